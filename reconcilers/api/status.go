@@ -1,0 +1,61 @@
+// Package api holds what all kinds with an embedded reconciler have in common.
+// The kinds themselves are in its subpackages, one for each API group.
+//
+// +kubebuilder:object:generate=true
+package api
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+const (
+	// Finalizer keeps an object until what it stands for is confirmed gone.
+	Finalizer = "lockstep.gitops/finalizer"
+
+	// AdoptAnnotation names the id of an existing resource that an object
+	// without one is to take as its own.
+	AdoptAnnotation = "lockstep.gitops/adopt"
+
+	// ForeignAnnotation lists, separated by commas, the ids of resources that
+	// match an object's spec but belong to somebody else.
+	ForeignAnnotation = "lockstep.gitops/foreign"
+)
+
+// Status is the part of a status that is the same for every kind.
+type Status struct {
+	// ObservedGeneration is the generation that the conditions describe.
+	// +kubebuilder:default=-1
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions are Ready, Reconciling and Stalled, as kstatus reads them.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// LastHandledReconcileAt is the last value of the annotation
+	// reconcile.fluxcd.io/requestedAt that was acted on.
+	// +optional
+	LastHandledReconcileAt string `json:"lastHandledReconcileAt,omitempty"`
+
+	// Intent is present from just before a request to create is sent until
+	// its result has been seen.
+	// +optional
+	Intent *Intent `json:"intent,omitempty"`
+}
+
+// Intent records a request to create a resource, so that the resource can be
+// found again if the answer is lost.
+type Intent struct {
+	// Fingerprint is equal for requests whose results cannot be told apart.
+	Fingerprint string `json:"fingerprint"`
+
+	// Preexisting has the ids of the resources that matched the request before
+	// it was sent.
+	// +listType=atomic
+	// +optional
+	Preexisting []string `json:"preexisting,omitempty"`
+
+	// Deadline is when a request that has left no trace counts as having had
+	// no effect.
+	Deadline metav1.Time `json:"deadline"`
+}

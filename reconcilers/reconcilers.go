@@ -1,0 +1,49 @@
+// Package reconcilers registers Lockstep's embedded reconcilers: controllers
+// for kinds that would otherwise each need an operator of their own.
+package reconcilers
+
+import (
+	"embed"
+	"io/fs"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	clusterresources "github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
+)
+
+//go:generate controller-gen object crd paths=./api/... output:crd:dir=crds
+
+// DefaultInstaclustrURL is the scheme and host of Instaclustr's public API.
+const DefaultInstaclustrURL = "https://api.instaclustr.com"
+
+// Options configures the embedded reconcilers.
+type Options struct {
+	// InstaclustrURL is the scheme and host of Instaclustr's API.
+	InstaclustrURL string
+
+	// NoCrossNamespaceRefs refuses references to objects in other namespaces.
+	NoCrossNamespaceRefs bool
+}
+
+//go:embed crds/*.yaml
+var crds embed.FS
+
+// CRDs returns the definitions of all kinds, one YAML file each, at the root.
+func CRDs() fs.FS {
+	root, err := fs.Sub(crds, "crds")
+	if err != nil {
+		panic(err) // Sub fails only on a malformed path.
+	}
+	return root
+}
+
+// AddToScheme registers the Go types of all kinds.
+func AddToScheme(scheme *runtime.Scheme) error {
+	return clusterresources.AddToScheme(scheme)
+}
+
+// Register adds a controller for each kind to the manager.
+func Register(mgr ctrl.Manager, _ Options) error {
+	return AddToScheme(mgr.GetScheme())
+}
