@@ -1,0 +1,88 @@
+package instaclustr
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+)
+
+// A Fault spoils requests of one kind.
+type Fault struct {
+	Call Call
+	// Status replaces the answer. Zero closes the connection without one.
+	Status int
+	// AfterEffect carries the request out first, so that only its answer is lost.
+	AfterEffect bool
+	// Pause keeps the client waiting until the fault is lifted. The request then
+	// gets its true answer, unless Status is set.
+	Pause bool
+	// Times is how many requests are spoilt. Zero means all, until it is lifted.
+	Times int
+}
+
+// An Injection is a Fault in force.
+type Injection struct {
+	fault  Fault
+	hits   atomic.Int64
+	lifted chan struct{}
+	once   sync.Once
+}
+
+// Inject puts a fault in force. Of several that apply, the oldest is used.
+func (a *Account) Inject(fault Fault) *Injection {
+	injection := &Injection{fault: fault, lifted: make(chan struct{})}
+	defer a.lock()()
+	a.faults = append(a.faults, injection)
+	return injection
+}
+
+// Hits counts the requests that met the fault.
+func (i *Injection) Hits() int { return int(i.hits.Load()) }
+
+// Lift ends the fault, and lets paused requests go on.
+func (i *Injection) Lift() { i.once.Do(func() { close(i.lifted) }) }
+
+// receive counts a request and returns the fault that it meets, if any.
+func (a *Account) receive(call Call) *Injection {
+	defer a.lock()()
+	a.requests[call]++
+	for _, injection := range a.faults {
+		if injection.fault.Call == call && injection.inForce() {
+			injection.hits.Add(1)
+			return injection
+		}
+	}
+	return nil
+}
+
+func (i *Injection) inForce() bool {
+	select {
+	case <-i.lifted:
+		return false
+	default:
+		return i.fault.Times == 0 || i.Hits() < i.fault.Times
+	}
+}
+
+// distort gives the answer to a request that met the fault.
+func (i *Injection) distort(ctx context.Context, effect func() answer) answer {
+	effect = sync.OnceValue(effect)
+	if i.fault.AfterEffect {
+		effect()
+	}
+	if i.fault.Pause {
+		select {
+		case <-i.lifted:
+		case <-ctx.Done():
+			return answer{}
+		}
+	}
+	switch {
+	case i.fault.Status != 0:
+		return failure(i.fault.Status, "simulated fault")
+	case i.fault.Pause:
+		return effect()
+	default:
+		return answer{}
+	}
+}
