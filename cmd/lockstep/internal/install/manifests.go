@@ -1,0 +1,81 @@
+// Package install makes and applies the objects that put Lockstep in a cluster.
+package install
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"text/template"
+
+	ssautils "github.com/fluxcd/pkg/ssa/utils"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+//go:embed workload.yaml
+var workloadTemplate string
+
+// Workload describes Lockstep's Deployment.
+type Workload struct {
+	Namespace string
+	Image     string
+	RunFlags  []string
+}
+
+// Objects returns the namespace, account, RBAC and Deployment.
+func (w Workload) Objects() ([]*unstructured.Unstructured, error) {
+	if problems := validation.IsDNS1123Label(w.Namespace); len(problems) > 0 {
+		return nil, fmt.Errorf("namespace %q: %s", w.Namespace, strings.Join(problems, "; "))
+	}
+	// A JSON string is a YAML string, whatever it holds.
+	quote := func(text string) (string, error) {
+		quoted, err := json.Marshal(text)
+		return string(quoted), err
+	}
+	tmpl, err := template.New("workload").Funcs(template.FuncMap{"quote": quote}).Parse(workloadTemplate)
+	if err != nil {
+		return nil, err
+	}
+	var manifest bytes.Buffer
+	if err := tmpl.Execute(&manifest, w); err != nil {
+		return nil, err
+	}
+	return ssautils.ReadObjects(&manifest)
+}
+
+// Definitions reads the CRDs at the root of each file system.
+func Definitions(sets ...fs.FS) ([]*unstructured.Unstructured, error) {
+	var definitions []*unstructured.Unstructured
+	for _, files := range sets {
+		names, err := fs.Glob(files, "*.yaml")
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			manifest, err := fs.ReadFile(files, name)
+			if err != nil {
+				return nil, err
+			}
+			definition, err := ssautils.ReadObject(bytes.NewReader(manifest))
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+			definitions = append(definitions, definition)
+		}
+	}
+	return definitions, nil
+}
+
+// Export prints the objects as a YAML stream.
+func Export(out io.Writer, objects []*unstructured.Unstructured) error {
+	stream, err := ssautils.ObjectsToYAML(objects)
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(out, stream)
+	return err
+}

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+type logFlags struct {
+	level    string
+	encoding string
+}
+
+func (f *logFlags) bind(flags *pflag.FlagSet) {
+	flags.StringVar(&f.level, "log-level", "info", "debug, info or error")
+	flags.StringVar(&f.encoding, "log-encoding", "", "json or console (default: json in a pod, else console)")
+}
+
+// start sends the logs of Lockstep and its libraries to out.
+func (f *logFlags) start(out io.Writer, inPod bool) error {
+	// Debug stops at verbosity 1: further down, client-go logs request bodies,
+	// Secrets included.
+	levels := map[string]slog.Level{"trace": -1, "debug": -1, "info": slog.LevelInfo, "error": slog.LevelError}
+	level, ok := levels[f.level]
+	if !ok {
+		return fmt.Errorf("--log-level is %q; it must be debug, info or error", f.level)
+	}
+	options := &slog.HandlerOptions{Level: level}
+
+	var handler slog.Handler
+	switch {
+	case f.encoding == "json", f.encoding == "" && inPod:
+		handler = slog.NewJSONHandler(out, options)
+	case f.encoding == "console", f.encoding == "":
+		handler = slog.NewTextHandler(out, options)
+	default:
+		return fmt.Errorf("--log-encoding is %q; it must be json or console", f.encoding)
+	}
+	logger := logr.FromSlogHandler(handler)
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	return nil
+}

@@ -1,0 +1,130 @@
+// Package record keeps the status and finalizer of the objects that the
+// controllers reconcile.
+package record
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+)
+
+// Finalizer is Flux's, so that either program can release what the other holds.
+const Finalizer = "finalizers.fluxcd.io"
+
+// Object is a resource with conditions.
+type Object interface {
+	client.Object
+	GetConditions() []metav1.Condition
+	SetConditions([]metav1.Condition)
+}
+
+// Keeper reads objects of one kind from the manager's cache and writes their
+// status. It never returns a version older than its own last write: acting on
+// an outdated inventory would lose track of objects.
+type Keeper[T Object] struct {
+	client    client.Client
+	newObject func() T
+
+	mu      sync.Mutex
+	written map[types.NamespacedName]T
+}
+
+// NewKeeper returns a Keeper that writes as the given field manager.
+func NewKeeper[T Object](c client.Client, fieldManager string, newObject func() T) *Keeper[T] {
+	return &Keeper[T]{
+		client:    client.WithFieldOwner(c, fieldManager),
+		newObject: newObject,
+		written:   map[types.NamespacedName]T{},
+	}
+}
+
+// Draft is a copy of an object whose status may be edited and saved.
+type Draft[T Object] struct {
+	Object T
+
+	keeper *Keeper[T]
+	saved  T
+}
+
+// Open returns a draft of the newest known version of an object.
+func (k *Keeper[T]) Open(ctx context.Context, key types.NamespacedName) (*Draft[T], error) {
+	obj := k.newObject()
+	err := k.client.Get(ctx, key, obj)
+
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if written, ok := k.written[key]; ok && err == nil && isNewer(written, obj) {
+		obj = written
+	} else {
+		delete(k.written, key)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Draft[T]{Object: deepCopy(obj), keeper: k, saved: obj}, nil
+}
+
+func (k *Keeper[T]) remember(obj T) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.written[client.ObjectKeyFromObject(obj)] = obj
+}
+
+// Save patches the status, if it changed since the draft was opened or saved.
+func (d *Draft[T]) Save(ctx context.Context) error {
+	patch, err := client.MergeFrom(d.saved).Data(d.Object)
+	if err != nil || string(patch) == "{}" {
+		return err
+	}
+	// The answer goes to a new object: it may carry a newer spec than the one
+	// that this draft's status describes.
+	answer := d.keeper.newObject()
+	answer.SetNamespace(d.Object.GetNamespace())
+	answer.SetName(d.Object.GetName())
+	if err := d.keeper.client.Status().Patch(ctx, answer, client.RawPatch(types.MergePatchType, patch)); err != nil {
+		return fmt.Errorf("saving status: %w", err)
+	}
+	d.saved = deepCopy(d.Object)
+	d.keeper.remember(answer)
+	return nil
+}
+
+// AddFinalizer stores the finalizer unless it is there. Call it before Save.
+func (d *Draft[T]) AddFinalizer(ctx context.Context) error {
+	return d.editFinalizers(ctx, controllerutil.AddFinalizer)
+}
+
+// RemoveFinalizer lets the object go. The draft is of no use afterwards.
+func (d *Draft[T]) RemoveFinalizer(ctx context.Context) error {
+	return client.IgnoreNotFound(d.editFinalizers(ctx, controllerutil.RemoveFinalizer))
+}
+
+func (d *Draft[T]) editFinalizers(ctx context.Context, edit func(client.Object, string) bool) error {
+	edited := deepCopy(d.saved)
+	if !edit(edited, Finalizer) {
+		return nil
+	}
+	// A merge patch replaces the whole list, so the lock protects the
+	// finalizers of others.
+	patch := client.MergeFromWithOptions(d.saved, client.MergeFromWithOptimisticLock{})
+	if err := d.keeper.client.Patch(ctx, edited, patch); err != nil {
+		return fmt.Errorf("saving finalizers: %w", err)
+	}
+	d.keeper.remember(edited)
+	return nil
+}
+
+func isNewer(a, b client.Object) bool {
+	order, err := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
+	return err == nil && order > 0
+}
+
+func deepCopy[T Object](obj T) T {
+	return obj.DeepCopyObject().(T) //nolint:forcetypeassert // A copy has the type of its original.
+}

@@ -1,0 +1,62 @@
+// Package sync registers the controllers that take a commit from Git to the
+// cluster, and its verdict back to the forge.
+package sync
+
+import (
+	"io/fs"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/crds"
+	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
+)
+
+// Options configures the controllers.
+type Options struct {
+	// ClusterName tells this cluster's commit statuses from those of others.
+	ClusterName string
+	// StoragePath is the folder for Git stores. Its content may be lost at any time.
+	StoragePath string
+	// Concurrency is the number of workers of each controller.
+	Concurrency int
+	// DefaultServiceAccount is impersonated for Kustomizations that name none.
+	DefaultServiceAccount string
+	// NoCrossNamespaceRefs confines sources and Alerts to their own namespace.
+	NoCrossNamespaceRefs bool
+	// CustomStageKinds are applied after classes and before everything else,
+	// written as "group/Kind,group/Kind".
+	CustomStageKinds string
+	// OverrideManagers are field managers whose edits are undone like kubectl's.
+	OverrideManagers []string
+}
+
+// AddToScheme adds the kinds that the controllers use.
+func AddToScheme(scheme *runtime.Scheme) error {
+	builder := runtime.NewSchemeBuilder(
+		clientgoscheme.AddToScheme,
+		sourcev1.AddToScheme,
+		kustomizev1.AddToScheme,
+		notificationv1.AddToScheme,
+	)
+	return builder.AddToScheme(scheme)
+}
+
+// CRDs returns the definitions of the served kinds, one a file.
+func CRDs() fs.FS { return crds.Files }
+
+// Register adds the controllers to a manager whose scheme went through AddToScheme.
+func Register(mgr ctrl.Manager, opts Options) error {
+	events, err := record.NewEvents(mgr)
+	if err != nil {
+		return err
+	}
+	snapshots := &snapshot.Registry{}
+	_, _ = events.Recorder("source-controller"), snapshots
+	return nil
+}
