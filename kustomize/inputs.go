@@ -1,0 +1,28 @@
+package kustomize
+
+import (
+	"io/fs"
+
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+)
+
+// Inputs is what a build saw of its filesystem: the files it read, the paths it
+// looked for, and the manifests it found in a folder without a kustomization
+// file. It holds no file's content, and is safe for concurrent use.
+type Inputs struct {
+	log *record.Log
+}
+
+// Unchanged reports whether a build from files would read exactly the same.
+// It is false for the zero Inputs, and if files cannot be read.
+func (in Inputs) Unchanged(files fs.FS) bool {
+	return in.log != nil && in.log.Matches(files)
+}
+
+// HashFS is a filesystem that knows the hash of a file's content without
+// reading it, as Git does. It lets [Inputs.Unchanged] skip unchanged files.
+type HashFS interface {
+	fs.FS
+	// Hash returns a string that only files with the same content share.
+	Hash(name string) (string, error)
+}

@@ -1,0 +1,78 @@
+package child
+
+import (
+	"encoding/gob"
+	"io"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/render"
+)
+
+// maxStack makes an endless recursion fail long before it has taken Go's
+// default of a gigabyte.
+const maxStack = 32 << 20
+
+// A hook for main to call could be forgotten, and each build would then start
+// the importer's whole program, or its test suite, again.
+func init() { //nolint:gochecknoinits // See above.
+	if os.Getenv(marker) == "" {
+		return
+	}
+	debug.SetMaxStack(maxStack)
+	// A parent that has died cannot enforce the deadline.
+	time.AfterFunc(deadline+time.Second, func() { os.Exit(1) })
+	if serve(os.Stdin, os.Stdout) != nil {
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func serve(from io.Reader, to io.Writer) error {
+	if _, err := io.WriteString(to, greeting); err != nil {
+		return err
+	}
+	p := parent{decoder: gob.NewDecoder(from), encoder: gob.NewEncoder(to)}
+	var request render.Request
+	if err := p.decoder.Decode(&request); err != nil {
+		return err
+	}
+	manifests, err := render.Alone(p, request)
+	result := message{Operation: opFinish, Manifests: manifests}
+	if err != nil {
+		result.Failure = err.Error()
+	}
+	return p.encoder.Encode(result)
+}
+
+// parent is the repository, as the parent process serves it.
+type parent struct {
+	decoder *gob.Decoder
+	encoder *gob.Encoder
+}
+
+func (p parent) ask(op operation, name string) (answer, error) {
+	var reply answer
+	if err := p.encoder.Encode(message{Operation: op, Name: name}); err != nil {
+		return reply, err
+	}
+	err := p.decoder.Decode(&reply)
+	return reply, err
+}
+
+func (p parent) Stat(name string) (record.Entry, error) {
+	reply, err := p.ask(opStat, name)
+	return reply.Entry, err
+}
+
+func (p parent) ReadFile(name string) ([]byte, error) {
+	reply, err := p.ask(opReadFile, name)
+	return reply.Data, err
+}
+
+func (p parent) Discover(dir string) ([]string, error) {
+	reply, err := p.ask(opDiscover, dir)
+	return reply.Names, err
+}

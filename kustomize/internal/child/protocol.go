@@ -1,0 +1,50 @@
+// Package child runs one build in a process of its own: the running executable,
+// started again with a marker in its environment.
+//
+// The parent writes a render.Request to the child's standard input. The child
+// writes a greeting, then questions about the repository, each of which the
+// parent answers, and last the result. So the parent still sees every read.
+package child
+
+import (
+	"time"
+
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/render"
+)
+
+const (
+	marker = "LOCKSTEP_KUSTOMIZE_CHILD"
+	// greeting sets the protocol apart from whatever the initialisation of other
+	// packages has printed.
+	greeting = "lockstep kustomize child\n"
+	// deadline bounds a child's life.
+	deadline = 2 * time.Minute
+)
+
+type operation int
+
+const (
+	opStat operation = iota + 1
+	opReadFile
+	opDiscover
+	opFinish
+)
+
+// message goes from the child to the parent.
+type message struct {
+	Operation operation
+	// Name is the path that a question is about.
+	Name string
+	// Manifests or Failure is the result that opFinish carries.
+	Manifests []render.Manifest
+	Failure   string
+}
+
+// answer has the one field set that its question asks for. It has none for an
+// error: the parent then ends the child.
+type answer struct {
+	Entry record.Entry
+	Data  []byte
+	Names []string
+}

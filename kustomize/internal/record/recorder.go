@@ -1,0 +1,143 @@
+// Package record reads a filesystem on behalf of a build, and keeps a log from
+// which to tell whether another filesystem would give the same answers.
+package record
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"slices"
+)
+
+// hasher is the optional method of kustomize.HashFS.
+type hasher interface {
+	Hash(name string) (string, error)
+}
+
+// Log holds the answers that a Recorder gave.
+type Log struct {
+	entries  map[string]Entry
+	contents map[string]fingerprint
+	listings map[string][]string
+}
+
+// fingerprint identifies a file's content.
+type fingerprint struct {
+	sum [sha256.Size]byte
+	// hash is the filesystem's own, if it has one.
+	hash string
+}
+
+// Matches reports whether files gives every answer in the log.
+func (l *Log) Matches(files fs.FS) bool {
+	for name, want := range l.entries {
+		if got, err := stat(files, name); err != nil || got != want {
+			return false
+		}
+	}
+	for name, want := range l.contents {
+		if !want.matches(files, name) {
+			return false
+		}
+	}
+	for dir, want := range l.listings {
+		if got, err := discover(files, dir); err != nil || !slices.Equal(got, want) {
+			return false
+		}
+	}
+	return true
+}
+
+func (f fingerprint) matches(files fs.FS, name string) bool {
+	if f.hash != "" && f.hash == ownHash(files, name) {
+		return true
+	}
+	// Another kind of filesystem may hash the same content differently.
+	data, err := fs.ReadFile(files, name)
+	return err == nil && sha256.Sum256(data) == f.sum
+}
+
+// ownHash is only a short cut, so a failure just means that there is none.
+func ownHash(files fs.FS, name string) string {
+	if h, ok := files.(hasher); ok {
+		if hash, err := h.Hash(name); err == nil {
+			return hash
+		}
+	}
+	return ""
+}
+
+// Recorder answers a build's questions about a filesystem. It looks each path
+// up once, so the build sees one state of it even if the files change. After a
+// failure, or once its context ends, it refuses every question.
+type Recorder struct {
+	stopped func() error
+	files   fs.FS
+	data    map[string][]byte
+	log     *Log
+	err     error
+}
+
+// New returns a Recorder of files, for use by one goroutine at a time.
+func New(ctx context.Context, files fs.FS) *Recorder {
+	return &Recorder{
+		stopped: ctx.Err,
+		files:   files,
+		data:    map[string][]byte{},
+		log: &Log{
+			entries:  map[string]Entry{},
+			contents: map[string]fingerprint{},
+			listings: map[string][]string{},
+		},
+	}
+}
+
+// Log returns the answers given so far.
+func (r *Recorder) Log() *Log { return r.log }
+
+// Err returns the first failure. A missing path is an answer, not a failure.
+func (r *Recorder) Err() error { return r.err }
+
+// Stat tells what name is, and where it leads.
+func (r *Recorder) Stat(name string) (Entry, error) {
+	return remember(r, r.log.entries, name, stat)
+}
+
+// ReadFile returns the content of a file that Stat has found. The caller must
+// not modify it.
+func (r *Recorder) ReadFile(name string) ([]byte, error) {
+	return remember(r, r.data, name, func(files fs.FS, name string) ([]byte, error) {
+		data, err := fs.ReadFile(files, name)
+		if err == nil {
+			r.log.contents[name] = fingerprint{sum: sha256.Sum256(data), hash: ownHash(files, name)}
+		}
+		return data, err
+	})
+}
+
+// Discover returns the resources of a folder that has no kustomization file,
+// relative to it. Only they are logged, so other files may come and go.
+func (r *Recorder) Discover(dir string) ([]string, error) {
+	return remember(r, r.log.listings, dir, discover)
+}
+
+func remember[T any](r *Recorder, answers map[string]T, name string, ask func(fs.FS, string) (T, error)) (T, error) {
+	var none T
+	if r.err == nil {
+		r.err = r.stopped()
+	}
+	if r.err != nil {
+		return none, r.err
+	}
+	if answer, ok := answers[name]; ok {
+		return answer, nil
+	}
+	answer, err := ask(r.files, name)
+	if err != nil {
+		r.err = fmt.Errorf("reading %s: %w", name, err)
+		return none, r.err
+	}
+	answers[name] = answer
+	return answer, nil
+}

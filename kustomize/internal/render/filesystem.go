@@ -1,0 +1,107 @@
+package render
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+)
+
+const (
+	// mountPoint is where kustomize finds the repository. It is not "/", at
+	// which a surplus ".." would go unnoticed.
+	mountPoint = "/repository"
+	// scratchDir is a folder beside the repository, for files of our own.
+	scratchDir = "/scratch"
+)
+
+var errIsFolder = errors.New("is a folder")
+
+func mounted(name string) string { return path.Join(mountPoint, name) }
+
+// unmounted is the reverse of mounted. Other paths stay absolute, which no
+// Repository serves.
+func unmounted(name string) string {
+	if rest, ok := strings.CutPrefix(name+"/", mountPoint+"/"); ok {
+		return path.Join(".", rest)
+	}
+	return name
+}
+
+// filesystem shows kustomize a repository with some files replaced. The methods
+// that write or list refuse: a build without plugins calls none of them.
+type filesystem struct {
+	repository Repository
+	// replaced holds contents by mounted path, with links resolved.
+	replaced map[string][]byte
+}
+
+func newFilesystem(repository Repository) *filesystem {
+	return &filesystem{repository: repository, replaced: map[string][]byte{}}
+}
+
+func (f *filesystem) stat(name string) (record.Entry, error) {
+	name = path.Clean(filepath.ToSlash(name))
+	if _, ok := f.replaced[name]; ok {
+		return record.Entry{Type: record.File, Path: name}, nil
+	}
+	if name == scratchDir {
+		return record.Entry{Type: record.Folder, Path: name}, nil
+	}
+	entry, err := f.repository.Stat(unmounted(name))
+	if err == nil && entry.Type != record.File && entry.Type != record.Folder {
+		err = &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
+	}
+	entry.Path = mounted(entry.Path)
+	return entry, err
+}
+
+func (f *filesystem) ReadFile(name string) ([]byte, error) {
+	entry, err := f.stat(name)
+	if err != nil {
+		return nil, err
+	}
+	if entry.Type == record.Folder {
+		return nil, errIsFolder
+	}
+	if data, ok := f.replaced[entry.Path]; ok {
+		return data, nil
+	}
+	return f.repository.ReadFile(unmounted(entry.Path))
+}
+
+func (f *filesystem) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
+	entry, err := f.stat(name)
+	if err != nil {
+		return "", "", err
+	}
+	if entry.Type == record.Folder {
+		return filesys.ConfirmedDir(entry.Path), "", nil
+	}
+	return filesys.ConfirmedDir(path.Dir(entry.Path)), path.Base(entry.Path), nil
+}
+
+func (f *filesystem) Exists(name string) bool {
+	_, err := f.stat(name)
+	return err == nil
+}
+
+func (f *filesystem) IsDir(name string) bool {
+	entry, err := f.stat(name)
+	return err == nil && entry.Type == record.Folder
+}
+
+func (*filesystem) Open(string) (filesys.File, error)    { return nil, errors.ErrUnsupported }
+func (*filesystem) ReadDir(string) ([]string, error)     { return nil, errors.ErrUnsupported }
+func (*filesystem) Glob(string) ([]string, error)        { return nil, errors.ErrUnsupported }
+func (*filesystem) Walk(string, filepath.WalkFunc) error { return errors.ErrUnsupported }
+func (*filesystem) Create(string) (filesys.File, error)  { return nil, errors.ErrUnsupported }
+func (*filesystem) WriteFile(string, []byte) error       { return errors.ErrUnsupported }
+func (*filesystem) Mkdir(string) error                   { return errors.ErrUnsupported }
+func (*filesystem) MkdirAll(string) error                { return errors.ErrUnsupported }
+func (*filesystem) RemoveAll(string) error               { return errors.ErrUnsupported }

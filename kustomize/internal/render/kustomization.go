@@ -1,0 +1,169 @@
+package render
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
+)
+
+var errNoKustomization = errors.New("has no kustomization.yaml")
+
+// kustomization is a kustomization file, on its way to being edited and handed
+// to kustomize.
+type kustomization struct {
+	types.Kustomization
+	referrer
+	// name is the file's name within its folder.
+	name string
+	// generated is true if the folder has no such file, and this stands in.
+	generated bool
+}
+
+// loadRoot returns the kustomization of the folder to build, with the overrides.
+func (b *build) loadRoot() (*kustomization, error) {
+	root, err := b.load(b.Dir)
+	if errors.Is(err, errNoKustomization) {
+		root, err = b.generate(b.Dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return root, b.override(root)
+}
+
+func (b *build) load(dir string) (*kustomization, error) {
+	var names []string
+	var found record.Entry
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		entry, err := b.repository.Stat(path.Join(dir, name))
+		switch {
+		case err != nil:
+			return nil, err
+		case entry.Type == record.Outside:
+			return nil, fmt.Errorf("%s: links to a file outside the repository", path.Join(dir, name))
+		case entry.Type == record.File:
+			names, found = append(names, name), entry
+		}
+	}
+	if len(names) == 0 {
+		return nil, errNoKustomization
+	}
+	if len(names) > 1 {
+		return nil, fmt.Errorf("%s: has %s; keep one", dir, strings.Join(names, " and "))
+	}
+	raw, err := b.repository.ReadFile(found.Path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := yamlfile.Parse(path.Join(dir, names[0]), raw)
+	if err != nil {
+		return nil, err
+	}
+	k := &kustomization{referrer: referrer{dir: dir, file: file}, name: names[0]}
+	if err := k.Unmarshal(file.Text); err != nil {
+		return nil, explainUnmarshal(file, err)
+	}
+	k.FixKustomization()
+	if problems := k.EnforceFields(); len(problems) > 0 {
+		return nil, file.Errorf(file.LineOfKey(strings.Fields(problems[0])[0]), "%s", problems[0])
+	}
+	return k, nil
+}
+
+func (b *build) generate(dir string) (*kustomization, error) {
+	resources, err := b.repository.Discover(dir)
+	if err != nil {
+		return nil, err
+	}
+	k := &kustomization{
+		referrer:  referrer{dir: dir, file: &yamlfile.File{Name: dir}},
+		name:      konfig.DefaultKustomizationFileName(),
+		generated: true,
+	}
+	for _, resource := range resources {
+		// The dot keeps a folder called github.com from being taken for a URL.
+		k.Resources = append(k.Resources, "./"+resource)
+	}
+	k.FixKustomization()
+	return k, nil
+}
+
+// explainUnmarshal restates an error that speaks of JSON and of Go's types.
+func explainUnmarshal(file *yamlfile.File, err error) error {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if mismatch.Field == "" {
+			return file.Errorf(file.Documents[0].Line, "a kustomization must be a map")
+		}
+		line := file.LineOfKey(strings.Split(mismatch.Field, ".")...)
+		return file.Errorf(line, "%s: expected %s", mismatch.Field, describeType(mismatch.Type))
+	}
+	if _, quoted, ok := strings.Cut(err.Error(), "unknown field "); ok {
+		if field, err := strconv.Unquote(quoted); err == nil {
+			return file.Errorf(file.LineOfKey(field), "unknown field %q", field)
+		}
+	}
+	if flaw := file.CheckJSON(); flaw != nil {
+		return flaw
+	}
+	return file.Errorf(0, "%s", withoutContent(err.Error()))
+}
+
+func describeType(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Slice:
+		return "a list"
+	case reflect.Map, reflect.Struct:
+		return "a map"
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	default:
+		return "a number"
+	}
+}
+
+// publish makes the edited kustomization the one that kustomize reads.
+func (b *build) publish(k *kustomization) error {
+	edited := k.Kustomization
+	// Kustomize refuses a file in which nothing is set.
+	edited.MetaData = &types.ObjectMeta{}
+	// The two spellings differ only in what transformerAnnotations report.
+	if edited.CommonLabels != nil && !slices.Contains(b.folders[b.Dir].BuildMetadata, types.TransformerAnnotations) {
+		edited.Labels = append(slices.Clip(edited.Labels), types.Label{Pairs: edited.CommonLabels, IncludeSelectors: true})
+		edited.CommonLabels = nil
+	}
+	if disturbsProcess(&edited) {
+		if err := b.requireOwnProcess(); err != nil {
+			return err
+		}
+	}
+	return b.files.writeKustomization(path.Join(mounted(k.dir), k.name), edited)
+}
+
+// disturbsProcess is true if building k would reach beyond its own build: a
+// schema replaces the global one, a recursive definition in crds overflows the
+// stack, and each deprecated field prints a warning to standard error.
+func disturbsProcess(k *types.Kustomization) bool {
+	return len(k.OpenAPI) > 0 || len(k.Crds) > 0 || len(*k.CheckDeprecatedFields()) > 0
+}
+
+func (f *filesystem) writeKustomization(name string, k types.Kustomization) error {
+	data, err := json.Marshal(k)
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", unmounted(name), err)
+	}
+	f.replaced[name] = data
+	return nil
+}

@@ -1,0 +1,122 @@
+package render
+
+import (
+	"bytes"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/resource"
+
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
+)
+
+// referrer is a file whose entries name other files.
+type referrer struct {
+	// dir is the folder from which its paths start.
+	dir  string
+	file *yamlfile.File
+	// options names the source of each entry that an override added.
+	options map[string]string
+}
+
+// errorf reports a fault in one of the referrer's entries.
+func (r referrer) errorf(entry, format string, args ...any) error {
+	if option, ok := r.options[entry]; ok {
+		return fmt.Errorf("%s: %w", option, fmt.Errorf(format, args...))
+	}
+	return r.file.Errorf(r.file.LineOfValue(entry), format, args...)
+}
+
+// parseInline parses an entry that holds YAML instead of a path.
+func (r referrer) parseInline(entry string) (*yamlfile.File, error) {
+	if option, ok := r.options[entry]; ok {
+		return yamlfile.Parse(option, []byte(entry))
+	}
+	return r.file.ParseEmbedded(entry)
+}
+
+// isInline tells YAML from a path, in the fields that take either.
+func isInline(entry string) bool {
+	return strings.HasPrefix(entry, "{") || strings.Contains(entry, "\n") || strings.Contains(entry, ": ")
+}
+
+// isRemote is true if kustomize could download or clone target.
+func isRemote(target string) bool {
+	return isDownload(target) || isClone(target)
+}
+
+func isDownload(target string) bool {
+	u, err := url.Parse(target)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https")
+}
+
+func isClone(target string) bool {
+	// Origin is the one public way to kustomize's own parser of Git addresses.
+	// That parser logs a warning for the git:: prefix.
+	return strings.HasPrefix(strings.ToLower(target), "git::") || new(resource.Origin).Append(target).Repo != ""
+}
+
+var credentials = regexp.MustCompile(`(://)[^/]*@|\?.*`)
+
+// withoutCredentials drops the parts of a URL that can hold a token.
+func withoutCredentials(address string) string {
+	return credentials.ReplaceAllString(address, "$1")
+}
+
+// locate finds the file or folder that an entry refers to as target.
+func (b *build) locate(from referrer, entry, target string) (record.Entry, error) {
+	name := target
+	if !path.IsAbs(target) {
+		name = path.Join(from.dir, target)
+	}
+	found, err := b.repository.Stat(name)
+	switch {
+	case err != nil:
+		return found, err
+	case isDownload(target), found.Type != record.File && isClone(target):
+		return found, from.errorf(entry, "%s is remote; remote bases and files are not supported, so copy it into the repository",
+			withoutCredentials(target))
+	case found.Type == record.Outside:
+		return found, from.errorf(entry, "%s is outside the repository", target)
+	case found.Type == record.Missing:
+		return found, from.errorf(entry, "%s does not exist", name)
+	default:
+		return found, nil
+	}
+}
+
+// read returns the repository path and the content of the file that an entry
+// refers to as target.
+func (b *build) read(from referrer, entry, target string) (string, []byte, error) {
+	found, err := b.locate(from, entry, target)
+	if err != nil {
+		return "", nil, err
+	}
+	if found.Type != record.File {
+		return "", nil, from.errorf(entry, "%s is a folder, not a file", found.Path)
+	}
+	raw, err := b.repository.ReadFile(found.Path)
+	return found.Path, raw, err
+}
+
+// readYAML parses the file that an entry names, and has kustomize read it as
+// plain UTF-8, however it was saved.
+func (b *build) readYAML(from referrer, entry string) (*yamlfile.File, error) {
+	name, raw, err := b.read(from, entry, entry)
+	if err != nil {
+		return nil, err
+	}
+	file, err := yamlfile.Parse(name, raw)
+	if err != nil {
+		return nil, err
+	}
+	// Kustomize copes with CRLF, and a generator plugin may embed this very file.
+	if !bytes.Equal(file.Text, bytes.ReplaceAll(raw, []byte("\r\n"), []byte("\n"))) {
+		b.files.replaced[mounted(name)] = file.Text
+	}
+	return file, nil
+}

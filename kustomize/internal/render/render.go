@@ -1,0 +1,146 @@
+// Package render runs kustomize over a repository.
+//
+// It first walks the kustomization files itself. That walk refuses whatever
+// would make kustomize leave the repository, finds most faults while their file
+// and line are known, and prepares the edited files that kustomize then reads.
+package render
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+)
+
+// ErrNeedsOwnProcess means that a build could disturb others, or end the
+// process, and must be run by Alone in a process of its own.
+var ErrNeedsOwnProcess = errors.New("the build needs a process of its own")
+
+// Repository is where a build reads. The methods are those of record.Recorder.
+type Repository interface {
+	Stat(name string) (record.Entry, error)
+	ReadFile(name string) ([]byte, error)
+	Discover(dir string) ([]string, error)
+}
+
+// Request says what to build.
+type Request struct {
+	// Dir is the repository path of a folder that exists.
+	Dir       string
+	Overrides Overrides
+}
+
+// Manifest is one built object.
+type Manifest struct {
+	JSON []byte
+	// File is the repository path of the file that declares it.
+	File string
+}
+
+// loadSchema fills kustomize's global schema. Left to the first build that
+// needs it, it would be written while other builds read it without a lock.
+var loadSchema = sync.OnceValue(openapi.Schema)
+
+// Shared builds in a process where other builds may be running.
+func Shared(repository Repository, request Request) ([]Manifest, error) {
+	return newBuild(repository, request, false).run()
+}
+
+// Alone builds in a process that does nothing else.
+func Alone(repository Repository, request Request) ([]Manifest, error) {
+	return newBuild(repository, request, true).run()
+}
+
+// Recover, when deferred, turns a panic into the error of the build of dir.
+func Recover(dir string, err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case runtime.Error:
+		*err = fmt.Errorf("%s: the build panicked: %w", dir, cause)
+	default:
+		*err = fmt.Errorf("%s: the build panicked: %s", dir, withoutContent(fmt.Sprint(cause)))
+	}
+}
+
+// build is the state of one build.
+type build struct {
+	Request
+	repository Repository
+	alone      bool
+	// files is the repository as kustomize sees it.
+	files *filesystem
+	// folders holds each kustomization that the walk has met, by its folder.
+	folders map[string]*kustomization
+	// open lists the folders being walked, outermost first.
+	open []string
+	// flaw is the first YAML that JSON cannot hold. A patch may yet remove it,
+	// so it is reported only if kustomize trips over such a thing.
+	flaw    error
+	secrets secrets
+}
+
+func newBuild(repository Repository, request Request, alone bool) *build {
+	return &build{
+		Request:    request,
+		repository: repository,
+		alone:      alone,
+		files:      newFilesystem(repository),
+		folders:    map[string]*kustomization{},
+	}
+}
+
+func (b *build) run() (manifests []Manifest, err error) {
+	defer Recover(b.Dir, &err)
+
+	root, err := b.loadRoot()
+	if err != nil {
+		return nil, err
+	}
+	declared, err := b.walk(root, nil)
+	if err != nil {
+		return nil, err
+	}
+	built, err := b.kustomize(mounted(b.Dir))
+	if err != nil {
+		return nil, b.explain(err)
+	}
+	resources := built.Resources()
+	files := b.declaringFiles(root, declared, resources)
+	for i, resource := range resources {
+		asJSON, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, b.explain(err)
+		}
+		manifests = append(manifests, Manifest{JSON: asJSON, File: files[i]})
+	}
+	return manifests, nil
+}
+
+// kustomize builds a folder of b.files, which must have been walked.
+func (b *build) kustomize(dir string) (resmap.ResMap, error) {
+	if b.alone {
+		openapi.ResetOpenAPI()
+	} else {
+		loadSchema()
+	}
+	return krusty.MakeKustomizer(&krusty.Options{
+		Reorder:          krusty.ReorderOptionUnspecified,
+		LoadRestrictions: types.LoadRestrictionsNone,
+		PluginConfig:     types.DisabledPluginConfig(),
+	}).Run(b.files, dir)
+}
+
+// requireOwnProcess stops a build that shares its process.
+func (b *build) requireOwnProcess() error {
+	if b.alone {
+		return nil
+	}
+	return ErrNeedsOwnProcess
+}

@@ -1,0 +1,116 @@
+package kustomize
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/envsubst"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+)
+
+const (
+	substituteKey = "kustomize.toolkit.fluxcd.io/substitute"
+	escapeHint    = "to keep a placeholder, write $${...} or annotate the object with " + substituteKey + ": disabled"
+)
+
+var variableName = regexp.MustCompile(`^[_A-Za-z][_A-Za-z0-9]*$`)
+
+// substituter fills placeholders from its variables. A nil one changes nothing.
+type substituter map[string]string
+
+func newSubstituter(s *Substitution) (substituter, error) {
+	if s == nil || len(s.Variables) == 0 && !s.Always {
+		return nil, nil
+	}
+	variables := make(substituter, len(s.Variables))
+	for _, name := range slices.Sorted(maps.Keys(s.Variables)) {
+		if !variableName.MatchString(name) {
+			return nil, fmt.Errorf("variable name %q is invalid: use letters, digits and _, and start with no digit", name)
+		}
+		variables[name] = strings.ReplaceAll(s.Variables[name], "\n", "")
+	}
+	return variables, nil
+}
+
+// substitute works on the object's YAML text, as Flux does, so that a value
+// can become a number, a list or a map.
+func (s substituter) substitute(object *unstructured.Unstructured, asJSON []byte) error {
+	if s == nil || !bytes.ContainsRune(asJSON, '$') || optsOut(object) {
+		return nil
+	}
+	text, err := yaml.JSONToYAML(asJSON)
+	if err != nil {
+		return errors.New("cannot be written as YAML")
+	}
+	template, err := envsubst.Parse(string(text))
+	if err != nil {
+		return fmt.Errorf("invalid placeholder: %w; %s", err, escapeHint)
+	}
+	var used []string
+	filled, err := template.Execute(func(name string) (string, bool) {
+		value, found := s[name]
+		if found && !slices.Contains(used, name) {
+			used = append(used, name)
+		}
+		return value, found
+	})
+	if err != nil {
+		return fmt.Errorf("%w; %s", err, escapeHint)
+	}
+	content, ok := parseObject(filled)
+	if !ok {
+		return s.blame(template, used)
+	}
+	object.Object = content
+	return nil
+}
+
+// blame finds the variable that breaks an object by putting the real values in
+// one by one. The parser's own message is of no use: it quotes the value.
+func (s substituter) blame(template *envsubst.Template, used []string) error {
+	trial := maps.Clone(s)
+	for _, name := range used {
+		trial[name] = "harmless"
+	}
+	parses := func() bool {
+		filled, err := template.Execute(func(name string) (string, bool) {
+			value, found := trial[name]
+			return value, found
+		})
+		_, ok := parseObject(filled)
+		return err == nil && ok
+	}
+	if parses() {
+		for _, name := range used {
+			if trial[name] = s[name]; !parses() {
+				return fmt.Errorf("the value of variable %q is not valid YAML where it is used; "+
+					"if it fills a whole field, make quotes part of the value", name)
+			}
+		}
+	}
+	return errors.New("no valid object is left after substitution; check the placeholders' defaults")
+}
+
+func parseObject(text string) (map[string]any, bool) {
+	asJSON, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		return nil, false
+	}
+	var object unstructured.Unstructured
+	err = json.Unmarshal(asJSON, &object.Object)
+	return object.Object, err == nil && object.GetKind() != "" && object.GetName() != ""
+}
+
+func optsOut(object *unstructured.Unstructured) bool {
+	return slices.ContainsFunc([]string{"labels", "annotations"}, func(field string) bool {
+		value, _, err := unstructured.NestedString(object.Object, "metadata", field, substituteKey)
+		return err == nil && value == "disabled"
+	})
+}
