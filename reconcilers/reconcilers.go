@@ -10,6 +10,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	clusterresources "github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/instaclustr"
 )
 
 //go:generate controller-gen object crd paths=./api/... output:crd:dir=crds
@@ -43,7 +44,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	return clusterresources.AddToScheme(scheme)
 }
 
-// Register adds a controller for each kind to the manager.
-func Register(mgr ctrl.Manager, _ Options) error {
-	return AddToScheme(mgr.GetScheme())
+// Register adds a controller for each kind to the manager, whose scheme must
+// have gone through AddToScheme.
+func Register(mgr ctrl.Manager, opts Options) error {
+	return instaclustr.Register(mgr, opts.InstaclustrURL, opts.NoCrossNamespaceRefs)
 }

@@ -1,0 +1,158 @@
+package instaclustr
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/instaclustr/rest"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
+)
+
+// A cloud is the part of a peering that differs between cloud providers.
+type cloud interface {
+	provider() rest.Provider
+	request(cdcID string) rest.PeeringRequest
+	// record copies the provider's own fields to the status.
+	record(rest.Peering)
+	judge(rest.Peering) lifecycle.Verdict
+}
+
+// peering is the network peering that one object stands for, during one pass.
+type peering struct {
+	cloud    cloud
+	obj      client.Object
+	selector v1beta1.DataCentreSelector
+	status   *v1beta1.PeeringStatus
+	keys     keyring
+	clusters clusters
+
+	// api is set by Observe and by Search, one of which precedes every other call.
+	api *rest.Client
+}
+
+var _ lifecycle.Unnamed = (*peering)(nil)
+
+func (p *peering) ID() string { return p.status.ID }
+
+func (p *peering) Bind(id string) { p.record(rest.Peering{ID: id}) }
+
+func (p *peering) Observe(ctx context.Context) (lifecycle.Observation, error) {
+	if err := p.connect(ctx); err != nil {
+		return lifecycle.Observation{}, err
+	}
+	remote, err := p.api.GetPeering(ctx, p.cloud.provider(), p.status.ID)
+	if isNotFound(err) {
+		return lifecycle.Observation{}, p.confirmAbsence(ctx)
+	}
+	if err != nil {
+		return lifecycle.Observation{}, classify(err)
+	}
+	p.record(remote)
+	if p.status.Intent != nil && p.status.AccountID == "" {
+		// The list may name the account only now that it has a peering.
+		_, err = p.list(ctx)
+	}
+	return lifecycle.Observation{Exists: true, Verdict: p.cloud.judge(remote)}, err
+}
+
+// confirmAbsence seeks a second opinion on a 404, which could also come from a
+// proxy, a lagging replica, or another account's key.
+func (p *peering) confirmAbsence(ctx context.Context) error {
+	all, err := p.list(ctx)
+	if slices.ContainsFunc(all, func(listed rest.Peering) bool { return listed.ID == p.status.ID }) {
+		return lifecycle.Wait(reasonStillListed, "Instaclustr lists peering %s but answers 404 for it; waiting until the two agree", p.status.ID)
+	}
+	return err
+}
+
+func (p *peering) Search(ctx context.Context) (lifecycle.Listing, error) {
+	if err := p.connect(ctx); err != nil {
+		return lifecycle.Listing{}, err
+	}
+	if err := p.locate(ctx); err != nil {
+		return lifecycle.Listing{}, err
+	}
+	all, err := p.list(ctx)
+	listing := lifecycle.Listing{Fingerprint: p.cloud.request(p.status.CDCID).Fingerprint()}
+	for _, listed := range all {
+		if listed.Fingerprint() == listing.Fingerprint {
+			listing.Matching = append(listing.Matching, listed.ID)
+		} else {
+			listing.Others = append(listing.Others, listed.ID)
+		}
+	}
+	return listing, err
+}
+
+func (p *peering) Create(ctx context.Context) error {
+	remote, err := p.api.CreatePeering(ctx, p.cloud.provider(), p.cloud.request(p.status.CDCID))
+	if err != nil {
+		return classifyCreate(err)
+	}
+	p.record(remote)
+	return nil
+}
+
+func (p *peering) Delete(ctx context.Context) error {
+	if err := p.api.DeletePeering(ctx, p.cloud.provider(), p.status.ID); !isNotFound(err) {
+		return classify(err)
+	}
+	return nil
+}
+
+// committed reports whether a peering exists or may exist. From then on the
+// data centre and the account in the status are fixed.
+func (p *peering) committed() bool { return p.status.ID != "" || p.status.Intent != nil }
+
+func (p *peering) locate(ctx context.Context) (err error) {
+	if !p.committed() {
+		p.status.CDCID, err = p.clusters.dataCentreID(ctx, p.obj.GetNamespace(), p.selector)
+	}
+	return err
+}
+
+func (p *peering) connect(ctx context.Context) (err error) {
+	if p.api == nil {
+		p.api, err = p.keys.clientFor(ctx, p.obj)
+	}
+	return err
+}
+
+// list returns all peerings, provided that the credentials are still those of
+// the account in which this one was requested.
+func (p *peering) list(ctx context.Context) ([]rest.Peering, error) {
+	accounts, err := p.api.ListPeerings(ctx, p.cloud.provider())
+	if err != nil {
+		return nil, classify(err)
+	}
+	var all []rest.Peering
+	var accountIDs []string
+	for _, account := range accounts {
+		all = append(all, account.Peerings...)
+		if account.AccountID != "" {
+			accountIDs = append(accountIDs, account.AccountID)
+		}
+	}
+	switch {
+	case len(accountIDs) == 0 || slices.Contains(accountIDs, p.status.AccountID):
+	case p.committed() && p.status.AccountID != "":
+		return nil, lifecycle.Stall(reasonWrongAccount, "the peering is in account %s, but Secret %s is for another",
+			p.status.AccountID, secretName)
+	default:
+		p.status.AccountID = accountIDs[0]
+	}
+	return all, nil
+}
+
+func (p *peering) record(remote rest.Peering) {
+	p.status.ID = remote.ID
+	p.status.Name = remote.Name
+	p.status.StatusCode = remote.StatusCode
+	p.status.FailureReason = remote.FailureReason
+	p.status.CDCID = cmp.Or(remote.CDCID, p.status.CDCID)
+	p.cloud.record(remote)
+}

@@ -1,0 +1,106 @@
+// Package rest is a client for version 2 of Instaclustr's cluster management API.
+package rest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	basePath       = "/cluster-management/v2"
+	requestTimeout = 30 * time.Second
+	maxAnswerSize  = 16 << 20
+)
+
+// Service is the API at one address.
+type Service struct {
+	base string
+	http *http.Client
+}
+
+// NewService returns the API at address, which is a scheme and a host.
+func NewService(address string) (*Service, error) {
+	// The errors leave the address out, since it might hold a password.
+	u, err := url.Parse(address)
+	if err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Host == "" {
+		return nil, errors.New("the Instaclustr URL must be http:// or https:// and a host")
+	}
+	if u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "" {
+		return nil, errors.New("the Instaclustr URL must have nothing but a scheme and a host")
+	}
+	return &Service{
+		base: u.Scheme + "://" + u.Host + basePath,
+		http: &http.Client{
+			Timeout: requestTimeout,
+			// A redirect can turn a POST or a DELETE into a GET, which would then succeed.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}, nil
+}
+
+// Credentials are a user's name and Provisioning API key.
+type Credentials struct {
+	Username string
+	APIKey   string
+}
+
+// Client calls the API as one user.
+type Client struct {
+	service     *Service
+	credentials Credentials
+}
+
+// As returns a client that uses the credentials.
+func (s *Service) As(credentials Credentials) *Client {
+	return &Client{service: s, credentials: credentials}
+}
+
+// call sends a request and decodes a successful answer.
+func call[T any](ctx context.Context, c *Client, method, path string, body []byte) (T, error) {
+	var result T
+	answer, err := c.send(ctx, method, path, body)
+	if err != nil {
+		return result, err
+	}
+	if json.Unmarshal(answer, &result) != nil {
+		return result, errMalformed
+	}
+	return result, nil
+}
+
+// send returns the body of a successful answer. It checks the status code first
+// of all, because an error's body decodes cleanly as an empty resource.
+func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, method, c.service.base+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, fmt.Errorf("building the request: %w", err)
+	}
+	req.SetBasicAuth(c.credentials.Username, c.credentials.APIKey)
+	req.Header.Set("Accept", "application/json")
+	req.Header.Set("User-Agent", "lockstep")
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+
+	resp, err := c.service.http.Do(req)
+	if err != nil {
+		return nil, transportError{err}
+	}
+	defer resp.Body.Close()
+	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerSize))
+	if resp.StatusCode/100 != 2 {
+		return nil, statusError{code: resp.StatusCode, detail: c.credentials.redact(explanation(answer))}
+	}
+	if err != nil {
+		return nil, transportError{err}
+	}
+	return answer, nil
+}

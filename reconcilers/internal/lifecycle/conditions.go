@@ -1,0 +1,77 @@
+package lifecycle
+
+import (
+	"strings"
+	"time"
+
+	fluxmeta "github.com/fluxcd/pkg/apis/meta"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/reconcilers/api"
+)
+
+// maxMessage keeps a message well within what a condition may hold.
+const maxMessage = 4096
+
+// conditions gives Ready's status, and the condition that is True beside it.
+func (v Verdict) conditions() (readiness metav1.ConditionStatus, companion string) {
+	switch v.state {
+	case ready:
+		return metav1.ConditionTrue, ""
+	case stalled:
+		return metav1.ConditionFalse, fluxmeta.StalledCondition
+	case unknown:
+		return metav1.ConditionUnknown, fluxmeta.ReconcilingCondition
+	default:
+		return metav1.ConditionFalse, fluxmeta.ReconcilingCondition
+	}
+}
+
+func (v Verdict) eventType() string {
+	if v.state == stalled || v.state == unknown || v.reason == reasonVanished {
+		return corev1.EventTypeWarning
+	}
+	return corev1.EventTypeNormal
+}
+
+// writeTo sets the conditions, and reports whether that was a transition.
+func (v Verdict) writeTo(status *api.Status, generation int64, now time.Time) (transition bool) {
+	readiness, companion := v.conditions()
+	previous := meta.FindStatusCondition(status.Conditions, fluxmeta.ReadyCondition)
+	transition = previous == nil || previous.Status != readiness || previous.Reason != v.reason
+
+	set := func(conditionType string, value metav1.ConditionStatus) {
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type:               conditionType,
+			Status:             value,
+			Reason:             v.reason,
+			Message:            strings.ToValidUTF8(v.message[:min(len(v.message), maxMessage)], ""),
+			ObservedGeneration: generation,
+			LastTransitionTime: metav1.NewTime(now),
+		})
+	}
+	set(fluxmeta.ReadyCondition, readiness)
+	for _, conditionType := range []string{fluxmeta.ReconcilingCondition, fluxmeta.StalledCondition} {
+		// Set afresh on a transition, a companion tells how long its reason has stood.
+		if transition || conditionType != companion {
+			meta.RemoveStatusCondition(&status.Conditions, conditionType)
+		}
+		if conditionType == companion {
+			set(conditionType, metav1.ConditionTrue)
+		}
+	}
+	status.ObservedGeneration = generation
+	return transition
+}
+
+// standing returns why an object is not ready, and for how long that has been so.
+func standing(status *api.Status, now time.Time) (reason string, lasted time.Duration) {
+	for _, c := range status.Conditions {
+		if c.Type == fluxmeta.ReconcilingCondition || c.Type == fluxmeta.StalledCondition {
+			return c.Reason, now.Sub(c.LastTransitionTime.Time)
+		}
+	}
+	return "", 0
+}

@@ -1,0 +1,94 @@
+// Package lifecycle is the one loop behind every embedded reconciler.
+//
+// A kind says how to observe, create, update and delete what its objects stand
+// for. The loop owns the finalizer, the intent to create, the conditions, the
+// events, polling and backoff. It never writes a spec.
+package lifecycle
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/reconcilers/api"
+)
+
+// Kind describes one kind of object to the loop.
+type Kind[T client.Object] struct {
+	// New returns an empty object.
+	New func() T
+
+	// Status returns the part of the object's status that the loop maintains.
+	Status func(T) *api.Status
+
+	// Resource returns what the object stands for. It does no I/O.
+	Resource func(T) Resource
+
+	// Release, if set, lets go of whatever was held on the object's behalf. It
+	// runs once the resource is gone, and also when the object disappears without
+	// the loop's consent. It must be idempotent.
+	Release func(context.Context, types.NamespacedName) error
+}
+
+// Resource is what one object stands for, inside the cluster or outside. Its
+// methods record what they learn in the object's status, which the loop stores.
+//
+// An error made by Wait or Stall sets the conditions. Any other is retried with
+// backoff, and makes readiness unknown.
+type Resource interface {
+	// Observe reports absence only when it is certain.
+	Observe(context.Context) (Observation, error)
+
+	// Create is called when Observe found nothing.
+	Create(context.Context) error
+
+	// Delete asks for removal, which Observe then confirms. It may be repeated.
+	Delete(context.Context) error
+}
+
+// Updatable is a Resource that can change after its creation.
+type Updatable interface {
+	Resource
+
+	// Update is called when Observe found the resource outdated.
+	Update(context.Context) error
+}
+
+// Unnamed is a Resource whose id the service chooses, so that repeating Create
+// would make a second one. The loop stores an intent before each Create, and
+// searches for the result if the answer is lost. It calls Observe and Delete
+// only while there is an id. Create sets the id, and marks with NoEffect those
+// errors after which nothing can have been made.
+type Unnamed interface {
+	Resource
+
+	// ID returns the id in the object's status, if any.
+	ID() string
+
+	// Bind records an id, and drops what was known about the one before. The
+	// empty id unbinds.
+	Bind(id string)
+
+	// Search lists the service's resources. It precedes every Create.
+	Search(context.Context) (Listing, error)
+}
+
+// Observation is what Observe saw.
+type Observation struct {
+	Exists bool
+	// Outdated says that an Updatable differs from the spec.
+	Outdated bool
+	// Verdict judges a resource that exists and is not outdated.
+	Verdict Verdict
+}
+
+// Listing is what Search found.
+type Listing struct {
+	// Fingerprint is equal for objects whose resources cannot be told apart.
+	Fingerprint string
+	// Matching has the ids of the resources that Create could have made.
+	Matching []string
+	// Others has the remaining ids.
+	Others []string
+}

@@ -1,0 +1,135 @@
+package lifecycle
+
+import (
+	"context"
+	"time"
+
+	fluxmeta "github.com/fluxcd/pkg/apis/meta"
+	"k8s.io/apimachinery/pkg/util/wait"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/lockstep-gitops/lockstep/reconcilers/api"
+)
+
+// deletePatience is how long an accepted deletion may show no result before it
+// is requested again.
+const deletePatience = time.Minute
+
+// A pass is one reconciliation of one object.
+type pass[T client.Object] struct {
+	*loop[T]
+	obj      T
+	status   *api.Status
+	resource Resource
+	store    *store[T]
+}
+
+func (l *loop[T]) newPass(obj T) *pass[T] {
+	return &pass[T]{
+		loop:     l,
+		obj:      obj,
+		status:   l.kind.Status(obj),
+		resource: l.kind.Resource(obj),
+		store:    newStore(l, obj),
+	}
+}
+
+// run returns when to look again, or an error to back off from; never both.
+func (p *pass[T]) run(ctx context.Context) (time.Duration, error) {
+	step := p.converge
+	if p.deleting() {
+		if !controllerutil.ContainsFinalizer(p.obj, api.Finalizer) {
+			return 0, nil
+		}
+		step = p.dismantle
+	} else if err := p.store.editFinalizer(ctx, controllerutil.AddFinalizer); err != nil {
+		return 0, err
+	}
+
+	verdict, failure := conclude(step(ctx))
+	if err := p.report(ctx, verdict); err != nil {
+		return 0, client.IgnoreNotFound(err)
+	}
+	switch {
+	case failure != nil:
+		return 0, failure
+	case verdict.state == gone:
+		return 0, p.finish(ctx)
+	default:
+		_, lasted := standing(p.status, time.Now())
+		return wait.Jitter(nextPoll(verdict.state, lasted), pollJitter), nil
+	}
+}
+
+func (p *pass[T]) deleting() bool { return !p.obj.GetDeletionTimestamp().IsZero() }
+
+// converge takes the resource one step towards the spec.
+func (p *pass[T]) converge(ctx context.Context) (Verdict, error) {
+	seen, err := p.observe(ctx)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if !seen.Exists {
+		return Progressing(reasonCreated, "the request to create it was accepted"), p.create(ctx)
+	}
+	if updatable, ok := p.resource.(Updatable); ok && seen.Outdated {
+		return Progressing(reasonUpdated, "the request to update it was accepted"), updatable.Update(ctx)
+	}
+	return seen.Verdict, nil
+}
+
+// dismantle takes the resource one step towards its removal.
+func (p *pass[T]) dismantle(ctx context.Context) (Verdict, error) {
+	seen, err := p.observe(ctx)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if !seen.Exists {
+		return Verdict{gone, reasonDeleted, "nothing is left to delete"}, nil
+	}
+	if reason, lasted := standing(p.status, time.Now()); reason != reasonDeleting || lasted > deletePatience {
+		err = p.resource.Delete(ctx)
+	}
+	return Progressing(reasonDeleting, "waiting for the deletion to be confirmed"), err
+}
+
+func (p *pass[T]) observe(ctx context.Context) (Observation, error) {
+	if unnamed, ok := p.resource.(Unnamed); ok {
+		return p.observeUnnamed(ctx, unnamed)
+	}
+	return p.resource.Observe(ctx)
+}
+
+func (p *pass[T]) create(ctx context.Context) error {
+	if unnamed, ok := p.resource.(Unnamed); ok {
+		return p.createUnnamed(ctx, unnamed)
+	}
+	return p.resource.Create(ctx)
+}
+
+// report stores the status, and only then announces a transition: a pass that
+// worked from a stale object fails to store, and so repeats no event.
+func (p *pass[T]) report(ctx context.Context, verdict Verdict) error {
+	transition := verdict.writeTo(p.status, p.obj.GetGeneration(), time.Now())
+	if requestedAt, ok := fluxmeta.ReconcileAnnotationValue(p.obj.GetAnnotations()); ok {
+		p.status.LastHandledReconcileAt = requestedAt
+	}
+	if err := p.store.saveStatus(ctx); err != nil {
+		return err
+	}
+	if transition {
+		ctrl.LoggerFrom(ctx).Info(verdict.message, "reason", verdict.reason)
+		p.events.Event(p.obj, verdict.eventType(), verdict.reason, verdict.message)
+	}
+	return nil
+}
+
+// finish lets the object go. The finalizer goes last, so a crash skips nothing.
+func (p *pass[T]) finish(ctx context.Context) error {
+	if err := p.release(ctx, client.ObjectKeyFromObject(p.obj)); err != nil {
+		return err
+	}
+	return client.IgnoreNotFound(p.store.editFinalizer(ctx, controllerutil.RemoveFinalizer))
+}

@@ -1,0 +1,93 @@
+package lifecycle
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The reasons that the loop itself gives.
+const (
+	reasonCreated       = "Created"
+	reasonUpdated       = "Updated"
+	reasonDeleting      = "Deleting"
+	reasonDeleted       = "Deleted"
+	reasonRetrying      = "Retrying"
+	reasonAdopted       = "Adopted"
+	reasonVanished      = "Vanished"
+	reasonUnconfirmed   = "CreationUnconfirmed"
+	reasonAwaitingTwin  = "AwaitingTwin"
+	reasonAmbiguous     = "AmbiguousMatch"
+	reasonAlreadyExists = "AlreadyExists"
+	reasonCannotAdopt   = "CannotAdopt"
+)
+
+type state int
+
+const (
+	progressing state = iota
+	ready
+	stalled
+	// unknown follows an error that may pass by itself.
+	unknown
+	// gone ends a deletion.
+	gone
+)
+
+// Verdict is how an object stands. Its reason is a CamelCase word, and a change
+// of reason is an event. Its message must not vary while nothing happens.
+type Verdict struct {
+	state   state
+	reason  string
+	message string
+}
+
+// Ready says that the resource is as the spec asks.
+func Ready(reason, format string, args ...any) Verdict {
+	return Verdict{ready, reason, fmt.Sprintf(format, args...)}
+}
+
+// Progressing says that the resource may yet become ready.
+func Progressing(reason, format string, args ...any) Verdict {
+	return Verdict{progressing, reason, fmt.Sprintf(format, args...)}
+}
+
+// Stalled says that a person has to act.
+func Stalled(reason, format string, args ...any) Verdict {
+	return Verdict{stalled, reason, fmt.Sprintf(format, args...)}
+}
+
+// Reason returns the reason that the conditions will give.
+func (v Verdict) Reason() string { return v.reason }
+
+// Wait returns an error that ends the pass with a Progressing verdict.
+func Wait(reason, format string, args ...any) error {
+	return haltError{Progressing(reason, format, args...)}
+}
+
+// Stall returns an error that ends the pass with a Stalled verdict. The object
+// is still polled, since the cure may lie outside it.
+func Stall(reason, format string, args ...any) error {
+	return haltError{Stalled(reason, format, args...)}
+}
+
+type haltError struct{ verdict Verdict }
+
+func (e haltError) Error() string { return e.verdict.message }
+
+// NoEffect marks an error of Create as proof that nothing was made.
+func NoEffect(err error) error { return noEffectError{err} }
+
+type noEffectError struct{ error }
+
+func (e noEffectError) Unwrap() error { return e.error }
+
+// conclude folds the result of a step into a verdict, and the error to retry.
+func conclude(verdict Verdict, err error) (Verdict, error) {
+	if err == nil {
+		return verdict, nil
+	}
+	if halt, ok := errors.AsType[haltError](err); ok {
+		return halt.verdict, nil
+	}
+	return Verdict{unknown, reasonRetrying, err.Error()}, err
+}
