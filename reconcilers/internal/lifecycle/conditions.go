@@ -40,7 +40,8 @@ func (v Verdict) eventType() string {
 func (v Verdict) writeTo(status *api.Status, generation int64, now time.Time) (transition bool) {
 	readiness, companion := v.conditions()
 	previous := meta.FindStatusCondition(status.Conditions, fluxmeta.ReadyCondition)
-	transition = previous == nil || previous.Status != readiness || previous.Reason != v.reason
+	transition = previous == nil || previous.Status != readiness || previous.Reason != v.reason ||
+		(companion != "" && !meta.IsStatusConditionTrue(status.Conditions, companion))
 
 	set := func(conditionType string, value metav1.ConditionStatus) {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
