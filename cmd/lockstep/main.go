@@ -27,6 +27,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newBuildCommand(),
 		newInstallCommand(),
 		newRunCommand(),
 	)
