@@ -1,0 +1,137 @@
+version: "2"
+
+run:
+  allow-serial-runners: true
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/lockstep-gitops/lockstep]
+
+linters:
+  default: standard
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - exhaustive
+    - exptostd
+    - forbidigo
+    - gocheckcompilerdirectives
+    - gocognit
+    - gocritic
+    - godox
+    - intrange
+    - loggercheck
+    - makezero
+    - misspell
+    - modernize
+    - nilerr
+    - nilnesserr
+    - noctx
+    - nolintlint
+    - predeclared
+    - reassign
+    - revive
+    - testifylint
+    - thelper
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+
+  exclusions:
+    presets: [std-error-handling]
+
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.Sleep$
+          msg: wait on a condition, or requeue
+        - pattern: ^testing\.(T|B|TB|common)\.Skip(f|Now)?$
+          msg: a test that cannot run fails
+    gocognit:
+      min-complexity: 25
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: file-length-limit
+          arguments: [{max: 400}]
+        - name: early-return
+        - name: use-any
+    testifylint:
+      disable: [require-error] # A test may go on after a wrong error.
+    thelper:
+      test:
+        begin: false # Table cases and closures take a t without being helpers.
+
+    # Imports run from cmd to controllers to libraries to types.
+    depguard:
+      rules:
+        only-cmd-registers-controllers:
+          files: ["!${base-path}/cmd/**"]
+          deny:
+            - pkg: github.com/lockstep-gitops/lockstep/sync$
+              desc: only cmd imports package sync, whose name shadows the standard library's
+        only-registration-imports-controllers:
+          # A controller's external test package imports that controller.
+          files: ["${base-path}/sync/internal/**", "!$test"]
+          deny:
+            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/source$
+              desc: controllers meet through the cluster or a library
+            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/kustomization$
+              desc: controllers meet through the cluster or a library
+            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/commitstatus$
+              desc: controllers meet through the cluster or a library
+        sync:
+          files: ["${base-path}/sync/**"]
+          deny:
+            - pkg: github.com/lockstep-gitops/lockstep/reconcilers
+              desc: an embedded reconciler speaks through its conditions, like any operator
+        reconcilers:
+          files: ["${base-path}/reconcilers/**"]
+          deny:
+            - pkg: github.com/lockstep-gitops/lockstep/sync
+              desc: an embedded reconciler knows nothing of Git
+        kustomize:
+          files: ["${base-path}/kustomize/**"]
+          deny:
+            - pkg: k8s.io/client-go
+              desc: rendering knows no cluster
+            - pkg: sigs.k8s.io/controller-runtime
+              desc: rendering knows no cluster
+            - pkg: github.com/go-git
+              desc: rendering knows no Git
+            - pkg: github.com/lockstep-gitops/lockstep/sync
+              desc: rendering is a library beneath sync
+            - pkg: github.com/lockstep-gitops/lockstep/reconcilers
+              desc: rendering knows no controller
+        test:
+          files: ["${base-path}/test/**"]
+          deny:
+            - pkg: github.com/lockstep-gitops/lockstep/reconcilers$
+              desc: tests drive the binary
+        building-blocks:
+          files:
+            - "${base-path}/test/internal/**"
+            - "!${base-path}/test/internal/rig/**"
+            - "!$test"
+          deny:
+            - pkg: testing$
+              desc: the demo uses these packages too
