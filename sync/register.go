@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/crds"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
 // Options configures the controllers.
@@ -57,6 +58,10 @@ func Register(mgr ctrl.Manager, opts Options) error {
 		return err
 	}
 	snapshots := &snapshot.Registry{}
-	_, _ = events.Recorder("source-controller"), snapshots
-	return nil
+	return source.Register(mgr, source.Options{
+		StoragePath: opts.StoragePath,
+		Snapshots:   snapshots,
+		Events:      events.Recorder("source-controller"),
+		Concurrency: opts.Concurrency,
+	})
 }

@@ -1,0 +1,111 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/git/remote"
+	"github.com/lockstep-gitops/lockstep/sync/internal/git/store"
+)
+
+// maxHaves bounds the trees that the server must compare with, when many holders
+// share a mirror.
+const maxHaves = 16
+
+// fetch makes sure that the targets are stored, and checks out the newest.
+func (m *mirror) fetch(ctx context.Context, session *remote.Session, holder Holder, targets []remote.Target, ignore string) (*Checkout, error) {
+	c := m.loadUndamaged()
+	if err := m.download(ctx, session, c, holder, targets); err != nil {
+		return nil, err
+	}
+	var newest *Checkout
+	for _, target := range targets {
+		checkout, err := m.checkout(c, Revision{Label: target.Label, Commit: target.Commit}, ignore)
+		if err != nil {
+			return nil, err
+		}
+		if newest == nil || !checkout.Committed.Before(newest.Committed) {
+			newest = checkout
+		}
+	}
+	newest.needs = commitsOf(targets)
+	return newest, nil
+}
+
+func (m *mirror) download(ctx context.Context, session *remote.Session, c *contents, holder Holder, targets []remote.Target) error {
+	// Holders that follow one branch would otherwise each download its commit.
+	done, err := m.downloads.await(ctx, targets[0].Commit)
+	if err != nil {
+		return err
+	}
+	defer done()
+
+	var wants, commits []plumbing.Hash
+	for _, target := range targets {
+		if !c.store.Has(target.Commit) {
+			wants, commits = append(wants, target.Want), append(commits, target.Commit)
+		}
+	}
+	if len(wants) == 0 {
+		return nil
+	}
+	haves := c.among(slices.Concat(m.holds.of(holder), m.holds.all()))
+	for _, request := range session.Plan(wants, haves[:min(len(haves), maxHaves)]) {
+		err = c.store.Add(commits, func(pack io.Writer) error { return session.Fetch(ctx, request, pack) })
+		if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrDamaged) {
+			break
+		}
+	}
+	return err
+}
+
+func commitsOf(targets []remote.Target) []plumbing.Hash {
+	commits := make([]plumbing.Hash, len(targets))
+	for i, target := range targets {
+		commits[i] = target.Commit
+	}
+	return commits
+}
+
+// turns is a lock for each commit, whose waiters can give up.
+type turns struct {
+	mu    sync.Mutex
+	taken map[plumbing.Hash]chan struct{}
+}
+
+func (t *turns) await(ctx context.Context, commit plumbing.Hash) (done func(), err error) {
+	for {
+		over, mine := t.take(commit)
+		if mine {
+			return func() {
+				t.mu.Lock()
+				defer t.mu.Unlock()
+				delete(t.taken, commit)
+				close(over)
+			}, nil
+		}
+		select {
+		case <-over:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+func (t *turns) take(commit plumbing.Hash) (over chan struct{}, mine bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if over, taken := t.taken[commit]; taken {
+		return over, false
+	}
+	if t.taken == nil {
+		t.taken = map[plumbing.Hash]chan struct{}{}
+	}
+	t.taken[commit] = make(chan struct{})
+	return t.taken[commit], true
+}

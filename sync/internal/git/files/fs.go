@@ -1,0 +1,97 @@
+package files
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+)
+
+var (
+	errIsFolder  = errors.New("is a directory")
+	errNotFolder = errors.New("not a directory")
+)
+
+// FS is one Git tree. It never changes, is safe for concurrent use, and reads
+// from the store only what is asked for. An error matches fs.ErrNotExist only if
+// the path is absent or ignored, never because the store is damaged.
+type FS struct {
+	reader *Reader
+	root   node
+	digest string
+}
+
+var _ interface {
+	fs.StatFS
+	fs.ReadDirFS
+	fs.ReadFileFS
+} = (*FS)(nil)
+
+// Digest has the form sha256:<hex>, and changes whenever the content does.
+func (f *FS) Digest() string { return f.digest }
+
+// Hash identifies the content of a file, or of a folder and all beneath it,
+// without reading it. A folder's hash also follows the ignore rules in force and
+// the files they hide.
+func (f *FS) Hash(name string) (string, error) {
+	return at(f, "hash", name, func(n node) (string, error) {
+		return n.contentHash(), nil
+	})
+}
+
+// Stat implements fs.StatFS.
+func (f *FS) Stat(name string) (fs.FileInfo, error) {
+	return at(f, "stat", name, func(n node) (fs.FileInfo, error) {
+		return info{n.TreeEntry, f.reader.objects}, nil
+	})
+}
+
+// ReadDir implements fs.ReadDirFS.
+func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
+	return at(f, "readdir", name, func(n node) ([]fs.DirEntry, error) {
+		if !n.isDir() {
+			return nil, errNotFolder
+		}
+		return f.reader.list(n)
+	})
+}
+
+// ReadFile implements fs.ReadFileFS.
+func (f *FS) ReadFile(name string) ([]byte, error) {
+	return at(f, "read", name, func(n node) ([]byte, error) {
+		if n.isDir() {
+			return nil, errIsFolder
+		}
+		return f.reader.objects.Blob(n.Hash)
+	})
+}
+
+// Open implements fs.FS. It reads the whole file or listing at once.
+func (f *FS) Open(name string) (fs.File, error) {
+	return at(f, "open", name, func(n node) (fs.File, error) {
+		opened := handle{info{n.TreeEntry, f.reader.objects}}
+		if n.isDir() {
+			listing, err := f.reader.list(n)
+			return &openFolder{opened, listing}, err
+		}
+		content, err := f.reader.objects.Blob(n.Hash)
+		return openFile{opened, bytes.NewReader(content)}, err
+	})
+}
+
+// at runs an operation on the node at a path, and gives errors the form that
+// package fs prescribes.
+func at[T any](f *FS, op, name string, operation func(node) (T, error)) (T, error) {
+	var none T
+	if !fs.ValidPath(name) {
+		return none, &fs.PathError{Op: op, Path: name, Err: fs.ErrInvalid}
+	}
+	n, err := f.reader.find(f.root, name)
+	if err != nil {
+		return none, &fs.PathError{Op: op, Path: name, Err: err}
+	}
+	result, err := operation(n)
+	if err != nil {
+		return none, &fs.PathError{Op: op, Path: name, Err: err}
+	}
+	return result, nil
+}

@@ -1,0 +1,96 @@
+// Package files presents a Git tree as a read-only filesystem, with the content
+// that Flux would put in its artifact.
+package files
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/sourceignore/gitignore"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// Objects reads Git objects. It must be safe for concurrent use, and none of its
+// errors may match fs.ErrNotExist.
+type Objects interface {
+	Tree(plumbing.Hash) ([]object.TreeEntry, error)
+	Blob(plumbing.Hash) ([]byte, error)
+	Size(plumbing.Hash) (int64, error)
+}
+
+// memoBudget, in entries, keeps a memo to a few megabytes.
+const memoBudget = 1 << 15
+
+// Reader makes the filesystems of one store. They share what it has parsed, so
+// that a new commit costs only the folders it changed.
+type Reader struct {
+	objects  Objects
+	trees    memo[plumbing.Hash, tree]
+	patterns memo[plumbing.Hash, []gitignore.Pattern]
+	// customised tells whether a tree has a pattern in any .sourceignore.
+	customised memo[plumbing.Hash, bool]
+	// revived tells, by folder hash, whether an ignored folder has content that
+	// a later pattern includes again.
+	revived memo[string, bool]
+}
+
+// NewReader returns a Reader of objects.
+func NewReader(objects Objects) *Reader {
+	r := &Reader{objects: objects}
+	r.trees.budget, r.trees.weigh = memoBudget, func(t tree) int { return len(t) }
+	r.patterns.budget, r.patterns.weigh = memoBudget, func(p []gitignore.Pattern) int { return len(p) }
+	r.customised.budget = memoBudget
+	r.revived.budget = memoBudget
+	return r
+}
+
+// FS returns the tree root, less what its .sourceignore files and then the
+// patterns in ignore exclude.
+func (r *Reader) FS(root plumbing.Hash, ignore string) (*FS, error) {
+	rules, err := r.rootRules(root, ignore)
+	if err != nil {
+		return nil, err
+	}
+	return &FS{
+		reader: r,
+		root:   node{TreeEntry: object.TreeEntry{Name: ".", Mode: filemode.Dir, Hash: root}, rules: rules},
+		digest: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(root.String()+ignore))),
+	}, nil
+}
+
+// A tree is a folder's files and folders, sorted by name.
+type tree []object.TreeEntry
+
+func (r *Reader) tree(hash plumbing.Hash) (tree, error) {
+	return r.trees.get(hash, func() (tree, error) {
+		entries, err := r.objects.Tree(hash)
+		if err != nil {
+			return nil, err
+		}
+		entries = slices.DeleteFunc(entries, omitted)
+		// Git sorts a folder as if its name ended in a slash.
+		slices.SortStableFunc(entries, func(a, b object.TreeEntry) int { return strings.Compare(a.Name, b.Name) })
+		return slices.CompactFunc(entries, func(a, b object.TreeEntry) bool { return a.Name == b.Name }), nil
+	})
+}
+
+// omitted is true of symlinks, submodules, and names that no path can address.
+func omitted(entry object.TreeEntry) bool {
+	return entry.Mode == filemode.Symlink || entry.Mode == filemode.Submodule ||
+		!fs.ValidPath(entry.Name) || entry.Name == "." || strings.Contains(entry.Name, "/")
+}
+
+func (t tree) find(name string) (object.TreeEntry, bool) {
+	i, found := slices.BinarySearchFunc(t, name, func(entry object.TreeEntry, name string) int {
+		return strings.Compare(entry.Name, name)
+	})
+	if !found {
+		return object.TreeEntry{}, false
+	}
+	return t[i], true
+}

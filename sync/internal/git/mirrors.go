@@ -1,0 +1,189 @@
+// Package git mirrors remote repositories on disk and hands out their commits as
+// immutable filesystems.
+//
+// There is one mirror for each URL and credential, because a mirror shared across
+// credentials would serve private commits to whoever can name them. A mirror
+// lasts as long as a Holder holds one of its commits.
+package git
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/git/remote"
+	"github.com/lockstep-gitops/lockstep/sync/internal/git/store"
+)
+
+// ErrNotStored means that a commit has to be fetched.
+var ErrNotStored = errors.New("the commit is not in storage")
+
+const mirrorSuffix = ".mirror"
+
+// Mirrors is the mirrors in one folder. It is safe for concurrent use, provided
+// that the calls for any one Holder come one after another.
+type Mirrors struct {
+	dir  string
+	salt []byte
+
+	// mu keeps a mirror from being removed while it gains a hold.
+	mu      sync.Mutex
+	mirrors map[string]*mirror // by folder
+}
+
+// Open returns the mirrors in dir, which it creates if need be.
+func Open(dir string) (*Mirrors, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	salt, err := loadSalt(filepath.Join(dir, "salt"))
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	ms := &Mirrors{dir: dir, salt: salt, mirrors: map[string]*mirror{}}
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), mirrorSuffix) {
+			ms.mirror(filepath.Join(dir, entry.Name()))
+		}
+	}
+	return ms, ms.removeUnheld()
+}
+
+func loadSalt(path string) ([]byte, error) {
+	salt, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		salt = []byte(rand.Text())
+		err = os.WriteFile(path, salt, 0o600)
+	}
+	return salt, err
+}
+
+func (ms *Mirrors) mirror(dir string) *mirror {
+	if ms.mirrors[dir] == nil {
+		ms.mirrors[dir] = newMirror(dir)
+	}
+	return ms.mirrors[dir]
+}
+
+// Query says which files to fetch.
+type Query struct {
+	Remote *remote.Remote
+	Ref    remote.Ref
+	// Ignore is patterns that outrank those of .sourceignore files.
+	Ignore string
+}
+
+// Fetch lists the remote's refs, and downloads what the mirror lacks of the commit
+// selected. The holder then holds that commit, besides those it held before.
+func (ms *Mirrors) Fetch(ctx context.Context, holder Holder, query Query) (*Checkout, error) {
+	session, err := query.Remote.Connect(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("unable to list '%s': %w", query.Remote, err)
+	}
+	defer session.Close()
+	checkout, err := ms.fetch(ctx, session, holder, query)
+	if err != nil {
+		return nil, fmt.Errorf("unable to fetch '%s': %w", query.Remote, err)
+	}
+	return checkout, nil
+}
+
+func (ms *Mirrors) fetch(ctx context.Context, session *remote.Session, holder Holder, query Query) (*Checkout, error) {
+	targets, err := session.Resolve(query.Ref)
+	if err != nil {
+		return nil, err
+	}
+	ms.mu.Lock()
+	m := ms.mirror(filepath.Join(ms.dir, query.Remote.Fingerprint(ms.salt)+mirrorSuffix))
+	err = m.holds.add(holder, commitsOf(targets))
+	ms.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+
+	checkout, err := m.fetch(ctx, session, holder, targets, query.Ignore)
+	if errors.Is(err, store.ErrDamaged) {
+		// Now that the damage is known, the mirror starts afresh.
+		return m.fetch(ctx, session, holder, targets, query.Ignore)
+	}
+	return checkout, err
+}
+
+// Restore returns a revision that the holder holds, without using the network.
+func (ms *Mirrors) Restore(holder Holder, revision Revision, ignore string) (*Checkout, error) {
+	for _, m := range ms.all() {
+		if !slices.Contains(m.holds.of(holder), revision.Commit) {
+			continue
+		}
+		if c := m.load(); !c.store.Damaged() && c.store.Has(revision.Commit) {
+			return m.checkout(c, revision, ignore)
+		}
+	}
+	return nil, ErrNotStored
+}
+
+// Keep lets go of everything that the holder holds but the checkout, and reclaims
+// the space. It may take seconds, so call it when the checkout has been put to use.
+func (ms *Mirrors) Keep(holder Holder, checkout *Checkout) error {
+	return errors.Join(ms.release(holder, checkout.mirror, checkout.needs), checkout.mirror.compact())
+}
+
+// Release lets go of everything that the holder holds. Checkouts stay readable.
+func (ms *Mirrors) Release(holder Holder) error {
+	return ms.release(holder, nil, nil)
+}
+
+func (ms *Mirrors) release(holder Holder, except *mirror, kept []plumbing.Hash) error {
+	var errs []error
+	for _, m := range ms.all() {
+		for _, commit := range m.holds.of(holder) {
+			if m != except || !slices.Contains(kept, commit) {
+				errs = append(errs, m.holds.remove(holder, commit))
+			}
+		}
+	}
+	return errors.Join(append(errs, ms.removeUnheld())...)
+}
+
+// Holders lists those who hold a commit, since this start or an earlier one.
+func (ms *Mirrors) Holders() []Holder {
+	var holders []Holder
+	for _, m := range ms.all() {
+		holders = append(holders, m.holds.holders()...)
+	}
+	slices.Sort(holders)
+	return slices.Compact(holders)
+}
+
+func (ms *Mirrors) all() []*mirror {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	return slices.Collect(maps.Values(ms.mirrors))
+}
+
+func (ms *Mirrors) removeUnheld() error {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	var errs []error
+	for dir, m := range ms.mirrors {
+		if m.holds.empty() {
+			delete(ms.mirrors, dir)
+			errs = append(errs, os.RemoveAll(dir))
+		}
+	}
+	return errors.Join(errs...)
+}

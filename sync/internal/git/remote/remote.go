@@ -1,0 +1,103 @@
+// Package remote is the client side of Git's fetch protocol, over HTTP(S) and
+// SSH. It lists refs and asks for packs, and knows nothing of storage.
+package remote
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+)
+
+var (
+	// ErrInvalidURL means that a URL names no repository over HTTP(S) or SSH.
+	ErrInvalidURL = errors.New("invalid URL")
+	// ErrInvalidCredentials means that credentials are incomplete or malformed.
+	// The server has not been asked.
+	ErrInvalidCredentials = errors.New("invalid credentials")
+	// ErrEmptyRepository means that the repository has no commit yet.
+	ErrEmptyRepository = errors.New("git repository is empty")
+)
+
+// Credentials say who the client is and which server it trusts. Certificates
+// and keys are in PEM.
+type Credentials struct {
+	Username string
+	// Password is Username's over HTTP(S), and unlocks Identity over SSH.
+	Password    string
+	BearerToken string
+
+	CA         string
+	ClientCert string
+	ClientKey  string
+
+	Identity   string
+	KnownHosts string
+}
+
+// URL is the address of a repository. It prints without its userinfo.
+type URL struct {
+	address url.URL
+	user    *url.Userinfo
+}
+
+// ParseURL accepts http, https and ssh URLs. Its errors never quote raw, which
+// may hold a password.
+func ParseURL(raw string) (URL, error) {
+	u, err := url.Parse(raw)
+	switch {
+	case err != nil:
+		return URL{}, fmt.Errorf("%w: expected scheme://host/path, with special characters percent-encoded", ErrInvalidURL)
+	case u.Scheme != "http" && u.Scheme != "https" && u.Scheme != "ssh":
+		return URL{}, fmt.Errorf("%w: the scheme must be http, https or ssh", ErrInvalidURL)
+	case u.Hostname() == "":
+		return URL{}, fmt.Errorf("%w: the host is missing", ErrInvalidURL)
+	case u.RawQuery != "" || u.Fragment != "":
+		return URL{}, fmt.Errorf("%w: a repository has no query or fragment; percent-encode ? and #", ErrInvalidURL)
+	}
+	user := u.User
+	u.User = nil
+	return URL{address: *u, user: user}, nil
+}
+
+func (u URL) String() string { return u.address.String() }
+
+// Host is the server's name, with its port if the URL gives one.
+func (u URL) Host() string { return u.address.Host }
+
+// Remote is a repository together with the credentials to read it. It is safe
+// for concurrent use.
+type Remote struct {
+	url         URL
+	credentials Credentials
+	dial        dialer
+}
+
+// New checks the credentials without contacting the server. The URL's userinfo
+// fills in what they leave out.
+func New(u URL, c Credentials) (*Remote, error) {
+	newDialer := httpDialer
+	if u.address.Scheme == "ssh" {
+		newDialer = sshDialer
+		c.Username = u.user.Username()
+	} else {
+		c = c.withUserinfo(u.user)
+	}
+	dial, err := newDialer(u.address, c)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalidCredentials, err)
+	}
+	return &Remote{url: u, credentials: c, dial: dial}, nil
+}
+
+func (c Credentials) withUserinfo(user *url.Userinfo) Credentials {
+	if c.Username == "" {
+		c.Username = user.Username()
+	}
+	if c.Password == "" {
+		c.Password, _ = user.Password()
+	}
+	return c
+}
+
+// String is the URL without its userinfo.
+func (r *Remote) String() string { return r.url.String() }
