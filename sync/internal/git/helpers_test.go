@@ -16,7 +16,7 @@ import (
 
 // A client polls as the controller does for one source.
 type client struct {
-	t           *testing.T
+	t           testing.TB
 	mirrors     *Mirrors
 	holder      Holder
 	url         string
@@ -25,7 +25,7 @@ type client struct {
 	timeout     time.Duration
 }
 
-func newClient(t *testing.T, url string) *client {
+func newClient(t testing.TB, url string) *client {
 	t.Helper()
 	mirrors, err := Open(t.TempDir())
 	require.NoError(t, err)
@@ -111,7 +111,7 @@ func apps(n int) gittest.Files {
 }
 
 // served returns a repository with files on main, its forge, and a client.
-func served(t *testing.T, files gittest.Files) (*gittest.Repo, *gittest.Forge, *client) {
+func served(t testing.TB, files gittest.Files) (*gittest.Repo, *gittest.Forge, *client) {
 	t.Helper()
 	repo := gittest.NewRepo(t)
 	repo.Commit("main", files)

@@ -51,11 +51,16 @@ func environment() []string {
 // Git runs a command in the repository and returns its trimmed output.
 func (r *Repo) Git(args ...string) string {
 	r.t.Helper()
-	return r.Pipe("", args...)
+	return string(bytes.TrimSpace(r.run("", args...)))
 }
 
-// Pipe is Git with standard input.
-func (r *Repo) Pipe(input string, args ...string) string {
+// Pack returns a pack of the objects that git-rev-list finds for revisions.
+func (r *Repo) Pack(revisions ...string) []byte {
+	r.t.Helper()
+	return r.run(strings.Join(revisions, "\n")+"\n", "pack-objects", "--revs", "--stdout", "--thin", "--delta-base-offset")
+}
+
+func (r *Repo) run(input string, args ...string) []byte {
 	r.t.Helper()
 	var stderr bytes.Buffer
 	command := exec.CommandContext(r.t.Context(), "git", args...)
@@ -63,7 +68,7 @@ func (r *Repo) Pipe(input string, args ...string) string {
 	command.Stdin, command.Stderr = strings.NewReader(input), &stderr
 	output, err := command.Output()
 	require.NoError(r.t, err, "git %s: %s", args, &stderr)
-	return strings.TrimSpace(string(output))
+	return output
 }
 
 // Commit writes files on top of a branch and returns the commit's hash. Commands
@@ -83,7 +88,7 @@ func (r *Repo) Commit(branch string, files Files, commands ...string) string {
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		fmt.Fprintf(&script, "M 100644 inline %s\ndata %d\n%s\n", path, len(files[path]), files[path])
 	}
-	return r.Pipe(script.String()+"\nget-mark :1\n", "fast-import", "--quiet")
+	return string(bytes.TrimSpace(r.run(script.String()+"\nget-mark :1\n", "fast-import", "--quiet")))
 }
 
 // Read returns every file of a filesystem.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 )
 
 var (
@@ -51,6 +52,9 @@ func ParseURL(raw string) (URL, error) {
 		return URL{}, fmt.Errorf("%w: the scheme must be http, https or ssh", ErrInvalidURL)
 	case u.Hostname() == "":
 		return URL{}, fmt.Errorf("%w: the host is missing", ErrInvalidURL)
+	case u.User == nil && strings.Contains(u.Host, ":") && strings.Contains(u.EscapedPath(), "@"):
+		// A slash in a password ends the host early, and moves the rest to the path.
+		return URL{}, fmt.Errorf("%w: percent-encode / in a password and @ in a path", ErrInvalidURL)
 	case u.RawQuery != "" || u.Fragment != "":
 		return URL{}, fmt.Errorf("%w: a repository has no query or fragment; percent-encode ? and #", ErrInvalidURL)
 	}
