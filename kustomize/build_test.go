@@ -138,13 +138,21 @@ var layered = tree{
 resources: [../base, old.yaml]
 components: [../extra]
 generators: [generator.yaml]
+transformers: [steps]
 configMapGenerator: [{name: settings, behavior: merge, literals: [b=2]}]
 patches:
   - target: {name: old}
     patch: '[{"op": "replace", "path": "/metadata/name", "value": "new"}]'
 `,
-	"app/old.yaml":       configMap("old"),
-	"app/generator.yaml": "apiVersion: builtin\nkind: ConfigMapGenerator\nmetadata: {name: plugged}\nliterals: [c=3]\n",
+	"app/steps/kustomization.yaml": "resources: [steps.yaml]",
+	"app/steps/steps.yaml":         annotator("z-runs-first") + "---\n" + annotator("a-runs-last"),
+	"app/old.yaml":                 configMap("old"),
+	"app/generator.yaml":           "apiVersion: builtin\nkind: ConfigMapGenerator\nmetadata: {name: plugged}\nliterals: [c=3]\n",
+}
+
+func annotator(name string) string {
+	return "apiVersion: builtin\nkind: AnnotationsTransformer\nmetadata: {name: " + name + "}\n" +
+		"annotations: {step: " + name + "}\nfieldSpecs: [{path: metadata/annotations, create: true}]\n"
 }
 
 func TestObjectsKnowTheirFile(t *testing.T) {
@@ -179,7 +187,8 @@ func TestOutputIsThatOfPlainKustomize(t *testing.T) {
 		require.NoError(t, err)
 		want, err := resources.AsYaml()
 		require.NoError(t, err)
-		assert.Equal(t, "---\n"+string(want), got, metadata)
+		// A folder of plugin configurations is reported in place of the file in it.
+		assert.Equal(t, "---\n"+strings.ReplaceAll(string(want), "steps/steps.yaml", "steps"), got, metadata)
 	}
 }
 

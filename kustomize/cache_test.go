@@ -130,6 +130,15 @@ func TestCacheForgetsWhatMayPass(t *testing.T) {
 	}
 }
 
+func TestCacheForgetsAPanicOfTheFilesystem(t *testing.T) {
+	var cache kustomize.Cache
+	_, err := cache.Build(t.Context(), hookedFS{before: func(string) error { panic("bug") }}, "app", kustomize.Options{})
+	require.ErrorContains(t, err, "panicked")
+
+	_, err = cache.Build(t.Context(), layered.fs(), "app", kustomize.Options{})
+	require.NoError(t, err)
+}
+
 // hundredObjects is an overlay with a patch on a base of 100 files.
 func hundredObjects() fs.FS {
 	files := tree{"app/kustomization.yaml": fmt.Sprintf("namespace: x\nresources: [../base]\npatches: [{patch: %q}]", configMapWith("c0", "new"))}

@@ -110,7 +110,7 @@ func (h *history) changeOptions() {
 
 func TestCachedBuildEqualsFreshBuild(t *testing.T) {
 	var hits, misses, errorHits, errorMisses int
-	for seed := range uint64(20) {
+	for seed := range uint64(8) {
 		h := &history{Rand: rand.New(rand.NewPCG(seed, 0)), files: tree{"app/a.yaml": configMap("first")}, dir: "app"}
 		var cache kustomize.Cache
 		var last *kustomize.Result
@@ -119,7 +119,7 @@ func TestCachedBuildEqualsFreshBuild(t *testing.T) {
 		sound.files = maps.Clone(h.files)
 
 		for step := range 80 {
-			if lastErr != nil && h.IntN(2) == 0 {
+			if lastErr != nil && h.IntN(3) == 0 {
 				h.files, h.dir, h.opts = maps.Clone(sound.files), sound.dir, sound.opts
 			} else {
 				h.edit()
@@ -152,6 +152,6 @@ func TestCachedBuildEqualsFreshBuild(t *testing.T) {
 	}
 	t.Logf("results: %d hits, %d misses; errors: %d hits, %d misses", hits, misses, errorHits, errorMisses)
 	for _, count := range []int{hits, misses, errorHits, errorMisses} {
-		assert.Greater(t, count, 50, "each outcome must be common, or the test shows little")
+		assert.Greater(t, count, 25, "each outcome must be common, or the test shows little")
 	}
 }

@@ -5,10 +5,13 @@ package record
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 )
+
+var errPanicked = errors.New("reading the repository panicked")
 
 // hasher is the optional method of kustomize.HashFS.
 type hasher interface {
@@ -133,11 +136,14 @@ func remember[T any](r *Recorder, answers map[string]T, name string, ask func(fs
 	if answer, ok := answers[name]; ok {
 		return answer, nil
 	}
+	// This stands if ask never returns: a panic in files leaves a gap in the log.
+	r.err = errPanicked
 	answer, err := ask(r.files, name)
 	if err != nil {
 		r.err = fmt.Errorf("reading %s: %w", name, err)
 		return none, r.err
 	}
+	r.err = nil
 	answers[name] = answer
 	return answer, nil
 }

@@ -66,11 +66,11 @@ func (f *filesystem) ReadFile(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if entry.Type == record.Folder {
-		return nil, errIsFolder
-	}
 	if data, ok := f.replaced[entry.Path]; ok {
 		return data, nil
+	}
+	if entry.Type == record.Folder {
+		return nil, errIsFolder
 	}
 	return f.repository.ReadFile(unmounted(entry.Path))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -99,14 +100,17 @@ func (b *build) generate(dir string) (*kustomization, error) {
 	return k, nil
 }
 
+// embeddedStruct is a step in a field's path that exists only in Go.
+var embeddedStruct = regexp.MustCompile(`\b[A-Z]\w*\.`)
+
 // explainUnmarshal restates an error that speaks of JSON and of Go's types.
 func explainUnmarshal(file *yamlfile.File, err error) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if mismatch.Field == "" {
 			return file.Errorf(file.Documents[0].Line, "a kustomization must be a map")
 		}
-		line := file.LineOfKey(strings.Split(mismatch.Field, ".")...)
-		return file.Errorf(line, "%s: expected %s", mismatch.Field, describeType(mismatch.Type))
+		keys := strings.Split(embeddedStruct.ReplaceAllString(mismatch.Field, ""), ".")
+		return file.Errorf(file.LineOfKey(keys...), "%s: expected %s", strings.Join(keys, "."), describeType(mismatch.Type))
 	}
 	if _, quoted, ok := strings.Cut(err.Error(), "unknown field "); ok {
 		if field, err := strconv.Unquote(quoted); err == nil {

@@ -10,25 +10,29 @@ import (
 )
 
 func (b *build) checkPatches(k *kustomization) error {
-	for _, patch := range slices.Concat(strategicMergePatches(k.PatchesStrategicMerge), k.Patches, k.PatchesJson6902) {
-		if err := b.checkPatch(k.referrer, patch); err != nil {
+	return b.checkPatchLists(k.referrer, k.PatchesStrategicMerge, slices.Concat(k.Patches, k.PatchesJson6902))
+}
+
+// checkPatchLists takes patches in the old form, where one string is either a
+// path or a patch, and in the new.
+func (b *build) checkPatchLists(from referrer, old []types.PatchStrategicMerge, patches []types.Patch) error {
+	for _, entry := range old {
+		var err error
+		if isInline(string(entry)) {
+			_, _, err = b.inlineObjects(from, string(entry))
+		} else {
+			err = b.checkPatch(from, types.Patch{Path: string(entry)})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, patch := range patches {
+		if err := b.checkPatch(from, patch); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// strategicMergePatches sorts entries that are each a path or a patch.
-func strategicMergePatches(entries []types.PatchStrategicMerge) []types.Patch {
-	patches := make([]types.Patch, len(entries))
-	for i, entry := range entries {
-		if isInline(string(entry)) {
-			patches[i].Patch = string(entry)
-		} else {
-			patches[i].Path = string(entry)
-		}
-	}
-	return patches
 }
 
 func (b *build) checkPatch(from referrer, patch types.Patch) error {

@@ -48,37 +48,38 @@ func (b *build) checkPlugins(k *kustomization) error {
 	return nil
 }
 
+// pluginConfigs returns the configurations that an entry stands for, and the
+// file to name in errors about them.
 func (b *build) pluginConfigs(k *kustomization, entry string) (*yamlfile.File, []*kyaml.RNode, error) {
-	var file *yamlfile.File
-	var err error
 	if isInline(entry) {
-		file, err = k.parseInline(entry)
-	} else {
-		var found record.Entry
-		if found, err = b.locate(k.referrer, entry, entry); err != nil {
-			return nil, nil, err
-		}
-		if found.Type == record.Folder {
-			configs, err := b.buildPluginFolder(k, entry, found.Path)
-			return &yamlfile.File{Name: found.Path}, configs, err
-		}
-		file, err = b.readYAML(k.referrer, entry)
+		return b.inlineObjects(k.referrer, entry)
 	}
+	found, err := b.locate(k.referrer, entry, entry)
 	if err != nil {
 		return nil, nil, err
 	}
-	configs, err := b.objectsOf(file)
+	if found.Type == record.Folder {
+		configs, err := b.buildPluginFolder(k, entry, found.Path)
+		return &yamlfile.File{Name: found.Path}, configs, err
+	}
+	file, err := b.readYAML(k.referrer, entry)
+	if err != nil {
+		return nil, nil, err
+	}
+	configs, err := b.exactObjects(file, file.Text)
 	return file, configs, err
 }
 
 // buildPluginFolder returns the configurations that a folder yields. Reading
-// its files would not do: its patches can turn a path into a URL.
+// its files would not do, because its patches can turn a path into a URL. From
+// then on kustomize sees the folder as one file, and so runs what was checked.
 func (b *build) buildPluginFolder(k *kustomization, entry, dir string) ([]*kyaml.RNode, error) {
 	if _, err := b.walkFolder(k.referrer, entry, types.KustomizationKind, nil); err != nil {
 		return nil, err
 	}
 	err := b.files.writeKustomization(path.Join(scratchDir, konfig.DefaultKustomizationFileName()), types.Kustomization{
-		Resources: []string{".." + mounted(dir)},
+		Resources:   []string{".." + mounted(dir)},
+		SortOptions: &types.SortOptions{Order: types.FIFOSortOrder},
 		// A configuration marked as local still runs, but a build would drop it.
 		CommonAnnotations: map[string]string{konfig.IgnoredByKustomizeAnnotation: "false"},
 	})
@@ -87,6 +88,9 @@ func (b *build) buildPluginFolder(k *kustomization, entry, dir string) ([]*kyaml
 	}
 	built, err := b.kustomize(scratchDir)
 	if err != nil {
+		return nil, b.explain(err)
+	}
+	if b.files.replaced[mounted(dir)], err = built.AsYaml(); err != nil {
 		return nil, b.explain(err)
 	}
 	return built.ToRNodeSlice(), nil
@@ -105,12 +109,9 @@ func (b *build) checkPlugin(from referrer, object *kyaml.RNode) error {
 		return from.errorf(kind, "the configuration of %s is invalid", kind)
 	}
 
-	patches := append(strategicMergePatches(config.Paths),
-		types.Patch{Path: config.Path, Patch: config.Patch}, types.Patch{Patch: config.Patches})
-	for _, patch := range patches {
-		if err := b.checkPatch(from, patch); err != nil {
-			return err
-		}
+	patches := []types.Patch{{Path: config.Path, Patch: config.Patch}, {Patch: config.Patches}}
+	if err := b.checkPatchLists(from, config.Paths, patches); err != nil {
+		return err
 	}
 	settings := replacementPaths(config.Replacements)
 	if config.TargetFilePath != "" {

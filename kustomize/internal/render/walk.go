@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
@@ -121,25 +120,6 @@ func (b *build) readResources(k *kustomization, entry string) ([]declaration, er
 		declared[i] = declaration{kind: object.GetKind(), name: object.GetName(), namespace: object.GetNamespace(), file: file.Name}
 	}
 	return declared, nil
-}
-
-// objectsOf returns the objects of a resource file, a patch or a plugin's
-// configuration.
-func (b *build) objectsOf(file *yamlfile.File) ([]*yaml.RNode, error) {
-	flaw := file.CheckJSON()
-	objects, err := file.Objects()
-	if err != nil {
-		return nil, err
-	}
-	for _, object := range objects {
-		b.secrets.addObject(object)
-	}
-	if flaw != nil && b.flaw == nil {
-		b.flaw = flaw
-		// On some paths, kustomize answers such an object with log.Fatal.
-		return objects, b.requireOwnProcess()
-	}
-	return objects, nil
 }
 
 // checkSettings checks the files that tell kustomize how to treat objects.
