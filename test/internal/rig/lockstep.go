@@ -44,7 +44,7 @@ type Lockstep struct {
 // wait: whatever exists or is created meanwhile gets reconciled.
 func (r *Rig) Start(flags ...string) *Lockstep {
 	r.t.Helper()
-	return r.start("lockstep-"+uniqueName(r.t), []string{controlplane.Admins}, flags)
+	return r.start("lockstep-"+r.uniqueName(), []string{controlplane.Admins}, flags)
 }
 
 // StartAs is Start for a user who has only the rights that the test grants it
@@ -162,7 +162,7 @@ func (r *Rig) lockstepDied() bool {
 // tempDir returns a folder that, unlike t.TempDir, is removed even after a crash.
 func (r *Rig) tempDir() string {
 	r.t.Helper()
-	dir := shared.dir.Join(uniqueName(r.t))
+	dir := shared.dir.Join(r.uniqueName())
 	require.NoError(r.t, os.Mkdir(dir, 0o700))
 	return dir
 }

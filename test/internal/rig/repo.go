@@ -56,7 +56,7 @@ func (r *Rig) NewRepo() *Repo {
 	r.t.Helper()
 	server, err := shared.gitea()
 	require.NoError(r.t, err)
-	repo, err := server.CreateRepo(r.t.Context(), uniqueName(r.t))
+	repo, err := server.CreateRepo(r.t.Context(), r.uniqueName())
 	require.NoError(r.t, err)
 	secret := &corev1.Secret{
 		ObjectMeta: r.Meta("gitea-" + repo.Name),

@@ -46,7 +46,7 @@ type Rig struct {
 	Config     *rest.Config
 	Kubeconfig string
 
-	t    *testing.T
+	t    testing.TB
 	repo *Repo
 
 	mu        sync.Mutex
@@ -54,14 +54,14 @@ type Rig struct {
 }
 
 // New returns a rig that cleans up when the test ends.
-func New(t *testing.T) *Rig {
-	t.Helper()
-	require.NotNil(t, shared, "the package's TestMain must call rig.Main")
+func New(tb testing.TB) *Rig {
+	tb.Helper()
+	require.NotNil(tb, shared, "the package's TestMain must call rig.Main")
 	r := &Rig{
 		Client:     shared.client,
 		Config:     rest.CopyConfig(shared.cluster.Admin.Config),
 		Kubeconfig: shared.cluster.Admin.Kubeconfig,
-		t:          t,
+		t:          tb,
 	}
 	r.Namespace = r.NewNamespace()
 	return r
@@ -70,7 +70,7 @@ func New(t *testing.T) *Rig {
 // NewNamespace creates a further namespace and returns its name.
 func (r *Rig) NewNamespace() string {
 	r.t.Helper()
-	name := uniqueName(r.t)
+	name := r.uniqueName()
 	r.Create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	// Pods are refused until this account exists.
 	r.AwaitExists(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: "default"}})
@@ -85,10 +85,9 @@ func (r *Rig) Meta(name string) metav1.ObjectMeta {
 var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
 
 // uniqueName returns a DNS label that recalls the test and leaves room for a suffix.
-func uniqueName(t *testing.T) string {
-	t.Helper()
+func (r *Rig) uniqueName() string {
 	const stemLength, randomLength = 24, 6
-	stem := notInLabel.ReplaceAllString(strings.ToLower(t.Name()), "-")
+	stem := notInLabel.ReplaceAllString(strings.ToLower(r.t.Name()), "-")
 	stem = strings.TrimRight(stem[:min(len(stem), stemLength)], "-")
 	return stem + "-" + strings.ToLower(rand.Text()[:randomLength])
 }

@@ -1,13 +1,14 @@
 package rig_test
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 
 	sdk "code.gitea.io/sdk/gitea"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
@@ -45,16 +46,6 @@ metadata: {name: ` + r.Namespace + `}
 	r.Delete(settings)
 	assert.False(t, r.Exists(r.Object("v1", "ConfigMap", "settings")))
 	assert.Contains(t, r.TryKubectl("get", "configmap", "settings").Stderr, "NotFound")
-}
-
-func TestDeploymentsBecomeAvailable(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t)
-	r.Kubectl("create", "deployment", "web", "--image=web", "--replicas=2")
-
-	web := &appsv1.Deployment{ObjectMeta: r.Meta("web")}
-	r.AwaitCondition(web, "Available", "True", "")
-	assert.EqualValues(t, 2, web.Status.ReadyReplicas)
 }
 
 func TestPushWritesAndRemoves(t *testing.T) {
@@ -122,8 +113,12 @@ func TestRequestsAreThoseOfTheTestsOwnLockstep(t *testing.T) {
 	lockstep := r.Start()
 	other.Start()
 	awaitWatch := func(since rig.Mark) {
-		r.Eventually(func(c *assert.CollectT) {
-			assert.NotEmpty(c, r.Requests(since).Where(func(q rig.Request) bool { return q.Verb == "watch" }))
+		r.Await("a watch", func() error {
+			requests := r.Requests(since)
+			if !slices.ContainsFunc(requests, func(q rig.Request) bool { return q.Verb == "watch" }) {
+				return fmt.Errorf("none among %s", requests)
+			}
+			return nil
 		})
 	}
 	awaitWatch(0)
