@@ -1,0 +1,122 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+)
+
+// FieldManager is Flux's, so that either program can remove the fields that the
+// other applied.
+const FieldManager = "kustomize-controller"
+
+// requestTimeout is a little over the API server's own.
+const requestTimeout = 70 * time.Second
+
+// Client makes requests under one identity.
+//
+// A NotFound error from it always speaks of an object. A kind or version that
+// is not served gives an error that satisfies meta.IsNoMatchError.
+type Client struct {
+	*Cluster
+	// User is the impersonated user, or empty.
+	User string
+
+	api dynamic.Interface
+}
+
+// Get reads an object.
+func (c *Client) Get(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
+	return c.request(ctx, ref, func(ctx context.Context, resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+		return resource.Get(ctx, ref.Name, metav1.GetOptions{})
+	})
+}
+
+// GetAnyVersion reads an object even if its kind has dropped ref's version.
+func (c *Client) GetAnyVersion(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
+	obj, err := c.Get(ctx, ref)
+	if !apimeta.IsNoMatchError(err) {
+		return obj, err
+	}
+	if err := c.forgetDiscovery(); err != nil {
+		return nil, err
+	}
+	if ref.GVK, err = c.preferredVersion(ref.GVK.GroupKind()); err != nil {
+		return nil, err
+	}
+	return c.Get(ctx, ref)
+}
+
+// Apply applies a manifest on the server side, and wins every conflict.
+func (c *Client) Apply(ctx context.Context, ref Ref, manifest []byte) (*unstructured.Unstructured, error) {
+	return c.patch(ctx, ref, types.ApplyPatchType, manifest, metav1.PatchOptions{Force: new(true)})
+}
+
+// DryRun returns what Apply would store. An object that Apply would create has
+// no resource version.
+func (c *Client) DryRun(ctx context.Context, ref Ref, manifest []byte) (*unstructured.Unstructured, error) {
+	return c.patch(ctx, ref, types.ApplyPatchType, manifest, metav1.PatchOptions{Force: new(true), DryRun: []string{metav1.DryRunAll}})
+}
+
+// JSONPatch edits an object.
+func (c *Client) JSONPatch(ctx context.Context, ref Ref, patch []byte) (*unstructured.Unstructured, error) {
+	return c.patch(ctx, ref, types.JSONPatchType, patch, metav1.PatchOptions{})
+}
+
+// Delete deletes exactly the version of the object that was read, and fails
+// with a conflict if there has been another since.
+func (c *Client) Delete(ctx context.Context, obj *unstructured.Unstructured) error {
+	ref := Ref{obj.GroupVersionKind(), obj.GetNamespace(), obj.GetName()}
+	_, err := c.request(ctx, ref, func(ctx context.Context, resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+		return nil, resource.Delete(ctx, ref.Name, metav1.DeleteOptions{
+			Preconditions:     &metav1.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())},
+			PropagationPolicy: new(metav1.DeletePropagationBackground),
+		})
+	})
+	return err
+}
+
+func (c *Client) patch(ctx context.Context, ref Ref, patchType types.PatchType, patch []byte, options metav1.PatchOptions) (*unstructured.Unstructured, error) {
+	options.FieldManager = FieldManager
+	return c.request(ctx, ref, func(ctx context.Context, resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+		return resource.Patch(ctx, ref.Name, patchType, patch, options)
+	})
+}
+
+type call func(context.Context, dynamic.ResourceInterface) (*unstructured.Unstructured, error)
+
+func (c *Client) request(ctx context.Context, ref Ref, send call) (*unstructured.Unstructured, error) {
+	mapping, err := c.mapping(ref.GVK)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+
+	obj, err := send(ctx, c.api.Resource(mapping.Resource).Namespace(ref.Namespace))
+	if isUnknownRoute(err) {
+		return nil, errors.Join(
+			&apimeta.NoKindMatchError{GroupKind: ref.GVK.GroupKind(), SearchedVersions: []string{ref.GVK.Version}},
+			c.forgetDiscovery(),
+		)
+	}
+	return obj, err
+}
+
+// isUnknownRoute tells a 404 for a path that is not served from a 404 for an
+// object: only the second is a Status that names what is missing.
+func isUnknownRoute(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsNotFound(err) {
+		return false
+	}
+	details := status.ErrStatus.Details
+	return details == nil || details.Name == "" || apierrors.IsUnexpectedServerError(err)
+}

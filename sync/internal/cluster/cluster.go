@@ -1,0 +1,77 @@
+// Package cluster reaches objects of any kind: by request, under a chosen
+// identity, and through shared watches that make most requests needless.
+package cluster
+
+import (
+	"fmt"
+	"net/http"
+	"sync/atomic"
+
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+)
+
+// Cluster is one API server.
+type Cluster struct {
+	config *rest.Config
+	http   *http.Client
+	mapper atomic.Pointer[apimeta.RESTMapper]
+}
+
+// New returns the cluster that config points at.
+func New(config *rest.Config, httpClient *http.Client) (*Cluster, error) {
+	c := &Cluster{config: config, http: httpClient}
+	return c, c.forgetDiscovery()
+}
+
+// forgetDiscovery starts over with what the cluster serves. The mapper learns
+// new kinds by itself, but never notices that one has gone or changed.
+func (c *Cluster) forgetDiscovery() error {
+	mapper, err := apiutil.NewDynamicRESTMapper(c.config, c.http)
+	if err != nil {
+		return fmt.Errorf("preparing discovery: %w", err)
+	}
+	c.mapper.Store(&mapper)
+	return nil
+}
+
+func (c *Cluster) mapping(gvk schema.GroupVersionKind) (*apimeta.RESTMapping, error) {
+	return (*c.mapper.Load()).RESTMapping(gvk.GroupKind(), gvk.Version)
+}
+
+// Namespaced reports whether objects of a kind live in namespaces. If the kind
+// is not served, the error satisfies meta.IsNoMatchError.
+func (c *Cluster) Namespaced(gvk schema.GroupVersionKind) (bool, error) {
+	mapping, err := c.mapping(gvk)
+	if err != nil {
+		return false, err
+	}
+	return mapping.Scope.Name() == apimeta.RESTScopeNameNamespace, nil
+}
+
+// preferredVersion returns the kind in a version that the cluster serves.
+func (c *Cluster) preferredVersion(kind schema.GroupKind) (schema.GroupVersionKind, error) {
+	mapping, err := (*c.mapper.Load()).RESTMapping(kind)
+	if err != nil {
+		return schema.GroupVersionKind{}, err
+	}
+	return mapping.GroupVersionKind, nil
+}
+
+// As returns a client that impersonates user, or acts as Lockstep itself if
+// user is empty.
+func (c *Cluster) As(user string) (*Client, error) {
+	httpClient := *c.http
+	if user != "" {
+		httpClient.Transport = transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: user}, c.http.Transport)
+	}
+	api, err := dynamic.NewForConfigAndClient(c.config, &httpClient)
+	if err != nil {
+		return nil, fmt.Errorf("making a client: %w", err)
+	}
+	return &Client{Cluster: c, User: user, api: api}, nil
+}

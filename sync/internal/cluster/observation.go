@@ -1,0 +1,99 @@
+package cluster
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"maps"
+	"reflect"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/health"
+)
+
+// Hash is a SHA-256 sum.
+type Hash [sha256.Size]byte
+
+// Observation is all that Lockstep keeps of a live object.
+type Observation struct {
+	UID   types.UID
+	Owner Owner
+	// Fingerprint stays the same for as long as the object cannot have drifted.
+	Fingerprint Hash
+	Health      health.Verdict
+	Terminating bool
+	// Expires is set for an object that the cluster removes once it has finished.
+	Expires bool
+}
+
+// Spent reports whether the object has done its work, so that its disappearance
+// is no drift.
+func (o Observation) Spent() bool {
+	return o.Expires && o.Health.State != health.Progressing
+}
+
+// Observe reduces an object. It gives the same answer for a whole object as for
+// what a watch of its kind delivers.
+func Observe(obj *unstructured.Unstructured) Observation {
+	if !hasStatus(obj.GroupVersionKind()) {
+		return observeMetadata(obj)
+	}
+	o := observeMetadata(obj)
+	o.Fingerprint, o.Health, o.Expires = ContentHash(obj), health.Of(obj), health.Expires(obj)
+	return o
+}
+
+// observeMetadata takes each new version for possible drift, which suits kinds
+// without a status: nothing else writes to them.
+func observeMetadata(obj metav1.Object) Observation {
+	labels := obj.GetLabels()
+	o := Observation{
+		UID:         obj.GetUID(),
+		Owner:       Owner{Namespace: labels[OwnerNamespaceLabel], Name: labels[OwnerNameLabel]},
+		Fingerprint: sha256.Sum256([]byte(obj.GetResourceVersion())),
+		Health:      health.Verdict{State: health.Healthy},
+		Terminating: obj.GetDeletionTimestamp() != nil,
+	}
+	if o.Terminating {
+		o.Health = health.Verdict{State: health.Progressing, Message: "Resource scheduled for deletion"}
+	}
+	return o
+}
+
+// hasStatus is false only for built-in kinds known to lack one. A custom kind
+// can hold a status without declaring the subresource.
+func hasStatus(gvk schema.GroupVersionKind) bool {
+	builtIn, ok := scheme.Scheme.AllKnownTypes()[gvk]
+	if !ok || builtIn.Kind() != reflect.Struct {
+		return true
+	}
+	_, ok = builtIn.FieldByName("Status")
+	return ok
+}
+
+// rolloutCounter is written by the Deployment controller after each change.
+const rolloutCounter = "deployment.kubernetes.io/revision"
+
+// ContentHash covers what can drift: labels, annotations, and everything
+// outside metadata and status.
+func ContentHash(obj *unstructured.Unstructured) Hash {
+	labels, annotations := map[string]string{}, map[string]string{}
+	maps.Copy(labels, obj.GetLabels())
+	maps.Copy(annotations, obj.GetAnnotations())
+	delete(annotations, rolloutCounter)
+
+	content := maps.Clone(obj.Object)
+	delete(content, "status")
+	content["metadata"] = []map[string]string{labels, annotations}
+
+	encoded, err := json.Marshal(content)
+	if err != nil {
+		// What was decoded from JSON always encodes. If not, each version is drift.
+		encoded = []byte(obj.GetResourceVersion())
+	}
+	return sha256.Sum256(encoded)
+}

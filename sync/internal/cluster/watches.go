@@ -1,0 +1,142 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+)
+
+// openTimeout bounds the wait for a new watch's first list. Work goes on
+// without it, at the price of some requests.
+const openTimeout = 3 * time.Second
+
+// Scope is what one watch covers: one named object, or, without a name, all
+// objects of the kind that carry owner labels.
+type Scope Ref
+
+// Owned is the scope of the applied objects of a kind.
+func Owned(gvk schema.GroupVersionKind) Scope { return Scope{GVK: gvk} }
+
+// Watches are shared by all owners, and run as Lockstep itself while some owner
+// needs them. They grant nobody anything: an owner consults them only about
+// objects that its own identity has applied or read.
+type Watches struct {
+	cluster       *Cluster
+	whole         dynamic.Interface
+	metadata      metadata.Interface
+	ownedSelector string
+
+	// wake and ctx come with Start, which the controller calls before its first worker.
+	wake func(Owner)
+	ctx  context.Context //nolint:containedctx // Watches outlive the call that opens them.
+
+	mu      sync.Mutex
+	running map[Scope]*subscription
+	scopes  map[Owner]sets.Set[Scope]
+}
+
+// NewWatches returns watches on the objects applied by the Kustomizations of
+// one namespace, or of all if namespace is empty.
+func NewWatches(c *Cluster, namespace string) (*Watches, error) {
+	whole, err := dynamic.NewForConfigAndClient(c.config, c.http)
+	if err != nil {
+		return nil, fmt.Errorf("making the watch client: %w", err)
+	}
+	meta, err := metadata.NewForConfigAndClient(c.config, c.http)
+	if err != nil {
+		return nil, fmt.Errorf("making the metadata client: %w", err)
+	}
+	selector := OwnerNamespaceLabel
+	if namespace != "" {
+		selector += "=" + namespace
+	}
+	return &Watches{
+		cluster: c, whole: whole, metadata: meta, ownedSelector: selector,
+		running: map[Scope]*subscription{}, scopes: map[Owner]sets.Set[Scope]{},
+	}, nil
+}
+
+// Start lets watches run until ctx ends. wake must not block.
+func (w *Watches) Start(ctx context.Context, wake func(Owner)) {
+	w.ctx, w.wake = ctx, wake
+}
+
+// Open subscribes an owner to scopes. It returns once each watch has listed or
+// failed to, which for one that already runs is at once.
+func (w *Watches) Open(ctx context.Context, owner Owner, scopes sets.Set[Scope]) {
+	var opening []*subscription
+	w.mu.Lock()
+	for scope := range scopes {
+		if w.running[scope] == nil {
+			w.running[scope] = w.subscribe(scope)
+		}
+		if w.scopes[owner] == nil {
+			w.scopes[owner] = sets.New[Scope]()
+		}
+		w.scopes[owner].Insert(scope)
+		w.running[scope].owners.Insert(owner)
+		opening = append(opening, w.running[scope])
+	}
+	w.mu.Unlock()
+
+	for _, s := range opening {
+		select {
+		case <-s.opened.Done():
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Retain ends an owner's other subscriptions, and the watches left without one.
+func (w *Watches) Retain(owner Owner, keep sets.Set[Scope]) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for scope := range w.scopes[owner].Difference(keep) {
+		w.scopes[owner].Delete(scope)
+		if s := w.running[scope]; s.owners.Delete(owner).Len() == 0 {
+			s.stop()
+			delete(w.running, scope)
+		}
+	}
+	if w.scopes[owner].Len() == 0 {
+		delete(w.scopes, owner)
+	}
+}
+
+// Lookup tells what the watch of a scope knows of an object.
+func (w *Watches) Lookup(scope Scope, ref Ref) (Observation, Presence) {
+	if v := w.view(scope); v != nil {
+		return v.lookup(ref.key())
+	}
+	return Observation{}, Unknown
+}
+
+// Record hands the answer to a request on an applied object to its watch.
+func (w *Watches) Record(ref Ref, obj *unstructured.Unstructured, o Observation) {
+	if v := w.view(Owned(ref.GVK)); v != nil {
+		v.record(ref.key(), sighting{Observation: o, version: obj.GetResourceVersion()})
+	}
+}
+
+// Forget frees what is remembered of an applied object that is gone for good.
+func (w *Watches) Forget(ref Ref) {
+	if v := w.view(Owned(ref.GVK)); v != nil {
+		v.forget(ref.key())
+	}
+}
+
+func (w *Watches) view(scope Scope) *view {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if s := w.running[scope]; s != nil {
+		return s.view
+	}
+	return nil
+}
