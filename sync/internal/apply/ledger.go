@@ -1,0 +1,63 @@
+package apply
+
+import (
+	"maps"
+	"time"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+)
+
+// Ledger remembers, by ID, what was last found or made right. An object whose
+// manifest, identity and live fingerprint still match its entry needs no
+// request. Losing the ledger costs only requests.
+type Ledger map[string]entry
+
+type entry struct {
+	hash cluster.Hash
+	user string
+	live cluster.Observation
+	// exempt is set if a mark tells Lockstep to leave the object alone.
+	exempt bool
+	// unwatched is set if the object lacks the owner's labels, so that its
+	// changes wake nobody.
+	unwatched bool
+	repairs   repairs
+}
+
+// Sweep drops the entries that no watch keeps true. The next pass reads those
+// objects again, and makes again the Jobs that their TTL has removed.
+func (l Ledger) Sweep() {
+	maps.DeleteFunc(l, func(_ string, e entry) bool { return e.unwatched || e.live.Spent() })
+}
+
+// The first repairs of an object are immediate. If it keeps drifting, another
+// controller wants it different, and each repair waits twice as long as the last.
+const (
+	freeRepairs = 5
+	firstPause  = time.Second
+	maxPause    = 5 * time.Minute
+	// calmPeriod after a pause ends a fight.
+	calmPeriod = time.Minute
+)
+
+// repairs counts the recent repairs of one object.
+type repairs struct {
+	count int
+	last  time.Time
+}
+
+// next is the earliest time of another repair.
+func (r repairs) next() time.Time {
+	if r.count < freeRepairs {
+		return r.last
+	}
+	const maxDoublings = 16
+	return r.last.Add(min(firstPause<<min(r.count-freeRepairs, maxDoublings), maxPause))
+}
+
+func (r repairs) plusOne(now time.Time) repairs {
+	if now.Sub(r.next()) > calmPeriod {
+		r.count = 0
+	}
+	return repairs{r.count + 1, now}
+}

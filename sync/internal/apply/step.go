@@ -1,0 +1,127 @@
+package apply
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/health"
+)
+
+// action is what remains to be done about an object.
+type action int
+
+const (
+	nothing  action = iota // It is right, exempt, or has an error.
+	verify                 // Only the API server can tell.
+	write                  // It passed its dry run.
+	postpone               // It may have drifted, and was repaired too often.
+)
+
+// step is one object's way through a pass.
+type step struct {
+	desired
+	id     string
+	action action
+	err    error
+
+	// entry starts as the ledger's, and ends as what to put there.
+	entry entry
+	// sameIntent is set if the ledger had this manifest under this identity.
+	sameIntent bool
+
+	seen     cluster.Observation // By the watch.
+	presence cluster.Presence
+	live     *unstructured.Unstructured // Nil unless it was read and exists.
+	change   string                     // What a write came to.
+}
+
+func (s *step) health() health.Verdict {
+	switch {
+	case s.action != postpone:
+		return s.entry.live.Health
+	case s.presence == cluster.Absent:
+		return health.Verdict{State: health.Progressing, Message: "keeps being deleted"}
+	default:
+		return s.seen.Health
+	}
+}
+
+// locate gives each object its identity, for which the cluster must say whether
+// its kind has namespaces.
+func (p *Pass) locate(objects []desired) []*step {
+	steps := make([]*step, 0, len(objects))
+	byID := make(map[string]*step, len(objects))
+	var namespaced bool
+	var unserved error
+	for i, d := range objects {
+		if i == 0 || d.ref.GVK != objects[i-1].ref.GVK {
+			namespaced, unserved = p.Client.Namespaced(d.ref.GVK)
+		}
+		s := newStep(d, namespaced, unserved)
+		// Overlays give a cluster-wide object a namespace if kustomize does not
+		// know its kind, and so let it in twice.
+		if twin := byID[s.id]; twin != nil {
+			if twin.hash == s.hash {
+				continue
+			}
+			s.action, s.err = nothing, fmt.Errorf("is also declared, differently, in %s", twin.file)
+		}
+		byID[s.id] = s
+		steps = append(steps, s)
+	}
+	return steps
+}
+
+func newStep(d desired, namespaced bool, unserved error) *step {
+	s := &step{desired: d}
+	if unserved == nil && !namespaced {
+		s.ref.Namespace = ""
+	}
+	s.id = s.ref.ID()
+	switch {
+	case d.handsOff && (unserved == nil || apimeta.IsNoMatchError(unserved)):
+		s.entry.exempt = true
+	case unserved != nil:
+		s.err = unserved
+	case namespaced && d.ref.Namespace == "":
+		s.err = errors.New("has no namespace: set metadata.namespace, or spec.targetNamespace on the Kustomization")
+	default:
+		s.action = verify
+	}
+	return s
+}
+
+// consultLedger spares an object its requests if nothing about it has changed.
+func (p *Pass) consultLedger(s *step) {
+	if s.action != verify {
+		return
+	}
+	s.seen, s.presence = p.Watches.Lookup(cluster.Owned(s.ref.GVK), s.ref)
+	if last := p.Ledger[s.id]; last.hash == s.hash && last.user == p.Client.User {
+		s.entry, s.sameIntent = last, true
+		s.action = decide(last, s.seen, s.presence, time.Now())
+	}
+	if s.action == nothing && s.presence == cluster.Present {
+		s.entry.live = s.seen
+	}
+}
+
+// decide compares the last apply of an unchanged manifest with what the watch sees.
+func decide(last entry, seen cluster.Observation, presence cluster.Presence, now time.Time) action {
+	sameObject := presence == cluster.Present && seen.UID == last.live.UID
+	switch {
+	case last.unwatched && last.exempt:
+		return nothing
+	case sameObject && (seen.Fingerprint == last.live.Fingerprint || seen.Spent()):
+		return nothing
+	case presence != cluster.Unknown && now.Before(last.repairs.next()):
+		return postpone
+	default:
+		return verify
+	}
+}
