@@ -3,16 +3,21 @@
 package sync
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/commitstatus"
 	"github.com/lockstep-gitops/lockstep/sync/internal/crds"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kustomization"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
@@ -22,6 +27,8 @@ import (
 type Options struct {
 	// ClusterName tells this cluster's commit statuses from those of others.
 	ClusterName string
+	// Namespace must be set if the manager's cache is limited to that one namespace.
+	Namespace string
 	// StoragePath is the folder for Git stores. Its content may be lost at any time.
 	StoragePath string
 	// Concurrency is the number of workers of each controller.
@@ -57,11 +64,35 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	if err != nil {
 		return err
 	}
+	customStageKinds, err := ssautils.ParseGroupKindSet(opts.CustomStageKinds)
+	if err != nil {
+		return fmt.Errorf("custom stage kinds: %w", err)
+	}
+	workers := max(opts.Concurrency, 1)
 	snapshots := &snapshot.Registry{}
-	return source.Register(mgr, source.Options{
-		StoragePath: opts.StoragePath,
-		Snapshots:   snapshots,
-		Events:      events.Recorder("source-controller"),
-		Concurrency: opts.Concurrency,
-	})
+	return errors.Join(
+		source.Register(mgr, source.Options{
+			StoragePath: opts.StoragePath,
+			Snapshots:   snapshots,
+			Events:      events.Recorder("source-controller"),
+			Concurrency: workers,
+		}),
+		kustomization.Register(mgr, kustomization.Options{
+			Snapshots:             snapshots,
+			Events:                events.Recorder("kustomize-controller"),
+			Concurrency:           workers,
+			Namespace:             opts.Namespace,
+			DefaultServiceAccount: opts.DefaultServiceAccount,
+			NoCrossNamespaceRefs:  opts.NoCrossNamespaceRefs,
+			CustomStageKinds:      customStageKinds,
+			OverrideManagers:      opts.OverrideManagers,
+		}),
+		commitstatus.Register(mgr, commitstatus.Options{
+			Events:               events.Recorder("notification-controller"),
+			Concurrency:          workers,
+			ClusterName:          opts.ClusterName,
+			Namespace:            opts.Namespace,
+			NoCrossNamespaceRefs: opts.NoCrossNamespaceRefs,
+		}),
+	)
 }

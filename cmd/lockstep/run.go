@@ -129,22 +129,18 @@ func (f *runFlags) fillDefaults(flags *pflag.FlagSet, server string) error {
 		}
 		f.namespace = namespace
 	}
+	if !f.allNamespaces {
+		f.sync.Namespace = f.namespace
+	}
 	if f.sync.StoragePath == "" {
 		userCache, err := os.UserCacheDir()
 		if err != nil {
 			return fmt.Errorf("finding a folder for Git stores: %w; pass --storage-path", err)
 		}
 		// Processes for different clusters must not tidy away each other's stores.
-		f.sync.StoragePath = filepath.Join(userCache, "lockstep", folderName(server, f.watchedNamespace()))
+		f.sync.StoragePath = filepath.Join(userCache, "lockstep", folderName(server, f.sync.Namespace))
 	}
 	return nil
-}
-
-func (f *runFlags) watchedNamespace() string {
-	if f.allNamespaces {
-		return cache.AllNamespaces
-	}
-	return f.namespace
 }
 
 func folderName(server, namespace string) string {

@@ -1,0 +1,189 @@
+package commitstatus
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+)
+
+const (
+	dispatchFailedReason = "NotificationDispatchFailed"
+	invalidConfigReason  = "InvalidConfig"
+)
+
+type reconciler struct {
+	Options
+
+	client client.Client
+	api    client.Reader
+
+	mu        sync.Mutex
+	providers map[types.NamespacedName]*providerState
+}
+
+// round is one reconciliation of a Provider.
+type round struct {
+	*reconciler
+	*providerState
+
+	provider *notificationv1.Provider
+	routes   []route
+	warnings sets.Set[warning]
+}
+
+// Reconcile brings a Provider's repository in line with the verdicts routed to it.
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	var provider notificationv1.Provider
+	if err := r.client.Get(ctx, req.NamespacedName, &provider); apierrors.IsNotFound(err) {
+		r.forget(req.NamespacedName)
+		return reconcile.Result{}, nil
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	if !provider.DeletionTimestamp.IsZero() {
+		return reconcile.Result{}, r.release(ctx, &provider)
+	}
+
+	state, inbox := r.collect(&provider)
+	rd := &round{reconciler: r, providerState: state, provider: &provider, warnings: sets.New[warning]()}
+	defer func() { state.warned = rd.warnings }()
+	return reconcile.Result{}, rd.run(ctx, inbox)
+}
+
+func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) error {
+	if rd.provider.Spec.Suspend {
+		clear(rd.board)
+		return nil
+	}
+	if field := unsupported(rd.provider); field != "" {
+		rd.warn(rd.provider, record.UnsupportedFieldReason, "Lockstep does not support "+field+", so this Provider sends nothing")
+		return nil
+	}
+	if err := rd.loadRoutes(ctx); err != nil {
+		return err
+	}
+	if len(rd.routes) == 0 {
+		clear(rd.board)
+		return nil
+	}
+	for _, ks := range inbox {
+		rd.want(time.Now(), ks)
+	}
+	current, err := rd.kustomizations(ctx)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	rd.want(now, current...)
+	defer rd.board.tidy(now)
+
+	if err := rd.settle(ctx); err != nil {
+		for _, route := range rd.routes {
+			rd.warn(route.alert, dispatchFailedReason, fmt.Sprintf("Provider %s: %v; retrying", rd.provider.Name, err))
+		}
+		return err
+	}
+	return nil
+}
+
+// want puts verdicts on the board. Flux's context has no namespace, so namesakes
+// share one, and then a failure prevails.
+func (rd *round) want(now time.Time, kustomizations ...*kustomizev1.Kustomization) {
+	for _, state := range []forge.State{forge.Success, forge.Failure} {
+		for _, ks := range kustomizations {
+			v, ok := verdictOf(ks)
+			if ok && v.state == state && slices.ContainsFunc(rd.routes, func(r route) bool { return r.carries(ks, v) }) {
+				rd.board.want(v.commit, v.status(ks, rd.provider, rd.ClusterName), now)
+			}
+		}
+	}
+}
+
+func (rd *round) settle(ctx context.Context) error {
+	if len(rd.board.unsettled()) == 0 {
+		return nil
+	}
+	repository, transport, err := connect(ctx, rd.api, rd.provider)
+	if err != nil {
+		return err
+	}
+	defer transport.CloseIdleConnections()
+	return rd.board.settle(ctx, repository)
+}
+
+func (rd *round) loadRoutes(ctx context.Context) error {
+	var alerts notificationv1.AlertList
+	if err := rd.client.List(ctx, &alerts, client.InNamespace(rd.provider.Namespace)); err != nil {
+		return err
+	}
+	for i := range alerts.Items {
+		alert := &alerts.Items[i]
+		if alert.Spec.ProviderRef.Name != rd.provider.Name || alert.Spec.Suspend {
+			continue
+		}
+		route, err := newRoute(alert, rd.NoCrossNamespaceRefs)
+		if err != nil {
+			rd.warn(alert, invalidConfigReason, err.Error())
+			continue
+		}
+		if len(route.namespaces()) < len(alert.Spec.EventSources) {
+			rd.warn(alert, invalidConfigReason, "spec.eventSources in other namespaces are ignored: cross-namespace references are turned off")
+		}
+		rd.routes = append(rd.routes, route)
+	}
+	return nil
+}
+
+// kustomizations returns the cache's own copies, in a fixed order, of all that
+// the routes may cover.
+func (rd *round) kustomizations(ctx context.Context) ([]*kustomizev1.Kustomization, error) {
+	namespaces := sets.New[string]()
+	for _, route := range rd.routes {
+		namespaces.Insert(route.namespaces()...)
+	}
+	var all []*kustomizev1.Kustomization
+	for _, namespace := range sets.List(namespaces) {
+		if rd.Namespace != "" && namespace != rd.Namespace {
+			continue
+		}
+		var list kustomizev1.KustomizationList
+		if err := rd.client.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+			return nil, err
+		}
+		for i := range list.Items {
+			all = append(all, &list.Items[i])
+		}
+	}
+	return all, nil
+}
+
+func (rd *round) warn(about client.Object, reason, message string) {
+	w := warning{about.GetUID(), reason, message}
+	if rd.warnings.Insert(w); !rd.warned.Has(w) {
+		rd.Events.Event(about, corev1.EventTypeWarning, reason, message)
+	}
+}
+
+// release removes the finalizer that Flux puts on a Provider. Lockstep needs none.
+func (r *reconciler) release(ctx context.Context, provider *notificationv1.Provider) error {
+	patch := client.MergeFromWithOptions(provider.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	if !controllerutil.RemoveFinalizer(provider, record.Finalizer) {
+		return nil
+	}
+	return client.IgnoreNotFound(r.client.Patch(ctx, provider, patch))
+}

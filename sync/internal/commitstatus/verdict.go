@@ -1,0 +1,86 @@
+package commitstatus
+
+import (
+	"strings"
+	"unicode"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+)
+
+// maxDescription is about what a forge's page shows.
+const maxDescription = 400
+
+// verdict is a Kustomization's word on a commit.
+type verdict struct {
+	commit  string
+	state   forge.State
+	reason  string
+	message string
+}
+
+// verdictOf reads the verdict from the status. There is none while the outcome
+// is open, as under Flux, which never posts "pending".
+func verdictOf(ks *kustomizev1.Kustomization) (verdict, bool) {
+	ready := record.Current(ks, meta.ReadyCondition)
+	v := verdict{reason: ready.Reason, message: ready.Message}
+	switch {
+	case ready.Status == metav1.ConditionTrue:
+		v.state, v.commit = forge.Success, commitOf(ks.Status.LastAppliedRevision)
+	case ready.Status == metav1.ConditionFalse && ready.Reason != meta.DependencyNotReadyReason:
+		v.state, v.commit = forge.Failure, commitOf(ks.Status.LastAttemptedRevision)
+	}
+	if v.commit == "" {
+		return verdict{}, false
+	}
+	return v, true
+}
+
+// commitOf takes the hash from a revision such as main@sha1:<hex>.
+func commitOf(revision string) string {
+	return revision[strings.LastIndex(revision, ":")+1:]
+}
+
+// status words a verdict as Flux does, and adds the cause of a failure.
+func (v verdict) status(ks *kustomizev1.Kustomization, provider *notificationv1.Provider, clusterName string) forge.Status {
+	uid, _, _ := strings.Cut(string(provider.UID), "-")
+	description := words(v.reason)
+	if clusterName != "" {
+		description += " on " + clusterName
+	}
+	if v.state == forge.Failure {
+		description += ": " + strings.Join(strings.Fields(strings.ReplaceAll(v.message, "\n", "; ")), " ")
+	}
+	return forge.Status{
+		Context:     strings.ToLower(kustomizev1.KustomizationKind + "/" + ks.Name + "/" + uid),
+		State:       v.state,
+		Description: record.Shorten(description, maxDescription),
+	}
+}
+
+// words turns BuildFailed into "build failed".
+func words(reason string) string {
+	var out strings.Builder
+	for i, r := range reason {
+		if i > 0 && unicode.IsUpper(r) {
+			out.WriteByte(' ')
+		}
+		out.WriteRune(unicode.ToLower(r))
+	}
+	return out.String()
+}
+
+// agree reports whether what stands on the forge says what is due. The cause is
+// left out: its counts can change by the second, and a forge keeps every post.
+func agree(standing, due forge.Status) bool {
+	headline := func(s forge.Status) string {
+		text, _, _ := strings.Cut(s.Description, ": ")
+		return text
+	}
+	return standing.State == due.State && headline(standing) == headline(due)
+}

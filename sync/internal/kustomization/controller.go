@@ -1,0 +1,158 @@
+// Package kustomization reconciles Flux's Kustomization: it renders a source's
+// snapshot, applies what changed, and keeps the status true.
+//
+// Every wake-up runs the same short pass. A pass that finds nothing new makes no
+// request, and no pass waits: whatever it would wait for wakes the next one.
+package kustomization
+
+import (
+	"context"
+	"errors"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/fluxcd/pkg/runtime/predicates"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	clientrecord "k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
+)
+
+const (
+	statusManager = "gotk-kustomize-controller"
+
+	sourceIndex     = "spec.sourceRef"
+	dependencyIndex = "spec.dependsOn"
+)
+
+// Options configures the controller.
+type Options struct {
+	Snapshots   *snapshot.Registry
+	Events      clientrecord.EventRecorder
+	Concurrency int
+	// Namespace is the only one whose Kustomizations the manager sees, or empty.
+	Namespace             string
+	DefaultServiceAccount string
+	NoCrossNamespaceRefs  bool
+	CustomStageKinds      map[schema.GroupKind]struct{}
+	OverrideManagers      []string
+}
+
+// Register adds the controller to a manager.
+func Register(mgr manager.Manager, opts Options) error {
+	target, err := cluster.New(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	watches, err := cluster.NewWatches(target, opts.Namespace)
+	if err != nil {
+		return err
+	}
+	r := &reconciler{
+		Options: opts,
+		cache:   mgr.GetClient(),
+		api:     mgr.GetAPIReader(),
+		keeper:  record.NewKeeper(mgr.GetClient(), statusManager, func() *kustomizev1.Kustomization { return &kustomizev1.Kustomization{} }),
+		cluster: target,
+		watches: watches,
+	}
+	err = errors.Join(
+		index(mgr, sourceIndex, func(ks *kustomizev1.Kustomization) []types.NamespacedName {
+			return []types.NamespacedName{sourceKey(ks)}
+		}),
+		index(mgr, dependencyIndex, dependencyKeys),
+	)
+	if err != nil {
+		return err
+	}
+
+	return builder.ControllerManagedBy(mgr).
+		For(&kustomizev1.Kustomization{}, builder.WithPredicates(
+			predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicates.ReconcileRequestedPredicate{}))).
+		Watches(&kustomizev1.Kustomization{}, r.wakeIndexed(dependencyIndex), builder.WithPredicates(readinessChanged)).
+		Watches(&sourcev1.GitRepository{}, r.wakeIndexed(sourceIndex), builder.WithPredicates(readinessChanged)).
+		WatchesRawSource(source.Func(r.subscribe)).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: opts.Concurrency,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstSaveRetry, maxSaveRetry),
+		}).
+		Complete(r)
+}
+
+// subscribe lets new snapshots and changes to live objects wake Kustomizations.
+func (r *reconciler) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	r.watches.Start(ctx, func(owner cluster.Owner) { queue.Add(reconcile.Request{NamespacedName: owner}) })
+	r.Snapshots.Subscribe(func(key types.NamespacedName) {
+		for _, request := range r.indexed(ctx, sourceIndex, key) {
+			queue.Add(request)
+		}
+	})
+	return nil
+}
+
+// readinessChanged passes the events that can matter to whoever waits for an object.
+var readinessChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	return readinessOf(e.ObjectOld) != readinessOf(e.ObjectNew)
+}}
+
+type readiness struct {
+	generation, observed int64
+	status, revision     string
+}
+
+func readinessOf(obj client.Object) readiness {
+	r := readiness{generation: obj.GetGeneration()}
+	if withConditions, ok := obj.(record.Object); ok {
+		r.status = string(record.Current(withConditions, meta.ReadyCondition).Status)
+	}
+	if ks, ok := obj.(*kustomizev1.Kustomization); ok {
+		r.observed, r.revision = ks.Status.ObservedGeneration, ks.Status.LastAppliedRevision
+	}
+	return r
+}
+
+func index(mgr manager.Manager, name string, keys func(*kustomizev1.Kustomization) []types.NamespacedName) error {
+	return mgr.GetFieldIndexer().IndexField(context.Background(), &kustomizev1.Kustomization{}, name, func(obj client.Object) []string {
+		var values []string
+		if ks, ok := obj.(*kustomizev1.Kustomization); ok {
+			for _, key := range keys(ks) {
+				values = append(values, key.String())
+			}
+		}
+		return values
+	})
+}
+
+func (r *reconciler) wakeIndexed(index string) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
+		return r.indexed(ctx, index, client.ObjectKeyFromObject(obj))
+	})
+}
+
+// indexed lists the Kustomizations that refer to an object.
+func (r *reconciler) indexed(ctx context.Context, index string, key types.NamespacedName) []reconcile.Request {
+	var list kustomizev1.KustomizationList
+	if err := r.cache.List(ctx, &list, client.MatchingFields{index: key.String()}, client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list Kustomizations", "index", index, "key", key)
+	}
+	requests := make([]reconcile.Request, len(list.Items))
+	for i := range list.Items {
+		requests[i].NamespacedName = client.ObjectKeyFromObject(&list.Items[i])
+	}
+	return requests
+}

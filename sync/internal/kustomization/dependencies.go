@@ -1,0 +1,109 @@
+package kustomization
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+)
+
+// obstacle is a dependency that is not ready.
+type obstacle struct {
+	message string
+	// passing is set if the dependency is on its way, and has not failed.
+	passing bool
+}
+
+func dependencyKeys(ks *kustomizev1.Kustomization) []types.NamespacedName {
+	keys := make([]types.NamespacedName, len(ks.Spec.DependsOn))
+	for i, dependency := range ks.Spec.DependsOn {
+		keys[i] = types.NamespacedName{Namespace: cmp.Or(dependency.Namespace, ks.Namespace), Name: dependency.Name}
+	}
+	return keys
+}
+
+// dependencyObstacle returns the gravest obstacle, or nil.
+func (p *pass) dependencyObstacle(ctx context.Context) *obstacle {
+	var gravest *obstacle
+	for _, key := range dependencyKeys(p.ks) {
+		var found *obstacle
+		switch dependency, err := p.dependency(ctx, key); {
+		case apierrors.IsNotFound(err):
+			found = &obstacle{message: fmt.Sprintf("dependency '%s' not found", key)}
+		case err != nil:
+			found = &obstacle{message: fmt.Sprintf("dependency '%s' cannot be read: %v", key, err)}
+		default:
+			found = obstacleIn(dependency, sourceKey(p.ks), p.revision)
+		}
+		if found != nil && (gravest == nil || gravest.passing && !found.passing) {
+			gravest = found
+		}
+	}
+	if gravest == nil {
+		return nil
+	}
+	if cycle := p.cycle(ctx, p.ks, sets.New[types.NamespacedName]()); cycle != nil {
+		return &obstacle{message: "dependency cycle: " + strings.Join(slices.Insert(cycle, 0, p.Owner.String()), " -> ")}
+	}
+	return gravest
+}
+
+// obstacleIn applies Flux's rule: a dependency must be Ready at its generation
+// and, if it shares the source, at the same revision.
+func obstacleIn(dependency *kustomizev1.Kustomization, source types.NamespacedName, revision string) *obstacle {
+	key := client.ObjectKeyFromObject(dependency)
+	ready := record.Current(dependency, meta.ReadyCondition).Status
+	if dependency.Spec.Suspend && dependency.Status.ObservedGeneration == dependency.Generation {
+		// Suspending makes a new generation and leaves the conditions as they were.
+		for _, c := range dependency.Status.Conditions {
+			if c.Type == meta.ReadyCondition {
+				ready = c.Status
+			}
+		}
+	}
+	passing := ready != metav1.ConditionFalse && !dependency.Spec.Suspend
+	switch {
+	case ready != metav1.ConditionTrue || dependency.Status.ObservedGeneration != dependency.Generation:
+		return &obstacle{fmt.Sprintf("dependency '%s' is not ready", key), passing}
+	case sourceKey(dependency) == source && dependency.Status.LastAppliedRevision != revision:
+		return &obstacle{fmt.Sprintf("dependency '%s' revision is not up to date", key), passing}
+	default:
+		return nil
+	}
+}
+
+// cycle returns the way from a Kustomization back to the one of this pass.
+func (p *pass) cycle(ctx context.Context, from *kustomizev1.Kustomization, visited sets.Set[types.NamespacedName]) []string {
+	for _, key := range dependencyKeys(from) {
+		if key == p.Owner {
+			return []string{key.String()}
+		}
+		if visited.Has(key) {
+			continue
+		}
+		visited.Insert(key)
+		if next, err := p.dependency(ctx, key); err == nil {
+			if rest := p.cycle(ctx, next, visited); rest != nil {
+				return slices.Insert(rest, 0, key.String())
+			}
+		}
+	}
+	return nil
+}
+
+// dependency returns the cache's own copy, which must not be edited.
+func (p *pass) dependency(ctx context.Context, key types.NamespacedName) (*kustomizev1.Kustomization, error) {
+	var ks kustomizev1.Kustomization
+	return &ks, p.reconciler.cache.Get(ctx, key, &ks, client.UnsafeDisableDeepCopy)
+}

@@ -1,0 +1,77 @@
+package kustomization
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+)
+
+// finalize deletes the objects of a deleted Kustomization, as its policy says,
+// and then lets it go.
+func (r *reconciler) finalize(ctx context.Context, d *draft) (time.Time, error) {
+	if !controllerutil.ContainsFinalizer(d.Object, record.Finalizer) {
+		return time.Time{}, nil
+	}
+	if !deletesObjects(d.Object) {
+		return time.Time{}, d.RemoveFinalizer(ctx)
+	}
+	p, err := r.newPass(d)
+	if err != nil {
+		return time.Time{}, err
+	}
+	result := p.dismantle(ctx)
+	if result.state == succeeded {
+		p.announceChanges(ctx)
+		return time.Time{}, d.RemoveFinalizer(ctx)
+	}
+	if err := p.report(ctx, result); err != nil {
+		return time.Time{}, err
+	}
+	return p.memory.schedule(p.ks, result, time.Time{}, time.Now()), nil
+}
+
+func deletesObjects(ks *kustomizev1.Kustomization) bool {
+	if ks.Spec.Suspend || ks.Status.Inventory == nil {
+		return false
+	}
+	policy := ks.GetDeletionPolicy()
+	return policy != kustomizev1.DeletionPolicyOrphan && (policy != kustomizev1.DeletionPolicyMirrorPrune || ks.Spec.Prune)
+}
+
+func (p *pass) dismantle(ctx context.Context) outcome {
+	orphan := func(why string) outcome {
+		p.emit(ctx, corev1.EventTypeWarning, meta.PruneFailedReason, fmt.Sprintf("%d objects are left in place: %s", len(p.Inventory), why))
+		return outcome{state: succeeded}
+	}
+	if p.ks.Spec.KubeConfig != nil {
+		// The inventory names objects of another cluster, whose namesakes here must stay.
+		return orphan("Lockstep does not support spec.kubeConfig")
+	}
+	if account := p.reconciler.serviceAccount(p.ks); account != "" {
+		err := p.reconciler.api.Get(ctx, types.NamespacedName{Namespace: p.ks.Namespace, Name: account}, &corev1.ServiceAccount{})
+		if apierrors.IsNotFound(err) {
+			return orphan("ServiceAccount " + account + " is gone")
+		} else if err != nil {
+			return failure(meta.PruneFailedReason, err)
+		}
+	}
+
+	delete(p.Inventory, p.selfID())
+	if err := p.DeleteAll(ctx); err != nil {
+		return failure(meta.PruneFailedReason, err)
+	}
+	deadline := p.ks.DeletionTimestamp.Add(p.ks.GetTimeout())
+	if p.ks.GetDeletionPolicy() == kustomizev1.DeletionPolicyWaitForTermination && len(p.Inventory) > 0 && time.Now().Before(deadline) {
+		return progress(fmt.Sprintf("Waiting for %d objects to terminate", len(p.Inventory)), earliest(deadline, time.Now().Add(pollInterval)))
+	}
+	return outcome{state: succeeded}
+}

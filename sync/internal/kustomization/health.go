@@ -1,0 +1,161 @@
+package kustomization
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/health"
+	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+)
+
+const (
+	// pollInterval applies only to unhealthy objects that no watch covers.
+	pollInterval = 5 * time.Second
+	// maxNamed is how many unhealthy objects a message names.
+	maxNamed = 10
+)
+
+// judgement is the health of a group of objects.
+type judgement struct {
+	status  metav1.ConditionStatus
+	message string
+	// wakeAt is when the judgement can change without a watch saying so.
+	wakeAt time.Time
+}
+
+// assess judges an applied commit. Healthy covers all objects; Ready covers those
+// that the spec says to wait for.
+func (p *pass) assess(ctx context.Context) outcome {
+	applied := p.withoutSelf(p.Result.Objects)
+	awaited, all := applied, applied
+	if !p.ks.Spec.Wait {
+		awaited = p.withoutSelf(p.healthChecks(ctx, applied))
+		all = union(applied, awaited)
+	}
+
+	ready := judge(awaited, p.waitStart(meta.HealthCheckFailedReason), p.ks.GetTimeout(), time.Now())
+	healthy := ready
+	if p.ks.Spec.Wait {
+		p.setHealthy(ready)
+	} else {
+		healthy = p.judgeHealthy(all)
+	}
+
+	result := outcome{state: succeeded, reason: meta.ReconciliationSucceededReason, message: "Applied revision: " + p.revision}
+	switch ready.status {
+	case metav1.ConditionUnknown:
+		result = progress(fmt.Sprintf("Running health checks for revision %s with a timeout of %s", p.revision, p.ks.GetTimeout()), time.Time{})
+	case metav1.ConditionFalse:
+		result = outcome{state: failed, reason: meta.HealthCheckFailedReason, message: ready.message}
+	case metav1.ConditionTrue:
+	}
+	result.wakeAt = earliest(ready.wakeAt, healthy.wakeAt)
+	return result
+}
+
+// assessInventory keeps Healthy true to what runs while the newest commit
+// cannot be applied, and returns when to look again.
+func (p *pass) assessInventory(ctx context.Context) time.Time {
+	if objects, complete := p.Survey(ctx); complete && len(objects) > 0 {
+		return p.judgeHealthy(p.withoutSelf(objects)).wakeAt
+	}
+	return time.Time{}
+}
+
+// judgeHealthy sets the Healthy condition by its own clock, which is the
+// condition's transition time.
+func (p *pass) judgeHealthy(objects []apply.Object) judgement {
+	now, timeout := time.Now(), p.ks.GetTimeout()
+	last, start := record.Current(p.ks, meta.HealthyCondition), now
+	switch {
+	case p.restartsWaits():
+	case last.Status == metav1.ConditionUnknown:
+		start = last.LastTransitionTime.Time
+	case last.Status == metav1.ConditionFalse:
+		start = now.Add(-timeout)
+	}
+	j := judge(objects, start, timeout, now)
+	p.setHealthy(j)
+	return j
+}
+
+func (p *pass) setHealthy(j judgement) {
+	reasons := map[metav1.ConditionStatus]string{
+		metav1.ConditionTrue:    meta.SucceededReason,
+		metav1.ConditionUnknown: meta.ProgressingReason,
+		metav1.ConditionFalse:   meta.HealthCheckFailedReason,
+	}
+	if last := record.Current(p.ks, meta.HealthyCondition); j.status == metav1.ConditionUnknown && (p.restartsWaits() || last.Status == "") {
+		record.Remove(p.ks, meta.HealthyCondition)
+	}
+	record.Set(p.ks, meta.HealthyCondition, j.status, reasons[j.status], p.secrets.Hide(j.message))
+}
+
+// judge fails at the first object that has failed, and otherwise at the timeout.
+func judge(objects []apply.Object, start time.Time, timeout time.Duration, now time.Time) judgement {
+	var j judgement
+	var broken, pending []string
+	for _, obj := range objects {
+		switch obj.Health.State {
+		case health.Healthy:
+			continue
+		case health.Failed:
+			broken = append(broken, fmt.Sprintf("%s: %s", obj.Ref, obj.Health.Message))
+		case health.Progressing:
+			pending = append(pending, fmt.Sprintf("%s: %s", obj.Ref, obj.Health.Message))
+		}
+		if obj.Unwatched {
+			j.wakeAt = now.Add(pollInterval)
+		}
+	}
+	switch deadline := start.Add(timeout); {
+	case len(broken) > 0:
+		j.status, j.message = metav1.ConditionFalse, enumerate(broken)
+	case len(pending) == 0:
+		j.status, j.message = metav1.ConditionTrue, "Health check passed"
+	case now.Before(deadline):
+		j.status, j.message = metav1.ConditionUnknown, "waiting for "+enumerate(pending)
+		j.wakeAt = earliest(j.wakeAt, deadline)
+	default:
+		j.status, j.message = metav1.ConditionFalse, fmt.Sprintf("timeout after %s waiting for %s", timeout, enumerate(pending))
+	}
+	return j
+}
+
+func enumerate(items []string) string {
+	if extra := len(items) - maxNamed; extra > 0 {
+		return fmt.Sprintf("%s; and %d more", strings.Join(items[:maxNamed], "; "), extra)
+	}
+	return strings.Join(items, "; ")
+}
+
+// withoutSelf keeps a Kustomization that applies itself from waiting for itself.
+func (p *pass) withoutSelf(objects []apply.Object) []apply.Object {
+	self := p.selfID()
+	return slices.DeleteFunc(slices.Clone(objects), func(obj apply.Object) bool {
+		return obj.Ref.Name == p.ks.Name && obj.Ref.ID() == self
+	})
+}
+
+func (p *pass) selfID() string {
+	return cluster.Ref{GVK: kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind), Namespace: p.ks.Namespace, Name: p.ks.Name}.ID()
+}
+
+func union(objects, more []apply.Object) []apply.Object {
+	all := slices.Clone(objects)
+	for _, obj := range more {
+		if !slices.Contains(objects, obj) {
+			all = append(all, obj)
+		}
+	}
+	return all
+}

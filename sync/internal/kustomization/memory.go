@@ -1,0 +1,118 @@
+package kustomization
+
+import (
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+)
+
+const (
+	firstRetry     = 500 * time.Millisecond
+	intervalJitter = 0.05
+)
+
+// memory is what passes leave for each other. It saves work and no more: all
+// that must last is in the status.
+type memory struct {
+	uid         types.UID
+	generation  int64
+	requestedAt string
+	snapshot    string // The revision and digest that the last pass saw.
+
+	variables *variables // Nil when they must be read again.
+	renders   kustomize.Cache
+	rendered  *kustomize.Result
+	set       *apply.Set // Made from rendered.
+	ledger    apply.Ledger
+	// checked are the healthChecks targets that this identity has proved it may read.
+	checked sets.Set[cluster.Ref]
+
+	// restartWaits is set from a change until a status with fresh deadlines is stored.
+	restartWaits bool
+
+	sweepAt time.Time
+	retryAt time.Time
+	backoff time.Duration
+}
+
+func newMemory(ks *kustomizev1.Kustomization) *memory {
+	return &memory{
+		uid:         ks.UID,
+		requestedAt: ks.Status.LastHandledReconcileAt,
+		ledger:      apply.Ledger{},
+		checked:     sets.New[cluster.Ref](),
+	}
+}
+
+// begin forgets what a request, a new spec or the interval makes doubtful.
+func (m *memory) begin(ks *kustomizev1.Kustomization, requestedAt string, now time.Time) {
+	requested := requestedAt != "" && requestedAt != m.requestedAt
+	if requested {
+		clear(m.ledger)
+		m.requestedAt, m.restartWaits = requestedAt, true
+	}
+	if requested || ks.Generation != m.generation {
+		m.generation = ks.Generation
+		m.resetBackoff()
+	} else if m.sweepAt.IsZero() || now.Before(m.sweepAt) {
+		return
+	}
+
+	m.ledger.Sweep()
+	m.variables = nil
+	clear(m.checked)
+	m.sweepAt = time.Time{}
+	if interval := ks.Spec.Interval.Duration; interval > 0 {
+		m.sweepAt = now.Add(wait.Jitter(interval, intervalJitter))
+	}
+}
+
+// see notes the snapshot of this pass. A new commit may come with new variables,
+// and deserves prompt retries.
+func (m *memory) see(revision, digest string) {
+	if seen := revision + " " + digest; seen != m.snapshot {
+		m.snapshot, m.variables = seen, nil
+		m.resetBackoff()
+	}
+}
+
+func (m *memory) resetBackoff() { m.retryAt, m.backoff = time.Time{}, 0 }
+
+// schedule returns when the next pass is due if nothing wakes it before.
+func (m *memory) schedule(ks *kustomizev1.Kustomization, result outcome, repairAt, now time.Time) time.Time {
+	switch {
+	case !result.retry:
+		m.resetBackoff()
+	case !now.Before(m.retryAt):
+		// Only a pass that was due lengthens the backoff, not one that a watch woke.
+		m.backoff = max(firstRetry, min(2*m.backoff, ks.GetRetryInterval()))
+		m.retryAt = now.Add(m.backoff)
+	}
+	return earliest(m.sweepAt, m.retryAt, repairAt, result.wakeAt)
+}
+
+func (m *memory) checkedScopes() sets.Set[cluster.Scope] {
+	scopes := sets.New[cluster.Scope]()
+	for ref := range m.checked {
+		scopes.Insert(cluster.Scope(ref))
+	}
+	return scopes
+}
+
+// earliest ignores zero times, and is zero if all are.
+func earliest(times ...time.Time) time.Time {
+	var first time.Time
+	for _, t := range times {
+		if !t.IsZero() && (first.IsZero() || t.Before(first)) {
+			first = t
+		}
+	}
+	return first
+}

@@ -1,0 +1,118 @@
+package kustomization
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
+)
+
+// stageTimeout is how long a stage may wait for the one before it.
+const stageTimeout = time.Minute
+
+// pass is one reconciliation of one Kustomization.
+type pass struct {
+	apply.Pass
+
+	reconciler *reconciler
+	memory     *memory
+	draft      *draft
+	ks         *kustomizev1.Kustomization // The draft's object.
+	before     *kustomizev1.Kustomization // As the pass found it.
+	started    time.Time
+
+	// These fill in as the pass gets further.
+	revision string
+	secrets  redact.Values
+	digest   string
+}
+
+func (p *pass) run(ctx context.Context) outcome {
+	snap, result, ok := p.source(ctx)
+	if ok {
+		p.revision = snap.Revision
+		p.memory.see(snap.Revision, snap.Digest)
+	}
+	// A missing source is the lesser news if Lockstep could not use it anyway.
+	if message := unsupported(p.ks); message != "" {
+		return stall(record.UnsupportedFieldReason, message)
+	}
+	if ok {
+		if result, ok = p.deploy(ctx, snap); ok {
+			return p.assess(ctx)
+		}
+	}
+	// The variables may be what is wrong, or what a dependency is about to change.
+	p.memory.variables = nil
+	if result.state != deferred {
+		result.wakeAt = earliest(result.wakeAt, p.assessInventory(ctx))
+	}
+	return result
+}
+
+// deploy renders, applies and prunes. If it cannot finish, it says why.
+func (p *pass) deploy(ctx context.Context, snap snapshot.Snapshot) (outcome, bool) {
+	// Dependencies are looked at first: they may apply the variables.
+	obstacle := p.dependencyObstacle(ctx)
+	set, err := p.render(ctx, snap)
+	switch {
+	case obstacle != nil && obstacle.passing && err == nil && p.untouchedBy(set):
+		return outcome{state: deferred}, false
+	case obstacle != nil:
+		return outcome{state: blocked, reason: meta.DependencyNotReadyReason, message: obstacle.message}, false
+	case errors.Is(err, kustomize.ErrPathNotFound):
+		return failure(meta.ArtifactFailedReason, err), false
+	case err != nil:
+		return failure(meta.BuildFailedReason, err), false
+	}
+	p.digest = set.Digest
+
+	err = p.Apply(ctx, set)
+	if notYet, ok := errors.AsType[*apply.NotYetError](err); ok {
+		return p.awaitStage(notYet), false
+	} else if err != nil {
+		return failure(meta.ReconciliationFailedReason, err), false
+	}
+
+	if !p.ks.Spec.Prune {
+		p.Abandon()
+	} else if err := p.Prune(ctx); err != nil {
+		return failure(meta.PruneFailedReason, err), false
+	}
+	return outcome{}, true
+}
+
+// untouchedBy reports whether the Kustomization is Ready with exactly this render.
+func (p *pass) untouchedBy(set *apply.Set) bool {
+	last := p.ks.Status.History.Latest()
+	return last != nil && last.Digest == set.Digest && !p.memory.restartWaits &&
+		record.Current(p.ks, meta.ReadyCondition).Status == metav1.ConditionTrue
+}
+
+func (p *pass) awaitStage(notYet *apply.NotYetError) outcome {
+	deadline := p.waitStart(meta.ReconciliationFailedReason).Add(stageTimeout)
+	if !time.Now().Before(deadline) {
+		return failure(meta.ReconciliationFailedReason, fmt.Errorf("timeout after %s %w", stageTimeout, notYet))
+	}
+	result := progress("Reconciliation in progress: "+notYet.Error(), deadline)
+	result.retry = true // Discovery cannot be watched.
+	return result
+}
+
+// writeAhead stores the inventory before the objects that are new to it are
+// written, so that no crash can leave one of them untracked.
+func (p *pass) writeAhead(ctx context.Context) error {
+	p.memory.restartWaits = true
+	p.setStatus(progress("Reconciliation in progress", time.Time{}))
+	return p.draft.Save(ctx)
+}

@@ -1,0 +1,73 @@
+package kustomization
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
+)
+
+// variables are the values for postBuild substitution.
+type variables struct {
+	values map[string]string
+	// secrets are those that came from Secrets. Once in an object, they can come
+	// back in any error about it.
+	secrets redact.Values
+}
+
+// readVariables merges the references in order, and the inline values over them.
+func readVariables(ctx context.Context, api client.Reader, ks *kustomizev1.Kustomization) (*variables, error) {
+	v := &variables{values: map[string]string{}}
+	if ks.Spec.PostBuild == nil {
+		return v, nil
+	}
+	for _, ref := range ks.Spec.PostBuild.SubstituteFrom {
+		key := types.NamespacedName{Namespace: ks.Namespace, Name: ref.Name}
+		read := v.readConfigMap
+		if ref.Kind == "Secret" {
+			read = v.readSecret
+		}
+		if err := read(ctx, api, key); err != nil && (!ref.Optional || !apierrors.IsNotFound(err)) {
+			return nil, fmt.Errorf("spec.postBuild.substituteFrom: %s/%s: %w", ref.Kind, key, err)
+		}
+	}
+	for name, value := range ks.Spec.PostBuild.Substitute {
+		v.set(name, value)
+	}
+	return v, nil
+}
+
+func (v *variables) readConfigMap(ctx context.Context, api client.Reader, key types.NamespacedName) error {
+	var configMap corev1.ConfigMap
+	if err := api.Get(ctx, key, &configMap); err != nil {
+		return err
+	}
+	for name, value := range configMap.Data {
+		v.set(name, value)
+	}
+	return nil
+}
+
+func (v *variables) readSecret(ctx context.Context, api client.Reader, key types.NamespacedName) error {
+	var secret corev1.Secret
+	if err := api.Get(ctx, key, &secret); err != nil {
+		return err
+	}
+	for name, value := range secret.Data {
+		v.set(name, string(value))
+		v.secrets.Add(v.values[name])
+	}
+	return nil
+}
+
+// set drops newlines, as Flux does: they would break the YAML around the value.
+func (v *variables) set(name, value string) {
+	v.values[name] = strings.ReplaceAll(value, "\n", "")
+}
