@@ -1,0 +1,191 @@
+// Package instaclustr_test drives the lockstep binary against a real API server
+// and a simulated Instaclustr.
+package instaclustr_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"slices"
+	"testing"
+	"time"
+
+	fluxmeta "github.com/fluxcd/pkg/apis/meta"
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
+	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
+	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+)
+
+func TestMain(m *testing.M) {
+	// These tests wait far more than they compute, so run more than one a core.
+	if err := flag.Set("test.parallel", "10"); err != nil {
+		log.Fatal(err)
+	}
+	rig.Main(m)
+}
+
+type peering = v1beta1.GCPVPCPeering
+
+// A scene is a namespace with credentials, and the account that they open.
+type scene struct {
+	*rig.Rig
+	t       *testing.T
+	service *instaclustr.Server
+	account *instaclustr.Account
+	// request is what every peering made by newPeering asks for.
+	request instaclustr.PeeringRequest
+}
+
+func newScene(t *testing.T, behaviour instaclustr.Behaviour) *scene {
+	t.Helper()
+	service, err := instaclustr.Start(t.Context())
+	require.NoError(t, err)
+	s := &scene{
+		Rig:     rig.New(t),
+		t:       t,
+		service: service,
+		account: service.NewAccount(behaviour),
+		request: instaclustr.PeeringRequest{
+			CDCID:              uuid.NewString(),
+			PeerProjectID:      "shop-prod",
+			PeerVPCNetworkName: "main",
+			PeerSubnets:        []string{"10.20.0.0/16", "10.30.0.0/16"},
+		},
+	}
+
+	scheme := runtime.NewScheme()
+	require.NoError(t, clientgoscheme.AddToScheme(scheme))
+	require.NoError(t, v1beta1.AddToScheme(scheme))
+	s.Client, err = client.NewWithWatch(s.Config, client.Options{Scheme: scheme, FieldOwner: rig.FieldManager})
+	require.NoError(t, err)
+
+	s.setCredentials(s.account.Username, s.account.APIKey)
+	return s
+}
+
+// start runs Lockstep against the simulator, and checks at the end that the
+// credentials reached no log, event or status.
+func (s *scene) start(flags ...string) *rig.Lockstep {
+	s.t.Helper()
+	lockstep := s.Start(append(flags, "--log-level=debug", "--instaclustr-url="+s.service.URL)...)
+	s.t.Cleanup(func() {
+		ctx := context.WithoutCancel(s.t.Context())
+		var events corev1.EventList
+		var peerings v1beta1.GCPVPCPeeringList
+		assert.NoError(s.t, s.Client.List(ctx, &events, client.InNamespace(s.Namespace)))
+		assert.NoError(s.t, s.Client.List(ctx, &peerings, client.InNamespace(s.Namespace)))
+		shown := fmt.Sprint(lockstep.Logs(), events, peerings)
+		assert.NotContains(s.t, shown, s.account.APIKey)
+		assert.NotContains(s.t, shown, s.account.Username)
+	})
+	return lockstep
+}
+
+func (s *scene) secret() *corev1.Secret { return &corev1.Secret{ObjectMeta: s.Meta("instaclustr")} }
+
+// setCredentials ends each value in a newline, as a file or `echo` would.
+func (s *scene) setCredentials(username, apiKey string) {
+	s.t.Helper()
+	s.Apply(fmt.Sprintf(`
+apiVersion: v1
+kind: Secret
+metadata: {name: instaclustr}
+stringData: {username: "%s\n", apiKey: "%s\n"}
+`, username, apiKey))
+}
+
+func (s *scene) newPeering(name string) *peering {
+	return &peering{ObjectMeta: s.Meta(name), Spec: v1beta1.GCPVPCPeeringSpec{
+		DataCentreSelector: v1beta1.DataCentreSelector{CDCID: s.request.CDCID},
+		PeerProjectID:      s.request.PeerProjectID,
+		PeerVPCNetworkName: s.request.PeerVPCNetworkName,
+		PeerSubnets:        slices.Clone(s.request.PeerSubnets),
+	}}
+}
+
+func (s *scene) createPeering(name string) *peering {
+	s.t.Helper()
+	p := s.newPeering(name)
+	s.Create(p)
+	return p
+}
+
+func (s *scene) readyPeering(name string) *peering {
+	s.t.Helper()
+	p := s.createPeering(name)
+	s.AwaitReady(p)
+	return p
+}
+
+func (s *scene) annotate(p *peering, key, value string) {
+	s.t.Helper()
+	s.Edit(p, func() { metav1.SetMetaDataAnnotation(&p.ObjectMeta, key, value) })
+}
+
+// expireIntent moves the deadline of an open intent into the past.
+func (s *scene) expireIntent(p *peering) {
+	s.t.Helper()
+	patch := fmt.Appendf(nil, `{"status":{"intent":{"deadline":%q}}}`, time.Now().Add(-time.Minute).Format(time.RFC3339))
+	require.NoError(s.t, s.Client.Status().Patch(s.t.Context(), p, client.RawPatch(types.MergePatchType, patch)))
+	s.RequestReconcile(p)
+}
+
+// awaitWaiting returns the message of a peering that is in progress for the reason.
+func (s *scene) awaitWaiting(p *peering, reason string) string {
+	s.t.Helper()
+	return s.AwaitCondition(p, fluxmeta.ReconcilingCondition, metav1.ConditionTrue, reason).Message
+}
+
+// awaitStalled returns the message of a peering that is stalled for the reason.
+func (s *scene) awaitStalled(p *peering, reason string) string {
+	s.t.Helper()
+	return s.AwaitCondition(p, fluxmeta.StalledCondition, metav1.ConditionTrue, reason).Message
+}
+
+func (s *scene) awaitHits(fault *instaclustr.Injection, hits int) {
+	s.t.Helper()
+	s.Eventually(func(c *assert.CollectT) { assert.GreaterOrEqual(c, fault.Hits(), hits) })
+}
+
+// awaitEvents waits until the peering's events have exactly these types and
+// reasons, counting repeats.
+func (s *scene) awaitEvents(p *peering, want ...string) {
+	s.t.Helper()
+	s.Await("events", func() error {
+		var got []string
+		for _, event := range s.Events(p) {
+			got = append(got, slices.Repeat([]string{event.Type + " " + event.Reason}, int(event.Count))...)
+		}
+		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+			return fmt.Errorf("got %q, want %q", got, want)
+		}
+		return nil
+	})
+}
+
+// remoteIDs returns the ids of all peerings in the account, oldest first.
+func (s *scene) remoteIDs() []string {
+	var ids []string
+	for _, remote := range s.account.Peerings() {
+		ids = append(ids, remote.ID)
+	}
+	return ids
+}
+
+// awaitRemote waits until the account has that many peerings, and returns their ids.
+func (s *scene) awaitRemote(count int) []string {
+	s.t.Helper()
+	s.Eventually(func(c *assert.CollectT) { assert.Len(c, s.remoteIDs(), count) })
+	return s.remoteIDs()
+}
