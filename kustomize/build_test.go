@@ -97,6 +97,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 	for name, save := range map[string]func(string) string{
 		"CRLF":           crlf,
+		"CR":             strings.NewReplacer("\n", "\r").Replace,
 		"UTF-8 BOM":      func(text string) string { return "\ufeff" + text },
 		"UTF-16 BE":      func(text string) string { return utf16(t, unicode.BigEndian, text) },
 		"UTF-16 LE CRLF": func(text string) string { return utf16(t, unicode.LittleEndian, crlf(text)) },
@@ -110,6 +111,15 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			assert.Equal(t, want, stream(t, mustBuild(t, saved.fs(), "app", kustomize.Options{})))
 		})
 	}
+}
+
+func TestJSONWithEscapesThatYAMLLacks(t *testing.T) {
+	result := mustBuild(t, tree{
+		"app/kustomization.yaml": "resources: [a.json]\npatches: [{path: ops.json, target: {name: a}}]",
+		"app/a.json":             `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"a": "\ud83d\ude00"}}`,
+		"app/ops.json":           `[{"op": "add", "path": "\/data\/b", "value": "\ud83d\ude00"}]`,
+	}.fs(), "app", kustomize.Options{})
+	assert.Equal(t, map[string]any{"a": "😀", "b": "😀"}, result.Objects[0].Object["data"])
 }
 
 func TestGeneratorsEmbedTheBytesAsSaved(t *testing.T) {

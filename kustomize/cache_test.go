@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -139,15 +140,15 @@ func TestCacheForgetsAPanicOfTheFilesystem(t *testing.T) {
 	require.NoError(t, err)
 }
 
-// hundredObjects is an overlay with a patch on a base of 100 files.
+// hundredObjects is a folder of 100 files, with a namespace and a patch.
 func hundredObjects() fs.FS {
-	files := tree{"app/kustomization.yaml": fmt.Sprintf("namespace: x\nresources: [../base]\npatches: [{patch: %q}]", configMapWith("c0", "new"))}
-	list := "resources:\n"
-	for i := range 100 {
-		files[fmt.Sprintf("base/c%d.yaml", i)] = configMap(fmt.Sprint("c", i))
-		list += fmt.Sprintf("- c%d.yaml\n", i)
+	files, names := tree{}, make([]string, 100)
+	for i := range names {
+		names[i] = fmt.Sprintf("c%d.yaml", i)
+		files["app/"+names[i]] = configMap(fmt.Sprint("c", i))
 	}
-	files["base/kustomization.yaml"] = list
+	files["app/kustomization.yaml"] = fmt.Sprintf("namespace: x\nresources: [%s]\npatches: [{patch: %q}]",
+		strings.Join(names, ", "), configMapWith("c0", "new"))
 	// Without Lstat, like a Git snapshot.
 	return struct{ fs.StatFS }{files.fs()}
 }

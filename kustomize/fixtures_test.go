@@ -58,10 +58,10 @@ func utf16(t *testing.T, order unicode.Endianness, text string) string {
 	return encoded
 }
 
-func mustBuild(t testing.TB, files fs.FS, dir string, opts kustomize.Options) *kustomize.Result {
-	t.Helper()
-	result, err := kustomize.Build(t.Context(), files, dir, opts)
-	require.NoError(t, err)
+func mustBuild(tb testing.TB, files fs.FS, dir string, opts kustomize.Options) *kustomize.Result {
+	tb.Helper()
+	result, err := kustomize.Build(tb.Context(), files, dir, opts)
+	require.NoError(tb, err)
 	return result
 }
 
@@ -84,12 +84,12 @@ func identities(result *kustomize.Result) []string {
 }
 
 // stream prints the objects as YAML.
-func stream(t testing.TB, result *kustomize.Result) string {
-	t.Helper()
+func stream(tb testing.TB, result *kustomize.Result) string {
+	tb.Helper()
 	var text []byte
 	for _, object := range result.Objects {
 		document, err := yaml.Marshal(object.Object)
-		require.NoError(t, err)
+		require.NoError(tb, err)
 		text = fmt.Appendf(text, "---\n%s", document)
 	}
 	return string(text)

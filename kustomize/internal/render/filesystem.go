@@ -1,12 +1,16 @@
 package render
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
@@ -43,6 +47,23 @@ type filesystem struct {
 
 func newFilesystem(repository Repository) *filesystem {
 	return &filesystem{repository: repository, replaced: map[string][]byte{}}
+}
+
+func (f *filesystem) writeKustomization(name string, k types.Kustomization) error {
+	data, err := json.Marshal(k)
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", unmounted(name), err)
+	}
+	f.replaced[name] = data
+	return nil
+}
+
+// showAsText has kustomize read text in place of a repository file's raw bytes.
+func (f *filesystem) showAsText(name string, raw, text []byte) {
+	// Kustomize copes with CRLF, and a generator plugin may embed this very file.
+	if !bytes.Equal(text, bytes.ReplaceAll(raw, []byte("\r\n"), []byte("\n"))) {
+		f.replaced[mounted(name)] = text
+	}
 }
 
 func (f *filesystem) stat(name string) (record.Entry, error) {

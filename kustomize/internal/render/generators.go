@@ -84,7 +84,7 @@ func (b *build) readEnvFile(from referrer, entry string) ([]string, error) {
 		return nil, err
 	}
 	text := yamlfile.Text(raw)
-	b.files.replaced[mounted(name)] = text
+	b.files.showAsText(name, raw, text)
 
 	var values []string
 	for i, line := range bytes.Split(text, []byte("\n")) {

@@ -18,7 +18,10 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
 )
 
-var errNoKustomization = errors.New("has no kustomization.yaml")
+var (
+	errNoKustomization = errors.New("has no kustomization.yaml")
+	errHelm            = errors.New("charts are not inflated; use a HelmRelease")
+)
 
 // kustomization is a kustomization file, on its way to being edited and handed
 // to kustomize.
@@ -138,15 +141,27 @@ func describeType(t reflect.Type) string {
 	}
 }
 
+func (k *kustomization) checkFields() error {
+	if len(k.HelmCharts) > 0 {
+		return k.file.Errorf(k.file.LineOfKey("helmCharts"), "%w", errHelm)
+	}
+	for _, part := range []string{k.Namespace, k.NamePrefix, k.NameSuffix} {
+		// Kustomize keeps former names in a list with commas, and would panic.
+		if strings.Contains(part, ",") {
+			return k.errorf(part, "%q cannot be part of a name: it has a comma", part)
+		}
+	}
+	return nil
+}
+
 // publish makes the edited kustomization the one that kustomize reads.
 func (b *build) publish(k *kustomization) error {
 	edited := k.Kustomization
 	// Kustomize refuses a file in which nothing is set.
 	edited.MetaData = &types.ObjectMeta{}
 	// The two spellings differ only in what transformerAnnotations report.
-	if edited.CommonLabels != nil && !slices.Contains(b.folders[b.Dir].BuildMetadata, types.TransformerAnnotations) {
-		edited.Labels = append(slices.Clip(edited.Labels), types.Label{Pairs: edited.CommonLabels, IncludeSelectors: true})
-		edited.CommonLabels = nil
+	if !slices.Contains(b.folders[b.Dir].BuildMetadata, types.TransformerAnnotations) {
+		respellCommonLabels(&edited)
 	}
 	if disturbsProcess(&edited) {
 		if err := b.requireOwnProcess(); err != nil {
@@ -156,18 +171,19 @@ func (b *build) publish(k *kustomization) error {
 	return b.files.writeKustomization(path.Join(mounted(k.dir), k.name), edited)
 }
 
+// respellCommonLabels spares the most common deprecated field a child process.
+//
+//nolint:staticcheck // Its very job is the deprecated field.
+func respellCommonLabels(k *types.Kustomization) {
+	if k.CommonLabels != nil {
+		k.Labels = append(slices.Clip(k.Labels), types.Label{Pairs: k.CommonLabels, IncludeSelectors: true})
+		k.CommonLabels = nil
+	}
+}
+
 // disturbsProcess is true if building k would reach beyond its own build: a
 // schema replaces the global one, a recursive definition in crds overflows the
 // stack, and each deprecated field prints a warning to standard error.
 func disturbsProcess(k *types.Kustomization) bool {
 	return len(k.OpenAPI) > 0 || len(k.Crds) > 0 || len(*k.CheckDeprecatedFields()) > 0
-}
-
-func (f *filesystem) writeKustomization(name string, k types.Kustomization) error {
-	data, err := json.Marshal(k)
-	if err != nil {
-		return fmt.Errorf("writing %s: %w", unmounted(name), err)
-	}
-	f.replaced[name] = data
-	return nil
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/types"
@@ -10,7 +11,7 @@ import (
 )
 
 func (b *build) checkPatches(k *kustomization) error {
-	return b.checkPatchLists(k.referrer, k.PatchesStrategicMerge, slices.Concat(k.Patches, k.PatchesJson6902))
+	return b.checkPatchLists(k.referrer, k.PatchesStrategicMerge, slices.Concat(k.Patches, k.PatchesJson6902)) //nolint:staticcheck // Deprecated, but in wide use.
 }
 
 // checkPatchLists takes patches in the old form, where one string is either a
@@ -47,6 +48,10 @@ func (b *build) checkPatch(from referrer, patch types.Patch) error {
 		return err
 	}
 	if isJSONPatch := len(file.Documents) > 0 && file.Documents[0].Kind == yaml.SequenceNode; isJSONPatch {
+		// Kustomize reads it as YAML unless it starts as JSON does.
+		if bytes.HasPrefix(file.Text, []byte("[")) {
+			return file.CheckJSONSyntax()
+		}
 		return nil
 	}
 	_, err = b.objectsOf(file)

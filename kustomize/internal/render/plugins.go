@@ -102,7 +102,7 @@ func (b *build) checkPlugin(from referrer, object *kyaml.RNode) error {
 		return from.errorf(kind, "%s is not built into kustomize, and plugins are not run", kind)
 	}
 	if kind == "HelmChartInflationGenerator" {
-		return from.errorf(kind, "Helm charts are not inflated; use a HelmRelease")
+		return from.errorf(kind, "%w", errHelm)
 	}
 	var config pluginConfig
 	if asJSON, err := object.MarshalJSON(); err != nil || yaml.Unmarshal(asJSON, &config) != nil {

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"bytes"
 	"fmt"
 	"net/url"
 	"path"
@@ -114,9 +113,6 @@ func (b *build) readYAML(from referrer, entry string) (*yamlfile.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Kustomize copes with CRLF, and a generator plugin may embed this very file.
-	if !bytes.Equal(file.Text, bytes.ReplaceAll(raw, []byte("\r\n"), []byte("\n"))) {
-		b.files.replaced[mounted(name)] = file.Text
-	}
+	b.files.showAsText(name, raw, file.Text)
 	return file, nil
 }

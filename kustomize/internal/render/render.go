@@ -58,7 +58,7 @@ func Alone(repository Repository, request Request) ([]Manifest, error) {
 	return newBuild(repository, request, true).run()
 }
 
-// Recover, when deferred, turns a panic into the error of the build of dir.
+// Recover turns a panic into the error of the build of dir. It must be deferred.
 func Recover(dir string, err *error) {
 	switch cause := recover().(type) {
 	case nil:

@@ -19,8 +19,8 @@ func (b *build) walk(k *kustomization, inherited []declaration) ([]declaration, 
 	b.open = append(b.open, k.dir)
 	defer func() { b.open = b.open[:len(b.open)-1] }()
 
-	if len(k.HelmCharts) > 0 {
-		return nil, k.file.Errorf(k.file.LineOfKey("helmCharts"), "Helm charts are not inflated; use a HelmRelease")
+	if err := k.checkFields(); err != nil {
+		return nil, err
 	}
 	resources, err := b.walkResources(k)
 	if err != nil {

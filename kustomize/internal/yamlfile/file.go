@@ -4,24 +4,26 @@ package yamlfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"sort"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
-// Text returns raw as UTF-8 without a byte-order mark.
+var newline = []byte("\n")
+
+// Text returns raw as UTF-8 with LF line ends and no byte-order mark.
 func Text(raw []byte) []byte {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {
-		return raw // Left for the parser to refuse, with a line.
+		text = raw // Left for the parser to refuse, with a line.
 	}
-	return text
+	text = bytes.ReplaceAll(text, []byte("\r\n"), newline)
+	return bytes.ReplaceAll(text, []byte("\r"), newline)
 }
 
 // File is parsed YAML: a whole file, or text that is embedded in one.
@@ -57,13 +59,14 @@ func (f *File) ParseEmbedded(value string) (*File, error) {
 }
 
 func parse(name string, offset int, raw []byte) (*File, error) {
-	text := bytes.ReplaceAll(Text(raw), []byte("\r\n"), []byte("\n"))
-	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
-	f := &File{Name: name, Text: text, offset: offset}
-
+	f := &File{Name: name, Text: Text(raw), offset: offset}
 	var err error
-	if f.Documents, err = decode(text); err != nil {
-		return nil, f.Errorf(faultyLine(text), "%s", syntaxCause(err))
+	if f.Documents, err = decode(f.Text); err != nil && json.Valid(f.Text) {
+		f.Text = respellJSON(f.Text)
+		f.Documents, err = decode(f.Text)
+	}
+	if err != nil {
+		return nil, f.syntaxError(err)
 	}
 	if err := f.checkAliases(); err != nil {
 		return nil, err
@@ -96,33 +99,18 @@ func decode(text []byte) ([]*yaml.Node, error) {
 	}
 }
 
-// faultyLine returns the line at which text stops being YAML. The parser names
-// the start of the enclosing block instead, or no line at all, so this looks
-// for the shortest beginning of text that fails in the same way.
-func faultyLine(text []byte) int {
-	failure := func(text []byte) string {
-		// For a block on the very first line, the parser's message would vary with the cut.
-		_, err := decode(append([]byte("\n"), text...))
-		return fmt.Sprint(err)
+// respellJSON rewrites valid JSON without the escapes that YAML lacks, such as
+// the surrogate pair that some encoders write for an emoji.
+func respellJSON(text []byte) []byte {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var value any
+	if decoder.Decode(&value) != nil {
+		return text
 	}
-	var ends []int
-	end := 0
-	for line := range bytes.Lines(text) {
-		end += len(line)
-		ends = append(ends, end)
+	respelled, err := json.Marshal(value)
+	if err != nil {
+		return text
 	}
-	whole := failure(text)
-	return 1 + sort.Search(len(ends)-1, func(i int) bool { return failure(text[:ends[i]]) == whole })
-}
-
-var (
-	parserPrefix  = regexp.MustCompile(`^yaml: (line \d+: )?`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor .*`)
-)
-
-// syntaxCause trims the parser's message. All are fixed phrases but one, which
-// would quote a password that starts with "*".
-func syntaxCause(err error) string {
-	cause := parserPrefix.ReplaceAllString(err.Error(), "")
-	return unknownAnchor.ReplaceAllString(cause, "alias to an unknown anchor; quote a value that starts with *")
+	return respelled
 }

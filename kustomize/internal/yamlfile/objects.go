@@ -1,7 +1,6 @@
 package yamlfile
 
 import (
-	"bytes"
 	"errors"
 	"regexp"
 	"strings"
@@ -19,7 +18,7 @@ var crowdedSeparator = regexp.MustCompile(`\n---[ \t]*[^ \t\n#]`)
 // and quote the object.
 func (f *File) Objects() ([]*yaml.RNode, error) {
 	if at := crowdedSeparator.FindIndex(f.Text); at != nil {
-		return nil, f.Errorf(1+bytes.Count(f.Text[:at[1]], []byte("\n")), "only a comment may follow --- on its line")
+		return nil, f.Errorf(f.lineAt(at[1]), "only a comment may follow --- on its line")
 	}
 	return f.objectsIn(f.Documents)
 }
@@ -59,7 +58,7 @@ func problemOf(object *yaml.RNode) string {
 		return "metadata is not a map"
 	}
 	switch kind := object.GetKind(); {
-	case kind == "":
+	case kind == "", object.Field(yaml.KindField).IsNilOrEmpty():
 		return "it has no kind"
 	case object.GetName() == "" && !strings.HasSuffix(kind, "List"):
 		return "it has no metadata.name"
