@@ -59,6 +59,13 @@ func (f *fixture) Size(hash plumbing.Hash) (int64, error) {
 // commit returns the files of a new commit on main.
 func (f *fixture) commit(content gittest.Files, ignore string, commands ...string) *files.FS {
 	f.t.Helper()
+	fsys, err := f.reader.FS(f.commitTree(content, commands...), ignore)
+	require.NoError(f.t, err)
+	return fsys
+}
+
+func (f *fixture) commitTree(content gittest.Files, commands ...string) plumbing.Hash {
+	f.t.Helper()
 	hash := plumbing.NewHash(f.repo.Commit("main", content, commands...))
 	require.NoError(f.t, f.Add([]plumbing.Hash{hash}, func(w io.Writer) error {
 		_, err := w.Write(f.repo.Pack(hash.String()))
@@ -66,9 +73,7 @@ func (f *fixture) commit(content gittest.Files, ignore string, commands ...strin
 	}))
 	commit, err := f.Commit(hash)
 	require.NoError(f.t, err)
-	fsys, err := f.reader.FS(commit.TreeHash, ignore)
-	require.NoError(f.t, err)
-	return fsys
+	return commit.TreeHash
 }
 
 func hashOf(t *testing.T, fsys *files.FS, name string) string {

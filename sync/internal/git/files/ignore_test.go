@@ -110,15 +110,20 @@ func TestIgnoreRules(t *testing.T) {
 	}
 }
 
-// pathsInFluxArtifact filters a checkout on disk with Flux's library, in the way
-// that source-controller calls it.
-func pathsInFluxArtifact(t *testing.T, content gittest.Files, ignore string) []string {
+func writeToDisk(t *testing.T, content gittest.Files) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, text := range content {
 		require.NoError(t, os.MkdirAll(filepath.Join(dir, path.Dir(name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
+	return dir
+}
+
+// pathsInFluxArtifact filters a checkout on disk with Flux's library, in the way
+// that source-controller calls it.
+func pathsInFluxArtifact(t *testing.T, dir, ignore string) []string {
+	t.Helper()
 	patterns, err := sourceignore.LoadIgnorePatterns(dir, nil)
 	require.NoError(t, err)
 	patterns = append(patterns, sourceignore.ReadPatterns(strings.NewReader(ignore), nil)...)
@@ -156,7 +161,7 @@ func TestRandomRulesAgreeWithFlux(t *testing.T) {
 
 	// One Reader serves every round, so a stale memory would show.
 	f := newFixture(t)
-	for range 100 {
+	for range 15 {
 		content := gittest.Files{}
 		for range 12 {
 			content[path.Join(folder(), pick("x.yaml", "y.yaml", "x.png", ".gitignore"))] = ""
@@ -164,7 +169,12 @@ func TestRandomRulesAgreeWithFlux(t *testing.T) {
 		for range random.IntN(3) {
 			content[path.Join(folder(), ".sourceignore")] = patterns(random.IntN(3))
 		}
-		ignore := patterns(random.IntN(3))
-		require.ElementsMatch(t, pathsInFluxArtifact(t, content, ignore), paths(t, f.commit(content, ignore, "deleteall")), "files %q, ignore %q", content, ignore)
+		dir, root := writeToDisk(t, content), f.commitTree(content, "deleteall")
+		for i := range 20 {
+			ignore := patterns(i % 4)
+			fsys, err := f.reader.FS(root, ignore)
+			require.NoError(t, err)
+			require.ElementsMatch(t, pathsInFluxArtifact(t, dir, ignore), paths(t, fsys), "files %q, ignore %q", content, ignore)
+		}
 	}
 }

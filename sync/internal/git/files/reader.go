@@ -23,8 +23,8 @@ type Objects interface {
 	Size(plumbing.Hash) (int64, error)
 }
 
-// memoBudget, in entries, keeps a memo to a few megabytes.
-const memoBudget = 1 << 15
+// memoBudget, in entries, fits a repository of 100,000 files in about 10 MB.
+const memoBudget = 1 << 17
 
 // Reader makes the filesystems of one store. They share what it has parsed, so
 // that a new commit costs only the folders it changed.
