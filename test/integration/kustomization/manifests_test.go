@@ -1,0 +1,121 @@
+package kustomization_test
+
+import (
+	"fmt"
+	"strings"
+)
+
+// configMap is a ConfigMap with one value. Each mark, such as "prune: disabled",
+// becomes one of Flux's control annotations.
+func configMap(name, value string, marks ...string) string {
+	var annotations []string
+	for _, mark := range marks {
+		annotations = append(annotations, markPrefix+mark)
+	}
+	return fmt.Sprintf(`---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: %s
+  annotations: {%s}
+data:
+  value: %q
+`, name, strings.Join(annotations, ", "), value)
+}
+
+func namespace(name string) string {
+	return fmt.Sprintf("---\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: %s\n", name)
+}
+
+func inNamespace(namespace, manifest string) string {
+	return strings.Replace(manifest, "metadata:\n", "metadata:\n  namespace: "+namespace+"\n", 1)
+}
+
+func secret(name, value string) string {
+	return fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata:\n  name: %s\nstringData:\n  value: %s\n", name, value)
+}
+
+func serviceAccount(name string) string {
+	return fmt.Sprintf("---\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: %s\n", name)
+}
+
+func service(name string, port int) string {
+	return fmt.Sprintf(`---
+apiVersion: v1
+kind: Service
+metadata:
+  name: %s
+spec:
+  clusterIP: None
+  ports:
+    - port: %d
+`, name, port)
+}
+
+func deployment(name, image string) string {
+	return fmt.Sprintf(`---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: %[1]s
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {app: %[1]s}
+  template:
+    metadata:
+      labels: {app: %[1]s}
+    spec:
+      containers:
+        - name: main
+          image: %[2]s
+`, name, image)
+}
+
+// job is a Job with further lines of spec.
+func job(name, image string, spec ...string) string {
+	return fmt.Sprintf(`---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: %s
+spec:
+  backoffLimit: 0
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+        - name: main
+          image: %s
+  %s
+`, name, image, strings.Join(spec, "\n  "))
+}
+
+// widgetCRD defines a Widget with any content. The first version is stored.
+func widgetCRD(group, scope string, versions ...string) string {
+	manifest := fmt.Sprintf(`---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: widgets.%[1]s
+spec:
+  group: %[1]s
+  scope: %[2]s
+  names: {kind: Widget, plural: widgets}
+  versions:
+`, group, scope)
+	var served strings.Builder
+	for i, version := range versions {
+		fmt.Fprintf(&served, `    - name: %s
+      served: true
+      storage: %t
+      schema:
+        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+`, version, i == 0)
+	}
+	return manifest + served.String()
+}
+
+func widget(apiVersion, name string) string {
+	return fmt.Sprintf("---\napiVersion: %s\nkind: Widget\nmetadata:\n  name: %s\nspec:\n  size: 1\n", apiVersion, name)
+}
