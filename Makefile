@@ -5,12 +5,25 @@ PKGS ?= ./...
 RACE ?= true
 
 .DEFAULT_GOAL := help
-.PHONY: help build tools test lint generate check-generated
+.PHONY: help demo sandbox demo-programs build tools test lint generate check-generated
 # Each target keeps the cores busy by itself, and check-generated writes sources.
 .NOTPARALLEL:
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: demo-programs ## Watch a push reach a local cluster and come back as a commit status
+	@"$(TOOLS)/demo/demo" -lockstep "$(TOOLS)/demo/lockstep"
+
+sandbox: demo-programs ## Play the demo, then leave it running until Ctrl-C
+	@"$(TOOLS)/demo/demo" -lockstep "$(TOOLS)/demo/lockstep" -sandbox
+
+# The compiler is silent, so a loop shows signs of life.
+demo-programs:
+	@echo "Compiling Lockstep and the demo. The first time, that takes several minutes."
+	@(t=0; while sleep 15 >/dev/null 2>&1; do echo "  still compiling ($$((t += 15)) s)"; done) & \
+		trap "kill $$! 2>/dev/null" EXIT INT TERM; \
+		go build -o "$(TOOLS)/demo/" ./cmd/lockstep ./test/demo
 
 build: ## Build bin/lockstep
 	CGO_ENABLED=0 go build -o bin/lockstep ./cmd/lockstep

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	sdk "code.gitea.io/sdk/gitea"
 )
@@ -29,6 +30,12 @@ type Status struct {
 	State       State
 	Description string
 	TargetURL   string
+}
+
+// Kustomization returns the name in a context of the form kustomization/<name>/<id>.
+func (s Status) Kustomization() string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(s.Context, "kustomization/"), "/")
+	return name
 }
 
 // StatusHistory returns every status that was posted on a commit, oldest first.

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
+	"github.com/lockstep-gitops/lockstep/test/internal/process"
+)
+
+const (
+	// patience bounds each wait. It is well below the Kustomizations' interval,
+	// so no step passes thanks to that timer.
+	patience     = 2 * time.Minute
+	pollInterval = 100 * time.Millisecond
+)
+
+// await is a task that lasts until check returns nil.
+func (s *stage) await(ctx context.Context, title string, check func(context.Context) error) error {
+	return s.task(title, func() error {
+		var unmet error
+		err := wait.PollUntilContextTimeout(ctx, pollInterval, patience, true, func(attempt context.Context) (bool, error) {
+			if s.lockstep.Exited() {
+				return false, errors.New("lockstep has exited")
+			}
+			err := check(attempt)
+			if attempt.Err() == nil {
+				unmet = err
+			}
+			return err == nil, nil
+		})
+		if wait.Interrupted(err) {
+			return fmt.Errorf("waited %s: %w", patience, errors.Join(unmet, ctx.Err()))
+		}
+		return err
+	})
+}
+
+// awaitObject waits until the object, which it reads, exists and passes check.
+func (s *stage) awaitObject(ctx context.Context, title string, object client.Object, check func() error) error {
+	return s.await(ctx, title, func(ctx context.Context) error {
+		if err := s.get(ctx, object); err != nil {
+			return err
+		}
+		return check()
+	})
+}
+
+func (s *stage) get(ctx context.Context, object client.Object) error {
+	return s.client.Get(ctx, client.ObjectKeyFromObject(object), object)
+}
+
+func (s *stage) runKubectl(ctx context.Context, args ...string) (string, error) {
+	return process.Output(s.commandAs(ctx, s.cluster.Admin, filepath.Join(s.toolsDir(), "kubectl"), args...))
+}
+
+// kubectl shows a command, whose arguments hold no spaces, and its output.
+func (s *stage) kubectl(ctx context.Context, line string) error {
+	s.command("kubectl " + line)
+	output, err := s.runKubectl(ctx, strings.Fields(line)...)
+	if err == nil {
+		s.detail(output)
+	}
+	return err
+}
+
+// An edit replaces the one occurrence of a text in a file of the repository.
+type edit struct{ file, from, to string }
+
+// apply changes the work tree, and returns the number of the changed line.
+func (e edit) apply(repo *gitea.Repo) (int, error) {
+	content, err := os.ReadFile(filepath.Join(repo.Dir, e.file))
+	if err != nil {
+		return 0, err
+	}
+	before, after, found := strings.Cut(string(content), e.from)
+	if !found || strings.Contains(after, e.from) {
+		return 0, fmt.Errorf("%s must hold %q exactly once", e.file, e.from)
+	}
+	return strings.Count(before, "\n") + 1, repo.Write(gitea.Files{e.file: before + e.to + after})
+}
+
+// change shows and applies an edit, and returns its place as file:line.
+func (s *stage) change(e edit) (string, error) {
+	line, err := e.apply(s.repo)
+	if err != nil {
+		return "", err
+	}
+	place := fmt.Sprintf("%s:%d", e.file, line)
+	s.say(place)
+	s.detail(s.paint(red, "- "+e.from))
+	s.detail(s.paint(green, "+ "+e.to))
+	return place, nil
+}
+
+// push commits the work tree, pushes it, and returns the commit.
+func (s *stage) push(ctx context.Context, message string) (string, error) {
+	s.command(fmt.Sprintf("git commit -am %q && git push", message))
+	return s.repo.Push(ctx, message)
+}
+
+// awaitStatuses waits until every Kustomization has judged the commit, and shows
+// the verdicts. Those named in failing must be red, and the others green. It
+// returns the statuses by Kustomization.
+func (s *stage) awaitStatuses(ctx context.Context, commit string, failing ...string) (map[string]gitea.Status, error) {
+	colour := "green"
+	if len(failing) > 0 {
+		colour = "red"
+	}
+	var statuses map[string]gitea.Status
+	err := s.await(ctx, fmt.Sprintf("Commit %.7s is %s on Gitea", commit, colour), func(ctx context.Context) (err error) {
+		if statuses, err = s.statusesOf(ctx, commit); err != nil {
+			return err
+		}
+		return s.checkStatuses(ctx, statuses, failing)
+	})
+	for _, name := range slices.Sorted(maps.Keys(statuses)) {
+		status, look := statuses[name], green
+		if status.State != gitea.Success {
+			look = red
+		}
+		s.detail(fmt.Sprintf("%s  %-43s %s", s.paint(look, string(status.State)), status.Context, status.Description))
+	}
+	return statuses, err
+}
+
+func (s *stage) statusesOf(ctx context.Context, commit string) (map[string]gitea.Status, error) {
+	byContext, err := s.repo.Statuses(ctx, commit)
+	byName := map[string]gitea.Status{}
+	for _, status := range byContext {
+		byName[status.Kustomization()] = status
+	}
+	return byName, err
+}
+
+func (s *stage) checkStatuses(ctx context.Context, statuses map[string]gitea.Status, failing []string) error {
+	var all kustomizev1.KustomizationList
+	if err := s.client.List(ctx, &all); err != nil {
+		return err
+	}
+	if len(all.Items) == 0 {
+		return errors.New("the cluster has no Kustomization")
+	}
+	for _, ks := range all.Items {
+		want := gitea.Success
+		if slices.Contains(failing, ks.Name) {
+			want = gitea.Failure
+		}
+		if got := statuses[ks.Name].State; got != want {
+			return fmt.Errorf("the status of %s is %q, not %q; its conditions are %+v", ks.Name, got, want, ks.Status.Conditions)
+		}
+	}
+	return nil
+}
