@@ -71,8 +71,14 @@ func (v *view) trusted() bool {
 func (v *view) record(key types.NamespacedName, seen sighting) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if !notAfter(seen.version, v.version) && !notAfter(seen.version, v.objects[key].version) {
-		v.objects[key] = seen
+	old := v.objects[key]
+	if notAfter(seen.version, v.version) || notAfter(seen.version, old.version) {
+		return
+	}
+	v.objects[key] = seen
+	if old.Owner != seen.Owner {
+		// The watch will find nothing new, and the former owner must hear of it.
+		v.changed(old.Observation, Observation{})
 	}
 }
 

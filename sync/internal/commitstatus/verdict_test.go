@@ -1,0 +1,53 @@
+package commitstatus
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+)
+
+func TestVerdictOf(t *testing.T) {
+	const attempted = "main@sha1:new"
+	cases := map[string]struct {
+		ready     metav1.Condition
+		attempted string
+		want      string
+	}{
+		"applied":         {metav1.Condition{Status: "True"}, attempted, "old success"},
+		"failed":          {metav1.Condition{Status: "False", Reason: meta.BuildFailedReason}, attempted, "new failure"},
+		"under way":       {metav1.Condition{Status: "Unknown"}, attempted, ""},
+		"not its turn":    {metav1.Condition{Status: "False", Reason: meta.DependencyNotReadyReason}, attempted, ""},
+		"no source":       {metav1.Condition{Status: "False", Reason: meta.ArtifactFailedReason}, "", ""},
+		"of another spec": {metav1.Condition{Status: "True", ObservedGeneration: 1}, attempted, ""},
+	}
+	for name, c := range cases {
+		c.ready.Type = meta.ReadyCondition
+		v, ok := verdictOf(&kustomizev1.Kustomization{Status: kustomizev1.KustomizationStatus{
+			Conditions: []metav1.Condition{c.ready}, LastAppliedRevision: "refs/tags/v1@sha1:old", LastAttemptedRevision: c.attempted,
+		}})
+		assert.Equal(t, c.want != "", ok, name)
+		assert.Equal(t, c.want, strings.TrimSpace(v.commit+" "+string(v.state)), name)
+	}
+}
+
+func TestStatusHasFluxContextAndOneShortLine(t *testing.T) {
+	ks := &kustomizev1.Kustomization{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}
+	provider := &notificationv1.Provider{ObjectMeta: metav1.ObjectMeta{UID: "0c9c2e41-d2f9-4f9b-9c41-bebc1984d67a"}}
+	v := verdict{state: forge.Failure, reason: meta.BuildFailedReason, message: "a.yaml:1:  bad\nb.yaml:2: worse"}
+	assert.Equal(t, forge.Status{
+		Context: "kustomization/shop/0c9c2e41", State: forge.Failure, Description: "build failed on prod: a.yaml:1: bad; b.yaml:2: worse",
+	}, v.status(ks, provider, "prod"))
+
+	v.message = strings.Repeat("é", maxDescription)
+	long := v.status(ks, provider, "").Description
+	assert.LessOrEqual(t, len(long), maxDescription)
+	assert.True(t, utf8.ValidString(long))
+}

@@ -1,0 +1,31 @@
+package forge
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestSplitAddress(t *testing.T) {
+	for address, want := range map[string]string{
+		"https://git.example.com/team/fleet":               "https://git.example.com",
+		"https://git.example.com/team/fleet.git/":          "https://git.example.com",
+		"http://me:token@git.example.com:3000/team/fleet":  "http://git.example.com:3000",
+		"https://example.com/tools/gitea/team/fleet":       "https://example.com/tools/gitea",
+		"ssh://git@git.example.com:2222/team/fleet.git":    "https://git.example.com",
+		"https://git.example.com/team/fleet?tab=readme#up": "https://git.example.com",
+	} {
+		base, owner, name, err := splitAddress(address)
+		require.NoError(t, err, address)
+		assert.Equal(t, []string{want, "team", "fleet"}, []string{base, owner, name}, address)
+	}
+}
+
+func TestMalformedAddressIsNotEchoed(t *testing.T) {
+	for _, address := range []string{"git@s3cret:team/fleet", "https://s3cret/fleet", "ftp://s3cret/team/fleet", "https://s3cret/team//fleet", "https://%s3cret"} {
+		_, _, _, err := splitAddress(address)
+		require.ErrorContains(t, err, "the repository's URL", address)
+		assert.NotContains(t, err.Error(), "s3cret")
+	}
+}
