@@ -37,6 +37,7 @@ func (f *clusterFlags) restConfig() (*rest.Config, error) {
 	}
 	// The API server's priority and fairness rules do the limiting.
 	config.QPS = -1
+	config.WarningHandlerWithContext = warningLog{}
 	return config, nil
 }
 

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
@@ -45,4 +47,15 @@ func (f *logFlags) start(out io.Writer, inPod bool) error {
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 	return nil
+}
+
+// warningLog logs the API server's warnings, such as those of deprecated versions.
+type warningLog struct{}
+
+// HandleWarningHeaderWithContext leaves out the complaint about the form of
+// Flux's finalizer, which would come for every object and which nobody can mend.
+func (warningLog) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, warning string) {
+	if !strings.Contains(warning, `"finalizers.fluxcd.io"`) {
+		klog.FromContext(ctx).Info("The API server warns: " + warning)
+	}
 }
