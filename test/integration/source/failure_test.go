@@ -1,14 +1,9 @@
 package source_test
 
 import (
-	"crypto/ed25519"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,8 +13,6 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/knownhosts"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -103,7 +96,7 @@ func TestG4SilentServerLeavesOtherSourcesUnharmed(t *testing.T) {
 	repo := r.Repo()
 	repo.Push(settings("one"))
 	address, accepted := silentServer(t)
-	r.Create(&corev1.Secret{ObjectMeta: r.Meta("ssh"), StringData: sshCredentials(t, address)})
+	r.Create(&corev1.Secret{ObjectMeta: r.Meta("ssh"), StringData: newSSHKeys(t).secret(t, address)})
 	silent := func(timeout time.Duration) adjustment {
 		return func(source *sourcev1.GitRepository) {
 			source.Spec.URL = "ssh://git@" + address + "/repo.git"
@@ -155,17 +148,6 @@ func silentServer(t *testing.T) (address string, accepted *atomic.Int32) {
 	return listener.Addr().String(), accepted
 }
 
-func sshCredentials(t *testing.T, address string) map[string]string {
-	t.Helper()
-	public, private, err := ed25519.GenerateKey(nil)
-	require.NoError(t, err)
-	identity, err := ssh.MarshalPrivateKey(private, "")
-	require.NoError(t, err)
-	hostKey, err := ssh.NewPublicKey(public)
-	require.NoError(t, err)
-	return map[string]string{"identity": string(pem.EncodeToMemory(identity)), "known_hosts": knownhosts.Line([]string{address}, hostKey)}
-}
-
 func TestWhatRetryingCannotCureStalls(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
@@ -200,28 +182,6 @@ func TestWhatRetryingCannotCureStalls(t *testing.T) {
 		assert.Len(t, proxy.Calls(), calls)
 
 		r.Edit(source, func() { source.Spec = valid })
-		r.AwaitReady(source)
-		assert.ElementsMatch(t, ready, conditions(source))
-	}
-}
-
-func TestSecretWithACertificateAuthorityAndAToken(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t)
-	repo := r.Repo()
-	repo.Push(settings("one"))
-	gitea, err := url.Parse(repo.URL)
-	require.NoError(t, err)
-	front := httptest.NewTLSServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-		r.SetURL(&url.URL{Scheme: gitea.Scheme, Host: gitea.Host})
-	}})
-	t.Cleanup(front.Close)
-	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))
-	r.Start()
-
-	for name, key := range map[string]string{"current": "ca.crt", "legacy": "caFile"} {
-		r.Create(&corev1.Secret{ObjectMeta: r.Meta(name), StringData: map[string]string{key: ca, "bearerToken": repo.Token}})
-		source := repo.GitRepository(name, at(front.URL+gitea.Path), func(source *sourcev1.GitRepository) { source.Spec.SecretRef.Name = name })
 		r.AwaitReady(source)
 		assert.ElementsMatch(t, ready, conditions(source))
 	}

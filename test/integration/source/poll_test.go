@@ -44,7 +44,9 @@ func TestStatusAndEventsAreFluxs(t *testing.T) {
 	assert.NotEqual(t, first.Digest, source.Status.Artifact.Digest)
 
 	r.Repo().Push(settings("two"))
+	r.Repo().Git("push", "origin", sha+":refs/tags/stable")
 	for revision, ref := range map[string]sourcev1.GitRepositoryRef{
+		"stable@sha1:" + sha:           {Tag: "stable"},
 		"v1.0.0@sha1:" + sha:           {SemVer: "1.x"},
 		"refs/tags/v1.0.0@sha1:" + sha: {Name: "refs/tags/v1.0.0"},
 		"sha1:" + sha:                  {Commit: sha},
@@ -54,6 +56,24 @@ func TestStatusAndEventsAreFluxs(t *testing.T) {
 		assert.Equal(t, revision, source.Status.Artifact.Revision)
 		assert.Equal(t, source.Generation, source.Status.ObservedGeneration)
 	}
+}
+
+func TestIgnoredFilesNeverReachTheCluster(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	files := settings("one")
+	files["values.yaml"], files["ci/lint.yaml"] = "replicas: 2", "rules: strict"
+	files[".sourceignore"] = "ci/\nsettings.yaml\n"
+	r.Repo().Push(files)
+	source := r.Repo().GitRepository("apps", func(source *sourcev1.GitRepository) {
+		source.Spec.Ignore = new("/values.yaml\n!settings.yaml")
+	})
+	app := deploy(r, source)
+	r.Start()
+
+	// Either of the files that are no manifests would fail the build.
+	r.AwaitReady(app)
+	awaitSettings(r, "one")
 }
 
 func TestIdlePollsWriteNothingAndACommitCostsOnePatch(t *testing.T) {
