@@ -54,22 +54,42 @@ func (r *Rig) StartAs(user string, flags ...string) *Lockstep {
 	return r.start(user, nil, flags)
 }
 
+// StartWithoutFlags runs a plain `lockstep run`. That serves every namespace,
+// so the test must not be parallel. Its StoragePath is the user's cache folder.
+func (r *Rig) StartWithoutFlags() *Lockstep {
+	r.t.Helper()
+	l := r.newLockstep("lockstep-"+r.uniqueName(), []string{controlplane.Admins})
+	l.StoragePath = shared.cacheHome()
+	return r.launch(l)
+}
+
 func (r *Rig) start(user string, groups, flags []string) *Lockstep {
+	r.t.Helper()
+	l := r.newLockstep(user, groups)
+	l.args = slices.Concat(l.args, []string{
+		"--watch-all-namespaces=false", "--namespace=" + r.Namespace,
+		"--metrics-addr=0", "--health-addr=0", "--storage-path=" + l.StoragePath,
+	}, flags)
+	return r.launch(l)
+}
+
+func (r *Rig) newLockstep(user string, groups []string) *Lockstep {
 	r.t.Helper()
 	identity, err := shared.cluster.NewUser(user, groups...)
 	require.NoError(r.t, err)
 	dir := r.tempDir()
-	l := &Lockstep{
+	return &Lockstep{
 		User:        user,
 		StoragePath: filepath.Join(dir, "storage"),
 		rig:         r,
 		identity:    identity,
+		args:        []string{"run"},
 		logPath:     filepath.Join(dir, "log"),
 	}
-	l.args = append([]string{
-		"run", "--watch-all-namespaces=false", "--namespace=" + r.Namespace,
-		"--metrics-addr=0", "--health-addr=0", "--storage-path=" + l.StoragePath,
-	}, flags...)
+}
+
+func (r *Rig) launch(l *Lockstep) *Lockstep {
+	r.t.Helper()
 	l.Restart()
 	r.t.Cleanup(l.finish)
 

@@ -124,12 +124,14 @@ func (e *environment) command(ctx context.Context, user controlplane.User, progr
 	cmd.Env = append(os.Environ(),
 		"KUBECONFIG="+user.Kubeconfig,
 		"KUBECACHEDIR="+e.dir.Join("kube-cache"),
-		"XDG_CACHE_HOME="+e.dir.Join("cache"),
+		"XDG_CACHE_HOME="+e.cacheHome(),
 		"KUBERNETES_SERVICE_HOST=", // The tests themselves may run in a pod.
 		"GORACE=atexit_sleep_ms=0",
 	)
 	return cmd
 }
+
+func (e *environment) cacheHome() string { return e.dir.Join("cache") }
 
 // findOrBuild returns the path of the binary under test.
 func findOrBuild(ctx context.Context, output string) (string, error) {

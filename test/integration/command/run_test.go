@@ -1,0 +1,69 @@
+// Package command_test covers `lockstep install` and the process of `lockstep run`.
+package command_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/test/internal/process"
+	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+func TestRunNeedsNoFlag(t *testing.T) {
+	r := rig.New(t)
+	r.Repo().Push(rig.Files{"README.md": "one"})
+	source := r.Repo().GitRepository("apps")
+	lockstep := r.StartWithoutFlags()
+	r.AwaitReady(source)
+
+	stores, err := filepath.Glob(filepath.Join(lockstep.StoragePath, "lockstep", "*", "*"))
+	require.NoError(t, err)
+	assert.NotEmpty(t, stores, "the data is in the user's cache folder")
+	var leases coordinationv1.LeaseList
+	require.NoError(t, r.Client.List(t.Context(), &leases, client.MatchingFields{"metadata.name": "lockstep"}))
+	assert.Empty(t, leases.Items, "there is no leader election")
+	assert.NotContains(t, lockstep.Logs(), "addr", "nothing listens")
+}
+
+func TestStandbyIsReadyDoesNothingAndTakesOver(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Repo().Push(rig.Files{"README.md": "one"})
+	source := r.Repo().GitRepository("apps")
+	leader := r.Start("--enable-leader-election")
+	r.AwaitReady(source)
+
+	health, metrics := reservePort(t), reservePort(t)
+	standby := r.Start("--enable-leader-election", "--health-addr="+health, "--metrics-addr="+metrics)
+	for _, url := range []string{health + "/healthz", health + "/readyz", metrics + "/metrics"} {
+		r.Await(url, func() error { return process.ProbeHTTP(t.Context(), "http://"+url) })
+	}
+	mark := r.Mark()
+	r.Repo().Push(rig.Files{"README.md": "two"})
+	r.Repo().Poll()
+	writes := r.Requests(mark).On("gitrepositories").Writes()
+	require.NotEmpty(t, writes)
+	for _, write := range writes {
+		assert.NotEqual(t, standby.User, write.User)
+	}
+
+	leader.Stop()
+	sha := r.Repo().Push(rig.Files{"README.md": "three"})
+	r.Repo().Poll()
+	assert.Equal(t, rig.Revision(sha), source.Status.Artifact.Revision)
+}
+
+func reservePort(t *testing.T) (address string) {
+	t.Helper()
+	port, err := process.ReservePort(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(port.Release)
+	return port.Addr()
+}
