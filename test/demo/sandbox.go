@@ -41,10 +41,10 @@ kubectl -n flux-system get kustomizations --watch`,
 		return nil
 	case err := <-exited:
 		// Ctrl-C reaches Lockstep too, which then ends cleanly, maybe before ctx.
-		if err == nil || ctx.Err() != nil {
-			return nil
+		if err != nil && ctx.Err() == nil {
+			return fmt.Errorf("lockstep ended: %w\n\nIts log:\n%s", err, s.lockstep.Log())
 		}
-		return fmt.Errorf("lockstep ended: %w\n\nIts log:\n%s", err, s.lockstep.Log())
+		return nil
 	}
 }
 

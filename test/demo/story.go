@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	shop             example.Example = "shop"
-	webKustomization                 = "shop-web"
-	webFile                          = "apps/web/deployment.yaml"
+	shop             = example.Example("shop")
+	webKustomization = "shop-web"
+	webFile          = "apps/web/deployment.yaml"
 )
 
 // A step does something that a user would, and checks what comes of it.

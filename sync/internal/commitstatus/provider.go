@@ -72,7 +72,7 @@ func connect(ctx context.Context, api client.Reader, provider *notificationv1.Pr
 		return nil, nil, fmt.Errorf("spec.certSecretRef: %w", err)
 	}
 	transport := &http.Transport{TLSClientConfig: tlsConfig, Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}
-	if address := cmp.Or(proxy["address"], credentials["proxy"], spec.Proxy); address != "" { //nolint:staticcheck // Deprecated, and still in manifests.
+	if address := cmp.Or(proxy["address"], credentials["proxy"], spec.Proxy); address != "" {
 		proxyURL, err := url.Parse(address)
 		if err != nil || proxyURL.Host == "" {
 			return nil, nil, errors.New("the proxy's address is no URL")

@@ -25,11 +25,11 @@ type client struct {
 	timeout     time.Duration
 }
 
-func newClient(t testing.TB, url string) *client {
-	t.Helper()
-	mirrors, err := Open(t.TempDir())
-	require.NoError(t, err)
-	return &client{t: t, mirrors: mirrors, holder: "first", url: url, ref: remote.Ref{Branch: "main"}, timeout: time.Minute}
+func newClient(tb testing.TB, url string) *client {
+	tb.Helper()
+	mirrors, err := Open(tb.TempDir())
+	require.NoError(tb, err)
+	return &client{t: tb, mirrors: mirrors, holder: "first", url: url, ref: remote.Ref{Branch: "main"}, timeout: time.Minute}
 }
 
 // sibling is another source of the same process.
@@ -111,10 +111,10 @@ func apps(n int) gittest.Files {
 }
 
 // served returns a repository with files on main, its forge, and a client.
-func served(t testing.TB, files gittest.Files) (*gittest.Repo, *gittest.Forge, *client) {
-	t.Helper()
-	repo := gittest.NewRepo(t)
+func served(tb testing.TB, files gittest.Files) (*gittest.Repo, *gittest.Forge, *client) {
+	tb.Helper()
+	repo := gittest.NewRepo(tb)
 	repo.Commit("main", files)
 	forge := repo.Serve()
-	return repo, forge, newClient(t, forge.URL)
+	return repo, forge, newClient(tb, forge.URL)
 }

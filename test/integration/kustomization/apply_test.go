@@ -57,7 +57,7 @@ func TestAppliesAsFluxDoes(t *testing.T) {
 func TestCRDAndItsResourcesInOneCommit(t *testing.T) {
 	f := prepare(t)
 	group := f.Namespace + ".example.com"
-	f.begin(rig.Files{"a/objects.yaml": widget(group+"/v1", "w") + widgetCRD(group, "Cluster", "v1")})
+	f.begin(rig.Files{"a/objects.yaml": widget(group+"/v1") + widgetCRD(group, "Cluster", "v1")})
 	a := f.app("a", waiting)
 	f.awaitApplied(a)
 
@@ -71,14 +71,14 @@ func TestCRDAndItsResourcesInOneCommit(t *testing.T) {
 func TestA3ChangingOnlyTheVersionKeepsTheObject(t *testing.T) {
 	f := prepare(t)
 	group := f.Namespace + ".example.com"
-	f.begin(rig.Files{"a/crd.yaml": widgetCRD(group, "Namespaced", "v1", "v2"), "a/w.yaml": widget(group+"/v1", "w")})
+	f.begin(rig.Files{"a/crd.yaml": widgetCRD(group, "Namespaced", "v1", "v2"), "a/w.yaml": widget(group + "/v1")})
 	a := f.app("a")
 	f.awaitApplied(a)
 	before := f.Object(group+"/v1", "Widget", "w")
 	f.Get(before)
 
 	requests := f.cost(func() {
-		f.push(rig.Files{"a/w.yaml": widget(group+"/v2", "w")})
+		f.push(rig.Files{"a/w.yaml": widget(group + "/v2")})
 		f.awaitApplied(a)
 	})
 	after := f.Object(group+"/v2", "Widget", "w")
@@ -100,7 +100,7 @@ func TestA4AllErrorsAtOnce(t *testing.T) {
 		"a/good.yaml":    configMap("good", "two"),
 		"a/name.yaml":    configMap("Not_A_Name", "x"),
 		"a/port.yaml":    service("web", 99999),
-		"a/sub/odd.yaml": widget("nowhere.example.com/v1", "w"),
+		"a/sub/odd.yaml": widget("nowhere.example.com/v1"),
 	})
 	lines := strings.Split(f.awaitFailure(a, meta.ReconciliationFailedReason), "\n")
 	require.Len(t, lines, 3)

@@ -143,7 +143,7 @@ func TestRequestAndRestartVerifyWithoutWriting(t *testing.T) {
 func TestIntervalOnlyRereadsVariables(t *testing.T) {
 	f := start(t, rig.Files{"a/objects.yaml": tenObjects("a", "${value}", "web:1")})
 	f.Apply(configMap("vars", "one"))
-	a := f.app("a", waiting, substituteFrom("ConfigMap", "vars"), func(s *spec) { s.Interval = metav1.Duration{Duration: rig.Interval / 3000} })
+	a := f.app("a", waiting, substituteVars("ConfigMap"), func(s *spec) { s.Interval = metav1.Duration{Duration: rig.Interval / 3000} })
 	f.awaitApplied(a)
 
 	mark := f.Mark()

@@ -50,13 +50,13 @@ func TestTimeoutOutlastsRestartsAndUnrelatedCommits(t *testing.T) {
 	f := prepare(t)
 	group := f.Namespace + ".example.com"
 	f.Apply(widgetCRD(group, "Namespaced", "v1"))
-	f.begin(rig.Files{"a/w.yaml": widget(group+"/v1", "w")})
+	f.begin(rig.Files{"a/w.yaml": widget(group + "/v1")})
 	setReady := func(status string) {
-		f.Apply(widget(group+"/v1", "w") + fmt.Sprintf("status:\n  conditions: [{type: Ready, status: %q, message: warming up}]\n", status))
+		f.Apply(widget(group+"/v1") + fmt.Sprintf("status:\n  conditions: [{type: Ready, status: %q, message: warming up}]\n", status))
 	}
 	f.AwaitCondition(f.Object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets."+group), "Established", metav1.ConditionTrue, "")
 	f.Await("Widgets to be served", func() error {
-		_, err := f.TryApply(widget(group+"/v1", "w"))
+		_, err := f.TryApply(widget(group + "/v1"))
 		return err
 	})
 	setReady("False")

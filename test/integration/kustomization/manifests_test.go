@@ -116,6 +116,6 @@ spec:
 	return manifest + served.String()
 }
 
-func widget(apiVersion, name string) string {
-	return fmt.Sprintf("---\napiVersion: %s\nkind: Widget\nmetadata:\n  name: %s\nspec:\n  size: 1\n", apiVersion, name)
+func widget(apiVersion string) string {
+	return fmt.Sprintf("---\napiVersion: %s\nkind: Widget\nmetadata:\n  name: w\nspec:\n  size: 1\n", apiVersion)
 }

@@ -112,7 +112,7 @@ func TestPruneFollowsAKindToItsNewVersion(t *testing.T) {
 	f := prepare(t)
 	group := f.Namespace + ".example.com"
 	f.Apply(widgetCRD(group, "Namespaced", "v2", "v1"))
-	f.begin(rig.Files{"a/w.yaml": widget(group+"/v1", "w"), "a/stays.yaml": configMap("stays", "x")})
+	f.begin(rig.Files{"a/w.yaml": widget(group + "/v1"), "a/stays.yaml": configMap("stays", "x")})
 	a := f.app("a")
 	f.awaitApplied(a)
 

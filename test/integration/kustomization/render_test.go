@@ -13,12 +13,12 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 )
 
-func substituteFrom(kind, name string) func(*spec) {
+func substituteVars(kind string) func(*spec) {
 	return func(s *spec) {
 		if s.PostBuild == nil {
 			s.PostBuild = &kustomizev1.PostBuild{}
 		}
-		s.PostBuild.SubstituteFrom = append(s.PostBuild.SubstituteFrom, kustomizev1.SubstituteReference{Kind: kind, Name: name})
+		s.PostBuild.SubstituteFrom = append(s.PostBuild.SubstituteFrom, kustomizev1.SubstituteReference{Kind: kind, Name: "vars"})
 	}
 }
 
@@ -31,7 +31,7 @@ func TestSpecShapesTheRender(t *testing.T) {
 		"a/kustomization.yaml":     "resources: [../base]\n",
 	})
 	f.Apply(configMap("vars", "overridden") + secret("vars", "secret"))
-	a := f.app("a", substituteFrom("ConfigMap", "vars"), substituteFrom("Secret", "vars"), func(s *spec) {
+	a := f.app("a", substituteVars("ConfigMap"), substituteVars("Secret"), func(s *spec) {
 		s.NamePrefix, s.NameSuffix, s.Components = "x-", "-y", []string{"../extra"}
 		s.Images = []kustomize.Image{{Name: "web", NewTag: "2"}}
 		s.Patches = []kustomize.Patch{{Patch: `[{"op":"replace","path":"/spec/replicas","value":2}]`, Target: &kustomize.Selector{Kind: "Deployment"}}}
@@ -58,7 +58,7 @@ func TestSpecShapesTheRender(t *testing.T) {
 
 func TestVariablesOfTheSameCommitAreUsed(t *testing.T) {
 	f := start(t, rig.Files{"vars/vars.yaml": configMap("vars", "one"), "a/a.yaml": configMap("a", "${value}")})
-	a := f.app("a", dependsOn("vars"), substituteFrom("ConfigMap", "vars"))
+	a := f.app("a", dependsOn("vars"), substituteVars("ConfigMap"))
 	f.AwaitNotReady(a, meta.DependencyNotReadyReason)
 	f.awaitApplied(f.app("vars"), a)
 
@@ -78,7 +78,7 @@ func TestSecretValuesStayOutOfMessages(t *testing.T) {
 		"sops/a.yaml":   secret("sops", "ENC[AES256_GCM]") + "sops:\n  mac: x\n",
 	})
 	f.Apply(secret("vars", variable))
-	label, wrongType, wrongEncoding := f.app("label", substituteFrom("Secret", "vars")), f.app("number"), f.app("text")
+	label, wrongType, wrongEncoding := f.app("label", substituteVars("Secret")), f.app("number"), f.app("text")
 	assert.Contains(t, f.awaitFailure(label, meta.ReconciliationFailedReason), `Invalid value: "***"`)
 	assert.Contains(t, f.awaitFailure(wrongType, meta.ReconciliationFailedReason), "number/a.yaml: Secret/")
 	assert.Contains(t, f.awaitFailure(wrongEncoding, meta.ReconciliationFailedReason), "base64")

@@ -30,10 +30,10 @@ type Repo struct {
 }
 
 // NewRepo returns an empty repository whose HEAD is main.
-func NewRepo(t testing.TB, initFlags ...string) *Repo {
-	t.Helper()
-	r := &Repo{Dir: filepath.Join(t.TempDir(), "repo.git"), t: t, clock: 1_700_000_000}
-	require.NoError(t, os.Mkdir(r.Dir, 0o700))
+func NewRepo(tb testing.TB, initFlags ...string) *Repo {
+	tb.Helper()
+	r := &Repo{Dir: filepath.Join(tb.TempDir(), "repo.git"), t: tb, clock: 1_700_000_000}
+	require.NoError(tb, os.Mkdir(r.Dir, 0o700))
 	r.Git(append([]string{"init", "--bare", "--template=", "--initial-branch=main"}, initFlags...)...)
 	return r
 }
@@ -93,10 +93,10 @@ func (r *Repo) Commit(branch string, files Files, commands ...string) string {
 }
 
 // Read returns every file of a filesystem.
-func Read(t testing.TB, fsys fs.FS) Files {
-	t.Helper()
+func Read(tb testing.TB, fsys fs.FS) Files {
+	tb.Helper()
 	files := Files{}
-	require.NoError(t, fs.WalkDir(fsys, ".", func(path string, entry fs.DirEntry, err error) error {
+	require.NoError(tb, fs.WalkDir(fsys, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}

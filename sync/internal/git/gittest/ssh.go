@@ -29,8 +29,8 @@ type Key struct {
 }
 
 // NewKey generates a key of the type "ed25519", "ecdsa" or "rsa".
-func NewKey(t testing.TB, keyType string) Key {
-	t.Helper()
+func NewKey(tb testing.TB, keyType string) Key {
+	tb.Helper()
 	var private crypto.PrivateKey
 	var err error
 	switch keyType {
@@ -41,10 +41,10 @@ func NewKey(t testing.TB, keyType string) Key {
 	case "rsa":
 		private, err = rsa.GenerateKey(rand.Reader, 2048)
 	}
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	signer, err := ssh.NewSignerFromKey(private)
-	require.NoError(t, err)
-	return Key{signer, private, t}
+	require.NoError(tb, err)
+	return Key{signer, private, tb}
 }
 
 // PEM is the private key, locked with the passphrase if there is one.
