@@ -28,7 +28,7 @@ demo-programs:
 build: ## Build bin/lockstep
 	CGO_ENABLED=0 go build -o bin/lockstep ./cmd/lockstep
 
-tools: ## Get etcd, Kubernetes and Gitea into .tools
+tools: ## Get etcd, Kubernetes, Gitea and Hazelcast into .tools
 	@go run ./test/cmd/tools
 
 # One binary serves every package. Tests mostly wait, so more of them than

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	_ "golang.org/x/crypto/x509roots/fallback" // The image has no certificate store.
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 )
 

@@ -1,5 +1,6 @@
 // Command tools makes programs available in the project's .tools/bin: those
-// named as arguments, or else all that a local cluster and forge need.
+// named as arguments, or else all that a local cluster, forge and
+// Hazelcast member need.
 package main
 
 import (
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep-gitops/lockstep/test/internal/member"
 	"github.com/lockstep-gitops/lockstep/test/internal/tools"
 )
 
@@ -33,7 +35,10 @@ func run(ctx context.Context, names []string) error {
 			return err
 		}
 	}
-	return nil
+	if len(names) == 0 {
+		_, err = member.Get(ctx, box)
+	}
+	return err
 }
 
 func choose(names []string) ([]tools.Tool, error) {

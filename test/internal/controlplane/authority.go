@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"net"
+	"net/netip"
 
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
@@ -35,10 +36,12 @@ func newAuthority() (*authority, error) {
 	return &authority{cert: root, certPEM: rootPEM, key: key}, err
 }
 
-func (a *authority) issueServer() (keyPair, error) {
+func (a *authority) issueServer(address netip.Addr) (keyPair, error) {
+	service := netip.MustParsePrefix(ServiceRange).Addr().Next()
 	return a.issue(&x509.Certificate{
 		Subject:     pkix.Name{CommonName: "kube-apiserver"},
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		IPAddresses: []net.IP{address.AsSlice(), service.AsSlice()},
+		DNSNames:    []string{"kubernetes.default.svc"},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	})
 }

@@ -1,13 +1,15 @@
 // Package controlplane runs etcd, kube-apiserver and kube-controller-manager
-// on loopback. There are no nodes: package pods stands in for them.
+// on loopback. There are no nodes: package pods stands in for them, and package
+// node adds a real one.
 package controlplane
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"time"
@@ -21,13 +23,20 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/tools"
 )
 
-const startTimeout = 3 * time.Minute
+const (
+	startTimeout = 3 * time.Minute
+	// ServiceRange holds the addresses of Services. The first is the API server's.
+	ServiceRange = "10.96.0.0/16"
+)
 
 // Options adjust a control plane.
 type Options struct {
 	// InstallCRDs, if set, runs before the controller manager starts. Its
 	// garbage collector takes up to 30 s to notice a kind that comes later.
 	InstallCRDs func(ctx context.Context, admin User) error
+	// Address, if set, is where the API server listens instead of on loopback,
+	// so that pods can reach it.
+	Address netip.Addr
 }
 
 // ControlPlane is a running control plane.
@@ -40,6 +49,7 @@ type ControlPlane struct {
 	box       tools.Box
 	dir       *scratch.Dir
 	authority *authority
+	address   netip.Addr
 	url       string
 	client    kubernetes.Interface
 	ports     []process.Port
@@ -52,7 +62,8 @@ func Start(ctx context.Context, box tools.Box, options Options) (*ControlPlane, 
 	if err != nil {
 		return nil, err
 	}
-	c := &ControlPlane{box: box, dir: dir, Audit: newAuditLog(dir.Join("audit.log"))}
+	address := cmp.Or(options.Address, netip.MustParseAddr("127.0.0.1"))
+	c := &ControlPlane{box: box, dir: dir, address: address, Audit: newAuditLog(dir.Join("audit.log"))}
 	if err := c.start(ctx, options); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
@@ -80,7 +91,7 @@ func (c *ControlPlane) start(ctx context.Context, options Options) error {
 		c.ports = append(c.ports, port)
 	}
 	etcd, etcdPeer, api := c.ports[0], c.ports[1], c.ports[2]
-	c.url = "https://" + api.Addr()
+	c.url = "https://" + api.On(c.address)
 
 	if err := c.writeCredentials(); err != nil {
 		return fmt.Errorf("making the control plane's credentials: %w", err)
@@ -121,13 +132,18 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, port, etcd process.Po
 	ready := func(ctx context.Context) error {
 		return c.client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 	}
+	endpointReconciler := "lease"
+	if c.address.IsLoopback() {
+		endpointReconciler = "none" // Endpoints may not name loopback.
+	}
 	return c.run(ctx, tools.APIServer, ready,
 		"--etcd-servers=http://"+etcd.Addr(),
-		"--bind-address=127.0.0.1",
-		"--advertise-address=127.0.0.1",
+		"--bind-address="+c.address.String(),
+		"--advertise-address="+c.address.String(),
 		"--secure-port="+strconv.Itoa(port.Number),
-		"--endpoint-reconciler-type=none", // Endpoints may not name loopback.
-		"--service-cluster-ip-range=10.96.0.0/16",
+		"--endpoint-reconciler-type="+endpointReconciler,
+		"--service-cluster-ip-range="+ServiceRange,
+		"--kubelet-preferred-address-types=InternalIP",
 		"--allow-privileged",
 		"--tls-cert-file="+c.dir.Join(serverCertFile),
 		"--tls-private-key-file="+c.dir.Join(serverKeyFile),
@@ -172,18 +188,11 @@ func grantsConfigMapWrites(rule rbacv1.PolicyRule) bool {
 
 // run starts a server and waits until ready succeeds.
 func (c *ControlPlane) run(ctx context.Context, tool tools.Tool, ready func(context.Context) error, args ...string) error {
-	program, err := c.box.Path(ctx, tool)
-	if err != nil {
-		return err
-	}
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), program, args...)
-	server, err := process.Start(cmd, c.dir.Join(tool.Name+".log"))
-	if err != nil {
-		return err
-	}
-	c.servers = append(c.servers, server)
-
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	return server.AwaitReady(ctx, ready)
+	server, err := c.box.Serve(ctx, tool, c.dir.Path, ready, args...)
+	if server != nil {
+		c.servers = append(c.servers, server)
+	}
+	return err
 }

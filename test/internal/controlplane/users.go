@@ -64,7 +64,7 @@ func (c *ControlPlane) writeCredentials() error {
 	if c.authority, err = newAuthority(); err != nil {
 		return err
 	}
-	server, err := c.authority.issueServer()
+	server, err := c.authority.issueServer(c.address)
 	if err != nil {
 		return err
 	}

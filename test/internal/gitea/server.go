@@ -9,6 +9,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"os/exec"
 	"strings"
@@ -37,12 +38,19 @@ type Server struct {
 	Token string
 
 	home    *home
+	address netip.Addr
 	port    process.Port
 	process *process.Process
 }
 
 // Start returns a Gitea that is ready for use. It runs until Stop.
 func Start(ctx context.Context, box tools.Box) (*Server, error) {
+	return StartOn(ctx, box, netip.MustParseAddr("127.0.0.1"))
+}
+
+// StartOn is Start for another of this machine's addresses, such as one that
+// pods can reach.
+func StartOn(ctx context.Context, box tools.Box, address netip.Addr) (*Server, error) {
 	program, err := box.Path(ctx, tools.Gitea)
 	if err != nil {
 		return nil, err
@@ -56,7 +64,7 @@ func Start(ctx context.Context, box tools.Box) (*Server, error) {
 		port.Release()
 		return nil, fmt.Errorf("making a folder for Gitea: %w", err)
 	}
-	s := &Server{URL: "http://" + port.Addr(), User: "lockstep", Password: rand.Text(), home: home, port: port}
+	s := &Server{URL: "http://" + port.On(address), User: "lockstep", Password: rand.Text(), home: home, address: address, port: port}
 	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
@@ -99,8 +107,9 @@ func (s *Server) writeConfig() error {
 	var config bytes.Buffer
 	err := template.Must(template.New("app.ini").Parse(configTemplate)).Execute(&config, struct {
 		Dir, URL string
+		Address  netip.Addr
 		Port     int
-	}{s.home.Path, s.URL, s.port.Number})
+	}{s.home.Path, s.URL, s.address, s.port.Number})
 	if err != nil {
 		return err
 	}

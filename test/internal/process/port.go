@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"strconv"
 )
 
@@ -57,6 +58,11 @@ func reserve(ctx context.Context, number int) (Port, error) {
 
 // Addr returns the port as host:port.
 func (p Port) Addr() string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(p.Number)) }
+
+// On returns the port on another of this machine's addresses, as host:port.
+func (p Port) On(address netip.Addr) string {
+	return netip.AddrPortFrom(address, uint16(p.Number)).String()
+}
 
 // Release lets others reserve the port.
 func (p Port) Release() { _ = p.claim.Close() }

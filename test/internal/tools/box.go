@@ -1,5 +1,5 @@
 // Package tools finds or installs the programs that tests and checks run: from
-// PATH, else from conda-forge, else from their makers' releases.
+// PATH, else from conda-forge, else from their makers' releases, else from Debian.
 package tools
 
 import (
@@ -28,6 +28,8 @@ const (
 //	bin/<name>                 links to the tools in use, wherever they are
 //	installed/<name>-<version> complete installations
 //	conda/<package>/           conda environments
+//	debian/<package>/          unpacked Debian packages
+//	made/<name>/               what [Box.Folder] was given to make
 type Box struct {
 	Dir string
 	// Progress is told about installations, and nothing if there are none.
@@ -55,6 +57,9 @@ func ProjectRoot() (string, error) {
 	return "", fmt.Errorf("%s is not inside the project: no go.mod above it", start)
 }
 
+// Bin returns the folder that has a link to each tool in use.
+func (b Box) Bin() string { return filepath.Join(b.Dir, "bin") }
+
 // Path returns the path of a runnable tool, installing it first if need be.
 func (b Box) Path(ctx context.Context, tool Tool) (string, error) {
 	for _, folder := range []string{"bin", "installed"} {
@@ -80,14 +85,14 @@ func (b Box) Path(ctx context.Context, tool Tool) (string, error) {
 			}
 		}
 	}
-	link := filepath.Join(b.Dir, "bin", tool.Name)
+	link := filepath.Join(b.Bin(), tool.Name)
 	return link, relink(link, program)
 }
 
 // onPath skips the box's own links, which may lead to an outdated version.
 func (b Box) onPath(ctx context.Context, tool Tool) (string, bool) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if !filepath.IsAbs(dir) || sameFile(dir, filepath.Join(b.Dir, "bin")) {
+		if !filepath.IsAbs(dir) || sameFile(dir, b.Bin()) {
 			continue
 		}
 		program, err := exec.LookPath(filepath.Join(dir, tool.Name))
@@ -107,16 +112,47 @@ func (b Box) onPath(ctx context.Context, tool Tool) (string, bool) {
 
 // install makes dest exist only once the tool is complete.
 func (b Box) install(ctx context.Context, tool Tool, dest string) error {
-	condaErr := b.installFromConda(ctx, tool, dest)
-	if condaErr == nil {
+	sources := []struct {
+		name    string
+		hasTool bool
+		install func(context.Context, Tool, string) error
+	}{
+		{"conda-forge", tool.condaSpec != "", b.installFromConda},
+		{"its makers' release", tool.release != nil, b.installFromRelease},
+		{"Debian", tool.debian != nil, b.installFromDebian},
+	}
+	remedy := "put it on PATH"
+	if tool.condaSpec != "" {
+		remedy += ", or install micromamba"
+	}
+	failure := fmt.Errorf("cannot get %s %s; %s", tool.Name, tool.Version, remedy)
+	for _, source := range sources {
+		if !source.hasTool {
+			continue
+		}
+		err := source.install(ctx, tool, dest)
+		if err == nil {
+			return nil
+		}
+		failure = fmt.Errorf("%w\n  %s: %w", failure, source.name, err)
+	}
+	return failure
+}
+
+// fillOnce has fill make a package's folder, unless it is complete already. One
+// package can hold several tools, and an interrupted installation none.
+func fillOnce(dir string, fill func() error) error {
+	complete := filepath.Join(dir, ".complete")
+	if exists(complete) {
 		return nil
 	}
-	releaseErr := b.installFromRelease(ctx, tool, dest)
-	if releaseErr == nil {
-		return nil
+	if err := os.RemoveAll(dir); err != nil {
+		return err
 	}
-	return fmt.Errorf("cannot get %s %s; put it on PATH, or install micromamba\n  conda-forge: %w\n  its makers' release: %w",
-		tool.Name, tool.Version, condaErr, releaseErr)
+	if err := fill(); err != nil {
+		return err
+	}
+	return os.WriteFile(complete, nil, 0o644)
 }
 
 func (b Box) report(message string) { _, _ = fmt.Fprintln(b.Progress, "tools:", message) }

@@ -1,6 +1,9 @@
 package tools
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Tool is a program that the project's tests or checks run.
 type Tool struct {
@@ -14,6 +17,8 @@ type Tool struct {
 	condaSpec string
 	// release locates the makers' own build, if they publish one.
 	release func(platform) (asset, bool)
+	// debian locates the program in a Debian package.
+	debian *debianProgram
 }
 
 const (
@@ -22,6 +27,8 @@ const (
 	giteaVersion      = "1.25.5"
 	kustomizeVersion  = "5.8.1"
 	golangciVersion   = "2.12.2"
+	javaVersion       = "17"
+	mavenVersion      = "3.9"
 )
 
 // The tools that a [Box] can provide.
@@ -46,13 +53,23 @@ var (
 		Name: "golangci-lint", Version: golangciVersion, release: golangciRelease,
 		condaSpec: "golangci-lint=" + golangciVersion, versionArgs: []string{"--version"},
 	}
+	Java  = javaTool("java")
+	Javac = javaTool("javac")
+	Jlink = javaTool("jlink")
+	Maven = Tool{Name: "mvn", Version: mavenVersion, condaSpec: "maven=" + mavenVersion}
 )
 
 // Essential returns the tools that a local cluster and forge need.
 func Essential() []Tool { return []Tool{Etcd, APIServer, ControllerManager, Kubectl, Gitea} }
 
 // All returns every known tool.
-func All() []Tool { return append(Essential(), Kustomize, GolangCILint) }
+func All() []Tool {
+	return slices.Concat(Essential(), ForNode(), []Tool{Kustomize, GolangCILint, Java, Javac, Jlink, Maven})
+}
+
+func javaTool(name string) Tool {
+	return Tool{Name: name, Version: javaVersion, condaSpec: "openjdk=" + javaVersion}
+}
 
 type platform struct{ os, arch string }
 

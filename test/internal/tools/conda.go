@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -14,15 +13,8 @@ import (
 
 func (b Box) installFromConda(ctx context.Context, tool Tool, dest string) error {
 	prefix := filepath.Join(b.Dir, "conda", strings.NewReplacer(">=", "-", "=", "-").Replace(tool.condaSpec))
-	// One package can hold several tools, and an interrupted installation none.
-	complete := filepath.Join(prefix, ".complete")
-	if !exists(complete) {
-		if err := b.createEnvironment(ctx, prefix, tool.condaSpec); err != nil {
-			return err
-		}
-		if err := os.WriteFile(complete, nil, 0o644); err != nil {
-			return err
-		}
+	if err := fillOnce(prefix, func() error { return b.createEnvironment(ctx, prefix, tool.condaSpec) }); err != nil {
+		return err
 	}
 	program := filepath.Join(prefix, "bin", tool.Name)
 	if !exists(program) {
@@ -34,9 +26,6 @@ func (b Box) installFromConda(ctx context.Context, tool Tool, dest string) error
 func (b Box) createEnvironment(ctx context.Context, prefix, spec string) error {
 	installer, err := findConda()
 	if err != nil {
-		return err
-	}
-	if err := os.RemoveAll(prefix); err != nil {
 		return err
 	}
 	activity := fmt.Sprintf("installing %s from conda-forge with %s", spec, filepath.Base(installer))

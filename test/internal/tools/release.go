@@ -39,6 +39,10 @@ func (b Box) installFromRelease(ctx context.Context, tool Tool, dest string) err
 	if err != nil {
 		return err
 	}
+	return writeProgram(dest, program)
+}
+
+func writeProgram(dest string, program []byte) error {
 	partial := dest + ".partial"
 	if err := os.WriteFile(partial, program, 0o755); err != nil {
 		return err

@@ -1,0 +1,79 @@
+package lockstep.member;
+
+import com.hazelcast.config.SSLConfig;
+import com.hazelcast.config.ServerSocketEndpointConfig;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.security.KeyStore;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLServerSocket;
+import javax.net.ssl.TrustManagerFactory;
+
+/** Ends TLS in front of the client socket, with Java's own TLS and Hazelcast's documented properties. */
+final class TlsFront {
+    private static final int PLAIN_PORT = 15701;
+
+    private TlsFront() {
+    }
+
+    static void takeOver(ServerSocketEndpointConfig clients) throws Exception {
+        SSLConfig ssl = clients.getSSLConfig();
+        KeyManagerFactory keys = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
+        keys.init(load(ssl, "keyStore"), ssl.getProperty("keyStorePassword").toCharArray());
+        TrustManagerFactory trust = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+        trust.init(load(ssl, "trustStore"));
+        SSLContext context = SSLContext.getInstance(ssl.getProperty("protocol"));
+        context.init(keys.getKeyManagers(), trust.getTrustManagers(), null);
+
+        InetAddress own = clients.getInterfaces().isEnabled()
+                ? InetAddress.getByName(clients.getInterfaces().getInterfaces().iterator().next()) : null;
+        SSLServerSocket front = (SSLServerSocket) context.getServerSocketFactory().createServerSocket(clients.getPort(), 0, own);
+        front.setNeedClientAuth("REQUIRED".equals(ssl.getProperty("mutualAuthentication")));
+        clients.setPort(PLAIN_PORT);
+        inBackground(() -> {
+            while (true) {
+                Socket outer = front.accept();
+                inBackground(() -> {
+                    try (outer; Socket inner = new Socket(outer.getLocalAddress(), PLAIN_PORT)) {
+                        inBackground(() -> relay(inner, outer));
+                        relay(outer, inner);
+                    }
+                });
+            }
+        });
+    }
+
+    private static KeyStore load(SSLConfig ssl, String name) throws Exception {
+        KeyStore store = KeyStore.getInstance(ssl.getProperty(name + "Type"));
+        try (InputStream file = new FileInputStream(ssl.getProperty(name))) {
+            store.load(file, ssl.getProperty(name + "Password").toCharArray());
+        }
+        return store;
+    }
+
+    private static void relay(Socket from, Socket to) throws IOException {
+        try (to) {
+            from.getInputStream().transferTo(to.getOutputStream());
+        }
+    }
+
+    private interface Work {
+        void run() throws IOException;
+    }
+
+    private static void inBackground(Work work) {
+        Thread thread = new Thread(() -> {
+            try {
+                work.run();
+            } catch (IOException e) {
+                System.out.println("TLS front: " + e);
+            }
+        });
+        thread.setDaemon(true);
+        thread.start();
+    }
+}

@@ -1,0 +1,152 @@
+// Package member assembles the Hazelcast member that tests run: the open-source
+// jar from Maven Central, and a main class of our own.
+package member
+
+import (
+	"archive/zip"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/lockstep-gitops/lockstep/test/internal/process"
+	"github.com/lockstep-gitops/lockstep/test/internal/tools"
+)
+
+const (
+	// Version is Hazelcast's.
+	Version = "5.7.0"
+	// MainClass starts a member as Hazelcast's own starter does, from the file
+	// that the system property hazelcast.config names. It needs Java 17 or later.
+	MainClass = "lockstep.member.Main"
+	// JavaOptions let many members share a small machine. The rest are those
+	// that Hazelcast asks for.
+	JavaOptions = "-Xmx256m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -XX:-CreateCoredumpOnCrash" +
+		" -Dhazelcast.phone.home.enabled=false --add-opens=java.base/java.lang=ALL-UNNAMED" +
+		" --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.management/sun.management=ALL-UNNAMED" +
+		" --add-opens=jdk.management/com.sun.management.internal=ALL-UNNAMED --add-exports=java.base/jdk.internal.ref=ALL-UNNAMED"
+)
+
+var artifacts = []string{
+	"com.hazelcast:hazelcast:" + Version,
+	"javax.cache:cache-api:1.1.1", // Without it a member has no Cache.
+}
+
+//go:embed java/*.java
+var sources embed.FS
+
+// Distribution is all that it takes to run a member.
+type Distribution struct {
+	// Java is the path of the java program.
+	Java string
+	// Jars has the paths of Hazelcast, its dependencies and our own classes.
+	Jars []string
+	// Digest changes with the jars.
+	Digest string
+}
+
+// Classpath returns the value for java's option -cp.
+func (d Distribution) Classpath() string {
+	return strings.Join(d.Jars, string(filepath.ListSeparator))
+}
+
+// Get returns the distribution in the box, assembling it first if need be. Any
+// number of processes may call it at once.
+func Get(ctx context.Context, box tools.Box) (Distribution, error) {
+	java, err := box.Path(ctx, tools.Java)
+	if err != nil {
+		return Distribution{}, err
+	}
+	d := Distribution{Java: java}
+	for _, artifact := range artifacts {
+		name := strings.ReplaceAll(artifact, ":", "-")
+		if err := d.add(ctx, box, name, func(dir string) error { return download(ctx, box, artifact, dir) }); err != nil {
+			return Distribution{}, err
+		}
+	}
+	if d.Digest, err = sourceDigest(); err != nil {
+		return Distribution{}, err
+	}
+	err = d.add(ctx, box, "member-"+d.Digest, func(dir string) error { return compile(ctx, box, d.Classpath(), dir) })
+	return d, err
+}
+
+// add appends the jars that fill leaves in a folder of the box.
+func (d *Distribution) add(ctx context.Context, box tools.Box, name string, fill func(dir string) error) error {
+	dir, err := box.Folder(ctx, name, fill)
+	if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".jar" {
+			d.Jars = append(d.Jars, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return err
+}
+
+func download(ctx context.Context, box tools.Box, artifact, dir string) error {
+	mvn, err := box.Path(ctx, tools.Maven)
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, mvn, "--batch-mode", "--quiet", "--strict-checksums",
+		"dependency:copy", "-Dartifact="+artifact, "-DoutputDirectory="+dir)
+	cmd.Dir = dir
+	// Maven looks for java on PATH, and the box may have the only one.
+	cmd.Env = append(os.Environ(), "PATH="+os.Getenv("PATH")+string(filepath.ListSeparator)+filepath.Dir(mvn))
+	if report, err := process.Output(cmd); err != nil {
+		return fmt.Errorf("%w%s", err, report) // Maven's errors go to standard output.
+	}
+	return nil
+}
+
+// compile leaves our classes in dir, as a jar.
+func compile(ctx context.Context, box tools.Box, classpath, dir string) error {
+	javac, err := box.Path(ctx, tools.Javac)
+	if err != nil {
+		return err
+	}
+	if err := os.CopyFS(dir, sources); err != nil {
+		return err
+	}
+	files, err := fs.Glob(sources, "java/*")
+	if err != nil {
+		return err
+	}
+	options := []string{"-J-XX:TieredStopAtLevel=1", "--release", "17", "-proc:none", "-cp", classpath, "-d", "classes"}
+	cmd := exec.CommandContext(ctx, javac, append(options, files...)...)
+	cmd.Dir = dir
+	if _, err := process.Output(cmd); err != nil {
+		return err
+	}
+	jar, err := os.Create(filepath.Join(dir, "lockstep-member.jar"))
+	if err != nil {
+		return err
+	}
+	archive := zip.NewWriter(jar)
+	return errors.Join(archive.AddFS(os.DirFS(filepath.Join(dir, "classes"))), archive.Close(), jar.Close())
+}
+
+// sourceDigest changes with anything that our jar is made from.
+func sourceDigest() (string, error) {
+	files, err := fs.Glob(sources, "java/*")
+	if err != nil {
+		return "", err
+	}
+	all := fmt.Appendln(nil, artifacts)
+	for _, file := range files {
+		text, err := sources.ReadFile(file)
+		if err != nil {
+			return "", err
+		}
+		all = append(all, text...)
+	}
+	return tools.Digest(all), nil
+}

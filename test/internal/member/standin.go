@@ -1,0 +1,41 @@
+package member
+
+// With any licence key, a member stands in for Hazelcast Enterprise. Hazelcast
+// itself still parses the configuration, decodes requests and buffers events.
+
+// RecoveryProperty, in the configuration of a stand-in with persistence, holds
+// up its recovery until a start-up action arrives. The value is the member's
+// state meanwhile: PENDING or LOAD_IN_PROGRESS.
+const RecoveryProperty = "lockstep.test.recovery"
+
+// A stand-in's WAN service takes publishers, and a sync copies the map to the
+// client port of the publisher's endpoints. It replicates nothing but syncs.
+//
+// A test steers it through two maps of strings in the source cluster.
+const (
+	// WANRequests gets an entry for each request to sync, whatever comes of it:
+	// the key is the sync's UUID, and the value the map's name.
+	WANRequests = "lockstep-test-wan-requests"
+
+	// WANModes holds a [WANMode] under the name of the map that it applies to.
+	WANModes = "lockstep-test-wan-modes"
+)
+
+// WANMode is a way in which the syncs of a map misbehave.
+type WANMode string
+
+// The modes that make something wait do so until their entry changes.
+const (
+	// Hold makes each member wait after half of its partitions.
+	Hold WANMode = "hold"
+	// Silent accepts the request, and then neither copies nor reports.
+	Silent WANMode = "silent"
+	// Refuse answers the request with an error.
+	Refuse WANMode = "refuse"
+	// Ignore accepts the request, and then reports that it was ignored.
+	Ignore WANMode = "ignore"
+	// Swallow makes the request wait before it has any effect.
+	Swallow WANMode = "swallow"
+	// WithholdAnswer runs the sync, and makes the answer to the request wait.
+	WithholdAnswer WANMode = "withhold-answer"
+)

@@ -1,0 +1,2 @@
+#!/bin/sh
+exec crun --cgroup-manager=disabled "$@"
