@@ -14,10 +14,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
-// restartManager sets the annotation of `kubectl rollout restart`. Removing that
-// within the second would turn the restart back.
-const restartManager = "kubectl-rollout"
-
 // Left behind by kubectl and by early versions of Flux.
 var (
 	leftoverAnnotations = []string{"kubectl.kubernetes.io/last-applied-configuration", markPrefix + "checksum", "fluxcd.io/sync-checksum"}
@@ -28,7 +24,7 @@ func (p *Pass) needsCleanup(s *step) bool {
 	if s.live == nil || s.merge || ssaMerge.on(s.live) {
 		return false
 	}
-	return len(p.overridden(s.live)) > 0 || len(removeLeftovers(s.live)) > 0
+	return slices.ContainsFunc(s.live.GetManagedFields(), p.overrides) || len(removeLeftovers(s.live)) > 0
 }
 
 // cleanUp takes over the fields that were set by hand, so that the apply which
@@ -37,7 +33,7 @@ func (p *Pass) cleanUp(ctx context.Context, s *step) error {
 	if !p.needsCleanup(s) {
 		return nil
 	}
-	takeOver, err := ssa.PatchReplaceFieldsManagers(s.live, p.overridden(s.live), cluster.FieldManager)
+	takeOver, err := p.takeOver(s.live)
 	if err != nil {
 		return err
 	}
@@ -45,9 +41,13 @@ func (p *Pass) cleanUp(ctx context.Context, s *step) error {
 	if err != nil {
 		return err
 	}
-	if _, err := p.Client.JSONPatch(ctx, s.ref, patch); err != nil {
+	cleaned, err := p.Client.JSONPatch(ctx, s.ref, patch)
+	if err != nil {
 		return fmt.Errorf("taking over manual edits: %w", err)
 	}
+	s.live.SetManagedFields(cleaned.GetManagedFields())
+	s.live.SetAnnotations(cleaned.GetAnnotations())
+	s.live.SetLabels(cleaned.GetLabels())
 	return nil
 }
 
@@ -55,21 +55,39 @@ func removeLeftovers(live *unstructured.Unstructured) []ssa.JSONPatch {
 	return append(ssa.PatchRemoveAnnotations(live, leftoverAnnotations), ssa.PatchRemoveLabels(live, leftoverLabels)...)
 }
 
-// overridden lists the object's field managers whose additions count as drift.
-func (p *Pass) overridden(live *unstructured.Unstructured) []ssa.FieldManager {
-	var managers []ssa.FieldManager
+// takeOver returns the patch that makes all drift ours, and leaves each manager
+// what is meant to be set by hand.
+func (p *Pass) takeOver(live *unstructured.Unstructured) ([]ssa.JSONPatch, error) {
+	drifter := ssa.FieldManager{Name: "lockstep-drift", ExactMatch: true, OperationType: metav1.ManagedFieldsOperationUpdate}
+	var entries []metav1.ManagedFieldsEntry
 	for _, entry := range live.GetManagedFields() {
-		named := func(prefix string) bool { return strings.HasPrefix(entry.Manager, prefix) }
-		isUpdate := entry.Operation == metav1.ManagedFieldsOperationUpdate
-		isOurs := entry.Manager == cluster.FieldManager && !isUpdate
-		manual := named("kubectl") && entry.Manager != restartManager ||
-			isUpdate && (named("before-first-apply") || named(cluster.FieldManager)) ||
-			slices.ContainsFunc(p.OverrideManagers, named)
-		if manual && !isOurs && entry.Subresource == "" {
-			managers = append(managers, ssa.FieldManager{Name: entry.Manager, ExactMatch: true, OperationType: entry.Operation})
+		if p.overrides(entry) {
+			drift := entry
+			drift.Manager, drift.Operation = drifter.Name, drifter.OperationType
+			drift.FieldsV1, entry.FieldsV1 = split(entry.FieldsV1)
+			entries = append(entries, drift)
+		}
+		if entry.FieldsV1 != nil {
+			entries = append(entries, entry)
 		}
 	}
-	return managers
+	sorted := live.DeepCopy()
+	sorted.SetManagedFields(entries)
+	return ssa.PatchReplaceFieldsManagers(sorted, []ssa.FieldManager{drifter}, cluster.FieldManager)
+}
+
+// overrides reports whether a field manager has made additions that count as drift.
+func (p *Pass) overrides(entry metav1.ManagedFieldsEntry) bool {
+	named := func(prefix string) bool { return strings.HasPrefix(entry.Manager, prefix) }
+	isUpdate := entry.Operation == metav1.ManagedFieldsOperationUpdate
+	isOurs := entry.Manager == cluster.FieldManager && !isUpdate
+	manual := named("kubectl") || isUpdate && (named("before-first-apply") || named(cluster.FieldManager)) ||
+		slices.ContainsFunc(p.OverrideManagers, named)
+	if !manual || isOurs || entry.Subresource != "" {
+		return false
+	}
+	drift, _ := split(entry.FieldsV1)
+	return drift != nil
 }
 
 // rival guesses who undoes the owner's applies.

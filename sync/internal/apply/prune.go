@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -70,12 +72,20 @@ func (p *Pass) remove(ctx context.Context, keep sets.Set[string]) error {
 }
 
 func (p *Pass) delete(ctx context.Context, r *removal, kept sets.Set[types.UID]) error {
-	if seen, _ := p.Watches.Lookup(cluster.Owned(r.ref.GVK), r.ref); seen.Terminating && seen.Owner == p.Owner && !seen.Spent() {
+	seen, presence := p.Watches.Lookup(cluster.Owned(r.ref.GVK), r.ref)
+	if seen.Terminating && seen.Owner == p.Owner && !seen.Spent() {
 		return nil
 	}
 	live, err := p.Client.GetAnyVersion(ctx, r.ref)
+	if apierrors.IsNotFound(err) && r.ref.GVK.Group == rbacv1.GroupName && strings.Contains(r.ref.Name, ":") {
+		// An inventory writes a colon as two underscores, and those as themselves.
+		r.ref.Name = strings.ReplaceAll(r.ref.Name, ":", "__")
+		live, err = p.Client.GetAnyVersion(ctx, r.ref)
+	}
+	// A tenant's rights can go with a Namespace that it has pruned.
+	goneWithRights := apierrors.IsForbidden(err) && presence == cluster.Absent
 	switch {
-	case isGone(err), err == nil && (!p.mayDelete(live) || kept.Has(live.GetUID())):
+	case isGone(err), goneWithRights, err == nil && (!p.mayDelete(live) || kept.Has(live.GetUID())):
 		r.settled = true
 		return nil
 	case err != nil:

@@ -48,6 +48,13 @@ func (p *Pass) verify(ctx context.Context, s *step) error {
 	if preview == nil && rejected == nil {
 		preview, rejected = p.Client.DryRun(ctx, s.ref, s.manifest)
 	}
+	if apierrors.IsInvalid(rejected) && p.needsCleanup(s) && cluster.Observe(s.live).Owner == p.Owner {
+		// A manual edit may clash with the manifest for as long as the two are merged.
+		if err := p.cleanUp(ctx, s); err != nil {
+			return err
+		}
+		preview, rejected = p.Client.DryRun(ctx, s.ref, s.manifest)
+	}
 	switch {
 	case rejected != nil:
 		return rejected
@@ -87,6 +94,7 @@ func (p *Pass) write(ctx context.Context, s *step) error {
 		s.change = "configured"
 	}
 	p.settle(s, applied)
+	s.entry.exempt = s.createOnly
 	return nil
 }
 

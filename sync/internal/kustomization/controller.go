@@ -38,6 +38,7 @@ const (
 
 	sourceIndex     = "spec.sourceRef"
 	dependencyIndex = "spec.dependsOn"
+	parentIndex     = "parent"
 )
 
 // Options configures the controller.
@@ -76,6 +77,7 @@ func Register(mgr manager.Manager, opts Options) error {
 			return []types.NamespacedName{sourceKey(ks)}
 		}),
 		index(mgr, dependencyIndex, dependencyKeys),
+		index(mgr, parentIndex, parentKeys),
 	)
 	if err != nil {
 		return err
@@ -85,6 +87,7 @@ func Register(mgr manager.Manager, opts Options) error {
 		For(&kustomizev1.Kustomization{}, builder.WithPredicates(
 			predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicates.ReconcileRequestedPredicate{}))).
 		Watches(&kustomizev1.Kustomization{}, r.wakeIndexed(dependencyIndex), builder.WithPredicates(readinessChanged)).
+		Watches(&kustomizev1.Kustomization{}, r.wakeIndexed(parentIndex), builder.WithPredicates(readinessChanged)).
 		Watches(&sourcev1.GitRepository{}, r.wakeIndexed(sourceIndex), builder.WithPredicates(readinessChanged)).
 		WatchesRawSource(source.Func(r.subscribe)).
 		WithOptions(controller.Options{
@@ -112,16 +115,23 @@ var readinessChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) boo
 
 type readiness struct {
 	generation, observed int64
-	status, revision     string
+	status, reason       string
+	attempted, applied   string
+	applying, stored     bool
 }
 
 func readinessOf(obj client.Object) readiness {
 	r := readiness{generation: obj.GetGeneration()}
 	if withConditions, ok := obj.(record.Object); ok {
-		r.status = string(record.Current(withConditions, meta.ReadyCondition).Status)
+		ready := record.Current(withConditions, meta.ReadyCondition)
+		r.status, r.reason = string(ready.Status), ready.Reason
 	}
-	if ks, ok := obj.(*kustomizev1.Kustomization); ok {
-		r.observed, r.revision = ks.Status.ObservedGeneration, ks.Status.LastAppliedRevision
+	switch obj := obj.(type) {
+	case *kustomizev1.Kustomization:
+		r.observed, r.applying = obj.Status.ObservedGeneration, isApplying(obj)
+		r.attempted, r.applied = obj.Status.LastAttemptedRevision, obj.Status.LastAppliedRevision
+	case *sourcev1.GitRepository:
+		r.stored = isStored(obj)
 	}
 	return r
 }

@@ -33,10 +33,21 @@ func dependencyKeys(ks *kustomizev1.Kustomization) []types.NamespacedName {
 	return keys
 }
 
-// dependencyObstacle returns the gravest obstacle, or nil.
+// dependencyObstacle returns what keeps this Kustomization waiting, or nil.
 func (p *pass) dependencyObstacle(ctx context.Context) *obstacle {
+	gravest := p.gravestObstacle(ctx, p.ks)
+	if gravest == nil {
+		return nil
+	}
+	if cycle := p.cycle(ctx, p.ks, sets.New[types.NamespacedName]()); cycle != nil {
+		return &obstacle{message: "dependency cycle: " + strings.Join(slices.Insert(cycle, 0, p.Owner.String()), " -> ")}
+	}
+	return gravest
+}
+
+func (p *pass) gravestObstacle(ctx context.Context, ks *kustomizev1.Kustomization) *obstacle {
 	var gravest *obstacle
-	for _, key := range dependencyKeys(p.ks) {
+	for _, key := range dependencyKeys(ks) {
 		var found *obstacle
 		switch dependency, err := p.dependency(ctx, key); {
 		case apierrors.IsNotFound(err):
@@ -44,17 +55,11 @@ func (p *pass) dependencyObstacle(ctx context.Context) *obstacle {
 		case err != nil:
 			found = &obstacle{message: fmt.Sprintf("dependency '%s' cannot be read: %v", key, err)}
 		default:
-			found = obstacleIn(dependency, sourceKey(p.ks), p.revision)
+			found = obstacleIn(dependency, sourceKey(ks), p.revision)
 		}
 		if found != nil && (gravest == nil || gravest.passing && !found.passing) {
 			gravest = found
 		}
-	}
-	if gravest == nil {
-		return nil
-	}
-	if cycle := p.cycle(ctx, p.ks, sets.New[types.NamespacedName]()); cycle != nil {
-		return &obstacle{message: "dependency cycle: " + strings.Join(slices.Insert(cycle, 0, p.Owner.String()), " -> ")}
 	}
 	return gravest
 }

@@ -64,7 +64,7 @@ func (p *pass) emit(ctx context.Context, eventType, reason, message string) {
 	if reason == meta.ReconciliationSucceededReason {
 		annotations[commitStatusAnnotation] = "update"
 	} else {
-		message = record.Shorten(p.secrets.Hide(message), maxEventBytes)
+		message = record.Shorten(p.memory.secrets.Hide(message), maxEventBytes)
 	}
 	p.reconciler.Events.AnnotatedEventf(p.ks, annotations, eventType, reason, "%s", message)
 

@@ -65,10 +65,19 @@ func (p *pass) assess(ctx context.Context) outcome {
 // assessInventory keeps Healthy true to what runs while the newest commit
 // cannot be applied, and returns when to look again.
 func (p *pass) assessInventory(ctx context.Context) time.Time {
-	if objects, complete := p.Survey(ctx); complete && len(objects) > 0 {
-		return p.judgeHealthy(p.withoutSelf(objects)).wakeAt
+	objects, unaccounted, watched := p.Survey(ctx)
+	objects = p.withoutSelf(objects)
+	// What is missing may be why the last process found the app unhealthy.
+	looksHealthy := !slices.ContainsFunc(objects, func(obj apply.Object) bool { return obj.Health.State != health.Healthy })
+	if !watched || len(objects) == 0 || unaccounted && looksHealthy {
+		return time.Time{}
 	}
-	return time.Time{}
+	if p.memory.secrets == nil && p.loadVariables(ctx) != nil {
+		for i := range objects {
+			objects[i].Health.Message = "its message is withheld, as it may quote a Secret that cannot be read"
+		}
+	}
+	return p.judgeHealthy(objects).wakeAt
 }
 
 // judgeHealthy sets the Healthy condition by its own clock, which is the
@@ -97,7 +106,7 @@ func (p *pass) setHealthy(j judgement) {
 	if last := record.Current(p.ks, meta.HealthyCondition); j.status == metav1.ConditionUnknown && (p.restartsWaits() || last.Status == "") {
 		record.Remove(p.ks, meta.HealthyCondition)
 	}
-	record.Set(p.ks, meta.HealthyCondition, j.status, reasons[j.status], p.secrets.Hide(j.message))
+	record.Set(p.ks, meta.HealthyCondition, j.status, reasons[j.status], p.memory.secrets.Hide(j.message))
 }
 
 // judge fails at the first object that has failed, and otherwise at the timeout.

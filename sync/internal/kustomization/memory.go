@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 const (
@@ -25,7 +26,10 @@ type memory struct {
 	generation  int64
 	requestedAt string
 	snapshot    string // The revision and digest that the last pass saw.
+	seenAt      time.Time
 
+	// secrets are those of the last variables, and nil before any were read.
+	secrets   *redact.Values
 	variables *variables // Nil when they must be read again.
 	renders   kustomize.Cache
 	rendered  *kustomize.Result
@@ -78,7 +82,7 @@ func (m *memory) begin(ks *kustomizev1.Kustomization, requestedAt string, now ti
 // and deserves prompt retries.
 func (m *memory) see(revision, digest string) {
 	if seen := revision + " " + digest; seen != m.snapshot {
-		m.snapshot, m.variables = seen, nil
+		m.snapshot, m.seenAt, m.variables = seen, time.Now(), nil
 		m.resetBackoff()
 	}
 }

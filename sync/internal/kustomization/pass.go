@@ -13,12 +13,15 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
-	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
-// stageTimeout is how long a stage may wait for the one before it.
-const stageTimeout = time.Minute
+const (
+	// stageTimeout is how long a stage may wait for the one before it.
+	stageTimeout = time.Minute
+
+	applyingMessage = "Reconciliation in progress"
+)
 
 // pass is one reconciliation of one Kustomization.
 type pass struct {
@@ -33,7 +36,6 @@ type pass struct {
 
 	// These fill in as the pass gets further.
 	revision string
-	secrets  redact.Values
 	digest   string
 }
 
@@ -48,6 +50,9 @@ func (p *pass) run(ctx context.Context) outcome {
 		return stall(record.UnsupportedFieldReason, message)
 	}
 	if ok {
+		if wait, must := p.awaitParent(ctx); must {
+			return wait
+		}
 		if result, ok = p.deploy(ctx, snap); ok {
 			return p.assess(ctx)
 		}
@@ -67,7 +72,9 @@ func (p *pass) deploy(ctx context.Context, snap snapshot.Snapshot) (outcome, boo
 	set, err := p.render(ctx, snap)
 	switch {
 	case obstacle != nil && obstacle.passing && err == nil && p.untouchedBy(set):
-		return outcome{state: deferred}, false
+		// It stays at its revision, whose objects are the same and are still looked after.
+		// The dependency may yet change the variables.
+		p.revision, p.memory.variables = p.ks.Status.LastAppliedRevision, nil
 	case obstacle != nil:
 		return outcome{state: blocked, reason: meta.DependencyNotReadyReason, message: obstacle.message}, false
 	case errors.Is(err, kustomize.ErrPathNotFound):
@@ -104,7 +111,7 @@ func (p *pass) awaitStage(notYet *apply.NotYetError) outcome {
 	if !time.Now().Before(deadline) {
 		return failure(meta.ReconciliationFailedReason, fmt.Errorf("timeout after %s %w", stageTimeout, notYet))
 	}
-	result := progress("Reconciliation in progress: "+notYet.Error(), deadline)
+	result := progress(applyingMessage+": "+notYet.Error(), deadline)
 	result.retry = true // Discovery cannot be watched.
 	return result
 }
@@ -113,6 +120,6 @@ func (p *pass) awaitStage(notYet *apply.NotYetError) outcome {
 // written, so that no crash can leave one of them untracked.
 func (p *pass) writeAhead(ctx context.Context) error {
 	p.memory.restartWaits = true
-	p.setStatus(progress("Reconciliation in progress", time.Time{}))
+	p.setStatus(progress(applyingMessage, time.Time{}))
 	return p.draft.Save(ctx)
 }

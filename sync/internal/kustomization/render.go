@@ -19,14 +19,9 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 	defer cancel()
 
 	m := p.memory
-	if m.variables == nil {
-		read, err := readVariables(ctx, p.reconciler.api, p.ks)
-		if err != nil {
-			return nil, err
-		}
-		m.variables = read
+	if err := p.loadVariables(ctx); err != nil {
+		return nil, err
 	}
-	p.secrets = m.variables.secrets
 
 	rendered, err := m.renders.Build(ctx, snap.Files, p.ks.Spec.Path, renderOptions(p.ks, m.variables.values))
 	if errors.Is(err, context.DeadlineExceeded) {

@@ -11,6 +11,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -20,6 +21,10 @@ import (
 
 func sourceKey(ks *kustomizev1.Kustomization) types.NamespacedName {
 	return types.NamespacedName{Namespace: cmp.Or(ks.Spec.SourceRef.Namespace, ks.Namespace), Name: ks.Spec.SourceRef.Name}
+}
+
+func isStored(repository *sourcev1.GitRepository) bool {
+	return apimeta.IsStatusConditionTrue(repository.Status.Conditions, sourcev1.ArtifactInStorageCondition)
 }
 
 // source returns the snapshot to render, or else the reason why there is none.
@@ -47,7 +52,7 @@ func (p *pass) source(ctx context.Context) (snapshot.Snapshot, outcome, bool) {
 	}
 
 	switch ready := record.Current(&repository, meta.ReadyCondition); {
-	case ready.Status == metav1.ConditionFalse:
+	case ready.Status == metav1.ConditionFalse && !isStored(&repository):
 		return unavailable("has no artifact: " + ready.Message)
 	case repository.Status.Artifact != nil:
 		// Lockstep has just started, and the snapshot is about to be opened.

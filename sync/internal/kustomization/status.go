@@ -50,7 +50,7 @@ func (p *pass) setStatus(result outcome) {
 
 	message := result.message
 	if result.state != succeeded {
-		message = p.secrets.Hide(message)
+		message = p.memory.secrets.Hide(message)
 	}
 	ready := metav1.ConditionFalse
 	switch result.state {

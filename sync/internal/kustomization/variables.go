@@ -22,6 +22,17 @@ type variables struct {
 	secrets redact.Values
 }
 
+func (p *pass) loadVariables(ctx context.Context) error {
+	if p.memory.variables != nil {
+		return nil
+	}
+	read, err := readVariables(ctx, p.reconciler.api, p.ks)
+	if err == nil {
+		p.memory.variables, p.memory.secrets = read, &read.secrets
+	}
+	return err
+}
+
 // readVariables merges the references in order, and the inline values over them.
 func readVariables(ctx context.Context, api client.Reader, ks *kustomizev1.Kustomization) (*variables, error) {
 	v := &variables{values: map[string]string{}}

@@ -3,10 +3,13 @@ package redact
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"sigs.k8s.io/yaml"
 )
 
 const (
@@ -17,27 +20,53 @@ const (
 	shortValue = 4
 )
 
-// Values are secrets to hide. The zero value hides nothing.
+// Values are secrets to hide. The zero value hides nothing, and nor does nil.
 type Values struct {
 	spellings []string
 }
 
-// Add hides a value as it is, and as errors tend to spell it: trimmed, quoted,
-// in base64, and line by line.
+// Add hides a value in any letter case, and as errors tend to spell it: trimmed,
+// quoted, in JSON, in base64, line by line, and as YAML reads it.
 func (v *Values) Add(value string) {
-	quoted := strconv.Quote(value)
-	v.spellings = append(v.spellings, quoted[1:len(quoted)-1], base64.StdEncoding.EncodeToString([]byte(value)))
-	for line := range strings.Lines(value) {
-		v.spellings = append(v.spellings, strings.TrimSpace(line))
+	v.addSpellings(value)
+	var unquoted string
+	if yaml.Unmarshal([]byte(value), &unquoted) == nil && unquoted != value {
+		v.addSpellings(unquoted)
 	}
+}
+
+func (v *Values) addSpellings(value string) {
+	quoted := strconv.Quote(value)
+	asJSON, _ := json.Marshal(value) // No string fails.
+	spellings := []string{quoted[1 : len(quoted)-1], string(asJSON[1 : len(asJSON)-1]), base64.StdEncoding.EncodeToString([]byte(value))}
+	for line := range strings.Lines(value) {
+		spellings = append(spellings, strings.TrimSpace(line))
+	}
+	for _, spelling := range spellings {
+		v.spellings = append(v.spellings, foldCase(spelling))
+	}
+}
+
+// foldCase touches ASCII only, so that every byte keeps its place.
+func foldCase(text string) string {
+	folded := []byte(text)
+	for i, c := range folded {
+		if 'A' <= c && c <= 'Z' {
+			folded[i] += 'a' - 'A'
+		}
+	}
+	return string(folded)
 }
 
 // Hide returns text with each value masked.
 func (v *Values) Hide(text string) string {
+	if v == nil {
+		return text
+	}
 	// Marking first and masking afterwards also covers values that overlap.
-	hidden := make([]bool, len(text))
+	hidden, folded := make([]bool, len(text)), foldCase(text)
 	for _, spelling := range v.spellings {
-		mark(hidden, text, spelling)
+		mark(hidden, folded, spelling)
 	}
 	var out strings.Builder
 	for i := range len(text) {

@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lockstep-gitops/lockstep/test/internal/pods"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 )
 
@@ -79,4 +80,49 @@ func TestTwoAppsWithOneObjectDoNotSpin(t *testing.T) {
 	f.awaitApplied(a)
 	f.awaitApplied(f.app("b"))
 	f.awaitEvent(a, "DriftFight", "Kustomization "+f.Namespace+"/b")
+}
+
+func TestMarksSetByHandStayAndOtherEditsGo(t *testing.T) {
+	f := start(t, rig.Files{"a/a.yaml": deployment("web", "web:1"), "a/precious.yaml": configMap("precious", "x")})
+	a := f.app("a")
+	f.awaitApplied(a)
+
+	f.Kubectl("annotate", "configmap", "precious", markPrefix+"prune=disabled", "lockstep.gitops/adopt=7", "note=drift")
+	precious := f.configMap("precious")
+	f.AwaitObject(precious, "to lose the note", func() bool { return f.Kubectl("get", "configmap", "precious", "-o=jsonpath={..note}") == "" })
+	assert.Equal(t, "7", precious.Annotations["lockstep.gitops/adopt"])
+
+	f.Kubectl("rollout", "restart", "deployment/web")
+	f.Kubectl("rollout", "pause", "deployment/web")
+	web := &appsv1.Deployment{ObjectMeta: f.Meta("web")}
+	f.AwaitObject(web, "to be resumed", func() bool { return web.Generation > 3 })
+	assert.Empty(t, f.Kubectl("get", "deployment", "web", "-o=jsonpath={.spec.paused}"))
+	assert.NotEmpty(t, f.Kubectl("get", "deployment", "web", "-o=jsonpath={.spec.template.metadata.annotations}"))
+
+	f.push(nil, "a/precious.yaml")
+	f.awaitApplied(a)
+	assert.True(t, f.Exists(precious))
+}
+
+func TestEditThatClashesWithTheManifestIsUndone(t *testing.T) {
+	f := start(t, rig.Files{"a/a.yaml": service("web", 80) + "      name: http\n"})
+	f.awaitApplied(f.app("a"))
+
+	f.Kubectl("patch", "service", "web", "--type=json", `-p=[{"op":"replace","path":"/spec/ports/0/port","value":8080}]`)
+	web := &corev1.Service{ObjectMeta: f.Meta("web")}
+	f.AwaitObject(web, "to have its port back", func() bool { return len(web.Spec.Ports) == 1 && web.Spec.Ports[0].Port == 80 })
+}
+
+func TestUntouchedDependantIsRepairedWhileItWaits(t *testing.T) {
+	f := start(t, rig.Files{"a/a.yaml": deployment("a", "a:1"), "b/b.yaml": configMap("b", "x")})
+	a, b := f.app("a", waiting), f.app("b", dependsOn("a"))
+	f.awaitApplied(a, b)
+	before := f.revision
+
+	f.push(rig.Files{"a/a.yaml": deployment("a", pods.NeverReady)})
+	f.awaitPending(a, "/a")
+	f.Delete(f.configMap("b"))
+	f.awaitValue("b", "x")
+	f.Get(b)
+	assert.Equal(t, before, b.Status.LastAppliedRevision)
 }

@@ -163,3 +163,12 @@ func TestDeletionPolicy(t *testing.T) {
 	f.Edit(held, func() { held.Finalizers = nil })
 	f.AwaitGone(patient)
 }
+
+func TestRoleWithTwoUnderscoresIsPruned(t *testing.T) {
+	const role = "apiVersion: rbac.authorization.k8s.io/v1\nkind: Role\nmetadata: {name: team__reader}\n"
+	f := start(t, rig.Files{"a/keep.yaml": configMap("keep", "x"), "a/role.yaml": role})
+	f.awaitApplied(f.app("a"))
+
+	f.push(nil, "a/role.yaml")
+	f.AwaitGone(f.Object("rbac.authorization.k8s.io/v1", "Role", "team__reader"))
+}

@@ -74,3 +74,18 @@ func TestTenancyFlags(t *testing.T) {
 	f.AwaitCondition(foreign, meta.StalledCondition, metav1.ConditionTrue, "AccessDenied")
 	f.AwaitNotReady(foreign, "AccessDenied")
 }
+
+func TestTenantPrunesTheNamespaceThatGaveItRights(t *testing.T) {
+	f := prepare(t)
+	team := f.Namespace + "-team"
+	f.Apply(namespace(team))
+	f.begin(rig.Files{"a/keep.yaml": inNamespace(f.Namespace, configMap("keep", "x")), "a/team.yaml": namespace(team) + inNamespace(team, configMap("c", "x"))})
+	f.tenant("writer", "get,create,patch,delete")
+	f.Kubectl("create", "rolebinding", "owner", "--namespace="+team, "--clusterrole=cluster-admin", "--serviceaccount="+f.Namespace+":writer")
+	a := f.app("a", as("writer"), noTargetNamespace)
+	f.awaitApplied(a)
+
+	f.push(nil, "a/team.yaml")
+	f.AwaitObject(a, "to forget the Namespace", func() bool { return len(inventory(a)) == 1 })
+	f.awaitApplied(a)
+}
