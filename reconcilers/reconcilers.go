@@ -4,12 +4,16 @@ package reconcilers
 
 import (
 	"embed"
+	"errors"
 	"io/fs"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	clusterresources "github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
+	hazelcastv1 "github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/instaclustr"
 )
 
@@ -25,6 +29,12 @@ type Options struct {
 
 	// NoCrossNamespaceRefs refuses references to objects in other namespaces.
 	NoCrossNamespaceRefs bool
+
+	// Namespace must be set if the manager's cache is limited to that one namespace.
+	Namespace string
+
+	// NoHazelcastNodeDiscovery makes no ClusterRole for members to read Nodes with.
+	NoHazelcastNodeDiscovery bool
 }
 
 //go:embed crds/*.yaml
@@ -39,13 +49,16 @@ func CRDs() fs.FS {
 	return root
 }
 
-// AddToScheme registers the Go types of all kinds.
+// AddToScheme registers the Go types of all kinds, and of their children.
 func AddToScheme(scheme *runtime.Scheme) error {
-	return clusterresources.AddToScheme(scheme)
+	return errors.Join(clientgoscheme.AddToScheme(scheme), clusterresources.AddToScheme(scheme), hazelcastv1.AddToScheme(scheme))
 }
 
 // Register adds a controller for each kind to the manager, whose scheme must
 // have gone through AddToScheme.
 func Register(mgr ctrl.Manager, opts Options) error {
-	return instaclustr.Register(mgr, opts.InstaclustrURL, opts.NoCrossNamespaceRefs)
+	return errors.Join(
+		instaclustr.Register(mgr, opts.InstaclustrURL, opts.NoCrossNamespaceRefs),
+		hazelcast.Register(mgr, hazelcast.Options{Namespace: opts.Namespace, NoNodeDiscovery: opts.NoHazelcastNodeDiscovery}),
+	)
 }

@@ -28,6 +28,7 @@ type runFlags struct {
 	sync    sync.Options
 
 	instaclustrURL string
+	nodeDiscovery  bool
 	namespace      string
 	allNamespaces  bool
 	leaderElection bool
@@ -67,6 +68,7 @@ func (f *runFlags) bind(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.sync.OverrideManagers, "override-manager", nil, "field manager whose edits are undone like kubectl's (repeatable)")
 	flags.StringVar(&f.sync.ClusterName, "cluster-name", "", "name of this cluster, shown in the description of commit statuses")
 	flags.StringVar(&f.instaclustrURL, "instaclustr-url", reconcilers.DefaultInstaclustrURL, "scheme and host of the Instaclustr API")
+	flags.BoolVar(&f.nodeDiscovery, "hazelcast-node-discovery", true, "let Hazelcast members read Nodes, through a ClusterRole for each cluster")
 	flags.BoolVar(&f.allNamespaces, "watch-all-namespaces", true, "reconcile objects in all namespaces, not only in --namespace")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "Lockstep's own namespace (default: the pod's, or the kubeconfig context's)")
 	flags.BoolVar(&f.leaderElection, "enable-leader-election", false, "let one replica work at a time (default: true in a pod)")
@@ -101,8 +103,10 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		mgr.AddReadyzCheck("ping", healthz.Ping),
 		sync.Register(mgr, f.sync),
 		reconcilers.Register(mgr, reconcilers.Options{
-			InstaclustrURL:       f.instaclustrURL,
-			NoCrossNamespaceRefs: f.sync.NoCrossNamespaceRefs,
+			InstaclustrURL:           f.instaclustrURL,
+			NoCrossNamespaceRefs:     f.sync.NoCrossNamespaceRefs,
+			Namespace:                f.sync.Namespace,
+			NoHazelcastNodeDiscovery: !f.nodeDiscovery,
 		}),
 	)
 	if err != nil {

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"strings"
 	"time"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
@@ -11,9 +10,6 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 )
-
-// maxMessage keeps a message well within what a condition may hold.
-const maxMessage = 4096
 
 // conditions gives Ready's status, and the condition that is True beside it.
 func (v Verdict) conditions() (readiness metav1.ConditionStatus, companion string) {
@@ -48,7 +44,7 @@ func (v Verdict) writeTo(status *api.Status, generation int64, now time.Time) (t
 			Type:               conditionType,
 			Status:             value,
 			Reason:             v.reason,
-			Message:            strings.ToValidUTF8(v.message[:min(len(v.message), maxMessage)], ""),
+			Message:            v.Message(),
 			ObservedGeneration: generation,
 			LastTransitionTime: metav1.NewTime(now),
 		})

@@ -33,13 +33,16 @@ func Register[T client.Object](mgr ctrl.Manager, kind Kind[T]) error {
 	}
 	// The loop's own status writes must not wake it, or they would set the pace.
 	wake := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
-	return ctrl.NewControllerManagedBy(mgr).
+	blueprint := ctrl.NewControllerManagedBy(mgr).
 		For(kind.New(), builder.WithPredicates(wake)).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](quickPoll, settledPoll),
-		}).
-		Complete(loop)
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](quickPoll, kind.longestPoll()),
+		})
+	if kind.Watch != nil {
+		kind.Watch(blueprint)
+	}
+	return blueprint.Complete(loop)
 }
 
 // loop reconciles the objects of one kind.

@@ -1,14 +1,16 @@
 // Package lifecycle is the one loop behind every embedded reconciler.
 //
 // A kind says how to observe, create, update and delete what its objects stand
-// for. The loop owns the finalizer, the intent to create, the conditions, the
+// for or, if all of that is safe to repeat, how to converge. The loop owns the finalizer, the intent to create, the conditions, the
 // events, polling and backoff. It never writes a spec.
 package lifecycle
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api"
@@ -25,10 +27,27 @@ type Kind[T client.Object] struct {
 	// Resource returns what the object stands for. It does no I/O.
 	Resource func(T) Resource
 
+	// Converger takes the place of Resource for a kind that orders its own steps.
+	Converger func(T, Checkpoint) Converger
+
 	// Release, if set, lets go of whatever was held on the object's behalf. It
 	// runs once the resource is gone, and also when the object disappears without
 	// the loop's consent. It must be idempotent.
 	Release func(context.Context, types.NamespacedName) error
+
+	// Watch, if set, names what else wakes an object: its children, related
+	// objects, or a channel.
+	Watch func(*builder.Builder)
+
+	// Poll, if set, is the longest time between two looks at an object.
+	Poll time.Duration
+
+	// Mirror, if set, copies each verdict into status fields of the kind's own.
+	Mirror func(T, Verdict)
+
+	// Inherits has the finalizers of an operator that Lockstep takes over from.
+	// The loop replaces them with its own.
+	Inherits []string
 }
 
 // Resource is what one object stands for, inside the cluster or outside. Its
@@ -46,6 +65,24 @@ type Resource interface {
 	// Delete asks for removal, which Observe then confirms. It may be repeated.
 	Delete(context.Context) error
 }
+
+// Converger brings about an object's spec in steps that are safe to repeat. It
+// treats the status and errors as a Resource does.
+type Converger interface {
+	// Converge goes as far as it can without waiting.
+	Converge(context.Context) (Verdict, error)
+}
+
+// Dismantler is a Converger that has to clean up. No other gets a finalizer.
+type Dismantler interface {
+	Converger
+
+	// Dismantle returns nil once nothing is left.
+	Dismantle(context.Context) error
+}
+
+// Checkpoint stores the object's status at once. It fails if the object was stale.
+type Checkpoint func(context.Context) error
 
 // Updatable is a Resource that can change after its creation.
 type Updatable interface {

@@ -1,6 +1,9 @@
 package lifecycle
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 const (
 	quickPoll   = time.Second
@@ -11,6 +14,8 @@ const (
 	// pollJitter spreads out the polls of objects that were created together.
 	pollJitter = 0.1
 )
+
+func (k Kind[T]) longestPoll() time.Duration { return cmp.Or(k.Poll, settledPoll) }
 
 // nextPoll slows down with the age of a state. That age is in the status, so
 // the pace needs no memory and survives a restart.

@@ -2,13 +2,14 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 )
@@ -20,35 +21,40 @@ const deletePatience = time.Minute
 // A pass is one reconciliation of one object.
 type pass[T client.Object] struct {
 	*loop[T]
-	obj      T
-	status   *api.Status
-	resource Resource
-	store    *store[T]
+	obj    T
+	status *api.Status
+	store  *store[T]
+	// One of these is set.
+	resource  Resource
+	converger Converger
 }
 
 func (l *loop[T]) newPass(obj T) *pass[T] {
-	return &pass[T]{
-		loop:     l,
-		obj:      obj,
-		status:   l.kind.Status(obj),
-		resource: l.kind.Resource(obj),
-		store:    newStore(l, obj),
+	p := &pass[T]{loop: l, obj: obj, status: l.kind.Status(obj), store: newStore(l, obj)}
+	if l.kind.Converger != nil {
+		p.converger = l.kind.Converger(obj, p.store.saveStatus)
+	} else {
+		p.resource = l.kind.Resource(obj)
 	}
+	return p
 }
 
 // run returns when to look again, or an error to back off from; never both.
 func (p *pass[T]) run(ctx context.Context) (time.Duration, error) {
 	step := p.converge
 	if p.deleting() {
-		if !controllerutil.ContainsFinalizer(p.obj, api.Finalizer) {
+		if !slices.ContainsFunc(p.obj.GetFinalizers(), p.ownsFinalizer) {
 			return 0, nil
 		}
 		step = p.dismantle
-	} else if err := p.store.editFinalizer(ctx, controllerutil.AddFinalizer); err != nil {
+	} else if err := p.hold(ctx); err != nil {
 		return 0, err
 	}
 
 	verdict, failure := conclude(step(ctx))
+	if errors.Is(failure, ErrNoNews) {
+		return quickPoll, nil
+	}
 	if err := p.report(ctx, verdict); err != nil {
 		return 0, client.IgnoreNotFound(err)
 	}
@@ -59,7 +65,7 @@ func (p *pass[T]) run(ctx context.Context) (time.Duration, error) {
 		return 0, p.finish(ctx)
 	default:
 		_, lasted := standing(p.status, time.Now())
-		return wait.Jitter(nextPoll(verdict.state, lasted), pollJitter), nil
+		return wait.Jitter(min(nextPoll(verdict.state, lasted), p.kind.longestPoll()), pollJitter), nil
 	}
 }
 
@@ -67,6 +73,9 @@ func (p *pass[T]) deleting() bool { return !p.obj.GetDeletionTimestamp().IsZero(
 
 // converge takes the resource one step towards the spec.
 func (p *pass[T]) converge(ctx context.Context) (Verdict, error) {
+	if p.converger != nil {
+		return p.converger.Converge(ctx)
+	}
 	seen, err := p.observe(ctx)
 	if err != nil {
 		return Verdict{}, err
@@ -82,12 +91,18 @@ func (p *pass[T]) converge(ctx context.Context) (Verdict, error) {
 
 // dismantle takes the resource one step towards its removal.
 func (p *pass[T]) dismantle(ctx context.Context) (Verdict, error) {
+	deleted := Verdict{gone, reasonDeleted, "nothing is left to delete"}
+	if dismantler, ok := p.converger.(Dismantler); ok {
+		return deleted, dismantler.Dismantle(ctx)
+	} else if p.converger != nil {
+		return deleted, nil
+	}
 	seen, err := p.observe(ctx)
 	if err != nil {
 		return Verdict{}, err
 	}
 	if !seen.Exists {
-		return Verdict{gone, reasonDeleted, "nothing is left to delete"}, nil
+		return deleted, nil
 	}
 	if reason, lasted := standing(p.status, time.Now()); reason != reasonDeleting || lasted > deletePatience {
 		err = p.resource.Delete(ctx)
@@ -113,6 +128,9 @@ func (p *pass[T]) create(ctx context.Context) error {
 // worked from a stale object fails to store, and so repeats no event.
 func (p *pass[T]) report(ctx context.Context, verdict Verdict) error {
 	transition := verdict.writeTo(p.status, p.obj.GetGeneration(), time.Now())
+	if p.kind.Mirror != nil {
+		p.kind.Mirror(p.obj, verdict)
+	}
 	if requestedAt, ok := fluxmeta.ReconcileAnnotationValue(p.obj.GetAnnotations()); ok {
 		p.status.LastHandledReconcileAt = requestedAt
 	}
@@ -131,5 +149,25 @@ func (p *pass[T]) finish(ctx context.Context) error {
 	if err := p.release(ctx, client.ObjectKeyFromObject(p.obj)); err != nil {
 		return err
 	}
-	return client.IgnoreNotFound(p.store.editFinalizer(ctx, controllerutil.RemoveFinalizer))
+	return client.IgnoreNotFound(p.store.setFinalizers(ctx, p.finalizersWithout(p.ownsFinalizer)))
+}
+
+// hold stores the loop's finalizer in place of any that the kind inherits.
+func (p *pass[T]) hold(ctx context.Context) error {
+	finalizers := p.finalizersWithout(p.inheritsFinalizer)
+	_, dismantles := p.converger.(Dismantler)
+	if (dismantles || p.resource != nil) && !slices.Contains(finalizers, api.Finalizer) {
+		finalizers = append(finalizers, api.Finalizer)
+	}
+	return p.store.setFinalizers(ctx, finalizers)
+}
+
+func (p *pass[T]) inheritsFinalizer(name string) bool { return slices.Contains(p.kind.Inherits, name) }
+
+func (p *pass[T]) ownsFinalizer(name string) bool {
+	return name == api.Finalizer || p.inheritsFinalizer(name)
+}
+
+func (p *pass[T]) finalizersWithout(drop func(string) bool) []string {
+	return slices.DeleteFunc(slices.Clone(p.obj.GetFinalizers()), drop)
 }

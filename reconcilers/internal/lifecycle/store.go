@@ -3,12 +3,11 @@ package lifecycle
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 )
 
 // A store writes one pass's changes to an object. Every write carries the
@@ -29,10 +28,11 @@ func newStore[T client.Object](l *loop[T], obj T) *store[T] {
 	return &store[T]{loop: l, obj: obj, stored: clone(obj)}
 }
 
-func (s *store[T]) editFinalizer(ctx context.Context, edit func(client.Object, string) bool) error {
-	if !edit(s.obj, api.Finalizer) {
+func (s *store[T]) setFinalizers(ctx context.Context, finalizers []string) error {
+	if slices.Equal(s.obj.GetFinalizers(), finalizers) {
 		return nil
 	}
+	s.obj.SetFinalizers(finalizers)
 	if err := s.commit(func(obj T, patch client.Patch) error { return s.loop.client.Patch(ctx, obj, patch) }); err != nil {
 		return fmt.Errorf("storing the finalizer: %w", err)
 	}

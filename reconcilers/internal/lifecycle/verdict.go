@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // The reasons that the loop itself gives.
@@ -20,6 +21,9 @@ const (
 	reasonAlreadyExists = "AlreadyExists"
 	reasonCannotAdopt   = "CannotAdopt"
 )
+
+// maxMessage keeps a message well within what a condition may hold.
+const maxMessage = 4096
 
 type state int
 
@@ -58,6 +62,27 @@ func Stalled(reason, format string, args ...any) Verdict {
 
 // Reason returns the reason that the conditions will give.
 func (v Verdict) Reason() string { return v.reason }
+
+// Message returns the message that the conditions will give.
+func (v Verdict) Message() string {
+	return strings.ToValidUTF8(v.message[:min(len(v.message), maxMessage)], "")
+}
+
+// IsReady reports whether Ready will be true.
+func (v Verdict) IsReady() bool { return v.state == ready }
+
+// IsStalled reports whether Stalled will be true.
+func (v Verdict) IsStalled() bool { return v.state == stalled }
+
+// ErrNoNews ends a pass that cannot tell yet how the object stands. The status
+// stays as it is, and another pass follows soon.
+var ErrNoNews = errors.New("nothing is known yet")
+
+// IsStall reports whether err was made by Stall.
+func IsStall(err error) bool {
+	halt, ok := errors.AsType[haltError](err)
+	return ok && halt.verdict.IsStalled()
+}
 
 // Wait returns an error that ends the pass with a Progressing verdict.
 func Wait(reason, format string, args ...any) error {

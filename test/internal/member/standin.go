@@ -1,7 +1,8 @@
 package member
 
-// With any licence key, a member stands in for Hazelcast Enterprise. Hazelcast
-// itself still parses the configuration, decodes requests and buffers events.
+// StandInLicense, as its licence key, has a member stand in for Hazelcast Enterprise.
+// Hazelcast itself still parses the configuration, decodes requests and buffers events.
+const StandInLicense = "stand-in"
 
 // RecoveryProperty, in the configuration of a stand-in with persistence, holds
 // up its recovery until a start-up action arrives. The value is the member's

@@ -3,11 +3,12 @@
 // controllers bring Deployments, StatefulSets and Jobs to their real states.
 //
 // A pod is running and ready at once, unless an image holds one of the words
-// [NeverReady], [Succeed] or [Fail]. Pods get no node and no address.
+// [NeverReady], [Succeed], [Fail] or [Elsewhere]. Pods get no node and no address.
 package pods
 
 import (
 	"context"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -90,7 +91,7 @@ func (s *Simulator) settle(ctx context.Context, name cache.ObjectName) error {
 	}
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	status := simulate(pod)
-	if ended || pod.DeletionTimestamp != nil || equality.Semantic.DeepEqual(pod.Status, status) {
+	if ended || strings.Contains(pod.Spec.Containers[0].Image, Elsewhere) || pod.DeletionTimestamp != nil || equality.Semantic.DeepEqual(pod.Status, status) {
 		return nil
 	}
 	pod = pod.DeepCopy()

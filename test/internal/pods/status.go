@@ -17,6 +17,8 @@ const (
 	Succeed = "succeed"
 	// Fail makes the container exit with 1, unless its pod always restarts.
 	Fail = "fail"
+	// Elsewhere leaves the pod to whoever else plays its kubelet.
+	Elsewhere = "elsewhere"
 )
 
 // simulate returns the status that a kubelet would report. It depends on the

@@ -117,7 +117,7 @@ func (p *Process) Wait() error {
 // returns nil if the process exited with 0, or had no handler for the signal,
 // as is the case with any that has only just started.
 func (p *Process) Stop(grace time.Duration) error {
-	_ = p.cmd.Process.Signal(syscall.SIGTERM) // Fails only if it has ended already.
+	p.Terminate()
 	select {
 	case <-p.done:
 		if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signal() == syscall.SIGTERM {
@@ -128,6 +128,11 @@ func (p *Process) Stop(grace time.Duration) error {
 		p.Kill()
 		return fmt.Errorf("%s still ran %s after SIGTERM", name(p.cmd), grace)
 	}
+}
+
+// Terminate sends SIGTERM, and does not wait.
+func (p *Process) Terminate() {
+	_ = p.cmd.Process.Signal(syscall.SIGTERM) // Fails only if it has ended already.
 }
 
 // Kill ends the process as a crash would, and returns when it is gone.

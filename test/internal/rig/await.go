@@ -18,7 +18,7 @@ import (
 )
 
 // Timeout bounds every wait. It is generous because only a failing test spends it.
-const Timeout = 90 * time.Second
+const Timeout = 45 * time.Second
 
 const (
 	firstPollDelay = 10 * time.Millisecond

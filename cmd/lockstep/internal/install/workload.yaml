@@ -41,6 +41,7 @@ rules:
       - kustomize.toolkit.fluxcd.io
       - notification.toolkit.fluxcd.io
       - clusterresources.instaclustr.com
+      - hazelcast.com
     resources: ["*"]
     verbs: [get, list, watch]
 ---

@@ -4,7 +4,7 @@ import com.hazelcast.config.Config;
 import com.hazelcast.instance.impl.DefaultNodeContext;
 import com.hazelcast.instance.impl.HazelcastInstanceFactory;
 
-/** Starts an ordinary open-source member or, given any licence key, an {@link EnterpriseStandIn}. */
+/** Starts an ordinary open-source member or, given the licence key "stand-in", an {@link EnterpriseStandIn}. */
 public final class Main {
     private Main() {
     }
@@ -12,6 +12,6 @@ public final class Main {
     public static void main(String[] args) throws Exception {
         Config config = Config.load();
         HazelcastInstanceFactory.newHazelcastInstance(config, config.getInstanceName(),
-                config.getLicenseKey() == null ? new DefaultNodeContext() : new EnterpriseStandIn(config));
+                "stand-in".equals(config.getLicenseKey()) ? new EnterpriseStandIn(config) : new DefaultNodeContext());
     }
 }

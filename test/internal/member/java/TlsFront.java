@@ -29,8 +29,8 @@ final class TlsFront {
         SSLContext context = SSLContext.getInstance(ssl.getProperty("protocol"));
         context.init(keys.getKeyManagers(), trust.getTrustManagers(), null);
 
-        InetAddress own = clients.getInterfaces().isEnabled()
-                ? InetAddress.getByName(clients.getInterfaces().getInterfaces().iterator().next()) : null;
+        String address = System.getProperty("hazelcast.local.localAddress");
+        InetAddress own = address == null ? null : InetAddress.getByName(address);
         SSLServerSocket front = (SSLServerSocket) context.getServerSocketFactory().createServerSocket(clients.getPort(), 0, own);
         front.setNeedClientAuth("REQUIRED".equals(ssl.getProperty("mutualAuthentication")));
         clients.setPort(PLAIN_PORT);

@@ -1,0 +1,143 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/config"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/fleet"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/identity"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
+)
+
+// pass is one reconciliation of one cluster.
+type pass struct {
+	*controller
+	hz *v1alpha1.Hazelcast
+
+	// What look found. The set and the identity are nil if there is none.
+	set      *appsv1.StatefulSet
+	identity *identity.Identity
+	keystore []byte
+	roster   roster
+	view     fleet.View
+}
+
+// Converge implements lifecycle.Converger.
+func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
+	if err := p.look(ctx); err != nil {
+		return lifecycle.Verdict{}, err
+	}
+	if p.view.WarmingUp() && p.hz.Status.Phase == v1alpha1.PhaseRunning && p.hz.Status.ObservedGeneration == p.hz.Generation {
+		return lifecycle.Verdict{}, lifecycle.ErrNoNews
+	}
+	if err := cmp.Or(p.checkSupported(), p.checkRollable()); err != nil {
+		return lifecycle.Verdict{}, err
+	}
+	stored, err := p.storeConfiguration(ctx)
+	if err != nil {
+		return lifecycle.Verdict{}, err
+	}
+	if err := p.applyAccess(ctx); err != nil {
+		return lifecycle.Verdict{}, err
+	}
+	addressed, err := p.applyServices(ctx)
+	if err != nil {
+		return lifecycle.Verdict{}, err
+	}
+
+	// Trouble on the members must not hold up a roll, which may be its cure.
+	executors, executorTrouble := p.addExecutors(ctx)
+	recoveryTrouble := p.steerRecovery(ctx)
+	move, err := p.advance(ctx, p.podTemplate(stored, executors.restartMark), addressed)
+	if err != nil {
+		return lifecycle.Verdict{}, err
+	}
+
+	if failing := p.roster.failing(); failing != "" && p.hz.Spec.Size() > 0 {
+		return lifecycle.Stalled(reasonFailing, "%s", failing), nil
+	}
+	if err := cmp.Or(recoveryTrouble, move, executorTrouble, executors.stuck); err != nil {
+		return lifecycle.Verdict{}, err
+	}
+	return p.settled(stored), nil
+}
+
+func (p *pass) settled(stored configuration) lifecycle.Verdict {
+	var note string
+	if len(stored.ignored) > 0 {
+		note = "; generated settings override these of customConfigCmName: " + strings.Join(stored.ignored, ", ")
+	}
+	if p.hz.Spec.Size() == 0 {
+		return lifecycle.Ready(reasonStopped, "no member runs, as clusterSize asks%s", note)
+	}
+	return lifecycle.Ready(reasonRunning, "%s members form the cluster%s", p.hz.Status.Cluster.ReadyMembers, note)
+}
+
+// look reads how things stand, tells the fleet, and puts it in the status.
+func (p *pass) look(ctx context.Context) error {
+	set, secret := &appsv1.StatefulSet{ObjectMeta: p.meta("")}, &corev1.Secret{ObjectMeta: p.meta("")}
+	var pods corev1.PodList
+	hasSet, setErr := p.children.Get(ctx, p.hz, set)
+	hasSecret, secretErr := p.children.Get(ctx, p.hz, secret)
+	if err := cmp.Or(setErr, secretErr, p.children.List(ctx, p.hz, &pods)); err != nil {
+		return err
+	}
+	if hasSet {
+		p.set = set
+	}
+	if !hasSecret {
+		secret.Data = nil
+	}
+	p.keystore = secret.Data[config.KeystoreName]
+	p.identity = identity.FromKeystore(p.keystore)
+	p.roster = rosterOf(p.hz.Name, pods.Items)
+
+	key := client.ObjectKeyFromObject(p.hz)
+	p.fleet.Track(key, p.targets())
+	p.fleet.Stored(key, config.ParseLive(secret.Data[liveKey]))
+	p.view, _ = p.fleet.View(key)
+	for i, s := range p.roster {
+		p.roster[i].member, _ = p.view.Member(s.pod.Name)
+	}
+	p.describe()
+	return nil
+}
+
+func (p *pass) targets() []fleet.Target {
+	var targets []fleet.Target
+	for _, s := range p.roster {
+		if s.running() == nil || s.pod.Status.PodIP == "" {
+			continue
+		}
+		target := fleet.Target{
+			Pod: s.pod.Name, IP: s.pod.Status.PodIP, Run: s.run(), Ready: s.ready(),
+			ClusterName: cmp.Or(traitsOfPod(s.pod).Get(traitClusterName), p.hz.Spec.ClusterName),
+		}
+		if p.identity != nil {
+			target.Security = p.identity.ClientConfig()
+		}
+		targets = append(targets, target)
+	}
+	return targets
+}
+
+// meta names a child after the cluster, with a suffix if there is one.
+func (p *pass) meta(suffix string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: p.hz.Namespace, Name: strings.TrimSuffix(p.hz.Name+"-"+suffix, "-")}
+}
+
+// decorated is meta with the user's labels and annotations.
+func (p *pass) decorated(suffix string) metav1.ObjectMeta {
+	meta := p.meta(suffix)
+	meta.Labels, meta.Annotations = labels.Merge(p.hz.Spec.Labels, nil), labels.Merge(p.hz.Spec.Annotations, nil)
+	return meta
+}
