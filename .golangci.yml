@@ -2,6 +2,7 @@ version: "2"
 
 run:
   allow-serial-runners: true
+  build-tags: [e2e]
 
 issues:
   max-issues-per-linter: 0
@@ -109,6 +110,15 @@ linters:
           deny:
             - pkg: github.com/lockstep-gitops/lockstep/sync
               desc: an embedded reconciler knows nothing of Git
+        only-registration-imports-hazelcasts-controllers:
+          files: ["${base-path}/reconcilers/internal/hazelcast/*/**"]
+          deny:
+            - pkg: github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/cluster$
+              desc: controllers meet through the cluster or the fleet
+            - pkg: github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/structures$
+              desc: controllers meet through the cluster or the fleet
+            - pkg: github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/wan$
+              desc: controllers meet through the cluster or the fleet
         kustomize:
           files: ["${base-path}/kustomize/**"]
           deny:

@@ -3,20 +3,23 @@ CONTROLLER_GEN_VERSION := v0.23.0
 TOOLS := $(CURDIR)/.tools
 PKGS ?= ./...
 RACE ?= true
+NODE ?= simulated
+IMAGE ?= localhost/lockstep:latest
+ARCH ?= $(shell go env GOARCH)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo sandbox demo-programs build tools test lint generate check-generated
+.PHONY: help demo sandbox demo-programs build image tools test e2e lint generate check-generated
 # Each target keeps the cores busy by itself, and check-generated writes sources.
 .NOTPARALLEL:
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-demo: demo-programs ## Watch a push reach a local cluster and come back as a commit status
-	@"$(TOOLS)/demo/demo" -lockstep "$(TOOLS)/demo/lockstep"
+demo: demo-programs ## Watch a push reach a local cluster and come back as a commit status (option: NODE=real)
+	@"$(TOOLS)/demo/demo" -lockstep "$(TOOLS)/demo/lockstep" -node "$(NODE)"
 
 sandbox: demo-programs ## Play the demo, then leave it running until Ctrl-C
-	@"$(TOOLS)/demo/demo" -lockstep "$(TOOLS)/demo/lockstep" -sandbox
+	@"$(TOOLS)/demo/demo" -lockstep "$(TOOLS)/demo/lockstep" -node "$(NODE)" -sandbox
 
 # The compiler is silent, so a loop shows signs of life.
 demo-programs:
@@ -28,6 +31,10 @@ demo-programs:
 build: ## Build bin/lockstep
 	CGO_ENABLED=0 go build -o bin/lockstep ./cmd/lockstep
 
+image: ## Build bin/lockstep-image.tar, with no Docker (options: IMAGE, ARCH)
+	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go build -ldflags='-s -w' -o bin/linux/lockstep ./cmd/lockstep
+	@go run ./test/cmd/image -binary bin/linux/lockstep -arch "$(ARCH)" -name "$(IMAGE)" -output bin/lockstep-image.tar
+
 tools: ## Get etcd, Kubernetes, Gitea and Hazelcast into .tools
 	@go run ./test/cmd/tools
 
@@ -37,9 +44,13 @@ test: tools ## Run the unit and integration tests (options: PKGS, RUN, RACE=fals
 	go build -race=$(RACE) -o "$(TOOLS)/test/lockstep" ./cmd/lockstep
 	LOCKSTEP_BIN="$(TOOLS)/test/lockstep" go test -race=$(RACE) -count=1 -parallel=4 -timeout=15m -run='$(value RUN)' $(PKGS)
 
+e2e: override IMAGE = localhost/lockstep:latest
+e2e: image ## Run the tests with real pods; needs Linux, and root or E2E_CONTEXT (option: RUN)
+	LOCKSTEP_BIN="$(CURDIR)/bin/linux/lockstep" go test -tags=e2e -count=1 -timeout=40m -v -run='$(value RUN)' ./test/e2e
+
 lint: check-generated ## Run the linters, and check that generated files are current
 	@go run ./test/cmd/tools golangci-lint
-	go vet $(PKGS)
+	go vet -tags=e2e $(PKGS)
 	"$(TOOLS)/bin/golangci-lint" run $(PKGS)
 
 generate: ## Regenerate CRDs and deep-copy methods

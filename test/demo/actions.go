@@ -16,13 +16,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
+	"github.com/lockstep-gitops/lockstep/test/internal/image"
 	"github.com/lockstep-gitops/lockstep/test/internal/process"
 )
 
 const (
 	// patience bounds each wait. It is well below the Kustomizations' interval,
 	// so no step passes thanks to that timer.
-	patience     = 2 * time.Minute
+	patience     = 4 * time.Minute
 	pollInterval = 100 * time.Millisecond
 )
 
@@ -108,6 +109,32 @@ func (s *stage) change(e edit) (string, error) {
 func (s *stage) push(ctx context.Context, message string) (string, error) {
 	s.command(fmt.Sprintf("git commit -am %q && git push", message))
 	return s.repo.Push(ctx, message)
+}
+
+// connect pushes the show's example, points the cluster at it, and returns the commit.
+func (s *stage) connect(ctx context.Context, message string) (string, error) {
+	s.say(fmt.Sprintf("This is examples/%s, with local addresses and a poll every second.", s.show.example))
+	files, err := s.show.example.Files(s.repo.URL, image.MemberRepository)
+	if err != nil {
+		return "", err
+	}
+	if err := s.repo.Write(files); err != nil {
+		return "", err
+	}
+	if _, err := (edit{"cluster/source.yaml", "interval: 30s", "interval: 1s"}).apply(s.repo); err != nil {
+		return "", err
+	}
+	commit, err := s.push(ctx, message)
+	if err != nil {
+		return "", err
+	}
+	s.command("kubectl apply --server-side -k cluster    # once, after making the Secrets")
+	for _, args := range s.show.example.Bootstrap(s.repo.Dir, s.repo.Server, s.account) {
+		if _, err := s.runKubectl(ctx, args...); err != nil {
+			return "", err
+		}
+	}
+	return commit, nil
 }
 
 // awaitStatuses waits until every Kustomization has judged the commit, and shows

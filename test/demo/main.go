@@ -1,7 +1,7 @@
 // Command demo shows Lockstep at work on a local cluster and forge, and checks
 // all that it shows. `make demo` and `make sandbox` run it.
 //
-// The stage (stage.go) is what runs. The story (story.go) is a list of steps,
+// The stage (stage.go) is what runs. A story (shop.go, cache.go) is a list of steps,
 // which act on the stage through actions.go and don't know how it was set up.
 package main
 
@@ -27,6 +27,7 @@ var errInterrupted = errors.New("interrupted")
 func main() {
 	lockstep := flag.String("lockstep", "bin/lockstep", "the `binary` to show")
 	sandbox := flag.Bool("sandbox", false, "leave everything running afterwards, until Ctrl-C")
+	node := flag.String("node", "simulated", "simulated, or real for pods that run (needs Linux and root)")
 	flag.Parse()
 
 	// Ctrl-C reaches the servers too, and their clients would complain.
@@ -35,7 +36,7 @@ func main() {
 	// It also ends a `tee` that reads our output, which must not stop the clean-up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	switch err := run(*lockstep, *sandbox); {
+	switch err := run(*lockstep, *node, *sandbox); {
 	case errors.Is(err, errInterrupted):
 		os.Exit(exitInterrupted)
 	case err != nil:
@@ -44,12 +45,16 @@ func main() {
 	}
 }
 
-func run(lockstep string, sandbox bool) error {
+func run(lockstep, node string, sandbox bool) error {
+	show, known := shows[node]
+	if !known {
+		return fmt.Errorf("NODE is %q; choose simulated or real", node)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
-	s := &stage{narrator: newNarrator(os.Stdout), binary: lockstep, nodes: simulatedNodes}
-	err := perform(ctx, s, story())
+	s := &stage{narrator: newNarrator(os.Stdout), binary: lockstep, show: show}
+	err := perform(ctx, s, show.steps)
 	if err != nil && ctx.Err() != nil {
 		err = errInterrupted
 	}
@@ -62,7 +67,7 @@ func run(lockstep string, sandbox bool) error {
 		return fmt.Errorf("cleaning up: %w", stopErr)
 	}
 	if err == nil && !sandbox {
-		s.closing("Every step was checked. `make sandbox` leaves all this running for you to try.")
+		s.closing("Every step was checked. `" + show.sandbox + "` leaves all this running for you to try.")
 	}
 	return err
 }

@@ -27,11 +27,14 @@ Sign in     as %s with the password %s
 Log         %s
 
 In another terminal:`, s.cluster.Admin.Kubeconfig, gitURL, s.repo.URL, gitea.Branch, forge.User, forge.Password, s.logPath()))
+	if s.shell != "" {
+		s.detail(s.shell + "    # The addresses above exist only in there.")
+	}
 	s.detail(fmt.Sprintf(`export KUBECONFIG=%s PATH=%s:"$PATH"
 git clone %s && cd %s
-echo '<p>Now with hats</p>' >> apps/web/index.html && git commit -am 'Sell hats' && git push
+%s && git push
 kubectl -n flux-system get kustomizations --watch`,
-		shellQuote(s.cluster.Admin.Kubeconfig), shellQuote(filepath.Dir(s.binary)+":"+s.toolsDir()), gitURL, s.repo.Name))
+		shellQuote(s.cluster.Admin.Kubeconfig), shellQuote(filepath.Dir(s.binary)+":"+s.toolsDir()), gitURL, s.repo.Name, s.show.suggestion))
 	s.heading("Ctrl-C stops it all, and deletes the cluster and the forge.")
 
 	exited := make(chan error, 1)

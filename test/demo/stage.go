@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
+	hazelcastv1 "github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/test/internal/controlplane"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
@@ -36,7 +37,10 @@ type stage struct {
 	*narrator
 
 	binary string
-	nodes  nodes
+	show   show
+
+	// shell is how a user gets to where the servers can be reached, if they must.
+	shell string
 
 	dir      *scratch.Dir
 	box      tools.Box
@@ -50,19 +54,22 @@ type stage struct {
 }
 
 func (s *stage) start(ctx context.Context) error {
+	if err := s.show.enter(ctx, s); err != nil {
+		return err
+	}
 	s.heading("Lockstep: from a push to the cluster, and back as a commit status")
 	s.say("Real:       Lockstep, etcd, the Kubernetes API server and controllers, Gitea, git.")
 	s.say("Simulated:  Instaclustr, by a local server. Nothing is made or paid for there.")
-	s.say("Pods:       " + s.nodes.disclosure)
+	s.say("Pods:       " + s.show.disclosure)
 
-	s.heading("Setting up, all on loopback")
+	s.heading("Setting up, all " + s.show.place)
 	for _, part := range []struct {
 		title string
 		start func(context.Context) error
 	}{
 		{"Get etcd, Kubernetes and Gitea into .tools", s.prepare},
 		{"Start Kubernetes, with Lockstep's CRDs", s.startCluster},
-		{s.nodes.title, func(ctx context.Context) error { return s.nodes.start(ctx, s) }},
+		{s.show.nodeTitle, func(ctx context.Context) error { return s.show.startNode(ctx, s) }},
 		{"Start Gitea", s.startForge},
 		{"Start the simulated Instaclustr", s.startInstaclustr},
 		{"Start Lockstep", s.startLockstep},
@@ -114,13 +121,13 @@ func (s *stage) startCluster(ctx context.Context) (err error) {
 		_, err := process.Output(s.commandAs(ctx, admin, s.binary, "install", "--crds-only"))
 		return err
 	}
-	if s.cluster, err = controlplane.Start(ctx, s.box, controlplane.Options{InstallCRDs: installCRDs}); err != nil {
+	if s.cluster, err = controlplane.Start(ctx, s.box, controlplane.Options{InstallCRDs: installCRDs, Address: s.show.address}); err != nil {
 		return err
 	}
 	s.onStop(s.cluster.Stop)
 
 	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), kustomizev1.AddToScheme(scheme), v1beta1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), kustomizev1.AddToScheme(scheme), v1beta1.AddToScheme(scheme), hazelcastv1.AddToScheme(scheme)); err != nil {
 		return err
 	}
 	s.client, err = client.New(s.cluster.Admin.Config, client.Options{Scheme: scheme})
@@ -133,7 +140,7 @@ func (s *stage) startForge(ctx context.Context) error {
 		return err
 	}
 	s.onStop(forge.Stop)
-	s.repo, err = forge.CreateRepo(ctx, string(shop))
+	s.repo, err = forge.CreateRepo(ctx, string(s.show.example))
 	return err
 }
 
@@ -175,7 +182,7 @@ func (s *stage) startLockstep(ctx context.Context) error {
 
 func (s *stage) logPath() string { return s.dir.Join("lockstep.log") }
 
-func (s *stage) toolsDir() string { return filepath.Join(s.box.Dir, "bin") }
+func (s *stage) toolsDir() string { return s.box.Bin() }
 
 // commandAs returns a command that knows no cluster but the stage's, and writes
 // nothing to the home folder.

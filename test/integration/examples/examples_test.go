@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/example"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
+	"github.com/lockstep-gitops/lockstep/test/internal/memberhost"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 )
 
@@ -31,8 +32,9 @@ func TestEveryExampleGoesGreen(t *testing.T) {
 	for _, e := range all {
 		t.Run(string(e), func(t *testing.T) {
 			r := rig.New(t)
+			r.HostMembers(string(e))
 			repo := r.Repo()
-			files, err := e.Files(repo.URL)
+			files, err := e.Files(repo.URL, memberhost.Repository)
 			require.NoError(t, err)
 			commit := repo.Push(files)
 			for _, args := range e.Bootstrap(repo.Dir, repo.Server, service.NewAccount(instaclustr.Behaviour{})) {

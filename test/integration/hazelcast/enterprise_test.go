@@ -22,31 +22,33 @@ func TestTLSIsMutualAndANewAuthorityRollsTheMembers(t *testing.T) {
 	f.license()
 	old, renewed := newAuthority(t), newAuthority(t)
 	secret := f.secret("tls", old.issue(t))
-	hz := f.running(1, licensed+"tls: {secretName: tls, mutualAuthentication: Required}")
+	const tls = licensed + "tls: {secretName: tls, mutualAuthentication: Required}"
+	hz := f.running(1, tls)
 	served := func(by *authority, showCertificate bool) error {
 		return by.handshake(t, hz.Status.Members[0].IP+":5701", showCertificate)
 	}
 	require.NoError(t, served(old, true))
 	require.Error(t, served(old, false), "Lockstep is connected, so it showed a certificate")
 
-	renew := func(data map[string]string) {
+	// Each keystore that the members go through is a revision of the StatefulSet.
+	renew := func(data map[string]string, wantRevisions int) {
+		t.Helper()
+		before := f.podUIDs()
 		f.Edit(secret, func() { secret.StringData = data })
 		f.Reconcile(hz)
-		require.NotEqual(t, v1alpha1.PhaseRunning, hz.Status.Phase)
+		f.AwaitObject(hz, "to come to its last roll", func() bool {
+			return len(strings.Fields(f.Kubectl("get", "controllerrevisions", "-o=name"))) == wantRevisions
+		})
+		f.AwaitReady(hz)
+		for pod, uid := range f.podUIDs() {
+			assert.NotEqual(t, before[pod], uid)
+		}
 	}
-	restarts := func() int { return strings.Count(f.lockstep.Logs(), "Restarting a member") }
-	renew(old.issue(t))
-	f.AwaitReady(hz)
-	assert.Equal(t, 1, restarts())
+	renew(old.issue(t), 2)
 
-	renew(renewed.issue(t))
-	for want := 2; want <= 4; want++ {
-		f.Eventually(func(c *assert.CollectT) { assert.GreaterOrEqual(c, restarts(), want) })
-	}
-	f.Reconcile(hz)
-	f.AwaitReady(hz)
+	f.running(2, tls)
+	renew(renewed.issue(t), 5) // Trust the new, show the new, drop the old.
 	assert.NoError(t, served(renewed, true))
-	assert.Equal(t, 4, restarts(), "trust the new, show the new, drop the old")
 
 	f.Edit(secret, func() { secret.Data["tls.key"] = []byte(old.issue(t)["tls.key"]) })
 	assert.Contains(t, f.awaitStalled(hz, "InvalidReference"), "spec.tls.secretName: Secret tls")

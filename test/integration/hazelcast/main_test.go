@@ -4,12 +4,10 @@ package hazelcast_test
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"strconv"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,7 +18,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/member"
 	"github.com/lockstep-gitops/lockstep/test/internal/memberhost"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
-	"github.com/lockstep-gitops/lockstep/test/internal/tools"
 	"github.com/lockstep-gitops/lockstep/test/internal/witness"
 )
 
@@ -59,18 +56,7 @@ func start(t *testing.T, flags ...string) *fixture {
 	t.Helper()
 	t.Parallel()
 	f := &fixture{Rig: rig.New(t), t: t}
-	box, err := tools.ProjectBox(io.Discard)
-	require.NoError(t, err)
-	distribution, err := member.Get(t.Context(), box)
-	require.NoError(t, err)
-	f.host, err = memberhost.Start(t.Context(), f.Client, f.Namespace, distribution)
-	require.NoError(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(f.host.Report())
-		}
-		assert.NoError(t, f.host.Stop())
-	})
+	f.host = f.HostMembers(f.Namespace)
 	f.lockstep = f.Start(flags...)
 	return f
 }

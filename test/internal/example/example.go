@@ -36,20 +36,22 @@ func All() ([]Example, error) {
 	return all, err
 }
 
-// Files returns the example's files, with url in place of its made-up address.
-func (e Example) Files(url string) (gitea.Files, error) {
+// Files returns the example's files, with url in place of its made-up address and
+// memberRepository in place of Hazelcast's image.
+func (e Example) Files(url, memberRepository string) (gitea.Files, error) {
 	root, err := tools.ProjectRoot()
 	if err != nil {
 		return nil, err
 	}
 	folder := os.DirFS(filepath.Join(root, "examples", string(e)))
 	files := gitea.Files{}
+	local := strings.NewReplacer("https://gitea.example.com/acme/"+string(e), url, "docker.io/hazelcast/hazelcast", memberRepository)
 	err = fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		content, err := fs.ReadFile(folder, path)
-		files[path] = strings.ReplaceAll(string(content), "https://gitea.example.com/acme/"+string(e), url)
+		files[path] = local.Replace(string(content))
 		return err
 	})
 	if err != nil {

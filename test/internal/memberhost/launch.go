@@ -30,7 +30,7 @@ func (h *Host) launch(ctx context.Context, pod *corev1.Pod) (*jvm, error) {
 		return nil, err
 	}
 	dir := h.dir.Join(pod.Name)
-	if err := h.mount(ctx, pod.Spec.Volumes[0].Secret.SecretName, dir, all); err != nil {
+	if err := h.mount(ctx, pod.Labels["app.kubernetes.io/instance"], dir, all); err != nil {
 		return nil, err
 	}
 

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Timeout bounds every wait. It is generous because only a failing test spends it.
-const Timeout = 45 * time.Second
+// Timeout bounds every wait, unless pods are real. It is generous because only a failing test spends it.
+const Timeout = 90 * time.Second
 
 const (
 	firstPollDelay = 10 * time.Millisecond
@@ -29,7 +29,7 @@ const (
 // Lockstep has died, the test fails with check's last error.
 func (r *Rig) Await(what string, check func() error) {
 	r.t.Helper()
-	deadline := time.After(Timeout)
+	deadline := time.After(shared.timeout)
 	for delay := firstPollDelay; ; delay = min(2*delay, maxPollDelay) {
 		err := check()
 		if err == nil {
@@ -41,7 +41,7 @@ func (r *Rig) Await(what string, check func() error) {
 		select {
 		case <-time.After(delay):
 		case <-deadline:
-			r.t.Fatalf("waited %s for %s: %v", Timeout, what, err)
+			r.t.Fatalf("waited %s for %s: %v", shared.timeout, what, err)
 		}
 	}
 }
@@ -54,7 +54,7 @@ func (r *Rig) Eventually(assertions func(c *assert.CollectT)) {
 		if !r.lockstepDied() {
 			assertions(c)
 		}
-	}, Timeout, maxPollDelay/4)
+	}, shared.timeout, maxPollDelay/4)
 	require.False(r.t, r.lockstepDied(), "lockstep died during the wait")
 }
 

@@ -43,10 +43,10 @@ func (r *Rig) TryKubectl(args ...string) Result {
 
 func (r *Rig) run(program string, args []string) Result {
 	r.t.Helper()
-	ctx, cancel := context.WithTimeout(r.t.Context(), Timeout)
+	ctx, cancel := context.WithTimeout(r.t.Context(), shared.timeout)
 	defer cancel()
 	var stdout, stderr strings.Builder
-	cmd := shared.command(ctx, shared.cluster.Admin, program, args...)
+	cmd := shared.command(ctx, shared.admin, program, args...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	err := process.Run(cmd)
 	require.NoError(r.t, ctx.Err(), "%s did not finish: %s", program, &stderr)

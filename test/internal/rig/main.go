@@ -5,12 +5,14 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net/netip"
 	"os"
 	"os/exec"
 	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,9 +35,14 @@ type environment struct {
 	dir      *scratch.Dir
 	lockstep string
 	kubectl  string
-	cluster  *controlplane.ControlPlane
+	admin    controlplane.User
 	client   client.WithWatch
-	pods     *pods.Simulator
+	// cluster is nil if it is the user's own.
+	cluster *controlplane.ControlPlane
+	// address is this machine's, as Lockstep reaches it.
+	address netip.Addr
+	timeout time.Duration
+	undo    []func() error
 
 	forgeOnce sync.Once
 	forge     *gitea.Server
@@ -45,13 +52,21 @@ type environment struct {
 // Main is the whole of a package's TestMain. It builds Lockstep, or takes the
 // binary in $LOCKSTEP_BIN, starts a control plane with Lockstep's CRDs, runs
 // the tests, cleans up and exits.
-func Main(m *testing.M) {
+func Main(m *testing.M) { run(m, (*environment).startWithoutNodes) }
+
+func run(m *testing.M, startCluster func(*environment, context.Context) error) {
 	flag.Parse()
 	ctrllog.SetLogger(logr.Discard())
 
-	shared = &environment{}
+	shared = &environment{address: netip.MustParseAddr("127.0.0.1"), timeout: Timeout}
 	code := 1
-	err := shared.start(context.Background())
+	var err error
+	if shared.box, err = tools.ProjectBox(os.Stderr); err == nil {
+		err = startCluster(shared, context.Background())
+	}
+	if err == nil {
+		shared.client, err = newClient(shared.admin.Config)
+	}
 	if err == nil {
 		code = m.Run()
 	}
@@ -62,28 +77,42 @@ func Main(m *testing.M) {
 	os.Exit(code)
 }
 
-func (e *environment) start(ctx context.Context) error {
-	var err error
-	if e.box, err = tools.ProjectBox(os.Stderr); err != nil {
+func (e *environment) startWithoutNodes(ctx context.Context) error {
+	if err := e.prepare(ctx); err != nil {
 		return err
 	}
+	if err := e.startControlPlane(ctx); err != nil {
+		return err
+	}
+	simulator, err := pods.Start(ctx, e.admin.Config)
+	if err == nil {
+		e.undo = append(e.undo, func() error {
+			simulator.Stop()
+			return nil
+		})
+	}
+	return err
+}
+
+// prepare gets the programs that tests run by themselves.
+func (e *environment) prepare(ctx context.Context) (err error) {
 	if e.kubectl, err = e.box.Path(ctx, tools.Kubectl); err != nil {
 		return err
 	}
 	if e.dir, err = scratch.New(os.TempDir()); err != nil {
 		return err
 	}
-	if e.lockstep, err = findOrBuild(ctx, e.dir.Join("lockstep")); err != nil {
-		return err
-	}
-	if e.cluster, err = controlplane.Start(ctx, e.box, controlplane.Options{InstallCRDs: e.installCRDs}); err != nil {
-		return err
-	}
-	if e.client, err = newClient(e.cluster.Admin.Config); err != nil {
-		return err
-	}
-	e.pods, err = pods.Start(ctx, e.cluster.Admin.Config)
+	e.undo = append(e.undo, e.dir.Remove)
+	e.lockstep, err = findOrBuild(ctx, e.dir.Join("lockstep"))
 	return err
+}
+
+func (e *environment) startControlPlane(ctx context.Context) (err error) {
+	if e.cluster, err = controlplane.Start(ctx, e.box, controlplane.Options{InstallCRDs: e.installCRDs, Address: e.address}); err != nil {
+		return err
+	}
+	e.admin, e.undo = e.cluster.Admin, append(e.undo, e.cluster.Stop)
+	return nil
 }
 
 func (e *environment) stop() error {
@@ -91,21 +120,15 @@ func (e *environment) stop() error {
 	if e.forge != nil {
 		errs = append(errs, e.forge.Stop())
 	}
-	if e.pods != nil {
-		e.pods.Stop()
-	}
-	if e.cluster != nil {
-		errs = append(errs, e.cluster.Stop())
-	}
-	if e.dir != nil {
-		errs = append(errs, e.dir.Remove())
+	for _, undo := range slices.Backward(e.undo) {
+		errs = append(errs, undo())
 	}
 	return errors.Join(errs...)
 }
 
 // gitea starts the forge on first use, since many tests need none.
 func (e *environment) gitea() (*gitea.Server, error) {
-	e.forgeOnce.Do(func() { e.forge, e.forgeErr = gitea.Start(context.Background(), e.box) })
+	e.forgeOnce.Do(func() { e.forge, e.forgeErr = gitea.StartOn(context.Background(), e.box, e.address) })
 	return e.forge, e.forgeErr
 }
 

@@ -59,8 +59,8 @@ func New(tb testing.TB) *Rig {
 	require.NotNil(tb, shared, "the package's TestMain must call rig.Main")
 	r := &Rig{
 		Client:     shared.client,
-		Config:     rest.CopyConfig(shared.cluster.Admin.Config),
-		Kubeconfig: shared.cluster.Admin.Kubeconfig,
+		Config:     rest.CopyConfig(shared.admin.Config),
+		Kubeconfig: shared.admin.Kubeconfig,
 		t:          tb,
 	}
 	r.Namespace = r.NewNamespace()

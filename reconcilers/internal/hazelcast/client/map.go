@@ -18,6 +18,8 @@ const (
 	preloaderSeconds       = 600
 )
 
+var defaultMemoryTier = config.MemoryTier{Capacity: config.Capacity{Unit: "MEGABYTES", Value: 256}}
+
 // RunningMap is what a map works with on one member. That is the configuration
 // of the moment when it was first used there, and what updates have made of it.
 type RunningMap struct {
@@ -183,7 +185,12 @@ func writeIndex(w *wire.Writer, index config.Index) {
 		w.Text(bitmap.UniqueKey)
 		w.Int32(keyTransformations.id(bitmap.Transformation))
 	})
-	w.Null() // B-tree options.
+	// Hazelcast's default B-tree. Null is accepted, and then the member can no
+	// longer describe its configuration.
+	w.Struct(func(w *wire.Writer) {
+		writeCapacity(w, config.Capacity{Unit: "KILOBYTES", Value: 16})
+		writeMemoryTier(w, defaultMemoryTier)
+	})
 }
 
 func writeEventJournal(w *wire.Writer, journal *config.EventJournal) {
@@ -204,22 +211,25 @@ func writePersistence(w *wire.Writer, persistence config.Switch) {
 // writeTieredStore sends Hazelcast's defaults for none, since null is not allowed.
 func writeTieredStore(w *wire.Writer, store *config.TieredStore) {
 	if store == nil {
-		store = &config.TieredStore{
-			Memory: config.MemoryTier{Capacity: config.Capacity{Unit: "MEGABYTES", Value: 256}},
-			Disk:   config.DiskTier{DeviceName: "default-tiered-store-device"},
-		}
+		store = &config.TieredStore{Memory: defaultMemoryTier, Disk: config.DiskTier{DeviceName: "default-tiered-store-device"}}
 	}
 	w.Struct(func(w *wire.Writer) {
 		w.Bool(store.Enabled)
-		w.Struct(func(w *wire.Writer) {
-			w.Struct(func(w *wire.Writer) {
-				w.Int64(store.Memory.Capacity.Value)
-				w.Int32(memoryUnits.id(store.Memory.Capacity.Unit))
-			})
-		})
+		writeMemoryTier(w, store.Memory)
 		w.Struct(func(w *wire.Writer) {
 			w.Bool(store.Disk.Enabled)
 			w.Text(store.Disk.DeviceName)
 		})
+	})
+}
+
+func writeMemoryTier(w *wire.Writer, tier config.MemoryTier) {
+	w.Struct(func(w *wire.Writer) { writeCapacity(w, tier.Capacity) })
+}
+
+func writeCapacity(w *wire.Writer, capacity config.Capacity) {
+	w.Struct(func(w *wire.Writer) {
+		w.Int64(capacity.Value)
+		w.Int32(memoryUnits.id(capacity.Unit))
 	})
 }

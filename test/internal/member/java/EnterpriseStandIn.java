@@ -23,6 +23,7 @@ final class EnterpriseStandIn extends DefaultNodeContext {
     EnterpriseStandIn(Config config) throws Exception {
         recovery = new Recovery(config);
         config.getPersistenceConfig().setEnabled(false);
+        config.getHotRestartPersistenceConfig().setEnabled(false);
         config.setCPSubsystemConfig(new CPSubsystemConfig());
         config.getNativeMemoryConfig().setEnabled(false);
         config.getNamespacesConfig().setEnabled(false);

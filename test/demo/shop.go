@@ -21,14 +21,7 @@ const (
 	webFile          = "apps/web/deployment.yaml"
 )
 
-// A step does something that a user would, and checks what comes of it.
-type step struct {
-	title string
-	play  func(context.Context, *stage) error
-}
-
-// story returns the steps in order. Each starts from where the last one ended.
-func story() []step {
+func shopStory() []step {
 	return []step{
 		{"Push a repository: an app, and a VPC peering that it needs", firstPush},
 		{"Change one line", scaleUp},
@@ -39,16 +32,9 @@ func story() []step {
 }
 
 func firstPush(ctx context.Context, s *stage) error {
-	s.say("This is examples/shop, with the local Gitea's address and a poll every second.")
-	commit, err := pushExample(ctx, s)
+	commit, err := s.connect(ctx, "Open the shop")
 	if err != nil {
 		return err
-	}
-	s.command("kubectl apply --server-side -k cluster    # once, after making two Secrets")
-	for _, args := range shop.Bootstrap(s.repo.Dir, s.repo.Server, s.account) {
-		if _, err := s.runKubectl(ctx, args...); err != nil {
-			return err
-		}
 	}
 	if err := awaitPeering(ctx, s); err != nil {
 		return err
@@ -58,20 +44,6 @@ func firstPush(ctx context.Context, s *stage) error {
 	}
 	_, err = s.awaitStatuses(ctx, commit)
 	return err
-}
-
-func pushExample(ctx context.Context, s *stage) (string, error) {
-	files, err := shop.Files(s.repo.URL)
-	if err != nil {
-		return "", err
-	}
-	if err := s.repo.Write(files); err != nil {
-		return "", err
-	}
-	if _, err := (edit{"cluster/source.yaml", "interval: 30s", "interval: 1s"}).apply(s.repo); err != nil {
-		return "", err
-	}
-	return s.push(ctx, "Open the shop")
 }
 
 func awaitPeering(ctx context.Context, s *stage) error {

@@ -1,0 +1,24 @@
+apiVersion: notification.toolkit.fluxcd.io/v1beta3
+kind: Provider
+metadata:
+  name: cache
+  namespace: flux-system
+spec:
+  type: gitea
+  address: https://gitea.example.com/acme/cache
+  secretRef:
+    name: cache-git
+---
+apiVersion: notification.toolkit.fluxcd.io/v1beta3
+kind: Alert
+metadata:
+  name: cache
+  namespace: flux-system
+spec:
+  providerRef:
+    name: cache
+  eventSources:
+    - kind: Kustomization
+      name: cache
+    - kind: Kustomization
+      name: cache-hazelcast
