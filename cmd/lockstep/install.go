@@ -27,8 +27,7 @@ func newInstallCommand() *cobra.Command {
 		Long: `Install or upgrade Lockstep in a cluster: its CRDs, account, RBAC and Deployment.
 Flags after -- are passed to the Deployment's "lockstep run".
 
-No image is published. Build one whose entrypoint is the lockstep binary, and
-name it with --image.`,
+No image is published. "make image" builds one; push it, and name it with --image.`,
 		Example: `  # Enough for "lockstep run" on this machine.
   lockstep install --crds-only
 

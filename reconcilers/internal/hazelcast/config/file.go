@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -25,8 +26,13 @@ type Custom struct {
 // Like members it reads YAML 1.2, where OFF is a word and not a boolean.
 func ParseCustom(text string, overwrite bool) (Custom, error) {
 	var sections tree
-	if err := yaml.Unmarshal([]byte(text), &sections); err != nil {
+	documents := yaml.NewDecoder(strings.NewReader(text))
+	if err := documents.Decode(&sections); err != nil && !errors.Is(err, io.EOF) {
 		return Custom{}, errors.New(strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " "))
+	}
+	var next tree
+	if err := documents.Decode(&next); len(next) > 0 || err != nil && !errors.Is(err, io.EOF) {
+		return Custom{}, errors.New("it has more than one YAML document")
 	}
 	if root, wrapped := sections[rootKey]; wrapped && len(sections) == 1 {
 		inner, ok := root.(tree)

@@ -106,7 +106,7 @@ func (f *Fleet) track(key types.NamespacedName, targets []Target) (changed bool)
 	former := c.monitors
 	c.monitors = make(map[string]*monitor, len(targets))
 	for _, target := range targets {
-		if m := former[target.Pod]; m != nil && m.member.Run == target.Run && m.member.IP == target.IP {
+		if m := former[target.Pod]; m != nil && m.suits(target) {
 			changed = changed || m.member.Ready != target.Ready
 			m.member.Target, c.monitors[target.Pod] = target, m
 			delete(former, target.Pod)

@@ -42,6 +42,13 @@ func (f *Fleet) startMonitor(key types.NamespacedName, target Target) *monitor {
 	return m
 }
 
+// suits is false for a member that has just turned ready and was not answering
+// before, so that a new monitor tries it at once. The fleet's lock must be held.
+func (m *monitor) suits(target Target) bool {
+	hasCome := target.Ready && !m.member.Ready && m.member.Client == nil
+	return m.member.Run == target.Run && m.member.IP == target.IP && !hasCome
+}
+
 func (m *monitor) current() Member {
 	m.fleet.mu.Lock()
 	defer m.fleet.mu.Unlock()

@@ -1,0 +1,99 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/client"
+)
+
+// rosterFrom makes a pod of each word: its revision, a colon and its condition.
+func rosterFrom(words string) roster {
+	started := metav1.Now()
+	var r roster
+	var peers []string
+	for i, word := range strings.Fields(words) {
+		revision, condition, _ := strings.Cut(word, ":")
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("hz-", i), Labels: map[string]string{appsv1.StatefulSetRevisionLabel: revision}}}
+		state := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: started}}
+		ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(started.Add(time.Minute))}
+		s := seat{ordinal: int32(i), pod: pod}
+		switch condition {
+		case "up", "apart":
+			s.member.Client, s.member.State.NodeState = &client.Client{}, client.Active
+			if s.member.State.Peers = []string{pod.Name}; condition == "up" {
+				peers = append(peers, pod.Name)
+			}
+		case "leaving":
+			pod.DeletionTimestamp = &started
+		case "silent":
+			ready.Status = corev1.ConditionFalse
+		case "starting":
+			ready.Status, ready.LastTransitionTime = corev1.ConditionFalse, started
+		case "crashing":
+			ready.Status, state = corev1.ConditionFalse, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+		}
+		pod.Status.Conditions, pod.Status.ContainerStatuses = []corev1.PodCondition{ready}, []corev1.ContainerStatus{{Name: containerName, State: state}}
+		r = append(r, s)
+	}
+	for i := range r {
+		if slices.Contains(peers, r[i].pod.Name) {
+			r[i].member.State.Peers = peers
+		}
+	}
+	return r
+}
+
+func TestPlan(t *testing.T) {
+	for name, c := range map[string]struct {
+		pods             string
+		replicas, wanted int32
+		want             string
+	}{
+		"settled":                            {"new:up new:up", 2, 2, " 2 []"},
+		"two clusters are not one":           {"new:up new:up new:apart", 3, 3, "Forming 3 []"},
+		"a missing pod":                      {"new:up", 2, 2, "Forming 2 []"},
+		"growing goes at once":               {"new:up", 1, 4, "Scaling 4 []"},
+		"shrinking goes by one":              {"new:up new:up new:up new:up", 4, 2, "Scaling 3 [] if safe"},
+		"and waits for the last to leave":    {"new:up new:up new:up new:leaving", 3, 2, "Scaling 3 []"},
+		"and for a member that is down":      {"new:crashing new:up new:up", 3, 2, "Scaling 3 []"},
+		"unless that is the one to go":       {"new:up new:up new:crashing", 3, 2, "Scaling 2 []"},
+		"it comes before a roll":             {"old:up old:up old:up", 3, 2, "Scaling 2 [] if safe"},
+		"stopping goes at once":              {"new:up new:silent", 2, 0, "Stopping 0 []"},
+		"a roll takes one":                   {"old:up old:up old:up", 3, 3, "Rolling 3 [hz-2] if safe"},
+		"and waits while it leaves":          {"old:up old:up old:leaving", 3, 3, "Rolling 3 []"},
+		"and stops at a bad replacement":     {"old:up old:up new:crashing", 3, 3, "Rolling 3 []"},
+		"whose fix replaces it at once":      {"old:up old:starting bad:crashing", 3, 3, "Rolling 3 [hz-1 hz-2]"},
+		"silent members may hold the data":   {"old:silent old:silent", 2, 2, "Rolling 2 []"},
+		"nor is a split cluster ever rolled": {"old:up old:up old:apart", 3, 3, "Rolling 3 []"},
+	} {
+		next := situation{roster: rosterFrom(c.pods), replicas: c.replicas, wanted: c.wanted, addressed: c.wanted, revision: "new"}.plan()
+		var restarted []string
+		for _, s := range next.restart {
+			restarted = append(restarted, s.pod.Name)
+		}
+		got := fmt.Sprintf("%s %d %v", next.reason, next.replicas, restarted)
+		if next.needsSafety {
+			got += " if safe"
+		}
+		assert.Equal(t, c.want, got, name)
+	}
+}
+
+func TestNothingRollsBeforeTheRevisionIsKnown(t *testing.T) {
+	next := situation{roster: rosterFrom("old:up old:crashing"), replicas: 2, wanted: 2, addressed: 2}.plan()
+	assert.Empty(t, next.restart)
+	assert.Equal(t, reasonRolling, next.reason)
+}
+
+func TestOnlyTheLargestClusterCounts(t *testing.T) {
+	assert.Equal(t, 2, rosterFrom("new:up new:apart new:up new:leaving").joined())
+}
