@@ -1,11 +1,11 @@
 package member
 
-// StandInLicense, as its licence key, has a member stand in for Hazelcast Enterprise.
+// StandInLicense is the licence key that has a member stand in for Hazelcast Enterprise.
 // Hazelcast itself still parses the configuration, decodes requests and buffers events.
 const StandInLicense = "stand-in"
 
-// RecoveryProperty, in the configuration of a stand-in with persistence, holds
-// up its recovery until a start-up action arrives. The value is the member's
+// RecoveryProperty holds up the recovery of a stand-in with persistence until a
+// start-up action arrives. The value is the member's
 // state meanwhile: PENDING or LOAD_IN_PROGRESS.
 const RecoveryProperty = "lockstep.test.recovery"
 

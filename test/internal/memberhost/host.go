@@ -103,12 +103,12 @@ func (h *Host) Report() string {
 	const tailBytes = 5000
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	report := fmt.Sprintln("last error of the host:", h.lastErr)
+	report := fmt.Appendln(nil, "last error of the host:", h.lastErr)
 	for pod := range h.jvms {
 		log := h.Log(pod)
-		report += fmt.Sprintf("log of %s:\n%s\n", pod, log[max(0, len(log)-tailBytes):])
+		report = fmt.Appendf(report, "log of %s:\n%s\n", pod, log[max(0, len(log)-tailBytes):])
 	}
-	return report
+	return string(report)
 }
 
 func (h *Host) tendAll(ctx context.Context) {

@@ -39,10 +39,11 @@ func (b Box) installFromDebian(ctx context.Context, tool Tool, dest string) erro
 		return fmt.Errorf("package %s has no %s", tool.debian.pkg, tool.debian.path)
 	}
 
-	settings := pathSetting("LD_LIBRARY_PATH", root, "lib/*-linux-*", "usr/lib/*-linux-*")
+	lines := []string{pathSetting("LD_LIBRARY_PATH", root, "lib/*-linux-*", "usr/lib/*-linux-*")}
 	for variable, pattern := range tool.debian.folders {
-		settings += pathSetting(variable, root, pattern)
+		lines = append(lines, pathSetting(variable, root, pattern))
 	}
+	settings := strings.Join(lines, "")
 	if settings == "" {
 		return relink(dest, program)
 	}
