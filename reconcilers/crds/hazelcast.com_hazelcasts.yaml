@@ -955,8 +955,10 @@ spec:
                         type: object
                     type: object
                     x-kubernetes-validations:
-                    - message: persistence.restore is immutable
-                      rule: self == oldSelf
+                    - message: persistence.restore is immutable, except that it can
+                        be removed
+                      rule: self == oldSelf || !(has(self.bucketConfig) || has(self.hotBackupResourceName)
+                        || has(self.localConfig))
                   startupAction:
                     description: StartupAction ends a recovery that cannot finish
                       by itself.

@@ -67,7 +67,7 @@ spec:
                   description: Attribute is a computed attribute for queries.
                   properties:
                     extractorClassName:
-                      minLength: 1
+                      pattern: ^\S+$
                       type: string
                     name:
                       maxLength: 253
@@ -98,7 +98,7 @@ spec:
                   description: EntryListener is a class that hears of changes to entries.
                   properties:
                     className:
-                      minLength: 1
+                      pattern: ^\S+$
                       type: string
                     includeValues:
                       default: true
@@ -195,7 +195,7 @@ spec:
                       properties:
                         uniqueKey:
                           maxLength: 253
-                          minLength: 1
+                          pattern: ^\S+$
                           type: string
                         uniqueKeyTransition:
                           enum:
@@ -230,7 +230,7 @@ spec:
                 description: MapStore changes only when the members restart.
                 properties:
                   className:
-                    minLength: 1
+                    pattern: ^\S+$
                     type: string
                   initialMode:
                     default: LAZY
@@ -361,7 +361,8 @@ spec:
                   It needs Enterprise.
                 properties:
                   diskDeviceName:
-                    minLength: 1
+                    maxLength: 63
+                    pattern: ^\S+$
                     type: string
                   memoryCapacity:
                     anyOf:

@@ -70,7 +70,7 @@ func (s *stage) runKubectl(ctx context.Context, args ...string) (string, error) 
 func (s *stage) kubectl(ctx context.Context, line string) error {
 	s.command("kubectl " + line)
 	output, err := s.runKubectl(ctx, strings.Fields(line)...)
-	if err == nil {
+	if err == nil && output != "" {
 		s.detail(output)
 	}
 	return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	hazelcastv1 "github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/test/internal/example"
+	"github.com/lockstep-gitops/lockstep/test/internal/process"
 	"github.com/lockstep-gitops/lockstep/test/internal/witness"
 )
 
@@ -88,12 +90,22 @@ func editImmutable(ctx context.Context, s *stage) error {
 }
 
 func killMember(ctx context.Context, s *stage) error {
+	hz := cacheCluster()
+	err := s.awaitObject(ctx, "Every entry has its backup", hz, func() error {
+		var errs []error
+		for _, m := range hz.Status.Members {
+			errs = append(errs, process.ProbeHTTP(ctx, "http://"+m.IP+":8081/hazelcast/health/cluster-safe"))
+		}
+		return errors.Join(errs...)
+	})
+	if err != nil {
+		return err
+	}
 	// Process 1 of a container cannot be sent KILL from inside it.
 	if err := s.kubectl(ctx, "-n cache exec cache-1 -- kill -SEGV 1"); err != nil {
 		return err
 	}
-	hz := cacheCluster()
-	err := s.awaitObject(ctx, "The status shows it", hz, func() error {
+	err = s.awaitObject(ctx, "The status shows it", hz, func() error {
 		if hz.Status.Phase == hazelcastv1.PhaseRunning {
 			return fmt.Errorf("it still says %q", hz.Status.Message)
 		}

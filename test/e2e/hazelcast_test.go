@@ -107,9 +107,8 @@ func (s *site) killMember() {
 	s.awaitGreen(commit)
 	hz := s.hazelcast("hz")
 	former := hz.Status.Members[1].UID
-	s.Await("the cluster to be safe", func() error {
-		return process.ProbeHTTP(s.t.Context(), "http://"+s.Forward("hz-1", 8081)+"/hazelcast/health/cluster-safe")
-	})
+	safety := "http://" + s.Forward("hz-1", 8081) + "/hazelcast/health/cluster-safe"
+	s.Await("its entries to have backups", func() error { return process.ProbeHTTP(s.t.Context(), safety) })
 
 	s.Crash(s.Namespace, "hz-1", "hazelcast")
 	s.AwaitObject(hz, "to show the loss", func() bool {

@@ -81,7 +81,8 @@ type Dismantler interface {
 	Dismantle(context.Context) error
 }
 
-// Checkpoint stores the object's status at once. It fails if the object was stale.
+// Checkpoint stores the object's status at once. It fails if the object was stale,
+// even with nothing to store, so it can guard an effect that must not be repeated.
 type Checkpoint func(context.Context) error
 
 // Updatable is a Resource that can change after its creation.

@@ -32,7 +32,7 @@ type pass[T client.Object] struct {
 func (l *loop[T]) newPass(obj T) *pass[T] {
 	p := &pass[T]{loop: l, obj: obj, status: l.kind.Status(obj), store: newStore(l, obj)}
 	if l.kind.Converger != nil {
-		p.converger = l.kind.Converger(obj, p.store.saveStatus)
+		p.converger = l.kind.Converger(obj, p.store.checkpoint)
 	} else {
 		p.resource = l.kind.Resource(obj)
 	}

@@ -2,11 +2,13 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -53,6 +55,20 @@ func (s *store[T]) saveStatus(ctx context.Context) error {
 		s.failed = fmt.Errorf("storing the status: %w", err)
 	}
 	s.current = err == nil
+	return s.failed
+}
+
+func (s *store[T]) checkpoint(ctx context.Context) error {
+	if err := s.saveStatus(ctx); err != nil || s.current {
+		return err
+	}
+	latest := s.loop.kind.New()
+	if err := s.loop.live.Get(ctx, client.ObjectKeyFromObject(s.obj), latest); err != nil {
+		return err
+	}
+	if s.current = latest.GetResourceVersion() == s.obj.GetResourceVersion(); !s.current {
+		s.failed = apierrors.NewConflict(schema.GroupResource{}, s.obj.GetName(), errors.New("the cache is behind"))
+	}
 	return s.failed
 }
 

@@ -162,6 +162,7 @@ func TestFieldsOfTheAgentAndMissingReferencesAreNamed(t *testing.T) {
 	f := start(t)
 	f.Apply(manifest("agent", licensed+"userCodeDeployment: {remoteURLs: [https://example.com/a.jar]}, persistence: {restore: {hotBackupResourceName: b}, "+claim+"}"))
 	assert.Contains(t, f.awaitStalled(&v1alpha1.Hazelcast{ObjectMeta: f.Meta("agent")}, "UnsupportedField"), "spec.persistence.restore, spec.userCodeDeployment.remoteURLs")
+	f.AwaitNotReady(f.Apply(manifest("agent", persistent))[0], "AwaitingReference")
 
 	hz := f.cluster(licensed + "clusterSize: 0, customConfigCmName: own")
 	assert.Contains(t, f.AwaitNotReady(hz, "AwaitingReference").Message, "spec.licenseKeySecretName")

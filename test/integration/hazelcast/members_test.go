@@ -68,6 +68,25 @@ func TestChangeThatCannotRollIsRefusedUntilTheMembersStop(t *testing.T) {
 	assert.NoError(t, f.witness(hz).Put(t.Context(), "data", "a", "b"))
 }
 
+func TestReplacementThatStaysApartIsReplacedByItsFix(t *testing.T) {
+	const entries = 1000
+	f := start(t)
+	apart := &corev1.ConfigMap{ObjectMeta: f.Meta("apart"), Data: map[string]string{"hazelcast": "cluster-name: other"}}
+	apart.Annotations = map[string]string{"hazelcast.com/custom-config-overwrite": "true"}
+	f.Create(apart)
+	hz := f.running(2, "")
+	require.NoError(t, f.witness(hz).Fill(t.Context(), "data", entries))
+	first := f.podUIDs()["hz-0"]
+
+	f.cluster(onJVM + "clusterSize: 2, customConfigCmName: apart")
+	f.AwaitObject(hz, "to halt its roll", func() bool {
+		return strings.Contains(hz.Status.Message, "1 of 2 members are yet to restart; hz-1: the member is not of")
+	})
+	hz = f.running(2, "")
+	assert.Equal(t, first, f.podUIDs()["hz-0"])
+	assert.NoError(t, f.witness(hz).Verify(t.Context(), "data", entries))
+}
+
 // More clusters than there are workers accept connections and never answer.
 func TestSilentClustersDelayNoOther(t *testing.T) {
 	const silent = 10

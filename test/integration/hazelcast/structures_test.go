@@ -98,8 +98,14 @@ func TestMapThatMembersHaveOtherwiseSaysSo(t *testing.T) {
 	assert.Contains(t, f.awaitStalled(early, "RestartNeeded"), "another backupCount,")
 	assert.Equal(t, map[string]v1alpha1.State{hz.Status.Members[0].UID: v1alpha1.StateFailed}, early.Status.MemberStatuses)
 
+	// No update reaches the maps that a pattern stands for.
+	f.AwaitReady(f.Apply(structure("Map", "many", "name: 'sess*', timeToLiveSeconds: 300"))[0])
+	many := f.Apply(structure("Map", "many", "name: 'sess*', timeToLiveSeconds: 900"))[0]
+	assert.Contains(t, f.awaitStalled(many, "RestartNeeded"), "another timeToLiveSeconds,")
+
 	f.running(1, "annotations: {restart: once}")
 	f.AwaitReady(early)
+	f.AwaitReady(many)
 }
 
 func TestStructuresWaitForTheirClusterAndNameWhatItLacks(t *testing.T) {

@@ -91,6 +91,7 @@ func TestInvalidStructuresAreRefusedByName(t *testing.T) {
 		structure("Map", "a", "tieredStore: {diskDeviceName: d}"):                           "tieredStore needs inMemoryFormat NATIVE",
 		structure("Map", "a", "indexes: [{type: BITMAP, attributes: [a, b]}]"):              "takes one attribute",
 		structure("Map", "a", "attributes: [{name: a.b, extractorClassName: c}]"):           "spec.attributes[0].name",
+		structure("Map", "a", "mapStore: {className: ' '}"):                                 "spec.mapStore.className",
 		structure("Topic", "a", "globalOrderingEnabled: true, multiThreadingEnabled: true"): "exclude each other",
 		object("WanReplication", "a", wan+"endpoints: ' , '"):                               "spec.endpoints",
 		object("WanReplication", "a", "resources: [], targetClusterName: b, endpoints: c"):  "spec.resources",

@@ -193,6 +193,23 @@ func TestWanSyncIsNotStartedTwiceWhenLockstepDiesOverTheRequest(t *testing.T) {
 	assert.Len(t, l.requests("swallowed"), 1)
 }
 
+// Among many, some passes work from a cache that is behind.
+func TestManyReplicationsKeepTheirPublishers(t *testing.T) {
+	const count = 30
+	f := start(t)
+	f.license()
+	f.running(1, licensed)
+	var all strings.Builder
+	for i := range count {
+		name := fmt.Sprint("m", i)
+		all.WriteString(structure("Map", name, "") + replication(name, "127.0.0.1", "{name: "+name+"}"))
+	}
+	for _, obj := range f.Apply(all.String()) {
+		f.AwaitReady(obj)
+	}
+	assert.NotContains(t, f.host.Log("hz-0"), "Cleared the queues")
+}
+
 func TestOpenSourceMembersNeedEnterpriseForWAN(t *testing.T) {
 	f := start(t)
 	// The licence means nothing to them, so it is their own answer that counts.

@@ -47,7 +47,7 @@ type Persistence struct {
 	StartupAction StartupAction `json:"startupAction,omitempty"`
 
 	// +kubebuilder:default={}
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="persistence.restore is immutable"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf || !(has(self.bucketConfig) || has(self.hotBackupResourceName) || has(self.localConfig))",message="persistence.restore is immutable, except that it can be removed"
 	// +optional
 	Restore Restore `json:"restore,omitzero"`
 

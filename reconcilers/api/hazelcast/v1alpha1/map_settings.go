@@ -50,7 +50,7 @@ type Index struct {
 
 // BitmapIndexOptions say how an entry is identified in a bitmap index.
 type BitmapIndexOptions struct {
-	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:Pattern=`^\S+$`
 	// +kubebuilder:validation:MaxLength=253
 	UniqueKey string `json:"uniqueKey"`
 
@@ -109,7 +109,8 @@ type NearCacheEviction struct {
 
 // TieredStore spills a map onto one of the cluster's localDevices. It needs Enterprise.
 type TieredStore struct {
-	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^\S+$`
 	DiskDeviceName string `json:"diskDeviceName"`
 
 	// MemoryCapacity is the part that stays in memory.
@@ -120,7 +121,7 @@ type TieredStore struct {
 
 // MapStore reads and writes a map's entries through a class of the user's.
 type MapStore struct {
-	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:Pattern=`^\S+$`
 	ClassName string `json:"className"`
 
 	// +kubebuilder:validation:Enum=LAZY;EAGER
@@ -149,7 +150,7 @@ type MapStore struct {
 
 // EntryListener is a class that hears of changes to entries.
 type EntryListener struct {
-	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:Pattern=`^\S+$`
 	ClassName string `json:"className"`
 
 	// +kubebuilder:default=true
@@ -168,7 +169,7 @@ type Attribute struct {
 	// +kubebuilder:validation:XValidation:rule="self != 'this'",message="an attribute may not be named this"
 	Name string `json:"name"`
 
-	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:Pattern=`^\S+$`
 	ExtractorClassName string `json:"extractorClassName"`
 }
 

@@ -35,6 +35,9 @@ const (
 	credentialsFailed = 1
 )
 
+// ErrStranger means that a member has turned down the cluster's name.
+var ErrStranger = errors.New("the member is not of this clusterName, or wants credentials")
+
 // Client is a connection to one member. It is safe for concurrent use, and of
 // no further use after any error but a [wire.Error].
 type Client struct {
@@ -95,7 +98,7 @@ func (c *Client) authenticate(ctx context.Context, clusterName string) error {
 	case err != nil, status == authenticated:
 		return err
 	case status == credentialsFailed:
-		return fmt.Errorf("the member is not of the cluster %q, or wants credentials", clusterName)
+		return ErrStranger
 	default:
 		return fmt.Errorf("the member refused the connection with status %d", status)
 	}

@@ -84,9 +84,10 @@ var syncStages = map[int32]SyncStage{3: SyncRunning, 6: SyncRunning, 4: SyncFini
 
 // SyncEvent is one member's news about a sync.
 type SyncEvent struct {
-	// Time is in milliseconds, by the member's clock.
-	Time  int64     `json:"-"`
-	Stage SyncStage `json:"-"`
+	// Time is in milliseconds, by the member's clock. Began is that of the first
+	// event known of the sync.
+	Time, Began int64     `json:"-"`
+	Stage       SyncStage `json:"-"`
 
 	ID               string `json:"uuid"`
 	Map              string `json:"mapName"`
@@ -104,7 +105,8 @@ func (c *Client) SyncEvents(ctx context.Context) ([]SyncEvent, error) {
 	err := c.call(ctx, typePollEvents, nil, func(r *wire.Reader) {
 		r.List(func() {
 			r.Struct(func(r *wire.Reader) {
-				event := SyncEvent{Time: r.Int64()}
+				at := r.Int64()
+				event := SyncEvent{Time: at, Began: at}
 				stage, aboutSync := syncStages[r.Int32()]
 				if event.Stage = stage; aboutSync && json.Unmarshal([]byte(r.Text()), &event) == nil {
 					events = append(events, event)

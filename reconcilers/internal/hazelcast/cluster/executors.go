@@ -13,7 +13,7 @@ import (
 // executorState is what comes of comparing the spec's executors with the members'.
 type executorState struct {
 	// restartMark goes on the pod template. It changes only when a member has an
-	// executor with other settings, and then once for each spec.
+	// executor with other settings, and then once for each generation.
 	restartMark string
 	// stuck is the verdict if that restart has not helped.
 	stuck error
@@ -39,7 +39,7 @@ func (p *pass) addExecutors(ctx context.Context) (executorState, error) {
 		}
 	}
 	if len(differences) > 0 {
-		state.restartMark = checksum(config.Marshal(executors))
+		state.restartMark = fmt.Sprint(p.hz.Generation, "-", checksum(config.Marshal(executors)))
 		state.stuck = lifecycle.Stall(reasonExecutorDiffer, "even after a restart, the executor services differ from the spec: %s", slices.Min(differences))
 	}
 	return state, nil

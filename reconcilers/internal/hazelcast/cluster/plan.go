@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -21,54 +22,79 @@ type situation struct {
 type step struct {
 	replicas int32
 	restart  roster
-	// needsSafety is set if the step takes away a member that holds data.
-	needsSafety     bool
+	// mustBeSafe, if set, is the cluster from which the step takes a member with data.
+	mustBeSafe      roster
 	reason, message string
+}
+
+func (s step) saying(reason, format string, args ...any) step {
+	s.reason, s.message = reason, fmt.Sprintf(format, args...)
+	return s
 }
 
 // plan takes away at most one member that may hold data, and only from a cluster
 // that is whole. It shrinks before it rolls, which spares restarts.
 func (s situation) plan() step {
-	next := step{replicas: s.replicas}
-	wait := func(reason, format string, args ...any) step {
-		next.reason, next.message = reason, fmt.Sprintf(format, args...)
-		return next
-	}
 	if s.wanted == 0 {
-		if next.replicas = 0; len(s.roster) > 0 {
-			return wait(reasonStopping, "waiting for the members to stop")
+		if len(s.roster) > 0 {
+			return step{}.saying(reasonStopping, "waiting for the members to stop")
 		}
-		return next
+		return step{}
 	}
-
 	outdated := s.roster.where(s.isOutdated)
 	// These have nothing to lose, and may be what keeps the cluster from being whole.
-	next.restart = outdated.where(func(seat seat) bool { return !seat.mayHoldData() })
-	gap := s.roster.gap(s.replicas)
+	next := step{replicas: s.replicas, restart: outdated.where(func(seat seat) bool { return !seat.mayHoldData() })}
+	gap := cmp.Or(s.roster.beyond(s.replicas), s.roster.gap(s.replicas))
 	switch {
-	case s.wanted > s.replicas && s.addressed <= s.replicas:
-		return wait(reasonAwaitingLB, "member %d waits for the address of its load balancer", s.replicas)
-	case s.wanted > s.replicas:
-		next.replicas = s.addressed
-		return wait(reasonScaling, "growing to %d members", s.wanted)
 	case s.wanted < s.replicas:
-		last, exists := s.roster.at(s.replicas - 1)
-		if isEmpty := !exists || !last.mayHoldData(); isEmpty || gap == "" {
-			next.replicas, next.needsSafety, gap = s.replicas-1, !isEmpty, ""
-		}
-		return wait(reasonScaling, "shrinking to %d members, one at a time%s", s.wanted, because(gap))
+		return s.shrink(next)
+	case s.addressed > s.replicas:
+		next.replicas = s.addressed
+		return next.saying(reasonScaling, "growing to %d members", s.wanted)
+	case s.addressed < s.wanted:
+		return next.saying(reasonAwaitingLB, "member %d waits for the address of its load balancer", s.addressed)
 	case s.revision == "":
-		return wait(reasonRolling, "waiting for the StatefulSet's controller")
+		return next.saying(reasonRolling, "waiting for the StatefulSet's controller")
 	case len(outdated) > 0:
-		if gap == "" {
-			next.restart, next.needsSafety = outdated[len(outdated)-1:], true
+		if idle := outdated.where(s.isDispensable); len(idle) > 0 {
+			next.restart = idle[len(idle)-1:]
+		} else if gap == "" {
+			next.restart, next.mustBeSafe = outdated[len(outdated)-1:], s.roster
 		}
-		return wait(reasonRolling, "%d of %d members are yet to restart%s", len(outdated), s.wanted, because(gap))
+		return next.saying(reasonRolling, "%d of %d members are yet to restart%s", len(outdated), s.wanted, because(gap))
 	case gap != "":
-		return wait(reasonForming, "%s", gap)
+		return next.saying(reasonForming, "%s", gap)
 	default:
 		return next
 	}
+}
+
+func (s situation) shrink(next step) step {
+	// A pod that is to go and never started, as for want of a node, holds up nothing.
+	cluster := s.roster.where(func(seat seat) bool { return seat.ordinal < s.wanted || seat.mayHoldData() })
+	staying := cluster.where(func(seat seat) bool { return seat.ordinal < s.wanted })
+	gap := cmp.Or(cluster.beyond(s.replicas), cluster.gap(s.wanted+int32(len(cluster)-len(staying))))
+	switch last, exists := s.roster.at(s.replicas - 1); {
+	case !exists, !last.mayHoldData(), s.isDispensable(last):
+		next.replicas, gap = s.replicas-1, ""
+	case gap == "":
+		next.replicas, next.mustBeSafe = s.replicas-1, cluster
+	}
+	return next.saying(reasonScaling, "shrinking to %d members, one at a time%s", s.wanted, because(gap))
+}
+
+// isDispensable holds for a member that has none of the cluster's partitions
+// while all others serve. If it has formed a cluster of its own, or cannot take
+// data, the cluster never becomes whole and safe with it.
+func (s situation) isDispensable(candidate seat) bool {
+	others := s.roster.where(func(seat seat) bool { return seat.pod != candidate.pod })
+	if len(s.roster) != int(s.replicas) || len(others.where(seat.serving)) < len(others) {
+		return false
+	}
+	if candidate.member.Stranger {
+		return others.gap(s.replicas-1) == ""
+	}
+	return candidate.serving() && candidate.member.State.OwnedPartitions == 0
 }
 
 func (s situation) isOutdated(seat seat) bool {

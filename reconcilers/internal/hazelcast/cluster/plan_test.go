@@ -27,7 +27,10 @@ func rosterFrom(words string) roster {
 		ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(started.Add(time.Minute))}
 		s := seat{ordinal: int32(i), pod: pod}
 		switch condition {
-		case "up", "apart":
+		case "up", "apart", "empty":
+			if condition != "empty" {
+				s.member.State.OwnedPartitions = 90
+			}
 			s.member.Client, s.member.State.NodeState = &client.Client{}, client.Active
 			if s.member.State.Peers = []string{pod.Name}; condition == "up" {
 				peers = append(peers, pod.Name)
@@ -66,6 +69,10 @@ func TestPlan(t *testing.T) {
 		"and waits for the last to leave":    {"new:up new:up new:up new:leaving", 3, 2, "Scaling 3 []"},
 		"and for a member that is down":      {"new:crashing new:up new:up", 3, 2, "Scaling 3 []"},
 		"unless that is the one to go":       {"new:up new:up new:crashing", 3, 2, "Scaling 2 []"},
+		"or is to go and never started":      {"new:up new:up new:crashing new:up", 4, 2, "Scaling 3 [] if safe"},
+		"and until the last has been told":   {"new:up new:up new:up new:up", 3, 2, "Scaling 3 []"},
+		"a replacement without data goes":    {"old:up old:up bad:empty", 3, 3, "Rolling 3 [hz-2]"},
+		"but not while another is down":      {"new:leaving old:up bad:empty", 3, 3, "Rolling 3 []"},
 		"it comes before a roll":             {"old:up old:up old:up", 3, 2, "Scaling 2 [] if safe"},
 		"stopping goes at once":              {"new:up new:silent", 2, 0, "Stopping 0 []"},
 		"a roll takes one":                   {"old:up old:up old:up", 3, 3, "Rolling 3 [hz-2] if safe"},
@@ -81,7 +88,7 @@ func TestPlan(t *testing.T) {
 			restarted = append(restarted, s.pod.Name)
 		}
 		got := fmt.Sprintf("%s %d %v", next.reason, next.replicas, restarted)
-		if next.needsSafety {
+		if next.mustBeSafe != nil {
 			got += " if safe"
 		}
 		assert.Equal(t, c.want, got, name)
@@ -92,6 +99,12 @@ func TestNothingRollsBeforeTheRevisionIsKnown(t *testing.T) {
 	next := situation{roster: rosterFrom("old:up old:crashing"), replicas: 2, wanted: 2, addressed: 2}.plan()
 	assert.Empty(t, next.restart)
 	assert.Equal(t, reasonRolling, next.reason)
+}
+
+func TestNothingRollsBeforeItsLoadBalancer(t *testing.T) {
+	next := situation{roster: rosterFrom("old:up old:up"), replicas: 2, wanted: 2, addressed: 1, revision: "new"}.plan()
+	assert.Empty(t, next.restart)
+	assert.Equal(t, reasonAwaitingLB, next.reason)
 }
 
 func TestOnlyTheLargestClusterCounts(t *testing.T) {

@@ -32,8 +32,8 @@ func (p *pass) advance(ctx context.Context, template corev1.PodTemplateSpec, add
 	}
 
 	next := now.plan()
-	if next.needsSafety {
-		if danger := p.danger(ctx); danger != "" {
+	if next.mustBeSafe != nil {
+		if danger := p.danger(ctx, next.mustBeSafe); danger != "" {
 			return lifecycle.Wait(next.reason, "%s; %s", next.message, danger), nil
 		}
 	}
@@ -78,23 +78,23 @@ func (p *pass) applySet(ctx context.Context, template corev1.PodTemplateSpec, re
 
 // danger says why no member may leave now, or is empty. It asks afresh: the watch
 // may not yet show the pod that the last pass deleted.
-func (p *pass) danger(ctx context.Context) string {
+func (p *pass) danger(ctx context.Context, cluster roster) string {
 	var pods corev1.PodList
 	if err := p.children.ListLive(ctx, p.hz, &pods); err != nil {
 		return fmt.Sprint("the pods cannot be listed: ", err)
 	}
-	unchanged := func(now, seen seat) bool { return now.run() == seen.run() && now.ready() }
+	unchanged := func(now, seen seat) bool { return now.run() == seen.run() && now.ready() == seen.ready() }
 	if !slices.EqualFunc(rosterOf(p.hz.Name, pods.Items), p.roster, unchanged) {
 		return "a pod has just changed"
 	}
 
-	dangers := make([]string, len(p.roster))
+	dangers := make([]string, len(cluster))
 	var asking sync.WaitGroup
-	for i, s := range p.roster {
+	for i, s := range cluster {
 		asking.Go(func() {
 			if health, err := s.member.Client.Health(ctx); err != nil {
 				dangers[i] = fmt.Sprintf("%s cannot tell whether the cluster is safe: %v", s.pod.Name, err)
-			} else if !health.ClusterSafe || health.ClusterSize != len(p.roster) {
+			} else if !health.ClusterSafe || health.ClusterSize != len(cluster) {
 				dangers[i] = "waiting for the cluster to be safe"
 			}
 		})

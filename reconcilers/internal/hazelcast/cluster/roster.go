@@ -48,14 +48,19 @@ func (r roster) where(keep func(seat) bool) roster {
 	return slices.DeleteFunc(slices.Clone(r), func(s seat) bool { return !keep(s) })
 }
 
+// beyond names a pod that the StatefulSet no longer wants, or is empty.
+func (r roster) beyond(replicas int32) string {
+	if len(r) > 0 && r[len(r)-1].ordinal >= replicas {
+		return r[len(r)-1].pod.Name + " is yet to stop"
+	}
+	return ""
+}
+
 // gap says why the pods are not one whole cluster of that size, or is empty.
 func (r roster) gap(size int32) string {
 	for _, s := range r {
 		if reason, message := s.trouble(); reason != "" {
 			return fmt.Sprintf("%s: %s", s.pod.Name, message)
-		}
-		if s.ordinal >= size {
-			return s.pod.Name + " is yet to stop"
 		}
 	}
 	if len(r) < int(size) {

@@ -65,7 +65,11 @@ func (d Description) Compare(name string, entry Entry) (differing []string, foun
 	if !found {
 		return nil, false
 	}
-	for _, e := range entry.expectations() {
+	expectations := entry.expectations()
+	if m, isMap := entry.(Map); isMap && IsPattern(name) {
+		expectations = append(expectations, m.Retention.expectations()...)
+	}
+	for _, e := range expectations {
 		if !slices.Equal(significant(shown[e.path]), significant(e.want)) {
 			differing = append(differing, e.field)
 		}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/utils/ptr"
 
@@ -157,6 +158,19 @@ func MapOf(name string, s v1alpha1.MapSpec, storeProperties map[string]string) M
 		m.TieredStore = &TieredStore{true, MemoryTier{megabytes(store.MemoryCapacity.Value())}, DiskTier{true, store.DiskDeviceName}}
 	}
 	return m
+}
+
+// IsPattern reports whether a name stands for many maps, which no update can reach.
+func IsPattern(name string) bool { return name == "default" || strings.Contains(name, "*") }
+
+func (r Retention) expectations() []expectation {
+	return []expectation{
+		number("timeToLiveSeconds", "time-to-live-seconds", r.TimeToLiveSeconds),
+		number("maxIdleSeconds", "max-idle-seconds", r.MaxIdleSeconds),
+		text("eviction", "eviction@eviction-policy", r.Eviction.Policy),
+		text("eviction", "eviction@max-size-policy", r.Eviction.MaxSizePolicy),
+		number("eviction", "eviction@size", r.Eviction.Size),
+	}
 }
 
 func (Map) section() string { return "map" }

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"time"
@@ -65,7 +66,7 @@ func (m *monitor) poll(ctx context.Context) {
 		after.Client = nil
 		err = after.refresh(ctx)
 	}
-	if after.Problem = ""; err != nil {
+	if after.Problem, after.Stranger = "", errors.Is(err, client.ErrStranger); err != nil {
 		if after.Client != nil {
 			after.Client.Close()
 		}
@@ -112,7 +113,7 @@ func fold(syncs, events []client.SyncEvent) []client.SyncEvent {
 			if known.Stage != client.SyncRunning || event.Time < known.Time {
 				continue
 			}
-			event.PartitionsToSync = max(event.PartitionsToSync, known.PartitionsToSync)
+			event.Began, event.PartitionsToSync = known.Began, max(event.PartitionsToSync, known.PartitionsToSync)
 			syncs = slices.Delete(syncs, i, i+1)
 		}
 		syncs = append(syncs, event)

@@ -42,7 +42,9 @@ type Member struct {
 	// Client is nil while the member doesn't answer, and Problem then says why.
 	Client  *member.Client
 	Problem string
-	State   member.State
+	// Stranger is set if the problem is [member.ErrStranger].
+	Stranger bool
+	State    member.State
 	// Syncs has the latest event of each recent WAN sync, the newest last.
 	Syncs []member.SyncEvent
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -152,6 +153,9 @@ func (c *controller[S, E]) contribute(ctx context.Context, hz *v1alpha1.Hazelcas
 			continue
 		}
 		taken[name] = true
+		if wasRefused(s) {
+			continue
+		}
 		if entry, err := c.entryOf(ctx, s, &hz.Spec); err == nil {
 			entries[name] = entry
 		} else if stored, found := (*c.section(view.Stored))[name]; found && !lifecycle.IsStall(err) {
@@ -160,6 +164,12 @@ func (c *controller[S, E]) contribute(ctx context.Context, hz *v1alpha1.Hazelcas
 	}
 	*c.section(next) = entries
 	return err
+}
+
+// wasRefused keeps an entry out of the file, where it might stop members from starting.
+func wasRefused(s structure) bool {
+	stalled := meta.FindStatusCondition(statusOf(s).Conditions, fluxmeta.StalledCondition)
+	return stalled != nil && stalled.Reason == reasonRefused && stalled.ObservedGeneration == s.GetGeneration()
 }
 
 func (c *controller[S, E]) entryOf(ctx context.Context, s S, hz *v1alpha1.HazelcastSpec) (E, error) {

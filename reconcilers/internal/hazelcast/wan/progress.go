@@ -98,7 +98,7 @@ func (r reports) unclaimed(sync v1alpha1.MapSync) []string {
 	for _, share := range sync.Members {
 		member, _ := r.view.Member(share.PodName)
 		for _, event := range member.Syncs {
-			if event.Publisher == sync.PublisherID && event.Map == r.mapName && event.Time > share.After && !r.claimed.Has(event.ID) {
+			if event.Publisher == sync.PublisherID && event.Map == r.mapName && event.Began > share.After && !r.claimed.Has(event.ID) {
 				ids.Insert(event.ID)
 			}
 		}

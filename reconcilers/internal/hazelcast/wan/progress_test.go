@@ -17,7 +17,7 @@ func TestJudge(t *testing.T) {
 	const requestedAt = 100
 	now := time.Now()
 	finished := func(id string, at int64) client.SyncEvent {
-		return client.SyncEvent{ID: id, Time: at, Stage: client.SyncFinished, Map: "m", Publisher: "p"}
+		return client.SyncEvent{ID: id, Time: 200, Began: at, Stage: client.SyncFinished, Map: "m", Publisher: "p"}
 	}
 	member := func(pod, uid string, events ...client.SyncEvent) fleet.Member {
 		return fleet.Member{Target: fleet.Target{Pod: pod}, Client: &client.Client{UUID: uid}, Syncs: events}

@@ -85,13 +85,12 @@ func (r *replication) add(ctx context.Context, key string, m *v1alpha1.Map, view
 		return err
 	}
 	ref, spare := r.publisherRefs(key)
-	if status.PublisherID == "" {
-		// Stored first, so that whatever happens next, deletion stops the publisher.
-		status.PublisherID, status.State = ref.ID, v1alpha1.StatePending
-		r.note(key, *status)
-		if err := r.save(ctx); err != nil {
-			return err
-		}
+	// Stored first, so that whatever happens next, deletion stops the publisher. It
+	// also keeps a stale pass from taking the last one's publisher for a leftover.
+	status.PublisherID, status.State = ref.ID, cmp.Or(status.State, v1alpha1.StatePending)
+	r.note(key, *status)
+	if err := r.save(ctx); err != nil {
+		return err
 	}
 
 	publisher := config.PublisherOf(r.wr.Spec)
@@ -130,6 +129,9 @@ func (r *replication) withdraw(ctx context.Context, key string) error {
 	if status.PublisherID != "" && hz != nil {
 		status.State, status.Message = v1alpha1.StateTerminating, ""
 		r.note(key, status)
+		if err := r.save(ctx); err != nil {
+			return err
+		}
 		if err := r.retire(ctx, key, status.PublisherID, view); err != nil {
 			return err
 		}
