@@ -53,6 +53,15 @@ linters:
 
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Two deprecated names are used on purpose. Whether staticcheck sees that
+      # depends on its cache, so a nolint comment would at times count as unused.
+      - linters: [staticcheck]
+        path: reconcilers/internal/lifecycle/controller\.go
+        text: "SA1019.*GetEventRecorderFor"
+      - linters: [staticcheck]
+        path: sync/internal/commitstatus/provider\.go
+        text: "SA1019.*Proxy"
 
   settings:
     exhaustive:

@@ -29,7 +29,7 @@ func Register[T client.Object](mgr ctrl.Manager, kind Kind[T]) error {
 		kind:   kind,
 		client: client.WithFieldOwner(mgr.GetClient(), FieldOwner),
 		live:   mgr.GetAPIReader(),
-		events: mgr.GetEventRecorderFor("lockstep"), //nolint:staticcheck // Its successor writes events.k8s.io, not core/v1.
+		events: mgr.GetEventRecorderFor("lockstep"), // Deprecated, but its successor writes events.k8s.io, not core/v1.
 	}
 	// The loop's own status writes must not wake it, or they would set the pace.
 	wake := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
