@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-serial-runners: true
-  build-tags: [e2e]
+  build-tags: [e2e, openapi]
 
 issues:
   max-issues-per-linter: 0
@@ -54,7 +54,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      # Two deprecated names are used on purpose. Whether staticcheck sees that
+      # Some deprecated names are used on purpose. Whether staticcheck sees that
       # depends on its cache, so a nolint comment would at times count as unused.
       - linters: [staticcheck]
         path: reconcilers/internal/lifecycle/controller\.go
@@ -62,6 +62,9 @@ linters:
       - linters: [staticcheck]
         path: sync/internal/commitstatus/provider\.go
         text: "SA1019.*Proxy"
+      - linters: [staticcheck]
+        path: kustomize/internal/render/(patches|kustomization)\.go
+        text: "SA1019.*(PatchesStrategicMerge|PatchesJson6902|Vars|CommonLabels)"
 
   settings:
     exhaustive:

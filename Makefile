@@ -8,12 +8,12 @@ IMAGE ?= localhost/lockstep:latest
 ARCH ?= $(shell go env GOARCH)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo sandbox demo-programs build image tools test e2e lint generate check-generated
+.PHONY: help demo sandbox demo-programs build image tools test e2e check-openapi lint generate check-generated
 # Each target keeps the cores busy by itself, and check-generated writes sources.
 .NOTPARALLEL:
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: demo-programs ## Watch a push reach a local cluster and come back as a commit status (option: NODE=real)
 	@"$(TOOLS)/demo/demo" -lockstep "$(TOOLS)/demo/lockstep" -node "$(NODE)"
@@ -48,9 +48,13 @@ e2e: override IMAGE = localhost/lockstep:latest
 e2e: image ## Run the tests with real pods; needs Linux, and root or E2E_CONTEXT (option: RUN)
 	LOCKSTEP_BIN="$(CURDIR)/bin/linux/lockstep" go test -tags=e2e -count=1 -timeout=40m -v -run='$(value RUN)' ./test/e2e
 
+check-openapi: tools ## Hold the Instaclustr client and simulator to the API's description (needs SPEC=file)
+	@test -f "$(SPEC)" || { echo "Set SPEC to the path of Instaclustr's OpenAPI description." >&2; exit 1; }
+	INSTACLUSTR_OPENAPI="$(abspath $(SPEC))" go test -race=$(RACE) -tags=openapi -count=1 -run=OpenAPI ./test/integration/instaclustr
+
 lint: check-generated ## Run the linters, and check that generated files are current
 	@go run ./test/cmd/tools golangci-lint
-	go vet -tags=e2e $(PKGS)
+	go vet -tags=e2e,openapi $(PKGS)
 	"$(TOOLS)/bin/golangci-lint" run $(PKGS)
 
 generate: ## Regenerate CRDs and deep-copy methods

@@ -13,6 +13,7 @@ import (
 
 	clusterresources "github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
 	hazelcastv1 "github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
+	kafkamanagement "github.com/lockstep-gitops/lockstep/reconcilers/api/kafkamanagement/v1beta1"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/instaclustr"
 )
@@ -51,7 +52,7 @@ func CRDs() fs.FS {
 
 // AddToScheme registers the Go types of all kinds, and of their children.
 func AddToScheme(scheme *runtime.Scheme) error {
-	return errors.Join(clientgoscheme.AddToScheme(scheme), clusterresources.AddToScheme(scheme), hazelcastv1.AddToScheme(scheme))
+	return errors.Join(clientgoscheme.AddToScheme(scheme), clusterresources.AddToScheme(scheme), kafkamanagement.AddToScheme(scheme), hazelcastv1.AddToScheme(scheme))
 }
 
 // Register adds a controller for each kind to the manager, whose scheme must

@@ -17,6 +17,10 @@ const (
 	// ForeignAnnotation lists, separated by commas, the ids of resources that
 	// match an object's spec but belong to somebody else.
 	ForeignAnnotation = "lockstep.gitops/foreign"
+
+	// KeepAnnotation, set to "true", leaves an outside resource in place when its
+	// object is deleted.
+	KeepAnnotation = "lockstep.gitops/keep"
 )
 
 // Status is the part of a status that is the same for every kind.
@@ -36,6 +40,11 @@ type Status struct {
 	// reconcile.fluxcd.io/requestedAt that was acted on.
 	// +optional
 	LastHandledReconcileAt string `json:"lastHandledReconcileAt,omitempty"`
+
+	// MatchedGeneration is the last generation that a resource which can change
+	// was seen to match. If it differs from that one again, somebody changed it.
+	// +optional
+	MatchedGeneration int64 `json:"matchedGeneration,omitempty"`
 
 	// Intent is present from just before a request to create is sent until
 	// its result has been seen.

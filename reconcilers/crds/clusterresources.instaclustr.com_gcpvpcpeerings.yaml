@@ -273,6 +273,12 @@ spec:
                   LastHandledReconcileAt is the last value of the annotation
                   reconcile.fluxcd.io/requestedAt that was acted on.
                 type: string
+              matchedGeneration:
+                description: |-
+                  MatchedGeneration is the last generation that a resource which can change
+                  was seen to match. If it differs from that one again, somebody changed it.
+                format: int64
+                type: integer
               name:
                 description: Name is Instaclustr's name for the peering.
                 type: string

@@ -230,6 +230,12 @@ spec:
                   LastHandledReconcileAt is the last value of the annotation
                   reconcile.fluxcd.io/requestedAt that was acted on.
                 type: string
+              matchedGeneration:
+                description: |-
+                  MatchedGeneration is the last generation that a resource which can change
+                  was seen to match. If it differs from that one again, somebody changed it.
+                format: int64
+                type: integer
               memberStatuses:
                 additionalProperties:
                   description: State is how far a piece of configuration has got.

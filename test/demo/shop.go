@@ -23,10 +23,11 @@ const (
 
 func shopStory() []step {
 	return []step{
-		{"Push a repository: an app, and a VPC peering that it needs", firstPush},
+		{"Push a repository: an app, and the VPC peering and Kafka mirror that it needs", firstPush},
 		{"Change one line", scaleUp},
 		{"Push a broken commit", breakManifest},
 		{"Fix it", fixManifest},
+		{"Change the mirror", tightenMirror},
 		{"Edit the cluster by hand", editByHand},
 	}
 }
@@ -39,7 +40,10 @@ func firstPush(ctx context.Context, s *stage) error {
 	if err := awaitPeering(ctx, s); err != nil {
 		return err
 	}
-	if err := awaitWeb(ctx, s, "The app waited for that; now it is applied, with 2 ready pods", 2); err != nil {
+	if err := awaitMirror(ctx, s, "The Mirror is in sync", 30000); err != nil {
+		return err
+	}
+	if err := awaitWeb(ctx, s, "The app waited for both; now it is applied, with 2 ready pods", 2); err != nil {
 		return err
 	}
 	_, err = s.awaitStatuses(ctx, commit)
@@ -172,8 +176,8 @@ func requestsOnShop(ctx context.Context, s *stage, since controlplane.Mark) (con
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	requests, err := s.cluster.Audit.Requests(ctx, since, lockstepUser)
-	return requests.On("deployments", "services", "configmaps", "gcpvpcpeerings").Where(func(r controlplane.Request) bool {
-		ownPoll := r.Resource == "gcpvpcpeerings" && r.Verb == "get"
+	return requests.On("deployments", "services", "configmaps", "gcpvpcpeerings", "mirrors").Where(func(r controlplane.Request) bool {
+		ownPoll := (r.Resource == "gcpvpcpeerings" || r.Resource == "mirrors") && r.Verb == "get"
 		return r.Name != "" && r.Subresource == "" && !ownPoll
 	}), err
 }

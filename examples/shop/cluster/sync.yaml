@@ -24,7 +24,7 @@ spec:
   path: ./infrastructure
   interval: 10m
   prune: true
-  wait: true # Ready, and green, only once the peering is active.
+  wait: true # Ready, and green, only once the peering and the mirror work.
   timeout: 15m
 ---
 apiVersion: kustomize.toolkit.fluxcd.io/v1

@@ -172,8 +172,6 @@ func (b *build) publish(k *kustomization) error {
 }
 
 // respellCommonLabels spares the most common deprecated field a child process.
-//
-//nolint:staticcheck // Its very job is the deprecated field.
 func respellCommonLabels(k *types.Kustomization) {
 	if k.CommonLabels != nil {
 		k.Labels = append(slices.Clip(k.Labels), types.Label{Pairs: k.CommonLabels, IncludeSelectors: true})

@@ -11,7 +11,7 @@ import (
 )
 
 func (b *build) checkPatches(k *kustomization) error {
-	return b.checkPatchLists(k.referrer, k.PatchesStrategicMerge, slices.Concat(k.Patches, k.PatchesJson6902)) //nolint:staticcheck // Deprecated, but in wide use.
+	return b.checkPatchLists(k.referrer, k.PatchesStrategicMerge, slices.Concat(k.Patches, k.PatchesJson6902)) // Deprecated, but in wide use.
 }
 
 // checkPatchLists takes patches in the old form, where one string is either a

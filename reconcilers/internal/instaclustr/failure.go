@@ -2,6 +2,7 @@ package instaclustr
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/instaclustr/rest"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
@@ -15,18 +16,29 @@ func classify(err error) error {
 	return err
 }
 
-// classifyCreate also stalls on a request that the service won't have, and says
-// whether anything may have been made.
+// classifyCreate also says whether anything may have been made.
 func classifyCreate(err error) error {
 	if !rest.HadNoEffect(err) {
 		return err
 	}
-	switch rest.StatusCode(err) {
-	case 0, http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests:
-		return lifecycle.NoEffect(classify(err))
-	default:
-		return lifecycle.NoEffect(lifecycle.Stall(reasonRefused, "%v", err))
+	return lifecycle.NoEffect(classifyChange(err))
+}
+
+// classifyChange also stalls on a request that the service won't have.
+func classifyChange(err error) error {
+	passing := []int{0, http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests}
+	if rest.HadNoEffect(err) && !slices.Contains(passing, rest.StatusCode(err)) {
+		return lifecycle.Stall(reasonRefused, "%v", err)
 	}
+	return classify(err)
+}
+
+// classifyDelete leaves it to the next look whether a 404 means that it is gone.
+func classifyDelete(err error) error {
+	if isNotFound(err) {
+		return nil
+	}
+	return classify(err)
 }
 
 func isNotFound(err error) bool { return rest.StatusCode(err) == http.StatusNotFound }

@@ -3,7 +3,9 @@ package instaclustr
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,17 +23,40 @@ type cloud interface {
 	judge(rest.Peering) lifecycle.Verdict
 }
 
+// judgeByState serves the clouds whose states differ only in the word for success.
+func judgeByState(remote rest.Peering, success, otherSide string) lifecycle.Verdict {
+	switch strings.ToUpper(remote.StatusCode) {
+	case success:
+		return lifecycle.Ready(reasonActive, "peering %s is active", remote.ID)
+	case "GENESIS", "PROVISIONING":
+		return lifecycle.Progressing(reasonProvisioning, "Instaclustr is provisioning peering %s", remote.ID)
+	case "INACTIVE", "PENDING-ACCEPTANCE":
+		// Not a stall: the other side may be in the same commit.
+		return lifecycle.Progressing(reasonAwaitingPeer, "peering %s is inactive until you %s", remote.ID, otherSide)
+	case "FAILED":
+		return lifecycle.Stalled(reasonFailed, "peering %s failed: %s", remote.ID, cmp.Or(remote.FailureReason, "Instaclustr gives no reason"))
+	case "REJECTED", "EXPIRED":
+		return lifecycle.Stalled(reasonFailed, "peering %s has the state %s; replace this object to ask again", remote.ID, remote.StatusCode)
+	default:
+		return lifecycle.Progressing(reasonUnknownState, "Instaclustr reports the state %q for peering %s", remote.StatusCode, remote.ID)
+	}
+}
+
 // peering is the network peering that one object stands for, during one pass.
 type peering struct {
+	services
 	cloud    cloud
 	obj      client.Object
 	selector v1beta1.DataCentreSelector
 	status   *v1beta1.PeeringStatus
-	keys     keyring
-	clusters clusters
 
 	// api is set by Observe and by Search, one of which precedes every other call.
 	api *rest.Client
+}
+
+// newPeering returns what an object stands for.
+func (s services) newPeering(cloud cloud, obj client.Object, selector v1beta1.DataCentreSelector, status *v1beta1.PeeringStatus) *peering {
+	return &peering{services: s, cloud: cloud, obj: obj, selector: selector, status: status}
 }
 
 var _ lifecycle.Unnamed = (*peering)(nil)
@@ -51,13 +76,24 @@ func (p *peering) Observe(ctx context.Context) (lifecycle.Observation, error) {
 	if err != nil {
 		return lifecycle.Observation{}, classify(err)
 	}
+	if isTombstone(remote) {
+		return lifecycle.Observation{}, nil
+	}
 	p.record(remote)
-	if p.status.Intent != nil && p.status.AccountID == "" {
-		// The list may name the account only now that it has a peering.
+	if p.status.AccountID == "" {
+		// The list may name the account only now that it has a peering, and
+		// Instaclustr's operator never recorded it.
 		_, err = p.list(ctx)
 	}
-	return lifecycle.Observation{Exists: true, Verdict: p.cloud.judge(remote)}, err
+	seen := lifecycle.Observation{Exists: true, Verdict: p.cloud.judge(remote)}
+	if has, want := remote.SubnetSet(), p.cloud.request("").SubnetSet(); !slices.Equal(has, want) {
+		seen.Difference = fmt.Sprintf("peerSubnets was %v, not %v", has, want)
+	}
+	return seen, err
 }
+
+// isTombstone holds for what AWS goes on showing of a deleted peering.
+func isTombstone(remote rest.Peering) bool { return strings.EqualFold(remote.StatusCode, "deleted") }
 
 // confirmAbsence seeks a second opinion on a 404, which could also come from a
 // proxy, a lagging replica, or another account's key.
@@ -79,11 +115,19 @@ func (p *peering) Search(ctx context.Context) (lifecycle.Listing, error) {
 	all, err := p.list(ctx)
 	listing := lifecycle.Listing{Fingerprint: p.cloud.request(p.status.CDCID).Fingerprint()}
 	for _, listed := range all {
-		if listed.Fingerprint() == listing.Fingerprint {
-			listing.Matching = append(listing.Matching, listed.ID)
-		} else {
+		if listed.Fingerprint() != listing.Fingerprint {
 			listing.Others = append(listing.Others, listed.ID)
+			continue
 		}
+		if p.cloud.provider() == rest.AWS {
+			// A list has no states, and may still have what was deleted.
+			if remote, err := p.api.GetPeering(ctx, rest.AWS, listed.ID); err != nil && !isNotFound(err) {
+				return listing, classify(err)
+			} else if isTombstone(remote) {
+				continue
+			}
+		}
+		listing.Matching = append(listing.Matching, listed.ID)
 	}
 	return listing, err
 }
@@ -98,10 +142,7 @@ func (p *peering) Create(ctx context.Context) error {
 }
 
 func (p *peering) Delete(ctx context.Context) error {
-	if err := p.api.DeletePeering(ctx, p.cloud.provider(), p.status.ID); !isNotFound(err) {
-		return classify(err)
-	}
-	return nil
+	return classifyDelete(p.api.DeletePeering(ctx, p.cloud.provider(), p.status.ID))
 }
 
 // committed reports whether a peering exists or may exist. From then on the

@@ -2,12 +2,17 @@
 package instaclustr
 
 import (
+	"errors"
+
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/instaclustr/rest"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
 )
+
+// operatorFinalizer is that of Instaclustr's own operator.
+const operatorFinalizer = "instaclustr.com/deletionFinalizer"
 
 // The reasons that Instaclustr's kinds add to the loop's own.
 const (
@@ -24,6 +29,10 @@ const (
 	reasonActive              = "Active"
 	reasonFailed              = "Failed"
 	reasonUnknownState        = "UnknownState"
+	reasonInSync              = "InSync"
+	reasonOutOfSync           = "OutOfSync"
+	reasonUnknownConnect      = "UnknownConnectCluster"
+	reasonAwaitingSecret      = "AwaitingReference"
 )
 
 // Register adds the controllers, which call the API at address.
@@ -35,9 +44,27 @@ func Register(mgr ctrl.Manager, address string, noCrossNamespaceRefs bool) error
 	// Secrets and clusters are read live: an informer would hold every Secret in
 	// memory, miss other namespaces, and fail to start without the clusters' CRDs.
 	live := mgr.GetAPIReader()
-	writer := client.WithFieldOwner(mgr.GetClient(), lifecycle.FieldOwner)
-	return lifecycle.Register(mgr, gcpPeeringKind(
-		keyring{live: live, writer: writer, service: service, kind: "gcpvpcpeering"},
-		clusters{live: live, noCrossNamespaceRefs: noCrossNamespaceRefs},
-	))
+	shared := services{
+		keys:     keyring{live: live, writer: client.WithFieldOwner(mgr.GetClient(), lifecycle.FieldOwner), service: service},
+		clusters: clusters{live: live, noCrossNamespaceRefs: noCrossNamespaceRefs},
+	}
+	return errors.Join(
+		register(mgr, shared, "gcpvpcpeering", gcpPeeringKind),
+		register(mgr, shared, "awsvpcpeering", awsPeeringKind),
+		register(mgr, shared, "azurevnetpeering", azurePeeringKind),
+		register(mgr, shared, "mirror", mirrorKind),
+	)
+}
+
+// services are what the objects of one kind need from outside themselves.
+type services struct {
+	keys     keyring
+	clusters clusters
+}
+
+func register[T client.Object](mgr ctrl.Manager, s services, name string, describe func(services) lifecycle.Kind[T]) error {
+	s.keys.kind = name
+	kind := describe(s)
+	kind.Release, kind.Inherits = s.keys.release, []string{operatorFinalizer}
+	return lifecycle.Register(mgr, kind)
 }

@@ -26,7 +26,7 @@ func (v Verdict) conditions() (readiness metav1.ConditionStatus, companion strin
 }
 
 func (v Verdict) eventType() string {
-	if v.state == stalled || v.state == unknown || v.reason == reasonVanished {
+	if v.state == stalled || v.state == unknown || v.reason == reasonVanished || v.reason == reasonDrifted {
 		return corev1.EventTypeWarning
 	}
 	return corev1.EventTypeNormal

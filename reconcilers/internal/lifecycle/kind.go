@@ -1,8 +1,9 @@
 // Package lifecycle is the one loop behind every embedded reconciler.
 //
 // A kind says how to observe, create, update and delete what its objects stand
-// for or, if all of that is safe to repeat, how to converge. The loop owns the finalizer, the intent to create, the conditions, the
-// events, polling and backoff. It never writes a spec.
+// for or, if all of that is safe to repeat, how to converge. The loop owns the
+// finalizer, the intent to create, the conditions, the events, polling and
+// backoff. It never writes a spec.
 package lifecycle
 
 import (
@@ -89,7 +90,7 @@ type Checkpoint func(context.Context) error
 type Updatable interface {
 	Resource
 
-	// Update is called when Observe found the resource outdated.
+	// Update is called when Observe found a difference.
 	Update(context.Context) error
 }
 
@@ -115,9 +116,9 @@ type Unnamed interface {
 // Observation is what Observe saw.
 type Observation struct {
 	Exists bool
-	// Outdated says that an Updatable differs from the spec.
-	Outdated bool
-	// Verdict judges a resource that exists and is not outdated.
+	// Difference says how an Updatable differs from the spec, if it does.
+	Difference string
+	// Verdict judges a resource that exists and does not differ.
 	Verdict Verdict
 }
 

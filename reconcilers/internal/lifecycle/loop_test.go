@@ -97,13 +97,16 @@ func (b *bench) drainEvents() (events []string) {
 }
 
 // lamp is a named resource that can be updated.
-type lamp struct{ exists, outdated bool }
+type lamp struct {
+	exists     bool
+	difference string
+}
 
 func (l *lamp) Observe(context.Context) (Observation, error) {
-	return Observation{Exists: l.exists, Outdated: l.outdated, Verdict: Ready("Lit", "it shines")}, nil
+	return Observation{Exists: l.exists, Difference: l.difference, Verdict: Ready("Lit", "it shines")}, nil
 }
 func (l *lamp) Create(context.Context) error { l.exists = true; return nil }
-func (l *lamp) Update(context.Context) error { l.outdated = false; return nil }
+func (l *lamp) Update(context.Context) error { l.difference = ""; return nil }
 func (l *lamp) Delete(context.Context) error { l.exists = false; return nil }
 
 func TestANamedResourceIsCreatedUpdatedAndDeleted(t *testing.T) {
@@ -113,7 +116,7 @@ func TestANamedResourceIsCreatedUpdatedAndDeleted(t *testing.T) {
 	b.reconcile()
 	b.reconcile()
 	b.reconcile()
-	resource.outdated = true
+	resource.difference = "it was dimmed"
 	b.reconcile()
 	assert.Equal(t, &lamp{exists: true}, resource)
 
@@ -126,7 +129,7 @@ func TestANamedResourceIsCreatedUpdatedAndDeleted(t *testing.T) {
 	assert.Equal(t, []string{
 		"Normal Created the request to create it was accepted",
 		"Normal Lit it shines",
-		"Normal Updated the request to update it was accepted",
+		"Warning Drifted it was changed outside the cluster, and is being put back: it was dimmed",
 		"Normal Deleting waiting for the deletion to be confirmed",
 		"Normal Deleted nothing is left to delete",
 	}, b.drainEvents())

@@ -83,7 +83,13 @@ func (p *pass[T]) converge(ctx context.Context) (Verdict, error) {
 	if !seen.Exists {
 		return Progressing(reasonCreated, "the request to create it was accepted"), p.create(ctx)
 	}
-	if updatable, ok := p.resource.(Updatable); ok && seen.Outdated {
+	switch updatable, ok := p.resource.(Updatable); {
+	case !ok:
+	case seen.Difference == "":
+		p.status.MatchedGeneration = p.obj.GetGeneration()
+	case p.status.MatchedGeneration == p.obj.GetGeneration():
+		return Progressing(reasonDrifted, "it was changed outside the cluster, and is being put back: %s", seen.Difference), updatable.Update(ctx)
+	default:
 		return Progressing(reasonUpdated, "the request to update it was accepted"), updatable.Update(ctx)
 	}
 	return seen.Verdict, nil
@@ -96,6 +102,14 @@ func (p *pass[T]) dismantle(ctx context.Context) (Verdict, error) {
 		return deleted, dismantler.Dismantle(ctx)
 	} else if p.converger != nil {
 		return deleted, nil
+	}
+	switch keep := p.obj.GetAnnotations()[api.KeepAnnotation]; keep {
+	case "true":
+		return Verdict{gone, reasonKept, "the resource is left in place, as " + api.KeepAnnotation + " asks"}, nil
+	case "", "false":
+	default:
+		// A slip in this annotation must not delete what it was meant to save.
+		return Stalled(reasonInvalidKeep, "%s is %q; nothing is deleted until it is true or false", api.KeepAnnotation, keep), nil
 	}
 	seen, err := p.observe(ctx)
 	if err != nil {

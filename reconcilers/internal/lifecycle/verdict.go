@@ -10,6 +10,9 @@ import (
 const (
 	reasonCreated       = "Created"
 	reasonUpdated       = "Updated"
+	reasonDrifted       = "Drifted"
+	reasonKept          = "Kept"
+	reasonInvalidKeep   = "InvalidAnnotation"
 	reasonDeleting      = "Deleting"
 	reasonDeleted       = "Deleted"
 	reasonRetrying      = "Retrying"

@@ -92,7 +92,7 @@ func TestALaggingServiceCausesNoDuplicate(t *testing.T) {
 func TestAnEditDuringTheRequestDoesNotCostTheAnswer(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, instaclustr.Behaviour{})
-	pause := s.account.Inject(instaclustr.Fault{Call: instaclustr.Create, Pause: true})
+	pause := s.account.Inject(instaclustr.Fault{Call: instaclustr.Create, Pause: true, Harmless: true})
 	s.start()
 	p := s.createPeering("main")
 	s.awaitHits(pause, 1)
@@ -252,7 +252,7 @@ func TestAnObjectRestoredWithoutStatusAsksBeforeItCreates(t *testing.T) {
 	assert.Zero(t, s.account.Requests(instaclustr.Create))
 
 	// The annotation stays, and must not keep a vanished peering from being made again.
-	s.account.RemovePeering(existing)
+	s.account.Remove(existing)
 	s.Reconcile(p)
 	s.AwaitReady(p)
 	assert.Equal(t, []string{p.Status.ID}, s.remoteIDs())

@@ -97,7 +97,7 @@ func TestTheStateAtInstaclustrShowsInTheConditions(t *testing.T) {
 	s.start()
 	p := s.readyPeering("main")
 	enter := func(state, failure string) {
-		s.account.SetPeeringState(p.Status.ID, state, failure)
+		s.account.SetState(p.Status.ID, state, failure)
 		s.Reconcile(p)
 	}
 
@@ -127,7 +127,7 @@ func TestAPeeringDeletedOutsideIsReportedAndMadeAgain(t *testing.T) {
 	p := s.readyPeering("main")
 	first, uid := p.Status.ID, p.UID
 
-	s.account.RemovePeering(first)
+	s.account.Remove(first)
 	s.Reconcile(p)
 	s.AwaitReady(p)
 

@@ -18,11 +18,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
+	kafka "github.com/lockstep-gitops/lockstep/reconcilers/api/kafkamanagement/v1beta1"
 	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 )
@@ -67,6 +67,7 @@ func newScene(t *testing.T, behaviour instaclustr.Behaviour) *scene {
 	scheme := runtime.NewScheme()
 	require.NoError(t, clientgoscheme.AddToScheme(scheme))
 	require.NoError(t, v1beta1.AddToScheme(scheme))
+	require.NoError(t, kafka.AddToScheme(scheme))
 	s.Client, err = client.NewWithWatch(s.Config, client.Options{Scheme: scheme, FieldOwner: rig.FieldManager})
 	require.NoError(t, err)
 
@@ -75,17 +76,16 @@ func newScene(t *testing.T, behaviour instaclustr.Behaviour) *scene {
 }
 
 // start runs Lockstep against the simulator, and checks at the end that the
-// credentials reached no log, event or status.
+// credentials and the brokers' password reached no log, event or status.
 func (s *scene) start(flags ...string) *rig.Lockstep {
 	s.t.Helper()
 	lockstep := s.Start(append(flags, "--log-level=debug", "--instaclustr-url="+s.service.URL)...)
 	s.t.Cleanup(func() {
 		ctx := context.WithoutCancel(s.t.Context())
 		var events corev1.EventList
-		var peerings v1beta1.GCPVPCPeeringList
 		assert.NoError(s.t, s.Client.List(ctx, &events, client.InNamespace(s.Namespace)))
-		assert.NoError(s.t, s.Client.List(ctx, &peerings, client.InNamespace(s.Namespace)))
-		shown := fmt.Sprint(lockstep.Logs(), events, peerings)
+		shown := fmt.Sprint(lockstep.Logs(), events, s.statuses(ctx))
+		assert.NotContains(s.t, shown, brokerPassword)
 		assert.NotContains(s.t, shown, s.account.APIKey)
 		assert.NotContains(s.t, shown, s.account.Username)
 	})
@@ -128,27 +128,26 @@ func (s *scene) readyPeering(name string) *peering {
 	return p
 }
 
-func (s *scene) annotate(p *peering, key, value string) {
+func (s *scene) annotate(p client.Object, key, value string) {
 	s.t.Helper()
-	s.Edit(p, func() { metav1.SetMetaDataAnnotation(&p.ObjectMeta, key, value) })
+	s.patch(p, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, key, value))
 }
 
 // expireIntent moves the deadline of an open intent into the past.
-func (s *scene) expireIntent(p *peering) {
+func (s *scene) expireIntent(p client.Object) {
 	s.t.Helper()
-	patch := fmt.Appendf(nil, `{"status":{"intent":{"deadline":%q}}}`, time.Now().Add(-time.Minute).Format(time.RFC3339))
-	require.NoError(s.t, s.Client.Status().Patch(s.t.Context(), p, client.RawPatch(types.MergePatchType, patch)))
+	s.patchStatus(p, fmt.Sprintf(`{"intent":{"deadline":%q}}`, time.Now().Add(-time.Minute).Format(time.RFC3339)))
 	s.RequestReconcile(p)
 }
 
-// awaitWaiting returns the message of a peering that is in progress for the reason.
-func (s *scene) awaitWaiting(p *peering, reason string) string {
+// awaitWaiting returns the message of an object that is in progress for the reason.
+func (s *scene) awaitWaiting(p client.Object, reason string) string {
 	s.t.Helper()
 	return s.AwaitCondition(p, fluxmeta.ReconcilingCondition, metav1.ConditionTrue, reason).Message
 }
 
-// awaitStalled returns the message of a peering that is stalled for the reason.
-func (s *scene) awaitStalled(p *peering, reason string) string {
+// awaitStalled returns the message of an object that is stalled for the reason.
+func (s *scene) awaitStalled(p client.Object, reason string) string {
 	s.t.Helper()
 	return s.AwaitCondition(p, fluxmeta.StalledCondition, metav1.ConditionTrue, reason).Message
 }
@@ -158,9 +157,9 @@ func (s *scene) awaitHits(fault *instaclustr.Injection, hits int) {
 	s.Eventually(func(c *assert.CollectT) { assert.GreaterOrEqual(c, fault.Hits(), hits) })
 }
 
-// awaitEvents waits until the peering's events have exactly these types and
+// awaitEvents waits until the object's events have exactly these types and
 // reasons, counting repeats.
-func (s *scene) awaitEvents(p *peering, want ...string) {
+func (s *scene) awaitEvents(p client.Object, want ...string) {
 	s.t.Helper()
 	s.Await("events", func() error {
 		var got []string
@@ -174,14 +173,8 @@ func (s *scene) awaitEvents(p *peering, want ...string) {
 	})
 }
 
-// remoteIDs returns the ids of all peerings in the account, oldest first.
-func (s *scene) remoteIDs() []string {
-	var ids []string
-	for _, remote := range s.account.Peerings() {
-		ids = append(ids, remote.ID)
-	}
-	return ids
-}
+// remoteIDs returns the ids of the account's GCP peerings, oldest first.
+func (s *scene) remoteIDs() []string { return s.account.IDs(instaclustr.GCPPeering) }
 
 // awaitRemote waits until the account has that many peerings, and returns their ids.
 func (s *scene) awaitRemote(count int) []string {

@@ -1,11 +1,15 @@
 package instaclustr_test
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
@@ -69,4 +73,48 @@ func TestAnEditIsRefusedByName(t *testing.T) {
 		assert.ErrorContains(t, try(tc.of, tc.edit), tc.want)
 	}
 	assert.NoError(t, try(byID, func(s *spec) { slices.Reverse(s.PeerSubnets) }))
+}
+
+func TestTheOtherKindsRefuseAnEditByName(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, instaclustr.Behaviour{})
+	other := strconv.Quote(uuid.NewString())
+	for kind, edits := range map[instaclustr.Kind]map[string]string{
+		instaclustr.AWSPeering: {"cdcId": other, "peerAwsAccountId": `"999999999999"`, "peerVpcId": `"vpc-0123abcd"`, "peerRegion": `"EU_WEST_1"`},
+		instaclustr.AzurePeering: {
+			"cdcId": other, "peerSubscriptionId": other, "peerResourceGroup": other, "peerVirtualNetworkName": other,
+			"peerAdObjectId": "null", "peerSubnets": `["10.9.0.0/16"]`,
+		},
+		instaclustr.KafkaMirror: {
+			"kafkaConnectClusterId": other, "maxTasks": "9", "topicsRegex": `".*"`, "renameMirroredTopics": "true",
+			"sourceCluster": `[{"alias":"east","externalCluster":[{"sourceConnectionProperties":"` + brokerPassword + `"}]}]`,
+		},
+	} {
+		o := s.createSpecimen(kind, 0)
+		for field, value := range edits {
+			patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{%q:%s}}`, field, value))
+			err := s.Client.Patch(t.Context(), o.Unstructured, patch, client.DryRunAll)
+			require.ErrorContains(t, err, field+" is immutable")
+			assert.NotContains(t, err.Error(), brokerPassword, "the error becomes a commit status")
+		}
+	}
+}
+
+func TestAnInvalidSourceClusterIsRefusedWithoutItsProperties(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, instaclustr.Behaviour{})
+	inline := "{sourceConnectionProperties: " + brokerPassword
+	for source, want := range map[string]string{
+		"": "exactly one of managedCluster and externalCluster",
+		"externalCluster: [" + inline + "}], managedCluster: [{sourceKafkaClusterId: " + anyUUID + "}]": "exactly one of managedCluster and externalCluster",
+		"externalCluster: [" + inline + ", sourceConnectionPropertiesSecretRef: {name: brokers}}]":      "exactly one of sourceConnectionProperties and",
+	} {
+		_, err := s.TryApply(`
+apiVersion: kafkamanagement.instaclustr.com/v1beta1
+kind: Mirror
+metadata: {name: orders}
+spec: {kafkaConnectClusterId: ` + anyUUID + `, targetLatency: 1000, maxTasks: 1, topicsRegex: a, sourceCluster: [{alias: east, ` + source + `}]}`)
+		require.ErrorContains(t, err, want)
+		assert.NotContains(t, err.Error(), brokerPassword)
+	}
 }

@@ -1,21 +1,25 @@
 package instaclustr
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
 )
 
-// A Fault spoils requests of one kind.
+// A Fault spoils the requests for one operation.
 type Fault struct {
 	Call Call
+	// Kind, if set, spares the other kinds.
+	Kind Kind
 	// Status replaces the answer. Zero closes the connection without one.
 	Status int
 	// AfterEffect carries the request out first, so that only its answer is lost.
 	AfterEffect bool
-	// Pause keeps the client waiting until the fault is lifted. The request then
-	// gets its true answer, unless Status is set.
+	// Pause keeps the client waiting until the fault is lifted.
 	Pause bool
+	// Harmless gives the true answer after the pause.
+	Harmless bool
 	// Times is how many requests are spoilt. Zero means all, until it is lifted.
 	Times int
 }
@@ -43,11 +47,11 @@ func (i *Injection) Hits() int { return int(i.hits.Load()) }
 func (i *Injection) Lift() { i.once.Do(func() { close(i.lifted) }) }
 
 // receive counts a request and returns the fault that it meets, if any.
-func (a *Account) receive(call Call) *Injection {
+func (a *Account) receive(kind Kind, call Call) *Injection {
 	defer a.lock()()
 	a.requests[call]++
 	for _, injection := range a.faults {
-		if injection.fault.Call == call && injection.inForce() {
+		if injection.fault.Call == call && cmp.Or(injection.fault.Kind, kind) == kind && injection.inForce() {
 			injection.hits.Add(1)
 			return injection
 		}
@@ -64,8 +68,11 @@ func (i *Injection) inForce() bool {
 	}
 }
 
-// distort gives the answer to a request that met the fault.
+// distort gives the answer to a request that met the fault, or that met none.
 func (i *Injection) distort(ctx context.Context, effect func() answer) answer {
+	if i == nil {
+		return effect()
+	}
 	effect = sync.OnceValue(effect)
 	if i.fault.AfterEffect {
 		effect()
@@ -80,7 +87,7 @@ func (i *Injection) distort(ctx context.Context, effect func() answer) answer {
 	switch {
 	case i.fault.Status != 0:
 		return failure(i.fault.Status, "simulated fault")
-	case i.fault.Pause:
+	case i.fault.Harmless:
 		return effect()
 	default:
 		return answer{}

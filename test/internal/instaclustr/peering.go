@@ -1,47 +1,57 @@
 package instaclustr
 
 import (
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/netip"
+	"reflect"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 )
 
-// PeeringRequest is what a customer asks for.
+// PeeringRequest is what a customer asks for. Each cloud has its own fields.
 type PeeringRequest struct {
-	CDCID              string   `json:"cdcId"`
-	PeerProjectID      string   `json:"peerProjectId"`
-	PeerVPCNetworkName string   `json:"peerVpcNetworkName"`
-	PeerSubnets        []string `json:"peerSubnets"`
+	CDCID       string   `json:"cdcId"`
+	PeerSubnets []string `json:"peerSubnets"`
+
+	PeerProjectID      string `json:"peerProjectId,omitempty"`
+	PeerVPCNetworkName string `json:"peerVpcNetworkName,omitempty"`
+
+	PeerAWSAccountID string `json:"peerAwsAccountId,omitempty"`
+	PeerVPCID        string `json:"peerVpcId,omitempty"`
+	PeerRegion       string `json:"peerRegion,omitempty"`
+
+	PeerSubscriptionID     string `json:"peerSubscriptionId,omitempty"`
+	PeerResourceGroup      string `json:"peerResourceGroup,omitempty"`
+	PeerVirtualNetworkName string `json:"peerVirtualNetworkName,omitempty"`
+	PeerADObjectID         string `json:"peerAdObjectId,omitempty"`
 }
 
-// Peering is a GCP VPC peering as the API shows it.
+// Peering is a peering as the API shows it.
 type Peering struct {
 	PeeringRequest
-	ID                       string `json:"id"`
-	Name                     string `json:"name"`
-	DataCentreProjectID      string `json:"dataCentreProjectId"`
-	DataCentreVPCNetworkName string `json:"dataCentreVpcNetworkName"`
-	StatusCode               string `json:"statusCode,omitempty"`
-	FailureReason            string `json:"failureReason,omitempty"`
-}
+	ID            string `json:"id"`
+	Name          string `json:"name,omitempty"`
+	StatusCode    string `json:"statusCode,omitempty"`
+	FailureReason string `json:"failureReason,omitempty"`
 
-type peering struct {
-	Peering
-	created, deleted     time.Time
-	visible, provisioned bool
+	DataCentreProjectID          string `json:"dataCentreProjectId,omitempty"`
+	DataCentreVPCNetworkName     string `json:"dataCentreVpcNetworkName,omitempty"`
+	DataCentreVPCID              string `json:"dataCentreVpcId,omitempty"`
+	DataCentreSubscriptionID     string `json:"dataCentreSubscriptionId,omitempty"`
+	DataCentreResourceGroup      string `json:"dataCentreResourceGroup,omitempty"`
+	DataCentreVirtualNetworkName string `json:"dataCentreVirtualNetworkName,omitempty"`
 }
 
 // Peerings returns all that exist, visible or not, oldest first.
 func (a *Account) Peerings() []Peering {
 	defer a.lock()()
-	all := make([]Peering, len(a.peerings))
-	for i, p := range a.peerings {
-		all[i] = p.Peering
+	var all []Peering
+	for _, r := range a.resources {
+		if r.kind != KafkaMirror && r.state != tombstone {
+			all = append(all, a.showPeering(r))
+		}
 	}
 	return all
 }
@@ -49,106 +59,69 @@ func (a *Account) Peerings() []Peering {
 // AddPeering makes a peering as somebody would in the console, and returns its id.
 func (a *Account) AddPeering(req PeeringRequest) string {
 	defer a.lock()()
-	return a.add(req).ID
+	return a.add(resource{kind: req.kind(), peering: req}).id
 }
 
-// RemovePeering makes a peering vanish at once.
-func (a *Account) RemovePeering(id string) {
-	defer a.lock()()
-	a.peerings = slices.DeleteFunc(a.peerings, func(p *peering) bool { return p.ID == id })
+// SetSubnets changes a peering as somebody would in the console.
+func (a *Account) SetSubnets(id string, subnets ...string) {
+	a.edit(id, func(r *resource) { r.peering.PeerSubnets = subnets })
 }
 
-// SetPeeringState puts a peering in a state, where it stays.
-func (a *Account) SetPeeringState(id, statusCode, failureReason string) {
-	defer a.lock()()
-	for _, p := range a.peerings {
-		if p.ID == id {
-			p.StatusCode, p.FailureReason, p.provisioned = statusCode, failureReason, true
-		}
-	}
-}
-
-func (a *Account) add(req PeeringRequest) *peering {
-	id := uuid.NewString()
+func (a *Account) showPeering(r *resource) Peering {
+	p := Peering{PeeringRequest: r.peering, ID: r.id, StatusCode: r.state}
 	// The service promises no order, so give back another than was sent.
-	req.PeerSubnets = slices.Clone(req.PeerSubnets)
-	slices.Reverse(req.PeerSubnets)
-	p := &peering{created: time.Now(), Peering: Peering{
-		PeeringRequest:           req,
-		ID:                       id,
-		Name:                     "peering-" + id[:8],
-		DataCentreProjectID:      "instaclustr-" + a.ID[:8],
-		DataCentreVPCNetworkName: "network-" + id[:8],
-		StatusCode:               "GENESIS",
-	}}
-	a.peerings = append(a.peerings, p)
+	p.PeerSubnets = slices.Clone(p.PeerSubnets)
+	slices.Reverse(p.PeerSubnets)
+	owner, network := "instaclustr-"+a.ID[:8], "network-"+r.id[:8]
+	if r.kind == AWSPeering {
+		p.DataCentreVPCID = "vpc-" + r.id[:8]
+		return p
+	}
+	p.Name, p.FailureReason = "peering-"+r.id[:8], r.failureReason
+	if r.kind == GCPPeering {
+		p.DataCentreProjectID, p.DataCentreVPCNetworkName = owner, network
+	} else {
+		p.DataCentreSubscriptionID, p.DataCentreResourceGroup, p.DataCentreVirtualNetworkName = a.ID, owner, network
+	}
 	return p
 }
 
-func (a *Account) advancePeerings() {
-	a.peerings = slices.DeleteFunc(a.peerings, func(p *peering) bool {
-		return !p.deleted.IsZero() && a.completed(Deletion, p.deleted, a.behaviour.DeletionTime)
-	})
-	for _, p := range a.peerings {
-		p.visible = p.visible || a.completed(Visibility, p.created, a.behaviour.VisibilityLag)
-		switch {
-		case p.provisioned:
-		case a.completed(Provisioning, p.created, a.behaviour.ProvisioningTime):
-			p.StatusCode, p.provisioned = "ACTIVE", true
-		default:
-			p.StatusCode = "PROVISIONING"
+func (a *Account) createPeering(req request) answer {
+	return withBody(req, func(wanted PeeringRequest) answer {
+		if wanted.kind() != req.kind {
+			return failure(http.StatusBadRequest, "a field that this cloud requires is missing")
 		}
-	}
+		defer a.lock()()
+		if a.refusesDuplicate(wanted.equals) {
+			return failure(http.StatusConflict, "these networks are already peered")
+		}
+		return answerWith(http.StatusAccepted, a.showPeering(a.add(resource{kind: req.kind, peering: wanted})))
+	})
 }
 
-func (a *Account) createPeering(r request) answer {
-	if r.contentType != "application/json" {
-		return failure(http.StatusUnsupportedMediaType, "send application/json")
-	}
-	var req PeeringRequest
-	if err := json.Unmarshal(r.body, &req); err != nil {
-		return failure(http.StatusBadRequest, err.Error())
-	}
-	if err := req.validate(); err != nil {
-		return failure(http.StatusBadRequest, err.Error())
-	}
-	defer a.lock()()
-	if a.behaviour.RefuseDuplicates && slices.ContainsFunc(a.peerings, req.equals) {
-		return failure(http.StatusConflict, "these networks are already peered")
-	}
-	return answerWith(http.StatusAccepted, a.add(req).Peering)
+func (a *Account) getPeering(req request) answer {
+	return a.onResource(req, func(r *resource) answer { return answerWith(http.StatusOK, a.showPeering(r)) })
 }
 
-func (a *Account) getPeering(r request) answer {
-	defer a.lock()()
-	if p := a.visiblePeering(r.id); p != nil {
-		return answerWith(http.StatusOK, p.Peering)
-	}
-	return failure(http.StatusNotFound, "no such peering")
+func (a *Account) updatePeering(req request) answer {
+	return withBody(req, func(change subnetsChange) answer {
+		return a.onResource(req, func(r *resource) answer {
+			r.peering.PeerSubnets = change.PeerSubnets
+			return answerWith(http.StatusAccepted, a.showPeering(r))
+		})
+	})
 }
 
-func (a *Account) deletePeering(r request) answer {
-	defer a.lock()()
-	p := a.visiblePeering(r.id)
-	if p == nil {
-		return failure(http.StatusNotFound, "no such peering")
-	}
-	if p.deleted.IsZero() {
-		p.deleted = time.Now()
-	}
-	return answer{status: http.StatusNoContent}
-}
-
-func (a *Account) listPeerings(request) answer {
+func (a *Account) listPeerings(req request) answer {
 	type accountPeerings struct {
 		AccountID string    `json:"accountId"`
 		Peerings  []Peering `json:"peeringRequests"`
 	}
 	list := accountPeerings{AccountID: a.ID, Peerings: []Peering{}}
 	defer a.lock()()
-	for _, p := range a.peerings {
-		if p.visible {
-			summary := p.Peering
+	for _, r := range a.resources {
+		if r.kind == req.kind && r.visible {
+			summary := a.showPeering(r)
 			summary.StatusCode, summary.FailureReason = "", ""
 			list.Peerings = append(list.Peerings, summary)
 		}
@@ -156,31 +129,46 @@ func (a *Account) listPeerings(request) answer {
 	return answerWith(http.StatusOK, []accountPeerings{list})
 }
 
-func (a *Account) visiblePeering(id string) *peering {
-	for _, p := range a.peerings {
-		if p.ID == id && p.visible {
-			return p
-		}
+// kind is that of the cloud whose required fields the request has.
+func (p PeeringRequest) kind() Kind {
+	all := func(values ...string) bool { return !slices.Contains(values, "") }
+	switch {
+	case all(p.PeerProjectID, p.PeerVPCNetworkName):
+		return GCPPeering
+	case all(p.PeerAWSAccountID, p.PeerVPCID, p.PeerRegion):
+		return AWSPeering
+	case all(p.PeerSubscriptionID, p.PeerResourceGroup, p.PeerVirtualNetworkName):
+		return AzurePeering
+	default:
+		return ""
 	}
-	return nil
 }
 
-func (r PeeringRequest) validate() error {
-	if r.PeerProjectID == "" || r.PeerVPCNetworkName == "" || len(r.PeerSubnets) == 0 {
-		return errors.New("peerProjectId, peerVpcNetworkName and peerSubnets are required")
-	}
-	if uuid.Validate(r.CDCID) != nil {
+func (p PeeringRequest) validate() error {
+	if uuid.Validate(p.CDCID) != nil {
 		return errors.New("cdcId must be a UUID")
 	}
-	for _, subnet := range r.PeerSubnets {
+	return subnetsChange{p.PeerSubnets}.validate()
+}
+
+func (p PeeringRequest) equals(r *resource) bool {
+	other := r.peering
+	p.PeerSubnets, other.PeerSubnets = slices.Sorted(slices.Values(p.PeerSubnets)), slices.Sorted(slices.Values(other.PeerSubnets))
+	return reflect.DeepEqual(p, other)
+}
+
+type subnetsChange struct {
+	PeerSubnets []string `json:"peerSubnets"`
+}
+
+func (c subnetsChange) validate() error {
+	if len(c.PeerSubnets) == 0 {
+		return errors.New("peerSubnets is required")
+	}
+	for _, subnet := range c.PeerSubnets {
 		if prefix, err := netip.ParsePrefix(subnet); err != nil || !prefix.Addr().IsPrivate() {
 			return errors.New(subnet + " is not a private subnet")
 		}
 	}
 	return nil
-}
-
-func (r PeeringRequest) equals(p *peering) bool {
-	return r.CDCID == p.CDCID && r.PeerProjectID == p.PeerProjectID && r.PeerVPCNetworkName == p.PeerVPCNetworkName &&
-		slices.Equal(slices.Sorted(slices.Values(r.PeerSubnets)), slices.Sorted(slices.Values(p.PeerSubnets)))
 }

@@ -2,11 +2,11 @@
 // Lockstep uses, with state, delays and faults.
 //
 // It follows the published API description and shares no code with the client.
-// Where the description is silent, a Behaviour chooses the reading. Accounts
-// are independent of each other, so parallel tests can share one Server.
+// Where the description is silent, a Behaviour chooses the reading.
 package instaclustr
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,15 +17,12 @@ import (
 	"time"
 )
 
-const (
-	gcpPeerings    = "/cluster-management/v2/resources/providers/gcp/vpc-peers/v2"
-	gcpPeeringList = "/cluster-management/v2/data-sources/providers/gcp/vpc-peers/v2"
-)
-
 // Server is a simulated Instaclustr on a loopback port.
 type Server struct {
 	// URL is the value for --instaclustr-url.
 	URL string
+
+	owners owners
 
 	mu       sync.Mutex
 	accounts map[string]*Account // by username
@@ -37,23 +34,38 @@ func Start(ctx context.Context) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the Instaclustr simulator: %w", err)
 	}
-	s := &Server{URL: "http://" + listener.Addr().String(), accounts: map[string]*Account{}}
-
-	mux := http.NewServeMux()
-	mux.Handle("POST "+gcpPeerings, s.route(Create, (*Account).createPeering))
-	mux.Handle("GET "+gcpPeerings+"/{id}", s.route(Get, (*Account).getPeering))
-	mux.Handle("DELETE "+gcpPeerings+"/{id}", s.route(Delete, (*Account).deletePeering))
-	mux.Handle("GET "+gcpPeeringList, s.route(List, (*Account).listPeerings))
-
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	s := &Server{URL: "http://" + listener.Addr().String(), owners: owners{byID: map[string]*Account{}}, accounts: map[string]*Account{}}
+	server := &http.Server{Handler: s.routes(), ReadHeaderTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	go func() { _ = server.Serve(listener) }()
 	return s, nil
 }
 
+func (s *Server) routes() http.Handler {
+	const resources, lists = " /cluster-management/v2/resources/", " /cluster-management/v2/data-sources/"
+	mux := http.NewServeMux()
+	for kind, cloud := range map[Kind]string{GCPPeering: "gcp/vpc-peers", AWSPeering: "aws/vpc-peers", AzurePeering: "azure/vnet-peers"} {
+		path := "providers/" + cloud + "/v2"
+		mux.Handle("POST"+resources+path, s.route(kind, Create, (*Account).createPeering))
+		mux.Handle("GET"+resources+path+"/{id}", s.route(kind, Get, (*Account).getPeering))
+		mux.Handle("DELETE"+resources+path+"/{id}", s.route(kind, Delete, (*Account).deleteResource))
+		mux.Handle("GET"+lists+path, s.route(kind, List, (*Account).listPeerings))
+		if kind == AWSPeering {
+			mux.Handle("PUT"+resources+path+"/{id}", s.route(kind, Update, (*Account).updatePeering))
+		}
+	}
+	const mirrors = resources + "applications/kafka_connect/mirrors/v2"
+	mux.Handle("POST"+mirrors, s.route(KafkaMirror, Create, (*Account).createMirror))
+	mux.Handle("GET"+mirrors+"/{id}", s.route(KafkaMirror, Get, (*Account).getMirror))
+	mux.Handle("PUT"+mirrors+"/{id}", s.route(KafkaMirror, Update, (*Account).updateMirror))
+	mux.Handle("DELETE"+mirrors+"/{id}", s.route(KafkaMirror, Delete, (*Account).deleteResource))
+	mux.Handle("GET"+lists+"kafka_connect_cluster/{id}/mirrors/v2/{$}", s.route(KafkaMirror, List, (*Account).listMirrors))
+	return mux
+}
+
 // NewAccount opens an empty account with fresh credentials.
 func (s *Server) NewAccount(behaviour Behaviour) *Account {
-	account := newAccount(behaviour)
+	account := newAccount(behaviour, &s.owners)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.accounts[account.Username] = account
@@ -68,38 +80,51 @@ func (s *Server) authenticate(r *http.Request) (*Account, bool) {
 	return account, ok && account.APIKey == key
 }
 
-// route puts authentication, counting and faults around an operation.
-func (s *Server) route(call Call, operate func(*Account, request) answer) http.HandlerFunc {
+// route puts authentication, the rate limit and faults around an operation.
+func (s *Server) route(kind Kind, call Call, operate func(*Account, request) answer) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
+		// Once the body is drained, net/http notices a client that dies.
+		body, err := io.ReadAll(r.Body)
 		account, ok := s.authenticate(r)
-		if !ok {
-			failure(http.StatusUnauthorized, "the user name or API key is wrong").send(w)
-			return
+		effect := func() answer {
+			return operate(account, request{kind, r.PathValue("id"), r.Header.Get("Content-Type"), body})
 		}
-		req, err := readRequest(r)
-		if err != nil {
+		switch {
+		case err != nil:
 			failure(http.StatusBadRequest, err.Error()).send(w)
-			return
+		case !ok:
+			failure(http.StatusUnauthorized, "the user name or API key is wrong").send(w)
+		case !account.admit():
+			failure(http.StatusTooManyRequests, "too many requests").send(w)
+		default:
+			account.receive(kind, call).distort(r.Context(), effect).send(w)
 		}
-		effect := func() answer { return operate(account, req) }
-		if fault := account.receive(call); fault != nil {
-			fault.distort(r.Context(), effect).send(w)
-			return
-		}
-		effect().send(w)
 	}
 }
 
 type request struct {
+	kind        Kind
 	id          string
 	contentType string
 	body        []byte
 }
 
-// readRequest drains the body, after which net/http notices a client that dies.
-func readRequest(r *http.Request) (request, error) {
-	body, err := io.ReadAll(r.Body)
-	return request{id: r.PathValue("id"), contentType: r.Header.Get("Content-Type"), body: body}, err
+// withBody runs an operation on a request's body, if that is valid.
+func withBody[T interface{ validate() error }](req request, operate func(T) answer) answer {
+	if req.contentType != "application/json" {
+		return failure(http.StatusUnsupportedMediaType, "send application/json")
+	}
+	var body T
+	decoder := json.NewDecoder(bytes.NewReader(req.body))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(&body)
+	if err == nil {
+		err = body.validate()
+	}
+	if err != nil {
+		return failure(http.StatusBadRequest, err.Error())
+	}
+	return operate(body)
 }
 
 // An answer is an HTTP response. The zero value closes the connection instead.

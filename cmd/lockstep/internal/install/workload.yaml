@@ -40,6 +40,7 @@ rules:
       - source.toolkit.fluxcd.io
       - kustomize.toolkit.fluxcd.io
       - notification.toolkit.fluxcd.io
+      - kafkamanagement.instaclustr.com
       - clusterresources.instaclustr.com
       - hazelcast.com
     resources: ["*"]

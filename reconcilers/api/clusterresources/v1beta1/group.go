@@ -16,7 +16,11 @@ var GroupVersion = schema.GroupVersion{Group: "clusterresources.instaclustr.com"
 
 // AddToScheme registers the kinds of this API.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &GCPVPCPeering{}, &GCPVPCPeeringList{})
+	scheme.AddKnownTypes(GroupVersion,
+		&GCPVPCPeering{}, &GCPVPCPeeringList{},
+		&AWSVPCPeering{}, &AWSVPCPeeringList{},
+		&AzureVNetPeering{}, &AzureVNetPeeringList{},
+	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

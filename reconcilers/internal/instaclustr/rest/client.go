@@ -4,6 +4,8 @@ package rest
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,8 +24,9 @@ const (
 
 // Service is the API at one address.
 type Service struct {
-	base string
-	http *http.Client
+	base    string
+	http    *http.Client
+	budgets budgets
 }
 
 // NewService returns the API at address, which is a scheme and a host.
@@ -56,11 +59,20 @@ type Credentials struct {
 type Client struct {
 	service     *Service
 	credentials Credentials
+	// censor edits the service's explanations, which may quote a request.
+	censor func(string) string
 }
 
 // As returns a client that uses the credentials.
 func (s *Service) As(credentials Credentials) *Client {
-	return &Client{service: s, credentials: credentials}
+	return &Client{service: s, credentials: credentials, censor: credentials.redact}
+}
+
+// Censored returns a client whose errors also pass through censor.
+func (c *Client) Censored(censor func(string) string) *Client {
+	censored := *c
+	censored.censor = func(text string) string { return censor(c.censor(text)) }
+	return &censored
 }
 
 // call sends a request and decodes a successful answer.
@@ -74,6 +86,16 @@ func call[T any](ctx context.Context, c *Client, method, path string, body []byt
 		return result, errMalformed
 	}
 	return result, nil
+}
+
+func encode[T any](body T) []byte {
+	encoded, _ := json.Marshal(body) // Strings and numbers always encode.
+	return encoded
+}
+
+func fingerprint[T any](request T) string {
+	sum := sha256.Sum256(encode(request))
+	return hex.EncodeToString(sum[:16])
 }
 
 // send returns the body of a successful answer. It checks the status code first
@@ -90,14 +112,23 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]
 		req.Header.Set("Content-Type", "application/json")
 	}
 
+	budget := c.service.budgets.of(c.credentials.Username)
+	answered, err := budget.take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer answered()
 	resp, err := c.service.http.Do(req)
 	if err != nil {
 		return nil, transportError{err}
 	}
 	defer resp.Body.Close()
+	if resp.StatusCode == http.StatusTooManyRequests {
+		budget.pause(resp.Header.Get("Retry-After"))
+	}
 	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerSize))
 	if resp.StatusCode/100 != 2 {
-		return nil, statusError{code: resp.StatusCode, detail: c.credentials.redact(explanation(answer))}
+		return nil, statusError{code: resp.StatusCode, detail: c.censor(explanation(answer))}
 	}
 	if err != nil {
 		return nil, transportError{err}

@@ -26,7 +26,7 @@ func HadNoEffect(err error) bool {
 		return op.Op == "dial" || op.Op == "proxyconnect"
 	}
 	code := StatusCode(err)
-	return code/100 == 4 && code != http.StatusRequestTimeout
+	return errors.Is(err, errNotSent) || code/100 == 4 && code != http.StatusRequestTimeout
 }
 
 // statusError is an answer other than 2xx.

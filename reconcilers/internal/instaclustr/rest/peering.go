@@ -2,9 +2,6 @@ package rest
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -15,8 +12,12 @@ import (
 // Provider is the part of the peering routes that names a cloud.
 type Provider string
 
-// GCP is Google Cloud.
-const GCP Provider = "gcp/vpc-peers"
+// The clouds.
+const (
+	GCP   Provider = "gcp/vpc-peers"
+	AWS   Provider = "aws/vpc-peers"
+	Azure Provider = "azure/vnet-peers"
+)
 
 func (p Provider) collection() string    { return "/resources/providers/" + string(p) + "/v2" }
 func (p Provider) item(id string) string { return p.collection() + "/" + url.PathEscape(id) }
@@ -28,20 +29,34 @@ type PeeringRequest struct {
 	PeerSubnets        []string `json:"peerSubnets"`
 	PeerProjectID      string   `json:"peerProjectId,omitempty"`
 	PeerVPCNetworkName string   `json:"peerVpcNetworkName,omitempty"`
+
+	PeerAWSAccountID string `json:"peerAwsAccountId,omitempty"`
+	PeerVPCID        string `json:"peerVpcId,omitempty"`
+	PeerRegion       string `json:"peerRegion,omitempty"`
+
+	PeerSubscriptionID     string `json:"peerSubscriptionId,omitempty"`
+	PeerResourceGroup      string `json:"peerResourceGroup,omitempty"`
+	PeerVirtualNetworkName string `json:"peerVirtualNetworkName,omitempty"`
+	PeerADObjectID         string `json:"peerAdObjectId,omitempty"`
 }
 
 // Fingerprint is equal for requests that ask for the same peering. It is stored
 // in open intents, so it must stay the same from one release to the next.
 func (r PeeringRequest) Fingerprint() string {
 	r.CDCID = strings.ToLower(r.CDCID)
-	r.PeerSubnets = slices.Compact(slices.Sorted(slices.Values(r.PeerSubnets)))
-	sum := sha256.Sum256(r.encode())
-	return hex.EncodeToString(sum[:16])
+	r.PeerSubnets = r.SubnetSet()
+	if r.PeerVPCID != "" {
+		r.PeerSubnets = nil // On AWS they can be edited while an intent is open.
+	}
+	// Azure ignores case, and the directory's object only authorises the request.
+	r.PeerSubscriptionID, r.PeerResourceGroup = strings.ToLower(r.PeerSubscriptionID), strings.ToLower(r.PeerResourceGroup)
+	r.PeerVirtualNetworkName, r.PeerADObjectID = strings.ToLower(r.PeerVirtualNetworkName), ""
+	return fingerprint(r)
 }
 
-func (r PeeringRequest) encode() []byte {
-	encoded, _ := json.Marshal(r) // Strings always encode.
-	return encoded
+// SubnetSet returns the subnets in order, each once.
+func (r PeeringRequest) SubnetSet() []string {
+	return slices.Compact(slices.Sorted(slices.Values(r.PeerSubnets)))
 }
 
 // Peering is a peering as the service shows it. In a list it has no state.
@@ -53,6 +68,12 @@ type Peering struct {
 	FailureReason            string `json:"failureReason"`
 	DataCentreProjectID      string `json:"dataCentreProjectId"`
 	DataCentreVPCNetworkName string `json:"dataCentreVpcNetworkName"`
+
+	DataCentreVPCID string `json:"dataCentreVpcId"`
+
+	DataCentreSubscriptionID     string `json:"dataCentreSubscriptionId"`
+	DataCentreResourceGroup      string `json:"dataCentreResourceGroup"`
+	DataCentreVirtualNetworkName string `json:"dataCentreVirtualNetworkName"`
 }
 
 // AccountPeerings are the peerings of one account.
@@ -63,7 +84,7 @@ type AccountPeerings struct {
 
 // CreatePeering asks for a new peering. It is not idempotent.
 func (c *Client) CreatePeering(ctx context.Context, provider Provider, req PeeringRequest) (Peering, error) {
-	peering, err := c.callForPeering(ctx, http.MethodPost, provider.collection(), req.encode())
+	peering, err := c.callForPeering(ctx, http.MethodPost, provider.collection(), encode(req))
 	return peering, during("creating the peering", err)
 }
 
@@ -71,6 +92,12 @@ func (c *Client) CreatePeering(ctx context.Context, provider Provider, req Peeri
 func (c *Client) GetPeering(ctx context.Context, provider Provider, id string) (Peering, error) {
 	peering, err := c.callForPeering(ctx, http.MethodGet, provider.item(id), nil)
 	return peering, during("reading peering "+id, err)
+}
+
+// SetSubnets replaces the subnets of a peering. Only AWS allows it.
+func (c *Client) SetSubnets(ctx context.Context, provider Provider, id string, subnets []string) error {
+	_, err := c.send(ctx, http.MethodPut, provider.item(id), encode(map[string][]string{"peerSubnets": subnets}))
+	return during("changing the subnets of peering "+id, err)
 }
 
 // DeletePeering asks for a peering's removal, which may take a while.
