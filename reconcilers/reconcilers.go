@@ -11,14 +11,19 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	akkav1 "github.com/lockstep-gitops/lockstep/reconcilers/api/akka/v1alpha1"
 	clusterresources "github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
 	hazelcastv1 "github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
 	kafkamanagement "github.com/lockstep-gitops/lockstep/reconcilers/api/kafkamanagement/v1beta1"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/akka"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/instaclustr"
 )
 
 //go:generate controller-gen object crd paths=./api/... output:crd:dir=crds
+
+// A pod template must keep its labels, and with its descriptions is too large for `kubectl apply`.
+//go:generate controller-gen crd:generateEmbeddedObjectMeta=true,maxDescLen=0 paths=./api/akka/... output:crd:dir=crds
 
 // DefaultInstaclustrURL is the scheme and host of Instaclustr's public API.
 const DefaultInstaclustrURL = "https://api.instaclustr.com"
@@ -52,7 +57,14 @@ func CRDs() fs.FS {
 
 // AddToScheme registers the Go types of all kinds, and of their children.
 func AddToScheme(scheme *runtime.Scheme) error {
-	return errors.Join(clientgoscheme.AddToScheme(scheme), clusterresources.AddToScheme(scheme), kafkamanagement.AddToScheme(scheme), hazelcastv1.AddToScheme(scheme))
+	builder := runtime.NewSchemeBuilder(
+		clientgoscheme.AddToScheme,
+		akkav1.AddToScheme,
+		clusterresources.AddToScheme,
+		hazelcastv1.AddToScheme,
+		kafkamanagement.AddToScheme,
+	)
+	return builder.AddToScheme(scheme)
 }
 
 // Register adds a controller for each kind to the manager, whose scheme must
@@ -61,5 +73,6 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	return errors.Join(
 		instaclustr.Register(mgr, opts.InstaclustrURL, opts.NoCrossNamespaceRefs),
 		hazelcast.Register(mgr, hazelcast.Options{Namespace: opts.Namespace, NoNodeDiscovery: opts.NoHazelcastNodeDiscovery}),
+		akka.Register(mgr, opts.Namespace),
 	)
 }

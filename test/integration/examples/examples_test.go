@@ -4,6 +4,7 @@ package examples_test
 import (
 	"fmt"
 	"maps"
+	"strings"
 	"testing"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/test/internal/akkahost"
 	"github.com/lockstep-gitops/lockstep/test/internal/example"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
@@ -33,9 +35,13 @@ func TestEveryExampleGoesGreen(t *testing.T) {
 		t.Run(string(e), func(t *testing.T) {
 			r := rig.New(t)
 			r.HostMembers(string(e))
+			r.HostAkkaNodes(string(e))
 			repo := r.Repo()
 			files, err := e.Files(repo.URL, memberhost.Repository)
 			require.NoError(t, err)
+			for path, content := range files {
+				files[path] = strings.ReplaceAll(content, "registry.example.com/acme/orders", akkahost.Image)
+			}
 			commit := repo.Push(files)
 			for _, args := range e.Bootstrap(repo.Dir, repo.Server, service.NewAccount(instaclustr.Behaviour{})) {
 				// An empty namespace undoes the rig's own, which would contradict the manifests.

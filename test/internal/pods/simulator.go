@@ -90,7 +90,7 @@ func (s *Simulator) settle(ctx context.Context, name cache.ObjectName) error {
 		return err
 	}
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	status := simulate(pod)
+	status := Simulate(pod)
 	if ended || strings.Contains(pod.Spec.Containers[0].Image, Elsewhere) || pod.DeletionTimestamp != nil || equality.Semantic.DeepEqual(pod.Status, status) {
 		return nil
 	}

@@ -21,9 +21,9 @@ const (
 	Elsewhere = "elsewhere"
 )
 
-// simulate returns the status that a kubelet would report. It depends on the
+// Simulate returns the status that a kubelet would report. It depends on the
 // spec alone, so that a pod is written once and then left in peace.
-func simulate(pod *corev1.Pod) corev1.PodStatus {
+func Simulate(pod *corev1.Pod) corev1.PodStatus {
 	since := pod.CreationTimestamp
 	status := *pod.Status.DeepCopy()
 	status.StartTime = &since

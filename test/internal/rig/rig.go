@@ -40,7 +40,7 @@ type Rig struct {
 	// Namespace exists, and belongs to this test alone.
 	Namespace string
 	// Client is an administrator's, without a cache. It knows the built-in
-	// kinds, CRDs, Flux's and Hazelcast's; others work as unstructured objects.
+	// kinds, CRDs, Flux's, Hazelcast's and Akka's; others work as unstructured objects.
 	Client client.WithWatch
 	// Config and Kubeconfig, a path, are the administrator's too.
 	Config     *rest.Config

@@ -43,6 +43,7 @@ rules:
       - kafkamanagement.instaclustr.com
       - clusterresources.instaclustr.com
       - hazelcast.com
+      - app.lightbend.com
     resources: ["*"]
     verbs: [get, list, watch]
 ---

@@ -1,0 +1,59 @@
+package akka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// A ReplicaSet removes its costliest pod last. Pekko's own extension gives the
+// oldest the same cost, and counts down in hundreds.
+const (
+	oldestCost       = "10000"
+	oldestOfRoleCost = "9950"
+)
+
+// markOldest has the hosts of singletons replaced last, so that those move only once.
+func (p *pass) markOldest(ctx context.Context, nodes survey) error {
+	cluster := p.cluster.Status.Cluster
+	if cluster.Oldest == "" {
+		return nil // The last marks are better than none.
+	}
+	oldestOfRoles := slices.Collect(maps.Values(cluster.OldestPerRole))
+	var errs []error
+	for _, n := range nodes {
+		switch cost := n.pod.Annotations[corev1.PodDeletionCost]; {
+		case n.leaving():
+		case n.is(cluster.Oldest):
+			errs = append(errs, p.setCost(ctx, &n.pod, oldestCost))
+		case slices.ContainsFunc(oldestOfRoles, n.is):
+			errs = append(errs, p.setCost(ctx, &n.pod, oldestOfRoleCost))
+		case cost == oldestCost, cost == oldestOfRoleCost:
+			errs = append(errs, p.setCost(ctx, &n.pod, p.cluster.Spec.Template.Annotations[corev1.PodDeletionCost]))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// setCost removes the annotation if cost is empty.
+func (p *pass) setCost(ctx context.Context, pod *corev1.Pod, cost string) error {
+	if pod.Annotations[corev1.PodDeletionCost] == cost {
+		return nil
+	}
+	value := "null"
+	if cost != "" {
+		value = strconv.Quote(cost)
+	}
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, corev1.PodDeletionCost, value))
+	if err := p.client.Patch(ctx, pod.DeepCopy(), patch); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("setting the deletion cost of pod %s: %w", pod.Name, err)
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package akka
+
+import (
+	"context"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/reconcilers/api/akka/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
+)
+
+// A pass is one reconciliation of one cluster.
+type pass struct {
+	*controller
+
+	cluster *v1alpha1.AkkaCluster
+}
+
+// Converge looks before it applies, so that the oldest member is marked before a
+// rollout starts, and the status follows even while the spec is refused.
+func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
+	current, pods, err := p.observe(ctx)
+	if err != nil {
+		return lifecycle.Verdict{}, err
+	}
+	nodes := takeSurvey(ctx, pods)
+	p.record(nodes.spokesman())
+	split := trackSplit(p.cluster, nodes, time.Now())
+	// A pod that cannot be marked must not hold up the commit that replaces it.
+	markErr := p.markOldest(ctx, nodes)
+
+	if err := p.keepAccess(ctx, pods); err != nil {
+		return lifecycle.Verdict{}, err
+	}
+	deployment, err := p.applyDeployment(ctx, current)
+	if err != nil {
+		return lifecycle.Verdict{}, err
+	}
+	p.cluster.Status.Replicas = deployment.Status.Replicas
+	p.cluster.Status.Selector = metav1.FormatLabelSelector(deployment.Spec.Selector)
+
+	if split.Status == metav1.ConditionTrue {
+		return lifecycle.Stalled(split.Reason, "%s", split.Message), nil
+	}
+	return judge(deployment, nodes), markErr
+}
+
+// observe returns the Deployment, or nil, and its pods.
+func (p *pass) observe(ctx context.Context) (*appsv1.Deployment, []corev1.Pod, error) {
+	deployment := &appsv1.Deployment{ObjectMeta: p.meta()}
+	if found, err := p.children.Get(ctx, p.cluster, deployment); !found {
+		return nil, nil, err
+	}
+	pods, err := p.podsOf(ctx, deployment)
+	return deployment, pods, err
+}
+
+func (p *pass) record(spokesman node) {
+	status := &p.cluster.Status
+	status.ManagementHost, status.ManagementPort = spokesman.pod.Status.PodIP, spokesman.port
+	if !equality.Semantic.DeepEqual(status.Cluster, spokesman.Membership) {
+		status.Cluster, status.LastUpdate = spokesman.Membership, metav1.Now()
+	}
+}
+
+// meta names any of the children.
+func (p *pass) meta() metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: p.cluster.Namespace, Name: p.cluster.Name}
+}

@@ -1,0 +1,118 @@
+package akka_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func TestChildrenHaveUpstreamsDefaults(t *testing.T) {
+	f := start(t)
+	assert.Len(t, f.ready(template("1")), 1)
+
+	spec := f.deployment.Spec
+	assert.Equal(t, map[string]string{"app": "app"}, spec.Selector.MatchLabels)
+	assert.Equal(t, "1 0", fmt.Sprint(spec.Strategy.RollingUpdate.MaxSurge, spec.Strategy.RollingUpdate.MaxUnavailable))
+	assert.Equal(t, "app", spec.Template.Spec.ServiceAccountName)
+	assert.Equal(t, []corev1.EnvVar{
+		{Name: "AKKA_CLUSTER_BOOTSTRAP_SERVICE_NAME", Value: "app"}, {Name: "PEKKO_CLUSTER_BOOTSTRAP_SERVICE_NAME", Value: "app"},
+	}, spec.Template.Spec.Containers[0].Env)
+
+	role, binding := &rbacv1.Role{ObjectMeta: f.Meta("app")}, &rbacv1.RoleBinding{ObjectMeta: f.Meta("app")}
+	children := []client.Object{f.deployment, role, binding, &corev1.ServiceAccount{ObjectMeta: f.Meta("app")}}
+	for _, child := range children {
+		f.Get(child)
+		assert.True(t, metav1.IsControlledBy(child, f.cluster), "%T", child)
+	}
+	assert.Equal(t, []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"get", "list", "watch"}}}, role.Rules)
+	assert.Equal(t, []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: f.Namespace, Name: "app"}}, binding.Subjects)
+	assert.Empty(t, f.cluster.Finalizers)
+
+	f.ready("template: {spec: {serviceAccountName: default, " + containers("1") + "}}")
+	for _, child := range children[1:] {
+		f.AwaitGone(child)
+	}
+}
+
+func TestRemovedFieldsAndZeroReplicasTakeEffect(t *testing.T) {
+	f := start(t)
+	f.ready("strategy: {type: RollingUpdate}, " + template("1"))
+	f.ready("replicas: 2, revisionHistoryLimit: 1, strategy: {type: Recreate}, template: {metadata: {labels: {tier: back}}, spec: {hostname: h, " + containers("1") + "}}")
+	assert.Equal(t, "back", f.deployment.Spec.Template.Labels["tier"])
+
+	assert.Len(t, f.ready(template("1")), 1)
+	spec := f.deployment.Spec
+	assert.NotContains(t, spec.Template.Labels, "tier")
+	assert.Empty(t, spec.Template.Spec.Hostname)
+	assert.EqualValues(t, 10, *spec.RevisionHistoryLimit)
+	assert.Equal(t, appsv1.RollingUpdateDeploymentStrategyType, spec.Strategy.Type)
+
+	assert.Empty(t, f.ready("replicas: 0, "+template("1")))
+	assert.Zero(t, f.cluster.Status.Cluster)
+}
+
+func TestAutoscalersAreNotFought(t *testing.T) {
+	f := start(t)
+	f.ready(template("1"))
+	f.Kubectl("scale", "akkacluster/app", "--replicas=2")
+	assert.Len(t, f.ready(template("2")), 2, "a manifest without replicas leaves them")
+	assert.Contains(t, f.Kubectl("get", "akkacluster/app", "--subresource=scale", "-o=jsonpath={.status}"), `"replicas":2,"selector":"app=app"`)
+
+	f.Kubectl("scale", "deployment/app", "--replicas=3")
+	f.AwaitObject(f.deployment, "to be put back", func() bool { return *f.deployment.Spec.Replicas == 2 })
+
+	f.Kubectl("autoscale", "deployment/app", "--min=3", "--max=5")
+	f.AwaitObject(f.deployment, "to follow the autoscaler", func() bool { return *f.deployment.Spec.Replicas == 3 })
+	assert.Len(t, f.ready(template("3")), 3)
+}
+
+func TestWhatCannotBeAppliedStalls(t *testing.T) {
+	f := start(t)
+	foreign := &corev1.ServiceAccount{ObjectMeta: f.Meta("app")}
+	f.Create(foreign)
+	f.Apply(manifest(template("1")))
+	f.AwaitNotReady(f.cluster, "NameTaken")
+	f.Delete(foreign)
+	f.settle()
+
+	f.Apply(manifest("selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {" + containers("1") + "}}"))
+	assert.Contains(t, f.AwaitNotReady(f.cluster, "ChildRefused").Message, "immutable")
+	assert.Len(t, f.cluster.Status.Cluster.Members, 1)
+
+	f.Apply(manifest("progressDeadlineSeconds: 1, template: {spec: {containers: [{name: main, image: never-ready}]}}"))
+	f.AwaitCondition(f.cluster, "Stalled", metav1.ConditionTrue, "RolloutFailed")
+
+	_, err := f.TryApply(strings.Replace(manifest(template("1")), "name: app", "name: "+strings.Repeat("a", 64), 1))
+	require.ErrorContains(t, err, "up to 63 characters")
+}
+
+func TestUpstreamsDeploymentIsTakenOverWithItsOldestLast(t *testing.T) {
+	f := start(t)
+	f.lockstep.Stop()
+	owner := f.Apply(manifest("replicas: 3, " + template("1")))[0]
+	original := f.Apply(fmt.Sprintf(`
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: app
+  ownerReferences: [{apiVersion: app.lightbend.com/v1alpha1, kind: AkkaCluster, name: app, uid: %s, controller: true}]
+spec: {replicas: 3, selector: {matchLabels: {app: app}}, template: {metadata: {labels: {app: app}}, spec: {%s}}}
+`, owner.GetUID(), containers("1")))[0]
+	f.AwaitObject(f.deployment, "to be available", func() bool { return f.deployment.Status.AvailableReplicas == 3 })
+	oldest := f.host.Nodes()[2]
+	f.host.MakeOldest(oldest)
+
+	f.lockstep.Restart()
+	f.settle()
+	assert.Equal(t, original.GetUID(), f.deployment.UID)
+	require.Len(t, f.host.Removed(), 3)
+	assert.Equal(t, oldest.Pod, f.host.Removed()[2])
+}
