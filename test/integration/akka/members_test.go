@@ -98,5 +98,8 @@ func TestOldestGoesLast(t *testing.T) {
 	assert.Equal(t, oldest.Pod, f.host.Removed()[3])
 
 	f.host.MakeOldest(nodes[2])
+	nodes[1].Set(akkahost.Fault{Role: "billing"})
+	assert.ElementsMatch(t, nodes[1:], f.ready("replicas: 2, "+template("2")), "the oldest of a role is next to last")
+	assert.Equal(t, "9950", cost(nodes[1]))
 	assert.Equal(t, nodes[2:], f.ready("replicas: 1, "+template("2")))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/akka/v1alpha1"
 )
 
-// Role is that of every node.
+// Role is that of a node with no other.
 const Role = "dc-default"
 
 // Node is a pod's stand-in.
@@ -28,6 +28,8 @@ type Node struct {
 type Fault struct {
 	// Status takes the place of Up.
 	Status string
+	// Role takes the place of [Role].
+	Role string
 	// Apart puts it into a second cluster, with others that are.
 	Apart bool
 	// CutOff makes it unreachable for the nodes that are not, and them for it.
@@ -66,12 +68,14 @@ func (n *Node) view() any {
 	type object = map[string]any
 	members, unreachable := []object{}, []object{}
 	var leader, oldest v1alpha1.Address
+	oldestPerRole := map[string]v1alpha1.Address{}
 	for _, other := range n.host.nodes {
 		if other.app != n.app || other.fault.Apart != n.fault.Apart {
 			continue
 		}
-		members = append(members, object{"node": other.Address(), "nodeUid": "1", "status": cmp.Or(other.fault.Status, "Up"), "roles": []string{Role}})
-		oldest = cmp.Or(oldest, other.Address())
+		role := cmp.Or(other.fault.Role, Role)
+		members = append(members, object{"node": other.Address(), "nodeUid": "1", "status": cmp.Or(other.fault.Status, "Up"), "roles": []string{role}})
+		oldest, oldestPerRole[role] = cmp.Or(oldest, other.Address()), cmp.Or(oldestPerRole[role], other.Address())
 		if other.fault.CutOff == n.fault.CutOff {
 			leader = cmp.Or(leader, other.Address())
 		} else {
@@ -80,6 +84,6 @@ func (n *Node) view() any {
 	}
 	return object{
 		"selfNode": n.Address(), "members": members, "unreachable": unreachable,
-		"leader": leader, "oldest": oldest, "oldestPerRole": object{Role: oldest},
+		"leader": leader, "oldest": oldest, "oldestPerRole": oldestPerRole,
 	}
 }
