@@ -50,6 +50,10 @@ func MainWithPods(m *testing.M) {
 type loader func(ctx context.Context, archive string) error
 
 func (e *environment) startNode(ctx context.Context) (loader, error) {
+	// It cannot be made in isolation, and the demo, which isolates too, has no use for it.
+	if _, err := image.AkkaNode(ctx, e.box); err != nil {
+		return nil, err
+	}
 	if _, err := node.Isolate(ctx, e.box); err != nil {
 		return nil, err
 	}
@@ -99,10 +103,11 @@ func (e *environment) joinCluster(ctx context.Context) (loader, error) {
 func (e *environment) install(ctx context.Context, load loader) error {
 	root, rootErr := tools.ProjectRoot()
 	member, memberErr := image.Member(ctx, e.box)
-	if err := errors.Join(rootErr, memberErr); err != nil {
+	akkaNode, akkaErr := image.AkkaNode(ctx, e.box)
+	if err := errors.Join(rootErr, memberErr, akkaErr); err != nil {
 		return err
 	}
-	for _, archive := range []string{filepath.Join(root, "bin", "lockstep-image.tar"), member} {
+	for _, archive := range []string{filepath.Join(root, "bin", "lockstep-image.tar"), member, akkaNode} {
 		if err := load(ctx, archive); err != nil {
 			return fmt.Errorf("loading %s: %w", archive, err)
 		}
