@@ -4160,6 +4160,9 @@ spec:
               managementPort:
                 format: int32
                 type: integer
+              matchedGeneration:
+                format: int64
+                type: integer
               observedGeneration:
                 default: -1
                 format: int64
