@@ -60,7 +60,7 @@ linters:
         path: reconcilers/internal/lifecycle/controller\.go
         text: "SA1019.*GetEventRecorderFor"
       - linters: [staticcheck]
-        path: sync/internal/commitstatus/provider\.go
+        path: sync/internal/provider/settings\.go
         text: "SA1019.*Proxy"
       - linters: [staticcheck]
         path: kustomize/internal/render/(patches|kustomization)\.go

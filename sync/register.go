@@ -18,6 +18,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/commitstatus"
 	"github.com/lockstep-gitops/lockstep/sync/internal/crds"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kustomization"
+	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
@@ -70,6 +71,7 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	}
 	workers := max(opts.Concurrency, 1)
 	snapshots := &snapshot.Registry{}
+	providers := provider.NewPool(mgr.GetAPIReader())
 	return errors.Join(
 		source.Register(mgr, source.Options{
 			StoragePath: opts.StoragePath,
@@ -88,6 +90,7 @@ func Register(mgr ctrl.Manager, opts Options) error {
 			OverrideManagers:      opts.OverrideManagers,
 		}),
 		commitstatus.Register(mgr, commitstatus.Options{
+			Providers:            providers,
 			Events:               events.Recorder("notification-controller"),
 			Concurrency:          workers,
 			ClusterName:          opts.ClusterName,

@@ -43,6 +43,8 @@ func (f *flakyForge) Statuses(_ context.Context, commit string) (map[string]forg
 	return maps.Clone(f.commits[commit]), nil
 }
 
+func (*flakyForge) Fit(status forge.Status) forge.Status { return status }
+
 func (f *flakyForge) Post(_ context.Context, commit string, status forge.Status) error {
 	f.commits[commit][status.Context] = status
 	f.posts = append(f.posts, commit+"/"+status.Context)

@@ -23,6 +23,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
 )
 
 const (
@@ -32,6 +34,7 @@ const (
 
 // Options configures the controller.
 type Options struct {
+	Providers   *provider.Pool
 	Events      clientrecord.EventRecorder
 	Concurrency int
 	ClusterName string
@@ -47,7 +50,6 @@ func Register(mgr manager.Manager, opts Options) error {
 	r := &reconciler{
 		Options:   opts,
 		client:    mgr.GetClient(),
-		api:       mgr.GetAPIReader(),
 		providers: map[types.NamespacedName]*providerState{},
 	}
 	return builder.ControllerManagedBy(mgr).

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
 
@@ -30,7 +31,6 @@ type reconciler struct {
 	Options
 
 	client client.Client
-	api    client.Reader
 
 	mu        sync.Mutex
 	providers map[types.NamespacedName]*providerState
@@ -70,8 +70,12 @@ func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) er
 		clear(rd.board)
 		return nil
 	}
-	if field := unsupported(rd.provider); field != "" {
+	if field := provider.Unsupported(rd.provider); field != "" {
 		rd.warn(rd.provider, record.UnsupportedFieldReason, "Lockstep does not support "+field+", so this Provider sends nothing")
+		return nil
+	}
+	if rd.provider.Spec.CommitStatusExpr != "" {
+		rd.warn(rd.provider, record.UnsupportedFieldReason, "Lockstep does not support spec.commitStatusExpr, so this Provider sends nothing")
 		return nil
 	}
 	if err := rd.loadRoutes(ctx); err != nil {
@@ -118,11 +122,10 @@ func (rd *round) settle(ctx context.Context) error {
 	if len(rd.board.unsettled()) == 0 {
 		return nil
 	}
-	repository, transport, err := connect(ctx, rd.api, rd.provider)
+	repository, err := rd.Providers.Open(ctx, rd.provider, provider.Routine)
 	if err != nil {
 		return err
 	}
-	defer transport.CloseIdleConnections()
 	return rd.board.settle(ctx, repository)
 }
 

@@ -1,18 +1,21 @@
-// Package forge reads and writes commit statuses, with one file a forge.
+// Package forge speaks to Git forges about commit statuses and pull requests,
+// with one file a forge.
+//
+// Nothing here retries or sleeps. Errors hold no credential, no address and no
+// text of the forge's, and are the same for the same failure, so they suit a condition.
 package forge
 
 import (
 	"context"
-	"errors"
-	"net/url"
-	"strings"
+	"slices"
 )
 
 // State is a commit status's verdict, in the words that most forges use.
 type State string
 
-// The states that Lockstep posts.
+// The states that Lockstep posts. A forge's other states are read as one of these.
 const (
+	Pending State = "pending"
 	Success State = "success"
 	Failure State = "failure"
 )
@@ -22,37 +25,85 @@ type Status struct {
 	Context     string
 	State       State
 	Description string
+	// URL may be empty. A forge that needs one gets the repository's page.
+	URL string
+	// Name is optional. Bitbucket shows it in place of the context. On Azure
+	// DevOps it is the end of the context, whose start is the genre.
+	Name string
 }
 
-// Repository is one repository on a forge.
+// Repository is one repository on a forge. It is not safe for concurrent use.
 type Repository interface {
-	// Statuses returns the newest status of each context of a commit.
+	// Statuses returns the newest status of each context of a commit, keyed by
+	// the context as Fit gives it. An unknown commit has none, or is ErrNotFound.
 	Statuses(ctx context.Context, commit string) (map[string]Status, error)
-	// Post sets a status, cut to the forge's limits.
+	// Post sets a status, cut to the forge's limits. Give it the status as it was
+	// before Fit, which drops what the forge shows but cannot be compared by.
 	Post(ctx context.Context, commit string, status Status) error
+	// Fit returns a status as Statuses would after Post. It is pure and idempotent.
+	Fit(status Status) Status
 }
 
-// splitAddress splits a clone or browser URL into the forge's base URL, which may
-// have a path of its own, the owner and the repository. Its error does not quote
-// the address, as that can come from a Secret.
-func splitAddress(address string) (base, owner, name string, err error) {
-	malformed := errors.New("the address must be the repository's URL, such as https://git.example.com/owner/name")
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" {
-		return "", "", "", malformed
+// PullRequest is a pull request, or a merge request on GitLab.
+type PullRequest struct {
+	Number                             int
+	Title, Author                      string
+	HeadCommit, HeadBranch, BaseBranch string
+	// HeadRef is where the base repository keeps the head, such as refs/pull/7/head.
+	HeadRef string
+	Labels  []string
+	Draft   bool
+	// Fork is false only if the head is known to be a branch of the repository itself.
+	Fork bool
+	Open bool
+}
+
+// Comment is a comment in a pull request's conversation.
+type Comment struct {
+	ID           int64
+	Author, Body string
+	// Mine says that our own credential wrote it.
+	Mine bool
+}
+
+// PullRequests is implemented by the Repository of GitHub, GitLab, Gitea and Forgejo.
+type PullRequests interface {
+	// OpenPullRequests returns every page, by number, or an error. One that closes
+	// meanwhile shifts the pages, so confirm an absence with PullRequest.
+	OpenPullRequests(ctx context.Context) ([]PullRequest, error)
+	// PullRequest returns one, open or not.
+	PullRequest(ctx context.Context, number int) (PullRequest, error)
+	// Comments returns the oldest first, without the forge's own notes.
+	Comments(ctx context.Context, number int) ([]Comment, error)
+	// AddComment writes a comment. GitLab runs a line that starts with a slash as a
+	// command, so text from a pull request belongs in a code block.
+	AddComment(ctx context.Context, number int, body string) (id int64, err error)
+	// EditComment replaces a comment's body. A deleted one is ErrNotFound.
+	EditComment(ctx context.Context, number int, id int64, body string) error
+	// CommentLimit is the number of bytes that are certain to fit in a comment.
+	CommentLimit() int
+	// IsMaintainer reports whether a user is known to have the right to push.
+	IsMaintainer(ctx context.Context, user string) (bool, error)
+	// Checks returns the states of a commit's statuses, check runs and jobs, by name.
+	Checks(ctx context.Context, commit string) (map[string]State, error)
+}
+
+// vocabulary is a forge's words for the states. The first of each is the one to post.
+type vocabulary map[State][]string
+
+func (v vocabulary) word(state State) string {
+	if words := v[state]; len(words) > 0 {
+		return words[0]
 	}
-	switch u.Scheme {
-	case "http", "https":
-	case "ssh":
-		u.Scheme, u.Host = "https", strings.TrimSuffix(u.Host, ":"+u.Port())
-	default:
-		return "", "", "", malformed
+	return string(state) // For the forge to refuse.
+}
+
+// state reads a word. One that is not known passes for neither success nor failure.
+func (v vocabulary) state(word string) State {
+	for state, words := range v {
+		if slices.Contains(words, word) {
+			return state
+		}
 	}
-	segments := strings.Split(strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git"), "/")
-	n := len(segments)
-	if n < 2 || segments[n-1] == "" || segments[n-2] == "" {
-		return "", "", "", malformed
-	}
-	root := url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.Join(segments[:n-2], "/")}
-	return root.String(), segments[n-2], segments[n-1], nil
+	return Pending
 }

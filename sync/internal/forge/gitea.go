@@ -4,81 +4,174 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"code.gitea.io/sdk/gitea"
 )
 
-// giteaPageSize is the most that Gitea gives by default.
-const giteaPageSize = 50
+var (
+	giteaDialect = dialect{
+		name:          "Gitea",
+		rights:        "the scope write:repository, and for comments write:issue and read:user",
+		unknownCommit: "object does not exist",
+	}
+	// Gitea sets no limits. These fit a text column of any of its databases.
+	giteaLimits = limits{context: 1000, description: 4000, url: 2000}
+	giteaStates = vocabulary{Pending: {"pending"}, Success: {"success", "skipped"}, Failure: {"failure", "error", "warning"}}
+)
 
-// Gitea is a repository on Gitea or Forgejo. It is not safe for concurrent use.
-type Gitea struct {
+type giteaRepository struct {
 	client      *gitea.Client
+	memory      *Memory
 	owner, name string
 }
 
-// NewGitea returns the repository at address. It makes no request.
-func NewGitea(address, token string, httpClient *http.Client) (*Gitea, error) {
-	base, owner, name, err := splitAddress(address)
-	if err != nil {
+var _ PullRequests = (*giteaRepository)(nil)
+
+// NewGitea returns a repository on Gitea or Forgejo.
+func NewGitea(config Config) (Repository, error) {
+	base, owner, name, addressErr := splitAddress(config.Address)
+	token, tokenErr := config.Credential.token()
+	if err := errors.Join(addressErr, tokenErr); err != nil {
 		return nil, err
 	}
-	client, err := gitea.NewClient(base, gitea.SetToken(token), gitea.SetHTTPClient(httpClient), gitea.SetGiteaVersion(""))
+	httpClient := newClient(exchange{config, giteaDialect, fixed("token " + token)})
+	client, err := gitea.NewClient(base, gitea.SetHTTPClient(httpClient), gitea.SetGiteaVersion(""))
 	if err != nil {
-		return nil, err
+		return nil, explain("setting up the client", err)
 	}
-	return &Gitea{client, owner, name}, nil
+	return &giteaRepository{client, config.Memory, owner, name}, nil
 }
 
-// Statuses implements Repository.
-func (g *Gitea) Statuses(ctx context.Context, commit string) (map[string]Status, error) {
+func (g *giteaRepository) api(ctx context.Context) *gitea.Client {
 	g.client.SetContext(ctx)
-	statuses := map[string]Status{}
-	// The list is the whole history, ordered only to the second.
-	newest := map[string]int64{}
-	for page := 1; page != 0; {
-		options := gitea.ListStatusesOption{ListOptions: gitea.ListOptions{Page: page, PageSize: giteaPageSize}}
-		listed, response, err := g.client.ListStatuses(g.owner, g.name, commit, options)
+	return g.client
+}
+
+func giteaPages[T any](list func(gitea.ListOptions) ([]T, *gitea.Response, error)) ([]T, error) {
+	return allPages(1, func(page int) ([]T, int, error) {
+		items, response, err := list(gitea.ListOptions{Page: page, PageSize: pageSize})
 		if err != nil {
-			return nil, giteaError("listing statuses", response, err)
+			return nil, 0, err
 		}
-		for _, s := range listed {
-			if s.ID > newest[s.Context] {
-				newest[s.Context] = s.ID
-				statuses[s.Context] = Status{s.Context, State(s.State), s.Description}
-			}
-		}
-		page = response.NextPage
-	}
-	return statuses, nil
+		return items, response.NextPage, nil
+	})
 }
 
-// Post implements Repository.
-func (g *Gitea) Post(ctx context.Context, commit string, status Status) error {
-	g.client.SetContext(ctx)
-	_, response, err := g.client.CreateStatus(g.owner, g.name, commit, gitea.CreateStatusOption{
-		Context: status.Context, State: gitea.StatusState(status.State), Description: status.Description,
+func (*giteaRepository) Fit(status Status) Status { return giteaLimits.fit(status) }
+
+func (g *giteaRepository) Statuses(ctx context.Context, commit string) (map[string]Status, error) {
+	history, err := giteaPages(func(page gitea.ListOptions) ([]*gitea.Status, *gitea.Response, error) {
+		return g.api(ctx).ListStatuses(g.owner, g.name, commit, gitea.ListStatusesOption{ListOptions: page})
 	})
 	if err != nil {
-		return giteaError("posting a status", response, err)
+		return nil, explain("listing statuses", err)
 	}
-	return nil
+	// Gitea orders the history only to the second.
+	return byContext(ordered(history, func(s *gitea.Status) int64 { return s.ID }), func(s *gitea.Status) Status {
+		return Status{Context: s.Context, State: giteaStates.state(string(s.State)), Description: s.Description, URL: s.TargetURL}
+	}), nil
 }
 
-// giteaError leaves out the URL, and the body, which from a proxy is a whole page.
-func giteaError(doing string, response *gitea.Response, err error) error {
-	if response != nil && response.StatusCode >= http.StatusMultipleChoices {
-		hints := map[int]string{
-			http.StatusUnauthorized: " (the token is not valid)",
-			http.StatusForbidden:    " (the token needs the scope write:repository)",
-			http.StatusNotFound:     " (the repository or the commit is unknown, or hidden from the token)",
-		}
-		return fmt.Errorf("%s: Gitea answered %s%s", doing, response.Status, hints[response.StatusCode])
-	}
-	if transport, ok := errors.AsType[*url.Error](err); ok {
-		err = transport.Err
-	}
-	return fmt.Errorf("%s: %w", doing, err)
+func (g *giteaRepository) Post(ctx context.Context, commit string, status Status) error {
+	s := g.Fit(status)
+	_, _, err := g.api(ctx).CreateStatus(g.owner, g.name, commit, gitea.CreateStatusOption{
+		Context: s.Context, State: gitea.StatusState(giteaStates.word(s.State)), Description: s.Description, TargetURL: s.URL,
+	})
+	return explain("posting a status", err)
 }
+
+func (g *giteaRepository) Checks(ctx context.Context, commit string) (map[string]State, error) {
+	statuses, err := g.Statuses(ctx, commit)
+	return statesOf(statuses), err
+}
+
+func (g *giteaRepository) OpenPullRequests(ctx context.Context) ([]PullRequest, error) {
+	listed, err := giteaPages(func(page gitea.ListOptions) ([]*gitea.PullRequest, *gitea.Response, error) {
+		return g.api(ctx).ListRepoPullRequests(g.owner, g.name, gitea.ListPullRequestsOptions{ListOptions: page, State: gitea.StateOpen})
+	})
+	if err == nil && slices.Contains(listed, nil) {
+		err = errGarbled // Gitea lists null for one that it failed to load.
+	}
+	if err != nil {
+		return nil, explain("listing pull requests", err)
+	}
+	return byNumber(listed, giteaPull), nil
+}
+
+func (g *giteaRepository) PullRequest(ctx context.Context, number int) (PullRequest, error) {
+	pull, _, err := g.api(ctx).GetPullRequest(g.owner, g.name, int64(number))
+	if err == nil && pull.Index != int64(number) {
+		err = errGarbled
+	}
+	if err != nil {
+		return PullRequest{}, explain("reading a pull request", err)
+	}
+	return giteaPull(pull), nil
+}
+
+func giteaPull(p *gitea.PullRequest) PullRequest {
+	pull := PullRequest{
+		Number: int(p.Index), Title: p.Title, HeadRef: fmt.Sprintf("refs/pull/%d/head", p.Index),
+		Draft: p.Draft, Fork: true, Open: p.State == gitea.StateOpen,
+	}
+	if p.Poster != nil {
+		pull.Author = p.Poster.UserName
+	}
+	if p.Head != nil && p.Base != nil {
+		pull.HeadCommit, pull.HeadBranch, pull.BaseBranch = p.Head.Sha, p.Head.Name, p.Base.Ref
+		// Any reader can open one by pushing to refs/for/. Its head then claims to be
+		// in the repository, but is no branch.
+		pull.Fork = p.Head.RepoID <= 0 || p.Head.RepoID != p.Base.RepoID || strings.HasPrefix(p.Head.Ref, "refs/pull/")
+	}
+	for _, label := range p.Labels {
+		pull.Labels = append(pull.Labels, label.Name)
+	}
+	return pull
+}
+
+func (g *giteaRepository) Comments(ctx context.Context, number int) ([]Comment, error) {
+	listed, err := giteaPages(func(page gitea.ListOptions) ([]*gitea.Comment, *gitea.Response, error) {
+		return g.api(ctx).ListIssueComments(g.owner, g.name, int64(number), gitea.ListIssueCommentOptions{ListOptions: page})
+	})
+	if err != nil || len(listed) == 0 {
+		return nil, explain("listing comments", err)
+	}
+	self, err := g.memory.self.get(func() (string, time.Duration, error) {
+		user, _, err := g.api(ctx).GetMyUserInfo()
+		if err != nil {
+			return "", 0, err
+		}
+		return strconv.FormatInt(user.ID, 10), identityAge, nil
+	})
+	if err != nil {
+		return nil, explain("asking whose token this is", err)
+	}
+	comments := make([]Comment, len(listed))
+	for i, c := range listed {
+		comments[i] = Comment{ID: c.ID, Body: c.Body}
+		if c.Poster != nil {
+			comments[i].Author, comments[i].Mine = c.Poster.UserName, strconv.FormatInt(c.Poster.ID, 10) == self
+		}
+	}
+	return oldestFirst(comments), nil
+}
+
+func (g *giteaRepository) AddComment(ctx context.Context, number int, body string) (int64, error) {
+	comment, _, err := g.api(ctx).CreateIssueComment(g.owner, g.name, int64(number), gitea.CreateIssueCommentOption{Body: body})
+	if err != nil {
+		return 0, explain("adding a comment", err)
+	}
+	return comment.ID, nil
+}
+
+func (g *giteaRepository) EditComment(ctx context.Context, _ int, id int64, body string) error {
+	_, _, err := g.api(ctx).EditIssueComment(g.owner, g.name, id, gitea.EditIssueCommentOption{Body: body})
+	return explain("editing a comment", err)
+}
+
+// CommentLimit is the size of a text column in MySQL.
+func (*giteaRepository) CommentLimit() int { return 65535 }

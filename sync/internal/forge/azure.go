@@ -1,0 +1,99 @@
+package forge
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+var (
+	azureDialect = dialect{name: "Azure DevOps", rights: "the scope vso.code_status"}
+	// Azure DevOps documents no limits.
+	azureLimits = limits{context: 255, description: 1000, url: 2000}
+	// A failure is posted as Flux posts it.
+	azureStates = vocabulary{Pending: {"pending"}, Success: {"succeeded", "notApplicable"}, Failure: {"error", "failed"}}
+)
+
+type azureStatus struct {
+	ID      int64 `json:"id,omitempty"`
+	Context struct {
+		Genre string `json:"genre,omitempty"`
+		Name  string `json:"name"`
+	} `json:"context"`
+	State       string `json:"state"`
+	Description string `json:"description"`
+	TargetURL   string `json:"targetUrl,omitempty"`
+}
+
+type azureRepository struct {
+	client *http.Client
+	api    string
+}
+
+// NewAzureDevOps returns a repository on Azure DevOps.
+func NewAzureDevOps(config Config) (Repository, error) {
+	at := locate(config.Address)
+	n := len(at.segments)
+	if n < 3 || at.segments[n-2] != "_git" {
+		return nil, malformed("https://dev.azure.com/organization/project/_git/name")
+	}
+	token, err := config.Credential.token()
+	if err != nil {
+		return nil, err
+	}
+	return &azureRepository{
+		client: newClient(exchange{config, azureDialect, fixed(basic(":" + token))}),
+		api:    at.url(slices.Concat(at.segments[:n-2], []string{"_apis", "git", "repositories", at.segments[n-1]})...),
+	}, nil
+}
+
+// Fit reads a context as genre/name, which is how Azure DevOps shows one. Unless
+// the name is given, the genre ends at the first slash.
+func (*azureRepository) Fit(status Status) Status {
+	status.Context = strings.TrimFunc(status.Context, func(r rune) bool { return r == '/' || unicode.IsSpace(r) || unicode.IsControl(r) })
+	fitted := azureLimits.fit(status)
+	if strings.HasSuffix(fitted.Context, "/"+status.Name) {
+		fitted.Name = status.Name
+	} else {
+		fitted.Name = fitted.Context[strings.Index(fitted.Context, "/")+1:]
+	}
+	return fitted
+}
+
+func (a *azureRepository) statusesURL(commit string) string {
+	return a.api + "/commits/" + url.PathEscape(commit) + "/statuses?api-version=7.1"
+}
+
+func (a *azureRepository) Statuses(ctx context.Context, commit string) (map[string]Status, error) {
+	type page struct {
+		Value []azureStatus `json:"value"`
+	}
+	listed, err := allPages(0, func(skip int) ([]azureStatus, int, error) {
+		listed, err := getJSON[page](ctx, a.client, fmt.Sprintf("%s&latestOnly=true&top=%d&skip=%d", a.statusesURL(commit), pageSize, skip))
+		// This is a tenth of the default size, so a shorter page is the last.
+		if len(listed.Value) < pageSize {
+			return listed.Value, 0, err
+		}
+		return listed.Value, skip + len(listed.Value), err
+	})
+	if err != nil {
+		return nil, explain("listing statuses", err)
+	}
+	return byContext(ordered(listed, func(s azureStatus) int64 { return s.ID }), func(s azureStatus) Status {
+		return Status{
+			Context: strings.TrimPrefix(s.Context.Genre+"/"+s.Context.Name, "/"), Name: s.Context.Name,
+			State: azureStates.state(s.State), Description: s.Description, URL: s.TargetURL,
+		}
+	}), nil
+}
+
+func (a *azureRepository) Post(ctx context.Context, commit string, status Status) error {
+	s := a.Fit(status)
+	posted := azureStatus{State: azureStates.word(s.State), Description: s.Description, TargetURL: s.URL}
+	posted.Context.Genre, posted.Context.Name = strings.TrimSuffix(strings.TrimSuffix(s.Context, s.Name), "/"), s.Name
+	return explain("posting a status", postJSON(ctx, a.client, a.statusesURL(commit), posted))
+}

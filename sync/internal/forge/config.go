@@ -1,0 +1,81 @@
+package forge
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// Config says how to reach a repository. No constructor makes a request.
+type Config struct {
+	// Address is the repository's clone or browser URL.
+	Address    string
+	Credential Credential
+	Transport  http.RoundTripper
+	// Timeout bounds each request.
+	Timeout time.Duration
+	Gate    Gate
+	// Memory belongs to one credential on one forge.
+	Memory *Memory
+}
+
+// Credential holds what a Secret offers. Each forge takes what it can use.
+type Credential struct {
+	Token, Username, Password string
+	App                       App
+}
+
+// token returns the credential of a forge that takes nothing but tokens.
+func (c Credential) token() (string, error) {
+	if token := cmp.Or(c.Token, c.Password); token != "" {
+		return token, nil
+	}
+	return "", errors.New("spec.secretRef must name a Secret with the key token or password")
+}
+
+func basic(userAndPassword string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(userAndPassword))
+}
+
+// Memory keeps what saves requests. It is safe for concurrent use, and may be lost
+// at any time. The zero value is empty.
+type Memory struct {
+	// self is how the forge names the credential's user.
+	self     memo
+	appToken memo
+	// pages maps URLs to their last taggedPage.
+	pages sync.Map
+}
+
+// memo is a value that is fetched by one caller at a time, and kept for a while.
+type memo struct {
+	mu      sync.Mutex
+	value   string
+	expires time.Time
+}
+
+// identityAge is how long the answer to "who am I" is believed.
+const identityAge = 24 * time.Hour
+
+func (m *memo) get(fetch func() (value string, keep time.Duration, err error)) (string, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if time.Now().Before(m.expires) {
+		return m.value, nil
+	}
+	value, keep, err := fetch()
+	if err != nil {
+		return "", err
+	}
+	m.value, m.expires = value, time.Now().Add(keep)
+	return value, nil
+}
+
+func (m *memo) forget() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.expires = time.Time{}
+}

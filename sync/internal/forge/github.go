@@ -1,0 +1,244 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/go-github/v93/github"
+)
+
+var (
+	githubDialect = dialect{
+		name:          "GitHub",
+		rights:        "write access to commit statuses, and for pull requests write access to them and read access to checks",
+		unknownCommit: "No commit found for SHA",
+	}
+	githubLimits = limits{context: 255, description: 140, url: 2000, basicPlane: true}
+	githubStates = vocabulary{Pending: {"pending"}, Success: {"success"}, Failure: {"failure", "error"}}
+	// A check run has no conclusion until it is complete.
+	githubConclusions = vocabulary{
+		Success: {"success", "neutral", "skipped"},
+		Failure: {"failure", "cancelled", "timed_out", "action_required", "stale", "startup_failure"},
+	}
+)
+
+type githubRepository struct {
+	api         *github.Client
+	app         *githubApp // nil with a token
+	memory      *Memory
+	owner, name string
+}
+
+var _ PullRequests = (*githubRepository)(nil)
+
+// NewGitHub returns a repository on GitHub or GitHub Enterprise Server.
+func NewGitHub(config Config) (Repository, error) {
+	base, owner, name, err := splitAddress(config.Address)
+	if err != nil {
+		return nil, err
+	}
+	g := &githubRepository{memory: config.Memory, owner: owner, name: name}
+	root := githubRoot(base)
+	var transport http.RoundTripper
+	switch token, err := config.Credential.token(); {
+	case err == nil:
+		transport = exchange{config, githubDialect, fixed("Bearer " + token)}
+	case config.Credential.App == App{}:
+		return nil, fmt.Errorf("%w, or a GitHub App's keys", err)
+	default:
+		if g.app, err = newGitHubApp(config, root, owner, name); err != nil {
+			return nil, err
+		}
+		transport = g.app
+	}
+	if g.api, err = newGitHubClient(root, conditional{transport, config.Memory}); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// githubRoot returns the API's root, given that of the web pages.
+func githubRoot(base string) string {
+	_, host, _ := strings.Cut(base, "://")
+	if host = strings.TrimPrefix(host, "www."); host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
+		return "https://api." + host + "/"
+	}
+	return base + "/api/v3/"
+}
+
+func newGitHubClient(root string, transport http.RoundTripper) (*github.Client, error) {
+	client, err := github.NewClient(github.WithHTTPClient(newClient(transport)), github.WithURLs(&root, nil), github.WithDisableRateLimitCheck())
+	return client, explain("setting up the client", err)
+}
+
+func githubPages[T any](list func(github.ListOptions) ([]T, *github.Response, error)) ([]T, error) {
+	return allPages(1, func(page int) ([]T, int, error) {
+		items, response, err := list(github.ListOptions{Page: page, PerPage: pageSize})
+		if err != nil {
+			return nil, 0, err
+		}
+		return items, response.NextPage, nil
+	})
+}
+
+// Fit lowers the context, because GitHub takes no notice of its case.
+func (*githubRepository) Fit(status Status) Status {
+	status = githubLimits.fit(status)
+	status.Context = strings.ToLower(status.Context)
+	return status
+}
+
+func (g *githubRepository) latest(ctx context.Context, commit string) ([]*github.RepoStatus, error) {
+	listed, err := githubPages(func(page github.ListOptions) ([]*github.RepoStatus, *github.Response, error) {
+		combined, response, err := g.api.Repositories.GetCombinedStatus(ctx, g.owner, g.name, commit, &page)
+		return combined.GetStatuses(), response, err
+	})
+	return ordered(listed, (*github.RepoStatus).GetID), explain("listing statuses", err)
+}
+
+func (g *githubRepository) Statuses(ctx context.Context, commit string) (map[string]Status, error) {
+	listed, err := g.latest(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	return byContext(listed, func(s *github.RepoStatus) Status {
+		return Status{
+			Context: strings.ToLower(s.GetContext()), State: githubStates.state(s.GetState()),
+			Description: s.GetDescription(), URL: s.GetTargetURL(),
+		}
+	}), nil
+}
+
+func (g *githubRepository) Post(ctx context.Context, commit string, status Status) error {
+	s := githubLimits.fit(status)
+	_, _, err := g.api.Repositories.CreateStatus(ctx, g.owner, g.name, commit, github.RepoStatus{
+		Context: &s.Context, State: new(githubStates.word(s.State)), Description: &s.Description, TargetURL: optional(s.URL),
+	})
+	return explain("posting a status", err)
+}
+
+func (g *githubRepository) Checks(ctx context.Context, commit string) (map[string]State, error) {
+	statuses, err := g.latest(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := githubPages(func(page github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
+		result, response, err := g.api.Checks.ListCheckRunsForRef(ctx, g.owner, g.name, commit, &github.ListCheckRunsOptions{ListOptions: page})
+		return result.GetCheckRuns(), response, err
+	})
+	if err != nil {
+		return nil, explain("listing check runs", err)
+	}
+	checks := map[string]State{}
+	for _, s := range statuses {
+		checks[s.GetContext()] = githubStates.state(s.GetState())
+	}
+	// Workflows can share a name with each other and with a status. The worst counts.
+	for _, run := range runs {
+		state := githubConclusions.state(run.GetConclusion())
+		if other, ok := checks[run.GetName()]; !ok || other == Success || state == Failure {
+			checks[run.GetName()] = state
+		}
+	}
+	return checks, nil
+}
+
+func (g *githubRepository) OpenPullRequests(ctx context.Context) ([]PullRequest, error) {
+	listed, err := githubPages(func(page github.ListOptions) ([]*github.PullRequest, *github.Response, error) {
+		pulls, response, err := g.api.PullRequests.List(ctx, g.owner, g.name, &github.PullRequestListOptions{State: "open", ListOptions: page})
+		// A full page can gain a successor and keep its ETag.
+		if err == nil && len(pulls) == pageSize {
+			response.NextPage = page.Page + 1
+		}
+		return pulls, response, err
+	})
+	if err != nil {
+		return nil, explain("listing pull requests", err)
+	}
+	return byNumber(listed, githubPull), nil
+}
+
+func (g *githubRepository) PullRequest(ctx context.Context, number int) (PullRequest, error) {
+	pull, _, err := g.api.PullRequests.Get(ctx, g.owner, g.name, number)
+	if err == nil && pull.GetNumber() != number {
+		err = errGarbled
+	}
+	if err != nil {
+		return PullRequest{}, explain("reading a pull request", err)
+	}
+	return githubPull(pull), nil
+}
+
+func githubPull(p *github.PullRequest) PullRequest {
+	source := p.GetHead().GetRepo().GetID()
+	pull := PullRequest{
+		Number: p.GetNumber(), Title: p.GetTitle(), Author: p.GetUser().GetLogin(),
+		HeadCommit: p.GetHead().GetSHA(), HeadBranch: p.GetHead().GetRef(), BaseBranch: p.GetBase().GetRef(),
+		HeadRef: fmt.Sprintf("refs/pull/%d/head", p.GetNumber()),
+		Draft:   p.GetDraft(), Fork: source == 0 || source != p.GetBase().GetRepo().GetID(), Open: p.GetState() == "open",
+	}
+	for _, label := range p.Labels {
+		pull.Labels = append(pull.Labels, label.GetName())
+	}
+	return pull
+}
+
+func (g *githubRepository) Comments(ctx context.Context, number int) ([]Comment, error) {
+	listed, err := githubPages(func(page github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
+		return g.api.Issues.ListComments(ctx, g.owner, g.name, number, &github.IssueListCommentsOptions{ListOptions: page})
+	})
+	if err != nil || len(listed) == 0 {
+		return nil, explain("listing comments", err)
+	}
+	self, err := g.memory.self.get(func() (string, time.Duration, error) {
+		if g.app != nil {
+			app, _, err := g.app.api.Apps.Get(ctx, "")
+			return app.GetSlug() + "[bot]", identityAge, err
+		}
+		user, _, err := g.api.Users.Get(ctx, "")
+		return strconv.FormatInt(user.GetID(), 10), identityAge, err
+	})
+	if err != nil {
+		return nil, explain("asking whose token this is", err)
+	}
+	comments := make([]Comment, len(listed))
+	for i, c := range listed {
+		// An App is known by a login that no person can take; a person's can change hands.
+		author := strconv.FormatInt(c.GetUser().GetID(), 10)
+		if g.app != nil {
+			author = c.GetUser().GetLogin()
+		}
+		comments[i] = Comment{ID: c.GetID(), Author: c.GetUser().GetLogin(), Body: c.GetBody(), Mine: author == self}
+	}
+	return oldestFirst(comments), nil
+}
+
+func (g *githubRepository) AddComment(ctx context.Context, number int, body string) (int64, error) {
+	comment, _, err := g.api.Issues.CreateComment(ctx, g.owner, g.name, number, github.IssueCommentRequest{Body: body})
+	return comment.GetID(), explain("adding a comment", err)
+}
+
+func (g *githubRepository) EditComment(ctx context.Context, _ int, id int64, body string) error {
+	_, _, err := g.api.Issues.UpdateComment(ctx, g.owner, g.name, id, github.IssueCommentRequest{Body: body})
+	return explain("editing a comment", err)
+}
+
+func (*githubRepository) CommentLimit() int { return 65536 }
+
+func (g *githubRepository) IsMaintainer(ctx context.Context, user string) (bool, error) {
+	if user == "" {
+		return false, nil
+	}
+	level, _, err := g.api.Repositories.GetPermissionLevel(ctx, g.owner, g.name, url.PathEscape(user))
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	// The role "maintain" is given as "write".
+	return level.GetPermission() == "admin" || level.GetPermission() == "write", explain("reading a user's rights", err)
+}
