@@ -54,8 +54,14 @@ func (m *mirror) download(ctx context.Context, session *remote.Session, c *conte
 	if len(wants) == 0 {
 		return nil
 	}
-	haves := c.among(slices.Concat(m.holds.of(holder), m.holds.all()))
-	for _, request := range session.Plan(wants, haves[:min(len(haves), maxHaves)]) {
+	return c.download(ctx, session, remote.Request{Wants: wants, Haves: slices.Concat(m.holds.of(holder), m.holds.all())}, commits)
+}
+
+// download tries the ways to get a pack in turn, until one completes the commits.
+func (c *contents) download(ctx context.Context, session *remote.Session, wish remote.Request, commits []plumbing.Hash) (err error) {
+	haves := c.among(wish.Haves)
+	for _, request := range session.Plan(wish.Wants, haves[:min(len(haves), maxHaves)]) {
+		request.Depth = wish.Depth
 		err = c.store.Add(commits, func(pack io.Writer) error { return session.Fetch(ctx, request, pack) })
 		if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrDamaged) {
 			break

@@ -107,10 +107,7 @@ func (ms *Mirrors) fetch(ctx context.Context, session *remote.Session, holder Ho
 	if err != nil {
 		return nil, err
 	}
-	ms.mu.Lock()
-	m := ms.mirror(filepath.Join(ms.dir, query.Remote.Fingerprint(ms.salt)+mirrorSuffix))
-	err = m.holds.add(holder, commitsOf(targets))
-	ms.mu.Unlock()
+	m, err := ms.hold(query.Remote, holder, commitsOf(targets))
 	if err != nil {
 		return nil, err
 	}

@@ -55,6 +55,18 @@ func (r *Repo) Git(args ...string) string {
 	return string(bytes.TrimSpace(r.run("", args...)))
 }
 
+// TryGit is Git for a command that may fail, and reports whether it succeeded.
+func (r *Repo) TryGit(args ...string) (string, bool) {
+	output, err := r.command(args...).Output()
+	return string(bytes.TrimSpace(output)), err == nil
+}
+
+func (r *Repo) command(args ...string) *exec.Cmd {
+	command := exec.CommandContext(r.t.Context(), "git", args...)
+	command.Dir, command.Env = r.Dir, environment()
+	return command
+}
+
 // Pack returns a pack of the objects that git-rev-list finds for revisions.
 func (r *Repo) Pack(revisions ...string) []byte {
 	r.t.Helper()
@@ -64,8 +76,7 @@ func (r *Repo) Pack(revisions ...string) []byte {
 func (r *Repo) run(input string, args ...string) []byte {
 	r.t.Helper()
 	var stderr bytes.Buffer
-	command := exec.CommandContext(r.t.Context(), "git", args...)
-	command.Dir, command.Env = r.Dir, environment()
+	command := r.command(args...)
 	command.Stdin, command.Stderr = strings.NewReader(input), &stderr
 	output, err := command.Output()
 	require.NoError(r.t, err, "git %s: %s", args, &stderr)

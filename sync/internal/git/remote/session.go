@@ -96,7 +96,9 @@ type Request struct {
 	// Haves are commits whose whole trees the client holds. The pack leaves
 	// their objects out, and may hold deltas against them.
 	Haves []plumbing.Hash
-	// History asks for the ancestors of Wants too.
+	// Depth, if set, asks for that many generations, counting Wants.
+	Depth int
+	// History asks for all ancestors of Wants.
 	History bool
 }
 
@@ -156,8 +158,8 @@ func (r Request) message(offered *capability.List) (*packp.UploadPackRequest, er
 	message.Shallows = r.Haves
 	// With a depth, the merge of an old branch cannot drag in all history. But
 	// Git then leaves out the objects of Haves only if the pack is thin.
-	if len(r.Haves) == 0 || offered.Supports(capability.ThinPack) {
-		message.Depth = packp.DepthCommits(1)
+	if r.Depth > 0 || len(r.Haves) == 0 || offered.Supports(capability.ThinPack) {
+		message.Depth = packp.DepthCommits(max(r.Depth, 1))
 	}
 	return message, message.Capabilities.Set(capability.Shallow)
 }
