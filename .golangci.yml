@@ -112,6 +112,10 @@ linters:
               desc: controllers meet through the cluster or a library
             - pkg: github.com/lockstep-gitops/lockstep/sync/internal/commitstatus$
               desc: controllers meet through the cluster or a library
+            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/report$
+              desc: controllers meet through the cluster or a library
+            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/preview$
+              desc: controllers meet through the cluster or a library
         sync:
           files: ["${base-path}/sync/**"]
           deny:

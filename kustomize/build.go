@@ -31,6 +31,8 @@ type Object struct {
 	// File is the repository path of the file that declares the object. For a
 	// generated object, that is the file that configures the generator.
 	File string
+	// Incomplete is set if the object has a stand-in for a withheld variable.
+	Incomplete bool
 }
 
 // Build renders the folder dir of files. Dir is written like a Kustomization's
@@ -102,7 +104,7 @@ func buildObjects(ctx context.Context, files *record.Recorder, dir string, opts 
 		if err := json.Unmarshal(manifest.JSON, &object.Object); err != nil {
 			return nil, fmt.Errorf("%s: %w", object.File, err)
 		}
-		if err := variables.substitute(object.Unstructured, manifest.JSON); err != nil {
+		if err := variables.substitute(&object, manifest.JSON); err != nil {
 			return nil, fmt.Errorf("%s: %s: %w", object.File, object.describe(), err)
 		}
 		object.mergeMetadata("labels", opts.CommonLabels)

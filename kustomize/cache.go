@@ -7,7 +7,7 @@ import (
 )
 
 // Cache remembers the last build of one folder. The zero value is ready for
-// use. A Cache is not safe for concurrent use.
+// use, and a copy goes its own way. A Cache is not safe for concurrent use.
 type Cache struct {
 	dir  string
 	opts Options
@@ -30,3 +30,6 @@ func (c *Cache) Build(ctx context.Context, files fs.FS, dir string, opts Options
 	}
 	return built.result, built.err
 }
+
+// Inputs returns what the remembered build read, also if it failed.
+func (c *Cache) Inputs() Inputs { return c.last.inputs }

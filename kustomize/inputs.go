@@ -19,6 +19,14 @@ func (in Inputs) Unchanged(files fs.FS) bool {
 	return in.log != nil && in.log.Matches(files)
 }
 
+// Digest is equal for builds that read the same, and empty for the zero Inputs.
+func (in Inputs) Digest() string {
+	if in.log == nil {
+		return ""
+	}
+	return in.log.Digest()
+}
+
 // HashFS is a filesystem that knows the hash of a file's content without
 // reading it, as Git does. It lets [Inputs.Unchanged] skip unchanged files.
 type HashFS interface {

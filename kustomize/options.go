@@ -57,11 +57,19 @@ type Image struct {
 	Name, NewName, NewTag, Digest string
 }
 
+// StandInPrefix begins the stand-in for a withheld variable. Its name follows.
+const StandInPrefix = "withheld-"
+
 // Substitution holds the variables of a build.
 type Substitution struct {
 	Variables map[string]string
 	// Always substitutes even without variables, so that defaults apply.
 	Always bool
+	// Withheld names variables whose values are not to be known. Each is filled
+	// with a stand-in, and makes its object Incomplete.
+	Withheld []string
+	// WithholdUndefined treats any other unknown variable likewise.
+	WithholdUndefined bool
 }
 
 // clone returns options that share no memory with o.
@@ -78,7 +86,8 @@ func (o Options) clone() Options {
 	o.CommonLabels = maps.Clone(o.CommonLabels)
 	o.CommonAnnotations = maps.Clone(o.CommonAnnotations)
 	if s := o.Substitution; s != nil {
-		o.Substitution = &Substitution{Variables: maps.Clone(s.Variables), Always: s.Always}
+		o.Substitution = new(*s)
+		o.Substitution.Variables, o.Substitution.Withheld = maps.Clone(s.Variables), slices.Clone(s.Withheld)
 	}
 	return o
 }

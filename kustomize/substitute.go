@@ -23,26 +23,44 @@ const (
 var variableName = regexp.MustCompile(`^[_A-Za-z][_A-Za-z0-9]*$`)
 
 // substituter fills placeholders from its variables. A nil one changes nothing.
-type substituter map[string]string
+type substituter struct {
+	*Substitution
 
-func newSubstituter(s *Substitution) (substituter, error) {
-	if s == nil || len(s.Variables) == 0 && !s.Always {
+	values map[string]string
+}
+
+func newSubstituter(s *Substitution) (*substituter, error) {
+	if s == nil || len(s.Variables)+len(s.Withheld) == 0 && !s.Always && !s.WithholdUndefined {
 		return nil, nil
 	}
-	variables := make(substituter, len(s.Variables))
+	variables := make(map[string]string, len(s.Variables))
 	for _, name := range slices.Sorted(maps.Keys(s.Variables)) {
 		if !variableName.MatchString(name) {
 			return nil, fmt.Errorf("variable name %q is invalid: use letters, digits and _, and start with no digit", name)
 		}
 		variables[name] = strings.ReplaceAll(s.Variables[name], "\n", "")
 	}
-	return variables, nil
+	return &substituter{s, variables}, nil
+}
+
+func (s *substituter) withholds(name string) bool {
+	_, defined := s.values[name]
+	return slices.Contains(s.Withheld, name) || !defined && s.WithholdUndefined
+}
+
+func (s *substituter) lookUp(name string) (string, bool) {
+	if s.withholds(name) {
+		// Lower case and dashes suit the most fields.
+		return StandInPrefix + strings.ToLower(strings.ReplaceAll(name, "_", "-")), true
+	}
+	value, found := s.values[name]
+	return value, found
 }
 
 // substitute works on the object's YAML text, as Flux does, so that a value
 // can become a number, a list or a map.
-func (s substituter) substitute(object *unstructured.Unstructured, asJSON []byte) error {
-	if s == nil || !bytes.ContainsRune(asJSON, '$') || optsOut(object) {
+func (s *substituter) substitute(object *Object, asJSON []byte) error {
+	if s == nil || !bytes.ContainsRune(asJSON, '$') || optsOut(object.Unstructured) {
 		return nil
 	}
 	text, err := yaml.JSONToYAML(asJSON)
@@ -55,7 +73,7 @@ func (s substituter) substitute(object *unstructured.Unstructured, asJSON []byte
 	}
 	var used []string
 	filled, err := template.Execute(func(name string) (string, bool) {
-		value, found := s[name]
+		value, found := s.lookUp(name)
 		if found && !slices.Contains(used, name) {
 			used = append(used, name)
 		}
@@ -68,14 +86,14 @@ func (s substituter) substitute(object *unstructured.Unstructured, asJSON []byte
 	if !ok {
 		return s.blame(template, used)
 	}
-	object.Object = content
+	object.Object, object.Incomplete = content, slices.ContainsFunc(used, s.withholds)
 	return nil
 }
 
 // blame finds the variable that breaks an object by putting the real values in
 // one by one. The parser's own message is of no use: it quotes the value.
-func (s substituter) blame(template *envsubst.Template, used []string) error {
-	trial := maps.Clone(s)
+func (s *substituter) blame(template *envsubst.Template, used []string) error {
+	trial := maps.Clone(s.values)
 	for _, name := range used {
 		trial[name] = "harmless"
 	}
@@ -89,7 +107,7 @@ func (s substituter) blame(template *envsubst.Template, used []string) error {
 	}
 	if parses() {
 		for _, name := range used {
-			if trial[name] = s[name]; !parses() {
+			if trial[name], _ = s.lookUp(name); !parses() {
 				return fmt.Errorf("the value of variable %q is not valid YAML where it is used; "+
 					"if it fills a whole field, make quotes part of the value", name)
 			}

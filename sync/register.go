@@ -15,11 +15,20 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/commitstatus"
 	"github.com/lockstep-gitops/lockstep/sync/internal/crds"
+	"github.com/lockstep-gitops/lockstep/sync/internal/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kustomization"
+	"github.com/lockstep-gitops/lockstep/sync/internal/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
+	"github.com/lockstep-gitops/lockstep/sync/internal/preview"
 	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/report"
+	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
@@ -52,6 +61,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		sourcev1.AddToScheme,
 		kustomizev1.AddToScheme,
 		notificationv1.AddToScheme,
+		v1alpha1.AddToScheme,
 	)
 	return builder.AddToScheme(scheme)
 }
@@ -69,25 +79,37 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("custom stage kinds: %w", err)
 	}
+	mirrors, err := git.Open(opts.StoragePath)
+	if err != nil {
+		return fmt.Errorf("opening the Git storage: %w", err)
+	}
+	target, err := cluster.New(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
 	workers := max(opts.Concurrency, 1)
-	snapshots := &snapshot.Registry{}
+	snapshots, board := &snapshot.Registry{}, &rollout.Board{}
+	origins := origin.Origins{Mirrors: mirrors, Secrets: mgr.GetAPIReader()}
+	tenancy := app.Tenancy{DefaultServiceAccount: opts.DefaultServiceAccount, NoCrossNamespaceRefs: opts.NoCrossNamespaceRefs}
 	providers := provider.NewPool(mgr.GetAPIReader())
+	links := link.Links{Tenancy: tenancy, Cache: mgr.GetClient(), Providers: providers, ClusterName: link.NameCluster(opts.ClusterName, mgr.GetAPIReader())}
 	return errors.Join(
 		source.Register(mgr, source.Options{
-			StoragePath: opts.StoragePath,
+			Origins:     origins,
 			Snapshots:   snapshots,
 			Events:      events.Recorder("source-controller"),
 			Concurrency: workers,
 		}),
 		kustomization.Register(mgr, kustomization.Options{
-			Snapshots:             snapshots,
-			Events:                events.Recorder("kustomize-controller"),
-			Concurrency:           workers,
-			Namespace:             opts.Namespace,
-			DefaultServiceAccount: opts.DefaultServiceAccount,
-			NoCrossNamespaceRefs:  opts.NoCrossNamespaceRefs,
-			CustomStageKinds:      customStageKinds,
-			OverrideManagers:      opts.OverrideManagers,
+			Snapshots:        snapshots,
+			Events:           events.Recorder("kustomize-controller"),
+			Concurrency:      workers,
+			Namespace:        opts.Namespace,
+			Tenancy:          tenancy,
+			Cluster:          target,
+			Board:            board,
+			CustomStageKinds: customStageKinds,
+			OverrideManagers: opts.OverrideManagers,
 		}),
 		commitstatus.Register(mgr, commitstatus.Options{
 			Providers:            providers,
@@ -97,5 +119,7 @@ func Register(mgr ctrl.Manager, opts Options) error {
 			Namespace:            opts.Namespace,
 			NoCrossNamespaceRefs: opts.NoCrossNamespaceRefs,
 		}),
+		report.Register(mgr, report.Options{Links: links, Origins: origins, Snapshots: snapshots, Board: board, Concurrency: workers}),
+		preview.Register(mgr, preview.Options{Links: links, Origins: origins, Snapshots: snapshots, Board: board, Cluster: target, Concurrency: workers}),
 	)
 }

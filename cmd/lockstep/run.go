@@ -66,7 +66,7 @@ func (f *runFlags) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.sync.NoCrossNamespaceRefs, "no-cross-namespace-refs", false, "refuse sources, Alert sources and cluster references in other namespaces")
 	flags.StringVar(&f.sync.CustomStageKinds, "custom-apply-stage-kinds", "", "kinds to apply after classes and before the rest, as group/Kind,group/Kind")
 	flags.StringArrayVar(&f.sync.OverrideManagers, "override-manager", nil, "field manager whose edits are undone like kubectl's (repeatable)")
-	flags.StringVar(&f.sync.ClusterName, "cluster-name", "", "name of this cluster, shown in the description of commit statuses")
+	flags.StringVar(&f.sync.ClusterName, "cluster-name", "", "name of this cluster in commit statuses and comments (default: made from the UID of kube-system)")
 	flags.StringVar(&f.instaclustrURL, "instaclustr-url", reconcilers.DefaultInstaclustrURL, "scheme and host of the Instaclustr API")
 	flags.BoolVar(&f.nodeDiscovery, "hazelcast-node-discovery", true, "let Hazelcast members read Nodes, through a ClusterRole for each cluster")
 	flags.BoolVar(&f.allNamespaces, "watch-all-namespaces", true, "reconcile objects in all namespaces, not only in --namespace")

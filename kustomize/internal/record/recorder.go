@@ -52,6 +52,16 @@ func (l *Log) Matches(files fs.FS) bool {
 	return true
 }
 
+// Digest is equal for logs with the same answers.
+func (l *Log) Digest() string {
+	sums := make(map[string][sha256.Size]byte, len(l.contents))
+	for name, content := range l.contents {
+		sums[name] = content.sum
+	}
+	// Maps are printed in the order of their keys.
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, "%v %x %q", l.entries, sums, l.listings)))
+}
+
 func (f fingerprint) matches(files fs.FS, name string) bool {
 	if f.hash != "" && f.hash == ownHash(files, name) {
 		return true

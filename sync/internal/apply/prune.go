@@ -106,7 +106,7 @@ func (p *Pass) delete(ctx context.Context, r *removal, kept sets.Set[types.UID])
 }
 
 func (p *Pass) mayDelete(live *unstructured.Unstructured) bool {
-	return cluster.Observe(live).Owner == p.Owner && !pruneDisabled.on(live) && !handsOff(live)
+	return cluster.Observe(live).Owner == p.Owner && !Spared(live)
 }
 
 func isGone(err error) bool {

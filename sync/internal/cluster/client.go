@@ -5,10 +5,12 @@ import (
 	"errors"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 )
@@ -19,6 +21,8 @@ const FieldManager = "kustomize-controller"
 
 // requestTimeout is a little over the API server's own.
 const requestTimeout = 70 * time.Second
+
+const maxPods = 200
 
 // Client makes requests under one identity.
 //
@@ -52,6 +56,20 @@ func (c *Client) GetAnyVersion(ctx context.Context, ref Ref) (*unstructured.Unst
 		return nil, err
 	}
 	return c.Get(ctx, ref)
+}
+
+// ListPods returns the first pods of a selection.
+func (c *Client) ListPods(ctx context.Context, namespace string, selection metav1.ListOptions) ([]corev1.Pod, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	selection.Limit = maxPods
+	list, err := c.api.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace).List(ctx, selection)
+	if err != nil {
+		return nil, err
+	}
+	var pods corev1.PodList
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(list.UnstructuredContent(), &pods)
+	return pods.Items, err
 }
 
 // Apply applies a manifest on the server side, and wins every conflict.

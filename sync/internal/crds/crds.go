@@ -1,4 +1,5 @@
-// Package crds embeds the definitions of the Flux kinds that Lockstep serves.
+// Package crds embeds the definitions of Lockstep's own kinds, and of the Flux
+// kinds that it serves.
 package crds
 
 import "embed"
@@ -7,6 +8,7 @@ import "embed"
 // line removes them.
 //go:generate controller-gen crd paths=github.com/fluxcd/source-controller/api/v1 paths=github.com/fluxcd/kustomize-controller/api/v1 paths=github.com/fluxcd/notification-controller/api/v1beta3 output:crd:dir=.
 //go:generate sh -c "ls *.yaml | grep -vE '_(gitrepositories|kustomizations|providers|alerts)\\.' | xargs rm"
+//go:generate controller-gen object crd paths=../../api/... output:crd:dir=.
 
 // Files holds one definition a file.
 //

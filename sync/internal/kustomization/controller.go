@@ -28,8 +28,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
@@ -43,24 +45,22 @@ const (
 
 // Options configures the controller.
 type Options struct {
+	app.Tenancy
+
+	Cluster     *cluster.Cluster
 	Snapshots   *snapshot.Registry
+	Board       *rollout.Board
 	Events      clientrecord.EventRecorder
 	Concurrency int
 	// Namespace is the only one whose Kustomizations the manager sees, or empty.
-	Namespace             string
-	DefaultServiceAccount string
-	NoCrossNamespaceRefs  bool
-	CustomStageKinds      map[schema.GroupKind]struct{}
-	OverrideManagers      []string
+	Namespace        string
+	CustomStageKinds map[schema.GroupKind]struct{}
+	OverrideManagers []string
 }
 
 // Register adds the controller to a manager.
 func Register(mgr manager.Manager, opts Options) error {
-	target, err := cluster.New(mgr.GetConfig(), mgr.GetHTTPClient())
-	if err != nil {
-		return err
-	}
-	watches, err := cluster.NewWatches(target, opts.Namespace)
+	watches, err := cluster.NewWatches(opts.Cluster, opts.Namespace)
 	if err != nil {
 		return err
 	}
@@ -69,15 +69,14 @@ func Register(mgr manager.Manager, opts Options) error {
 		cache:   mgr.GetClient(),
 		api:     mgr.GetAPIReader(),
 		keeper:  record.NewKeeper(mgr.GetClient(), statusManager, func() *kustomizev1.Kustomization { return &kustomizev1.Kustomization{} }),
-		cluster: target,
 		watches: watches,
 	}
 	err = errors.Join(
 		index(mgr, sourceIndex, func(ks *kustomizev1.Kustomization) []types.NamespacedName {
-			return []types.NamespacedName{sourceKey(ks)}
+			return []types.NamespacedName{app.SourceKey(ks)}
 		}),
-		index(mgr, dependencyIndex, dependencyKeys),
-		index(mgr, parentIndex, parentKeys),
+		index(mgr, dependencyIndex, app.DependencyKeys),
+		index(mgr, parentIndex, app.ParentKeys),
 	)
 	if err != nil {
 		return err

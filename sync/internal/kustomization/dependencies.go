@@ -1,7 +1,6 @@
 package kustomization
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
 
@@ -23,14 +23,6 @@ type obstacle struct {
 	message string
 	// passing is set if the dependency is on its way, and has not failed.
 	passing bool
-}
-
-func dependencyKeys(ks *kustomizev1.Kustomization) []types.NamespacedName {
-	keys := make([]types.NamespacedName, len(ks.Spec.DependsOn))
-	for i, dependency := range ks.Spec.DependsOn {
-		keys[i] = types.NamespacedName{Namespace: cmp.Or(dependency.Namespace, ks.Namespace), Name: dependency.Name}
-	}
-	return keys
 }
 
 // dependencyObstacle returns what keeps this Kustomization waiting, or nil.
@@ -47,7 +39,7 @@ func (p *pass) dependencyObstacle(ctx context.Context) *obstacle {
 
 func (p *pass) gravestObstacle(ctx context.Context, ks *kustomizev1.Kustomization) *obstacle {
 	var gravest *obstacle
-	for _, key := range dependencyKeys(ks) {
+	for _, key := range app.DependencyKeys(ks) {
 		var found *obstacle
 		switch dependency, err := p.dependency(ctx, key); {
 		case apierrors.IsNotFound(err):
@@ -55,7 +47,7 @@ func (p *pass) gravestObstacle(ctx context.Context, ks *kustomizev1.Kustomizatio
 		case err != nil:
 			found = &obstacle{message: fmt.Sprintf("dependency '%s' cannot be read: %v", key, err)}
 		default:
-			found = obstacleIn(dependency, sourceKey(ks), p.revision)
+			found = obstacleIn(dependency, app.SourceKey(ks), p.revision)
 		}
 		if found != nil && (gravest == nil || gravest.passing && !found.passing) {
 			gravest = found
@@ -64,33 +56,22 @@ func (p *pass) gravestObstacle(ctx context.Context, ks *kustomizev1.Kustomizatio
 	return gravest
 }
 
-// obstacleIn applies Flux's rule: a dependency must be Ready at its generation
-// and, if it shares the source, at the same revision.
+// obstacleIn returns nil for a dependency that is ready.
 func obstacleIn(dependency *kustomizev1.Kustomization, source types.NamespacedName, revision string) *obstacle {
-	key := client.ObjectKeyFromObject(dependency)
-	ready := record.Current(dependency, meta.ReadyCondition).Status
-	if dependency.Spec.Suspend && dependency.Status.ObservedGeneration == dependency.Generation {
-		// Suspending makes a new generation and leaves the conditions as they were.
-		for _, c := range dependency.Status.Conditions {
-			if c.Type == meta.ReadyCondition {
-				ready = c.Status
-			}
-		}
-	}
-	passing := ready != metav1.ConditionFalse && !dependency.Spec.Suspend
-	switch {
-	case ready != metav1.ConditionTrue || dependency.Status.ObservedGeneration != dependency.Generation:
-		return &obstacle{fmt.Sprintf("dependency '%s' is not ready", key), passing}
-	case sourceKey(dependency) == source && dependency.Status.LastAppliedRevision != revision:
-		return &obstacle{fmt.Sprintf("dependency '%s' revision is not up to date", key), passing}
-	default:
+	if app.IsReadyFor(dependency, source, revision) {
 		return nil
 	}
+	problem := "is not ready"
+	if app.IsReady(dependency) {
+		problem = "revision is not up to date"
+	}
+	passing := record.Current(dependency, meta.ReadyCondition).Status != metav1.ConditionFalse && !dependency.Spec.Suspend
+	return &obstacle{fmt.Sprintf("dependency '%s' %s", client.ObjectKeyFromObject(dependency), problem), passing}
 }
 
 // cycle returns the way from a Kustomization back to the one of this pass.
 func (p *pass) cycle(ctx context.Context, from *kustomizev1.Kustomization, visited sets.Set[types.NamespacedName]) []string {
-	for _, key := range dependencyKeys(from) {
+	for _, key := range app.DependencyKeys(from) {
 		if key == p.Owner {
 			return []string{key.String()}
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
 
@@ -21,7 +22,7 @@ func (r *reconciler) finalize(ctx context.Context, d *draft) (time.Time, error) 
 	if !controllerutil.ContainsFinalizer(d.Object, record.Finalizer) {
 		return time.Time{}, nil
 	}
-	if !deletesObjects(d.Object) {
+	if d.Object.Status.Inventory == nil || !app.DeletesObjects(d.Object) {
 		return time.Time{}, d.RemoveFinalizer(ctx)
 	}
 	p, err := r.newPass(d)
@@ -39,14 +40,6 @@ func (r *reconciler) finalize(ctx context.Context, d *draft) (time.Time, error) 
 	return p.memory.schedule(p.ks, result, time.Time{}, time.Now()), nil
 }
 
-func deletesObjects(ks *kustomizev1.Kustomization) bool {
-	if ks.Spec.Suspend || ks.Status.Inventory == nil {
-		return false
-	}
-	policy := ks.GetDeletionPolicy()
-	return policy != kustomizev1.DeletionPolicyOrphan && (policy != kustomizev1.DeletionPolicyMirrorPrune || ks.Spec.Prune)
-}
-
 func (p *pass) dismantle(ctx context.Context) outcome {
 	orphan := func(why string) outcome {
 		p.emit(ctx, corev1.EventTypeWarning, meta.PruneFailedReason, fmt.Sprintf("%d objects are left in place: %s", len(p.Inventory), why))
@@ -56,7 +49,7 @@ func (p *pass) dismantle(ctx context.Context) outcome {
 		// The inventory names objects of another cluster, whose namesakes here must stay.
 		return orphan("Lockstep does not support spec.kubeConfig")
 	}
-	if account := p.reconciler.serviceAccount(p.ks); account != "" {
+	if account := p.reconciler.Account(p.ks.Spec.ServiceAccountName); account != "" {
 		err := p.reconciler.api.Get(ctx, types.NamespacedName{Namespace: p.ks.Namespace, Name: account}, &corev1.ServiceAccount{})
 		if apierrors.IsNotFound(err) {
 			return orphan("ServiceAccount " + account + " is gone")
@@ -71,7 +64,7 @@ func (p *pass) dismantle(ctx context.Context) outcome {
 	}
 	deadline := p.ks.DeletionTimestamp.Add(p.ks.GetTimeout())
 	if p.ks.GetDeletionPolicy() == kustomizev1.DeletionPolicyWaitForTermination && len(p.Inventory) > 0 && time.Now().Before(deadline) {
-		return progress(fmt.Sprintf("Waiting for %d objects to terminate", len(p.Inventory)), earliest(deadline, time.Now().Add(pollInterval)))
+		return progress(fmt.Sprintf("Waiting for %d objects to terminate", len(p.Inventory)), record.Earliest(deadline, time.Now().Add(pollInterval)))
 	}
 	return outcome{state: succeeded}
 }

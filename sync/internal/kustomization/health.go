@@ -28,6 +28,8 @@ const (
 type judgement struct {
 	status  metav1.ConditionStatus
 	message string
+	// culprits are the objects that make it False, with their causes.
+	culprits string
 	// wakeAt is when the judgement can change without a watch saying so.
 	wakeAt time.Time
 }
@@ -42,12 +44,14 @@ func (p *pass) assess(ctx context.Context) outcome {
 		all = union(applied, awaited)
 	}
 
-	ready := judge(awaited, p.waitStart(meta.HealthCheckFailedReason), p.ks.GetTimeout(), time.Now())
+	p.judged = all
+
+	ready := p.judgeAndExplain(ctx, awaited, p.waitStart(meta.HealthCheckFailedReason))
 	healthy := ready
 	if p.ks.Spec.Wait {
 		p.setHealthy(ready)
 	} else {
-		healthy = p.judgeHealthy(all)
+		healthy = p.judgeHealthy(ctx, all)
 	}
 
 	result := outcome{state: succeeded, reason: meta.ReconciliationSucceededReason, message: "Applied revision: " + p.revision}
@@ -58,7 +62,7 @@ func (p *pass) assess(ctx context.Context) outcome {
 		result = outcome{state: failed, reason: meta.HealthCheckFailedReason, message: ready.message}
 	case metav1.ConditionTrue:
 	}
-	result.wakeAt = earliest(ready.wakeAt, healthy.wakeAt)
+	result.wakeAt = record.Earliest(ready.wakeAt, healthy.wakeAt)
 	return result
 }
 
@@ -77,12 +81,12 @@ func (p *pass) assessInventory(ctx context.Context) time.Time {
 			objects[i].Health.Message = "its message is withheld, as it may quote a Secret that cannot be read"
 		}
 	}
-	return p.judgeHealthy(objects).wakeAt
+	return p.judgeHealthy(ctx, objects).wakeAt
 }
 
 // judgeHealthy sets the Healthy condition by its own clock, which is the
 // condition's transition time.
-func (p *pass) judgeHealthy(objects []apply.Object) judgement {
+func (p *pass) judgeHealthy(ctx context.Context, objects []apply.Object) judgement {
 	now, timeout := time.Now(), p.ks.GetTimeout()
 	last, start := record.Current(p.ks, meta.HealthyCondition), now
 	switch {
@@ -92,7 +96,7 @@ func (p *pass) judgeHealthy(objects []apply.Object) judgement {
 	case last.Status == metav1.ConditionFalse:
 		start = now.Add(-timeout)
 	}
-	j := judge(objects, start, timeout, now)
+	j := p.judgeAndExplain(ctx, objects, start)
 	p.setHealthy(j)
 	return j
 }
@@ -128,14 +132,16 @@ func judge(objects []apply.Object, start time.Time, timeout time.Duration, now t
 	}
 	switch deadline := start.Add(timeout); {
 	case len(broken) > 0:
-		j.status, j.message = metav1.ConditionFalse, enumerate(broken)
+		j.culprits = enumerate(broken)
+		j.status, j.message = metav1.ConditionFalse, j.culprits
 	case len(pending) == 0:
 		j.status, j.message = metav1.ConditionTrue, "Health check passed"
 	case now.Before(deadline):
 		j.status, j.message = metav1.ConditionUnknown, "waiting for "+enumerate(pending)
-		j.wakeAt = earliest(j.wakeAt, deadline)
+		j.wakeAt = record.Earliest(j.wakeAt, deadline)
 	default:
-		j.status, j.message = metav1.ConditionFalse, fmt.Sprintf("timeout after %s waiting for %s", timeout, enumerate(pending))
+		j.culprits = enumerate(pending)
+		j.status, j.message = metav1.ConditionFalse, fmt.Sprintf("timeout after %s waiting for %s", timeout, j.culprits)
 	}
 	return j
 }

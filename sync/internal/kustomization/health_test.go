@@ -32,12 +32,12 @@ func TestJudge(t *testing.T) {
 		now     time.Time
 		want    judgement
 	}{
-		"nothing":              {nil, noon, judgement{"True", "Health check passed", time.Time{}}},
-		"healthy, though late": {[]apply.Object{good}, deadline, judgement{"True", "Health check passed", time.Time{}}},
-		"in time":              {[]apply.Object{good, slow}, noon, judgement{"Unknown", "waiting for Job/slow: why", deadline}},
-		"in time, unwatched":   {[]apply.Object{unwatched}, noon, judgement{"Unknown", "waiting for Job/slow: why", noon.Add(pollInterval)}},
-		"late":                 {[]apply.Object{slow}, deadline, judgement{"False", "timeout after 1m0s waiting for Job/slow: why", time.Time{}}},
-		"failed":               {[]apply.Object{slow, bad}, noon, judgement{"False", "Job/bad: why", time.Time{}}},
+		"nothing":              {nil, noon, judgement{"True", "Health check passed", "", time.Time{}}},
+		"healthy, though late": {[]apply.Object{good}, deadline, judgement{"True", "Health check passed", "", time.Time{}}},
+		"in time":              {[]apply.Object{good, slow}, noon, judgement{"Unknown", "waiting for Job/slow: why", "", deadline}},
+		"in time, unwatched":   {[]apply.Object{unwatched}, noon, judgement{"Unknown", "waiting for Job/slow: why", "", noon.Add(pollInterval)}},
+		"late":                 {[]apply.Object{slow}, deadline, judgement{"False", "timeout after 1m0s waiting for Job/slow: why", "Job/slow: why", time.Time{}}},
+		"failed":               {[]apply.Object{slow, bad}, noon, judgement{"False", "Job/bad: why", "Job/bad: why", time.Time{}}},
 	}
 	for name, c := range cases {
 		assert.Equal(t, c.want, judge(c.objects, noon, time.Minute, c.now), name)

@@ -4,9 +4,10 @@ import (
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
@@ -22,7 +23,6 @@ const (
 // memory is what passes leave for each other. It saves work and no more: all
 // that must last is in the status.
 type memory struct {
-	uid         types.UID
 	generation  int64
 	requestedAt string
 	snapshot    string // The revision and digest that the last pass saw.
@@ -37,6 +37,9 @@ type memory struct {
 	ledger    apply.Ledger
 	// checked are the healthChecks targets that this identity has proved it may read.
 	checked sets.Set[cluster.Ref]
+	// podTroubles explain unhealthy objects.
+	podTroubles map[apply.Object]string
+	course      course
 
 	// restartWaits is set from a change until a status with fresh deadlines is stored.
 	restartWaits bool
@@ -48,10 +51,10 @@ type memory struct {
 
 func newMemory(ks *kustomizev1.Kustomization) *memory {
 	return &memory{
-		uid:         ks.UID,
 		requestedAt: ks.Status.LastHandledReconcileAt,
 		ledger:      apply.Ledger{},
 		checked:     sets.New[cluster.Ref](),
+		podTroubles: map[apply.Object]string{},
 	}
 }
 
@@ -72,6 +75,7 @@ func (m *memory) begin(ks *kustomizev1.Kustomization, requestedAt string, now ti
 	m.ledger.Sweep()
 	m.variables = nil
 	clear(m.checked)
+	clear(m.podTroubles)
 	m.sweepAt = time.Time{}
 	if interval := ks.Spec.Interval.Duration; interval > 0 {
 		m.sweepAt = now.Add(wait.Jitter(interval, intervalJitter))
@@ -83,6 +87,7 @@ func (m *memory) begin(ks *kustomizev1.Kustomization, requestedAt string, now ti
 func (m *memory) see(revision, digest string) {
 	if seen := revision + " " + digest; seen != m.snapshot {
 		m.snapshot, m.seenAt, m.variables = seen, time.Now(), nil
+		clear(m.podTroubles)
 		m.resetBackoff()
 	}
 }
@@ -99,7 +104,7 @@ func (m *memory) schedule(ks *kustomizev1.Kustomization, result outcome, repairA
 		m.backoff = max(firstRetry, min(2*m.backoff, ks.GetRetryInterval()))
 		m.retryAt = now.Add(m.backoff)
 	}
-	return earliest(m.sweepAt, m.retryAt, repairAt, result.wakeAt)
+	return record.Earliest(m.sweepAt, m.retryAt, repairAt, result.wakeAt)
 }
 
 func (m *memory) checkedScopes() sets.Set[cluster.Scope] {
@@ -108,15 +113,4 @@ func (m *memory) checkedScopes() sets.Set[cluster.Scope] {
 		scopes.Insert(cluster.Scope(ref))
 	}
 	return scopes
-}
-
-// earliest ignores zero times, and is zero if all are.
-func earliest(times ...time.Time) time.Time {
-	var first time.Time
-	for _, t := range times {
-		if !t.IsZero() && (first.IsZero() || t.Before(first)) {
-			first = t
-		}
-	}
-	return first
 }

@@ -7,25 +7,14 @@ import (
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
 
 // parentPatience bounds the wait for a parent, which may itself be waiting for
 // a slow dependency, or even for this Kustomization.
 const parentPatience = 30 * time.Second
-
-// parentKeys names the Kustomization that applies this one, if there is another.
-func parentKeys(ks *kustomizev1.Kustomization) []types.NamespacedName {
-	key := types.NamespacedName{Namespace: ks.Labels[cluster.OwnerNamespaceLabel], Name: ks.Labels[cluster.OwnerNameLabel]}
-	if key.Name == "" || key == client.ObjectKeyFromObject(ks) {
-		return nil
-	}
-	return []types.NamespacedName{key}
-}
 
 // awaitParent lets a parent go first with a new commit, which may change this
 // Kustomization's spec or variables, or remove it. A verdict reached before that
@@ -36,7 +25,7 @@ func (p *pass) awaitParent(ctx context.Context) (outcome, bool) {
 	if p.ks.Status.LastAttemptedRevision == p.revision || time.Now().After(deadline) {
 		return outcome{}, false
 	}
-	for _, key := range parentKeys(p.ks) {
+	for _, key := range app.ParentKeys(p.ks) {
 		if parent, err := p.dependency(ctx, key); err == nil && p.isAboutToApply(ctx, parent) {
 			return outcome{state: deferred, wakeAt: deadline}, true
 		}
@@ -46,7 +35,7 @@ func (p *pass) awaitParent(ctx context.Context) (outcome, bool) {
 
 func (p *pass) isAboutToApply(ctx context.Context, parent *kustomizev1.Kustomization) bool {
 	switch {
-	case parent.Spec.Suspend, sourceKey(parent) != sourceKey(p.ks):
+	case parent.Spec.Suspend, app.SourceKey(parent) != app.SourceKey(p.ks):
 		return false
 	case parent.Status.LastAttemptedRevision != p.revision, isApplying(parent):
 		return true

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
@@ -35,32 +36,36 @@ type pass struct {
 	started    time.Time
 
 	// These fill in as the pass gets further.
-	revision string
+	offered  string // The source's revision.
+	revision string // The one that the status will speak of.
+	asked    string // What the render came to or, if it failed, what it read.
 	digest   string
+	applied  bool
+	judged   []apply.Object
 }
 
 func (p *pass) run(ctx context.Context) outcome {
 	snap, result, ok := p.source(ctx)
 	if ok {
-		p.revision = snap.Revision
+		p.offered, p.revision = snap.Revision, snap.Revision
 		p.memory.see(snap.Revision, snap.Digest)
 	}
 	// A missing source is the lesser news if Lockstep could not use it anyway.
-	if message := unsupported(p.ks); message != "" {
+	if message := app.Unsupported(p.ks); message != "" {
 		return stall(record.UnsupportedFieldReason, message)
 	}
 	if ok {
 		if wait, must := p.awaitParent(ctx); must {
 			return wait
 		}
-		if result, ok = p.deploy(ctx, snap); ok {
+		if result, p.applied = p.deploy(ctx, snap); p.applied {
 			return p.assess(ctx)
 		}
 	}
 	// The variables may be what is wrong, or what a dependency is about to change.
 	p.memory.variables = nil
 	if result.state != deferred {
-		result.wakeAt = earliest(result.wakeAt, p.assessInventory(ctx))
+		result.wakeAt = record.Earliest(result.wakeAt, p.assessInventory(ctx))
 	}
 	return result
 }

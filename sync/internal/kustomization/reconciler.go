@@ -1,10 +1,7 @@
 package kustomization
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"sync"
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -17,6 +14,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 )
 
 // The backoff for a status or finalizer that cannot be stored.
@@ -33,11 +31,9 @@ type reconciler struct {
 	cache   client.Reader
 	api     client.Reader
 	keeper  *record.Keeper[*kustomizev1.Kustomization]
-	cluster *cluster.Cluster
 	watches *cluster.Watches
 
-	mu       sync.Mutex
-	memories map[types.NamespacedName]*memory
+	memories record.Memories[memory]
 }
 
 // Reconcile runs one pass. It returns an error only if it cannot store the
@@ -63,10 +59,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	switch {
 	case apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: firstSaveRetry}, nil
-	case err != nil, wakeAt.IsZero():
+	case err != nil:
 		return reconcile.Result{}, err
 	default:
-		return reconcile.Result{RequeueAfter: max(time.Until(wakeAt), time.Millisecond)}, nil
+		return record.RequeueAt(wakeAt), nil
 	}
 }
 
@@ -92,8 +88,18 @@ func (r *reconciler) sync(ctx context.Context, d *draft) (time.Time, error) {
 		// Lockstep is stopping, which says nothing about the commit.
 		return time.Time{}, nil //nolint:nilerr // The next process starts over.
 	}
+	// What was written counts even if the status cannot be stored.
+	var progress rollout.Progress
+	if result.state != deferred {
+		var wakeAt time.Time
+		progress, wakeAt = p.follow(ctx, result)
+		result.wakeAt = record.Earliest(result.wakeAt, wakeAt)
+	}
 	if err := p.report(ctx, result); err != nil {
 		return time.Time{}, err
+	}
+	if result.state != deferred {
+		r.Board.Publish(p.ks, d.Version(), progress)
 	}
 	r.watches.Retain(p.Owner, p.Inventory.Scopes().Union(p.memory.checkedScopes()))
 	return p.memory.schedule(p.ks, result, p.Result.RepairAt, time.Now()), nil
@@ -105,7 +111,7 @@ func (r *reconciler) newPass(d *draft) (*pass, error) {
 	if err != nil {
 		return nil, err
 	}
-	identity, err := r.cluster.As(r.user(ks))
+	identity, err := r.Cluster.As(r.User(ks.Namespace, ks.Spec.ServiceAccountName))
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +121,7 @@ func (r *reconciler) newPass(d *draft) (*pass, error) {
 		draft:      d,
 		ks:         ks,
 		before:     ks.DeepCopy(),
-		memory:     r.recall(ks),
+		memory:     r.memories.Of(ks, func() *memory { return newMemory(ks) }),
 		started:    time.Now(),
 	}
 	p.memory.begin(ks, requestedAt, p.started)
@@ -131,37 +137,8 @@ func (r *reconciler) newPass(d *draft) (*pass, error) {
 	return p, nil
 }
 
-// serviceAccount is the account to impersonate, or empty.
-func (r *reconciler) serviceAccount(ks *kustomizev1.Kustomization) string {
-	return cmp.Or(ks.Spec.ServiceAccountName, r.DefaultServiceAccount)
-}
-
-func (r *reconciler) user(ks *kustomizev1.Kustomization) string {
-	if account := r.serviceAccount(ks); account != "" {
-		return fmt.Sprintf("system:serviceaccount:%s:%s", ks.Namespace, account)
-	}
-	return ""
-}
-
-// recall returns the memory of a Kustomization. The queue hands a key to one
-// worker at a time, so the memory itself needs no lock.
-func (r *reconciler) recall(ks *kustomizev1.Kustomization) *memory {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	key := client.ObjectKeyFromObject(ks)
-	if m := r.memories[key]; m != nil && m.uid == ks.UID {
-		return m
-	}
-	if r.memories == nil {
-		r.memories = map[types.NamespacedName]*memory{}
-	}
-	r.memories[key] = newMemory(ks)
-	return r.memories[key]
-}
-
 func (r *reconciler) forget(key types.NamespacedName) {
 	r.watches.Retain(key, nil)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.memories, key)
+	r.Board.Withdraw(key)
+	r.memories.Forget(key)
 }

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-
-	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
@@ -20,10 +18,14 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 
 	m := p.memory
 	if err := p.loadVariables(ctx); err != nil {
+		p.asked = err.Error()
 		return nil, err
 	}
 
-	rendered, err := m.renders.Build(ctx, snap.Files, p.ks.Spec.Path, renderOptions(p.ks, m.variables.values))
+	rendered, err := m.renders.Build(ctx, snap.Files, p.ks.Spec.Path, app.RenderOptions(p.ks, m.variables.values))
+	if err != nil {
+		p.asked = m.renders.Inputs().Digest()
+	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("building %q took more than the timeout of %s", p.ks.Spec.Path, p.ks.GetTimeout())
 	} else if err != nil {
@@ -32,46 +34,11 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 	if rendered != m.rendered {
 		set, err := apply.NewSet(p.Owner, rendered.Objects, p.reconciler.CustomStageKinds)
 		if err != nil {
+			p.asked = rendered.Inputs.Digest()
 			return nil, err
 		}
 		m.rendered, m.set = rendered, set
 	}
+	p.asked = m.set.Digest
 	return m.set, nil
-}
-
-func renderOptions(ks *kustomizev1.Kustomization, variables map[string]string) kustomize.Options {
-	spec := ks.Spec
-	opts := kustomize.Options{
-		TargetNamespace:         spec.TargetNamespace,
-		NamePrefix:              spec.NamePrefix,
-		NameSuffix:              spec.NameSuffix,
-		Components:              spec.Components,
-		IgnoreMissingComponents: spec.IgnoreMissingComponents,
-	}
-	for _, patch := range spec.Patches {
-		converted := kustomize.Patch{Patch: patch.Patch}
-		if t := patch.Target; t != nil {
-			converted.Target = &kustomize.Selector{
-				Group: t.Group, Version: t.Version, Kind: t.Kind, Namespace: t.Namespace, Name: t.Name,
-				AnnotationSelector: t.AnnotationSelector, LabelSelector: t.LabelSelector,
-			}
-		}
-		opts.Patches = append(opts.Patches, converted)
-	}
-	for _, image := range spec.Images {
-		opts.Images = append(opts.Images, kustomize.Image{Name: image.Name, NewName: image.NewName, NewTag: image.NewTag, Digest: image.Digest})
-	}
-	for _, option := range spec.BuildMetadata {
-		opts.BuildMetadata = append(opts.BuildMetadata, string(option))
-	}
-	if common := spec.CommonMetadata; common != nil {
-		opts.CommonLabels, opts.CommonAnnotations = common.Labels, common.Annotations
-	}
-	if spec.PostBuild != nil {
-		opts.Substitution = &kustomize.Substitution{
-			Variables: variables,
-			Always:    ks.GetSubstituteStrategy() == kustomizev1.SubstituteStrategyAlways,
-		}
-	}
-	return opts
 }

@@ -1,27 +1,20 @@
 package kustomization
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/acl"
 	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
-
-func sourceKey(ks *kustomizev1.Kustomization) types.NamespacedName {
-	return types.NamespacedName{Namespace: cmp.Or(ks.Spec.SourceRef.Namespace, ks.Namespace), Name: ks.Spec.SourceRef.Name}
-}
 
 func isStored(repository *sourcev1.GitRepository) bool {
 	return apimeta.IsStatusConditionTrue(repository.Status.Conditions, sourcev1.ArtifactInStorageCondition)
@@ -29,13 +22,13 @@ func isStored(repository *sourcev1.GitRepository) bool {
 
 // source returns the snapshot to render, or else the reason why there is none.
 func (p *pass) source(ctx context.Context) (snapshot.Snapshot, outcome, bool) {
-	key := sourceKey(p.ks)
+	key := app.SourceKey(p.ks)
 	name := p.ks.Spec.SourceRef.Kind + "/" + key.String()
 	unavailable := func(why string) (snapshot.Snapshot, outcome, bool) {
 		return snapshot.Snapshot{}, outcome{state: failed, reason: meta.ArtifactFailedReason, message: "source " + name + " " + why}, false
 	}
-	if p.reconciler.NoCrossNamespaceRefs && key.Namespace != p.ks.Namespace {
-		return snapshot.Snapshot{}, stall(acl.AccessDeniedReason, fmt.Sprintf("cannot use %s: cross-namespace references are turned off", name)), false
+	if err := p.reconciler.CheckSource(p.ks); err != nil {
+		return snapshot.Snapshot{}, stall(acl.AccessDeniedReason, err.Error()), false
 	}
 	if p.ks.Spec.SourceRef.Kind != sourcev1.GitRepositoryKind {
 		return unavailable("is no GitRepository")

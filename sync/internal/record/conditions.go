@@ -3,6 +3,7 @@ package record
 import (
 	"strings"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -27,6 +28,31 @@ func Set(obj Object, conditionType string, status metav1.ConditionStatus, reason
 	})
 	obj.SetConditions(conditions)
 	return changed
+}
+
+// Trouble is what keeps an object from being ready.
+type Trouble struct {
+	Reason string
+	Err    error
+	// Stalled is set if only a person can help.
+	Stalled bool
+}
+
+// Conclude sets Ready, Reconciling and Stalled as kstatus reads them. Without
+// trouble the object is ready, with the message.
+func Conclude(obj Object, trouble *Trouble, message string) {
+	if trouble == nil {
+		Remove(obj, meta.ReconcilingCondition, meta.StalledCondition)
+		Set(obj, meta.ReadyCondition, metav1.ConditionTrue, meta.SucceededReason, message)
+		return
+	}
+	is, isNot := meta.ReconcilingCondition, meta.StalledCondition
+	if trouble.Stalled {
+		is, isNot = isNot, is
+	}
+	Remove(obj, isNot)
+	Set(obj, is, metav1.ConditionTrue, trouble.Reason, trouble.Err.Error())
+	Set(obj, meta.ReadyCondition, metav1.ConditionFalse, trouble.Reason, trouble.Err.Error())
 }
 
 // Remove removes conditions.

@@ -17,6 +17,9 @@ import (
 // Finalizer is Flux's, so that either program can release what the other holds.
 const Finalizer = "finalizers.fluxcd.io"
 
+// FieldManager writes Lockstep's own kinds, and what they make.
+const FieldManager = "lockstep"
+
 // Object is a resource with conditions.
 type Object interface {
 	client.Object
@@ -48,8 +51,9 @@ func NewKeeper[T Object](c client.Client, fieldManager string, newObject func() 
 type Draft[T Object] struct {
 	Object T
 
-	keeper *Keeper[T]
-	saved  T
+	keeper  *Keeper[T]
+	saved   T
+	version string
 }
 
 // Open returns a draft of the newest known version of an object.
@@ -67,7 +71,7 @@ func (k *Keeper[T]) Open(ctx context.Context, key types.NamespacedName) (*Draft[
 	if err != nil {
 		return nil, err
 	}
-	return &Draft[T]{Object: deepCopy(obj), keeper: k, saved: obj}, nil
+	return &Draft[T]{Object: deepCopy(obj), keeper: k, saved: obj, version: obj.GetResourceVersion()}, nil
 }
 
 func (k *Keeper[T]) remember(obj T) {
@@ -90,10 +94,13 @@ func (d *Draft[T]) Save(ctx context.Context) error {
 	if err := d.keeper.client.Status().Patch(ctx, answer, client.RawPatch(types.MergePatchType, patch)); err != nil {
 		return fmt.Errorf("saving status: %w", err)
 	}
-	d.saved = deepCopy(d.Object)
+	d.saved, d.version = deepCopy(d.Object), answer.GetResourceVersion()
 	d.keeper.remember(answer)
 	return nil
 }
+
+// Version is the resource version that has the status as it was last saved.
+func (d *Draft[T]) Version() string { return d.version }
 
 // AddFinalizer stores the finalizer unless it is there. Call it before Save.
 func (d *Draft[T]) AddFinalizer(ctx context.Context) error {

@@ -17,18 +17,16 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/remote"
+	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
-
-var errSecret = errors.New("failed to get secret")
 
 type draft = record.Draft[*sourcev1.GitRepository]
 
 type reconciler struct {
 	sources   *record.Keeper[*sourcev1.GitRepository]
-	secrets   client.Reader
-	mirrors   *git.Mirrors
+	origins   origin.Origins
 	snapshots *snapshot.Registry
 	events    clientrecord.EventRecorder
 	hosts     *hostSlots
@@ -52,7 +50,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	case !d.Object.DeletionTimestamp.IsZero():
 		r.forget(key)
 		// The sweeper makes up for a failed release, so it holds nothing up.
-		return ctrl.Result{}, errors.Join(r.mirrors.Release(holder(d.Object)), d.RemoveFinalizer(ctx))
+		return ctrl.Result{}, errors.Join(r.origins.Mirrors.Release(holder(d.Object)), d.RemoveFinalizer(ctx))
 	}
 	if err := d.AddFinalizer(ctx); err != nil {
 		return ctrl.Result{}, err
@@ -76,7 +74,7 @@ func (r *reconciler) reconcile(ctx context.Context, d *draft) error {
 	stored := r.restore(source)
 	switch {
 	case !source.Spec.Suspend:
-		return r.poll(ctx, d, refOf(source.Spec), source.Spec.Ignore)
+		return r.poll(ctx, d, origin.Ref(source), source.Spec.Ignore)
 	case source.Status.Artifact == nil, stored && !awaitsStorage(source):
 		source.Status.ObservedGeneration = source.Generation
 		return d.Save(ctx)
@@ -101,7 +99,7 @@ func (r *reconciler) restore(source *sourcev1.GitRepository) bool {
 	if err != nil {
 		return false
 	}
-	checkout, err := r.mirrors.Restore(holder(source), revision, ptr.Deref(source.Status.ObservedIgnore, ""))
+	checkout, err := r.origins.Mirrors.Restore(holder(source), revision, ptr.Deref(source.Status.ObservedIgnore, ""))
 	// Another digest is Flux's, whose artifact may have files that ours lacks.
 	if err != nil || !artifact.HasDigest(checkout.Files.Digest()) {
 		return false
@@ -131,7 +129,7 @@ func (r *reconciler) poll(ctx context.Context, d *draft, ref remote.Ref, ignore 
 	if isNew || recovered {
 		r.announce(ctx, source, checkout, isNew)
 	}
-	return r.mirrors.Keep(holder(source), checkout)
+	return r.origins.Mirrors.Keep(holder(source), checkout)
 }
 
 // fetch completes the query with the source's URL and credentials, and runs it.
@@ -146,29 +144,12 @@ func (r *reconciler) fetch(ctx context.Context, source *sourcev1.GitRepository, 
 	}
 	defer release()
 
-	timeout := timeoutOf(source.Spec)
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
+	ctx, cancel := origin.WithTimeout(ctx, source)
 	defer cancel()
-	credentials, err := r.credentials(ctx, source)
-	if err != nil {
+	if query.Remote, err = r.origins.Remote(ctx, source); err != nil {
 		return nil, err
 	}
-	if query.Remote, err = remote.New(url, credentials); err != nil {
-		return nil, err
-	}
-	return r.mirrors.Fetch(ctx, holder(source), query)
-}
-
-func (r *reconciler) credentials(ctx context.Context, source *sourcev1.GitRepository) (remote.Credentials, error) {
-	if source.Spec.SecretRef == nil {
-		return remote.Credentials{}, nil
-	}
-	key := types.NamespacedName{Namespace: source.Namespace, Name: source.Spec.SecretRef.Name}
-	var secret corev1.Secret
-	if err := r.secrets.Get(ctx, key, &secret); err != nil {
-		return remote.Credentials{}, fmt.Errorf("%w '%s': %w", errSecret, key, err)
-	}
-	return credentialsIn(&secret), nil
+	return r.origins.Mirrors.Fetch(ctx, holder(source), query)
 }
 
 // fail records why there is no new snapshot. The last one stays published.

@@ -3,8 +3,6 @@
 package source
 
 import (
-	"fmt"
-
 	"github.com/fluxcd/pkg/runtime/predicates"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	clientrecord "k8s.io/client-go/tools/record"
@@ -13,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
@@ -26,8 +24,7 @@ const hostsAtOnce = 8
 
 // Options configures the controller.
 type Options struct {
-	// StoragePath is the folder for Git mirrors. Its content may be lost.
-	StoragePath string
+	Origins origin.Origins
 	// Snapshots receives the files of each source.
 	Snapshots *snapshot.Registry
 	Events    clientrecord.EventRecorder
@@ -37,11 +34,7 @@ type Options struct {
 
 // Register adds the controller to a manager.
 func Register(mgr ctrl.Manager, opts Options) error {
-	mirrors, err := git.Open(opts.StoragePath)
-	if err != nil {
-		return fmt.Errorf("opening the Git storage: %w", err)
-	}
-	if err := mgr.Add(sweeper{sources: mgr.GetClient(), mirrors: mirrors}); err != nil {
+	if err := mgr.Add(sweeper{sources: mgr.GetClient(), mirrors: opts.Origins.Mirrors}); err != nil {
 		return err
 	}
 	perHost := max(opts.Concurrency, 1)
@@ -53,8 +46,7 @@ func Register(mgr ctrl.Manager, opts Options) error {
 		WithOptions(controller.Options{MaxConcurrentReconciles: perHost * hostsAtOnce}).
 		Complete(&reconciler{
 			sources:   record.NewKeeper(mgr.GetClient(), fieldManager, newSource),
-			secrets:   mgr.GetAPIReader(),
-			mirrors:   mirrors,
+			origins:   opts.Origins,
 			snapshots: opts.Snapshots,
 			events:    opts.Events,
 			hosts:     newHostSlots(perHost),

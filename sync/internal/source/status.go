@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/remote"
+	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
 
@@ -35,7 +36,7 @@ func classify(err error) failure {
 		return failure{reason: sourcev1.URLInvalidReason, stalls: true}
 	case errors.Is(err, remote.ErrInvalidRef):
 		return failure{reason: sourcev1.GitOperationFailedReason, stalls: true}
-	case errors.Is(err, remote.ErrInvalidCredentials), errors.Is(err, errSecret):
+	case errors.Is(err, remote.ErrInvalidCredentials), errors.Is(err, origin.ErrSecret):
 		return failure{reason: sourcev1.AuthenticationFailedReason}
 	case errors.Is(err, remote.ErrEmptyRepository):
 		return failure{reason: emptyRepositoryReason}

@@ -25,6 +25,7 @@ import (
 
 	akkav1 "github.com/lockstep-gitops/lockstep/reconcilers/api/akka/v1alpha1"
 	hazelcastv1 "github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 )
 
 // FieldManager owns the fields that tests write.
@@ -33,7 +34,7 @@ const FieldManager = "test"
 func newClient(config *rest.Config) (client.WithWatch, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme,
-		sourcev1.AddToScheme, kustomizev1.AddToScheme, notificationv1beta3.AddToScheme, hazelcastv1.AddToScheme, akkav1.AddToScheme)
+		v1alpha1.AddToScheme, sourcev1.AddToScheme, kustomizev1.AddToScheme, notificationv1beta3.AddToScheme, hazelcastv1.AddToScheme, akkav1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return nil, err
 	}

@@ -37,6 +37,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups:
+      - lockstep.gitops
       - source.toolkit.fluxcd.io
       - kustomize.toolkit.fluxcd.io
       - notification.toolkit.fluxcd.io

@@ -34,6 +34,20 @@ type Ref struct {
 	Branch string
 }
 
+// FollowedBranch returns the branch whose tip the Ref selects, or "".
+func (r Ref) FollowedBranch() string {
+	switch branch, isBranch := strings.CutPrefix(r.Name, branchPrefix); {
+	case r.Commit != "":
+		return ""
+	case isBranch:
+		return branch
+	case r.Name != "", r.Tag != "", r.SemVer != "":
+		return ""
+	default:
+		return cmp.Or(r.Branch, defaultBranch)
+	}
+}
+
 // Validate reports what is wrong with the deciding field.
 func (r Ref) Validate() error {
 	switch {

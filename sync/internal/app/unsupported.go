@@ -1,4 +1,4 @@
-package kustomization
+package app
 
 import (
 	"slices"
@@ -9,9 +9,9 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 )
 
-// unsupported names the fields in use that Lockstep does not implement. Going on
+// Unsupported names the fields in use that Lockstep does not implement. Going on
 // without them could apply ciphertext, or apply to the wrong cluster.
-func unsupported(ks *kustomizev1.Kustomization) string {
+func Unsupported(ks *kustomizev1.Kustomization) string {
 	spec := ks.Spec
 	hasReadyExpr := func(d meta.DependencyReference) bool { return d.ReadyExpr != "" }
 	var fields []string

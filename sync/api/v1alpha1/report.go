@@ -1,0 +1,117 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Report gives each commit of a source one status, for all that it changes in
+// this cluster.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Commit",type=string,JSONPath=`.status.shortCommit`
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.commits[0].state`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Context",type=string,JSONPath=`.status.context`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Description",type=string,JSONPath=`.status.commits[0].description`
+type Report struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec ReportSpec `json:"spec"`
+
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status ReportStatus `json:"status,omitzero"`
+}
+
+// ReportSpec describes a Report.
+type ReportSpec struct {
+	Repository `json:",inline"`
+
+	// Context names the status. It defaults to lockstep/<cluster name>.
+	// +kubebuilder:validation:MaxLength=200
+	// +optional
+	Context string `json:"context,omitempty"`
+
+	// Suspend stops the judging and the posting.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+}
+
+// ReportStatus has the verdicts, and what the next one is reckoned from.
+type ReportStatus struct {
+	Status `json:",inline"`
+
+	// Context is the name under which the statuses are posted.
+	// +optional
+	Context string `json:"context,omitempty"`
+
+	// ShortCommit is the beginning of the newest commit's name.
+	// +optional
+	ShortCommit string `json:"shortCommit,omitempty"`
+
+	// Commits are the recent ones, and those whose verdict is yet to be posted,
+	// newest first.
+	// +listType=atomic
+	// +optional
+	Commits []CommitVerdict `json:"commits,omitempty"`
+
+	// Apps are the source's Kustomizations.
+	// +listType=atomic
+	// +optional
+	Apps []App `json:"apps,omitempty"`
+}
+
+// CommitVerdict is the verdict on one commit.
+type CommitVerdict struct {
+	Verdict `json:",inline"`
+
+	// Skipped is set if the commit came and went between two polls.
+	// +optional
+	Skipped bool `json:"skipped,omitempty"`
+}
+
+// App is how a Kustomization stands at the newest commit.
+type App struct {
+	// Name has the namespace before it, if that is not the Report's.
+	Name string `json:"name"`
+
+	// Generation and Fingerprint identify what the app was last asked to be.
+	Generation  int64  `json:"generation"`
+	Fingerprint string `json:"fingerprint"`
+
+	// Affected is set if that changed with the newest commit, or since.
+	// +optional
+	Affected bool `json:"affected,omitempty"`
+
+	// Change says what was written for it.
+	// +optional
+	Change string `json:"change,omitempty"`
+
+	// State is pending from a change until the app is healthy or has failed.
+	State State `json:"state"`
+
+	// Cause explains a failure.
+	// +optional
+	Cause string `json:"cause,omitempty"`
+
+	// WasHealthy is set once the app has been healthy at the newest commit.
+	// +optional
+	WasHealthy bool `json:"wasHealthy,omitempty"`
+}
+
+// GetConditions returns the status's conditions.
+func (r *Report) GetConditions() []metav1.Condition { return r.Status.Conditions }
+
+// SetConditions replaces the status's conditions.
+func (r *Report) SetConditions(conditions []metav1.Condition) { r.Status.Conditions = conditions }
+
+// ReportList is a list of Reports.
+//
+// +kubebuilder:object:root=true
+type ReportList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Report `json:"items"`
+}

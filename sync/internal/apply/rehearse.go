@@ -1,0 +1,47 @@
+package apply
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+)
+
+// Rehearsal is what applying one object would come to.
+type Rehearsal struct {
+	// Exists is set if the object is there already.
+	Exists bool
+	// Exempt is set if a mark tells Lockstep to leave it alone.
+	Exempt bool
+	// Err is the refusal. If the object exists, it may quote its live values.
+	Err error
+}
+
+// Rehearse takes an object as far as a Pass would before writing it.
+func Rehearse(ctx context.Context, client *cluster.Client, owner cluster.Owner, obj kustomize.Object) Rehearsal {
+	d, err := newDesired(owner, obj)
+	if err != nil {
+		return Rehearsal{Err: err}
+	}
+	namespaced, unserved := client.Namespaced(d.ref.GVK)
+	s := newStep(d, namespaced, unserved)
+	if s.action != verify {
+		return Rehearsal{Exempt: s.entry.exempt, Err: s.err}
+	}
+	live, err := client.Get(ctx, s.ref)
+	switch {
+	case apierrors.IsNotFound(err):
+	case err != nil:
+		return Rehearsal{Err: err}
+	case handsOff(live), s.createOnly:
+		return Rehearsal{Exists: true, Exempt: true}
+	}
+	_, err = client.DryRun(ctx, s.ref, s.manifest)
+	return Rehearsal{Exists: live != nil, Err: err}
+}
+
+// Spared reports whether a mark keeps an object from being pruned.
+func Spared(obj *unstructured.Unstructured) bool { return pruneDisabled.on(obj) || handsOff(obj) }

@@ -1,0 +1,275 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: reports.lockstep.gitops
+spec:
+  group: lockstep.gitops
+  names:
+    kind: Report
+    listKind: ReportList
+    plural: reports
+    singular: report
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.shortCommit
+      name: Commit
+      type: string
+    - jsonPath: .status.commits[0].state
+      name: State
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.context
+      name: Context
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.commits[0].description
+      name: Description
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Report gives each commit of a source one status, for all that it changes in
+          this cluster.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ReportSpec describes a Report.
+            properties:
+              context:
+                description: Context names the status. It defaults to lockstep/<cluster
+                  name>.
+                maxLength: 200
+                type: string
+              providerRef:
+                description: ProviderRef names a Provider in this namespace, for the
+                  same repository.
+                properties:
+                  name:
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              sourceRef:
+                description: SourceRef names a GitRepository in this namespace.
+                properties:
+                  kind:
+                    enum:
+                    - GitRepository
+                    type: string
+                  name:
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              suspend:
+                description: Suspend stops the judging and the posting.
+                type: boolean
+            required:
+            - providerRef
+            - sourceRef
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: ReportStatus has the verdicts, and what the next one is reckoned
+              from.
+            properties:
+              apps:
+                description: Apps are the source's Kustomizations.
+                items:
+                  description: App is how a Kustomization stands at the newest commit.
+                  properties:
+                    affected:
+                      description: Affected is set if that changed with the newest
+                        commit, or since.
+                      type: boolean
+                    cause:
+                      description: Cause explains a failure.
+                      type: string
+                    change:
+                      description: Change says what was written for it.
+                      type: string
+                    fingerprint:
+                      type: string
+                    generation:
+                      description: Generation and Fingerprint identify what the app
+                        was last asked to be.
+                      format: int64
+                      type: integer
+                    name:
+                      description: Name has the namespace before it, if that is not
+                        the Report's.
+                      type: string
+                    state:
+                      description: State is pending from a change until the app is
+                        healthy or has failed.
+                      enum:
+                      - pending
+                      - success
+                      - failure
+                      type: string
+                    wasHealthy:
+                      description: WasHealthy is set once the app has been healthy
+                        at the newest commit.
+                      type: boolean
+                  required:
+                  - fingerprint
+                  - generation
+                  - name
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              commits:
+                description: |-
+                  Commits are the recent ones, and those whose verdict is yet to be posted,
+                  newest first.
+                items:
+                  description: CommitVerdict is the verdict on one commit.
+                  properties:
+                    commit:
+                      type: string
+                    description:
+                      type: string
+                    posted:
+                      description: |-
+                        Posted is the state that the forge was last given. It is cleared when the
+                        description changes, so the verdict stands there once it equals State.
+                      enum:
+                      - pending
+                      - success
+                      - failure
+                      type: string
+                    skipped:
+                      description: Skipped is set if the commit came and went between
+                        two polls.
+                      type: boolean
+                    state:
+                      description: State is a verdict, in the words of a commit status.
+                      enum:
+                      - pending
+                      - success
+                      - failure
+                      type: string
+                  required:
+                  - commit
+                  - description
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              conditions:
+                description: |-
+                  Conditions say whether Lockstep can do what the spec asks, and not how a
+                  commit or a pull request fares.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              context:
+                description: Context is the name under which the statuses are posted.
+                type: string
+              lastHandledReconcileAt:
+                description: |-
+                  LastHandledReconcileAt is the last value of the annotation
+                  reconcile.fluxcd.io/requestedAt that was acted on.
+                type: string
+              observedGeneration:
+                default: -1
+                description: ObservedGeneration is the generation that the conditions
+                  describe.
+                format: int64
+                type: integer
+              shortCommit:
+                description: ShortCommit is the beginning of the newest commit's name.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,26 @@
+package health
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+)
+
+func TestTroubleIsThePodsOwnReason(t *testing.T) {
+	for status, want := range map[string]string{
+		`containerStatuses: [{name: web, state: {waiting: {reason: ErrImagePull, message: no such tag}}}]`: "ErrImagePull: no such tag, in pod p",
+		`containerStatuses: [{name: web, state: {waiting: {reason: CrashLoopBackOff}},
+			lastState: {terminated: {exitCode: 137, reason: OOMKilled, message: private}}}]`: "CrashLoopBackOff: container web exits with 137 (OOMKilled), in pod p",
+		`initContainerStatuses: [{name: migrate, state: {terminated: {exitCode: 1, reason: Error}}}]`:       "Error: container migrate exited with 1, in pod p",
+		`conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, message: no node fits}]`: "Unschedulable: no node fits, in pod p",
+		`containerStatuses: [{name: web, state: {waiting: {reason: ContainerCreating}}}]`:                   "",
+		`containerStatuses: [{name: web, ready: true, lastState: {terminated: {exitCode: 1}}}]`:             "",
+	} {
+		var pod corev1.Pod
+		require.NoError(t, yaml.UnmarshalStrict([]byte("{metadata: {name: p}, status: {"+status+"}}"), &pod))
+		assert.Equal(t, want, Trouble([]corev1.Pod{pod}))
+	}
+}

@@ -1,0 +1,174 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+)
+
+const (
+	parallelRequests = 8
+	// maxRehearsals bounds what one pull request can cost the API server.
+	maxRehearsals = 2000
+)
+
+var (
+	dataKinds  = []string{"Namespace", "CustomResourceDefinition", "PersistentVolume", "PersistentVolumeClaim", "StatefulSet", "Kustomization"}
+	dataGroups = []string{"hazelcast.com", "clusterresources.instaclustr.com", "kafkamanagement.instaclustr.com"}
+)
+
+// A rehearsal tries the differences of one plan on the cluster.
+type rehearsal struct {
+	*job
+
+	// applied has the IDs in the source's inventories, and whether all values of
+	// that object come from Git.
+	applied map[string]bool
+	// What the change itself brings, and a dry run therefore lacks.
+	newNamespaces, newRoles sets.Set[string]
+	definedKinds            sets.Set[schema.GroupKind]
+}
+
+func (j *job) rehearse(ctx context.Context, differences []difference) ([]Effect, error) {
+	r := j.newRehearsal(differences)
+	effects := make([]*Effect, len(differences))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRequests)
+	for i, d := range differences {
+		group.Go(func() (err error) {
+			effects[i], err = r.effectOf(ctx, d, i < maxRehearsals)
+			return err
+		})
+	}
+	err := group.Wait()
+	var found []Effect
+	for _, effect := range effects {
+		if effect != nil {
+			found = append(found, *effect)
+		}
+	}
+	return found, err
+}
+
+func (j *job) newRehearsal(differences []difference) *rehearsal {
+	r := &rehearsal{job: j, applied: map[string]bool{}, newNamespaces: sets.New[string](), newRoles: sets.New[string](), definedKinds: sets.New[schema.GroupKind]()}
+	for _, ks := range j.live.Own {
+		fromGit := len(referencesOf(ks)) == 0 && !usesSecrets(ks) && !j.maySpellSecrets(ks)
+		for id := range j.inventory(&node{ks: ks}) {
+			others, shared := r.applied[id]
+			r.applied[id] = fromGit && (others || !shared)
+		}
+	}
+	for _, d := range differences {
+		switch kind := d.ref.GVK.Kind; {
+		case d.after == nil:
+		case kind == "CustomResourceDefinition":
+			group, _, _ := unstructured.NestedString(d.after.manifest.Object, "spec", "group")
+			defined, _, _ := unstructured.NestedString(d.after.manifest.Object, "spec", "names", "kind")
+			r.definedKinds.Insert(schema.GroupKind{Group: group, Kind: defined})
+		case d.before == nil && kind == "Namespace":
+			r.newNamespaces.Insert(d.ref.Name)
+		case d.before == nil && (kind == "Role" || kind == "ClusterRole"):
+			r.newRoles.Insert(d.ref.Name)
+		}
+	}
+	return r
+}
+
+// effectOf returns nil if nothing would happen.
+func (r *rehearsal) effectOf(ctx context.Context, d difference, mayAsk bool) (*Effect, error) {
+	effect := &Effect{App: app.Name(d.node.key(), r.live.Source.Namespace), Object: d.ref.String()}
+	if d.after == nil {
+		effect.Action = Abandon
+		if d.prunes && (!mayAsk || !r.isSpared(ctx, d)) {
+			effect.Action, effect.HoldsData = Delete, slices.Contains(dataKinds, d.ref.GVK.Kind) || slices.Contains(dataGroups, d.ref.GVK.Group)
+		}
+		return effect, nil
+	}
+
+	effect.Action = Create
+	if d.before != nil {
+		effect.Action = Change
+	}
+	effect.Diff = diff(d.before, d.after)
+	if !mayAsk {
+		effect.Unchecked = fmt.Sprintf("only %d objects get a dry run", maxRehearsals)
+		return effect, nil
+	}
+	result := apply.Rehearse(ctx, d.client, d.node.key(), *d.after.manifest)
+	fromGit, applied := r.applied[d.ref.ID()]
+	switch {
+	case result.Exempt:
+		return nil, nil
+	case isPassing(result.Err):
+		return nil, fmt.Errorf("the API server could not judge an object: %s", outline(result.Err))
+	case result.Err == nil && result.Exists && d.before == nil && !applied:
+		effect.Action = TakeOver
+	case result.Err == nil:
+	default:
+		if effect.Unchecked, result = r.excuse(ctx, d, result); effect.Unchecked == "" {
+			effect.Action, effect.Diff = Reject, ""
+			effect.Problem = d.after.manifest.File + ": " + explain(d, result, fromGit)
+		}
+	}
+	return effect, nil
+}
+
+func (r *rehearsal) isSpared(ctx context.Context, d difference) bool {
+	if _, applied := r.applied[d.ref.ID()]; applied {
+		if live, err := d.client.GetAnyVersion(ctx, d.ref); err == nil {
+			return apply.Spared(live)
+		}
+	}
+	return d.before.manifest != nil && apply.Spared(d.before.manifest.Unstructured)
+}
+
+// excuse says why a refusal may not happen to the real apply. If there is no such
+// reason, it returns the refusal that stands.
+func (r *rehearsal) excuse(ctx context.Context, d difference, result apply.Rehearsal) (string, apply.Rehearsal) {
+	role, _, _ := unstructured.NestedString(d.after.manifest.Object, "roleRef", "name")
+	lacking := apierrors.IsNotFound(result.Err) || apierrors.IsForbidden(result.Err)
+	switch {
+	case d.after.manifest.Incomplete && !apierrors.IsForbidden(result.Err) && !apimeta.IsNoMatchError(result.Err):
+		return "it needs a variable whose value is withheld", result
+	case r.definedKinds.Has(d.ref.GVK.GroupKind()):
+		return "its definition comes with this change", result
+	case apierrors.IsNotFound(result.Err) && r.newRoles.Has(role):
+		return "its role comes with this change", result
+	case !lacking || !r.newNamespaces.Has(d.ref.Namespace):
+		return "", result
+	}
+	// Whether an object is valid does not depend on its namespace.
+	elsewhere := *d.after.manifest
+	elsewhere.Unstructured = elsewhere.DeepCopy()
+	elsewhere.SetNamespace(r.live.Source.Namespace)
+	if again := apply.Rehearse(ctx, d.client, d.node.key(), elsewhere); !again.Exists && !elsewhere.Incomplete && isMalformed(again.Err) {
+		return "", again
+	}
+	return "its namespace comes with this change", result
+}
+
+func isMalformed(err error) bool {
+	return apierrors.IsInvalid(err) && !strings.Contains(err.Error(), "is forbidden") ||
+		err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
+}
+
+// isPassing holds for an error that is about the way to the API server, or its load.
+func isPassing(err error) bool {
+	_, unreachable := errors.AsType[*url.Error](err)
+	return unreachable || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) ||
+		apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err)
+}

@@ -1,0 +1,102 @@
+// Package preview gives each pull request a plan and an environment, and keeps one
+// comment on it that tells of both.
+//
+// A pull request is untrusted input, and a forge may answer wrongly or in part:
+// nothing is removed on the strength of an absence.
+package preview
+
+import (
+	"context"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	"github.com/fluxcd/pkg/runtime/predicates"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/environment"
+	"github.com/lockstep-gitops/lockstep/sync/internal/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
+	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
+	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
+)
+
+// Options configures the controller.
+type Options struct {
+	Links       link.Links
+	Origins     origin.Origins
+	Snapshots   *snapshot.Registry
+	Board       *rollout.Board
+	Cluster     *cluster.Cluster
+	Concurrency int
+}
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Register adds the controller to a manager.
+func Register(mgr manager.Manager, opts Options) error {
+	r := &reconciler{
+		Options: opts,
+		api:     mgr.GetAPIReader(),
+		builder: environment.NewBuilder(mgr, opts.Links.Tenancy),
+		keeper:  record.NewKeeper(mgr.GetClient(), record.FieldManager, func() *v1alpha1.Preview { return &v1alpha1.Preview{} }),
+	}
+	return builder.ControllerManagedBy(mgr).
+		For(&v1alpha1.Preview{}, builder.WithPredicates(
+			predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicates.ReconcileRequestedPredicate{}))).
+		Watches(&kustomizev1.Kustomization{}, handler.EnqueueRequestsFromMapFunc(previewOf)).
+		Watches(&notificationv1.Provider{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
+			return r.previewsIn(ctx, obj.GetNamespace())
+		})).
+		WatchesRawSource(source.Func(r.subscribe)).
+		WithOptions(controller.Options{MaxConcurrentReconciles: opts.Concurrency}).
+		Complete(r)
+}
+
+// subscribe lets a new commit, and an environment's progress, wake Previews.
+func (r *reconciler) subscribe(ctx context.Context, q queue) error {
+	wake := func(requests []reconcile.Request) {
+		for _, request := range requests {
+			q.Add(request)
+		}
+	}
+	r.Snapshots.Subscribe(func(source types.NamespacedName) { wake(r.previewsIn(ctx, source.Namespace)) })
+	r.Board.Subscribe(func(app types.NamespacedName) {
+		var ks kustomizev1.Kustomization
+		if r.Links.Cache.Get(ctx, app, &ks, client.UnsafeDisableDeepCopy) == nil {
+			wake(previewOf(ctx, &ks))
+		}
+	})
+	return nil
+}
+
+func previewOf(_ context.Context, obj client.Object) []reconcile.Request {
+	if preview, _, ok := environment.Of(obj); ok {
+		return []reconcile.Request{{NamespacedName: preview}}
+	}
+	return nil
+}
+
+func (r *reconciler) previewsIn(ctx context.Context, namespace string) []reconcile.Request {
+	var previews v1alpha1.PreviewList
+	if err := r.Links.Cache.List(ctx, &previews, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Cannot list Previews")
+	}
+	requests := make([]reconcile.Request, len(previews.Items))
+	for i := range previews.Items {
+		requests[i].NamespacedName = client.ObjectKeyFromObject(&previews.Items[i])
+	}
+	return requests
+}

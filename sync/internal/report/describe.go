@@ -1,0 +1,89 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+)
+
+const (
+	pendingDescription = "Applying, and waiting for health"
+	// maxNamed keeps a description within GitHub's 140 characters, as a rule.
+	maxNamed = 3
+)
+
+// A tally sorts the apps by what they mean for the commit.
+type tally struct {
+	changed, failing []v1alpha1.App
+	pending          int
+	// broken were so before the commit, and are none of its business.
+	broken int
+}
+
+func (t *tally) add(a v1alpha1.App) {
+	switch {
+	case a.State == v1alpha1.Pending:
+		t.pending++
+	case a.State == v1alpha1.Failure && (a.Affected || a.WasHealthy):
+		t.failing = append(t.failing, a)
+	case a.State == v1alpha1.Failure:
+		t.broken++
+	case a.Affected:
+		t.changed = append(t.changed, a)
+	}
+}
+
+func blame(a v1alpha1.App) string { return a.Name + ": " + a.Cause }
+
+// explains reports whether a description names a failure that still holds.
+func (t *tally) explains(description string) bool {
+	return slices.ContainsFunc(t.failing, func(a v1alpha1.App) bool { return strings.HasSuffix(description, blame(a)) })
+}
+
+// failure puts the count first, because a forge cuts the end off.
+func (t *tally) failure() string {
+	// An app that waits for another is not the one to look at.
+	first := max(0, slices.IndexFunc(t.failing, func(a v1alpha1.App) bool { return !strings.HasPrefix(a.Cause, "dependency ") }))
+	if len(t.failing) == 1 {
+		return blame(t.failing[first])
+	}
+	return fmt.Sprintf("%d apps fail; %s", len(t.failing), blame(t.failing[first]))
+}
+
+func (t *tally) success(suspended int) string {
+	var others []string
+	if t.broken > 0 {
+		others = append(others, count(t.broken)+" already broken")
+	}
+	if suspended > 0 {
+		others = append(others, count(suspended)+" suspended")
+	}
+	aside := ""
+	if len(others) > 0 {
+		aside = " (" + strings.Join(others, ", ") + ")"
+	}
+
+	var names []string
+	for _, a := range t.changed[:min(len(t.changed), maxNamed)] {
+		names = append(names, a.Name)
+	}
+	switch n := len(t.changed); {
+	case n == 0:
+		return "Nothing changed in this cluster" + aside
+	case n == 1 && t.changed[0].Change != "":
+		return fmt.Sprintf("Live and healthy%s: %s: %s", aside, names[0], t.changed[0].Change)
+	case n > maxNamed:
+		return fmt.Sprintf("Live and healthy%s: %s and %d more", aside, strings.Join(names, ", "), n-maxNamed)
+	default:
+		return fmt.Sprintf("Live and healthy%s: %s", aside, strings.Join(names, ", "))
+	}
+}
+
+func count(apps int) string {
+	if apps == 1 {
+		return "1 app"
+	}
+	return fmt.Sprintf("%d apps", apps)
+}

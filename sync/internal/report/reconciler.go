@@ -1,0 +1,164 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/go-git/go-git/v5/plumbing"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
+	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+)
+
+type reconciler struct {
+	Options
+
+	keeper   *record.Keeper[*v1alpha1.Report]
+	memories record.Memories[memory]
+}
+
+// A pass is one reconciliation of one Report.
+type pass struct {
+	*reconciler
+	*memory
+
+	draft  *record.Draft[*v1alpha1.Report]
+	report *v1alpha1.Report
+	status *v1alpha1.ReportStatus
+	// wakeAt is when a verdict can change with no news.
+	wakeAt time.Time
+}
+
+// Reconcile judges the newest commit, and posts whatever the forge lacks.
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	d, err := r.keeper.Open(ctx, req.NamespacedName)
+	if apierrors.IsNotFound(err) {
+		r.memories.Forget(req.NamespacedName)
+		return reconcile.Result{}, nil
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	p := &pass{reconciler: r, draft: d, report: d.Object, status: &d.Object.Status}
+	p.memory = r.memories.Of(d.Object, func() *memory { return &memory{unsure: len(p.status.Commits) > 0} })
+
+	if !p.report.DeletionTimestamp.IsZero() {
+		// One try only: the Provider often goes with the same commit.
+		abandon(p.status, "the Report was deleted")
+		p.backoff = link.Backoff{}
+		p.deliver(ctx)
+		return reconcile.Result{}, d.RemoveFinalizer(ctx)
+	}
+	if err := d.AddFinalizer(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	if err := p.run(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	return record.RequeueAt(p.wakeAt, p.backoff.At), nil
+}
+
+func (p *pass) run(ctx context.Context) error {
+	p.status.ObservedGeneration = p.report.Generation
+	if requestedAt, _ := meta.ReconcileAnnotationValue(p.report.Annotations); requestedAt != p.status.LastHandledReconcileAt {
+		p.status.LastHandledReconcileAt, p.backoff = requestedAt, link.Backoff{}
+	}
+	if p.report.Spec.Suspend {
+		p.backoff = link.Backoff{}
+		return p.draft.Save(ctx)
+	}
+	if err := p.name(ctx); err != nil {
+		return err
+	}
+
+	source, trouble := p.Links.Source(ctx, p.report.Namespace, p.report.Spec.Repository)
+	if trouble != nil {
+		abandon(p.status, "the source is gone")
+	} else if err := p.judge(ctx, source); err != nil {
+		return err
+	}
+	if p.hasNews() && p.backoff.Due() {
+		// What is about to be posted is stored first, so that no crash leaves it pending.
+		if err := p.draft.Save(ctx); err != nil {
+			return err
+		}
+	}
+	trouble = cmp.Or(p.deliver(ctx), trouble)
+	trim(p.status)
+	record.Conclude(p.report, trouble, "Every verdict is posted as "+p.status.Context)
+	return p.draft.Save(ctx)
+}
+
+func (p *pass) name(ctx context.Context) error {
+	name := p.report.Spec.Context
+	if name == "" {
+		cluster, err := p.Links.ClusterName(ctx)
+		if err != nil {
+			return err
+		}
+		name = "lockstep/" + cluster
+	}
+	if name != p.status.Context && len(p.status.Commits) > 0 {
+		p.status.Commits[0].Posted = ""
+	}
+	p.status.Context = name
+	return nil
+}
+
+// judge brings the verdicts up to date with the source and its apps.
+func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository) error {
+	key := client.ObjectKeyFromObject(source)
+	snap, ok := p.Snapshots.Current(key, source.UID)
+	if !ok {
+		return nil
+	}
+	revision, err := git.ParseRevision(snap.Revision)
+	if err != nil {
+		return err
+	}
+	if commit := revision.Commit.String(); len(p.status.Commits) == 0 || p.status.Commits[0].Commit != commit {
+		advance(p.status, commit, p.skipped(ctx, source, revision.Commit))
+	}
+
+	all, own, err := p.Links.Apps(ctx, key)
+	if err != nil {
+		return err
+	}
+	s := survey{board: p.Board, namespace: p.report.Namespace, source: key, revision: snap.Revision, all: all}
+	p.wakeAt = assess(p.status, s.sightings(own), time.Now())
+	passOn(p.status)
+	return nil
+}
+
+// skipped returns the commits that came between the last one judged and this.
+func (p *pass) skipped(ctx context.Context, source *sourcev1.GitRepository, tip plumbing.Hash) []string {
+	if len(p.status.Commits) == 0 || indexOf(p.status, tip.String()) >= 0 {
+		return nil
+	}
+	ctx, cancel := origin.WithTimeout(ctx, source)
+	defer cancel()
+	var passed []plumbing.Hash
+	visit, err := p.Origins.Visit(ctx, source)
+	if err == nil {
+		defer visit.Close()
+		passed, err = visit.Since(ctx, tip, func(commit plumbing.Hash) bool { return indexOf(p.status, commit.String()) >= 0 }, maxSkipped)
+	}
+	if err != nil {
+		// They have no status, so none is left pending. The newest must not wait.
+		log.FromContext(ctx).Error(err, "Some skipped commits get no verdict")
+	}
+	commits := make([]string, len(passed))
+	for i, commit := range passed {
+		commits[i] = commit.String()
+	}
+	return commits
+}
