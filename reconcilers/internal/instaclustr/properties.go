@@ -48,8 +48,8 @@ func readProperties(ctx context.Context, live client.Reader, obj *v1beta1.Mirror
 var word = regexp.MustCompile(`[\pL\pN]+`)
 
 // censor makes the service's explanation fit to show. It masks each stretch
-// without spaces that shares a word with the properties, however that was quoted
-// or cut. If they are not at hand, it shows nothing.
+// without spaces that shares a word with the properties, however that was quoted.
+// If they are not at hand, it shows nothing.
 func censor(explanation, properties string) string {
 	if properties == "" {
 		return ""

@@ -68,10 +68,11 @@ func (s *Service) As(credentials Credentials) *Client {
 	return &Client{service: s, credentials: credentials, censor: credentials.redact}
 }
 
-// Censored returns a client whose errors also pass through censor.
+// Censored returns a client whose errors also pass through censor. It comes first,
+// or it would not know a password from which the user name had been cut.
 func (c *Client) Censored(censor func(string) string) *Client {
 	censored := *c
-	censored.censor = func(text string) string { return censor(c.censor(text)) }
+	censored.censor = func(text string) string { return c.censor(censor(text)) }
 	return &censored
 }
 

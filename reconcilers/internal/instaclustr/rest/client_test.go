@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -50,6 +51,17 @@ func TestFailedAnswers(t *testing.T) {
 			assert.Equal(t, tc.noEffect, HadNoEffect(err))
 		})
 	}
+}
+
+func TestACensorSeesASecretThatContainsTheUserName(t *testing.T) {
+	client, _ := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = fmt.Fprint(w, `{"message":"alice gave alice4711"}`)
+	})
+
+	_, err := client.Censored(strings.NewReplacer("alice4711", "***").Replace).CreateMirror(t.Context(), MirrorRequest{})
+
+	assert.EqualError(t, err, "creating the mirror: Instaclustr answered 400 Bad Request: *** gave ***")
 }
 
 func TestOnlyARequestThatNeverLeftHadNoEffect(t *testing.T) {
