@@ -3,6 +3,7 @@ package instaclustr
 import (
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/instaclustr/rest"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
@@ -39,6 +40,13 @@ func classifyDelete(err error) error {
 		return nil
 	}
 	return classify(err)
+}
+
+// mismatch judges a resource whose spec was edited while Instaclustr's operator
+// had it: that admitted such edits, and never sent them.
+func mismatch(id string, fields []string) lifecycle.Verdict {
+	return lifecycle.Stalled(reasonSpecMismatch, "%s differs from the spec in %s, which Instaclustr cannot change; replace this object",
+		id, strings.Join(fields, " and "))
 }
 
 func isNotFound(err error) bool { return rest.StatusCode(err) == http.StatusNotFound }

@@ -51,6 +51,9 @@ func (m *mirror) Observe(ctx context.Context) (lifecycle.Observation, error) {
 	}
 	recordMirror(&m.obj.Status, remote)
 	seen := lifecycle.Observation{Exists: true, Verdict: judgeMirror(m.obj.Status)}
+	if fields := remote.Differences(m.request()); len(fields) > 0 {
+		seen.Verdict = mismatch(remote.ID, fields)
+	}
 	if want := m.obj.Spec.TargetLatency; remote.TargetLatency != want {
 		seen.Difference = fmt.Sprintf("targetLatency was %d, not %d", remote.TargetLatency, want)
 	}

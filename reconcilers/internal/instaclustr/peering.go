@@ -9,6 +9,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/instaclustr/rest"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
@@ -86,7 +87,11 @@ func (p *peering) Observe(ctx context.Context) (lifecycle.Observation, error) {
 		_, err = p.list(ctx)
 	}
 	seen := lifecycle.Observation{Exists: true, Verdict: p.cloud.judge(remote)}
-	if has, want := remote.SubnetSet(), p.cloud.request("").SubnetSet(); !slices.Equal(has, want) {
+	request := p.cloud.request(cmp.Or(p.selector.CDCID, remote.CDCID))
+	if fields := remote.Differences(request); len(fields) > 0 {
+		seen.Verdict = mismatch(remote.ID, fields)
+	}
+	if has, want := remote.SubnetSet(), request.SubnetSet(); !slices.Equal(has, want) {
 		seen.Difference = fmt.Sprintf("peerSubnets was %v, not %v", has, want)
 	}
 	return seen, err
@@ -98,9 +103,16 @@ func isTombstone(remote rest.Peering) bool { return strings.EqualFold(remote.Sta
 // confirmAbsence seeks a second opinion on a 404, which could also come from a
 // proxy, a lagging replica, or another account's key.
 func (p *peering) confirmAbsence(ctx context.Context) error {
+	// Instaclustr's operator recorded no account, but it marked what it saw go.
+	neverSeen := p.status.AccountID == "" && p.status.Intent == nil && p.status.StatusCode != "DELETED"
 	all, err := p.list(ctx)
 	if slices.ContainsFunc(all, func(listed rest.Peering) bool { return listed.ID == p.status.ID }) {
 		return lifecycle.Wait(reasonStillListed, "Instaclustr lists peering %s but answers 404 for it; waiting until the two agree", p.status.ID)
+	}
+	if neverSeen && p.status.AccountID != "" {
+		p.status.AccountID = "" // The list named the Secret's, which need not be the peering's.
+		return lifecycle.Stall(reasonUnknownAccount, "Instaclustr shows no peering %s: either it is gone, or Secret %s is for "+
+			"another account. If it is gone, the annotation %s=true lets this object be deleted", p.status.ID, secretName, api.KeepAnnotation)
 	}
 	return err
 }

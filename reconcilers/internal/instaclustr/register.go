@@ -19,6 +19,8 @@ const (
 	reasonCredentialsMissing  = "CredentialsMissing"
 	reasonCredentialsRejected = "CredentialsRejected"
 	reasonWrongAccount        = "WrongAccount"
+	reasonUnknownAccount      = "UnknownAccount"
+	reasonSpecMismatch        = "SpecMismatch"
 	reasonAwaitingCluster     = "AwaitingCluster"
 	reasonUnknownDataCentre   = "UnknownDataCentre"
 	reasonAccessDenied        = "AccessDenied"

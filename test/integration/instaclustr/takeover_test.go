@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
@@ -59,6 +60,67 @@ func TestADeletionThatTheOperatorLeftIsFinished(t *testing.T) {
 	s.start()
 
 	s.awaitNoRemote(all)
+}
+
+func TestAnotherAccountsKeyAtTheTakeoverMakesNothingGone(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, instaclustr.Behaviour{})
+	other := s.service.NewAccount(instaclustr.Behaviour{})
+	s.setCredentials(other.Username, other.APIKey)
+	var all []specimen
+	for _, kind := range kinds {
+		all = append(all, s.leftByOperator(kind, 0, s.addRemote(kind, 0), operatorFinalizer))
+	}
+	s.start()
+
+	for _, o := range all {
+		s.Reconcile(o.Unstructured)
+		require.Equal(t, []string{o.status("id")}, s.account.IDs(o.kind), o.kind)
+		s.Delete(o.Unstructured)
+		s.Reconcile(o.Unstructured)
+		assert.Contains(t, s.awaitStalled(o.Unstructured, ""), "another account")
+	}
+	assert.Zero(t, other.Requests(instaclustr.Create))
+
+	s.setCredentials(s.account.Username, s.account.APIKey)
+	for _, o := range all {
+		s.RequestReconcile(o.Unstructured)
+	}
+	s.awaitNoRemote(all)
+}
+
+func TestAPeeringThatTheOperatorSawGoIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, instaclustr.Behaviour{})
+	o := s.leftByOperator(instaclustr.GCPPeering, 0, anyUUID, operatorFinalizer)
+	s.patchStatus(o.Unstructured, `{"statusCode":"DELETED"}`)
+
+	s.start()
+
+	s.awaitOnlyRemote([]specimen{o})
+}
+
+// The operator admitted edits that it never sent.
+func TestASpecThatNoLongerDescribesItsResourceStalls(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, instaclustr.Behaviour{})
+	fields := map[instaclustr.Kind]string{
+		instaclustr.GCPPeering: "peerVpcNetworkName", instaclustr.AWSPeering: "peerVpcId",
+		instaclustr.AzurePeering: "peerVirtualNetworkName", instaclustr.KafkaMirror: "topicsRegex",
+	}
+	var all []specimen
+	for _, kind := range kinds {
+		all = append(all, s.leftByOperator(kind, 0, s.addRemote(kind, 1), operatorFinalizer))
+	}
+	s.start()
+
+	for _, o := range all {
+		assert.Contains(t, s.awaitStalled(o.Unstructured, "SpecMismatch"), "in "+fields[o.kind]+", which")
+	}
+
+	s.deleteAll(all)
+	s.awaitNoRemote(all)
+	assert.Zero(t, s.account.Requests(instaclustr.Create))
 }
 
 func TestAnObjectThatLostItsIDAdoptsByAnnotation(t *testing.T) {

@@ -12,8 +12,11 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const (
@@ -97,6 +100,14 @@ func encode[T any](body T) []byte {
 func fingerprint[T any](request T) string {
 	sum := sha256.Sum256(encode(request))
 	return hex.EncodeToString(sum[:16])
+}
+
+// differences names, in order, the fields in which two requests differ.
+func differences[T any](a, b T) []string {
+	var x, y map[string]json.RawMessage
+	_, _ = json.Unmarshal(encode(a), &x), json.Unmarshal(encode(b), &y) // Both are objects.
+	names := sets.List(sets.KeySet(x).Union(sets.KeySet(y)))
+	return slices.DeleteFunc(names, func(name string) bool { return bytes.Equal(x[name], y[name]) })
 }
 
 // send returns the body of a successful answer. It checks the status code first

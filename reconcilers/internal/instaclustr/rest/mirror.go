@@ -44,7 +44,14 @@ type ExternalSource struct {
 // the latency, which can be edited, and the properties, which the service may
 // not show as they were sent. It is stored in open intents, so it must stay the
 // same from one release to the next.
-func (r MirrorRequest) Fingerprint() string {
+func (r MirrorRequest) Fingerprint() string { return fingerprint(r.identity()) }
+
+// Differences names the fields that give other another fingerprint.
+func (r MirrorRequest) Differences(other MirrorRequest) []string {
+	return differences(r.identity(), other.identity())
+}
+
+func (r MirrorRequest) identity() MirrorRequest {
 	r.ConnectClusterID, r.TargetLatency = strings.ToLower(r.ConnectClusterID), 0
 	sources := make([]Source, len(r.Sources))
 	for i, source := range r.Sources {
@@ -54,7 +61,7 @@ func (r MirrorRequest) Fingerprint() string {
 		}
 	}
 	r.Sources = sources
-	return fingerprint(r)
+	return r
 }
 
 // Mirror is a mirror as the service shows it. In a list it has no state.

@@ -42,7 +42,14 @@ type PeeringRequest struct {
 
 // Fingerprint is equal for requests that ask for the same peering. It is stored
 // in open intents, so it must stay the same from one release to the next.
-func (r PeeringRequest) Fingerprint() string {
+func (r PeeringRequest) Fingerprint() string { return fingerprint(r.identity()) }
+
+// Differences names the fields that give other another fingerprint.
+func (r PeeringRequest) Differences(other PeeringRequest) []string {
+	return differences(r.identity(), other.identity())
+}
+
+func (r PeeringRequest) identity() PeeringRequest {
 	r.CDCID = strings.ToLower(r.CDCID)
 	r.PeerSubnets = r.SubnetSet()
 	if r.PeerVPCID != "" {
@@ -51,7 +58,7 @@ func (r PeeringRequest) Fingerprint() string {
 	// Azure ignores case, and the directory's object only authorises the request.
 	r.PeerSubscriptionID, r.PeerResourceGroup = strings.ToLower(r.PeerSubscriptionID), strings.ToLower(r.PeerResourceGroup)
 	r.PeerVirtualNetworkName, r.PeerADObjectID = strings.ToLower(r.PeerVirtualNetworkName), ""
-	return fingerprint(r)
+	return r
 }
 
 // SubnetSet returns the subnets in order, each once.
