@@ -37,6 +37,10 @@ func TestTwoHundredResourcesStayUnderTheRateLimitAndPollWithoutWrites(t *testing
 	// Events are sent from a queue, so those of the takeover may come this late.
 	assert.Equal(t, s.Requests(mark).Writes().On("events"), s.Requests(mark).Writes())
 	for _, o := range all[:len(kinds)] {
-		assert.Len(t, s.Events(o.Unstructured), 1)
+		reason := "Active"
+		if o.kind == instaclustr.KafkaMirror {
+			reason = "InSync"
+		}
+		s.awaitEvents(o.Unstructured, "Normal "+reason)
 	}
 }
