@@ -21,10 +21,16 @@ import (
 // serviceNameVariables tell Cluster Bootstrap which pods to look for.
 var serviceNameVariables = []string{"AKKA_CLUSTER_BOOTSTRAP_SERVICE_NAME", "PEKKO_CLUSTER_BOOTSTRAP_SERVICE_NAME"}
 
+// stoppedAnnotation tells the spec's zero from an autoscaler's. An autoscaler
+// rests while its target is stopped, so it is for the spec to start it again.
+const stoppedAnnotation = "lockstep.gitops/stopped"
+
 // applyDeployment returns the Deployment as stored. Current is nil if there is none yet.
 func (p *pass) applyDeployment(ctx context.Context, current *appsv1.Deployment) (*appsv1.Deployment, error) {
 	deployment := p.deployment()
-	if current != nil && *current.Spec.Replicas != *deployment.Spec.Replicas {
+	if *deployment.Spec.Replicas == 0 {
+		deployment.Annotations = map[string]string{stoppedAnnotation: "true"}
+	} else if current != nil && *current.Spec.Replicas != *deployment.Spec.Replicas && current.Annotations[stoppedAnnotation] == "" {
 		autoscaled, err := p.deploymentIsAutoscaled(ctx)
 		if err != nil {
 			return nil, err
@@ -64,6 +70,8 @@ func (p *pass) deployment() *appsv1.Deployment {
 		spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}}
 		template.Labels["app"] = name
 	}
+	// Upstream's last CRD dropped the pods' labels, so its objects have a selector alone.
+	template.Labels = labels.Merge(spec.Selector.MatchLabels, template.Labels)
 	template.Spec.ServiceAccountName = cmp.Or(p.namedAccount(), name)
 	for i := range template.Spec.Containers {
 		nameService(&template.Spec.Containers[i], name)

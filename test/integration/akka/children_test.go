@@ -11,7 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 )
 
 func TestChildrenHaveUpstreamsDefaults(t *testing.T) {
@@ -72,6 +74,16 @@ func TestAutoscalersAreNotFought(t *testing.T) {
 	f.Kubectl("autoscale", "deployment/app", "--min=3", "--max=5")
 	f.AwaitObject(f.deployment, "to follow the autoscaler", func() bool { return *f.deployment.Spec.Replicas == 3 })
 	assert.Len(t, f.ready(template("3")), 3)
+
+	assert.Empty(t, f.ready("replicas: 0, "+template("3")))
+	assert.Len(t, f.ready("replicas: 3, "+template("3")), 3, "the autoscaler would never leave zero")
+}
+
+// Upstream's sample is like this, and its last CRD dropped the pods' labels.
+func TestPodsGetTheLabelsOfTheSelector(t *testing.T) {
+	f := start(t)
+	assert.Len(t, f.ready("selector: {matchLabels: {app: shop}}, "+template("1")), 1)
+	assert.Equal(t, "shop", f.deployment.Spec.Template.Labels["app"])
 }
 
 func TestWhatCannotBeAppliedStalls(t *testing.T) {
@@ -94,25 +106,39 @@ func TestWhatCannotBeAppliedStalls(t *testing.T) {
 	require.ErrorContains(t, err, "up to 63 characters")
 }
 
-func TestUpstreamsDeploymentIsTakenOverWithItsOldestLast(t *testing.T) {
+func TestUpstreamsChildrenAreTakenOverWithTheOldestLast(t *testing.T) {
 	f := start(t)
 	f.lockstep.Stop()
 	owner := f.Apply(manifest("replicas: 3, " + template("1")))[0]
-	original := f.Apply(fmt.Sprintf(`
-apiVersion: apps/v1
-kind: Deployment
-metadata:
-  name: app
-  ownerReferences: [{apiVersion: app.lightbend.com/v1alpha1, kind: AkkaCluster, name: app, uid: %s, controller: true}]
-spec: {replicas: 3, selector: {matchLabels: {app: app}}, template: {metadata: {labels: {app: app}}, spec: {%s}}}
-`, owner.GetUID(), containers("1")))[0]
+	var originals []*unstructured.Unstructured
+	for _, child := range []string{
+		"apiVersion: v1, kind: ServiceAccount",
+		"apiVersion: rbac.authorization.k8s.io/v1, kind: Role, rules: [{apiGroups: [''], resources: [pods], verbs: [get, watch, list]}]",
+		"apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, roleRef: {kind: Role, name: app}, subjects: [{kind: ServiceAccount, name: app}]",
+		// The hostname has since left the spec, which that operator never acted on.
+		`apiVersion: apps/v1, kind: Deployment, spec: {replicas: 3, selector: {matchLabels: {app: app}},
+		 template: {metadata: {labels: {app: app}}, spec: {serviceAccountName: app, hostname: h, ` + containers("1") + "}}}",
+	} {
+		original := &unstructured.Unstructured{}
+		require.NoError(t, yaml.Unmarshal([]byte("{"+child+"}"), original))
+		original.SetNamespace(f.Namespace)
+		original.SetName("app")
+		original.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())})
+		f.Create(original)
+		originals = append(originals, original)
+	}
 	f.AwaitObject(f.deployment, "to be available", func() bool { return f.deployment.Status.AvailableReplicas == 3 })
 	oldest := f.host.Nodes()[2]
 	f.host.MakeOldest(oldest)
 
 	f.lockstep.Restart()
 	f.settle()
-	assert.Equal(t, original.GetUID(), f.deployment.UID)
+	for _, child := range originals {
+		uid := child.GetUID()
+		f.Get(child)
+		assert.Equal(t, uid, child.GetUID(), child.GetKind())
+	}
+	assert.Empty(t, f.deployment.Spec.Template.Spec.Hostname)
 	require.Len(t, f.host.Removed(), 3)
 	assert.Equal(t, oldest.Pod, f.host.Removed()[2])
 }
