@@ -18,8 +18,8 @@ const (
 	// match an object's spec but belong to somebody else.
 	ForeignAnnotation = "lockstep.gitops/foreign"
 
-	// KeepAnnotation, set to "true", leaves an outside resource in place when its
-	// object is deleted.
+	// KeepAnnotation leaves an outside resource in place when its object is
+	// deleted, if it is "true".
 	KeepAnnotation = "lockstep.gitops/keep"
 )
 

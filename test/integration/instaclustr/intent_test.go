@@ -22,7 +22,7 @@ func (s *scene) crashDuringCreate(afterEffect bool) (p *peering, restart func(..
 	pause := s.account.Inject(instaclustr.Fault{Call: instaclustr.Create, AfterEffect: afterEffect, Pause: true, Times: 1})
 	lockstep := s.start()
 	p = s.createPeering("main")
-	s.awaitHits(pause, 1)
+	s.awaitHit(pause)
 	lockstep.Kill()
 
 	s.Get(p)
@@ -95,7 +95,7 @@ func TestAnEditDuringTheRequestDoesNotCostTheAnswer(t *testing.T) {
 	pause := s.account.Inject(instaclustr.Fault{Call: instaclustr.Create, Pause: true, Harmless: true})
 	s.start()
 	p := s.createPeering("main")
-	s.awaitHits(pause, 1)
+	s.awaitHit(pause)
 
 	// With a lookalike about, only the answer tells which peering is ours.
 	lookalike := s.account.AddPeering(s.request)
@@ -177,7 +177,7 @@ func TestACrashDuringDeletionLeaksNothing(t *testing.T) {
 	p := s.readyPeering("main")
 
 	s.Delete(p)
-	s.awaitHits(pause, 1)
+	s.awaitHit(pause)
 	lockstep.Kill()
 	lockstep.Restart()
 	s.AwaitGone(p)

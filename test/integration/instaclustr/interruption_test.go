@@ -49,7 +49,7 @@ func (in interrupter) walk(begin func(), steps ...step) {
 	begin()
 	for i, at := range steps {
 		for _, trap := range traps {
-			in.awaitHits(trap, 1)
+			in.awaitHit(trap)
 		}
 		sprung := traps
 		if i+1 < len(steps) {

@@ -152,9 +152,9 @@ func (s *scene) awaitStalled(p client.Object, reason string) string {
 	return s.AwaitCondition(p, fluxmeta.StalledCondition, metav1.ConditionTrue, reason).Message
 }
 
-func (s *scene) awaitHits(fault *instaclustr.Injection, hits int) {
+func (s *scene) awaitHit(fault *instaclustr.Injection) {
 	s.t.Helper()
-	s.Eventually(func(c *assert.CollectT) { assert.GreaterOrEqual(c, fault.Hits(), hits) })
+	s.Eventually(func(c *assert.CollectT) { assert.Positive(c, fault.Hits()) })
 }
 
 // awaitEvents waits until the object's events have exactly these types and
