@@ -170,7 +170,7 @@ func findOrBuild(ctx context.Context, output string) (string, error) {
 		return "", err
 	}
 	// Without debug information the binary links in half the time.
-	build := exec.CommandContext(ctx, "go", "build", fmt.Sprintf("-race=%t", raceEnabled()),
+	build := exec.CommandContext(ctx, "go", "build", fmt.Sprintf("-race=%t", RaceEnabled()),
 		"-buildvcs=false", "-ldflags=-w", "-o", output, "./cmd/lockstep")
 	build.Dir = root
 	if _, err := process.Output(build); err != nil {
@@ -179,7 +179,8 @@ func findOrBuild(ctx context.Context, output string) (string, error) {
 	return output, nil
 }
 
-func raceEnabled() bool {
+// RaceEnabled reports whether the tests were built with the race detector.
+func RaceEnabled() bool {
 	info, ok := debug.ReadBuildInfo()
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
