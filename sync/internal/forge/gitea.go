@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,11 +14,7 @@ import (
 )
 
 var (
-	giteaDialect = dialect{
-		name:          "Gitea",
-		rights:        "the scope write:repository, and for comments write:issue and read:user",
-		unknownCommit: "object does not exist",
-	}
+	giteaDialect = dialect{name: "Gitea", rights: "the scope write:repository, and for comments write:issue and read:user"}
 	// Gitea sets no limits. These fit a text column of any of its databases.
 	giteaLimits = limits{context: 1000, description: 4000, url: 2000}
 	giteaStates = vocabulary{Pending: {"pending"}, Success: {"success", "skipped"}, Failure: {"failure", "error", "warning"}}
@@ -81,7 +78,28 @@ func (g *giteaRepository) Post(ctx context.Context, commit string, status Status
 	_, _, err := g.api(ctx).CreateStatus(g.owner, g.name, commit, gitea.CreateStatusOption{
 		Context: s.Context, State: gitea.StatusState(giteaStates.word(s.State)), Description: s.Description, TargetURL: s.URL,
 	})
-	return explain("posting a status", err)
+	return explain("posting a status", orMissing(err, func() error {
+		_, _, err := g.api(ctx).GetSingleCommit(g.owner, g.name, commit)
+		return err
+	}))
+}
+
+// orMissing looks behind a 500, which is how Gitea answers on some routes when
+// the commit or the pull request does not exist.
+func orMissing(err error, lookUp func() error) error {
+	if refused(err, http.StatusInternalServerError, "") {
+		if missing := lookUp(); errors.Is(missing, ErrNotFound) {
+			return missing
+		}
+	}
+	return err
+}
+
+func (g *giteaRepository) orMissingPull(ctx context.Context, number int, err error) error {
+	return orMissing(err, func() error {
+		_, err := g.PullRequest(ctx, number)
+		return err
+	})
 }
 
 func (g *giteaRepository) Checks(ctx context.Context, commit string) (map[string]State, error) {
@@ -138,7 +156,7 @@ func (g *giteaRepository) Comments(ctx context.Context, number int) ([]Comment, 
 		return g.api(ctx).ListIssueComments(g.owner, g.name, int64(number), gitea.ListIssueCommentOptions{ListOptions: page})
 	})
 	if err != nil || len(listed) == 0 {
-		return nil, explain("listing comments", err)
+		return nil, explain("listing comments", g.orMissingPull(ctx, number, err))
 	}
 	self, err := g.memory.self.get(func() (string, time.Duration, error) {
 		user, _, err := g.api(ctx).GetMyUserInfo()
@@ -163,7 +181,7 @@ func (g *giteaRepository) Comments(ctx context.Context, number int) ([]Comment, 
 func (g *giteaRepository) AddComment(ctx context.Context, number int, body string) (int64, error) {
 	comment, _, err := g.api(ctx).CreateIssueComment(g.owner, g.name, int64(number), gitea.CreateIssueCommentOption{Body: body})
 	if err != nil {
-		return 0, explain("adding a comment", err)
+		return 0, explain("adding a comment", g.orMissingPull(ctx, number, err))
 	}
 	return comment.ID, nil
 }

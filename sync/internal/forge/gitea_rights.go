@@ -19,10 +19,11 @@ func (g *giteaRepository) IsMaintainer(ctx context.Context, user string) (bool, 
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return false, nil
-	case refused(err, http.StatusForbidden, ""): // Only a repository's administrators may ask.
+	case err == nil && result != nil && giteaWrites(result.Permission):
+		return true, nil
+	// Only a repository's administrators may ask, and the answer leaves out what a team grants.
+	case err == nil, refused(err, http.StatusForbidden, ""):
 		may, err = g.inferMaintainer(ctx, user)
-	case err == nil && result != nil:
-		may = giteaWrites(result.Permission)
 	}
 	return may, explain("reading a user's rights", err)
 }

@@ -38,6 +38,9 @@ const (
 // readSignal understands the headers of all forges, which do not contradict each
 // other. So it also hears a proxy that limits a forge without limits of its own.
 func readSignal(code int, header http.Header, body []byte, now time.Time) Signal {
+	if code == http.StatusUnauthorized {
+		return Signal{} // Its figures are those of anonymous callers.
+	}
 	// Moments are on the forge's clock.
 	if date, err := http.ParseTime(header.Get("Date")); err == nil {
 		now = date
