@@ -20,6 +20,12 @@ const (
 
 	// maxRefusals ends a round. A forge that fails this many commits is down.
 	maxRefusals = 3
+
+	// A commit that the forge does not know is most often another repository's. Asking
+	// for it spends the rate limit, so the pause doubles from a second to this.
+	maxUnknownPause = 10 * time.Minute
+	// maxUnknown is how often a superseded commit is asked for.
+	maxUnknown = 10
 )
 
 // board is what should stand on one repository's commits, and what does.
@@ -28,16 +34,26 @@ type board map[string]*sheet
 // sheet is the board's entry for one commit.
 type sheet struct {
 	due map[string]forge.Status
-	// standing is nil until the forge has been asked.
+	// met holds what was due and is known to stand.
+	met map[string]forge.Status
+	// standing is in the forge's own terms, and nil until it has been asked.
 	standing map[string]forge.Status
 	wanted   time.Time // When a verdict last named the commit.
 	refused  time.Time // When the forge last failed it.
+
+	// unknown is the forge's word that it lacks the commit, given misses times in a row.
+	unknown error
+	misses  int
+}
+
+func newSheet(due map[string]forge.Status, wanted time.Time) *sheet {
+	return &sheet{due: due, met: map[string]forge.Status{}, wanted: wanted}
 }
 
 // want notes that a status should stand, in place of an earlier wish.
 func (b board) want(commit string, status forge.Status, now time.Time) {
 	if b[commit] == nil {
-		b[commit] = &sheet{due: map[string]forge.Status{}}
+		b[commit] = newSheet(map[string]forge.Status{}, now)
 	}
 	b[commit].due[status.Context] = status
 	b[commit].wanted = now
@@ -47,7 +63,7 @@ func (b board) want(commit string, status forge.Status, now time.Time) {
 func (s *sheet) missing() []forge.Status {
 	var missing []forge.Status
 	for name, status := range s.due {
-		if !agree(s.standing[name], status) {
+		if !agree(s.met[name], status) {
 			missing = append(missing, status)
 		}
 	}
@@ -57,12 +73,33 @@ func (s *sheet) missing() []forge.Status {
 	return missing
 }
 
-// unsettled returns the commits that need the forge, the newest first. Those that
-// it has refused go last, so that an unknown commit holds up no other.
-func (b board) unsettled() []string {
+// pausedUntil returns when to ask for an unknown commit again.
+func (s *sheet) pausedUntil() time.Time {
+	if s.unknown == nil {
+		return time.Time{}
+	}
+	return s.refused.Add(min(time.Second<<min(s.misses-1, maxUnknown), maxUnknownPause))
+}
+
+// unknown returns an error for each commit that the forge lacks, and when to ask for the first again.
+func (b board) unknown() (errs []error, next time.Time) {
+	for _, commit := range slices.Sorted(maps.Keys(b)) {
+		if s := b[commit]; s.unknown != nil {
+			errs = append(errs, s.unknown)
+			if next.IsZero() || s.pausedUntil().Before(next) {
+				next = s.pausedUntil()
+			}
+		}
+	}
+	return errs, next
+}
+
+// unsettled returns the commits that need the forge now, the newest first. Those
+// that it has refused go last, so that they hold up no other.
+func (b board) unsettled(now time.Time) []string {
 	var commits []string
 	for commit, s := range b {
-		if len(s.missing()) > 0 {
+		if len(s.missing()) > 0 && !now.Before(s.pausedUntil()) {
 			commits = append(commits, commit)
 		}
 	}
@@ -72,14 +109,26 @@ func (b board) unsettled() []string {
 	return commits
 }
 
-// settle posts what is missing.
-func (b board) settle(ctx context.Context, repository forge.Repository) error {
+// settle posts what is missing. A rate limit ends it at once, with that error.
+func (b board) settle(ctx context.Context, repository forge.Repository, now time.Time) error {
 	var refusals []error
-	for _, commit := range b.unsettled() {
-		if err := b[commit].settle(ctx, repository, commit); err != nil {
-			// A post without an answer may have landed, so the next try looks first.
-			b[commit].standing, b[commit].refused = nil, time.Now()
-			refusals = append(refusals, fmt.Errorf("commit %s: %w", commit, err))
+	for _, commit := range b.unsettled(now) {
+		s := b[commit]
+		err := s.settle(ctx, repository, commit)
+		if _, limited := forge.RetryAt(err); limited {
+			return err
+		}
+		if err == nil {
+			s.unknown, s.misses = nil, 0
+			continue
+		}
+		// A post without an answer may have landed, so the next try looks first.
+		clear(s.met)
+		s.standing, s.refused, err = nil, now, fmt.Errorf("commit %s: %w", commit, err)
+		if errors.Is(err, forge.ErrNotFound) {
+			s.unknown, s.misses = err, s.misses+1
+		} else {
+			s.unknown, refusals = nil, append(refusals, err)
 		}
 		if len(refusals) == maxRefusals {
 			break
@@ -96,10 +145,13 @@ func (s *sheet) settle(ctx context.Context, repository forge.Repository, commit 
 		}
 	}
 	for _, status := range s.missing() {
-		if err := repository.Post(ctx, commit, status); err != nil {
-			return err
+		if fitted := repository.Fit(status); !agree(s.standing[fitted.Context], fitted) {
+			if err := repository.Post(ctx, commit, status); err != nil {
+				return err
+			}
+			s.standing[fitted.Context] = fitted
 		}
-		s.standing[status.Context] = status
+		s.met[status.Context] = status
 	}
 	return nil
 }
@@ -110,7 +162,8 @@ func (b board) tidy(round time.Time) {
 	newestFirst := slices.SortedFunc(maps.Keys(b), func(x, y string) int { return b[y].wanted.Compare(b[x].wanted) })
 	for rank, commit := range newestFirst {
 		s := b[commit]
-		if s.wanted.Before(round) && (len(s.missing()) == 0 || rank >= backlogCommits || round.Sub(s.wanted) > backlogAge) {
+		hopeless := rank >= backlogCommits || round.Sub(s.wanted) > backlogAge || s.misses >= maxUnknown
+		if s.wanted.Before(round) && (len(s.missing()) == 0 || hopeless) {
 			delete(b, commit)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,10 +27,13 @@ type flakyForge struct {
 	commits     map[string]map[string]forge.Status
 	posts       []string
 	loseAnswers bool
+	reads       int
+	// fault is the answer about a commit that is not in the map; limit, to any post.
+	fault, limit error
 }
 
 func forgeWith(commits ...string) *flakyForge {
-	f := &flakyForge{commits: map[string]map[string]forge.Status{}}
+	f := &flakyForge{commits: map[string]map[string]forge.Status{}, fault: forge.ErrNotFound}
 	for _, commit := range commits {
 		f.commits[commit] = map[string]forge.Status{}
 	}
@@ -37,16 +41,23 @@ func forgeWith(commits ...string) *flakyForge {
 }
 
 func (f *flakyForge) Statuses(_ context.Context, commit string) (map[string]forge.Status, error) {
+	f.reads++
 	if f.commits[commit] == nil {
-		return nil, errors.New("unknown commit")
+		return nil, f.fault
 	}
 	return maps.Clone(f.commits[commit]), nil
 }
 
-func (*flakyForge) Fit(status forge.Status) forge.Status { return status }
+func (*flakyForge) Fit(status forge.Status) forge.Status {
+	status.Context = strings.ToLower(status.Context)
+	return status
+}
 
 func (f *flakyForge) Post(_ context.Context, commit string, status forge.Status) error {
-	f.commits[commit][status.Context] = status
+	if f.limit != nil {
+		return f.limit
+	}
+	f.commits[commit][f.Fit(status).Context] = f.Fit(status)
 	f.posts = append(f.posts, commit+"/"+status.Context)
 	if f.loseAnswers {
 		return errors.New("timeout")
@@ -59,7 +70,7 @@ func TestNewestCommitAndFailuresGoFirst(t *testing.T) {
 	b.want("old", green, noon)
 	b.want("new", green, noon.Add(time.Second))
 	b.want("new", red, noon.Add(time.Second))
-	require.NoError(t, b.settle(t.Context(), f))
+	require.NoError(t, b.settle(t.Context(), f, noon))
 	assert.Equal(t, []string{"new/b", "new/a", "old/a"}, f.posts)
 }
 
@@ -67,7 +78,7 @@ func TestOnlyANewHeadlineIsPostedAgain(t *testing.T) {
 	b, f := board{}, forgeWith("c")
 	for _, description := range []string{"health check failed: 0 of 3", "health check failed: 1 of 3", "prune failed: forbidden"} {
 		b.want("c", forge.Status{Context: "a", State: forge.Failure, Description: description}, noon)
-		require.NoError(t, b.settle(t.Context(), f))
+		require.NoError(t, b.settle(t.Context(), f, noon))
 	}
 	assert.Len(t, f.posts, 2)
 }
@@ -76,26 +87,76 @@ func TestLostAnswerIsNotPostedTwice(t *testing.T) {
 	b, f := board{}, forgeWith("c")
 	b.want("c", green, noon)
 	f.loseAnswers = true
-	require.ErrorContains(t, b.settle(t.Context(), f), "commit c: timeout")
-	require.NoError(t, b.settle(t.Context(), f))
+	require.ErrorContains(t, b.settle(t.Context(), f, noon), "commit c: timeout")
+	require.NoError(t, b.settle(t.Context(), f, noon))
 	assert.Len(t, f.posts, 1)
 }
 
-func TestUnknownCommitsHoldUpNoOther(t *testing.T) {
+func TestWhatStandsIsComparedInTheForgesTerms(t *testing.T) {
+	f := forgeWith("c")
+	for range 2 {
+		restarted := board{}
+		restarted.want("c", forge.Status{Context: "Prod", State: forge.Success}, noon)
+		require.NoError(t, restarted.settle(t.Context(), f, noon))
+		assert.Empty(t, restarted.unsettled(noon))
+	}
+	assert.Equal(t, []string{"c/Prod"}, f.posts)
+}
+
+func TestRateLimitEndsTheRoundAndKeepsWhatWasRead(t *testing.T) {
+	b, f := board{}, forgeWith("old", "new")
+	b.want("old", green, noon)
+	b.want("new", green, noon.Add(time.Second))
+	f.limit = forge.Limited(noon.Add(time.Hour))
+	until, _ := forge.RetryAt(b.settle(t.Context(), f, noon))
+	assert.Equal(t, noon.Add(time.Hour), until)
+	assert.Equal(t, 1, f.reads)
+
+	f.limit = nil
+	require.NoError(t, b.settle(t.Context(), f, until))
+	assert.Equal(t, []string{"new/a", "old/a"}, f.posts)
+	assert.Equal(t, 2, f.reads)
+}
+
+func TestUnknownCommitIsAskedForEverLessOften(t *testing.T) {
+	b, f := board{}, forgeWith()
+	b.want("late", green, noon)
+	b.want("superseded", green, noon)
+	end := noon.Add(time.Hour)
+	for now := noon; now.Before(end); now = now.Add(time.Second) {
+		b.want("late", green, now)
+		require.NoError(t, b.settle(t.Context(), f, now))
+		b.tidy(now)
+	}
+	assert.Equal(t, 15+maxUnknown, f.reads)
+	errs, next := b.unknown()
+	require.Len(t, errs, 1)
+	assert.ErrorContains(t, errs[0], "commit late")
+	assert.WithinRange(t, next, end, end.Add(maxUnknownPause))
+
+	f.commits["late"] = map[string]forge.Status{}
+	require.NoError(t, b.settle(t.Context(), f, next))
+	assert.Equal(t, []string{"late/a"}, f.posts)
+	errs, _ = b.unknown()
+	assert.Empty(t, errs)
+}
+
+func TestRefusedCommitsHoldUpNoOther(t *testing.T) {
 	b, f := board{}, forgeWith("known")
+	f.fault = errors.New("500")
 	b.want("known", green, noon)
 	for i := range maxRefusals {
 		b.want(fmt.Sprint("rewritten", i), green, noon.Add(time.Second))
 	}
-	require.Error(t, b.settle(t.Context(), f))
-	require.Error(t, b.settle(t.Context(), f))
+	require.Error(t, b.settle(t.Context(), f, noon))
+	require.Error(t, b.settle(t.Context(), f, noon))
 	assert.Equal(t, []string{"known/a"}, f.posts)
 }
 
 func TestBacklogIsBounded(t *testing.T) {
 	b := board{}
 	b.want("settled", green, noon)
-	require.NoError(t, b.settle(t.Context(), forgeWith("settled")))
+	require.NoError(t, b.settle(t.Context(), forgeWith("settled"), noon))
 	b.tidy(noon)
 	assert.Contains(t, b, "settled", "what the round wants stays known")
 

@@ -86,7 +86,7 @@ func (r *reconciler) notice(ctx context.Context, q queue, before, after client.O
 	if !ok {
 		return
 	}
-	if old, ok := before.(*kustomizev1.Kustomization); ok && maps.Equal(old.Labels, ks.Labels) {
+	if old, ok := before.(*kustomizev1.Kustomization); ok && maps.Equal(old.Labels, ks.Labels) && maps.Equal(eventAnnotations(old), eventAnnotations(ks)) {
 		if was, _ := verdictOf(old); was == v {
 			return
 		}

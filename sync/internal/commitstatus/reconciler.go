@@ -2,8 +2,8 @@ package commitstatus
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -42,8 +42,13 @@ type round struct {
 	*providerState
 
 	provider *notificationv1.Provider
+	naming   naming
 	routes   []route
 	warnings sets.Set[warning]
+	// retryAt is when to come back, if the round has no error.
+	retryAt time.Time
+	// timedOut is set once the expression has taken too long. The round evaluates no more, and is retried.
+	timedOut error
 }
 
 // Reconcile brings a Provider's repository in line with the verdicts routed to it.
@@ -62,7 +67,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	state, inbox := r.collect(&provider)
 	rd := &round{reconciler: r, providerState: state, provider: &provider, warnings: sets.New[warning]()}
 	defer func() { state.warned = rd.warnings }()
-	return reconcile.Result{}, rd.run(ctx, inbox)
+	if err := rd.run(ctx, inbox); err != nil || rd.retryAt.IsZero() {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: max(time.Until(rd.retryAt), time.Millisecond)}, nil
 }
 
 func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) error {
@@ -74,9 +82,10 @@ func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) er
 		rd.warn(rd.provider, record.UnsupportedFieldReason, "Lockstep does not support "+field+", so this Provider sends nothing")
 		return nil
 	}
-	if rd.provider.Spec.CommitStatusExpr != "" {
-		rd.warn(rd.provider, record.UnsupportedFieldReason, "Lockstep does not support spec.commitStatusExpr, so this Provider sends nothing")
-		return nil
+	var err error
+	if rd.naming, err = newNaming(rd.provider); err != nil {
+		rd.warn(rd.provider, invalidConfigReason, "spec.commitStatusExpr: "+err.Error())
+		return nil //nolint:nilerr // Only an edit cures it, and that starts a round.
 	}
 	if err := rd.loadRoutes(ctx); err != nil {
 		return err
@@ -86,47 +95,72 @@ func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) er
 		return nil
 	}
 	for _, ks := range inbox {
-		rd.want(time.Now(), ks)
+		rd.want(ctx, time.Now(), ks)
 	}
 	current, err := rd.kustomizations(ctx)
 	if err != nil {
 		return err
 	}
 	now := time.Now()
-	rd.want(now, current...)
-	defer rd.board.tidy(now)
+	rd.want(ctx, now, current...)
+	err = rd.settle(ctx, now)
+	rd.board.tidy(now)
 
-	if err := rd.settle(ctx); err != nil {
-		for _, route := range rd.routes {
-			rd.warn(route.alert, dispatchFailedReason, fmt.Sprintf("Provider %s: %v; retrying", rd.provider.Name, err))
-		}
-		return err
+	problems, next := rd.board.unknown()
+	if err != nil {
+		problems = append(problems, err)
 	}
-	return nil
+	for _, problem := range problems {
+		for _, route := range rd.routes {
+			rd.warn(route.alert, dispatchFailedReason, fmt.Sprintf("Provider %s: %v; retrying", rd.provider.Name, problem))
+		}
+	}
+	if until, limited := forge.RetryAt(err); limited {
+		next, err = until, nil
+	}
+	rd.retryAt = next
+	return errors.Join(err, rd.timedOut)
 }
 
 // want puts verdicts on the board. Flux's context has no namespace, so namesakes
 // share one, and then a failure prevails.
-func (rd *round) want(now time.Time, kustomizations ...*kustomizev1.Kustomization) {
+func (rd *round) want(ctx context.Context, now time.Time, kustomizations ...*kustomizev1.Kustomization) {
 	for _, state := range []forge.State{forge.Success, forge.Failure} {
 		for _, ks := range kustomizations {
-			v, ok := verdictOf(ks)
-			if ok && v.state == state && slices.ContainsFunc(rd.routes, func(r route) bool { return r.carries(ks, v) }) {
-				rd.board.want(v.commit, v.status(ks, rd.provider, rd.ClusterName), now)
+			if v, ok := verdictOf(ks); ok && v.state == state {
+				rd.route(ctx, now, ks, v)
 			}
 		}
 	}
 }
 
-func (rd *round) settle(ctx context.Context) error {
-	if len(rd.board.unsettled()) == 0 {
+// route wants a verdict for each Alert that carries it, as each can name it differently.
+func (rd *round) route(ctx context.Context, now time.Time, ks *kustomizev1.Kustomization, v verdict) {
+	for _, route := range rd.routes {
+		if rd.timedOut != nil || !route.carries(ks, v) {
+			continue
+		}
+		status, err := rd.naming.status(ctx, v, ks, route.alert, rd.ClusterName)
+		if err == nil {
+			rd.board.want(v.commit, status, now)
+			continue
+		}
+		rd.warn(route.alert, invalidConfigReason, fmt.Sprintf("Provider %s: spec.commitStatusExpr, for %s: %v", rd.provider.Name, ks.Name, err))
+		if errors.Is(err, context.DeadlineExceeded) {
+			rd.timedOut = err
+		}
+	}
+}
+
+func (rd *round) settle(ctx context.Context, now time.Time) error {
+	if len(rd.board.unsettled(now)) == 0 {
 		return nil
 	}
 	repository, err := rd.Providers.Open(ctx, rd.provider, provider.Routine)
 	if err != nil {
 		return err
 	}
-	return rd.board.settle(ctx, repository)
+	return rd.board.settle(ctx, repository, now)
 }
 
 func (rd *round) loadRoutes(ctx context.Context) error {

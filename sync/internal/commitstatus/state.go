@@ -48,7 +48,7 @@ func (r *reconciler) collect(provider *notificationv1.Provider) (*providerState,
 		// It may point at another repository now.
 		state.generation = provider.Generation
 		for _, sheet := range state.board {
-			sheet.standing = nil
+			*sheet = *newSheet(sheet.due, sheet.wanted)
 		}
 	}
 	inbox := state.inbox

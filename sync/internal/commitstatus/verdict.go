@@ -5,7 +5,6 @@ import (
 	"unicode"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -18,10 +17,11 @@ const maxDescription = 400
 
 // verdict is a Kustomization's word on a commit.
 type verdict struct {
-	commit  string
-	state   forge.State
-	reason  string
-	message string
+	revision string
+	commit   string
+	state    forge.State
+	reason   string
+	message  string
 }
 
 // verdictOf reads the verdict from the status. There is none while the outcome
@@ -31,11 +31,11 @@ func verdictOf(ks *kustomizev1.Kustomization) (verdict, bool) {
 	v := verdict{reason: ready.Reason, message: ready.Message}
 	switch {
 	case ready.Status == metav1.ConditionTrue:
-		v.state, v.commit = forge.Success, commitOf(ks.Status.LastAppliedRevision)
+		v.state, v.revision = forge.Success, ks.Status.LastAppliedRevision
 	case ready.Status == metav1.ConditionFalse && ready.Reason != meta.DependencyNotReadyReason:
-		v.state, v.commit = forge.Failure, commitOf(ks.Status.LastAttemptedRevision)
+		v.state, v.revision = forge.Failure, ks.Status.LastAttemptedRevision
 	}
-	if v.commit == "" {
+	if v.commit = commitOf(v.revision); v.commit == "" {
 		return verdict{}, false
 	}
 	return v, true
@@ -46,9 +46,8 @@ func commitOf(revision string) string {
 	return revision[strings.LastIndex(revision, ":")+1:]
 }
 
-// status words a verdict as Flux does, and adds the cause of a failure.
-func (v verdict) status(ks *kustomizev1.Kustomization, provider *notificationv1.Provider, clusterName string) forge.Status {
-	uid, _, _ := strings.Cut(string(provider.UID), "-")
+// description words a verdict as Flux does, and adds the cause of a failure.
+func (v verdict) description(clusterName string) string {
 	description := words(v.reason)
 	if clusterName != "" {
 		description += " on " + clusterName
@@ -56,11 +55,7 @@ func (v verdict) status(ks *kustomizev1.Kustomization, provider *notificationv1.
 	if v.state == forge.Failure {
 		description += ": " + strings.Join(strings.Fields(strings.ReplaceAll(v.message, "\n", "; ")), " ")
 	}
-	return forge.Status{
-		Context:     strings.ToLower(kustomizev1.KustomizationKind + "/" + ks.Name + "/" + uid),
-		State:       v.state,
-		Description: record.Shorten(description, maxDescription),
-	}
+	return record.Shorten(description, maxDescription)
 }
 
 // words turns BuildFailed into "build failed".

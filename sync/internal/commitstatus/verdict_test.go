@@ -6,7 +6,6 @@ import (
 	"unicode/utf8"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,16 +37,12 @@ func TestVerdictOf(t *testing.T) {
 	}
 }
 
-func TestStatusHasFluxContextAndOneShortLine(t *testing.T) {
-	ks := &kustomizev1.Kustomization{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}
-	provider := &notificationv1.Provider{ObjectMeta: metav1.ObjectMeta{UID: "0c9c2e41-d2f9-4f9b-9c41-bebc1984d67a"}}
+func TestDescriptionIsOneShortLine(t *testing.T) {
 	v := verdict{state: forge.Failure, reason: meta.BuildFailedReason, message: "a.yaml:1:  bad\nb.yaml:2: worse"}
-	assert.Equal(t, forge.Status{
-		Context: "kustomization/shop/0c9c2e41", State: forge.Failure, Description: "build failed on prod: a.yaml:1: bad; b.yaml:2: worse",
-	}, v.status(ks, provider, "prod"))
+	assert.Equal(t, "build failed on prod: a.yaml:1: bad; b.yaml:2: worse", v.description("prod"))
 
 	v.message = strings.Repeat("é", maxDescription)
-	long := v.status(ks, provider, "").Description
+	long := v.description("")
 	assert.LessOrEqual(t, len(long), maxDescription)
 	assert.True(t, utf8.ValidString(long))
 }
