@@ -29,3 +29,29 @@ func TestMalformedAddressIsNotEchoed(t *testing.T) {
 		assert.NotContains(t, err.Error(), "s3cret")
 	}
 }
+
+func TestHostedForgesHaveTheirAPIElsewhere(t *testing.T) {
+	for base, want := range map[string]string{
+		"https://github.com":       "https://api.github.com/",
+		"https://www.github.com":   "https://api.github.com/",
+		"https://acme.ghe.com":     "https://api.acme.ghe.com/",
+		"https://git.example.com":  "https://git.example.com/api/v3/",
+		"https://notgithub.com:81": "https://notgithub.com:81/api/v3/",
+	} {
+		assert.Equal(t, want, githubRoot(base))
+	}
+	cloud, err := NewBitbucketCloud(configFor("https://me@bitbucket.org/acme/shop.git"))
+	require.NoError(t, err)
+	assert.Equal(t, "https://api.bitbucket.org/2.0/repositories/acme/shop", cloud.(*bitbucketCloud).api)
+	assert.Equal(t, "https://bitbucket.org/acme/shop", cloud.Fit(Status{}).URL)
+}
+
+func TestEachForgeShowsTheFormOfItsAddress(t *testing.T) {
+	for form, open := range map[string]func(Config) (Repository, error){
+		"/workspace/name": NewBitbucketCloud, "/scm/": NewBitbucketServer, "/_git/": NewAzureDevOps,
+	} {
+		_, err := open(configFor("https://s3cret.example.com/projects/acme/repos/shop"))
+		require.ErrorContains(t, err, form)
+		assert.NotContains(t, err.Error(), "s3cret")
+	}
+}

@@ -1,0 +1,107 @@
+package forge
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+type openGate struct{}
+
+func (openGate) Enter() error           { return nil }
+func (openGate) Leave(Signal) time.Time { return time.Now() }
+
+func configFor(address string) Config {
+	return Config{
+		Address: address, Credential: Credential{Token: "s3cret"},
+		Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute, Gate: openGate{}, Memory: &Memory{},
+	}
+}
+
+// eachClient returns every forge's client for one server.
+func eachClient(t *testing.T, root string, timeout time.Duration) map[string]Repository {
+	t.Helper()
+	clients := map[string]Repository{}
+	for path, open := range map[string]func(Config) (Repository, error){
+		"/github/shop": NewGitHub, "/gitlab/shop": NewGitLab, "/gitea/shop": NewGitea,
+		"/bitbucket/shop": NewBitbucketCloud, "/scm/acme/shop": NewBitbucketServer, "/acme/_git/shop": NewAzureDevOps,
+	} {
+		config := configFor(root + path)
+		config.Timeout = timeout
+		var err error
+		clients[path], err = open(config)
+		require.NoError(t, err)
+	}
+	return clients
+}
+
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestWhatIsNotTheAPINeverPassesForIt(t *testing.T) {
+	var elsewhere atomic.Int32
+	other := serve(t, func(http.ResponseWriter, *http.Request) { elsewhere.Add(1) })
+	for name, c := range map[string]struct {
+		handler http.HandlerFunc
+		want    string
+	}{
+		"a sign-in page": {func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in</html>") }, errGarbled.text},
+		"nothing":        {func(http.ResponseWriter, *http.Request) {}, errGarbled.text},
+		"a hang-up":      {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "the connection failed"},
+		"half an answer": {func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Length", "100")
+			fmt.Fprint(w, "[]")
+		}, "the connection failed"},
+		"another server": {func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, other, http.StatusTemporaryRedirect)
+		}, "the forge redirects elsewhere (the address is out of date, or the token is not valid)"},
+	} {
+		for path, client := range eachClient(t, serve(t, c.handler), time.Minute) {
+			_, err := client.Statuses(t.Context(), "abc")
+			assert.EqualError(t, err, "listing statuses: "+c.want, "%s, %s", name, path)
+			assert.EqualError(t, client.Post(t.Context(), "abc", Status{State: Success}), "posting a status: "+c.want, "%s, %s", name, path)
+		}
+	}
+	assert.Zero(t, elsewhere.Load())
+}
+
+func TestSilenceEndsWithTheTimeout(t *testing.T) {
+	root := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	for path, client := range eachClient(t, root, 20*time.Millisecond) {
+		_, err := client.Statuses(t.Context(), "abc")
+		assert.EqualError(t, err, "listing statuses: no answer came in time", path)
+	}
+}
+
+func TestRenamedRepositoryIsReadButAPostIsNotTurnedIntoAGet(t *testing.T) {
+	root := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, "/old/") {
+			http.Redirect(w, r, "/new", http.StatusMovedPermanently)
+			return
+		}
+		fmt.Fprint(w, `[{"id": 1, "context": "ci", "status": "warning"}]`)
+	})
+	client, err := NewGitea(configFor(root + "/acme/old"))
+	require.NoError(t, err)
+	statuses, err := client.Statuses(t.Context(), "abc")
+	require.NoError(t, err)
+	assert.Equal(t, map[string]Status{"ci": {Context: "ci", State: Failure}}, statuses)
+	assert.ErrorContains(t, client.Post(t.Context(), "abc", Status{State: Success}), "redirects")
+}
+
+func TestPagesThatGoInCirclesAreAnError(t *testing.T) {
+	items, err := allPages(1, func(int) ([]int, int, error) { return []int{1}, 2, nil })
+	assert.ErrorContains(t, err, "do not end")
+	assert.Empty(t, items)
+}

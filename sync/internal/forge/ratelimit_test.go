@@ -1,0 +1,45 @@
+package forge
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestReadSignal(t *testing.T) {
+	now := time.Unix(1_800_000_000, 0)
+	const counted = "X-RateLimit-Limit=5000;X-RateLimit-Reset=1800000600;X-RateLimit-Remaining="
+	for name, c := range map[string]struct {
+		code          int
+		headers, body string
+		want          Signal
+	}{
+		"plenty":              {200, counted + "501", "", Signal{}},
+		"little":              {200, counted + "500", "", Signal{Scarce: 10 * time.Minute}},
+		"the last request":    {201, counted + "0", "", Signal{Wait: 10 * time.Minute, Scarce: 10 * time.Minute}},
+		"spent":               {403, counted + "0", "", Signal{true, 10 * time.Minute, 10 * time.Minute}},
+		"a wrong token":       {401, counted + "0", "", Signal{}},
+		"no rights":           {403, counted + "900", "Resource not accessible", Signal{}},
+		"secondary":           {403, counted + "900;Retry-After=7", "", Signal{Refused: true, Wait: 7 * time.Second}},
+		"secondary, no time":  {403, counted + "900", "a secondary rate limit", Signal{Refused: true}},
+		"bare":                {429, "", "", Signal{Refused: true}},
+		"wait after success":  {200, "Retry-After=3", "", Signal{Wait: 3 * time.Second}},
+		"near":                {200, "X-RateLimit-NearLimit=True", "", Signal{Scarce: time.Minute}},
+		"a date":              {429, "Retry-After=Fri, 15 Jan 2027 08:00:30 GMT", "", Signal{Refused: true, Wait: 30 * time.Second}},
+		"its clock is ahead":  {429, counted + "0;Date=Fri, 15 Jan 2027 08:09:00 GMT", "", Signal{true, time.Minute, time.Minute}},
+		"seconds to go":       {429, "RateLimit-Remaining=0;RateLimit-Reset=20", "", Signal{true, 20 * time.Second, 20 * time.Second}},
+		"already over":        {429, "Retry-After=-5", "", Signal{Refused: true, Wait: time.Second}},
+		"absurd":              {429, "Retry-After=999999999999", "", Signal{Refused: true, Wait: time.Hour}},
+		"a comment about one": {200, "", "rate limit", Signal{}},
+	} {
+		header := http.Header{}
+		for pair := range strings.SplitSeq(c.headers, ";") {
+			key, value, _ := strings.Cut(pair, "=")
+			header.Set(key, value)
+		}
+		assert.Equal(t, c.want, readSignal(c.code, header, []byte(c.body), now), name)
+	}
+}

@@ -1,0 +1,83 @@
+package forges_test
+
+import (
+	"testing"
+
+	sdk "code.gitea.io/sdk/gitea"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep-gitops/lockstep/test/internal/forges"
+	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
+	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+)
+
+func TestGiteaPullRequestWithoutABranchIsAFork(t *testing.T) {
+	t.Parallel()
+	repo := rig.New(t).Repo()
+	s, _ := giteaStage(t, repo)
+	repo.Git("commit", "--allow-empty", "--message", "Propose")
+	repo.Git("push", "origin", "HEAD:refs/for/main/topic")
+	pulls := s.do(t, "OpenPullRequests", args{}).Pulls
+	require.Len(t, pulls, 1)
+	assert.True(t, pulls[0].Fork)
+	assert.Equal(t, repo.Git("rev-parse", "HEAD"), pulls[0].HeadCommit)
+}
+
+func TestGiteaMergedPullRequestIsClosedAndKeepsItsComments(t *testing.T) {
+	t.Parallel()
+	repo := rig.New(t).Repo()
+	s, _ := giteaStage(t, repo)
+	pull := forges.Pull{Title: "Change", HeadBranch: "change"}
+	number := s.open(&pull)
+	id := s.do(t, "AddComment", args{Number: number, Body: "plan"}).ID
+	merge, err := repo.Gitea().MergePull(t.Context(), number)
+	require.NoError(t, err)
+
+	merged := s.do(t, "PullRequest", args{Number: number}).Pull
+	assert.False(t, merged.Open)
+	repo.Git("fetch", "origin", gitea.Branch, merged.HeadRef)
+	assert.Equal(t, pull.HeadCommit, repo.Git("rev-parse", merge+"^2"))
+	comments, err := repo.Gitea().Comments(t.Context(), number)
+	require.NoError(t, err)
+	assert.Equal(t, []gitea.Comment{{ID: id, Author: giteaBot, Body: "plan"}}, comments)
+}
+
+func TestGiteaTeamThatOnlyReadsHoldsNoMaintainer(t *testing.T) {
+	t.Parallel()
+	repo := rig.New(t).Repo()
+	s, g := giteaStage(t, repo)
+	admin, err := repo.Server.API(t.Context())
+	require.NoError(t, err)
+	org := repo.Name[len(repo.Name)-6:]
+	_, _, err = admin.CreateOrg(sdk.CreateOrgOption{Name: org})
+	require.NoError(t, err)
+	_, _, err = admin.CreateOrgRepo(org, sdk.CreateRepoOption{Name: "shop", Private: true})
+	require.NoError(t, err)
+	s.Address = repo.Server.URL + "/" + org + "/shop"
+	team := func(mode sdk.AccessMode, members ...string) {
+		created, _, err := admin.CreateTeam(org, sdk.CreateTeamOption{
+			Name: string(mode), Permission: mode, IncludesAllRepositories: true, Units: []sdk.RepoUnitType{sdk.RepoUnitCode, sdk.RepoUnitPulls},
+		})
+		require.NoError(t, err)
+		for _, member := range members {
+			_, err := admin.AddTeamMember(created.ID, g.account(member).User)
+			require.NoError(t, err)
+		}
+	}
+	maintainers := func() (found []string) {
+		for _, user := range []string{owner, "writer", "reader"} {
+			if s.do(t, "IsMaintainer", args{User: user}).Yes {
+				found = append(found, user)
+			}
+		}
+		return found
+	}
+
+	team(sdk.AccessModeWrite, giteaBot, "writer")
+	assert.Equal(t, []string{owner, "writer"}, maintainers())
+	team(sdk.AccessModeRead, "reader")
+	assert.Equal(t, []string{"writer"}, maintainers(), "the owners' team is hidden from the token")
+	s.Secret = map[string]string{"token": repo.Token}
+	assert.Equal(t, []string{owner, "writer"}, maintainers(), "an administrator sees all")
+}
