@@ -2,6 +2,7 @@ package forge
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -104,4 +105,17 @@ func TestPagesThatGoInCirclesAreAnError(t *testing.T) {
 	items, err := allPages(1, func(int) ([]int, int, error) { return []int{1}, 2, nil })
 	assert.ErrorContains(t, err, "do not end")
 	assert.Empty(t, items)
+}
+
+func TestGiteaIsSentNothingButASCII(t *testing.T) {
+	bodies := make(chan []byte, 1)
+	client, err := NewGitea(configFor(serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		assert.NoError(t, err)
+		bodies <- body
+		fmt.Fprint(w, "{}")
+	}) + "/acme/shop"))
+	require.NoError(t, err)
+	require.NoError(t, client.Post(t.Context(), "abc", Status{State: Success, Description: `\ü→🚀`}))
+	assert.Contains(t, string(<-bodies), `"\\\u00fc\u2192\ud83d\ude80"`)
 }

@@ -35,7 +35,7 @@ func NewGitea(config Config) (Repository, error) {
 	if err := errors.Join(addressErr, tokenErr); err != nil {
 		return nil, err
 	}
-	httpClient := newClient(exchange{config, giteaDialect, fixed("token " + token)})
+	httpClient := newClient(asciiOnly{exchange{config, giteaDialect, fixed("token " + token)}})
 	client, err := gitea.NewClient(base, gitea.SetHTTPClient(httpClient), gitea.SetGiteaVersion(""))
 	if err != nil {
 		return nil, explain("setting up the client", err)

@@ -64,7 +64,8 @@ func TestCommentsAreWrittenEditedAndToldApart(t *testing.T) {
 		}
 		assert.Equal(t, want, s.do(t, "Comments", args{Number: number}).Comments)
 
-		want[0].Body = "🚀" + strings.Repeat("x", s.do(t, "CommentLimit", args{}).Limit-len("🚀"))
+		limit, rockets := s.do(t, "CommentLimit", args{}).Limit, strings.Repeat("🚀", 10_000)
+		want[0].Body = rockets + strings.Repeat("x", limit-len(rockets))
 		s.do(t, "EditComment", args{Number: number, ID: mine, Body: want[0].Body})
 		assert.Equal(t, want, s.do(t, "Comments", args{Number: number}).Comments)
 
