@@ -1,6 +1,7 @@
 package kustomize_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -105,6 +106,19 @@ func TestSubstitution(t *testing.T) {
 	} {
 		assert.Equal(t, want, substituted(t, value, opts), value)
 	}
+}
+
+func TestAWithheldVariableGetsAStandInAndMarksItsObject(t *testing.T) {
+	files := tree{"app/a.yaml": configMapWith("a", "${open}"), "app/b.yaml": configMapWith("b", "${MY_KEY}"), "app/c.yaml": configMapWith("c", "${other}")}
+	result := mustBuild(t, files.fs(), "app", kustomize.Options{Substitution: &kustomize.Substitution{
+		Variables: map[string]string{"open": "shown", "MY_KEY": "hidden"}, Withheld: []string{"MY_KEY"}, WithholdUndefined: true,
+	}})
+
+	var got []string
+	for _, object := range result.Objects {
+		got = append(got, fmt.Sprint(object.Object["data"], object.Incomplete))
+	}
+	assert.Equal(t, []string{"map[key:shown] false", "map[key:withheld-my-key] true", "map[key:withheld-other] true"}, got)
 }
 
 func TestDefaultsNeedAVariableOrAlways(t *testing.T) {

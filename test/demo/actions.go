@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -112,7 +109,7 @@ func (s *stage) push(ctx context.Context, message string) (string, error) {
 }
 
 // connect pushes the show's example, points the cluster at it, and returns the commit.
-func (s *stage) connect(ctx context.Context, message string) (string, error) {
+func (s *stage) connect(ctx context.Context, message string, edits ...edit) (string, error) {
 	s.say(fmt.Sprintf("This is examples/%s, with local addresses and a poll every second.", s.show.example))
 	files, err := s.show.example.Files(s.repo.URL, image.MemberRepository)
 	if err != nil {
@@ -121,8 +118,10 @@ func (s *stage) connect(ctx context.Context, message string) (string, error) {
 	if err := s.repo.Write(files); err != nil {
 		return "", err
 	}
-	if _, err := (edit{"cluster/source.yaml", "interval: 30s", "interval: 1s"}).apply(s.repo); err != nil {
-		return "", err
+	for _, e := range append(edits, edit{"cluster/source.yaml", "interval: 30s", "interval: 1s"}) {
+		if _, err := e.apply(s.repo); err != nil {
+			return "", err
+		}
 	}
 	commit, err := s.push(ctx, message)
 	if err != nil {
@@ -135,58 +134,4 @@ func (s *stage) connect(ctx context.Context, message string) (string, error) {
 		}
 	}
 	return commit, nil
-}
-
-// awaitStatuses waits until every Kustomization has judged the commit, and shows
-// the verdicts. Those named in failing must be red, and the others green. It
-// returns the statuses by Kustomization.
-func (s *stage) awaitStatuses(ctx context.Context, commit string, failing ...string) (map[string]gitea.Status, error) {
-	colour := "green"
-	if len(failing) > 0 {
-		colour = "red"
-	}
-	var statuses map[string]gitea.Status
-	err := s.await(ctx, fmt.Sprintf("Commit %.7s is %s on Gitea", commit, colour), func(ctx context.Context) (err error) {
-		if statuses, err = s.statusesOf(ctx, commit); err != nil {
-			return err
-		}
-		return s.checkStatuses(ctx, statuses, failing)
-	})
-	for _, name := range slices.Sorted(maps.Keys(statuses)) {
-		status, look := statuses[name], green
-		if status.State != gitea.Success {
-			look = red
-		}
-		s.detail(fmt.Sprintf("%s  %-43s %s", s.paint(look, string(status.State)), status.Context, status.Description))
-	}
-	return statuses, err
-}
-
-func (s *stage) statusesOf(ctx context.Context, commit string) (map[string]gitea.Status, error) {
-	byContext, err := s.repo.Statuses(ctx, commit)
-	byName := map[string]gitea.Status{}
-	for _, status := range byContext {
-		byName[status.Kustomization()] = status
-	}
-	return byName, err
-}
-
-func (s *stage) checkStatuses(ctx context.Context, statuses map[string]gitea.Status, failing []string) error {
-	var all kustomizev1.KustomizationList
-	if err := s.client.List(ctx, &all); err != nil {
-		return err
-	}
-	if len(all.Items) == 0 {
-		return errors.New("the cluster has no Kustomization")
-	}
-	for _, ks := range all.Items {
-		want := gitea.Success
-		if slices.Contains(failing, ks.Name) {
-			want = gitea.Failure
-		}
-		if got := statuses[ks.Name].State; got != want {
-			return fmt.Errorf("the status of %s is %q, not %q; its conditions are %+v", ks.Name, got, want, ks.Status.Conditions)
-		}
-	}
-	return nil
 }

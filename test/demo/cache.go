@@ -79,11 +79,11 @@ func editImmutable(ctx context.Context, s *stage) error {
 	if err != nil {
 		return err
 	}
-	statuses, err := s.awaitStatuses(ctx, commit, cacheKustomization)
+	verdict, err := s.awaitStatuses(ctx, commit, cacheKustomization)
 	if err != nil {
 		return err
 	}
-	if cause := statuses[cacheKustomization].Description; !strings.Contains(cause, "backupCount is immutable") {
+	if cause := verdict.Description; !strings.Contains(cause, "backupCount is immutable") {
 		return fmt.Errorf("%q does not name the field", cause)
 	}
 	return s.ship(ctx, edit{structuresFile, "backupCount: 0", "backupCount: 1"}, "Keep the backup")

@@ -33,7 +33,7 @@ In another terminal:`, s.cluster.Admin.Kubeconfig, gitURL, s.repo.URL, gitea.Bra
 	s.detail(fmt.Sprintf(`export KUBECONFIG=%s PATH=%s:"$PATH"
 git clone %s && cd %s
 %s && git push
-kubectl -n flux-system get kustomizations --watch`,
+kubectl -n flux-system get reports --watch`,
 		shellQuote(s.cluster.Admin.Kubeconfig), shellQuote(filepath.Dir(s.binary)+":"+s.toolsDir()), gitURL, s.repo.Name, s.show.suggestion))
 	s.heading("Ctrl-C stops it all, and deletes the cluster and the forge.")
 

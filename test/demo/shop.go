@@ -29,11 +29,13 @@ func shopStory() []step {
 		{"Fix it", fixManifest},
 		{"Change the mirror", tightenMirror},
 		{"Edit the cluster by hand", editByHand},
+		{"Open a pull request", openPull},
+		{"Merge it", mergePull},
 	}
 }
 
 func firstPush(ctx context.Context, s *stage) error {
-	commit, err := s.connect(ctx, "Open the shop")
+	commit, err := s.connect(ctx, "Open the shop", edit{"cluster/previews.yaml", "interval: 1m", "interval: 1s"})
 	if err != nil {
 		return err
 	}
@@ -113,12 +115,12 @@ func breakManifest(ctx context.Context, s *stage) error {
 	if err != nil {
 		return err
 	}
-	statuses, err := s.awaitStatuses(ctx, commit, webKustomization)
+	verdict, err := s.awaitStatuses(ctx, commit, webKustomization)
 	if err != nil {
 		return err
 	}
 	return s.task("The status names the line, and the app was left alone", func() error {
-		if cause := statuses[webKustomization].Description; !strings.Contains(cause, place+":") {
+		if cause := verdict.Description; !strings.Contains(cause, place+":") {
 			return fmt.Errorf("%q does not name %s", cause, place)
 		}
 		requests, err := requestsOnShop(ctx, s, mark)

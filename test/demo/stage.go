@@ -17,6 +17,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
 	hazelcastv1 "github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
+	kafka "github.com/lockstep-gitops/lockstep/reconcilers/api/kafkamanagement/v1beta1"
 	"github.com/lockstep-gitops/lockstep/test/internal/controlplane"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
@@ -127,7 +128,8 @@ func (s *stage) startCluster(ctx context.Context) (err error) {
 	s.onStop(s.cluster.Stop)
 
 	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), kustomizev1.AddToScheme(scheme), v1beta1.AddToScheme(scheme), hazelcastv1.AddToScheme(scheme)); err != nil {
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, kustomizev1.AddToScheme, v1beta1.AddToScheme, kafka.AddToScheme, hazelcastv1.AddToScheme)
+	if err := kinds.AddToScheme(scheme); err != nil {
 		return err
 	}
 	s.client, err = client.New(s.cluster.Admin.Config, client.Options{Scheme: scheme})

@@ -9,6 +9,19 @@ spec:
   secretRef:
     name: orders-git
 ---
+# One verdict for each commit.
+apiVersion: lockstep.gitops/v1alpha1
+kind: Report
+metadata:
+  name: orders
+  namespace: flux-system
+spec:
+  sourceRef:
+    name: orders
+  providerRef:
+    name: orders
+---
+# Optional: a status for each Kustomization, as Flux posts them.
 apiVersion: notification.toolkit.fluxcd.io/v1beta3
 kind: Alert
 metadata:

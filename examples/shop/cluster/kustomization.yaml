@@ -5,3 +5,4 @@ resources:
   - source.yaml
   - sync.yaml
   - statuses.yaml
+  - previews.yaml

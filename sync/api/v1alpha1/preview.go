@@ -90,7 +90,7 @@ type EnvironmentSpec struct {
 	// Timeout is how long an environment has to become healthy.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of 1s or more"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('30s')",message="must be a duration of 30s or more"
 	// +kubebuilder:default="10m"
 	// +optional
 	Timeout metav1.Duration `json:"timeout,omitzero"`

@@ -201,8 +201,8 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration of 1s or more
-                      rule: duration(self) >= duration('1s')
+                    - message: must be a duration of 30s or more
+                      rule: duration(self) >= duration('30s')
                   url:
                     description: URL is where the environment is served. It may use
                       the variables.

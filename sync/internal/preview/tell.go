@@ -49,15 +49,17 @@ func (p *pass) tell(ctx context.Context, pr *pull) error {
 }
 
 func (p *pass) write(ctx context.Context, pr *pull, marker, body string) (err error) {
-	if pr.CommentID == 0 {
-		// An earlier comment's answer may have been lost. Anybody can copy the marker.
+	if pr.CommentID == 0 || pr.unsure {
+		// An earlier write's answer may have been lost. Anybody can copy the marker.
 		comments, err := p.requests.Comments(ctx, pr.Number)
 		if err != nil {
 			return err
 		}
 		for _, c := range comments {
 			if c.Mine && strings.HasPrefix(c.Body, marker) {
-				pr.CommentID = c.ID
+				if pr.CommentID = c.ID; strings.TrimSpace(c.Body) == strings.TrimSpace(body) {
+					return nil
+				}
 			}
 		}
 	}

@@ -62,8 +62,9 @@ func TestEveryExampleGoesGreen(t *testing.T) {
 				green[ks.Name] = gitea.Success
 			}
 			require.NotEmpty(t, green, "no Kustomization has the source %s", e)
+			green["lockstep"] = gitea.Success // The Report's.
 
-			r.Await("a green status from each Kustomization", func() error { return compareStatuses(repo, commit, green) })
+			r.Await("a green verdict, and a green status from each Kustomization", func() error { return compareStatuses(repo, commit, green) })
 		})
 	}
 }

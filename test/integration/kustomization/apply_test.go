@@ -12,12 +12,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
 func TestAppliesAsFluxDoes(t *testing.T) {
 	f := prepare(t)
 	role := "---\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: " + f.Namespace + ":reader\n"
-	f.begin(rig.Files{"a/objects.yaml": deployment("web", "web:1") + secret("token", "hunter2") + configMap("settings", "one") + role})
+	f.begin(rig.Files{"a/objects.yaml": sample.Deployment("web", "web:1") + sample.Secret("token", "hunter2") + sample.ConfigMap("settings", "one") + role})
 	a := f.app("a", waiting)
 	f.awaitApplied(a)
 
@@ -49,7 +50,7 @@ func TestAppliesAsFluxDoes(t *testing.T) {
 	assert.Equal(t, f.revision, changes.Annotations[markPrefix+"revision"])
 	assert.Equal(t, "update", f.awaitEvent(a, meta.ReconciliationSucceededReason, "").Annotations[markPrefix+"commit_status"])
 
-	f.push(rig.Files{"a/objects.yaml": configMap("settings", "two")})
+	f.push(rig.Files{"a/objects.yaml": sample.ConfigMap("settings", "two")})
 	f.awaitEvent(a, meta.ProgressingReason, "ConfigMap/"+f.Namespace+"/settings configured")
 	f.awaitEvent(a, meta.ProgressingReason, "ClusterRole/"+f.Namespace+":reader deleted")
 }
@@ -57,7 +58,7 @@ func TestAppliesAsFluxDoes(t *testing.T) {
 func TestCRDAndItsResourcesInOneCommit(t *testing.T) {
 	f := prepare(t)
 	group := f.Namespace + ".example.com"
-	f.begin(rig.Files{"a/objects.yaml": widget(group+"/v1") + widgetCRD(group, "Cluster", "v1")})
+	f.begin(rig.Files{"a/objects.yaml": sample.Widget(group+"/v1") + sample.WidgetCRD(group, "Cluster", "v1")})
 	a := f.app("a", waiting)
 	f.awaitApplied(a)
 
@@ -71,14 +72,14 @@ func TestCRDAndItsResourcesInOneCommit(t *testing.T) {
 func TestA3ChangingOnlyTheVersionKeepsTheObject(t *testing.T) {
 	f := prepare(t)
 	group := f.Namespace + ".example.com"
-	f.begin(rig.Files{"a/crd.yaml": widgetCRD(group, "Namespaced", "v1", "v2"), "a/w.yaml": widget(group + "/v1")})
+	f.begin(rig.Files{"a/crd.yaml": sample.WidgetCRD(group, "Namespaced", "v1", "v2"), "a/w.yaml": sample.Widget(group + "/v1")})
 	a := f.app("a")
 	f.awaitApplied(a)
 	before := f.Object(group+"/v1", "Widget", "w")
 	f.Get(before)
 
 	requests := f.cost(func() {
-		f.push(rig.Files{"a/w.yaml": widget(group + "/v2")})
+		f.push(rig.Files{"a/w.yaml": sample.Widget(group + "/v2")})
 		f.awaitApplied(a)
 	})
 	after := f.Object(group+"/v2", "Widget", "w")
@@ -92,15 +93,15 @@ func TestA3ChangingOnlyTheVersionKeepsTheObject(t *testing.T) {
 }
 
 func TestA4AllErrorsAtOnce(t *testing.T) {
-	f := start(t, rig.Files{"a/good.yaml": configMap("good", "one")})
+	f := start(t, rig.Files{"a/good.yaml": sample.ConfigMap("good", "one")})
 	a := f.app("a")
 	f.awaitApplied(a)
 
 	f.push(rig.Files{
-		"a/good.yaml":    configMap("good", "two"),
-		"a/name.yaml":    configMap("Not_A_Name", "x"),
-		"a/port.yaml":    service("web", 99999),
-		"a/sub/odd.yaml": widget("nowhere.example.com/v1"),
+		"a/good.yaml":    sample.ConfigMap("good", "two"),
+		"a/name.yaml":    sample.ConfigMap("Not_A_Name", "x"),
+		"a/port.yaml":    sample.Service("web", 99999),
+		"a/sub/odd.yaml": sample.Widget("nowhere.example.com/v1"),
 	})
 	lines := strings.Split(f.awaitFailure(a, meta.ReconciliationFailedReason), "\n")
 	require.Len(t, lines, 3)
@@ -112,7 +113,7 @@ func TestA4AllErrorsAtOnce(t *testing.T) {
 }
 
 func TestR6ObjectWithoutNamespace(t *testing.T) {
-	f := start(t, rig.Files{"a/lost.yaml": configMap("lost", "x")})
+	f := start(t, rig.Files{"a/lost.yaml": sample.ConfigMap("lost", "x")})
 	message := f.awaitFailure(f.app("a", noTargetNamespace), meta.ReconciliationFailedReason)
 	assert.Contains(t, message, "a/lost.yaml: ConfigMap/lost: has no namespace")
 	assert.Contains(t, message, "targetNamespace")
@@ -121,27 +122,27 @@ func TestR6ObjectWithoutNamespace(t *testing.T) {
 func TestA10RetriesWithinSeconds(t *testing.T) {
 	f := prepare(t)
 	late := f.Namespace + "-late"
-	f.begin(rig.Files{"a/a.yaml": configMap("a", "x")})
+	f.begin(rig.Files{"a/a.yaml": sample.ConfigMap("a", "x")})
 	a := f.app("a", func(s *spec) { s.TargetNamespace = late })
 	assert.Contains(t, f.awaitFailure(a, meta.ReconciliationFailedReason), `namespaces "`+late+`" not found`)
 	assert.Equal(t, meta.ProgressingWithRetryReason, condition(a, meta.ReconcilingCondition).Reason)
 	assert.EqualValues(t, -1, a.Status.ObservedGeneration)
 
-	f.Apply(namespace(late))
+	f.Apply(sample.Namespace(late))
 	f.awaitApplied(a)
 }
 
 func TestBadCommitsChangeNothing(t *testing.T) {
-	good := rig.Files{"a/one.yaml": configMap("one", "good"), "a/two.yaml": configMap("two", "good")}
+	good := rig.Files{"a/one.yaml": sample.ConfigMap("one", "good"), "a/two.yaml": sample.ConfigMap("two", "good")}
 	f := start(t, good)
 	a := f.app("a")
 	f.awaitApplied(a)
 	applied, mark := f.revision, f.Mark()
 
-	f.push(rig.Files{"a/one.yaml": configMap("one", "new") + "---\nkind: ConfigMap\nmetadata:\n  name: x\n   labels: y\n"}, "a/two.yaml")
+	f.push(rig.Files{"a/one.yaml": sample.ConfigMap("one", "new") + "---\nkind: ConfigMap\nmetadata:\n  name: x\n   labels: y\n"}, "a/two.yaml")
 	assert.Contains(t, f.awaitFailure(a, meta.BuildFailedReason), "a/one.yaml:13:")
 
-	f.push(rig.Files{"a/one.yaml": configMap("one", "new"), "a/.yamllint.yaml": "rules: {}\n"})
+	f.push(rig.Files{"a/one.yaml": sample.ConfigMap("one", "new"), "a/.yamllint.yaml": "rules: {}\n"})
 	message := f.awaitFailure(a, meta.BuildFailedReason)
 	assert.Contains(t, message, "a/.yamllint.yaml")
 	assert.Contains(t, message, ".sourceignore")
@@ -160,7 +161,7 @@ func TestBadCommitsChangeNothing(t *testing.T) {
 }
 
 func TestG7FailedFetchKeepsTheAppsWorking(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "one")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one")})
 	a := f.app("a")
 	f.awaitApplied(a)
 	source := f.Object("source.toolkit.fluxcd.io/v1", "GitRepository", sourceName)
@@ -176,8 +177,8 @@ func TestG7FailedFetchKeepsTheAppsWorking(t *testing.T) {
 
 func TestControlMarks(t *testing.T) {
 	manifests := func(value string) rig.Files {
-		return rig.Files{"a/objects.yaml": configMap("once", value, "ssa: IfNotPresent") + configMap("ignored", value, "ssa: ignore") +
-			configMap("disabled", value, "reconcile: Disabled") + configMap("paused", value) + configMap("merged", value, "ssa: Merge")}
+		return rig.Files{"a/objects.yaml": sample.ConfigMap("once", value, "ssa: IfNotPresent") + sample.ConfigMap("ignored", value, "ssa: ignore") +
+			sample.ConfigMap("disabled", value, "reconcile: Disabled") + sample.ConfigMap("paused", value) + sample.ConfigMap("merged", value, "ssa: Merge")}
 	}
 	f := start(t, manifests("one"))
 	a := f.app("a", waiting)
@@ -199,7 +200,7 @@ func TestControlMarks(t *testing.T) {
 }
 
 func TestAdoptsWhatKubectlApplied(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "one")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one")})
 	f.Kubectl("create", "configmap", "a", "--save-config", "--from-literal=value=old", "--from-literal=stale=x")
 	before := f.awaitValue("a", "old")
 	f.awaitApplied(f.app("a"))
@@ -211,14 +212,14 @@ func TestAdoptsWhatKubectlApplied(t *testing.T) {
 }
 
 func TestSuspendStopsEverything(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "one"), "b/b.yaml": configMap("b", "one")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one"), "b/b.yaml": sample.ConfigMap("b", "one")})
 	a, b := f.app("a"), f.app("b")
 	f.awaitApplied(a, b)
 	f.Edit(a, func() { a.Spec.Suspend = true })
 	f.AwaitObject(a, "to notice", func() bool { return a.Status.ObservedGeneration == a.Generation })
 
-	f.Apply(configMap("a", "by hand"))
-	f.push(rig.Files{"a/a.yaml": configMap("a", "two"), "b/b.yaml": configMap("b", "two")})
+	f.Apply(sample.ConfigMap("a", "by hand"))
+	f.push(rig.Files{"a/a.yaml": sample.ConfigMap("a", "two"), "b/b.yaml": sample.ConfigMap("b", "two")})
 	f.awaitApplied(b)
 	f.awaitValue("a", "by hand")
 
@@ -228,7 +229,7 @@ func TestSuspendStopsEverything(t *testing.T) {
 }
 
 func TestUnsupportedFieldsStall(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "one")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one")})
 	a := f.app("a", func(s *spec) { s.Force, s.Decryption = true, &kustomizev1.Decryption{Provider: "sops"} })
 	stalled := f.AwaitCondition(a, meta.StalledCondition, metav1.ConditionTrue, "UnsupportedField")
 	assert.Contains(t, stalled.Message, "spec.decryption, spec.force")
@@ -240,7 +241,7 @@ func TestUnsupportedFieldsStall(t *testing.T) {
 }
 
 func TestMissingSourceIsAwaited(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "one")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one")})
 	a := f.app("a", func(s *spec) { s.SourceRef.Name = "later" })
 	assert.Contains(t, f.AwaitNotReady(a, meta.ArtifactFailedReason).Message, "GitRepository/"+f.Namespace+"/later not found")
 	f.Repo().GitRepository("later")

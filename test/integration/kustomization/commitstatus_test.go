@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/pods"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
 // reporter is a Provider behind a proxy, with an Alert of the same name.
@@ -71,7 +72,7 @@ func (f *fixture) awaitWarning(about client.Object, text string) {
 }
 
 func TestEachCommitGetsItsVerdict(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "one"), "b/b.yaml": configMap("b", "one")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one"), "b/b.yaml": sample.ConfigMap("b", "one")})
 	r := f.report("forge")
 	f.app("a", waiting)
 	f.app("b")
@@ -80,8 +81,8 @@ func TestEachCommitGetsItsVerdict(t *testing.T) {
 
 	for _, broken := range []struct{ manifest, description string }{
 		{"kind: ConfigMap\nmetadata:\n  name: x\n   labels: y\n", "build failed: a/a.yaml:4: "},
-		{service("web", 99999), "reconciliation failed: a/a.yaml: Service/"},
-		{job("migrate", pods.Fail), "health check failed: Job/"},
+		{sample.Service("web", 99999), "reconciliation failed: a/a.yaml: Service/"},
+		{sample.Job("migrate", pods.Fail), "health check failed: Job/"},
 	} {
 		commit := f.push(rig.Files{"a/a.yaml": broken.manifest})
 		assert.Contains(t, f.Repo().AwaitStatus(commit, r.context("a"), gitea.Failure).Description, broken.description)
@@ -89,22 +90,22 @@ func TestEachCommitGetsItsVerdict(t *testing.T) {
 		assert.Len(t, f.Repo().StatusHistory(commit), 2, "never green early")
 	}
 
-	f.Repo().AwaitStatus(f.push(rig.Files{"a/a.yaml": configMap("a", "two")}), r.context("a"), gitea.Success)
+	f.Repo().AwaitStatus(f.push(rig.Files{"a/a.yaml": sample.ConfigMap("a", "two")}), r.context("a"), gitea.Success)
 	assert.Equal(t, gitea.Success, f.Repo().Statuses(first)[r.context("a")].State)
 }
 
 func TestCommitTurnsGreenWhenTheCauseGoesAway(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "one")}, "--cluster-name=staging")
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one")}, "--cluster-name=staging")
 	r, late := f.report("forge"), f.Namespace+"-late"
 	f.app("a", func(s *spec) { s.TargetNamespace = late })
 	f.Repo().AwaitStatus(f.commit, r.context("a"), gitea.Failure)
-	f.Apply(namespace(late))
+	f.Apply(sample.Namespace(late))
 	assert.Equal(t, "reconciliation succeeded on staging", f.Repo().AwaitStatus(f.commit, r.context("a"), gitea.Success).Description)
 	assert.Len(t, f.Repo().StatusHistory(f.commit), 2)
 }
 
 func TestS5VerdictsArriveAfterAnOutage(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "one")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one")})
 	r := f.report("forge")
 	a := f.app("a")
 	f.Repo().AwaitStatus(f.commit, r.context("a"), gitea.Success)
@@ -113,7 +114,7 @@ func TestS5VerdictsArriveAfterAnOutage(t *testing.T) {
 	superseded := f.push(rig.Files{"a/a.yaml": "{"})
 	f.awaitFailure(a, meta.BuildFailedReason)
 	f.awaitWarning(r.alert, "502")
-	newest := f.push(rig.Files{"a/a.yaml": configMap("a", "two")})
+	newest := f.push(rig.Files{"a/a.yaml": sample.ConfigMap("a", "two")})
 	f.awaitApplied(a)
 	r.Mend()
 	f.Repo().AwaitStatus(superseded, r.context("a"), gitea.Failure)
@@ -121,7 +122,7 @@ func TestS5VerdictsArriveAfterAnOutage(t *testing.T) {
 
 	// The verdict that is due also outlives Lockstep.
 	r.Break()
-	f.push(rig.Files{"a/a.yaml": configMap("a", "three")})
+	f.push(rig.Files{"a/a.yaml": sample.ConfigMap("a", "three")})
 	f.awaitApplied(a)
 	f.lockstep.Kill()
 	r.Mend()
@@ -130,7 +131,7 @@ func TestS5VerdictsArriveAfterAnOutage(t *testing.T) {
 }
 
 func TestNothingIsPostedTwice(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "one")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one")})
 	r := f.report("forge")
 	a := f.app("a")
 	f.Repo().AwaitStatus(f.commit, r.context("a"), gitea.Success)
@@ -159,7 +160,7 @@ func TestNothingIsPostedTwice(t *testing.T) {
 }
 
 func TestAlertsChooseWhatIsPosted(t *testing.T) {
-	f := start(t, rig.Files{"good/a.yaml": configMap("a", "x"), "bad/a.yaml": "{"})
+	f := start(t, rig.Files{"good/a.yaml": sample.ConfigMap("a", "x"), "bad/a.yaml": "{"})
 	errorsOnly := f.report("errors", `eventSources: [{kind: Kustomization, name: "*"}]`, "eventSeverity: error")
 	named := f.report("named", "eventSources: [{kind: Kustomization, name: good}]")
 	excluding := f.report("excluding", `eventSources: [{kind: Kustomization, name: "*"}]`, `exclusionList: ["^bad/"]`)
@@ -180,9 +181,9 @@ func TestAlertsChooseWhatIsPosted(t *testing.T) {
 }
 
 func TestProviderProblemsAreTold(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "x")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "x")})
 	r := f.report("forge")
-	f.Apply(strings.Replace(secret("wrong", "not-the-t0ken"), "value:", "token:", 1))
+	f.Apply(strings.Replace(sample.Secret("wrong", "not-the-t0ken"), "value:", "token:", 1))
 	f.Edit(r.provider, func() { r.provider.Spec.SecretRef.Name = "wrong" })
 	f.app("a")
 	f.awaitWarning(r.alert, "the token is not valid")

@@ -13,15 +13,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
 var managedResources = []string{"configmaps", "secrets", "services", "serviceaccounts", "deployments"}
 
 // tenObjects is an app whose ConfigMap <name>-0 holds value.
 func tenObjects(name, value, image string) string {
-	return configMap(name+"-0", value) + configMap(name+"-1", "x") + configMap(name+"-2", "x") +
-		secret(name+"-0", "x") + secret(name+"-1", "x") + service(name+"-0", 80) + service(name+"-1", 80) +
-		serviceAccount(name+"-0") + serviceAccount(name+"-1") + deployment(name, image)
+	return sample.ConfigMap(name+"-0", value) + sample.ConfigMap(name+"-1", "x") + sample.ConfigMap(name+"-2", "x") +
+		sample.Secret(name+"-0", "x") + sample.Secret(name+"-1", "x") + sample.Service(name+"-0", 80) + sample.Service(name+"-1", 80) +
+		sample.ServiceAccount(name+"-0") + sample.ServiceAccount(name+"-1") + sample.Deployment(name, image)
 }
 
 // onManaged leaves out watches, and the source's own read of its credentials.
@@ -100,12 +101,12 @@ func TestCommitCostsWhatItChanged(t *testing.T) {
 }
 
 func TestUntouchedDependantsCostOnePatch(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": deployment("a", "web:1"), "b/b.yaml": configMap("b", "x"), "c/c.yaml": configMap("c", "x")})
+	f := start(t, rig.Files{"a/a.yaml": sample.Deployment("a", "web:1"), "b/b.yaml": sample.ConfigMap("b", "x"), "c/c.yaml": sample.ConfigMap("c", "x")})
 	chain := []*kustomization{f.app("a", waiting), f.app("b", dependsOn("a")), f.app("c", dependsOn("b"))}
 	f.awaitApplied(chain...)
 
 	requests := f.cost(func() {
-		f.push(rig.Files{"a/a.yaml": deployment("a", "web:2")})
+		f.push(rig.Files{"a/a.yaml": sample.Deployment("a", "web:2")})
 		f.awaitApplied(chain...)
 	})
 	assert.Len(t, requests.On("kustomizations").Named("b"), 1)
@@ -114,7 +115,7 @@ func TestUntouchedDependantsCostOnePatch(t *testing.T) {
 }
 
 func TestRequestAndRestartVerifyWithoutWriting(t *testing.T) {
-	f := start(t, rig.Files{"a/objects.yaml": tenObjects("a", "one", "web:1"), "b/objects.yaml": configMap("b", "x")})
+	f := start(t, rig.Files{"a/objects.yaml": tenObjects("a", "one", "web:1"), "b/objects.yaml": sample.ConfigMap("b", "x")})
 	a, b := f.app("a", waiting), f.app("b")
 	f.awaitApplied(a, b)
 	dryRuns := func(requests rig.Requests) rig.Requests {
@@ -142,7 +143,7 @@ func TestRequestAndRestartVerifyWithoutWriting(t *testing.T) {
 
 func TestIntervalOnlyRereadsVariables(t *testing.T) {
 	f := start(t, rig.Files{"a/objects.yaml": tenObjects("a", "${value}", "web:1")})
-	f.Apply(configMap("vars", "one"))
+	f.Apply(sample.ConfigMap("vars", "one"))
 	a := f.app("a", waiting, substituteVars("ConfigMap"), func(s *spec) { s.Interval = metav1.Duration{Duration: rig.Interval / 3000} })
 	f.awaitApplied(a)
 
@@ -155,12 +156,12 @@ func TestIntervalOnlyRereadsVariables(t *testing.T) {
 	})
 	assert.Empty(t, f.Requests(mark).Where(func(r rig.Request) bool { return r.Name != "vars" && r.Resource != "events" }))
 
-	f.Apply(configMap("vars", "two"))
+	f.Apply(sample.ConfigMap("vars", "two"))
 	f.awaitValue("a-0", "two")
 }
 
 func TestStatusChurnCostsNothing(t *testing.T) {
-	f := start(t, rig.Files{"a/web.yaml": deployment("web", "web:1")})
+	f := start(t, rig.Files{"a/web.yaml": sample.Deployment("web", "web:1")})
 	f.awaitApplied(f.app("a", waiting))
 
 	web := &appsv1.Deployment{ObjectMeta: f.Meta("web")}
@@ -179,7 +180,7 @@ func TestForbiddenWatchMeansVerifying(t *testing.T) {
 	user := f.Namespace + "-confined"
 	f.Kubectl("create", "rolebinding", "all", "--clusterrole=cluster-admin", "--user="+user)
 	f.StartAs(user)
-	f.revision = rig.Revision(f.Repo().Push(rig.Files{"a/objects.yaml": configMap("a", "one") + deployment("web", "web:1")}))
+	f.revision = rig.Revision(f.Repo().Push(rig.Files{"a/objects.yaml": sample.ConfigMap("a", "one") + sample.Deployment("web", "web:1")}))
 	f.Repo().GitRepository(sourceName)
 	a := f.app("a", waiting)
 	f.awaitApplied(a)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/test/internal/pods"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
 func TestChainOfFiveSettlesAtOnceAndInOrder(t *testing.T) {
@@ -17,7 +18,7 @@ func TestChainOfFiveSettlesAtOnceAndInOrder(t *testing.T) {
 	files := func(value string) rig.Files {
 		files := rig.Files{}
 		for _, name := range names {
-			files[name+"/a.yaml"] = configMap(name, value)
+			files[name+"/a.yaml"] = sample.ConfigMap(name, value)
 		}
 		return files
 	}
@@ -38,22 +39,22 @@ func TestChainOfFiveSettlesAtOnceAndInOrder(t *testing.T) {
 }
 
 func TestDependantWaitsForHealthAtTheSameRevision(t *testing.T) {
-	f := start(t, rig.Files{"db/db.yaml": deployment("db", "db:1"), "web/web.yaml": configMap("web", "one")})
+	f := start(t, rig.Files{"db/db.yaml": sample.Deployment("db", "db:1"), "web/web.yaml": sample.ConfigMap("web", "one")})
 	db, web := f.app("db", waiting), f.app("web", dependsOn("db"))
 	f.awaitApplied(db, web)
 
-	f.push(rig.Files{"db/db.yaml": deployment("db", pods.NeverReady), "web/web.yaml": configMap("web", "two")})
+	f.push(rig.Files{"db/db.yaml": sample.Deployment("db", pods.NeverReady), "web/web.yaml": sample.ConfigMap("web", "two")})
 	f.awaitPending(db, "/db")
 	assert.Contains(t, f.awaitFailure(web, meta.DependencyNotReadyReason), "dependency '"+f.Namespace+"/db'")
 	f.awaitValue("web", "one")
 
-	f.push(rig.Files{"db/db.yaml": deployment("db", "db:2")})
+	f.push(rig.Files{"db/db.yaml": sample.Deployment("db", "db:2")})
 	f.awaitApplied(web)
 	f.awaitValue("web", "two")
 }
 
 func TestFailedDependencyShowsOnUntouchedDependants(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "x"), "b/b.yaml": configMap("b", "x")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "x"), "b/b.yaml": sample.ConfigMap("b", "x")})
 	a, b := f.app("a"), f.app("b", dependsOn("a"))
 	f.awaitApplied(a, b)
 	f.push(rig.Files{"a/a.yaml": "{"})
@@ -61,7 +62,7 @@ func TestFailedDependencyShowsOnUntouchedDependants(t *testing.T) {
 }
 
 func TestH4CycleIsNamed(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "x"), "b/b.yaml": configMap("b", "x"), "c/c.yaml": configMap("c", "x")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "x"), "b/b.yaml": sample.ConfigMap("b", "x"), "c/c.yaml": sample.ConfigMap("c", "x")})
 	a, b := f.app("a", dependsOn("b")), f.app("b", dependsOn("a"))
 	f.awaitApplied(f.app("c"))
 	for ks, other := range map[*kustomization]string{a: "b", b: "a"} {

@@ -11,11 +11,12 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/test/internal/pods"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
 func TestDriftIsRepairedAtOnce(t *testing.T) {
-	f := start(t, rig.Files{"a/objects.yaml": configMap("edited", "one") + configMap("deleted", "one") + configMap("unlabelled", "one") +
-		secret("token", "one") + deployment("web", "web:1")})
+	f := start(t, rig.Files{"a/objects.yaml": sample.ConfigMap("edited", "one") + sample.ConfigMap("deleted", "one") + sample.ConfigMap("unlabelled", "one") +
+		sample.Secret("token", "one") + sample.Deployment("web", "web:1")})
 	a := f.app("a", waiting)
 	f.awaitApplied(a)
 
@@ -41,7 +42,7 @@ func TestDriftIsRepairedAtOnce(t *testing.T) {
 }
 
 func TestOtherControllersAndRestartsKeepTheirFields(t *testing.T) {
-	f := start(t, rig.Files{"a/objects.yaml": configMap("a", "one") + deployment("web", "web:1")})
+	f := start(t, rig.Files{"a/objects.yaml": sample.ConfigMap("a", "one") + sample.Deployment("web", "web:1")})
 	a := f.app("a")
 	f.awaitApplied(a)
 
@@ -58,7 +59,7 @@ func TestOtherControllersAndRestartsKeepTheirFields(t *testing.T) {
 }
 
 func TestFightIsReportedAndSlowed(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "one")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one")})
 	a := f.app("a")
 	f.awaitApplied(a)
 
@@ -70,12 +71,12 @@ func TestFightIsReportedAndSlowed(t *testing.T) {
 	f.awaitEvent(a, "DriftFight", "field manager "+rig.FieldManager)
 
 	f.Edit(contested, func() { contested.Data["value"] = "again" })
-	f.push(rig.Files{"a/a.yaml": configMap("a", "two")})
+	f.push(rig.Files{"a/a.yaml": sample.ConfigMap("a", "two")})
 	f.awaitValue("a", "two")
 }
 
 func TestTwoAppsWithOneObjectDoNotSpin(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("both", "a"), "b/b.yaml": configMap("both", "b")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("both", "a"), "b/b.yaml": sample.ConfigMap("both", "b")})
 	a := f.app("a")
 	f.awaitApplied(a)
 	f.awaitApplied(f.app("b"))
@@ -83,7 +84,7 @@ func TestTwoAppsWithOneObjectDoNotSpin(t *testing.T) {
 }
 
 func TestMarksSetByHandStayAndOtherEditsGo(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": deployment("web", "web:1"), "a/precious.yaml": configMap("precious", "x")})
+	f := start(t, rig.Files{"a/a.yaml": sample.Deployment("web", "web:1"), "a/precious.yaml": sample.ConfigMap("precious", "x")})
 	a := f.app("a")
 	f.awaitApplied(a)
 
@@ -105,7 +106,7 @@ func TestMarksSetByHandStayAndOtherEditsGo(t *testing.T) {
 }
 
 func TestEditThatClashesWithTheManifestIsUndone(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": service("web", 80) + "      name: http\n"})
+	f := start(t, rig.Files{"a/a.yaml": sample.Service("web", 80) + "      name: http\n"})
 	f.awaitApplied(f.app("a"))
 
 	f.Kubectl("patch", "service", "web", "--type=json", `-p=[{"op":"replace","path":"/spec/ports/0/port","value":8080}]`)
@@ -114,12 +115,12 @@ func TestEditThatClashesWithTheManifestIsUndone(t *testing.T) {
 }
 
 func TestUntouchedDependantIsRepairedWhileItWaits(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": deployment("a", "a:1"), "b/b.yaml": configMap("b", "x")})
+	f := start(t, rig.Files{"a/a.yaml": sample.Deployment("a", "a:1"), "b/b.yaml": sample.ConfigMap("b", "x")})
 	a, b := f.app("a", waiting), f.app("b", dependsOn("a"))
 	f.awaitApplied(a, b)
 	before := f.revision
 
-	f.push(rig.Files{"a/a.yaml": deployment("a", pods.NeverReady)})
+	f.push(rig.Files{"a/a.yaml": sample.Deployment("a", pods.NeverReady)})
 	f.awaitPending(a, "/a")
 	f.Delete(f.configMap("b"))
 	f.awaitValue("b", "x")

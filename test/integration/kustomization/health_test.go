@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/test/internal/pods"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
 func timeout(d time.Duration) func(*spec) {
@@ -30,13 +31,13 @@ func (f *fixture) awaitPending(ks *kustomization, object string) {
 }
 
 func TestHealthyStandsWithoutWait(t *testing.T) {
-	f := start(t, rig.Files{"a/web.yaml": deployment("web", pods.NeverReady)})
+	f := start(t, rig.Files{"a/web.yaml": sample.Deployment("web", pods.NeverReady)})
 	a := f.app("a")
 	f.awaitApplied(a)
 	f.awaitPending(a, "Deployment/"+f.Namespace+"/web")
 	assert.Empty(t, condition(a, meta.ReconcilingCondition))
 
-	f.push(rig.Files{"a/web.yaml": deployment("web", "web:1")})
+	f.push(rig.Files{"a/web.yaml": sample.Deployment("web", "web:1")})
 	f.AwaitCondition(a, meta.HealthyCondition, metav1.ConditionTrue, meta.SucceededReason)
 
 	// It keeps following the cluster while the newest commit is broken.
@@ -49,14 +50,14 @@ func TestHealthyStandsWithoutWait(t *testing.T) {
 func TestTimeoutOutlastsRestartsAndUnrelatedCommits(t *testing.T) {
 	f := prepare(t)
 	group := f.Namespace + ".example.com"
-	f.Apply(widgetCRD(group, "Namespaced", "v1"))
-	f.begin(rig.Files{"a/w.yaml": widget(group + "/v1")})
+	f.Apply(sample.WidgetCRD(group, "Namespaced", "v1"))
+	f.begin(rig.Files{"a/w.yaml": sample.Widget(group + "/v1")})
 	setReady := func(status string) {
-		f.Apply(widget(group+"/v1") + fmt.Sprintf("status:\n  conditions: [{type: Ready, status: %q, message: warming up}]\n", status))
+		f.Apply(sample.Widget(group+"/v1") + fmt.Sprintf("status:\n  conditions: [{type: Ready, status: %q, message: warming up}]\n", status))
 	}
 	f.AwaitCondition(f.Object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets."+group), "Established", metav1.ConditionTrue, "")
 	f.Await("Widgets to be served", func() error {
-		_, err := f.TryApply(widget(group + "/v1"))
+		_, err := f.TryApply(sample.Widget(group + "/v1"))
 		return err
 	})
 	setReady("False")
@@ -82,10 +83,10 @@ func TestTimeoutOutlastsRestartsAndUnrelatedCommits(t *testing.T) {
 
 func TestH2Jobs(t *testing.T) {
 	f := start(t, rig.Files{
-		"running/job.yaml": job("running", "work"),
-		"failed/job.yaml":  job("failed", pods.Fail),
-		"tidy/job.yaml":    job("tidy", pods.Succeed, "ttlSecondsAfterFinished: 0") + configMap("beside", "one"),
-		"swept/job.yaml":   job("swept", pods.Fail, "ttlSecondsAfterFinished: 0"),
+		"running/job.yaml": sample.Job("running", "work"),
+		"failed/job.yaml":  sample.Job("failed", pods.Fail),
+		"tidy/job.yaml":    sample.Job("tidy", pods.Succeed, "ttlSecondsAfterFinished: 0") + sample.ConfigMap("beside", "one"),
+		"swept/job.yaml":   sample.Job("swept", pods.Fail, "ttlSecondsAfterFinished: 0"),
 	})
 	running, failed, tidy, swept := f.app("running", waiting), f.app("failed", waiting), f.app("tidy", waiting), f.app("swept", waiting)
 	f.awaitPending(running, "/running: Job has not completed")
@@ -108,19 +109,19 @@ func TestH2Jobs(t *testing.T) {
 }
 
 func TestH3NewCommitEndsTheOldWait(t *testing.T) {
-	f := start(t, rig.Files{"a/web.yaml": deployment("web", pods.NeverReady+":0")})
+	f := start(t, rig.Files{"a/web.yaml": sample.Deployment("web", pods.NeverReady+":0")})
 	a := f.app("a", waiting, timeout(10*time.Minute))
 	f.awaitPending(a, "/web")
 	for i := 1; i < 5; i++ {
-		f.push(rig.Files{"a/web.yaml": deployment("web", fmt.Sprintf("%s:%d", pods.NeverReady, i))})
+		f.push(rig.Files{"a/web.yaml": sample.Deployment("web", fmt.Sprintf("%s:%d", pods.NeverReady, i))})
 	}
-	f.push(rig.Files{"a/web.yaml": deployment("web", "web:good")})
+	f.push(rig.Files{"a/web.yaml": sample.Deployment("web", "web:good")})
 	f.awaitApplied(a)
 }
 
 func TestWaitingHoldsNoWorker(t *testing.T) {
 	f := start(t, rig.Files{
-		"a/web.yaml": deployment("a", pods.NeverReady), "b/web.yaml": deployment("b", pods.NeverReady), "c/c.yaml": configMap("c", "x"),
+		"a/web.yaml": sample.Deployment("a", pods.NeverReady), "b/web.yaml": sample.Deployment("b", pods.NeverReady), "c/c.yaml": sample.ConfigMap("c", "x"),
 	}, "--concurrent=1")
 	f.awaitPending(f.app("a", waiting), "/a")
 	f.awaitPending(f.app("b", waiting), "/b")
@@ -128,14 +129,14 @@ func TestWaitingHoldsNoWorker(t *testing.T) {
 }
 
 func TestHealthChecksNameOtherObjects(t *testing.T) {
-	f := start(t, rig.Files{"a/objects.yaml": deployment("own", "web:1") + deployment("unchecked", pods.NeverReady)})
+	f := start(t, rig.Files{"a/objects.yaml": sample.Deployment("own", "web:1") + sample.Deployment("unchecked", pods.NeverReady)})
 	a := f.app("a", func(s *spec) {
 		s.HealthChecks = []meta.NamespacedObjectKindReference{{Kind: "Deployment", Name: "own"}, {Kind: "Deployment", Name: "foreign", Namespace: f.Namespace}}
 	})
 	f.awaitPending(a, "/foreign: not found")
 	assert.Equal(t, metav1.ConditionUnknown, condition(a, meta.ReadyCondition).Status)
 
-	f.Apply(deployment("foreign", "web:1"))
+	f.Apply(sample.Deployment("foreign", "web:1"))
 	f.awaitApplied(a)
 	assert.Equal(t, metav1.ConditionUnknown, condition(a, meta.HealthyCondition).Status)
 	reads := f.Requests(0).Named("foreign").Where(func(r rig.Request) bool { return r.Verb == "get" })
@@ -158,11 +159,11 @@ spec: {interval: 10m0s, path: ./%[1]s, prune: true, wait: true, targetNamespace:
 	f.begin(rig.Files{
 		"root/root.yaml":  strings.ReplaceAll(child("root"), "NS", f.Namespace),
 		"root/child.yaml": strings.ReplaceAll(child("child"), "NS", f.Namespace),
-		"child/web.yaml":  deployment("web", pods.NeverReady),
+		"child/web.yaml":  sample.Deployment("web", pods.NeverReady),
 	})
 	root := f.app("root", waiting)
 	f.awaitPending(root, "Kustomization/"+f.Namespace+"/child")
-	f.push(rig.Files{"child/web.yaml": deployment("web", "web:1")})
+	f.push(rig.Files{"child/web.yaml": sample.Deployment("web", "web:1")})
 	f.awaitApplied(root)
 
 	f.push(nil, "root/child.yaml")

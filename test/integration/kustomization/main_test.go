@@ -68,22 +68,9 @@ func (f *fixture) push(files rig.Files, remove ...string) string {
 	return f.commit
 }
 
-// app creates a pruning Kustomization of the folder with its name, which
-// applies into the test's namespace.
 func (f *fixture) app(name string, adjust ...func(*spec)) *kustomization {
 	f.t.Helper()
-	ks := &kustomization{ObjectMeta: f.Meta(name), Spec: spec{
-		SourceRef:       kustomizev1.CrossNamespaceSourceReference{Kind: "GitRepository", Name: sourceName},
-		Interval:        metav1.Duration{Duration: rig.Interval},
-		Path:            "./" + name,
-		Prune:           true,
-		TargetNamespace: f.Namespace,
-	}}
-	for _, change := range adjust {
-		change(&ks.Spec)
-	}
-	f.Create(ks)
-	return ks
+	return f.App(sourceName, name, adjust...)
 }
 
 func waiting(s *spec)           { s.Wait = true }
@@ -119,7 +106,7 @@ func (f *fixture) awaitFailure(ks *kustomization, reason string) string {
 	return condition(ks, meta.ReadyCondition).Message
 }
 
-// awaitValue waits until a ConfigMap made by configMap holds value.
+// awaitValue waits until a ConfigMap made by sample.ConfigMap holds value.
 func (f *fixture) awaitValue(name, value string) *corev1.ConfigMap {
 	f.t.Helper()
 	live := f.configMap(name)

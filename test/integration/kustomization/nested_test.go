@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/pods"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
 // child is a Kustomization of the folder "child", with further fields of spec.
@@ -24,8 +25,8 @@ spec: {interval: 10m0s, path: ./child, prune: true, wait: true, targetNamespace:
 func TestRemovingAChildWithItsFolderIsNoFailure(t *testing.T) {
 	f := prepare(t)
 	f.begin(rig.Files{
-		"base/a.yaml": configMap("base", "x"), "root/keep.yaml": configMap("keep", "x"),
-		"root/child.yaml": f.child(""), "child/c.yaml": configMap("c", "x"),
+		"base/a.yaml": sample.ConfigMap("base", "x"), "root/keep.yaml": sample.ConfigMap("keep", "x"),
+		"root/child.yaml": f.child(""), "child/c.yaml": sample.ConfigMap("c", "x"),
 	})
 	forge := f.report("forge")
 	f.app("base")
@@ -42,14 +43,14 @@ func TestChildIsJudgedByWhatTheCommitMakesOfIt(t *testing.T) {
 	const fromVars = "postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}"
 	f := prepare(t)
 	f.begin(rig.Files{
-		"root/vars.yaml": configMap("vars", "one"), "root/child.yaml": f.child(fromVars),
-		"child/c.yaml": configMap("c", "${value}") + deployment("web", "web:1"),
+		"root/vars.yaml": sample.ConfigMap("vars", "one"), "root/child.yaml": f.child(fromVars),
+		"child/c.yaml": sample.ConfigMap("c", "${value}") + sample.Deployment("web", "web:1"),
 	})
 	forge := f.report("forge")
 	f.app("root")
 	f.awaitValue("c", "one")
 
-	f.push(rig.Files{"root/vars.yaml": configMap("vars", "two")})
+	f.push(rig.Files{"root/vars.yaml": sample.ConfigMap("vars", "two")})
 	f.awaitValue("c", "two")
 
 	f.push(rig.Files{"root/child.yaml": f.child(fromVars + ", timeout: 2s, images: [{name: web, newTag: " + pods.NeverReady + "}]")})

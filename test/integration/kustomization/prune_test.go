@@ -14,12 +14,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
 func TestPruneDeletesOnlyWhatIsOurs(t *testing.T) {
 	f := start(t, rig.Files{
-		"a/stays.yaml": configMap("stays", "x"),
-		"a/goes.yaml":  configMap("goes", "x") + configMap("protected", "x", "prune: disabled") + configMap("taken", "x"),
+		"a/stays.yaml": sample.ConfigMap("stays", "x"),
+		"a/goes.yaml":  sample.ConfigMap("goes", "x") + sample.ConfigMap("protected", "x", "prune: disabled") + sample.ConfigMap("taken", "x"),
 	})
 	a := f.app("a")
 	f.awaitApplied(a)
@@ -39,23 +40,23 @@ func TestPruneDeletesOnlyWhatIsOurs(t *testing.T) {
 }
 
 func TestWithoutPruneStaleObjectsAreForgotten(t *testing.T) {
-	f := start(t, rig.Files{"a/objects.yaml": configMap("one", "x") + configMap("two", "x")})
+	f := start(t, rig.Files{"a/objects.yaml": sample.ConfigMap("one", "x") + sample.ConfigMap("two", "x")})
 	a := f.app("a", func(s *spec) { s.Prune = false })
 	f.awaitApplied(a)
-	f.push(rig.Files{"a/objects.yaml": configMap("one", "x")})
+	f.push(rig.Files{"a/objects.yaml": sample.ConfigMap("one", "x")})
 	f.awaitApplied(a)
 	assert.True(t, f.Exists(f.configMap("two")))
 	assert.Equal(t, []string{"one__ConfigMap"}, inventory(a))
 }
 
 func TestInventoryShrinksOnceTheObjectIsGone(t *testing.T) {
-	f := start(t, rig.Files{"a/objects.yaml": configMap("one", "x") + configMap("slow", "x")})
+	f := start(t, rig.Files{"a/objects.yaml": sample.ConfigMap("one", "x") + sample.ConfigMap("slow", "x")})
 	a := f.app("a", waiting)
 	f.awaitApplied(a)
 	slow := f.configMap("slow")
 	f.Edit(slow, func() { slow.Finalizers = []string{"example.com/hold"} })
 
-	f.push(rig.Files{"a/objects.yaml": configMap("one", "x")})
+	f.push(rig.Files{"a/objects.yaml": sample.ConfigMap("one", "x")})
 	f.awaitApplied(a)
 	assert.Contains(t, inventory(a), "slow__ConfigMap")
 
@@ -67,8 +68,8 @@ func TestA8HalfAppliedCommitIsPruned(t *testing.T) {
 	f := prepare(t)
 	made := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: f.Namespace + "-made"}}
 	f.begin(rig.Files{
-		"a/stays.yaml": inNamespace(f.Namespace, configMap("stays", "x")),
-		"a/half.yaml":  namespace(made.Name) + inNamespace(made.Name, deployment("web", `""`)),
+		"a/stays.yaml": sample.InNamespace(f.Namespace, sample.ConfigMap("stays", "x")),
+		"a/half.yaml":  sample.Namespace(made.Name) + sample.InNamespace(made.Name, sample.Deployment("web", `""`)),
 	})
 	a := f.app("a", noTargetNamespace)
 	f.awaitFailure(a, meta.ReconciliationFailedReason)
@@ -84,9 +85,9 @@ func TestKillInMidApplyOrphansNothing(t *testing.T) {
 	const count = 300
 	var many strings.Builder
 	for i := range count {
-		many.WriteString(configMap(fmt.Sprintf("c%03d", i), "x"))
+		many.WriteString(sample.ConfigMap(fmt.Sprintf("c%03d", i), "x"))
 	}
-	f := start(t, rig.Files{"a/many.yaml": many.String(), "a/stays.yaml": secret("stays", "x")})
+	f := start(t, rig.Files{"a/many.yaml": many.String(), "a/stays.yaml": sample.Secret("stays", "x")})
 	owned := []client.ListOption{client.InNamespace(f.Namespace), client.HasLabels{markPrefix + "name"}}
 	created, err := f.Client.Watch(t.Context(), &corev1.ConfigMapList{}, append(owned, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})...)
 	require.NoError(t, err)
@@ -111,12 +112,12 @@ func TestKillInMidApplyOrphansNothing(t *testing.T) {
 func TestPruneFollowsAKindToItsNewVersion(t *testing.T) {
 	f := prepare(t)
 	group := f.Namespace + ".example.com"
-	f.Apply(widgetCRD(group, "Namespaced", "v2", "v1"))
-	f.begin(rig.Files{"a/w.yaml": widget(group + "/v1"), "a/stays.yaml": configMap("stays", "x")})
+	f.Apply(sample.WidgetCRD(group, "Namespaced", "v2", "v1"))
+	f.begin(rig.Files{"a/w.yaml": sample.Widget(group + "/v1"), "a/stays.yaml": sample.ConfigMap("stays", "x")})
 	a := f.app("a")
 	f.awaitApplied(a)
 
-	f.Apply(widgetCRD(group, "Namespaced", "v2"))
+	f.Apply(sample.WidgetCRD(group, "Namespaced", "v2"))
 	f.Await("v1 to be dropped", func() error {
 		if f.TryKubectl("get", "--raw=/apis/"+group+"/v1/widgets").ExitCode == 0 {
 			return fmt.Errorf("%s/v1 is served", group)
@@ -140,9 +141,9 @@ func TestDeletionPolicy(t *testing.T) {
 		"orphan":    {adjust: func(s *spec) { s.DeletionPolicy = kustomizev1.DeletionPolicyOrphan }, stays: true},
 		"suspended": {adjust: func(*spec) {}, suspend: true, stays: true},
 	}
-	files := rig.Files{"patient/a.yaml": configMap("patient", "x")}
+	files := rig.Files{"patient/a.yaml": sample.ConfigMap("patient", "x")}
 	for name := range cases {
-		files[name+"/a.yaml"] = configMap(name, "x")
+		files[name+"/a.yaml"] = sample.ConfigMap(name, "x")
 	}
 	f := start(t, files)
 	for name, c := range cases {
@@ -166,7 +167,7 @@ func TestDeletionPolicy(t *testing.T) {
 
 func TestRoleWithTwoUnderscoresIsPruned(t *testing.T) {
 	const role = "apiVersion: rbac.authorization.k8s.io/v1\nkind: Role\nmetadata: {name: team__reader}\n"
-	f := start(t, rig.Files{"a/keep.yaml": configMap("keep", "x"), "a/role.yaml": role})
+	f := start(t, rig.Files{"a/keep.yaml": sample.ConfigMap("keep", "x"), "a/role.yaml": role})
 	f.awaitApplied(f.app("a"))
 
 	f.push(nil, "a/role.yaml")

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
 func substituteVars(kind string) func(*spec) {
@@ -25,12 +26,12 @@ func substituteVars(kind string) func(*spec) {
 func TestSpecShapesTheRender(t *testing.T) {
 	f := start(t, rig.Files{
 		"base/kustomization.yaml":  "resources: [web.yaml]\n",
-		"base/web.yaml":            deployment("web", "web:1"),
+		"base/web.yaml":            sample.Deployment("web", "web:1"),
 		"extra/kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [extra.yaml]\n",
-		"extra/extra.yaml":         configMap("extra", "${inline}-${value}-${unset:=default}"),
+		"extra/extra.yaml":         sample.ConfigMap("extra", "${inline}-${value}-${unset:=default}"),
 		"a/kustomization.yaml":     "resources: [../base]\n",
 	})
-	f.Apply(configMap("vars", "overridden") + secret("vars", "secret"))
+	f.Apply(sample.ConfigMap("vars", "overridden") + sample.Secret("vars", "secret"))
 	a := f.app("a", substituteVars("ConfigMap"), substituteVars("Secret"), func(s *spec) {
 		s.NamePrefix, s.NameSuffix, s.Components = "x-", "-y", []string{"../extra"}
 		s.Images = []kustomize.Image{{Name: "web", NewTag: "2"}}
@@ -50,19 +51,19 @@ func TestSpecShapesTheRender(t *testing.T) {
 	assert.NotContains(t, web.Spec.Template.Labels, "team")
 
 	// Nothing declares that the app reads the base.
-	f.push(rig.Files{"base/web.yaml": deployment("web", "other:1")})
+	f.push(rig.Files{"base/web.yaml": sample.Deployment("web", "other:1")})
 	f.awaitApplied(a)
 	f.Get(web)
 	assert.Equal(t, "other:1", web.Spec.Template.Spec.Containers[0].Image)
 }
 
 func TestVariablesOfTheSameCommitAreUsed(t *testing.T) {
-	f := start(t, rig.Files{"vars/vars.yaml": configMap("vars", "one"), "a/a.yaml": configMap("a", "${value}")})
+	f := start(t, rig.Files{"vars/vars.yaml": sample.ConfigMap("vars", "one"), "a/a.yaml": sample.ConfigMap("a", "${value}")})
 	a := f.app("a", dependsOn("vars"), substituteVars("ConfigMap"))
 	f.AwaitNotReady(a, meta.DependencyNotReadyReason)
 	f.awaitApplied(f.app("vars"), a)
 
-	f.push(rig.Files{"vars/vars.yaml": configMap("vars", "two")})
+	f.push(rig.Files{"vars/vars.yaml": sample.ConfigMap("vars", "two")})
 	f.awaitApplied(a)
 	live := f.configMap("a")
 	f.Get(live)
@@ -73,11 +74,11 @@ func TestSecretValuesStayOutOfMessages(t *testing.T) {
 	const variable, number, text = "Sw0rd/Fish!", "73915820", "not base64 at all"
 	f := start(t, rig.Files{
 		"label/a.yaml":  "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  labels:\n    key: ${value}\n",
-		"number/a.yaml": secret("number", number),
+		"number/a.yaml": sample.Secret("number", number),
 		"text/a.yaml":   "apiVersion: v1\nkind: Secret\nmetadata:\n  name: text\ndata:\n  value: " + text + "\n",
-		"sops/a.yaml":   secret("sops", "ENC[AES256_GCM]") + "sops:\n  mac: x\n",
+		"sops/a.yaml":   sample.Secret("sops", "ENC[AES256_GCM]") + "sops:\n  mac: x\n",
 	})
-	f.Apply(secret("vars", variable))
+	f.Apply(sample.Secret("vars", variable))
 	label, wrongType, wrongEncoding := f.app("label", substituteVars("Secret")), f.app("number"), f.app("text")
 	assert.Contains(t, f.awaitFailure(label, meta.ReconciliationFailedReason), `Invalid value: "***"`)
 	assert.Contains(t, f.awaitFailure(wrongType, meta.ReconciliationFailedReason), "number/a.yaml: Secret/")

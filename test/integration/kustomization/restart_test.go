@@ -11,11 +11,12 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/test/internal/pods"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
 func TestRestartChangesNoVerdict(t *testing.T) {
-	once := strings.Replace(deployment("b", pods.NeverReady), "metadata:\n", "metadata:\n  annotations: {"+markPrefix+"ssa: IfNotPresent}\n", 1)
-	f := start(t, rig.Files{"a/a.yaml": configMap("goes", "x") + configMap("stays", "x"), "b/b.yaml": once})
+	once := strings.Replace(sample.Deployment("b", pods.NeverReady), "metadata:\n", "metadata:\n  annotations: {"+markPrefix+"ssa: IfNotPresent}\n", 1)
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("goes", "x") + sample.ConfigMap("stays", "x"), "b/b.yaml": once})
 	a, b := f.app("a"), f.app("b", waiting)
 	f.awaitApplied(a, b)
 	f.push(rig.Files{"a/a.yaml": "{"})
@@ -41,12 +42,12 @@ func TestSecretStaysHiddenWithoutASource(t *testing.T) {
 	const password = "Hunter2xyz"
 	f := prepare(t)
 	group := f.Namespace + ".example.com"
-	f.Apply(widgetCRD(group, "Namespaced", "v1") + secret("vars", password))
+	f.Apply(sample.WidgetCRD(group, "Namespaced", "v1") + sample.Secret("vars", password))
 	f.Await("the kind to be served", func() error {
-		_, err := f.TryApply(widget(group+"/v1") + "status:\n  conditions: [{type: Ready, status: 'False', message: refused " + password + "}]\n")
+		_, err := f.TryApply(sample.Widget(group+"/v1") + "status:\n  conditions: [{type: Ready, status: 'False', message: refused " + password + "}]\n")
 		return err
 	})
-	f.begin(rig.Files{"a/w.yaml": widget(group+"/v1") + "  dsn: ${value}\n"})
+	f.begin(rig.Files{"a/w.yaml": sample.Widget(group+"/v1") + "  dsn: ${value}\n"})
 	a := f.app("a", substituteVars("Secret"))
 	f.awaitApplied(a)
 

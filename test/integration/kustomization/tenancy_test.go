@@ -9,12 +9,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
 // tenant makes an account that may use verbs on ConfigMaps, and nothing else.
 func (f *fixture) tenant(name, verbs string) {
 	f.t.Helper()
-	f.Apply(serviceAccount(name))
+	f.Apply(sample.ServiceAccount(name))
 	f.Kubectl("create", "role", name, "--resource=configmaps", "--verb="+verbs)
 	f.Kubectl("create", "rolebinding", name, "--role="+name, "--serviceaccount="+f.Namespace+":"+name)
 }
@@ -24,15 +25,15 @@ func as(account string) func(*spec) {
 }
 
 func TestTenantActsWithItsOwnRights(t *testing.T) {
-	f := start(t, rig.Files{"a/objects.yaml": configMap("one", "x") + configMap("two", "x")})
+	f := start(t, rig.Files{"a/objects.yaml": sample.ConfigMap("one", "x") + sample.ConfigMap("two", "x")})
 	f.tenant("writer", "get,create,patch")
 	a := f.app("a", as("writer"))
 	f.awaitApplied(a)
 
-	f.push(rig.Files{"a/secret.yaml": secret("token", "x")})
+	f.push(rig.Files{"a/secret.yaml": sample.Secret("token", "x")})
 	assert.Contains(t, f.awaitFailure(a, meta.ReconciliationFailedReason), "forbidden")
 
-	f.push(rig.Files{"a/objects.yaml": configMap("one", "x")}, "a/secret.yaml")
+	f.push(rig.Files{"a/objects.yaml": sample.ConfigMap("one", "x")}, "a/secret.yaml")
 	assert.Contains(t, f.awaitFailure(a, meta.PruneFailedReason), "forbidden")
 	assert.Contains(t, inventory(a), "two__ConfigMap", "a failed deletion stays for the retry")
 
@@ -48,7 +49,7 @@ func TestTenantActsWithItsOwnRights(t *testing.T) {
 }
 
 func TestNewIdentityMustProveItself(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "x")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "x")})
 	f.tenant("reader", "get")
 	a := f.app("a")
 	f.awaitApplied(a)
@@ -57,7 +58,7 @@ func TestNewIdentityMustProveItself(t *testing.T) {
 }
 
 func TestHealthChecksRevealNothingThatTheTenantCannotRead(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "x"), "admin/web.yaml": deployment("web", "web:1")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "x"), "admin/web.yaml": sample.Deployment("web", "web:1")})
 	check := func(s *spec) {
 		s.HealthChecks = []meta.NamespacedObjectKindReference{{Kind: "Deployment", Name: "web"}}
 	}
@@ -67,7 +68,7 @@ func TestHealthChecksRevealNothingThatTheTenantCannotRead(t *testing.T) {
 }
 
 func TestTenancyFlags(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": configMap("a", "x")}, "--default-service-account=default", "--no-cross-namespace-refs")
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "x")}, "--default-service-account=default", "--no-cross-namespace-refs")
 	assert.Contains(t, f.awaitFailure(f.app("a"), meta.ReconciliationFailedReason), `User "system:serviceaccount:`+f.Namespace+`:default"`)
 
 	foreign := f.app("foreign", func(s *spec) { s.SourceRef.Namespace = "flux-system" })
@@ -78,8 +79,8 @@ func TestTenancyFlags(t *testing.T) {
 func TestTenantPrunesTheNamespaceThatGaveItRights(t *testing.T) {
 	f := prepare(t)
 	team := f.Namespace + "-team"
-	f.Apply(namespace(team))
-	f.begin(rig.Files{"a/keep.yaml": inNamespace(f.Namespace, configMap("keep", "x")), "a/team.yaml": namespace(team) + inNamespace(team, configMap("c", "x"))})
+	f.Apply(sample.Namespace(team))
+	f.begin(rig.Files{"a/keep.yaml": sample.InNamespace(f.Namespace, sample.ConfigMap("keep", "x")), "a/team.yaml": sample.Namespace(team) + sample.InNamespace(team, sample.ConfigMap("c", "x"))})
 	f.tenant("writer", "get,create,patch,delete")
 	f.Kubectl("create", "rolebinding", "owner", "--namespace="+team, "--clusterrole=cluster-admin", "--serviceaccount="+f.Namespace+":writer")
 	a := f.app("a", as("writer"), noTargetNamespace)

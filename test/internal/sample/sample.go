@@ -1,16 +1,17 @@
-package kustomization_test
+// Package sample writes the manifests that tests commit.
+package sample
 
 import (
 	"fmt"
 	"strings"
 )
 
-// configMap is a ConfigMap with one value. Each mark, such as "prune: disabled",
+// ConfigMap is a ConfigMap with one value. Each mark, such as "prune: disabled",
 // becomes one of Flux's control annotations.
-func configMap(name, value string, marks ...string) string {
+func ConfigMap(name, value string, marks ...string) string {
 	var annotations []string
 	for _, mark := range marks {
-		annotations = append(annotations, markPrefix+mark)
+		annotations = append(annotations, "kustomize.toolkit.fluxcd.io/"+mark)
 	}
 	return fmt.Sprintf(`---
 apiVersion: v1
@@ -23,23 +24,28 @@ data:
 `, name, strings.Join(annotations, ", "), value)
 }
 
-func namespace(name string) string {
+// Namespace is a Namespace.
+func Namespace(name string) string {
 	return fmt.Sprintf("---\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: %s\n", name)
 }
 
-func inNamespace(namespace, manifest string) string {
+// InNamespace gives a manifest a namespace.
+func InNamespace(namespace, manifest string) string {
 	return strings.Replace(manifest, "metadata:\n", "metadata:\n  namespace: "+namespace+"\n", 1)
 }
 
-func secret(name, value string) string {
+// Secret is a Secret with one value.
+func Secret(name, value string) string {
 	return fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata:\n  name: %s\nstringData:\n  value: %s\n", name, value)
 }
 
-func serviceAccount(name string) string {
+// ServiceAccount is a ServiceAccount.
+func ServiceAccount(name string) string {
 	return fmt.Sprintf("---\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: %s\n", name)
 }
 
-func service(name string, port int) string {
+// Service is a headless Service.
+func Service(name string, port int) string {
 	return fmt.Sprintf(`---
 apiVersion: v1
 kind: Service
@@ -52,7 +58,8 @@ spec:
 `, name, port)
 }
 
-func deployment(name, image string) string {
+// Deployment is a Deployment of one pod.
+func Deployment(name, image string) string {
 	return fmt.Sprintf(`---
 apiVersion: apps/v1
 kind: Deployment
@@ -72,8 +79,8 @@ spec:
 `, name, image)
 }
 
-// job is a Job with further lines of spec.
-func job(name, image string, spec ...string) string {
+// Job is a Job with further lines of spec.
+func Job(name, image string, spec ...string) string {
 	return fmt.Sprintf(`---
 apiVersion: batch/v1
 kind: Job
@@ -91,8 +98,8 @@ spec:
 `, name, image, strings.Join(spec, "\n  "))
 }
 
-// widgetCRD defines a Widget with any content. The first version is stored.
-func widgetCRD(group, scope string, versions ...string) string {
+// WidgetCRD defines a Widget with any content. The first version is stored.
+func WidgetCRD(group, scope string, versions ...string) string {
 	manifest := fmt.Sprintf(`---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -116,6 +123,26 @@ spec:
 	return manifest + served.String()
 }
 
-func widget(apiVersion string) string {
+// Widget is an object of the kind that WidgetCRD defines.
+func Widget(apiVersion string) string {
 	return fmt.Sprintf("---\napiVersion: %s\nkind: Widget\nmetadata:\n  name: w\nspec:\n  size: 1\n", apiVersion)
+}
+
+// App is a pruning Kustomization of the folder with its name, which applies into
+// its own namespace. Spec has further lines.
+func App(namespace, source, name string, spec ...string) string {
+	return fmt.Sprintf(`---
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata:
+  name: %[3]s
+  namespace: %[1]s
+spec:
+  sourceRef: {kind: GitRepository, name: %[2]s}
+  interval: 10m
+  path: ./%[3]s
+  prune: true
+  targetNamespace: %[1]s
+  %[4]s
+`, namespace, source, name, strings.Join(spec, "\n  "))
 }

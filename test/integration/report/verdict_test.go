@@ -1,0 +1,206 @@
+package report_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
+	"github.com/lockstep-gitops/lockstep/test/internal/pods"
+	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
+)
+
+const broken = "kind: [\n"
+
+// playPod reports the one pod whose image leaves it to the test.
+func (s *scene) playPod(ready bool) {
+	s.t.Helper()
+	var list corev1.PodList
+	s.Eventually(func(c *assert.CollectT) {
+		require.NoError(c, s.Client.List(s.t.Context(), &list, client.InNamespace(s.Namespace), client.MatchingLabels{"app": "played"}))
+		require.Len(c, list.Items, 1)
+		pod := &list.Items[0]
+		if pod.Status = pods.Simulate(pod); !ready {
+			for i := range pod.Status.Conditions[2:] {
+				pod.Status.Conditions[2+i].Status = corev1.ConditionFalse
+			}
+			status := &pod.Status.ContainerStatuses[0]
+			status.Ready, status.State = false, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+			status.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"}
+		}
+		require.NoError(c, s.Client.Status().Update(s.t.Context(), pod))
+	})
+}
+
+var played = sample.Deployment("played", pods.Elsewhere)
+
+// Cases S1 and H5. The app does not wait for health, and the verdict does.
+func TestFailuresAtBuildApplyAndHealthAreRedAndTheLastRecovers(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("a", "1")})
+	web := s.app("web", shortTimeout)
+	s.AwaitReady(web)
+	s.reportToGitea(gitea.Success)
+
+	atBuild := s.push(rig.Files{"web/b.yaml": broken})
+	assert.Contains(t, s.await(atBuild, gitea.Failure), "web: web/b.yaml:")
+	atApply := s.push(rig.Files{"web/b.yaml": sample.Service("b", 99999)})
+	assert.Regexp(t, `^web: web/b.yaml: Service/.*/b: .*99999`, s.await(atApply, gitea.Failure))
+	atPull := s.push(rig.Files{"web/b.yaml": sample.Deployment("b", pods.NeverReady)})
+	assert.Regexp(t, `^web: Deployment/.*/b: ImagePullBackOff: Back-off pulling image "never-ready", in pod b-`, s.await(atPull, gitea.Failure))
+	assert.Contains(t, s.AwaitCondition(web, meta.HealthyCondition, metav1.ConditionFalse, "").Message, "ImagePullBackOff")
+
+	last := s.push(rig.Files{"web/b.yaml": played})
+	s.await(last, gitea.Failure)
+	s.playPod(true)
+	assert.Equal(t, "Live and healthy: web: 1 created, 1 deleted", s.await(last, gitea.Success))
+
+	for _, commit := range []string{atBuild, atApply, atPull} {
+		s.assertVerdicts(commit, gitea.Failure)
+	}
+	s.assertVerdicts(last, gitea.Failure, gitea.Success)
+	s.Eventually(func(c *assert.CollectT) {
+		assert.Regexp(c, last[:7]+` +success +True .* Live and healthy: web`, s.Kubectl("get", "reports"))
+	})
+}
+
+func TestOnlyTheNewestVerdictFollowsHealthAndSpecs(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"web/a.yaml": played, "late/a.yaml": sample.Deployment("late", pods.NeverReady)})
+	web := s.app("web")
+	s.playPod(true)
+	s.reportToGitea(gitea.Success)
+	s.Edit(web, func() { shortTimeout(&web.Spec) })
+	s.AwaitObject(s.report, "to see the new spec", func() bool {
+		return s.report.Status.Apps[0].Generation == web.Generation && s.report.Status.Commits[0].Posted == "success"
+	})
+	older := s.commit
+	posts := len(s.Repo().StatusHistory(older))
+	newest := s.push(rig.Files{"README.md": "two"})
+	assert.Equal(t, "Nothing changed in this cluster", s.await(newest, gitea.Success))
+
+	s.playPod(false)
+	assert.Contains(t, s.await(newest, gitea.Failure), "CrashLoopBackOff: container main exits with 137 (OOMKilled)")
+	s.playPod(true)
+	s.await(newest, gitea.Success)
+
+	late := s.app("late")
+	s.await(newest, gitea.Pending)
+	s.Edit(late, func() { late.Spec.Suspend = true })
+	assert.Equal(t, "late: suspended before it was healthy", s.await(newest, gitea.Failure))
+	s.Edit(late, func() { late.Spec.Suspend = false })
+	s.await(newest, gitea.Pending)
+	s.Delete(late)
+	s.await(newest, gitea.Success)
+
+	assert.Len(t, s.Repo().StatusHistory(older), posts)
+}
+
+func TestAShortRelapseIsNoFailure(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"web/a.yaml": played})
+	web := s.app("web", waiting)
+	s.playPod(true)
+	s.reportToGitea(gitea.Success)
+	posts := len(s.Repo().StatusHistory(s.commit))
+
+	s.playPod(false)
+	s.AwaitCondition(web, meta.HealthyCondition, metav1.ConditionUnknown, "")
+	s.Reconcile(s.report)
+	assert.Len(t, s.Repo().StatusHistory(s.commit), posts)
+
+	// Nor does it hold up a commit that has nothing to do with it.
+	s.await(s.push(rig.Files{"README.md": "two"}), gitea.Success)
+}
+
+func TestAnAppThatWasBrokenIsCountedUntilACommitTouchesIt(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("a", "1"), "old/a.yaml": broken})
+	s.AwaitReady(s.app("web"))
+	s.app("old")
+	s.reportToGitea(gitea.Failure)
+
+	s.push(rig.Files{"web/a.yaml": sample.ConfigMap("a", "2")})
+	assert.Equal(t, "Live and healthy (1 app already broken): web: ConfigMap/"+s.Namespace+"/a configured", s.await(s.commit, gitea.Success))
+
+	// The error stays the same, but this commit is about that app.
+	s.await(s.push(rig.Files{"old/a.yaml": broken + "# a try\n"}), gitea.Failure)
+	s.lockstep.Restart()
+	assert.Equal(t, "Nothing changed in this cluster (1 app already broken)", s.await(s.push(rig.Files{"README.md": "x"}), gitea.Success))
+}
+
+func TestNestedAppsCountAndABrokenSiblingDoesNotTaintTheirParent(t *testing.T) {
+	s := prepare(t)
+	child := func(name string, spec ...string) string { return sample.App(s.Namespace, source, name, spec...) }
+	s.begin(rig.Files{"root/old.yaml": child("old"), "old/a.yaml": broken})
+	s.app("root", waiting)
+	assert.True(t, strings.HasPrefix(s.reportToGitea(gitea.Failure), "old: "))
+
+	s.push(rig.Files{"root/mid.yaml": child("mid"), "mid/leaf.yaml": child("leaf"), "leaf/a.yaml": played})
+	s.AwaitCondition(s.Object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "leaf"), meta.ReadyCondition, metav1.ConditionTrue, "")
+	s.Reconcile(s.report)
+	s.await(s.commit, gitea.Pending)
+	s.assertVerdicts(s.commit)
+
+	s.playPod(true)
+	assert.Equal(t, "Live and healthy (1 app already broken): leaf, mid, root", s.await(s.commit, gitea.Success))
+	s.assertVerdicts(s.commit, gitea.Success)
+}
+
+func TestAnAppBehindItsDependenciesIsPendingUntilTheyFail(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"a/x.yaml": sample.ConfigMap("a", "1"), "b/x.yaml": sample.ConfigMap("b", "1"), "c/x.yaml": sample.ConfigMap("c", "1")})
+	s.app("a", waiting)
+	s.app("b", dependsOn("a"))
+	c := s.app("c", dependsOn("b"))
+	s.reportToGitea(gitea.Success)
+
+	s.push(rig.Files{"a/y.yaml": played, "b/x.yaml": sample.ConfigMap("b", "2"), "c/x.yaml": sample.ConfigMap("c", "2")})
+	s.AwaitNotReady(c, meta.DependencyNotReadyReason)
+	s.Reconcile(s.report)
+	s.playPod(true)
+	s.await(s.commit, gitea.Success)
+	s.assertVerdicts(s.commit, gitea.Success)
+
+	assert.True(t, strings.HasPrefix(s.await(s.push(rig.Files{"a/z.yaml": broken}), gitea.Failure), "a: "), "b and c are as Git wants them")
+	s.push(rig.Files{"c/x.yaml": sample.ConfigMap("c", "3")})
+	assert.Equal(t, "c: dependency '"+s.Namespace+"/b' is not ready", s.await(s.commit, gitea.Failure))
+
+	// The fix also brings what was held up.
+	s.push(nil, "a/z.yaml")
+	s.awaitDescription("Live and healthy: a, c")
+	s.assertVerdicts(s.commit, gitea.Success)
+}
+
+// Case S2.
+func TestSkippedAndSupersededCommitsNameTheOneThatWasApplied(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("a", "1")})
+	s.app("web")
+	s.reportToGitea(gitea.Success)
+	first, firstSays := s.commit, s.await(s.commit, gitea.Success)
+	superseded := s.push(rig.Files{"web/b.yaml": sample.Deployment("b", pods.NeverReady)})
+	s.await(superseded, gitea.Pending)
+
+	skipped := []string{s.Repo().Push(rig.Files{"README.md": "1"}), s.Repo().Push(rig.Files{"web/b.yaml": sample.Deployment("b", "good")})}
+	applied := s.push(rig.Files{"README.md": "2"})
+
+	verdict := s.await(applied, gitea.Success)
+	assert.Equal(t, "Superseded by "+applied[:7]+": "+verdict, s.await(superseded, gitea.Success))
+	for _, commit := range skipped {
+		assert.Equal(t, "Applied with "+applied[:7]+": "+verdict, s.await(commit, gitea.Success))
+	}
+
+	// A rewritten branch gets a verdict, and leaves the others alone.
+	s.Repo().Git("reset", "--hard", first)
+	s.Repo().Git("push", "--force", "origin", "main")
+	s.await(s.push(rig.Files{"web/a.yaml": broken}), gitea.Failure)
+	assert.Equal(t, firstSays, s.await(first, gitea.Success))
+}
