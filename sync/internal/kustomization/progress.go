@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -124,11 +125,11 @@ func summarise(changes sets.Set[apply.Change]) string {
 	for change := range changes {
 		counts[change.Action]++
 	}
-	summary := ""
+	var parts []string
 	for _, action := range []string{"created", "configured", "deleted"} {
 		if counts[action] > 0 {
-			summary += fmt.Sprintf(", %d %s", counts[action], action)
+			parts = append(parts, fmt.Sprint(counts[action], " ", action))
 		}
 	}
-	return summary[len(", "):]
+	return strings.Join(parts, ", ")
 }
