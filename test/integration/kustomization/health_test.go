@@ -90,7 +90,7 @@ func TestH2Jobs(t *testing.T) {
 	})
 	running, failed, tidy, swept := f.app("running", waiting), f.app("failed", waiting), f.app("tidy", waiting), f.app("swept", waiting)
 	f.awaitPending(running, "/running: Job has not completed")
-	assert.Contains(t, f.awaitFailure(failed, meta.HealthCheckFailedReason), "/failed: Job failed")
+	assert.Regexp(t, `/failed: Error: container main exited with 1, in pod failed-\w+ \(Job failed`, f.awaitFailure(failed, meta.HealthCheckFailedReason))
 	f.awaitApplied(tidy)
 	f.awaitFailure(swept, meta.HealthCheckFailedReason)
 	f.AwaitGone(&batchv1.Job{ObjectMeta: f.Meta("tidy")})

@@ -79,7 +79,9 @@ func TestOnlyTheNewestVerdictFollowsHealthAndSpecs(t *testing.T) {
 	s.reportToGitea(gitea.Success)
 	s.Edit(web, func() { shortTimeout(&web.Spec) })
 	s.AwaitObject(s.report, "to see the new spec", func() bool {
-		return s.report.Status.Apps[0].Generation == web.Generation && s.report.Status.Commits[0].Posted == "success"
+		// A verdict is stored before it is posted, so Posted alone may be the one before.
+		verdict := s.report.Status.Commits[0]
+		return s.report.Status.Apps[0].Generation == web.Generation && verdict.State == "success" && verdict.Posted == verdict.State
 	})
 	older := s.commit
 	posts := len(s.Repo().StatusHistory(older))

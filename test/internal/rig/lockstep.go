@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -153,6 +154,9 @@ func (l *Lockstep) release() *process.Process {
 	return p
 }
 
+// routineLines tell of controllers that start and stop, and would bury a failure.
+var routineLines = regexp.MustCompile(`(?m)^.*"(Starting (EventSource|Controller|workers)|Shutdown signal received|All workers finished|Stopping and waiting).*\n`)
+
 func (l *Lockstep) finish() {
 	t := l.rig.t
 	t.Helper()
@@ -162,7 +166,7 @@ func (l *Lockstep) finish() {
 		t.Error("lockstep reported a data race")
 	}
 	if t.Failed() {
-		t.Logf("log of %s:\n%s", l.User, logs)
+		t.Logf("log of %s:\n%s", l.User, routineLines.ReplaceAllString(logs, ""))
 	}
 }
 
