@@ -7,6 +7,10 @@ NODE ?= simulated
 IMAGE ?= localhost/lockstep:latest
 ARCH ?= $(shell go env GOARCH)
 
+# Only the race detector needs cgo. Without it, all else shares one build cache.
+export CGO_ENABLED := 0
+RACE_ENV = CGO_ENABLED=$(if $(filter true,$(RACE)),1,0)
+
 .DEFAULT_GOAL := help
 .PHONY: help demo sandbox demo-programs build image tools test e2e check-openapi lint generate check-generated
 # Each target keeps the cores busy by itself, and check-generated writes sources.
@@ -29,10 +33,10 @@ demo-programs:
 		go build -o "$(TOOLS)/demo/" ./cmd/lockstep ./test/demo
 
 build: ## Build bin/lockstep
-	CGO_ENABLED=0 go build -o bin/lockstep ./cmd/lockstep
+	go build -o bin/lockstep ./cmd/lockstep
 
 image: ## Build bin/lockstep-image.tar, with no Docker (options: IMAGE, ARCH)
-	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go build -ldflags='-s -w' -o bin/linux/lockstep ./cmd/lockstep
+	GOOS=linux GOARCH=$(ARCH) go build -ldflags='-s -w' -o bin/linux/lockstep ./cmd/lockstep
 	@go run ./test/cmd/image -binary bin/linux/lockstep -arch "$(ARCH)" -name "$(IMAGE)" -output bin/lockstep-image.tar
 
 tools: ## Get etcd, Kubernetes, Gitea and Hazelcast into .tools
@@ -41,8 +45,8 @@ tools: ## Get etcd, Kubernetes, Gitea and Hazelcast into .tools
 # One binary serves every package. Tests mostly wait, so more of them than
 # there are cores run at once.
 test: tools ## Run the unit and integration tests (options: PKGS, RUN, RACE=false)
-	go build -race=$(RACE) -o "$(TOOLS)/test/lockstep" ./cmd/lockstep
-	LOCKSTEP_BIN="$(TOOLS)/test/lockstep" go test -race=$(RACE) -count=1 -parallel=4 -timeout=15m -run='$(value RUN)' $(PKGS)
+	$(RACE_ENV) go build -race=$(RACE) -o "$(TOOLS)/test/lockstep" ./cmd/lockstep
+	LOCKSTEP_BIN="$(TOOLS)/test/lockstep" $(RACE_ENV) go test -race=$(RACE) -count=1 -parallel=4 -timeout=15m -run='$(value RUN)' $(PKGS)
 
 e2e: override IMAGE = localhost/lockstep:latest
 e2e: image ## Run the tests with real pods; needs Linux, and root or E2E_CONTEXT (option: RUN)
@@ -50,7 +54,7 @@ e2e: image ## Run the tests with real pods; needs Linux, and root or E2E_CONTEXT
 
 check-openapi: tools ## Hold the Instaclustr client and simulator to the API's description (needs SPEC=file)
 	@test -f "$(SPEC)" || { echo "Set SPEC to the path of Instaclustr's OpenAPI description." >&2; exit 1; }
-	INSTACLUSTR_OPENAPI="$(abspath $(SPEC))" go test -race=$(RACE) -tags=openapi -count=1 -run=OpenAPI ./test/integration/instaclustr
+	INSTACLUSTR_OPENAPI="$(abspath $(SPEC))" $(RACE_ENV) go test -race=$(RACE) -tags=openapi -count=1 -run=OpenAPI ./test/integration/instaclustr
 
 lint: check-generated ## Run the linters, and check that generated files are current
 	@go run ./test/cmd/tools golangci-lint
