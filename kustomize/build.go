@@ -23,6 +23,11 @@ type Result struct {
 	// Objects are in the order in which the kustomize CLI prints them.
 	Objects []Object
 	Inputs  Inputs
+	// Decrypted has the strings that were encrypted, for the caller to keep out of
+	// what it says about the objects.
+	Decrypted []string
+	// Warnings tell of what is probably not as its author meant it.
+	Warnings []string
 }
 
 // Object is a rendered object.
@@ -31,7 +36,8 @@ type Object struct {
 	// File is the repository path of the file that declares the object. For a
 	// generated object, that is the file that configures the generator.
 	File string
-	// Incomplete is set if the object has a stand-in for a withheld variable.
+	// Incomplete is set if the object has a stand-in for a withheld variable, or is
+	// still encrypted because the keys are withheld.
 	Incomplete bool
 }
 
@@ -76,19 +82,28 @@ func build(ctx context.Context, files fs.FS, dir string, opts Options) outcome {
 
 func buildRecorded(ctx context.Context, files fs.FS, dir string, opts Options) outcome {
 	recorder := record.New(ctx, files)
-	objects, err := buildObjects(ctx, recorder, dir, opts)
+	repository, err := newDecrypter(recorder, opts.Decryption)
+	if err != nil {
+		return outcome{err: err, inputs: Inputs{log: recorder.Log()}, repeatable: true}
+	}
+	result, err := buildObjects(ctx, repository, dir, opts)
 	// Kustomize takes some unreadable files for absent ones, so the recorder has the last word.
-	if recorder.Err() != nil {
-		return outcome{err: recorder.Err()}
+	if failure := recorder.Err(); failure != nil {
+		if !errors.Is(err, failure) {
+			err = failure
+		}
+		return outcome{err: &readableError{error: err}}
 	}
 	inputs := Inputs{log: recorder.Log()}
 	if err != nil {
-		return outcome{err: err, inputs: inputs, repeatable: !errors.Is(err, child.ErrNoAnswer)}
+		shown := &readableError{repository.conceal(err), inputs.log.LacksRemotes()}
+		return outcome{err: shown, inputs: inputs, repeatable: !errors.Is(err, child.ErrNoAnswer)}
 	}
-	return outcome{result: &Result{Objects: objects, Inputs: inputs}, inputs: inputs, repeatable: true}
+	result.Inputs, result.Decrypted = inputs, repository.revealed()
+	return outcome{result: result, inputs: inputs, repeatable: true}
 }
 
-func buildObjects(ctx context.Context, files *record.Recorder, dir string, opts Options) (objects []Object, err error) {
+func buildObjects(ctx context.Context, files *decrypter, dir string, opts Options) (result *Result, err error) {
 	defer render.Recover(dir, &err)
 
 	manifests, err := renderManifests(ctx, files, dir, opts.overrides())
@@ -99,22 +114,34 @@ func buildObjects(ctx context.Context, files *record.Recorder, dir string, opts 
 	if err != nil {
 		return nil, err
 	}
+	result = &Result{}
 	for _, manifest := range manifests {
-		object := Object{Unstructured: &unstructured.Unstructured{}, File: manifest.File}
+		object := Object{Unstructured: &unstructured.Unstructured{}, File: record.Readable(manifest.File)}
+		if len(opts.BuildMetadata) > 0 {
+			manifest.JSON = []byte(record.Readable(string(manifest.JSON)))
+		}
 		if err := json.Unmarshal(manifest.JSON, &object.Object); err != nil {
 			return nil, fmt.Errorf("%s: %w", object.File, err)
 		}
-		if err := variables.substitute(&object, manifest.JSON); err != nil {
+		asJSON, err := files.decryptObject(&object, manifest.JSON)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s: decrypting: %w", object.File, object.describe(), err)
+		}
+		placeholders, err := variables.substitute(&object, asJSON)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %s: %w", object.File, object.describe(), err)
+		}
+		if len(placeholders) > 0 {
+			result.Warnings = append(result.Warnings, warnOfLostQuotes(object, files.Known(manifest.File), placeholders)...)
 		}
 		object.mergeMetadata("labels", opts.CommonLabels)
 		object.mergeMetadata("annotations", opts.CommonAnnotations)
-		objects = append(objects, object)
+		result.Objects = append(result.Objects, object)
 	}
-	return objects, nil
+	return result, nil
 }
 
-func renderManifests(ctx context.Context, files *record.Recorder, dir string, overrides render.Overrides) ([]render.Manifest, error) {
+func renderManifests(ctx context.Context, files *decrypter, dir string, overrides render.Overrides) ([]render.Manifest, error) {
 	entry, err := files.Stat(dir)
 	switch {
 	case err != nil:

@@ -31,6 +31,8 @@ type Options struct {
 	// CommonLabels and CommonAnnotations are set last, on each object's own
 	// metadata only: never on selectors or pod templates.
 	CommonLabels, CommonAnnotations map[string]string
+	// Decryption opens what SOPS has encrypted. Nil leaves it.
+	Decryption *Decryption
 	// Substitution fills ${placeholders} in the built objects. Nil leaves them.
 	Substitution *Substitution
 }
@@ -85,6 +87,9 @@ func (o Options) clone() Options {
 	o.BuildMetadata = slices.Clone(o.BuildMetadata)
 	o.CommonLabels = maps.Clone(o.CommonLabels)
 	o.CommonAnnotations = maps.Clone(o.CommonAnnotations)
+	if d := o.Decryption; d != nil {
+		o.Decryption = &Decryption{Keys: maps.Clone(d.Keys), Withhold: d.Withhold}
+	}
 	if s := o.Substitution; s != nil {
 		o.Substitution = new(*s)
 		o.Substitution.Variables, o.Substitution.Withheld = maps.Clone(s.Variables), slices.Clone(s.Withheld)

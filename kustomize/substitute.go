@@ -58,18 +58,18 @@ func (s *substituter) lookUp(name string) (string, bool) {
 }
 
 // substitute works on the object's YAML text, as Flux does, so that a value
-// can become a number, a list or a map.
-func (s *substituter) substitute(object *Object, asJSON []byte) error {
+// can become a number, a list or a map. It returns the placeholders that did.
+func (s *substituter) substitute(object *Object, asJSON []byte) ([]string, error) {
 	if s == nil || !bytes.ContainsRune(asJSON, '$') || optsOut(object.Unstructured) {
-		return nil
+		return nil, nil
 	}
 	text, err := yaml.JSONToYAML(asJSON)
 	if err != nil {
-		return errors.New("cannot be written as YAML")
+		return nil, errors.New("cannot be written as YAML")
 	}
 	template, err := envsubst.Parse(string(text))
 	if err != nil {
-		return fmt.Errorf("invalid placeholder: %w; %s", err, escapeHint)
+		return nil, fmt.Errorf("invalid placeholder: %w; %s", err, escapeHint)
 	}
 	var used []string
 	filled, err := template.Execute(func(name string) (string, bool) {
@@ -80,14 +80,15 @@ func (s *substituter) substitute(object *Object, asJSON []byte) error {
 		return value, found
 	})
 	if err != nil {
-		return fmt.Errorf("%w; %s", err, escapeHint)
+		return nil, fmt.Errorf("%w; %s", err, escapeHint)
 	}
 	content, ok := parseObject(filled)
 	if !ok {
-		return s.blame(template, used)
+		return nil, s.blame(template, used)
 	}
-	object.Object, object.Incomplete = content, slices.ContainsFunc(used, s.withholds)
-	return nil
+	placeholders := retyped(object.Object, content)
+	object.Object, object.Incomplete = content, object.Incomplete || slices.ContainsFunc(used, s.withholds)
+	return placeholders, nil
 }
 
 // blame finds the variable that breaks an object by putting the real values in

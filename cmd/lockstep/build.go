@@ -75,6 +75,9 @@ func (f *buildFlags) run(cmd *cobra.Command, dir string) error {
 		}
 		return err
 	}
+	for _, warning := range result.Warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "lockstep: warning:", warning)
+	}
 	documents := make([][]byte, len(result.Objects))
 	for i, object := range result.Objects {
 		if documents[i], err = yaml.Marshal(object.Object); err != nil {

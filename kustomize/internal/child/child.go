@@ -2,6 +2,7 @@ package child
 
 import (
 	"encoding/gob"
+	"errors"
 	"io"
 	"os"
 	"runtime/debug"
@@ -75,4 +76,12 @@ func (p parent) ReadFile(name string) ([]byte, error) {
 func (p parent) Discover(dir string) ([]string, error) {
 	reply, err := p.ask(opDiscover, dir)
 	return reply.Names, err
+}
+
+func (p parent) Decrypt(name string) ([]byte, error) {
+	reply, err := p.ask(opDecrypt, name)
+	if reply.Failure != "" {
+		err = errors.New(reply.Failure)
+	}
+	return reply.Data, err
 }

@@ -104,6 +104,10 @@ func converse(from *bufio.Reader, to io.Writer, repository render.Repository, re
 			reply.Data, err = repository.ReadFile(received.Name)
 		case opDiscover:
 			reply.Names, err = repository.Discover(received.Name)
+		case opDecrypt:
+			if reply.Data, err = repository.Decrypt(received.Name); err != nil {
+				reply.Failure, err = err.Error(), nil
+			}
 		case opFinish:
 			return received, nil
 		}

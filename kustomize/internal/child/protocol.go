@@ -28,6 +28,7 @@ const (
 	opStat operation = iota + 1
 	opReadFile
 	opDiscover
+	opDecrypt
 	opFinish
 )
 
@@ -42,9 +43,11 @@ type message struct {
 }
 
 // answer has the one field set that its question asks for. It has none for an
-// error: the parent then ends the child.
+// error of reading: the parent then ends the child.
 type answer struct {
 	Entry record.Entry
 	Data  []byte
 	Names []string
+	// Failure says why a file cannot be decrypted, which is the build's own fault.
+	Failure string
 }

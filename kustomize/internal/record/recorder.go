@@ -67,7 +67,7 @@ func (f fingerprint) matches(files fs.FS, name string) bool {
 		return true
 	}
 	// Another kind of filesystem may hash the same content differently.
-	data, err := fs.ReadFile(files, name)
+	data, err := readFile(files, name)
 	return err == nil && sha256.Sum256(data) == f.sum
 }
 
@@ -121,13 +121,16 @@ func (r *Recorder) Stat(name string) (Entry, error) {
 // not modify it.
 func (r *Recorder) ReadFile(name string) ([]byte, error) {
 	return remember(r, r.data, name, func(files fs.FS, name string) ([]byte, error) {
-		data, err := fs.ReadFile(files, name)
+		data, err := readFile(files, name)
 		if err == nil {
 			r.log.contents[name] = fingerprint{sum: sha256.Sum256(data), hash: ownHash(files, name)}
 		}
 		return data, err
 	})
 }
+
+// Known returns the content of a file that has been read, or nil.
+func (r *Recorder) Known(name string) []byte { return r.data[name] }
 
 // Discover returns the resources of a folder that has no kustomization file,
 // relative to it. Only they are logged, so other files may come and go.

@@ -19,6 +19,8 @@ const (
 	Folder
 	// Outside is a path that leaves the filesystem, by ".." or by a link.
 	Outside
+	// Unfetched is a remote path in a filesystem that fetches nothing.
+	Unfetched
 )
 
 // Entry describes a path.
@@ -32,6 +34,13 @@ type Entry struct {
 const maxLinks = 40
 
 func stat(files fs.FS, name string) (Entry, error) {
+	if remote, inner, ok := SplitRemote(name); ok {
+		return statRemote(files, remote, inner)
+	}
+	return statLocal(files, name)
+}
+
+func statLocal(files fs.FS, name string) (Entry, error) {
 	if escapes(name) {
 		return Entry{Type: Outside}, nil
 	}

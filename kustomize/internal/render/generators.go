@@ -49,7 +49,7 @@ func (b *build) checkSources(from referrer, sources types.KvPairSources, secret 
 		values = append(values, strings.Trim(value, `"'`))
 	}
 	for _, entry := range sources.EnvSources {
-		more, err := b.readEnvFile(from, entry)
+		more, err := b.readEnvFile(from, entry, secret)
 		if err != nil {
 			return err
 		}
@@ -60,7 +60,10 @@ func (b *build) checkSources(from referrer, sources types.KvPairSources, secret 
 		if !keyed {
 			key, target = path.Base(entry), entry
 		}
-		_, raw, err := b.read(from, entry, target)
+		name, raw, err := b.read(from, entry, target)
+		if err == nil && secret {
+			raw, err = b.repository.Decrypt(name)
+		}
 		if err != nil {
 			return err
 		}
@@ -78,12 +81,16 @@ func (b *build) checkSources(from referrer, sources types.KvPairSources, secret 
 }
 
 // readEnvFile returns the values in a file of KEY=value lines.
-func (b *build) readEnvFile(from referrer, entry string) ([]string, error) {
+func (b *build) readEnvFile(from referrer, entry string, secret bool) ([]string, error) {
 	name, raw, err := b.read(from, entry, entry)
+	plain := raw
+	if err == nil && secret {
+		plain, err = b.repository.Decrypt(name)
+	}
 	if err != nil {
 		return nil, err
 	}
-	text := yamlfile.Text(raw)
+	text := yamlfile.Text(plain)
 	b.files.showAsText(name, raw, text)
 
 	var values []string

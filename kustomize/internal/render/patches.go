@@ -40,7 +40,7 @@ func (b *build) checkPatch(from referrer, patch types.Patch) error {
 	var file *yamlfile.File
 	var err error
 	if patch.Path != "" {
-		file, err = b.readYAML(from, patch.Path)
+		file, err = b.readPatch(from, patch.Path)
 	} else {
 		file, err = from.parseInline(patch.Patch)
 	}
@@ -56,4 +56,17 @@ func (b *build) checkPatch(from referrer, patch types.Patch) error {
 	}
 	_, err = b.objectsOf(file)
 	return err
+}
+
+// readPatch is readYAML for a file that may be encrypted.
+func (b *build) readPatch(from referrer, entry string) (*yamlfile.File, error) {
+	name, raw, err := b.read(from, entry, entry)
+	if err != nil {
+		return nil, err
+	}
+	plain, err := b.repository.Decrypt(name)
+	if err != nil {
+		return nil, err
+	}
+	return b.parseYAML(name, raw, plain)
 }

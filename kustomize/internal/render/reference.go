@@ -1,13 +1,10 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
-	"net/url"
 	"path"
-	"regexp"
 	"strings"
-
-	"sigs.k8s.io/kustomize/api/resource"
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
@@ -20,6 +17,8 @@ type referrer struct {
 	file *yamlfile.File
 	// options names the source of each entry that an override added.
 	options map[string]string
+	// addresses has what the file says for each entry that was remote.
+	addresses map[string]string
 }
 
 // errorf reports a fault in one of the referrer's entries.
@@ -27,7 +26,7 @@ func (r referrer) errorf(entry, format string, args ...any) error {
 	if option, ok := r.options[entry]; ok {
 		return fmt.Errorf("%s: %w", option, fmt.Errorf(format, args...))
 	}
-	return r.file.Errorf(r.file.LineOfValue(entry), format, args...)
+	return r.file.Errorf(r.file.LineOfValue(cmp.Or(r.addresses[entry], entry)), format, args...)
 }
 
 // parseInline parses an entry that holds YAML instead of a path.
@@ -43,45 +42,25 @@ func isInline(entry string) bool {
 	return strings.HasPrefix(entry, "{") || strings.Contains(entry, "\n") || strings.Contains(entry, ": ")
 }
 
-// isRemote is true if kustomize could download or clone target.
-func isRemote(target string) bool {
-	return isDownload(target) || isClone(target)
-}
-
-func isDownload(target string) bool {
-	u, err := url.Parse(target)
-	return err == nil && (u.Scheme == "http" || u.Scheme == "https")
-}
-
-func isClone(target string) bool {
-	// Origin is the one public way to kustomize's own parser of Git addresses.
-	// That parser logs a warning for the git:: prefix.
-	return strings.HasPrefix(strings.ToLower(target), "git::") || new(resource.Origin).Append(target).Repo != ""
-}
-
-var credentials = regexp.MustCompile(`(://)[^/]*@|\?.*`)
-
-// withoutCredentials drops the parts of a URL that can hold a token.
-func withoutCredentials(address string) string {
-	return credentials.ReplaceAllString(address, "$1")
-}
-
 // locate finds the file or folder that an entry refers to as target.
 func (b *build) locate(from referrer, entry, target string) (record.Entry, error) {
 	name := target
 	if !path.IsAbs(target) {
 		name = path.Join(from.dir, target)
 	}
+	if from.leavesRemote(entry, name) {
+		name = ".."
+	}
 	found, err := b.repository.Stat(name)
 	switch {
 	case err != nil:
 		return found, err
 	case isDownload(target), found.Type != record.File && isClone(target):
-		return found, from.errorf(entry, "%s is remote; remote bases and files are not supported, so copy it into the repository",
-			withoutCredentials(target))
+		return found, from.errorf(entry, "%s is remote, which only a kustomization's resources and components may be",
+			record.WithoutCredentials(target))
 	case found.Type == record.Outside:
 		return found, from.errorf(entry, "%s is outside the repository", target)
-	case found.Type == record.Missing:
+	case found.Type == record.Missing, found.Type == record.Unfetched:
 		return found, from.errorf(entry, "%s does not exist", name)
 	default:
 		return found, nil
@@ -109,7 +88,12 @@ func (b *build) readYAML(from referrer, entry string) (*yamlfile.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := yamlfile.Parse(name, raw)
+	return b.parseYAML(name, raw, raw)
+}
+
+// parseYAML takes content in place of a file's raw bytes.
+func (b *build) parseYAML(name string, raw, content []byte) (*yamlfile.File, error) {
+	file, err := yamlfile.Parse(name, content)
 	if err != nil {
 		return nil, err
 	}

@@ -23,11 +23,14 @@ import (
 // process, and must be run by Alone in a process of its own.
 var ErrNeedsOwnProcess = errors.New("the build needs a process of its own")
 
-// Repository is where a build reads. The methods are those of record.Recorder.
+// Repository is where a build reads. The first three methods are those of
+// record.Recorder.
 type Repository interface {
 	Stat(name string) (record.Entry, error)
 	ReadFile(name string) ([]byte, error)
 	Discover(dir string) ([]string, error)
+	// Decrypt is ReadFile for a file that may be encrypted.
+	Decrypt(name string) ([]byte, error)
 }
 
 // Request says what to build.

@@ -22,6 +22,11 @@ func (b *build) walk(k *kustomization, inherited []declaration) ([]declaration, 
 	if err := k.checkFields(); err != nil {
 		return nil, err
 	}
+	for _, entries := range [][]string{k.Resources, k.Components} {
+		if err := b.localise(k, entries); err != nil {
+			return nil, err
+		}
+	}
 	resources, err := b.walkResources(k)
 	if err != nil {
 		return nil, err
