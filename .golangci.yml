@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-serial-runners: true
-  build-tags: [e2e, openapi]
+  build-tags: [e2e, openapi, differential]
 
 issues:
   max-issues-per-linter: 0
@@ -111,6 +111,12 @@ linters:
             - pkg: github.com/lockstep-gitops/lockstep/sync/internal/kustomization$
               desc: controllers meet through the cluster or a library
             - pkg: github.com/lockstep-gitops/lockstep/sync/internal/commitstatus$
+              desc: controllers meet through the cluster or a library
+            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/alert$
+              desc: controllers meet through the cluster or a library
+            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/follower$
+              desc: controllers meet through the cluster or a library
+            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/receiver$
               desc: controllers meet through the cluster or a library
             - pkg: github.com/lockstep-gitops/lockstep/sync/internal/report$
               desc: controllers meet through the cluster or a library

@@ -3,56 +3,47 @@
 package sync
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	receiverv1 "github.com/fluxcd/notification-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/alert"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/commitstatus"
 	"github.com/lockstep-gitops/lockstep/sync/internal/crds"
+	"github.com/lockstep-gitops/lockstep/sync/internal/follower"
 	"github.com/lockstep-gitops/lockstep/sync/internal/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kustomization"
 	"github.com/lockstep-gitops/lockstep/sync/internal/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/notice"
 	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
 	"github.com/lockstep-gitops/lockstep/sync/internal/preview"
 	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/receiver"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/remotebase"
 	"github.com/lockstep-gitops/lockstep/sync/internal/report"
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
+	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
-
-// Options configures the controllers.
-type Options struct {
-	// ClusterName tells this cluster's commit statuses from those of others.
-	ClusterName string
-	// Namespace must be set if the manager's cache is limited to that one namespace.
-	Namespace string
-	// StoragePath is the folder for Git stores. Its content may be lost at any time.
-	StoragePath string
-	// Concurrency is the number of workers of each controller.
-	Concurrency int
-	// DefaultServiceAccount is impersonated for Kustomizations that name none.
-	DefaultServiceAccount string
-	// NoCrossNamespaceRefs confines sources and Alerts to their own namespace.
-	NoCrossNamespaceRefs bool
-	// CustomStageKinds are applied after classes and before everything else,
-	// written as "group/Kind,group/Kind".
-	CustomStageKinds string
-	// OverrideManagers are field managers whose edits are undone like kubectl's.
-	OverrideManagers []string
-}
 
 // AddToScheme adds the kinds that the controllers use.
 func AddToScheme(scheme *runtime.Scheme) error {
@@ -61,6 +52,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		sourcev1.AddToScheme,
 		kustomizev1.AddToScheme,
 		notificationv1.AddToScheme,
+		receiverv1.AddToScheme,
 		v1alpha1.AddToScheme,
 	)
 	return builder.AddToScheme(scheme)
@@ -69,57 +61,124 @@ func AddToScheme(scheme *runtime.Scheme) error {
 // CRDs returns the definitions of the served kinds, one a file.
 func CRDs() fs.FS { return crds.Files }
 
+// wiring is what the controllers share.
+type wiring struct {
+	Options
+
+	mgr     ctrl.Manager
+	shard   record.Shard
+	tenancy app.Tenancy
+	origins origin.Origins
+	events  *record.Events
+	send    func(*notice.Event)
+}
+
 // Register adds the controllers to a manager whose scheme went through AddToScheme.
 func Register(mgr ctrl.Manager, opts Options) error {
-	events, err := record.NewEvents(mgr)
-	if err != nil {
-		return err
-	}
-	customStageKinds, err := ssautils.ParseGroupKindSet(opts.CustomStageKinds)
-	if err != nil {
-		return fmt.Errorf("custom stage kinds: %w", err)
-	}
 	mirrors, err := git.Open(opts.StoragePath)
 	if err != nil {
 		return fmt.Errorf("opening the Git storage: %w", err)
 	}
-	target, err := cluster.New(mgr.GetConfig(), mgr.GetHTTPClient())
+	opts.Concurrency = max(opts.Concurrency, 1)
+	w := &wiring{
+		Options: opts, mgr: mgr, shard: record.Shard{Selector: opts.Shard},
+		tenancy: app.Tenancy{DefaultServiceAccount: opts.DefaultServiceAccount, NoCrossNamespaceRefs: opts.NoCrossNamespaceRefs},
+		origins: origin.Origins{
+			Mirrors: mirrors, Snapshots: &snapshot.Registry{}, Providers: provider.NewPool(mgr.GetAPIReader()),
+			Secrets: mgr.GetAPIReader(), Sources: mgr.GetClient(),
+		},
+	}
+	if w.events, err = record.NewEvents(mgr); err != nil {
+		return err
+	}
+	if err := w.notifications(); err != nil {
+		return err
+	}
+	return errors.Join(w.sources(), w.apps())
+}
+
+func (w *wiring) recorder(controller string, kind schema.GroupVersionKind) notice.Recorder {
+	return notice.Recorder{Kind: kind, Controller: controller, Kubernetes: w.events.Recorder(controller), Send: w.send}
+}
+
+func (w *wiring) notifications() (err error) {
+	if w.Observe {
+		return nil
+	}
+	if w.Flux.EventsURL != "" {
+		w.send, err = alert.Forward(w.mgr, w.Flux.EventsURL)
+		return err
+	}
+	events := w.events.Recorder("notification-controller")
+	w.send, err = alert.Register(w.mgr, alert.Options{
+		Providers: w.origins.Providers, Events: events, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs, Address: w.EventAddress,
+	})
+	return errors.Join(err,
+		receiver.Register(w.mgr, receiver.Options{Address: w.WebhookAddress, Shard: w.shard, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs}),
+		commitstatus.Register(w.mgr, commitstatus.Options{
+			Providers: w.origins.Providers, Events: events, Snapshots: w.origins.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
+			ClusterName: w.ClusterName, Namespace: w.Namespace, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
+		}),
+	)
+}
+
+func (w *wiring) sources() error {
+	opts := source.Options{
+		Origins: w.origins, Snapshots: w.origins.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
+		Events:   w.recorder("source-controller", sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)),
+		ReadOnly: w.Flux.Source || w.Observe, PreferGit: w.Observe,
+	}
+	if w.ArtifactAddress != "" && !opts.ReadOnly {
+		opts.Shelf = &artifact.Shelf{Dir: filepath.Join(w.StoragePath, "artifacts")}
+		address, err := web.Serve(w.mgr, "artifacts", w.ArtifactAddress, opts.Shelf)
+		if err != nil {
+			return err
+		}
+		opts.Shelf.URL = "http://" + cmp.Or(w.ArtifactHost, address.String())
+	}
+	return source.Register(w.mgr, opts)
+}
+
+func (w *wiring) apps() error {
+	if w.Flux.Kustomize && !w.Observe {
+		return nil
+	}
+	customStageKinds, err := ssautils.ParseGroupKindSet(w.CustomStageKinds)
+	if err != nil {
+		return fmt.Errorf("custom stage kinds: %w", err)
+	}
+	target, err := cluster.New(w.mgr.GetConfig(), w.mgr.GetHTTPClient())
 	if err != nil {
 		return err
 	}
-	workers := max(opts.Concurrency, 1)
-	snapshots, board := &snapshot.Registry{}, &rollout.Board{}
-	origins := origin.Origins{Mirrors: mirrors, Secrets: mgr.GetAPIReader()}
-	tenancy := app.Tenancy{DefaultServiceAccount: opts.DefaultServiceAccount, NoCrossNamespaceRefs: opts.NoCrossNamespaceRefs}
-	providers := provider.NewPool(mgr.GetAPIReader())
-	links := link.Links{Tenancy: tenancy, Cache: mgr.GetClient(), Providers: providers, ClusterName: link.NameCluster(opts.ClusterName, mgr.GetAPIReader())}
-	return errors.Join(
-		source.Register(mgr, source.Options{
-			Origins:     origins,
-			Snapshots:   snapshots,
-			Events:      events.Recorder("source-controller"),
-			Concurrency: workers,
+	var bases *remotebase.Cache
+	if !w.NoRemoteBases {
+		bases = remotebase.NewCache(w.origins.Mirrors)
+	}
+	snapshots, board := w.origins.Snapshots, &rollout.Board{}
+	guard := apply.Guard{Namespace: w.OwnNamespace, Definitions: w.OwnDefinitions, Replaced: w.Replaces}
+	err = errors.Join(
+		follower.Register(w.mgr, follower.Options{Tenancy: w.tenancy, Cluster: target, Snapshots: snapshots, Shard: w.shard, Concurrency: w.Concurrency}),
+		kustomization.Register(w.mgr, kustomization.Options{
+			Tenancy: w.tenancy, Cluster: target, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
+			Events:    w.recorder("kustomize-controller", kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind)),
+			Namespace: w.Namespace, Guard: guard, RemoteBases: bases, Observe: w.Observe,
+			CustomStageKinds: customStageKinds, OverrideManagers: w.OverrideManagers,
+			KubeconfigLeniency: cluster.Leniency{Exec: w.InsecureKubeconfigExec, InsecureTLS: w.InsecureKubeconfigTLS},
 		}),
-		kustomization.Register(mgr, kustomization.Options{
-			Snapshots:        snapshots,
-			Events:           events.Recorder("kustomize-controller"),
-			Concurrency:      workers,
-			Namespace:        opts.Namespace,
-			Tenancy:          tenancy,
-			Cluster:          target,
-			Board:            board,
-			CustomStageKinds: customStageKinds,
-			OverrideManagers: opts.OverrideManagers,
+	)
+	if w.Observe {
+		return err
+	}
+	links := link.Links{
+		Tenancy: w.tenancy, Cache: w.mgr.GetClient(), Providers: w.origins.Providers,
+		ClusterName: link.NameCluster(w.ClusterName, w.mgr.GetAPIReader()),
+	}
+	return errors.Join(err,
+		report.Register(w.mgr, report.Options{Links: links, Origins: w.origins, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency}),
+		preview.Register(w.mgr, preview.Options{
+			Links: links, Origins: w.origins, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
+			Cluster: target, Guard: guard, RemoteBases: bases,
 		}),
-		commitstatus.Register(mgr, commitstatus.Options{
-			Providers:            providers,
-			Events:               events.Recorder("notification-controller"),
-			Concurrency:          workers,
-			ClusterName:          opts.ClusterName,
-			Namespace:            opts.Namespace,
-			NoCrossNamespaceRefs: opts.NoCrossNamespaceRefs,
-		}),
-		report.Register(mgr, report.Options{Links: links, Origins: origins, Snapshots: snapshots, Board: board, Concurrency: workers}),
-		preview.Register(mgr, preview.Options{Links: links, Origins: origins, Snapshots: snapshots, Board: board, Cluster: target, Concurrency: workers}),
 	)
 }

@@ -161,6 +161,10 @@ type Filter struct {
 type PreviewStatus struct {
 	Status `json:",inline"`
 
+	// PlanContext is the name under which the plans' statuses are posted.
+	// +optional
+	PlanContext string `json:"planContext,omitempty"`
+
 	// +listType=atomic
 	// +optional
 	PullRequests []PullRequest `json:"pullRequests,omitempty"`

@@ -7,25 +7,26 @@ import (
 	"fmt"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
 // Kind is the kind of an app.
 var Kind = schema.GroupKind{Group: kustomizev1.GroupVersion.Group, Kind: kustomizev1.KustomizationKind}
 
-// SourceKey names an app's source, whatever its kind.
-func SourceKey(ks *kustomizev1.Kustomization) types.NamespacedName {
-	return types.NamespacedName{Namespace: cmp.Or(ks.Spec.SourceRef.Namespace, ks.Namespace), Name: ks.Spec.SourceRef.Name}
+// Source names an app's source.
+func Source(ks *kustomizev1.Kustomization) snapshot.Source {
+	ref := ks.Spec.SourceRef
+	return snapshot.Source{Kind: ref.Kind, NamespacedName: types.NamespacedName{Namespace: cmp.Or(ref.Namespace, ks.Namespace), Name: ref.Name}}
 }
 
 // Uses reports whether an app's source is that GitRepository.
 func Uses(ks *kustomizev1.Kustomization, source types.NamespacedName) bool {
-	return ks.Spec.SourceRef.Kind == sourcev1.GitRepositoryKind && SourceKey(ks) == source
+	return Source(ks) == snapshot.Git(source)
 }
 
 // ParentKeys names the app that applies this one, if there is another.
@@ -71,8 +72,8 @@ func (t Tenancy) User(namespace, named string) string {
 
 // CheckSource returns why an app may not use its source, or nil.
 func (t Tenancy) CheckSource(ks *kustomizev1.Kustomization) error {
-	if key := SourceKey(ks); t.NoCrossNamespaceRefs && key.Namespace != ks.Namespace {
-		return fmt.Errorf("cannot use %s/%s: cross-namespace references are turned off", ks.Spec.SourceRef.Kind, key)
+	if source := Source(ks); t.NoCrossNamespaceRefs && source.Namespace != ks.Namespace {
+		return fmt.Errorf("cannot use %s: cross-namespace references are turned off", source)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
 // DependencyKeys names the apps that one depends on.
@@ -36,6 +37,6 @@ func IsReady(ks *kustomizev1.Kustomization) bool {
 // IsReadyFor applies Flux's rule for the dependency of an app that is to go to a
 // revision of a source: it must be Ready and, if it shares the source, at that
 // revision.
-func IsReadyFor(dependency *kustomizev1.Kustomization, source types.NamespacedName, revision string) bool {
-	return IsReady(dependency) && (SourceKey(dependency) != source || dependency.Status.LastAppliedRevision == revision)
+func IsReadyFor(dependency *kustomizev1.Kustomization, source snapshot.Source, revision string) bool {
+	return IsReady(dependency) && (Source(dependency) != source || dependency.Status.LastAppliedRevision == revision)
 }

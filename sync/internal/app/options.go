@@ -4,9 +4,10 @@ import (
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 )
 
-// RenderOptions returns what shapes an app's objects.
+// RenderOptions returns what shapes an app's objects. It withholds the keys.
 func RenderOptions(ks *kustomizev1.Kustomization, variables map[string]string) kustomize.Options {
 	spec := ks.Spec
 	opts := kustomize.Options{
@@ -35,6 +36,9 @@ func RenderOptions(ks *kustomizev1.Kustomization, variables map[string]string) k
 	if common := spec.CommonMetadata; common != nil {
 		opts.CommonLabels, opts.CommonAnnotations = common.Labels, common.Annotations
 	}
+	if spec.Decryption != nil {
+		opts.Decryption = &kustomize.Decryption{Withhold: true}
+	}
 	if spec.PostBuild != nil {
 		opts.Substitution = &kustomize.Substitution{
 			Variables: variables,
@@ -42,4 +46,9 @@ func RenderOptions(ks *kustomizev1.Kustomization, variables map[string]string) k
 		}
 	}
 	return opts
+}
+
+// Policy returns what an app's spec says of how to apply.
+func Policy(ks *kustomizev1.Kustomization) apply.Policy {
+	return apply.Policy{Force: ks.Spec.Force, Ignore: ks.Spec.Ignore}
 }

@@ -15,6 +15,7 @@ var (
 	pruneDisabled     = mark{markPrefix + "prune", "disabled"}
 	reconcileDisabled = mark{markPrefix + "reconcile", "disabled"}
 	decryptDisabled   = mark{markPrefix + "decrypt", "disabled"}
+	forceEnabled      = mark{markPrefix + "force", "enabled"}
 	ssaIgnore         = mark{markPrefix + "ssa", "Ignore"}
 	ssaIfNotPresent   = mark{markPrefix + "ssa", "IfNotPresent"}
 	ssaMerge          = mark{markPrefix + "ssa", "Merge"}

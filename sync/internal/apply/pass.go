@@ -28,11 +28,13 @@ type Pass struct {
 	WriteAhead func(context.Context) error
 	// OverrideManagers are prefixes of field managers to treat like kubectl.
 	OverrideManagers []string
+	Guard            *Guard
 
 	// Result grows as the pass goes, and also holds after an error.
 	Result Result
 
-	current sets.Set[string] // The IDs of the set, once all of it is applied.
+	current  sets.Set[string] // The IDs of the set, once all of it is applied.
+	readOnly bool
 }
 
 // Result is what a pass did and saw.
@@ -42,6 +44,8 @@ type Result struct {
 	Objects []Object
 	// Fights are the objects whose repairs have just begun to be slowed.
 	Fights []Fight
+	// Kept are the objects that the Guard has saved from deletion.
+	Kept []cluster.Ref
 	// RepairAt is when the first postponed repair is due.
 	RepairAt time.Time
 }
@@ -83,11 +87,7 @@ func (p *Pass) Apply(ctx context.Context, set *Set) error {
 	current := sets.New[string]()
 	var foundation []Object // What later stages build on.
 	for stage, objects := range set.stages {
-		steps := p.locate(objects)
-		p.openWatches(ctx, steps)
-		for _, s := range steps {
-			p.consultLedger(s)
-		}
+		steps := p.stepsFor(ctx, objects)
 		if err := awaitFoundation(steps, foundation); err != nil {
 			return err
 		}
@@ -109,6 +109,7 @@ func (p *Pass) Apply(ctx context.Context, set *Set) error {
 func (p *Pass) applyStage(ctx context.Context, set *Set, steps []*step) error {
 	undecided := pick(steps, verify)
 	inParallel(undecided, func(s *step) { s.err = p.verify(ctx, s) })
+	excuseLacks(steps)
 	// What was found right stays known, whatever becomes of the rest.
 	defer p.book(steps)
 	if err := stageError(set, steps); err != nil {
@@ -136,12 +137,18 @@ func (p *Pass) applyStage(ctx context.Context, set *Set, steps []*step) error {
 	return nil
 }
 
-func (p *Pass) openWatches(ctx context.Context, steps []*step) {
+// stepsFor takes objects as far as that needs no request but a watch.
+func (p *Pass) stepsFor(ctx context.Context, objects []desired) []*step {
+	steps := p.locate(objects)
 	scopes := sets.New[cluster.Scope]()
 	for _, s := range pick(steps, verify) {
 		scopes.Insert(cluster.Owned(s.ref.GVK))
 	}
 	p.Watches.Open(ctx, p.Owner, scopes)
+	for _, s := range steps {
+		p.consultLedger(s)
+	}
+	return steps
 }
 
 // awaitFoundation holds a stage back only if it has work to do, so a class that
@@ -168,8 +175,10 @@ func stageError(set *Set, steps []*step) error {
 	var problems []error
 	var notYet error
 	for _, s := range steps {
-		switch {
+		switch waiting, waits := errors.AsType[*NotYetError](s.err); {
 		case s.err == nil:
+		case waits:
+			notYet = waiting
 		case apimeta.IsNoMatchError(s.err) && set.defines[s.ref.GVK.GroupKind()]:
 			notYet = &NotYetError{fmt.Sprintf("the cluster to serve %s in %s, for %s", s.ref.GVK.Kind, s.ref.GVK.GroupVersion(), s.file)}
 		default:

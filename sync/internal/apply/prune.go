@@ -25,6 +25,7 @@ type removal struct {
 
 	deleted bool // By this pass.
 	settled bool // It is gone, or not ours to delete.
+	kept    bool // By the Guard.
 	err     error
 }
 
@@ -90,6 +91,9 @@ func (p *Pass) delete(ctx context.Context, r *removal, kept sets.Set[types.UID])
 		return nil
 	case err != nil:
 		return err
+	case p.Guard.Keeps(live):
+		r.settled, r.kept = true, true
+		return nil
 	}
 	r.ref.GVK = live.GroupVersionKind()
 	if live.GetDeletionTimestamp() != nil {
@@ -118,6 +122,9 @@ func (p *Pass) bookRemovals(ctx context.Context, removals []*removal) error {
 	for _, r := range removals {
 		if r.deleted {
 			p.Result.Changes = append(p.Result.Changes, Change{Ref: r.ref, Action: "deleted"})
+		}
+		if r.kept {
+			p.Result.Kept = append(p.Result.Kept, r.ref)
 		}
 		switch {
 		case r.err != nil:

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,16 +17,20 @@ type Rehearsal struct {
 	Exists bool
 	// Exempt is set if a mark tells Lockstep to leave it alone.
 	Exempt bool
+	// Replaced is set if force would delete it and make it again.
+	Replaced bool
 	// Err is the refusal. If the object exists, it may quote its live values.
 	Err error
 }
 
 // Rehearse takes an object as far as a Pass would before writing it.
-func Rehearse(ctx context.Context, client *cluster.Client, owner cluster.Owner, obj kustomize.Object) Rehearsal {
+func Rehearse(ctx context.Context, client *cluster.Client, owner cluster.Owner, obj kustomize.Object, policy Policy) Rehearsal {
 	d, err := newDesired(owner, obj)
-	if err != nil {
+	rules, rulesErr := parseIgnoreRules(policy.Ignore)
+	if err := cmp.Or(err, rulesErr); err != nil {
 		return Rehearsal{Err: err}
 	}
+	d.submit(policy, rules, obj.Unstructured)
 	namespaced, unserved := client.Namespaced(d.ref.GVK)
 	s := newStep(d, namespaced, unserved)
 	if s.action != verify {
@@ -39,8 +44,17 @@ func Rehearse(ctx context.Context, client *cluster.Client, owner cluster.Owner, 
 	case handsOff(live), s.createOnly:
 		return Rehearsal{Exists: true, Exempt: true}
 	}
-	_, err = client.DryRun(ctx, s.ref, s.manifest)
-	return Rehearsal{Exists: live != nil, Err: err}
+	if s.live = live; live != nil {
+		if err := (&Pass{Client: client}).yield(ctx, s); err != nil {
+			return Rehearsal{Exists: true, Err: err}
+		}
+	}
+	if _, err = client.DryRun(ctx, s.ref, s.manifest); err == nil {
+		return Rehearsal{Exists: live != nil}
+	}
+	d.ref = s.ref
+	err = checkReplacement(ctx, client, d, live, err)
+	return Rehearsal{Exists: live != nil, Replaced: err == nil, Err: err}
 }
 
 // Spared reports whether a mark keeps an object from being pruned.

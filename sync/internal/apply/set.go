@@ -10,9 +10,11 @@ import (
 	"fmt"
 	"slices"
 
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/ssa"
 	"github.com/fluxcd/pkg/ssa/normalize"
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
+	"github.com/go-openapi/jsonpointer"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -47,11 +49,26 @@ type desired struct {
 	manifest []byte
 	hash     cluster.Hash
 
-	handsOff, createOnly, merge bool
+	ignored      []jsonpointer.Pointer
+	prerequisite cluster.Ref
+
+	handsOff, createOnly, merge, force bool
+}
+
+// Policy is what a Kustomization and the operator say of how to apply.
+type Policy struct {
+	Force            bool
+	Ignore           []kustomizev1.IgnoreRule
+	CustomStageKinds map[schema.GroupKind]struct{}
+	Guard            *Guard
 }
 
 // NewSet labels, normalises and orders the objects as Flux does.
-func NewSet(owner cluster.Owner, objects []kustomize.Object, customKinds map[schema.GroupKind]struct{}) (*Set, error) {
+func NewSet(owner cluster.Owner, objects []kustomize.Object, policy Policy) (*Set, error) {
+	ignoreRules, err := parseIgnoreRules(policy.Ignore)
+	if err != nil {
+		return nil, err
+	}
 	set := &Set{defines: map[schema.GroupKind]bool{}}
 	var problems []error
 	for _, obj := range objects {
@@ -60,7 +77,8 @@ func NewSet(owner cluster.Owner, objects []kustomize.Object, customKinds map[sch
 			problems = append(problems, fmt.Errorf("%s: %s: %w", d.file, d.ref, err))
 			continue
 		}
-		stage := stageOf(obj.Unstructured, customKinds)
+		d.submit(policy, ignoreRules, obj.Unstructured)
+		stage := stageOf(obj.Unstructured, policy.CustomStageKinds)
 		set.stages[stage] = append(set.stages[stage], d)
 		if ssautils.IsCRD(obj.Unstructured) && !d.handsOff {
 			set.defines[definedKind(obj.Unstructured)] = true
@@ -90,9 +108,12 @@ func newDesired(owner cluster.Owner, rendered kustomize.Object) (desired, error)
 		handsOff:   handsOff(obj),
 		createOnly: ssaIfNotPresent.on(obj),
 		merge:      ssaMerge.on(obj),
+		force:      forceEnabled.on(obj),
+
+		prerequisite: prerequisiteOf(obj),
 	}
 	if _, encrypted := obj.Object["sops"]; encrypted && ssautils.IsSecret(obj) && !d.handsOff && !decryptDisabled.on(obj) {
-		return d, errors.New("is encrypted with SOPS, which Lockstep cannot decrypt; its ciphertext is not applied")
+		return d, errors.New("is encrypted with SOPS, and the Kustomization has no spec.decryption; its ciphertext is not applied")
 	}
 	// The labels are set field by field: a round trip through GetLabels would
 	// drop them all over one value that is no string, and hide the mistake.
@@ -121,6 +142,10 @@ func newDesired(owner cluster.Owner, rendered kustomize.Object) (desired, error)
 	}
 	d.hash = sha256.Sum256(d.manifest)
 	return d, nil
+}
+
+func (d *desired) submit(policy Policy, rules []ignoreRule, obj *unstructured.Unstructured) {
+	d.force, d.handsOff, d.ignored = d.force || policy.Force, d.handsOff || policy.Guard.revives(obj), ignoredPaths(rules, obj)
 }
 
 func stageOf(obj *unstructured.Unstructured, customKinds map[schema.GroupKind]struct{}) int {

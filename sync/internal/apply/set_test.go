@@ -21,7 +21,7 @@ func setOf(t *testing.T, manifests ...string) (*Set, error) {
 		require.NoError(t, yaml.Unmarshal([]byte(manifest), &objects[i].Object))
 	}
 	custom := map[schema.GroupKind]struct{}{{Group: "example.com", Kind: "Early"}: {}}
-	return NewSet(cluster.Owner{Namespace: "flux-system", Name: "app"}, objects, custom)
+	return NewSet(cluster.Owner{Namespace: "flux-system", Name: "app"}, objects, Policy{CustomStageKinds: custom})
 }
 
 func named(apiVersion, kind, name string) string {

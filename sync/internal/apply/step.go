@@ -37,7 +37,9 @@ type step struct {
 	seen     cluster.Observation // By the watch.
 	presence cluster.Presence
 	live     *unstructured.Unstructured // Nil unless it was read and exists.
-	change   string                     // What a write came to.
+	// replacement is Git's manifest, if the object must be deleted and made from that.
+	replacement []byte
+	change      string // What a write came to.
 }
 
 func (s *step) health() health.Verdict {

@@ -45,10 +45,17 @@ func (p *Pass) verify(ctx context.Context, s *step) error {
 		s.live = live
 	}
 
+	inGit := s.desired
+	if s.live != nil && len(s.ignored) > 0 {
+		if err := p.yield(ctx, s); err != nil {
+			return err
+		}
+		preview, rejected = nil, nil
+	}
 	if preview == nil && rejected == nil {
 		preview, rejected = p.Client.DryRun(ctx, s.ref, s.manifest)
 	}
-	if apierrors.IsInvalid(rejected) && p.needsCleanup(s) && cluster.Observe(s.live).Owner == p.Owner {
+	if apierrors.IsInvalid(rejected) && !p.readOnly && p.needsCleanup(s) && cluster.Observe(s.live).Owner == p.Owner {
 		// A manual edit may clash with the manifest for as long as the two are merged.
 		if err := p.cleanUp(ctx, s); err != nil {
 			return err
@@ -57,7 +64,10 @@ func (p *Pass) verify(ctx context.Context, s *step) error {
 	}
 	switch {
 	case rejected != nil:
-		return rejected
+		if err := checkReplacement(ctx, p.Client, inGit, s.live, rejected); err != nil {
+			return err
+		}
+		s.action, s.replacement = write, inGit.manifest
 	case s.live == nil, differs(s.live, preview), p.needsCleanup(s):
 		s.action = write
 	default:
@@ -80,6 +90,12 @@ func (s *step) expired() bool {
 
 // write applies an object that has passed its dry run.
 func (p *Pass) write(ctx context.Context, s *step) error {
+	if s.replacement != nil {
+		if err := p.makeRoom(ctx, s); err != nil {
+			return err
+		}
+		s.manifest = s.replacement
+	}
 	if err := p.cleanUp(ctx, s); err != nil {
 		return err
 	}

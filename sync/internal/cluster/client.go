@@ -83,6 +83,18 @@ func (c *Client) DryRun(ctx context.Context, ref Ref, manifest []byte) (*unstruc
 	return c.patch(ctx, ref, types.ApplyPatchType, manifest, metav1.PatchOptions{Force: new(true), DryRun: []string{metav1.DryRunAll}})
 }
 
+// DryRunCreate returns what creating an object would be refused with.
+func (c *Client) DryRunCreate(ctx context.Context, ref Ref, manifest []byte) error {
+	var obj unstructured.Unstructured
+	if err := obj.UnmarshalJSON(manifest); err != nil {
+		return err
+	}
+	_, err := c.request(ctx, ref, func(ctx context.Context, resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+		return resource.Create(ctx, &obj, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: FieldManager})
+	})
+	return err
+}
+
 // JSONPatch edits an object.
 func (c *Client) JSONPatch(ctx context.Context, ref Ref, patch []byte) (*unstructured.Unstructured, error) {
 	return c.patch(ctx, ref, types.JSONPatchType, patch, metav1.PatchOptions{})

@@ -5,7 +5,9 @@ package cluster
 import (
 	"fmt"
 	"net/http"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,11 +17,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
 
+const discoveryTimeout = 30 * time.Second
+
 // Cluster is one API server.
 type Cluster struct {
 	config *rest.Config
 	http   *http.Client
 	mapper atomic.Pointer[apimeta.RESTMapper]
+	// declaring remembers, by GroupVersionKind, what DeclaresConditions has found.
+	declaring sync.Map
 }
 
 // New returns the cluster that config points at.
@@ -31,11 +37,15 @@ func New(config *rest.Config, httpClient *http.Client) (*Cluster, error) {
 // forgetDiscovery starts over with what the cluster serves. The mapper learns
 // new kinds by itself, but never notices that one has gone or changed.
 func (c *Cluster) forgetDiscovery() error {
-	mapper, err := apiutil.NewDynamicRESTMapper(c.config, c.http)
+	// Discovery takes no context, so only this ends a request to a silent server.
+	bounded := *c.http
+	bounded.Timeout = discoveryTimeout
+	mapper, err := apiutil.NewDynamicRESTMapper(c.config, &bounded)
 	if err != nil {
 		return fmt.Errorf("preparing discovery: %w", err)
 	}
 	c.mapper.Store(&mapper)
+	c.declaring.Clear()
 	return nil
 }
 

@@ -54,7 +54,7 @@ func observeMetadata(obj metav1.Object) Observation {
 	o := Observation{
 		UID:         obj.GetUID(),
 		Owner:       Owner{Namespace: labels[OwnerNamespaceLabel], Name: labels[OwnerNameLabel]},
-		Fingerprint: sha256.Sum256([]byte(obj.GetResourceVersion())),
+		Fingerprint: VersionOf(obj),
 		Health:      health.Verdict{State: health.Healthy},
 		Terminating: obj.GetDeletionTimestamp() != nil,
 	}
@@ -63,6 +63,9 @@ func observeMetadata(obj metav1.Object) Observation {
 	}
 	return o
 }
+
+// VersionOf is an object's fingerprint under a watch of its metadata.
+func VersionOf(obj metav1.Object) Hash { return sha256.Sum256([]byte(obj.GetResourceVersion())) }
 
 // hasStatus is false only for built-in kinds known to lack one. A custom kind
 // can hold a status without declaring the subresource.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,7 +28,7 @@ func (w *Watches) subscribe(scope Scope) *subscription {
 	s.view = &view{
 		objects: map[types.NamespacedName]sighting{},
 		changed: func(before, after Observation) {
-			if scope.Name != "" {
+			if scope.Name != "" || scope.Selector != "" {
 				w.wakeAll(s)
 			} else {
 				w.wakeSubscribed(s, before.Owner, after.Owner)
@@ -84,7 +85,7 @@ func (w *Watches) list(ctx context.Context, scope Scope, options metav1.ListOpti
 	if err != nil {
 		return nil, err
 	}
-	if hasStatus(scope.GVK) {
+	if scope.isWhole() {
 		return w.whole.Resource(mapping.Resource).Namespace(scope.Namespace).List(ctx, w.narrow(scope, options))
 	}
 	return w.metadata.Resource(mapping.Resource).Namespace(scope.Namespace).List(ctx, w.narrow(scope, options))
@@ -95,7 +96,7 @@ func (w *Watches) watch(ctx context.Context, scope Scope, options metav1.ListOpt
 	if err != nil {
 		return nil, err
 	}
-	if hasStatus(scope.GVK) {
+	if scope.isWhole() {
 		return w.whole.Resource(mapping.Resource).Namespace(scope.Namespace).Watch(ctx, w.narrow(scope, options))
 	}
 	return w.metadata.Resource(mapping.Resource).Namespace(scope.Namespace).Watch(ctx, w.narrow(scope, options))
@@ -103,7 +104,7 @@ func (w *Watches) watch(ctx context.Context, scope Scope, options metav1.ListOpt
 
 func (w *Watches) narrow(scope Scope, options metav1.ListOptions) metav1.ListOptions {
 	if scope.Name == "" {
-		options.LabelSelector = w.ownedSelector
+		options.LabelSelector = cmp.Or(scope.Selector, w.ownedSelector)
 	} else {
 		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, scope.Name).String()
 	}

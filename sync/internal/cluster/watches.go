@@ -19,10 +19,20 @@ const openTimeout = 3 * time.Second
 
 // Scope is what one watch covers: one named object, or, without a name, all
 // objects of the kind that carry owner labels.
-type Scope Ref
+type Scope struct {
+	Ref
+
+	// Selector, if set, takes the place of the owner labels.
+	Selector string
+	// EveryVersion tells of each change, and of nothing but the metadata.
+	EveryVersion bool
+}
+
+// isWhole reports whether the watch gets more than metadata.
+func (s Scope) isWhole() bool { return hasStatus(s.GVK) && !s.EveryVersion }
 
 // Owned is the scope of the applied objects of a kind.
-func Owned(gvk schema.GroupVersionKind) Scope { return Scope{GVK: gvk} }
+func Owned(gvk schema.GroupVersionKind) Scope { return Scope{Ref: Ref{GVK: gvk}} }
 
 // Watches are shared by all owners, and run as Lockstep itself while some owner
 // needs them. They grant nobody anything: an owner consults them only about

@@ -24,7 +24,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/notice"
 	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
 const (
@@ -36,6 +39,8 @@ const (
 type Options struct {
 	Providers   *provider.Pool
 	Events      clientrecord.EventRecorder
+	Snapshots   *snapshot.Registry
+	Shard       record.Shard
 	Concurrency int
 	ClusterName string
 	// Namespace is the only one that the manager sees, or empty.
@@ -56,13 +61,13 @@ func Register(mgr manager.Manager, opts Options) error {
 		For(&notificationv1.Provider{}).
 		Watches(&notificationv1.Alert{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
 			if alert, ok := obj.(*notificationv1.Alert); ok {
-				return []reconcile.Request{{NamespacedName: providerKey(alert)}}
+				return []reconcile.Request{{NamespacedName: notice.ProviderOf(alert)}}
 			}
 			return nil
 		})).
 		Watches(&kustomizev1.Kustomization{}, handler.Funcs{
-			CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { r.notice(ctx, q, nil, e.Object) },
-			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { r.notice(ctx, q, e.ObjectOld, e.ObjectNew) },
+			CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { r.relay(ctx, q, nil, e.Object) },
+			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { r.relay(ctx, q, e.ObjectOld, e.ObjectNew) },
 		}).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: opts.Concurrency,
@@ -71,23 +76,20 @@ func Register(mgr manager.Manager, opts Options) error {
 		Complete(r)
 }
 
-func providerKey(alert *notificationv1.Alert) types.NamespacedName {
-	return types.NamespacedName{Namespace: alert.Namespace, Name: alert.Spec.ProviderRef.Name}
-}
-
-// notice passes a new verdict to the Providers that it may concern. The next
+// relay passes a new verdict to the Providers that it may concern. The next
 // commit can replace it in the status before a worker gets to look.
-func (r *reconciler) notice(ctx context.Context, q queue, before, after client.Object) {
+func (r *reconciler) relay(ctx context.Context, q queue, before, after client.Object) {
 	ks, ok := after.(*kustomizev1.Kustomization)
 	if !ok {
 		return
 	}
-	v, ok := verdictOf(ks)
+	v, ok := r.verdictFor(ks)
 	if !ok {
 		return
 	}
-	if old, ok := before.(*kustomizev1.Kustomization); ok && maps.Equal(old.Labels, ks.Labels) && maps.Equal(eventAnnotations(old), eventAnnotations(ks)) {
-		if was, _ := verdictOf(old); was == v {
+	e := v.event(ks)
+	if old, ok := before.(*kustomizev1.Kustomization); ok && maps.Equal(old.Labels, ks.Labels) {
+		if was, _ := r.verdictFor(old); was == v && maps.Equal(was.event(old).Metadata, e.Metadata) {
 			return
 		}
 	}
@@ -96,9 +98,9 @@ func (r *reconciler) notice(ctx context.Context, q queue, before, after client.O
 		log.FromContext(ctx).Error(err, "Cannot list Alerts")
 	}
 	for i := range alerts.Items {
-		if alert := &alerts.Items[i]; covers(alert, ks, r.NoCrossNamespaceRefs) {
-			r.deliver(providerKey(alert), ks)
-			q.Add(reconcile.Request{NamespacedName: providerKey(alert)})
+		if alert := &alerts.Items[i]; notice.Covers(alert, e, r.NoCrossNamespaceRefs) {
+			r.deliver(notice.ProviderOf(alert), ks)
+			q.Add(reconcile.Request{NamespacedName: notice.ProviderOf(alert)})
 		}
 	}
 }

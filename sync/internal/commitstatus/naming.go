@@ -5,27 +5,19 @@ import (
 	"crypto/sha1"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
-	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/runtime/cel"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
-	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
 
-const (
-	eventAnnotationPrefix = "event.toolkit.fluxcd.io/"
-	// exprTimeout ends an expression that would keep a worker from other Providers.
-	exprTimeout = time.Second
-)
+// exprTimeout ends an expression that would keep a worker from other Providers.
+const exprTimeout = time.Second
 
 // naming gives a Provider's statuses the names that Flux gives them, which is what
 // pipelines and branch rules wait for.
@@ -58,7 +50,7 @@ func (n naming) status(ctx context.Context, v verdict, ks *kustomizev1.Kustomiza
 		}
 	case notificationv1.AzureDevOpsProvider:
 		genre := "fluxcd"
-		if summary, ok := eventMetadata(v, ks, alert)["summary"]; ok {
+		if summary, ok := v.event(ks).For(alert).Metadata["summary"]; ok {
 			genre += ":" + summary
 		}
 		status.Context, status.Name = genre+"/"+id, id
@@ -72,7 +64,7 @@ func (n naming) id(ctx context.Context, v verdict, ks *kustomizev1.Kustomization
 		return strings.ToLower(kustomizev1.KustomizationKind + "/" + ks.Name + "/" + uid), nil
 	}
 	converter := runtime.DefaultUnstructuredConverter
-	event, eventErr := converter.ToUnstructured(newEvent(v, ks, alert))
+	event, eventErr := converter.ToUnstructured(v.event(ks).For(alert))
 	alertFields, alertErr := converter.ToUnstructured(alert)
 	providerFields, providerErr := converter.ToUnstructured(n.provider)
 	if err := errors.Join(eventErr, alertErr, providerErr); err != nil {
@@ -85,54 +77,4 @@ func (n naming) id(ctx context.Context, v verdict, ks *kustomizev1.Kustomization
 		err = errors.New("the result is empty")
 	}
 	return id, err
-}
-
-// fluxEvent is the event in which Flux would have sent a verdict.
-type fluxEvent struct {
-	InvolvedObject      corev1.ObjectReference `json:"involvedObject"`
-	Severity            string                 `json:"severity"`
-	Timestamp           metav1.Time            `json:"timestamp"`
-	Message             string                 `json:"message"`
-	Reason              string                 `json:"reason"`
-	Metadata            map[string]string      `json:"metadata"`
-	ReportingController string                 `json:"reportingController"`
-}
-
-func newEvent(v verdict, ks *kustomizev1.Kustomization, alert *notificationv1.Alert) *fluxEvent {
-	severity := "info"
-	if v.state == forge.Failure {
-		severity = "error"
-	}
-	return &fluxEvent{
-		InvolvedObject: corev1.ObjectReference{
-			APIVersion: kustomizev1.GroupVersion.String(), Kind: kustomizev1.KustomizationKind,
-			Namespace: ks.Namespace, Name: ks.Name, UID: ks.UID, ResourceVersion: ks.ResourceVersion,
-		},
-		Severity: severity, Timestamp: record.Current(ks, meta.ReadyCondition).LastTransitionTime,
-		Message: v.message, Reason: v.reason, Metadata: eventMetadata(v, ks, alert), ReportingController: "kustomize-controller",
-	}
-}
-
-// eventMetadata merges its sources in Flux's order, the last prevailing.
-func eventMetadata(v verdict, ks *kustomizev1.Kustomization, alert *notificationv1.Alert) map[string]string {
-	metadata := eventAnnotations(ks)
-	maps.Copy(metadata, alert.Spec.EventMetadata)
-	if alert.Spec.Summary != "" {
-		metadata["summary"] = alert.Spec.Summary
-	}
-	metadata["revision"] = v.revision
-	if v.state == forge.Success {
-		metadata["commit_status"] = "update"
-	}
-	return metadata
-}
-
-func eventAnnotations(ks *kustomizev1.Kustomization) map[string]string {
-	annotations := map[string]string{}
-	for key, value := range ks.Annotations {
-		if name, ok := strings.CutPrefix(key, eventAnnotationPrefix); ok {
-			annotations[name] = value
-		}
-	}
-	return annotations
 }

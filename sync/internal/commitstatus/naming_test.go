@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/notice"
 )
 
 func named(ctx context.Context, provider notificationv1.ProviderSpec, alert notificationv1.AlertSpec) (forge.Status, error) {
@@ -21,7 +22,7 @@ func named(ctx context.Context, provider notificationv1.ProviderSpec, alert noti
 		return forge.Status{}, err
 	}
 	ks := &kustomizev1.Kustomization{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "shop", Annotations: map[string]string{
-		eventAnnotationPrefix + "team": "sales", eventAnnotationPrefix + "env": "annotated", "other": "x",
+		notice.AnnotationPrefix + "team": "sales", notice.AnnotationPrefix + "env": "annotated", "other": "x",
 	}}}
 	v := verdict{state: forge.Failure, reason: meta.BuildFailedReason, revision: "main@sha1:abc"}
 	return n.status(ctx, v, ks, &notificationv1.Alert{ObjectMeta: metav1.ObjectMeta{Name: "all"}, Spec: alert}, "")

@@ -4,20 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	receiverv1 "github.com/fluxcd/notification-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/notice"
 	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
@@ -43,7 +45,7 @@ type round struct {
 
 	provider *notificationv1.Provider
 	naming   naming
-	routes   []route
+	routes   []notice.Route
 	warnings sets.Set[warning]
 	// retryAt is when to come back, if the round has no error.
 	retryAt time.Time
@@ -61,7 +63,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 	if !provider.DeletionTimestamp.IsZero() {
-		return reconcile.Result{}, r.release(ctx, &provider)
+		return reconcile.Result{}, record.Release(ctx, r.client, &provider)
 	}
 
 	state, inbox := r.collect(&provider)
@@ -90,7 +92,7 @@ func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) er
 	if err := rd.loadRoutes(ctx); err != nil {
 		return err
 	}
-	if len(rd.routes) == 0 {
+	if len(rd.routes) == 0 || !provider.IsForge(rd.provider) {
 		clear(rd.board)
 		return nil
 	}
@@ -112,7 +114,7 @@ func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) er
 	}
 	for _, problem := range problems {
 		for _, route := range rd.routes {
-			rd.warn(route.alert, dispatchFailedReason, fmt.Sprintf("Provider %s: %v; retrying", rd.provider.Name, problem))
+			rd.warn(route.Alert, dispatchFailedReason, fmt.Sprintf("Provider %s: %v; retrying", rd.provider.Name, problem))
 		}
 	}
 	if until, limited := forge.RetryAt(err); limited {
@@ -127,7 +129,7 @@ func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) er
 func (rd *round) want(ctx context.Context, now time.Time, kustomizations ...*kustomizev1.Kustomization) {
 	for _, state := range []forge.State{forge.Success, forge.Failure} {
 		for _, ks := range kustomizations {
-			if v, ok := verdictOf(ks); ok && v.state == state {
+			if v, ok := rd.verdictFor(ks); ok && v.state == state {
 				rd.route(ctx, now, ks, v)
 			}
 		}
@@ -137,15 +139,15 @@ func (rd *round) want(ctx context.Context, now time.Time, kustomizations ...*kus
 // route wants a verdict for each Alert that carries it, as each can name it differently.
 func (rd *round) route(ctx context.Context, now time.Time, ks *kustomizev1.Kustomization, v verdict) {
 	for _, route := range rd.routes {
-		if rd.timedOut != nil || !route.carries(ks, v) {
+		if rd.timedOut != nil || !route.Carries(v.event(ks)) {
 			continue
 		}
-		status, err := rd.naming.status(ctx, v, ks, route.alert, rd.ClusterName)
+		status, err := rd.naming.status(ctx, v, ks, route.Alert, rd.ClusterName)
 		if err == nil {
 			rd.board.want(v.commit, status, now)
 			continue
 		}
-		rd.warn(route.alert, invalidConfigReason, fmt.Sprintf("Provider %s: spec.commitStatusExpr, for %s: %v", rd.provider.Name, ks.Name, err))
+		rd.warn(route.Alert, invalidConfigReason, fmt.Sprintf("Provider %s: spec.commitStatusExpr, for %s: %v", rd.provider.Name, ks.Name, err))
 		if errors.Is(err, context.DeadlineExceeded) {
 			rd.timedOut = err
 		}
@@ -173,17 +175,24 @@ func (rd *round) loadRoutes(ctx context.Context) error {
 		if alert.Spec.ProviderRef.Name != rd.provider.Name || alert.Spec.Suspend {
 			continue
 		}
-		route, err := newRoute(alert, rd.NoCrossNamespaceRefs)
+		route, err := notice.NewRoute(alert, rd.NoCrossNamespaceRefs)
 		if err != nil {
 			rd.warn(alert, invalidConfigReason, err.Error())
 			continue
 		}
-		if len(route.namespaces()) < len(alert.Spec.EventSources) {
+		if len(route.Namespaces()) < len(alert.Spec.EventSources) {
 			rd.warn(alert, invalidConfigReason, "spec.eventSources in other namespaces are ignored: cross-namespace references are turned off")
+		}
+		if provider.IsForge(rd.provider) && slices.ContainsFunc(alert.Spec.EventSources, isHelmRelease) {
+			rd.warn(alert, record.UnsupportedFieldReason, "spec.eventSources: a HelmRelease gets no commit status of its own; its health counts for its Kustomization")
 		}
 		rd.routes = append(rd.routes, route)
 	}
 	return nil
+}
+
+func isHelmRelease(source receiverv1.CrossNamespaceObjectReference) bool {
+	return source.Kind == "HelmRelease"
 }
 
 // kustomizations returns the cache's own copies, in a fixed order, of all that
@@ -191,7 +200,7 @@ func (rd *round) loadRoutes(ctx context.Context) error {
 func (rd *round) kustomizations(ctx context.Context) ([]*kustomizev1.Kustomization, error) {
 	namespaces := sets.New[string]()
 	for _, route := range rd.routes {
-		namespaces.Insert(route.namespaces()...)
+		namespaces.Insert(route.Namespaces()...)
 	}
 	var all []*kustomizev1.Kustomization
 	for _, namespace := range sets.List(namespaces) {
@@ -214,13 +223,4 @@ func (rd *round) warn(about client.Object, reason, message string) {
 	if rd.warnings.Insert(w); !rd.warned.Has(w) {
 		rd.Events.Event(about, corev1.EventTypeWarning, reason, message)
 	}
-}
-
-// release removes the finalizer that Flux puts on a Provider. Lockstep needs none.
-func (r *reconciler) release(ctx context.Context, provider *notificationv1.Provider) error {
-	patch := client.MergeFromWithOptions(provider.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	if !controllerutil.RemoveFinalizer(provider, record.Finalizer) {
-		return nil
-	}
-	return client.IgnoreNotFound(r.client.Patch(ctx, provider, patch))
 }

@@ -1,14 +1,18 @@
 package commitstatus
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/go-git/go-git/v5/plumbing"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/notice"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
 
@@ -18,6 +22,7 @@ const maxDescription = 400
 // verdict is a Kustomization's word on a commit.
 type verdict struct {
 	revision string
+	origin   string
 	commit   string
 	state    forge.State
 	reason   string
@@ -41,9 +46,40 @@ func verdictOf(ks *kustomizev1.Kustomization) (verdict, bool) {
 	return v, true
 }
 
-// commitOf takes the hash from a revision such as main@sha1:<hex>.
+// verdictFor is verdictOf for an app of this shard, with the commit that Flux would
+// choose: the annotated one, or the one that an artifact was made from.
+func (r *reconciler) verdictFor(ks *kustomizev1.Kustomization) (verdict, bool) {
+	v, ok := verdictOf(ks)
+	if entry := r.Snapshots.Entry(app.Source(ks)); entry.Revision == v.revision {
+		v.origin = entry.OriginRevision
+	}
+	if v.revision == ks.Status.LastAppliedRevision {
+		v.origin = ks.Status.LastAppliedOriginRevision
+	}
+	v.commit = cmp.Or(ks.Annotations[notice.AnnotationPrefix+"commit"], commitOf(v.origin), v.commit)
+	return v, ok && plumbing.IsHash(v.commit) && r.Shard.Has(ks)
+}
+
+// commitOf takes the hash from a revision such as main@sha1:<hex>, or main/<hex>.
 func commitOf(revision string) string {
-	return revision[strings.LastIndex(revision, ":")+1:]
+	return revision[strings.LastIndexAny(revision, ":/")+1:]
+}
+
+// event is the one in which Flux would have sent the verdict.
+func (v verdict) event(ks *kustomizev1.Kustomization) *notice.Event {
+	e := notice.About(ks, kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind))
+	e.Timestamp = record.Current(ks, meta.ReadyCondition).LastTransitionTime
+	e.Reason, e.Message, e.ReportingController = v.reason, v.message, "kustomize-controller"
+	e.Give("revision", v.revision)
+	if v.origin != "" {
+		e.Give("originRevision", v.origin)
+	}
+	if v.state == forge.Failure {
+		e.Severity = notice.Error
+	} else {
+		e.Give(notice.CommitStatusKey, notice.Update)
+	}
+	return &e
 }
 
 // description words a verdict as Flux does, and adds the cause of a failure.

@@ -339,6 +339,10 @@ spec:
                   describe.
                 format: int64
                 type: integer
+              planContext:
+                description: PlanContext is the name under which the plans' statuses
+                  are posted.
+                type: string
               pullRequests:
                 items:
                   description: PullRequest is how the preview of one pull request

@@ -6,15 +6,19 @@
 package environment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -41,6 +45,15 @@ const (
 // ErrNamespaceTaken means that nothing was made, because the name is in use.
 var ErrNamespaceTaken = errors.New("it exists already, and Lockstep takes over no namespace that it did not make")
 
+// ErrQuotaPending means that nothing is applied yet, because the quota is not in force.
+var ErrQuotaPending = errors.New("the quota is not in force yet")
+
+// ErrStuck means that a namespace is taking too long to go.
+var ErrStuck = errors.New("is stuck terminating")
+
+// defaultPatience is for the removal of an environment whose spec is gone.
+const defaultPatience = 10 * time.Minute
+
 var errTaken = errors.New("it exists already, and was not made for this environment")
 
 // Name is that of an environment's namespace, account and Kustomization.
@@ -66,6 +79,8 @@ type Wish struct {
 	Number  int
 	// Ref is where the repository has Commit, or had it.
 	Commit, Ref string
+	// Labels put its objects in the Preview's shard.
+	Labels labels.Set
 }
 
 func (w Wish) name() string { return Name(w.Preview, w.Number) }
@@ -121,11 +136,16 @@ func (b *Builder) Build(ctx context.Context, w Wish) (int64, error) {
 		return 0, err
 	}
 	// What confines the pull request comes before what applies it.
-	source, ks := w.source(), w.kustomization()
-	for _, p := range append(secrets, w.quota(), w.account(), w.role(), w.binding(), source, ks) {
-		if err := w.ensure(ctx, author, p); err != nil {
-			return 0, err
-		}
+	quota, source, ks := w.quota(), w.source(), w.kustomization()
+	if err := w.ensureAll(ctx, author, append(secrets, quota, w.account(), w.role(), w.binding())...); err != nil {
+		return 0, err
+	}
+	// Admission goes by the status, which a controller fills in.
+	if q, ok := quota.obj.(*corev1.ResourceQuota); ok && !equality.Semantic.DeepEqual(q.Spec.Hard, q.Status.Hard) {
+		return 0, ErrQuotaPending
+	}
+	if err := errors.Join(w.removeUnlistedSecrets(ctx, author), w.ensureAll(ctx, author, source, ks)); err != nil {
+		return 0, err
 	}
 	return ks.obj.GetGeneration(), removeSources(ctx, author, w.Preview, w.Number, source.obj.GetName())
 }
@@ -136,6 +156,26 @@ type part struct {
 	shape func()
 }
 
+func (w Wish) ensureAll(ctx context.Context, c client.Client, parts ...part) error {
+	for _, p := range parts {
+		if err := w.ensure(ctx, c, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w Wish) removeUnlistedSecrets(ctx context.Context, c client.Client) error {
+	var copies corev1.SecretList
+	err := c.List(ctx, &copies, client.InNamespace(w.name()), client.MatchingLabels(marksOf(w.Preview, w.Number)))
+	for i := range copies.Items {
+		if secret := &copies.Items[i]; !slices.Contains(w.Preview.Spec.Environment.Secrets, secret.Name) {
+			err = errors.Join(err, client.IgnoreNotFound(c.Delete(ctx, secret)))
+		}
+	}
+	return err
+}
+
 func (w Wish) ensure(ctx context.Context, c client.Client, p part) error {
 	marks := marksOf(w.Preview, w.Number)
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
@@ -144,7 +184,7 @@ func (w Wish) ensure(ctx context.Context, c client.Client, p part) error {
 			if !inside && p.obj.GetUID() != "" && !marks.AsSelector().Matches(labels.Set(p.obj.GetLabels())) {
 				return errTaken
 			}
-			p.obj.SetLabels(labels.Merge(p.obj.GetLabels(), marks))
+			p.obj.SetLabels(labels.Merge(p.obj.GetLabels(), labels.Merge(w.Labels, marks)))
 			if p.shape(); p.obj.GetNamespace() == w.Preview.Namespace {
 				return controllerutil.SetOwnerReference(w.Preview, p.obj, c.Scheme())
 			}
@@ -168,18 +208,37 @@ func (b *Builder) Remove(ctx context.Context, preview *v1alpha1.Preview, number 
 		return false, err
 	}
 	beside := metav1.ObjectMeta{Namespace: preview.Namespace, Name: Name(preview, number)}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: beside.Name}}
 	// The Kustomization goes first, or it would put things back.
 	for _, obj := range []client.Object{
 		&kustomizev1.Kustomization{ObjectMeta: beside},
 		&corev1.ServiceAccount{ObjectMeta: beside},
-		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: beside.Name}},
+		namespace,
 	} {
 		if gone, err := remove(ctx, c, obj, marksOf(preview, number)); !gone {
-			return false, err
+			return false, cmp.Or(err, checkProgress(preview, namespace))
 		}
 	}
 	err = removeSources(ctx, c, preview, number, "")
 	return err == nil, err
+}
+
+// checkProgress quotes what holds a namespace that has outlasted the timeout.
+func checkProgress(preview *v1alpha1.Preview, namespace *corev1.Namespace) error {
+	patience := defaultPatience
+	if spec := preview.Spec.Environment; spec != nil {
+		patience = spec.Timeout.Duration
+	}
+	if namespace.DeletionTimestamp == nil || time.Since(namespace.DeletionTimestamp.Time) < patience {
+		return nil
+	}
+	var causes []string
+	for _, condition := range namespace.Status.Conditions {
+		if condition.Status == corev1.ConditionTrue {
+			causes = append(causes, condition.Message)
+		}
+	}
+	return fmt.Errorf("namespace %s %w: %s", namespace.Name, ErrStuck, strings.Join(causes, "; "))
 }
 
 // remove reports whether an object is gone, or is somebody else's.

@@ -128,6 +128,9 @@ func (w Wish) source() part {
 		obj.Spec = *w.Source.Spec.DeepCopy()
 		obj.Spec.Reference = &sourcev1.GitRepositoryRef{Name: w.Ref, Commit: w.Commit}
 		obj.Spec.Interval.Duration, obj.Spec.Suspend = restInterval, false
+		if obj.Spec.Verification != nil {
+			obj.Spec.Verification.Mode = sourcev1.ModeGitHEAD // A pull request has no tag.
+		}
 	}}
 }
 

@@ -77,10 +77,28 @@ func (a *githubApp) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
+// GitHubAppToken returns a token of the App's installation that has the repository.
+func GitHubAppToken(ctx context.Context, config Config) (string, error) {
+	base, owner, name, err := splitAddress(config.Address)
+	if err != nil {
+		return "", err
+	}
+	app, err := newGitHubApp(config, githubRoot(base), owner, name)
+	if err != nil {
+		return "", err
+	}
+	return app.token(ctx)
+}
+
 func (a *githubApp) authorization(ctx context.Context) (string, error) {
+	token, err := a.token(ctx)
+	return "Bearer " + token, err
+}
+
+func (a *githubApp) token(ctx context.Context) (string, error) {
 	token, err := a.config.Memory.appToken.get(func() (string, time.Duration, error) { return a.newToken(ctx) })
 	if err == nil {
-		return "Bearer " + token, nil
+		return token, nil
 	}
 	if _, limited := RetryAt(err); limited {
 		return "", err

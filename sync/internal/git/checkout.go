@@ -3,9 +3,9 @@ package git
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/files"
 )
@@ -41,31 +41,29 @@ func (r Revision) String() string {
 type Checkout struct {
 	Revision Revision
 	// Subject is the first line of the commit's message.
-	Subject   string
-	Committed time.Time
-	Files     *files.FS
+	Subject string
+	Files   *files.FS
 
-	mirror *mirror
-	// needs are the commits without which the next poll would download again.
-	needs []plumbing.Hash
+	// Commit and Tag are there for their signatures. Tag is nil unless the query asked
+	// for it and an annotated tag led to the commit.
+	Commit *object.Commit
+	Tag    *object.Tag
+
+	needs needs
 }
 
-func (m *mirror) checkout(c *contents, revision Revision, ignore string) (*Checkout, error) {
+// needs are the commits without which the next poll would download again.
+type needs map[*mirror][]plumbing.Hash
+
+func (c *contents) checkout(revision Revision, shape Shape, modules submodules) (*Checkout, error) {
 	commit, err := c.store.Commit(revision.Commit)
 	if err != nil {
 		return nil, err
 	}
-	tree, err := c.reader.FS(commit.TreeHash, ignore)
+	tree, err := shape.files(c.store, c.reader, commit.TreeHash, modules)
 	if err != nil {
 		return nil, err
 	}
 	subject, _, _ := strings.Cut(commit.Message, "\n")
-	return &Checkout{
-		Revision:  revision,
-		Subject:   subject,
-		Committed: commit.Committer.When,
-		Files:     tree,
-		mirror:    m,
-		needs:     []plumbing.Hash{revision.Commit},
-	}, nil
+	return &Checkout{Revision: revision, Subject: subject, Files: tree, Commit: commit}, nil
 }

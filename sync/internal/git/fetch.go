@@ -6,8 +6,10 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/remote"
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/store"
@@ -18,23 +20,45 @@ import (
 const maxHaves = 16
 
 // fetch makes sure that the targets are stored, and checks out the newest.
-func (m *mirror) fetch(ctx context.Context, session *remote.Session, holder Holder, targets []remote.Target, ignore string) (*Checkout, error) {
+func (m *mirror) fetch(ctx context.Context, session *remote.Session, holder Holder, targets []remote.Target, query Query, open opener) (*Checkout, error) {
 	c := m.loadUndamaged()
 	if err := m.download(ctx, session, c, holder, targets); err != nil {
 		return nil, err
 	}
-	var newest *Checkout
+	target, err := c.newest(targets)
+	if err != nil {
+		return nil, err
+	}
+	checkout, err := c.checkout(Revision{Label: target.Label, Commit: target.Commit}, query.Shape, submodules{parent: query.Remote, open: open})
+	if err == nil && query.WithTag && target.Want != target.Commit {
+		checkout.Tag, err = c.tag(ctx, session, target)
+	}
+	return checkout, err
+}
+
+func (c *contents) newest(targets []remote.Target) (newest remote.Target, err error) {
+	var latest time.Time
 	for _, target := range targets {
-		checkout, err := m.checkout(c, Revision{Label: target.Label, Commit: target.Commit}, ignore)
+		commit, err := c.store.Commit(target.Commit)
 		if err != nil {
-			return nil, err
+			return newest, err
 		}
-		if newest == nil || !checkout.Committed.Before(newest.Committed) {
-			newest = checkout
+		if !commit.Committer.When.Before(latest) {
+			newest, latest = target, commit.Committer.When
 		}
 	}
-	newest.needs = commitsOf(targets)
 	return newest, nil
+}
+
+// tag fetches a tag whose commit came by another way, or that was compacted away.
+func (c *contents) tag(ctx context.Context, session *remote.Session, target remote.Target) (*object.Tag, error) {
+	if !c.store.Has(target.Want) {
+		wish := remote.Request{Wants: []plumbing.Hash{target.Want}, Haves: []plumbing.Hash{target.Commit}}
+		if err := c.download(ctx, session, wish, []plumbing.Hash{target.Commit}); err != nil {
+			return nil, err
+		}
+	}
+	return c.store.Tag(target.Want)
 }
 
 func (m *mirror) download(ctx context.Context, session *remote.Session, c *contents, holder Holder, targets []remote.Target) error {

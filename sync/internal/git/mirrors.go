@@ -83,8 +83,9 @@ func (ms *Mirrors) mirror(dir string) *mirror {
 type Query struct {
 	Remote *remote.Remote
 	Ref    remote.Ref
-	// Ignore is patterns that outrank those of .sourceignore files.
-	Ignore string
+	Shape  Shape
+	// WithTag asks for the annotated tag that the ref names, if it names one.
+	WithTag bool
 }
 
 // Fetch lists the remote's refs, and downloads what the mirror lacks of the commit
@@ -112,43 +113,51 @@ func (ms *Mirrors) fetch(ctx context.Context, session *remote.Session, holder Ho
 		return nil, err
 	}
 
-	checkout, err := m.fetch(ctx, session, holder, targets, query.Ignore)
+	needed := needs{m: commitsOf(targets)}
+	open := ms.downloader(ctx, holder, needed)
+	checkout, err := m.fetch(ctx, session, holder, targets, query, open)
 	if errors.Is(err, store.ErrDamaged) {
 		// Now that the damage is known, the mirror starts afresh.
-		return m.fetch(ctx, session, holder, targets, query.Ignore)
+		checkout, err = m.fetch(ctx, session, holder, targets, query, open)
 	}
-	return checkout, err
+	if err != nil {
+		return nil, err
+	}
+	checkout.needs = needed
+	return checkout, nil
 }
 
 // Restore returns a revision that the holder holds, without using the network.
-func (ms *Mirrors) Restore(holder Holder, revision Revision, ignore string) (*Checkout, error) {
-	for _, m := range ms.all() {
-		if !slices.Contains(m.holds.of(holder), revision.Commit) {
-			continue
-		}
-		if c := m.load(); !c.store.Damaged() && c.store.Has(revision.Commit) {
-			return m.checkout(c, revision, ignore)
-		}
+func (ms *Mirrors) Restore(holder Holder, revision Revision, shape Shape) (*Checkout, error) {
+	c, err := ms.held(holder, revision.Commit)
+	if err != nil {
+		return nil, err
 	}
-	return nil, ErrNotStored
+	return c.checkout(revision, shape, submodules{open: func(_ *remote.Remote, commit plumbing.Hash) (*contents, error) {
+		return ms.held(holder, commit)
+	}})
 }
 
-// Keep lets go of everything that the holder holds but the checkout, and reclaims
+// Keep lets go of everything that the holder holds but a fetched checkout, and reclaims
 // the space. It may take seconds, so call it when the checkout has been put to use.
 func (ms *Mirrors) Keep(holder Holder, checkout *Checkout) error {
-	return errors.Join(ms.release(holder, checkout.mirror, checkout.needs), checkout.mirror.compact())
+	errs := []error{ms.release(holder, checkout.needs)}
+	for m := range checkout.needs {
+		errs = append(errs, m.compact())
+	}
+	return errors.Join(errs...)
 }
 
 // Release lets go of everything that the holder holds. Checkouts stay readable.
 func (ms *Mirrors) Release(holder Holder) error {
-	return ms.release(holder, nil, nil)
+	return ms.release(holder, nil)
 }
 
-func (ms *Mirrors) release(holder Holder, except *mirror, kept []plumbing.Hash) error {
+func (ms *Mirrors) release(holder Holder, kept needs) error {
 	var errs []error
 	for _, m := range ms.all() {
 		for _, commit := range m.holds.of(holder) {
-			if m != except || !slices.Contains(kept, commit) {
+			if !slices.Contains(kept[m], commit) {
 				errs = append(errs, m.holds.remove(holder, commit))
 			}
 		}

@@ -81,7 +81,7 @@ func TestCredentialsDoNotShareAStore(t *testing.T) {
 		outsider.credentials = remote.Credentials{BearerToken: token}
 		outsider.ref = remote.Ref{Commit: revision.Commit.String()}
 		require.ErrorContains(t, outsider.failure(), "couldn't find commit")
-		_, err := outsider.mirrors.Restore(outsider.holder, revision, "")
+		_, err := outsider.mirrors.Restore(outsider.holder, revision, Shape{})
 		require.ErrorIs(t, err, ErrNotStored)
 	}
 }
@@ -158,7 +158,7 @@ func TestADamagedStoreHealsAtTheNextPoll(t *testing.T) {
 				if restarts {
 					c.restart()
 				}
-				checkout, err := c.mirrors.Restore(c.holder, revision, "")
+				checkout, err := c.mirrors.Restore(c.holder, revision, Shape{})
 				if err != nil {
 					require.ErrorIs(t, err, ErrNotStored)
 				} else if err := readAll(checkout.Files); err != nil {

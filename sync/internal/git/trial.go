@@ -11,7 +11,7 @@ import (
 
 // Merge returns the files of a branch's tip, and those that merging head into it
 // would give. A conflict is a *merge.ConflictError.
-func (v *Visit) Merge(ctx context.Context, tip, head plumbing.Hash, ignore string) (before, after *files.FS, err error) {
+func (v *Visit) Merge(ctx context.Context, tip, head plumbing.Hash, shape Shape) (before, after *files.FS, err error) {
 	base, err := v.mergeBase(ctx, tip, head)
 	if err != nil {
 		return nil, nil, err
@@ -28,9 +28,11 @@ func (v *Visit) Merge(ctx context.Context, tip, head plumbing.Hash, ignore strin
 	if err != nil {
 		return nil, nil, err
 	}
-	if before, err = v.contents.reader.FS(trees[1], ignore); err != nil {
+	// Head is untrusted, and must not choose what is fetched with the credentials.
+	modules := submodules{parent: v.remote, open: v.mirrors.downloader(ctx, v.holder, needs{}), listedIn: trees[1]}
+	if before, err = shape.files(v.contents.store, v.contents.reader, trees[1], modules); err != nil {
 		return nil, nil, err
 	}
-	after, err = files.NewReader(merged).FS(merged.Root, ignore)
+	after, err = shape.files(merged, files.NewReader(merged), merged.Root, modules)
 	return before, after, err
 }

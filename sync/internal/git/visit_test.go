@@ -35,7 +35,7 @@ func (c *client) merge(head string) (gittest.Files, error) {
 	v := c.visit()
 	tip, err := v.Tip(c.t.Context(), "main")
 	require.NoError(c.t, err)
-	_, after, err := v.Merge(c.t.Context(), tip, plumbing.NewHash(head), "")
+	_, after, err := v.Merge(c.t.Context(), tip, plumbing.NewHash(head), Shape{})
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,8 @@
 package health
 
 import (
+	"time"
+
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,6 +24,8 @@ const (
 type Verdict struct {
 	State   State
 	Message string
+	// SilentSince is the creation time of an object that is healthy for want of any status.
+	SilentSince time.Time
 }
 
 var jobKind = schema.GroupKind{Group: "batch", Kind: "Job"}
@@ -34,13 +38,15 @@ func Of(obj *unstructured.Unstructured) Verdict {
 	result, err := status.Compute(obj)
 	switch {
 	case err != nil:
-		return Verdict{Progressing, "unreadable status: " + err.Error()}
+		return Verdict{State: Progressing, Message: "unreadable status: " + err.Error()}
+	case result.Status == status.CurrentStatus && obj.Object["status"] == nil:
+		return Verdict{State: Healthy, SilentSince: obj.GetCreationTimestamp().Time}
 	case result.Status == status.CurrentStatus:
 		return Verdict{State: Healthy}
 	case result.Status == status.FailedStatus:
-		return Verdict{Failed, result.Message}
+		return Verdict{State: Failed, Message: result.Message}
 	default:
-		return Verdict{Progressing, result.Message}
+		return Verdict{State: Progressing, Message: result.Message}
 	}
 }
 
@@ -58,7 +64,7 @@ func Expires(obj *unstructured.Unstructured) bool {
 func ofJob(job *unstructured.Unstructured) Verdict {
 	parsed, err := status.GetObjectWithConditions(job.Object)
 	if err != nil {
-		return Verdict{Progressing, "unreadable status: " + err.Error()}
+		return Verdict{State: Progressing, Message: "unreadable status: " + err.Error()}
 	}
 	for _, condition := range parsed.Status.Conditions {
 		if condition.Status != "True" {
@@ -68,13 +74,13 @@ func ofJob(job *unstructured.Unstructured) Verdict {
 		case "Complete":
 			return Verdict{State: Healthy}
 		case "Failed":
-			return Verdict{Failed, "Job failed: " + condition.Message}
+			return Verdict{State: Failed, Message: "Job failed: " + condition.Message}
 		}
 	}
 	if isSuspended(job) {
 		return Verdict{State: Healthy}
 	}
-	return Verdict{Progressing, "Job has not completed"}
+	return Verdict{State: Progressing, Message: "Job has not completed"}
 }
 
 func isSuspended(job *unstructured.Unstructured) bool {

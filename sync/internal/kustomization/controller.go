@@ -8,14 +8,12 @@ package kustomization
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
-	"github.com/fluxcd/pkg/runtime/predicates"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	clientrecord "k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,8 +27,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/notice"
+	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/remotebase"
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
@@ -40,6 +42,7 @@ const (
 
 	sourceIndex     = "spec.sourceRef"
 	dependencyIndex = "spec.dependsOn"
+	readyExprIndex  = "spec.dependsOn.readyExpr"
 	parentIndex     = "parent"
 )
 
@@ -50,56 +53,78 @@ type Options struct {
 	Cluster     *cluster.Cluster
 	Snapshots   *snapshot.Registry
 	Board       *rollout.Board
-	Events      clientrecord.EventRecorder
+	Events      notice.Recorder
 	Concurrency int
 	// Namespace is the only one whose Kustomizations the manager sees, or empty.
-	Namespace        string
-	CustomStageKinds map[schema.GroupKind]struct{}
-	OverrideManagers []string
+	Namespace          string
+	CustomStageKinds   map[schema.GroupKind]struct{}
+	KubeconfigLeniency cluster.Leniency
+	OverrideManagers   []string
+	Shard              record.Shard
+	Guard              apply.Guard
+	// RemoteBases is nil if they are turned off.
+	RemoteBases *remotebase.Cache
+	// Observe compares with what Flux has applied, and writes nothing.
+	Observe bool
 }
 
 // Register adds the controller to a manager.
 func Register(mgr manager.Manager, opts Options) error {
-	watches, err := cluster.NewWatches(opts.Cluster, opts.Namespace)
-	if err != nil {
-		return err
-	}
 	r := &reconciler{
 		Options: opts,
 		cache:   mgr.GetClient(),
 		api:     mgr.GetAPIReader(),
-		keeper:  record.NewKeeper(mgr.GetClient(), statusManager, func() *kustomizev1.Kustomization { return &kustomizev1.Kustomization{} }),
-		watches: watches,
+		keeper:  record.NewKeeper(mgr.GetClient(), statusManager, opts.Shard, func() *kustomizev1.Kustomization { return &kustomizev1.Kustomization{} }),
 	}
-	err = errors.Join(
-		index(mgr, sourceIndex, func(ks *kustomizev1.Kustomization) []types.NamespacedName {
-			return []types.NamespacedName{app.SourceKey(ks)}
-		}),
+	err := errors.Join(
+		index(mgr, sourceIndex, func(ks *kustomizev1.Kustomization) []snapshot.Source { return []snapshot.Source{app.Source(ks)} }),
 		index(mgr, dependencyIndex, app.DependencyKeys),
+		index(mgr, readyExprIndex, keysWithReadyExpr),
 		index(mgr, parentIndex, app.ParentKeys),
 	)
 	if err != nil {
 		return err
 	}
 
+	news := opts.Shard.News()
+	if opts.Observe {
+		news = predicate.Or[client.Object](news, readinessChanged)
+	}
+	usersOfSource := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
+		return r.indexed(ctx, sourceIndex, snapshot.Git(client.ObjectKeyFromObject(obj)))
+	})
 	return builder.ControllerManagedBy(mgr).
-		For(&kustomizev1.Kustomization{}, builder.WithPredicates(
-			predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicates.ReconcileRequestedPredicate{}))).
+		For(&kustomizev1.Kustomization{}, builder.WithPredicates(news)).
 		Watches(&kustomizev1.Kustomization{}, r.wakeIndexed(dependencyIndex), builder.WithPredicates(readinessChanged)).
 		Watches(&kustomizev1.Kustomization{}, r.wakeIndexed(parentIndex), builder.WithPredicates(readinessChanged)).
-		Watches(&sourcev1.GitRepository{}, r.wakeIndexed(sourceIndex), builder.WithPredicates(readinessChanged)).
+		Watches(&kustomizev1.Kustomization{}, r.wakeIndexed(readyExprIndex)).
+		Watches(&sourcev1.GitRepository{}, usersOfSource, builder.WithPredicates(readinessChanged)).
 		WatchesRawSource(source.Func(r.subscribe)).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: opts.Concurrency,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstSaveRetry, maxSaveRetry),
 		}).
-		Complete(r)
+		Complete(r.keeper.Timed(kustomizev1.KustomizationKind, r))
 }
 
 // subscribe lets new snapshots and changes to live objects wake Kustomizations.
 func (r *reconciler) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-	r.watches.Start(ctx, func(owner cluster.Owner) { queue.Add(reconcile.Request{NamespacedName: owner}) })
-	r.Snapshots.Subscribe(func(key types.NamespacedName) {
+	watch := func(c *cluster.Cluster) (*cluster.Watches, error) {
+		watches, err := cluster.NewWatches(c, r.Namespace)
+		if err == nil {
+			watches.Start(ctx, func(owner cluster.Owner) { queue.Add(reconcile.Request{NamespacedName: owner}) })
+		}
+		return watches, err
+	}
+	local, err := watch(r.Cluster)
+	if err != nil {
+		return err
+	}
+	if r.referenceWatches, err = watch(r.Cluster); err != nil {
+		return err
+	}
+	r.targets = &targets{local: &target{Cluster: r.Cluster, watches: local}, leniency: r.KubeconfigLeniency, watch: watch, remote: map[cluster.Hash]*target{}}
+	r.Snapshots.Subscribe(func(key snapshot.Source) {
 		for _, request := range r.indexed(ctx, sourceIndex, key) {
 			queue.Add(request)
 		}
@@ -130,12 +155,12 @@ func readinessOf(obj client.Object) readiness {
 		r.observed, r.applying = obj.Status.ObservedGeneration, isApplying(obj)
 		r.attempted, r.applied = obj.Status.LastAttemptedRevision, obj.Status.LastAppliedRevision
 	case *sourcev1.GitRepository:
-		r.stored = isStored(obj)
+		r.stored = origin.IsStored(obj)
 	}
 	return r
 }
 
-func index(mgr manager.Manager, name string, keys func(*kustomizev1.Kustomization) []types.NamespacedName) error {
+func index[Key fmt.Stringer](mgr manager.Manager, name string, keys func(*kustomizev1.Kustomization) []Key) error {
 	return mgr.GetFieldIndexer().IndexField(context.Background(), &kustomizev1.Kustomization{}, name, func(obj client.Object) []string {
 		var values []string
 		if ks, ok := obj.(*kustomizev1.Kustomization); ok {
@@ -154,7 +179,7 @@ func (r *reconciler) wakeIndexed(index string) handler.EventHandler {
 }
 
 // indexed lists the Kustomizations that refer to an object.
-func (r *reconciler) indexed(ctx context.Context, index string, key types.NamespacedName) []reconcile.Request {
+func (r *reconciler) indexed(ctx context.Context, index string, key fmt.Stringer) []reconcile.Request {
 	var list kustomizev1.KustomizationList
 	if err := r.cache.List(ctx, &list, client.MatchingFields{index: key.String()}, client.UnsafeDisableDeepCopy); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot list Kustomizations", "index", index, "key", key)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
 // obstacle is a dependency that is not ready.
@@ -39,15 +40,17 @@ func (p *pass) dependencyObstacle(ctx context.Context) *obstacle {
 
 func (p *pass) gravestObstacle(ctx context.Context, ks *kustomizev1.Kustomization) *obstacle {
 	var gravest *obstacle
-	for _, key := range app.DependencyKeys(ks) {
+	for i, key := range app.DependencyKeys(ks) {
 		var found *obstacle
 		switch dependency, err := p.dependency(ctx, key); {
 		case apierrors.IsNotFound(err):
 			found = &obstacle{message: fmt.Sprintf("dependency '%s' not found", key)}
 		case err != nil:
 			found = &obstacle{message: fmt.Sprintf("dependency '%s' cannot be read: %v", key, err)}
+		case ks.Spec.DependsOn[i].ReadyExpr != "":
+			found = obstacleByExpr(ctx, ks.Spec.DependsOn[i].ReadyExpr, ks, dependency)
 		default:
-			found = obstacleIn(dependency, app.SourceKey(ks), p.revision)
+			found = obstacleIn(dependency, app.Source(ks), p.revision)
 		}
 		if found != nil && (gravest == nil || gravest.passing && !found.passing) {
 			gravest = found
@@ -57,7 +60,7 @@ func (p *pass) gravestObstacle(ctx context.Context, ks *kustomizev1.Kustomizatio
 }
 
 // obstacleIn returns nil for a dependency that is ready.
-func obstacleIn(dependency *kustomizev1.Kustomization, source types.NamespacedName, revision string) *obstacle {
+func obstacleIn(dependency *kustomizev1.Kustomization, source snapshot.Source, revision string) *obstacle {
 	if app.IsReadyFor(dependency, source, revision) {
 		return nil
 	}
@@ -67,6 +70,28 @@ func obstacleIn(dependency *kustomizev1.Kustomization, source types.NamespacedNa
 	}
 	passing := record.Current(dependency, meta.ReadyCondition).Status != metav1.ConditionFalse && !dependency.Spec.Suspend
 	return &obstacle{fmt.Sprintf("dependency '%s' %s", client.ObjectKeyFromObject(dependency), problem), passing}
+}
+
+// obstacleByExpr never calls the wait passing, since the expression may want anything.
+func obstacleByExpr(ctx context.Context, expr string, self, dependency *kustomizev1.Kustomization) *obstacle {
+	switch met, err := app.MeetsReadyExpr(ctx, expr, self, dependency); {
+	case err != nil:
+		return &obstacle{message: fmt.Sprintf("dependency '%s' is not ready: readyExpr: %v", client.ObjectKeyFromObject(dependency), err)}
+	case !met:
+		return &obstacle{message: fmt.Sprintf("dependency '%s' is not ready according to readyExpr", client.ObjectKeyFromObject(dependency))}
+	default:
+		return nil
+	}
+}
+
+// keysWithReadyExpr names the dependencies of which any change can matter.
+func keysWithReadyExpr(ks *kustomizev1.Kustomization) (keys []types.NamespacedName) {
+	for i, key := range app.DependencyKeys(ks) {
+		if ks.Spec.DependsOn[i].ReadyExpr != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // cycle returns the way from a Kustomization back to the one of this pass.

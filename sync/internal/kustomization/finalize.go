@@ -2,6 +2,7 @@ package kustomization
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -45,11 +46,14 @@ func (p *pass) dismantle(ctx context.Context) outcome {
 		p.emit(ctx, corev1.EventTypeWarning, meta.PruneFailedReason, fmt.Sprintf("%d objects are left in place: %s", len(p.Inventory), why))
 		return outcome{state: succeeded}
 	}
-	if p.ks.Spec.KubeConfig != nil {
+	p.memory.variables = nil
+	if err := p.connect(ctx); apierrors.IsNotFound(err) || errors.Is(err, errNoKubeconfig) {
 		// The inventory names objects of another cluster, whose namesakes here must stay.
-		return orphan("Lockstep does not support spec.kubeConfig")
+		return orphan(err.Error())
+	} else if err != nil {
+		return failure(meta.PruneFailedReason, err)
 	}
-	if account := p.reconciler.Account(p.ks.Spec.ServiceAccountName); account != "" {
+	if account := p.reconciler.Account(p.ks.Spec.ServiceAccountName); account != "" && p.ks.Spec.KubeConfig == nil {
 		err := p.reconciler.api.Get(ctx, types.NamespacedName{Namespace: p.ks.Namespace, Name: account}, &corev1.ServiceAccount{})
 		if apierrors.IsNotFound(err) {
 			return orphan("ServiceAccount " + account + " is gone")

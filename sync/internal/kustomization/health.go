@@ -37,18 +37,19 @@ type judgement struct {
 // assess judges an applied commit. Healthy covers all objects; Ready covers those
 // that the spec says to wait for.
 func (p *pass) assess(ctx context.Context) outcome {
-	applied := p.withoutSelf(p.Result.Objects)
+	applied := p.byRules(ctx, p.withoutSelf(p.Result.Objects))
 	awaited, all := applied, applied
 	if !p.ks.Spec.Wait {
-		awaited = p.withoutSelf(p.healthChecks(ctx, applied))
+		awaited = p.byRules(ctx, p.withoutSelf(p.healthChecks(ctx, applied)))
 		all = union(applied, awaited)
 	}
 
+	all, silenceEnds := p.heedSilence(ctx, all)
 	p.judged = all
 
 	ready := p.judgeAndExplain(ctx, awaited, p.waitStart(meta.HealthCheckFailedReason))
 	healthy := ready
-	if p.ks.Spec.Wait {
+	if p.ks.Spec.Wait && silenceEnds.IsZero() {
 		p.setHealthy(ready)
 	} else {
 		healthy = p.judgeHealthy(ctx, all)
@@ -62,7 +63,7 @@ func (p *pass) assess(ctx context.Context) outcome {
 		result = outcome{state: failed, reason: meta.HealthCheckFailedReason, message: ready.message}
 	case metav1.ConditionTrue:
 	}
-	result.wakeAt = record.Earliest(ready.wakeAt, healthy.wakeAt)
+	result.wakeAt = record.Earliest(ready.wakeAt, healthy.wakeAt, silenceEnds)
 	return result
 }
 
@@ -70,7 +71,7 @@ func (p *pass) assess(ctx context.Context) outcome {
 // cannot be applied, and returns when to look again.
 func (p *pass) assessInventory(ctx context.Context) time.Time {
 	objects, unaccounted, watched := p.Survey(ctx)
-	objects = p.withoutSelf(objects)
+	objects = p.byRules(ctx, p.withoutSelf(objects))
 	// What is missing may be why the last process found the app unhealthy.
 	looksHealthy := !slices.ContainsFunc(objects, func(obj apply.Object) bool { return obj.Health.State != health.Healthy })
 	if !watched || len(objects) == 0 || unaccounted && looksHealthy {
@@ -109,6 +110,9 @@ func (p *pass) setHealthy(j judgement) {
 	}
 	if last := record.Current(p.ks, meta.HealthyCondition); j.status == metav1.ConditionUnknown && (p.restartsWaits() || last.Status == "") {
 		record.Remove(p.ks, meta.HealthyCondition)
+	}
+	if j.status == metav1.ConditionTrue && len(p.silent) > 0 {
+		j.message += ", though no controller has written a status for " + enumerate(p.silent)
 	}
 	record.Set(p.ks, meta.HealthyCondition, j.status, reasons[j.status], p.memory.secrets.Hide(j.message))
 }
@@ -161,7 +165,11 @@ func (p *pass) withoutSelf(objects []apply.Object) []apply.Object {
 	})
 }
 
+// selfID is empty for an app of another cluster, where its namesake is somebody else.
 func (p *pass) selfID() string {
+	if p.ks.Spec.KubeConfig != nil {
+		return ""
+	}
 	return cluster.Ref{GVK: kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind), Namespace: p.ks.Namespace, Name: p.ks.Name}.ID()
 }
 

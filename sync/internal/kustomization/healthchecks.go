@@ -47,7 +47,7 @@ func (p *pass) locateCheck(check meta.NamespacedObjectKindReference) (cluster.Re
 // watch runs as Lockstep, so it is consulted only after a read under the
 // Kustomization's own identity has been allowed.
 func (p *pass) checkForeign(ctx context.Context, ref cluster.Ref) apply.Object {
-	scope := cluster.Scope(ref)
+	scope := cluster.Scope{Ref: ref}
 	if p.memory.checked.Has(ref) {
 		switch seen, presence := p.Watches.Lookup(scope, ref); presence {
 		case cluster.Present:

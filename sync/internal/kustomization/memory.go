@@ -1,6 +1,8 @@
 package kustomization
 
 import (
+	"cmp"
+	"reflect"
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -10,8 +12,10 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/health"
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
@@ -37,6 +41,16 @@ type memory struct {
 	ledger    apply.Ledger
 	// checked are the healthChecks targets that this identity has proved it may read.
 	checked sets.Set[cluster.Ref]
+	// references are the versions of the watched ConfigMaps and Secrets.
+	references map[cluster.Ref]cluster.Hash
+	target     *target
+
+	// specErr is what is wrong with the spec's expressions.
+	specErr     error
+	rules       health.Rules
+	rulings     map[cluster.Ref]ruling
+	ignore      []kustomizev1.IgnoreRule
+	extraScopes sets.Set[cluster.Scope]
 	// podTroubles explain unhealthy objects.
 	podTroubles map[apply.Object]string
 	course      course
@@ -44,6 +58,10 @@ type memory struct {
 	// restartWaits is set from a change until a status with fresh deadlines is stored.
 	restartWaits bool
 
+	// observed is the last comparison with Flux that was logged.
+	observed string
+
+	sweptAt time.Time
 	sweepAt time.Time
 	retryAt time.Time
 	backoff time.Duration
@@ -54,6 +72,8 @@ func newMemory(ks *kustomizev1.Kustomization) *memory {
 		requestedAt: ks.Status.LastHandledReconcileAt,
 		ledger:      apply.Ledger{},
 		checked:     sets.New[cluster.Ref](),
+		rulings:     map[cluster.Ref]ruling{},
+		extraScopes: sets.New[cluster.Scope](),
 		podTroubles: map[apply.Object]string{},
 	}
 }
@@ -66,7 +86,7 @@ func (m *memory) begin(ks *kustomizev1.Kustomization, requestedAt string, now ti
 		m.requestedAt, m.restartWaits = requestedAt, true
 	}
 	if requested || ks.Generation != m.generation {
-		m.generation = ks.Generation
+		m.adopt(ks)
 		m.resetBackoff()
 	} else if m.sweepAt.IsZero() || now.Before(m.sweepAt) {
 		return
@@ -76,10 +96,24 @@ func (m *memory) begin(ks *kustomizev1.Kustomization, requestedAt string, now ti
 	m.variables = nil
 	clear(m.checked)
 	clear(m.podTroubles)
-	m.sweepAt = time.Time{}
+	m.sweptAt, m.sweepAt = now, time.Time{}
 	if interval := ks.Spec.Interval.Duration; interval > 0 {
 		m.sweepAt = now.Add(wait.Jitter(interval, intervalJitter))
 	}
+}
+
+// adopt takes in a spec, which may be new.
+func (m *memory) adopt(ks *kustomizev1.Kustomization) {
+	m.generation, m.set = ks.Generation, nil
+	if !reflect.DeepEqual(m.ignore, ks.Spec.Ignore) {
+		// What was left to drift may have to be put back.
+		m.ignore = ks.Spec.Ignore
+		clear(m.ledger)
+	}
+	m.rules, m.specErr = health.ParseRules(ks.Spec.HealthCheckExprs)
+	m.specErr = cmp.Or(m.specErr, app.CheckReadyExprs(ks))
+	clear(m.rulings)
+	clear(m.extraScopes)
 }
 
 // see notes the snapshot of this pass. A new commit may come with new variables,
@@ -108,9 +142,9 @@ func (m *memory) schedule(ks *kustomizev1.Kustomization, result outcome, repairA
 }
 
 func (m *memory) checkedScopes() sets.Set[cluster.Scope] {
-	scopes := sets.New[cluster.Scope]()
+	scopes := m.extraScopes.Clone()
 	for ref := range m.checked {
-		scopes.Insert(cluster.Scope(ref))
+		scopes.Insert(cluster.Scope{Ref: ref})
 	}
 	return scopes
 }

@@ -35,7 +35,7 @@ func (p *pass) awaitParent(ctx context.Context) (outcome, bool) {
 
 func (p *pass) isAboutToApply(ctx context.Context, parent *kustomizev1.Kustomization) bool {
 	switch {
-	case parent.Spec.Suspend, app.SourceKey(parent) != app.SourceKey(p.ks):
+	case parent.Spec.Suspend, app.Source(parent) != app.Source(p.ks):
 		return false
 	case parent.Status.LastAttemptedRevision != p.revision, isApplying(parent):
 		return true

@@ -38,21 +38,32 @@ type pass struct {
 	// These fill in as the pass gets further.
 	offered  string // The source's revision.
 	revision string // The one that the status will speak of.
+	origin   string // The commit that an artifact of that revision was made from.
 	asked    string // What the render came to or, if it failed, what it read.
 	digest   string
 	applied  bool
 	judged   []apply.Object
+	// silent names the objects that pass for healthy though no controller has looked at them.
+	silent []string
+	// warnings are those of a new render.
+	warnings []string
 }
 
 func (p *pass) run(ctx context.Context) outcome {
 	snap, result, ok := p.source(ctx)
 	if ok {
-		p.offered, p.revision = snap.Revision, snap.Revision
+		p.offered, p.revision, p.origin = snap.Revision, snap.Revision, snap.OriginRevision
 		p.memory.see(snap.Revision, snap.Digest)
 	}
 	// A missing source is the lesser news if Lockstep could not use it anyway.
 	if message := app.Unsupported(p.ks); message != "" {
 		return stall(record.UnsupportedFieldReason, message)
+	}
+	if err := p.memory.specErr; err != nil {
+		return stall(meta.InvalidCELExpressionReason, err.Error())
+	}
+	if err := p.connect(ctx); err != nil {
+		return p.unreachable(ctx, err)
 	}
 	if ok {
 		if wait, must := p.awaitParent(ctx); must {
@@ -70,6 +81,16 @@ func (p *pass) run(ctx context.Context) outcome {
 	return result
 }
 
+// unreachable is the outcome for an app whose cluster is unknown. A dependency may
+// be about to make the cluster, and its kubeconfig.
+func (p *pass) unreachable(ctx context.Context, err error) outcome {
+	p.memory.variables, p.asked = nil, err.Error()
+	if obstacle := p.dependencyObstacle(ctx); obstacle != nil {
+		return outcome{state: blocked, reason: meta.DependencyNotReadyReason, message: obstacle.message}
+	}
+	return failure(meta.ReconciliationFailedReason, err)
+}
+
 // deploy renders, applies and prunes. If it cannot finish, it says why.
 func (p *pass) deploy(ctx context.Context, snap snapshot.Snapshot) (outcome, bool) {
 	// Dependencies are looked at first: they may apply the variables.
@@ -79,7 +100,7 @@ func (p *pass) deploy(ctx context.Context, snap snapshot.Snapshot) (outcome, boo
 	case obstacle != nil && obstacle.passing && err == nil && p.untouchedBy(set):
 		// It stays at its revision, whose objects are the same and are still looked after.
 		// The dependency may yet change the variables.
-		p.revision, p.memory.variables = p.ks.Status.LastAppliedRevision, nil
+		p.revision, p.origin, p.memory.variables = p.ks.Status.LastAppliedRevision, p.ks.Status.LastAppliedOriginRevision, nil
 	case obstacle != nil:
 		return outcome{state: blocked, reason: meta.DependencyNotReadyReason, message: obstacle.message}, false
 	case errors.Is(err, kustomize.ErrPathNotFound):

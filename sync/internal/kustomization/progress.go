@@ -95,11 +95,14 @@ func (p *pass) followHealth(ctx context.Context, progress *rollout.Progress, now
 // app. It also holds for Lockstep's own kinds unless they are stalled: a forge's
 // outage is no commit's fault.
 func (p *pass) isJudgedApart(ctx context.Context, obj apply.Object) bool {
+	if p.ks.Spec.KubeConfig != nil {
+		return false
+	}
 	if obj.Ref.GVK.GroupKind() != app.Kind {
 		return obj.Ref.GVK.Group == v1alpha1.GroupVersion.Group && obj.Health.State == health.Progressing
 	}
 	child, err := p.dependency(ctx, types.NamespacedName{Namespace: obj.Ref.Namespace, Name: obj.Ref.Name})
-	return err == nil && app.Uses(child, app.SourceKey(p.ks))
+	return err == nil && app.Source(child) == app.Source(p.ks) && p.reconciler.CheckSource(child) == nil
 }
 
 // unwellBeforeRestart keeps a restart from giving an app its whole timeout again.

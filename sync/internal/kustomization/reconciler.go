@@ -31,7 +31,9 @@ type reconciler struct {
 	cache   client.Reader
 	api     client.Reader
 	keeper  *record.Keeper[*kustomizev1.Kustomization]
-	watches *cluster.Watches
+	targets *targets
+	// referenceWatches are on the ConfigMaps and Secrets that apps read.
+	referenceWatches *cluster.Watches
 
 	memories record.Memories[memory]
 }
@@ -49,6 +51,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 
 	var wakeAt time.Time
 	switch ks := d.Object; {
+	case r.Observe:
+		wakeAt, err = r.observe(ctx, d)
 	case !ks.DeletionTimestamp.IsZero():
 		wakeAt, err = r.finalize(ctx, d)
 	case ks.Spec.Suspend:
@@ -83,6 +87,7 @@ func (r *reconciler) sync(ctx context.Context, d *draft) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
+	r.watchReferences(ctx, p.Owner, p.ks, p.memory)
 	result := p.run(ctx)
 	if ctx.Err() != nil {
 		// Lockstep is stopping, which says nothing about the commit.
@@ -101,17 +106,15 @@ func (r *reconciler) sync(ctx context.Context, d *draft) (time.Time, error) {
 	if result.state != deferred {
 		r.Board.Publish(p.ks, d.Version(), progress)
 	}
-	r.watches.Retain(p.Owner, p.Inventory.Scopes().Union(p.memory.checkedScopes()))
+	if p.Watches != nil {
+		p.Watches.Retain(p.Owner, p.Inventory.Scopes().Union(p.memory.checkedScopes()))
+	}
 	return p.memory.schedule(p.ks, result, p.Result.RepairAt, time.Now()), nil
 }
 
 func (r *reconciler) newPass(d *draft) (*pass, error) {
 	ks := d.Object
 	inventory, err := apply.ReadInventory(ks.Status.Inventory)
-	if err != nil {
-		return nil, err
-	}
-	identity, err := r.Cluster.As(r.User(ks.Namespace, ks.Spec.ServiceAccountName))
 	if err != nil {
 		return nil, err
 	}
@@ -127,18 +130,20 @@ func (r *reconciler) newPass(d *draft) (*pass, error) {
 	p.memory.begin(ks, requestedAt, p.started)
 	p.Pass = apply.Pass{
 		Owner:            client.ObjectKeyFromObject(ks),
-		Client:           identity,
-		Watches:          r.watches,
 		Ledger:           p.memory.ledger,
 		Inventory:        inventory,
 		WriteAhead:       p.writeAhead,
 		OverrideManagers: r.OverrideManagers,
 	}
+	if ks.Spec.KubeConfig == nil {
+		p.Guard = &r.Guard
+	}
 	return p, nil
 }
 
 func (r *reconciler) forget(key types.NamespacedName) {
-	r.watches.Retain(key, nil)
+	r.targets.release(key)
+	r.referenceWatches.Retain(key, nil)
 	r.Board.Withdraw(key)
 	r.memories.Forget(key)
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"slices"
 
+	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
@@ -22,20 +25,36 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 		return nil, err
 	}
 
-	rendered, err := m.renders.Build(ctx, snap.Files, p.ks.Spec.Path, app.RenderOptions(p.ks, m.variables.values))
+	options := app.RenderOptions(p.ks, m.variables.values)
+	if options.Decryption != nil {
+		options.Decryption = &kustomize.Decryption{Keys: m.variables.keys}
+	}
+	var files fs.FS = snap.Files
+	if bases := p.reconciler.RemoteBases; bases != nil {
+		files = bases.Around(ctx, snap.Files, m.sweptAt)
+	}
+	rendered, err := m.renders.Build(ctx, files, p.ks.Spec.Path, options)
+	m.variables.hide(rendered)
 	if err != nil {
 		p.asked = m.renders.Inputs().Digest()
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("building %q took more than the timeout of %s", p.ks.Spec.Path, p.ks.GetTimeout())
+	} else if errors.Is(err, kustomize.ErrRemote) {
+		return nil, fmt.Errorf("%w (Lockstep runs with --no-remote-bases)", err)
 	} else if err != nil {
 		return nil, err
 	}
-	if rendered != m.rendered {
-		set, err := apply.NewSet(p.Owner, rendered.Objects, p.reconciler.CustomStageKinds)
+	if rendered != m.rendered || m.set == nil {
+		policy := app.Policy(p.ks)
+		policy.CustomStageKinds, policy.Guard = p.reconciler.CustomStageKinds, p.Guard
+		set, err := apply.NewSet(p.Owner, rendered.Objects, policy)
 		if err != nil {
 			p.asked = rendered.Inputs.Digest()
 			return nil, err
+		}
+		if m.rendered == nil || !slices.Equal(m.rendered.Warnings, rendered.Warnings) {
+			p.warnings = rendered.Warnings
 		}
 		m.rendered, m.set = rendered, set
 	}

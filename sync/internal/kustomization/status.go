@@ -2,6 +2,7 @@ package kustomization
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,7 +24,7 @@ func (p *pass) report(ctx context.Context, result outcome) error {
 	p.setStatus(result)
 	p.ks.Status.LastHandledReconcileAt = p.memory.requestedAt
 	if p.isNews() && p.digest != "" && result.state != progressing {
-		p.ks.Status.History.Upsert(p.digest, time.Now(), time.Since(p.started), result.reason, map[string]string{"revision": p.revision})
+		p.ks.Status.History.Upsert(p.digest, time.Now(), time.Since(p.started), result.reason, p.revisions())
 	}
 	if err := p.draft.Save(ctx); err != nil {
 		return err
@@ -31,6 +32,13 @@ func (p *pass) report(ctx context.Context, result outcome) error {
 	p.announceOutcome(ctx, result)
 	p.memory.restartWaits = false
 	return nil
+}
+
+// revisions is the metadata of an entry in the history, and of an event.
+func (p *pass) revisions() map[string]string {
+	revisions := map[string]string{"revision": p.revision, "originRevision": p.origin}
+	maps.DeleteFunc(revisions, func(_, revision string) bool { return revision == "" })
+	return revisions
 }
 
 func (p *pass) setStatus(result outcome) {
@@ -64,7 +72,7 @@ func (p *pass) setStatus(result outcome) {
 		ks.Status.ObservedGeneration = ks.Generation
 	case succeeded:
 		ready = metav1.ConditionTrue
-		ks.Status.ObservedGeneration, ks.Status.LastAppliedRevision = ks.Generation, p.revision
+		ks.Status.ObservedGeneration, ks.Status.LastAppliedRevision, ks.Status.LastAppliedOriginRevision = ks.Generation, p.revision, p.origin
 	case blocked, deferred:
 	}
 	record.Set(ks, meta.ReadyCondition, ready, result.reason, message)

@@ -77,6 +77,9 @@ func (l Links) Provider(ctx context.Context, namespace string, spec v1alpha1.Rep
 	if field := provider.Unsupported(&found); field != "" {
 		return nil, &record.Trouble{Reason: record.UnsupportedFieldReason, Stalled: true, Err: fmt.Errorf("spec.providerRef: %s is not supported", field)}
 	}
+	if !provider.IsForge(&found) {
+		return nil, &record.Trouble{Reason: providerReason, Stalled: true, Err: fmt.Errorf("spec.providerRef: %s is of type %s, which is no forge", found.Name, found.Spec.Type)}
+	}
 	if found.Spec.Suspend {
 		return nil, &record.Trouble{Reason: providerReason, Err: fmt.Errorf("spec.providerRef: %s is suspended", found.Name)}
 	}

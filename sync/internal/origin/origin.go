@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,17 +17,39 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/remote"
+	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
 const defaultTimeout = time.Minute
 
-// ErrSecret means that a source's Secret cannot be read.
-var ErrSecret = errors.New("failed to get secret")
+var (
+	// ErrSecret means that a source's Secret cannot be read.
+	ErrSecret = errors.New("failed to get secret")
+	// ErrProvider means that a source's Secret does not suit its provider.
+	ErrProvider = errors.New("invalid provider configuration")
+)
 
 // Origins has what all controllers share to reach repositories.
 type Origins struct {
-	Mirrors *git.Mirrors
-	Secrets client.Reader
+	Mirrors   *git.Mirrors
+	Secrets   client.Reader
+	Providers *provider.Pool
+	// Sources is the manager's cache. With Snapshots it gives what a source includes.
+	Sources   client.Reader
+	Snapshots *snapshot.Registry
+}
+
+// Unsupported names the fields of a source that Lockstep does not implement, or is "".
+func Unsupported(source *sourcev1.GitRepository) string {
+	var fields []string
+	if provider := source.GetProvider(); provider != sourcev1.GitProviderGeneric && provider != sourcev1.GitProviderGitHub {
+		fields = append(fields, "spec.provider "+provider)
+	}
+	if source.Spec.ServiceAccountName != "" {
+		fields = append(fields, "spec.serviceAccountName")
+	}
+	return strings.Join(fields, ", ")
 }
 
 // WithTimeout bounds the work on a source's repository.
@@ -52,15 +76,13 @@ func (o Origins) Remote(ctx context.Context, source *sourcev1.GitRepository) (*r
 	if err != nil {
 		return nil, err
 	}
-	var secret corev1.Secret
-	if ref := source.Spec.SecretRef; ref != nil {
-		key := types.NamespacedName{Namespace: source.Namespace, Name: ref.Name}
-		if err := o.Secrets.Get(ctx, key, &secret); err != nil {
-			return nil, fmt.Errorf("%w '%s': %w", ErrSecret, key, err)
-		}
+	secret, secretErr := o.Secret(ctx, source.Namespace, source.Spec.SecretRef)
+	proxy, proxyErr := o.Secret(ctx, source.Namespace, source.Spec.ProxySecretRef)
+	if err := errors.Join(secretErr, proxyErr); err != nil {
+		return nil, err
 	}
-	value := func(key string) string { return string(secret.Data[key]) }
-	return remote.New(url, remote.Credentials{
+	value := func(key string) string { return string(secret[key]) }
+	c := remote.Credentials{
 		Username:    value("username"),
 		Password:    value("password"),
 		BearerToken: value("bearerToken"),
@@ -69,7 +91,33 @@ func (o Origins) Remote(ctx context.Context, source *sourcev1.GitRepository) (*r
 		ClientKey:   value("tls.key"),
 		Identity:    value("identity"),
 		KnownHosts:  value("known_hosts"),
-	})
+		Proxy:       remote.Proxy{Address: strings.TrimSpace(string(proxy["address"])), Username: string(proxy["username"]), Password: string(proxy["password"])},
+	}
+	switch asApp := source.GetProvider() == sourcev1.GitProviderGitHub; {
+	case source.Spec.ProxySecretRef != nil && c.Proxy.Address == "":
+		return nil, fmt.Errorf("%w: the proxy's Secret lacks the key address", remote.ErrInvalidCredentials)
+	case asApp != (value("githubAppID") != ""):
+		return nil, fmt.Errorf("%w: spec.provider github and a Secret with githubAppID need each other", ErrProvider)
+	case asApp:
+		c.Username, c.BearerToken = "x-access-token", ""
+		c.Issuer = value("githubAppID") + " " + value("githubAppInstallationID") + " " + value("githubAppBaseURL") + " " + value("githubAppPrivateKey")
+		if c.Password, err = o.Providers.AppToken(ctx, url.String(), secret, proxy); err != nil {
+			return nil, fmt.Errorf("%w: %w", remote.ErrInvalidCredentials, err)
+		}
+	}
+	return remote.New(url, c)
+}
+
+// Secret returns the entries of a Secret, and none for a nil reference.
+func (o Origins) Secret(ctx context.Context, namespace string, ref *meta.LocalObjectReference) (map[string][]byte, error) {
+	var secret corev1.Secret
+	if ref != nil {
+		key := types.NamespacedName{Namespace: namespace, Name: ref.Name}
+		if err := o.Secrets.Get(ctx, key, &secret); err != nil {
+			return nil, fmt.Errorf("%w '%s': %w", ErrSecret, key, err)
+		}
+	}
+	return secret.Data, nil
 }
 
 // Visit opens a source's repository for more than the commit that it follows.

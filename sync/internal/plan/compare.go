@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -17,7 +18,10 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
-const sealedNote = "its spec may hold a Secret's value, so nothing more is shown"
+const (
+	sealedNote = "its spec may hold a Secret's value, so nothing more is shown"
+	remoteNote = "it needs a remote base that no app has fetched, and a plan fetches none"
+)
 
 // An item is an object of an app. Its manifest is nil if only the inventory has it.
 type item struct {
@@ -44,8 +48,14 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 	for _, n := range all.sorted() {
 		before, after := base.nodes[n.key()], merged.nodes[n.key()]
 		whole := Effect{App: app.Name(n.key(), j.live.Source.Namespace)}
+		if problem := j.dependencyProblem(merged, after); problem != "" && problem != j.dependencyProblem(base, before) {
+			plan.Effects = append(plan.Effects, Effect{App: whole.App, Problem: problem})
+		}
 		switch {
 		case n.ks.Spec.Suspend:
+		case j.RemoteBases && after != nil && errors.Is(n.err, kustomize.ErrRemote):
+			whole.Action, whole.Unchecked = Change, remoteNote
+			plan.Effects = append(plan.Effects, whole)
 		case isUntouched(before, after) && n.err != nil:
 			plan.Broken++
 		case isUntouched(before, after):

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
@@ -93,7 +94,10 @@ type Planner struct {
 
 	Cluster *cluster.Cluster
 	// API reads the names of variables, never their values.
-	API client.Reader
+	API   client.Reader
+	Guard *apply.Guard
+	// RemoteBases is set if apps may have them.
+	RemoteBases bool
 
 	base *tree
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 )
@@ -49,7 +50,13 @@ func (j *job) rehearse(ctx context.Context, differences []difference) ([]Effect,
 	group.SetLimit(parallelRequests)
 	for i, d := range differences {
 		group.Go(func() (err error) {
-			effects[i], err = r.effectOf(ctx, d, i < maxRehearsals)
+			var unchecked string
+			if d.node.isRemote() {
+				unchecked = "it is for another cluster, which a plan does not ask"
+			} else if i >= maxRehearsals {
+				unchecked = fmt.Sprintf("only %d objects get a dry run", maxRehearsals)
+			}
+			effects[i], err = r.effectOf(ctx, d, unchecked)
 			return err
 		})
 	}
@@ -66,6 +73,9 @@ func (j *job) rehearse(ctx context.Context, differences []difference) ([]Effect,
 func (j *job) newRehearsal(differences []difference) *rehearsal {
 	r := &rehearsal{job: j, applied: map[string]bool{}, newNamespaces: sets.New[string](), newRoles: sets.New[string](), definedKinds: sets.New[schema.GroupKind]()}
 	for _, ks := range j.live.Own {
+		if ks.Spec.KubeConfig != nil {
+			continue
+		}
 		fromGit := len(referencesOf(ks)) == 0 && !usesSecrets(ks) && !j.maySpellSecrets(ks)
 		for id := range j.inventory(&node{ks: ks}) {
 			others, shared := r.applied[id]
@@ -74,7 +84,7 @@ func (j *job) newRehearsal(differences []difference) *rehearsal {
 	}
 	for _, d := range differences {
 		switch kind := d.ref.GVK.Kind; {
-		case d.after == nil:
+		case d.after == nil, d.node.isRemote():
 		case kind == "CustomResourceDefinition":
 			group, _, _ := unstructured.NestedString(d.after.manifest.Object, "spec", "group")
 			defined, _, _ := unstructured.NestedString(d.after.manifest.Object, "spec", "names", "kind")
@@ -88,12 +98,13 @@ func (j *job) newRehearsal(differences []difference) *rehearsal {
 	return r
 }
 
-// effectOf returns nil if nothing would happen.
-func (r *rehearsal) effectOf(ctx context.Context, d difference, mayAsk bool) (*Effect, error) {
+// effectOf returns nil if nothing would happen. It asks the cluster unless there is a
+// reason to leave the object unchecked.
+func (r *rehearsal) effectOf(ctx context.Context, d difference, unchecked string) (*Effect, error) {
 	effect := &Effect{App: app.Name(d.node.key(), r.live.Source.Namespace), Object: d.ref.String()}
 	if d.after == nil {
 		effect.Action = Abandon
-		if d.prunes && (!mayAsk || !r.isSpared(ctx, d)) {
+		if d.prunes && !r.isSpared(ctx, d, unchecked == "") {
 			effect.Action, effect.HoldsData = Delete, slices.Contains(dataKinds, d.ref.GVK.Kind) || slices.Contains(dataGroups, d.ref.GVK.Group)
 		}
 		return effect, nil
@@ -104,11 +115,10 @@ func (r *rehearsal) effectOf(ctx context.Context, d difference, mayAsk bool) (*E
 		effect.Action = Change
 	}
 	effect.Diff = diff(d.before, d.after)
-	if !mayAsk {
-		effect.Unchecked = fmt.Sprintf("only %d objects get a dry run", maxRehearsals)
+	if effect.Unchecked = unchecked; unchecked != "" {
 		return effect, nil
 	}
-	result := apply.Rehearse(ctx, d.client, d.node.key(), *d.after.manifest)
+	result := r.try(ctx, d, *d.after.manifest)
 	fromGit, applied := r.applied[d.ref.ID()]
 	switch {
 	case result.Exempt:
@@ -117,6 +127,8 @@ func (r *rehearsal) effectOf(ctx context.Context, d difference, mayAsk bool) (*E
 		return nil, fmt.Errorf("the API server could not judge an object: %s", outline(result.Err))
 	case result.Err == nil && result.Exists && d.before == nil && !applied:
 		effect.Action = TakeOver
+	case result.Replaced:
+		effect.Unchecked = "force would delete it and make it again"
 	case result.Err == nil:
 	default:
 		if effect.Unchecked, result = r.excuse(ctx, d, result); effect.Unchecked == "" {
@@ -127,10 +139,16 @@ func (r *rehearsal) effectOf(ctx context.Context, d difference, mayAsk bool) (*E
 	return effect, nil
 }
 
-func (r *rehearsal) isSpared(ctx context.Context, d difference) bool {
-	if _, applied := r.applied[d.ref.ID()]; applied {
+func (r *rehearsal) try(ctx context.Context, d difference, manifest kustomize.Object) apply.Rehearsal {
+	policy := app.Policy(d.node.ks)
+	policy.Guard = r.Guard
+	return apply.Rehearse(ctx, d.client, d.node.key(), manifest, policy)
+}
+
+func (r *rehearsal) isSpared(ctx context.Context, d difference, mayAsk bool) bool {
+	if _, applied := r.applied[d.ref.ID()]; applied && mayAsk {
 		if live, err := d.client.GetAnyVersion(ctx, d.ref); err == nil {
-			return apply.Spared(live)
+			return apply.Spared(live) || r.Guard.Keeps(live)
 		}
 	}
 	return d.before.manifest != nil && apply.Spared(d.before.manifest.Unstructured)
@@ -143,7 +161,7 @@ func (r *rehearsal) excuse(ctx context.Context, d difference, result apply.Rehea
 	lacking := apierrors.IsNotFound(result.Err) || apierrors.IsForbidden(result.Err)
 	switch {
 	case d.after.manifest.Incomplete && !apierrors.IsForbidden(result.Err) && !apimeta.IsNoMatchError(result.Err):
-		return "it needs a variable whose value is withheld", result
+		return "it is encrypted, or needs a variable whose value is withheld", result
 	case r.definedKinds.Has(d.ref.GVK.GroupKind()):
 		return "its definition comes with this change", result
 	case apierrors.IsNotFound(result.Err) && r.newRoles.Has(role):
@@ -155,7 +173,7 @@ func (r *rehearsal) excuse(ctx context.Context, d difference, result apply.Rehea
 	elsewhere := *d.after.manifest
 	elsewhere.Unstructured = elsewhere.DeepCopy()
 	elsewhere.SetNamespace(r.live.Source.Namespace)
-	if again := apply.Rehearse(ctx, d.client, d.node.key(), elsewhere); !again.Exists && !elsewhere.Incomplete && isMalformed(again.Err) {
+	if again := r.try(ctx, d, elsewhere); !again.Exists && !elsewhere.Incomplete && isMalformed(again.Err) {
 		return "", again
 	}
 	return "its namespace comes with this change", result

@@ -48,6 +48,8 @@ type node struct {
 
 func (n *node) key() types.NamespacedName { return client.ObjectKeyFromObject(n.ks) }
 
+func (n *node) isRemote() bool { return n.ks.Spec.KubeConfig != nil }
+
 // A tree is all apps of a source, at one state of the files.
 type tree struct {
 	nodes   map[types.NamespacedName]*node
@@ -160,7 +162,7 @@ func (w *walk) visit(ctx context.Context, n *node) {
 		n.ks = self
 		w.render(ctx, n)
 	}
-	if n.sealed {
+	if n.sealed || n.isRemote() {
 		return
 	}
 	// What an app has applied stays in the cluster while it cannot be rendered.
@@ -197,7 +199,7 @@ func (w *walk) render(ctx context.Context, n *node) {
 
 func (w *walk) ownSpec(n *node) *kustomizev1.Kustomization {
 	for _, child := range w.children(n) {
-		if n.parent == nil && child.key() == n.key() {
+		if n.parent == nil && !n.isRemote() && child.key() == n.key() {
 			child.ks.Labels = n.ks.Labels
 			return child.ks
 		}

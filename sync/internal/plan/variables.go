@@ -130,7 +130,7 @@ func secretKeys(secret *unstructured.Unstructured) (keys []string) {
 // applied it may have put a Secret's value.
 func (j *job) maySpellSecrets(ks *kustomizev1.Kustomization) bool {
 	spec := ks.Spec
-	hasText := len(spec.Patches)+len(spec.Images) > 0 || spec.CommonMetadata != nil || spec.NamePrefix+spec.NameSuffix != "" ||
+	hasText := len(spec.Patches)+len(spec.Images) > 0 || spec.CommonMetadata != nil || spec.NamePrefix+spec.NameSuffix+spec.TargetNamespace != "" ||
 		spec.PostBuild != nil && len(spec.PostBuild.Substitute) > 0
 	return hasText && j.inheritsSecrets(ks)
 }

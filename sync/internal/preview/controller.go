@@ -11,6 +11,7 @@ import (
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	"github.com/fluxcd/pkg/runtime/predicates"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -19,27 +20,32 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/environment"
 	"github.com/lockstep-gitops/lockstep/sync/internal/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/remotebase"
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
 // Options configures the controller.
 type Options struct {
-	Links       link.Links
-	Origins     origin.Origins
-	Snapshots   *snapshot.Registry
-	Board       *rollout.Board
-	Cluster     *cluster.Cluster
+	Links     link.Links
+	Origins   origin.Origins
+	Snapshots *snapshot.Registry
+	Board     *rollout.Board
+	Cluster   *cluster.Cluster
+	Shard     record.Shard
+	Guard     apply.Guard
+	// RemoteBases is nil if they are turned off.
+	RemoteBases *remotebase.Cache
 	Concurrency int
 }
 
@@ -51,18 +57,19 @@ func Register(mgr manager.Manager, opts Options) error {
 		Options: opts,
 		api:     mgr.GetAPIReader(),
 		builder: environment.NewBuilder(mgr, opts.Links.Tenancy),
-		keeper:  record.NewKeeper(mgr.GetClient(), record.FieldManager, func() *v1alpha1.Preview { return &v1alpha1.Preview{} }),
+		keeper:  record.NewKeeper(mgr.GetClient(), record.FieldManager, opts.Shard, func() *v1alpha1.Preview { return &v1alpha1.Preview{} }),
 	}
+	neighbours := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
+		return r.previewsIn(ctx, obj.GetNamespace())
+	})
 	return builder.ControllerManagedBy(mgr).
-		For(&v1alpha1.Preview{}, builder.WithPredicates(
-			predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicates.ReconcileRequestedPredicate{}))).
+		For(&v1alpha1.Preview{}, builder.WithPredicates(opts.Shard.News())).
 		Watches(&kustomizev1.Kustomization{}, handler.EnqueueRequestsFromMapFunc(previewOf)).
-		Watches(&notificationv1.Provider{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
-			return r.previewsIn(ctx, obj.GetNamespace())
-		})).
+		Watches(&notificationv1.Provider{}, neighbours).
+		Watches(&sourcev1.GitRepository{}, neighbours, builder.WithPredicates(predicates.ReconcileRequestedPredicate{})).
 		WatchesRawSource(source.Func(r.subscribe)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: opts.Concurrency}).
-		Complete(r)
+		Complete(r.keeper.Timed("Preview", r))
 }
 
 // subscribe lets a new commit, and an environment's progress, wake Previews.
@@ -72,7 +79,7 @@ func (r *reconciler) subscribe(ctx context.Context, q queue) error {
 			q.Add(request)
 		}
 	}
-	r.Snapshots.Subscribe(func(source types.NamespacedName) { wake(r.previewsIn(ctx, source.Namespace)) })
+	r.Snapshots.Subscribe(func(source snapshot.Source) { wake(r.previewsIn(ctx, source.Namespace)) })
 	r.Board.Subscribe(func(app types.NamespacedName) {
 		var ks kustomizev1.Kustomization
 		if r.Links.Cache.Get(ctx, app, &ks, client.UnsafeDisableDeepCopy) == nil {

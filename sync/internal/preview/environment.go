@@ -20,8 +20,11 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 )
 
-// removalPoll is how often a namespace that is going is looked at.
-const removalPoll = 2 * time.Second
+// How often a namespace that is going, and a quota that is coming, are looked at.
+const (
+	removalPoll = 2 * time.Second
+	quotaPoll   = 200 * time.Millisecond
+)
 
 // occupies reports whether a pull request has a namespace, or may have.
 func (pr *pull) occupies() bool { return pr.Environment != nil && pr.Environment.Namespace != "" }
@@ -29,6 +32,16 @@ func (pr *pull) occupies() bool { return pr.Environment != nil && pr.Environment
 func (p *pass) occupied() (count int) {
 	for _, pr := range p.pulls {
 		if pr.occupies() {
+			count++
+		}
+	}
+	return count
+}
+
+// places counts against the limit all but the namespaces that will not go.
+func (p *pass) places() (count int) {
+	for _, pr := range p.pulls {
+		if pr.occupies() && (pr.Environment.Phase != v1alpha1.Removing || pr.Environment.Message == "") {
 			count++
 		}
 	}
@@ -57,6 +70,9 @@ func (p *pass) retire(ctx context.Context, pr *pull) error {
 	*env = v1alpha1.Environment{Phase: v1alpha1.Removing, Namespace: env.Namespace, Commit: env.Commit, DeployedAt: env.DeployedAt}
 	pr.deployed = ""
 	switch gone, err := p.builder.Remove(ctx, p.preview, pr.Number); {
+	case errors.Is(err, environment.ErrStuck):
+		env.Message = record.Shorten(err.Error(), maxMessage)
+		return err
 	case !gone:
 		p.wakeBy(time.Now().Add(removalPoll))
 		return err
@@ -97,7 +113,10 @@ func (p *pass) deploy(ctx context.Context, pr *pull) error {
 			return err
 		}
 	}
-	if buildErr := p.build(ctx, pr); buildErr != nil {
+	if buildErr := p.build(ctx, pr); errors.Is(buildErr, environment.ErrQuotaPending) {
+		p.wakeBy(time.Now().Add(quotaPoll))
+		return err
+	} else if buildErr != nil {
 		return errors.Join(err, buildErr)
 	}
 	p.follow(ctx, pr)
@@ -121,7 +140,7 @@ func (p *pass) obstacle(ctx context.Context, pr *pull) (string, error) {
 	switch {
 	case len(spec.RequiredChecks) > 0 && pr.awaitedChecks != "":
 		return pr.awaitedChecks, nil
-	case !pr.occupies() && p.occupied() >= spec.Limit:
+	case !pr.occupies() && p.places() >= spec.Limit:
 		return fmt.Sprintf("a free place: the limit is %d", spec.Limit), nil
 	default:
 		return "", nil
@@ -147,8 +166,12 @@ func (p *pass) build(ctx context.Context, pr *pull) error {
 	if purpose == pr.deployed && (!p.fresh || env.Phase == v1alpha1.Healthy) {
 		return nil
 	}
-	wish := environment.Wish{Preview: p.preview, Source: p.source, Number: pr.Number, Commit: env.Commit, Ref: pr.request.HeadRef}
+	wish := environment.Wish{Preview: p.preview, Source: p.source, Number: pr.Number, Commit: env.Commit, Ref: pr.request.HeadRef, Labels: p.Shard.LabelsOf(p.preview)}
 	generation, err := p.builder.Build(ctx, wish)
+	if errors.Is(err, environment.ErrQuotaPending) {
+		pr.deployed = ""
+		return err
+	}
 	if errors.Is(err, environment.ErrNamespaceTaken) {
 		env.Namespace = ""
 	}
@@ -175,7 +198,7 @@ func (p *pass) follow(ctx context.Context, pr *pull) {
 	case !known, progress.Stage == rollout.Unsettled:
 	case progress.Stage == rollout.Healthy:
 		env.Phase, env.Message = v1alpha1.Healthy, ""
-	case progress.Revision == "" && !p.hasFailed(ctx, app.SourceKey(&ks)):
+	case progress.Revision == "" && !p.hasFailed(ctx, app.Source(&ks).NamespacedName):
 		// The cache has the Kustomization before its source.
 	case env.Phase != v1alpha1.Failed || p.fresh:
 		env.Phase, env.Message = v1alpha1.Failed, record.Shorten(progress.Cause, maxMessage)

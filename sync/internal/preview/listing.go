@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"github.com/fluxcd/pkg/apis/meta"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
@@ -15,11 +15,14 @@ import (
 )
 
 // list asks the forge for the pull requests, if it is time. A new commit on the
-// source is reason enough, since it is probably a merge.
+// source is reason enough, since it is probably a merge. So is a webhook for it.
 func (p *pass) list(ctx context.Context, requestedAt string) *record.Trouble {
-	snap, _ := p.Snapshots.Current(client.ObjectKeyFromObject(p.source), p.source.UID)
+	snap, _ := p.Snapshots.Current(p.source)
 	if reason := fmt.Sprint(p.preview.Generation, requestedAt, snap.Revision); reason != p.listedFor {
 		p.listedFor, p.listAt = reason, time.Time{}
+	}
+	if call, _ := meta.ReconcileAnnotationValue(p.source.Annotations); call != p.lastCall {
+		p.lastCall, p.listAt = call, time.Time{}
 	}
 	defer func() { p.wakeBy(p.listAt) }()
 	if time.Now().Before(p.listAt) {

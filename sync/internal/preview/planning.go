@@ -37,6 +37,8 @@ var errPlanTimeout = fmt.Errorf("it took more than %s", planTimeout)
 type planned struct {
 	// plannedFor identifies all that the plan was made from, and is empty without one.
 	plannedFor string
+	// commit is the head that it speaks of.
+	commit string
 	// Either of these is set.
 	plan    *plan.Plan
 	problem string
@@ -58,6 +60,16 @@ func (p *planning) close() {
 
 func (p *pass) planContext() string {
 	return cmp.Or(ptr.Deref(p.preview.Spec.Plan, v1alpha1.PlanSpec{}).Context, "lockstep/"+p.clusterName+"/plan")
+}
+
+// followPlanContext has the verdicts posted again if their name has changed.
+func (p *pass) followPlanContext() {
+	for _, pr := range p.pulls {
+		if pr.Plan != nil && p.preview.Status.PlanContext != p.planContext() {
+			pr.Plan.Posted, pr.unsure = "", true
+		}
+	}
+	p.preview.Status.PlanContext = p.planContext()
 }
 
 func (p *pass) isPlanned(pr *pull) bool {
@@ -128,9 +140,14 @@ func (p *planning) replan(ctx context.Context, pr *pull, live plan.Live, purpose
 		pr.planned, err = planned{plannedFor: purpose, problem: err.Error()}, nil
 	case pr.Plan.State == v1alpha1.Pending && pr.failures+1 >= planTries:
 		pr.planned = planned{problem: err.Error()}
+	case pr.plan == nil && pr.failures+1 >= planTries:
+		// The verdict from before a restart stands, and the comment must not wait for ever.
+		pr.planned = planned{commit: pr.Commit, problem: err.Error()}
+		return err
 	default:
 		return err // What was last said of this commit stands.
 	}
+	pr.commit = pr.Commit
 	pr.Plan.Set(pr.verdict())
 	return err
 }
@@ -186,5 +203,13 @@ func (p *planning) merge(ctx context.Context, head string) (before, after fs.FS,
 			return nil, nil, err
 		}
 	}
-	return p.visit.Merge(ctx, p.tip, plumbing.NewHash(head), ptr.Deref(p.source.Spec.Ignore, ""))
+	shape, _, err := p.Origins.Shape(ctx, p.source, origin.Wanted(p.source))
+	if err != nil {
+		return nil, nil, err
+	}
+	base, merged, err := p.visit.Merge(ctx, p.tip, plumbing.NewHash(head), shape)
+	if err != nil || p.RemoteBases == nil {
+		return base, merged, err
+	}
+	return p.RemoteBases.Known(base), p.RemoteBases.Known(merged), nil
 }

@@ -40,9 +40,11 @@ type memory struct {
 
 	// listedFor identifies the spec, request and revision of the last listing.
 	listedFor string
-	listAt    time.Time
-	listing   link.Backoff
-	trouble   *record.Trouble
+	// lastCall is the source's last request to reconcile.
+	lastCall string
+	listAt   time.Time
+	listing  link.Backoff
+	trouble  *record.Trouble
 }
 
 // A pass is one reconciliation of one Preview.
@@ -75,7 +77,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 	p := &pass{reconciler: r, draft: d, preview: d.Object}
 	p.memory = r.memories.Of(d.Object, func() *memory {
-		return &memory{planner: &plan.Planner{Tenancy: r.Links.Tenancy, Cluster: r.Cluster, API: r.api}, pulls: map[int]*pull{}}
+		planner := &plan.Planner{Tenancy: r.Links.Tenancy, Cluster: r.Cluster, API: r.api, Guard: &r.Guard, RemoteBases: r.RemoteBases != nil}
+		return &memory{planner: planner, pulls: map[int]*pull{}}
 	})
 	step := p.run
 	if !p.preview.DeletionTimestamp.IsZero() {
@@ -112,6 +115,9 @@ func (p *pass) run(ctx context.Context) error {
 			return err
 		}
 	}
+	if p.source != nil && p.preview.Spec.Plan != nil && p.branch() == "" {
+		trouble = &record.Trouble{Reason: "NoBranch", Stalled: true, Err: fmt.Errorf("spec.plan: %s follows no branch, so no merge would change the cluster", p.source.Name)}
+	}
 	status.LastHandledReconcileAt = requestedAt
 	record.Conclude(p.preview, trouble, p.summary())
 	return p.save(ctx)
@@ -122,6 +128,7 @@ func (p *pass) run(ctx context.Context) error {
 func (p *pass) tend(ctx context.Context) error {
 	planning := &planning{pass: p}
 	defer planning.close()
+	p.followPlanContext()
 	pulls := slices.DeleteFunc(p.sorted(), func(pr *pull) bool { return !p.fresh && !pr.retry.Due() })
 	failures := map[*pull]error{}
 	for _, step := range []func(context.Context, *pull) error{p.admit, p.retire, p.deploy, planning.announce, planning.plan, p.tell} {
@@ -147,9 +154,6 @@ func (p *pass) connect(ctx context.Context) *record.Trouble {
 	source, trouble := p.Links.Source(ctx, p.preview.Namespace, p.preview.Spec.Repository)
 	if p.source = source; trouble != nil {
 		return trouble
-	}
-	if p.preview.Spec.Plan != nil && p.branch() == "" {
-		return &record.Trouble{Reason: "NoBranch", Stalled: true, Err: fmt.Errorf("spec.plan: %s follows no branch, so no merge would change the cluster", source.Name)}
 	}
 	return p.connectForge(ctx)
 }

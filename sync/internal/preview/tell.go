@@ -24,7 +24,7 @@ func (p *pass) tell(ctx context.Context, pr *pull) error {
 		return nil
 	case !wanted && (pr.Environment == nil || pr.CommentID == 0):
 		return nil // The last plan stays for the record.
-	case p.isPlanned(pr) && pr.plan == nil && pr.problem == "":
+	case p.isPlanned(pr) && pr.commit != pr.Commit:
 		return nil
 	}
 	content := comment.Content{
@@ -34,8 +34,8 @@ func (p *pass) tell(ctx context.Context, pr *pull) error {
 	}
 	if wanted && pr.Commit != pr.request.HeadCommit {
 		content.Approval = approval(pr.request.HeadCommit)
-	} else {
-		content.Commit, content.Plan, content.NoPlan = pr.Commit, pr.plan, pr.problem
+	} else if content.Commit = pr.Commit; pr.commit == pr.Commit {
+		content.Plan, content.NoPlan = pr.plan, pr.problem
 	}
 	body := content.Markdown(p.requests.CommentLimit())
 	if digest(body) == pr.CommentDigest {

@@ -16,6 +16,7 @@ import (
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/chat"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 )
 
@@ -31,10 +32,13 @@ var forges = map[string]func(forge.Config) (forge.Repository, error){
 	notificationv1.AzureDevOpsProvider:     forge.NewAzureDevOps,
 }
 
+// IsForge reports whether a Provider takes commit statuses, and not messages.
+func IsForge(provider *notificationv1.Provider) bool { return forges[provider.Spec.Type] != nil }
+
 // Unsupported returns the field of a Provider that Lockstep does not implement, or "".
 func Unsupported(provider *notificationv1.Provider) string {
 	switch spec := provider.Spec; {
-	case forges[spec.Type] == nil:
+	case !IsForge(provider) && !chat.Supports(spec.Type):
 		return "spec.type " + spec.Type
 	case spec.ServiceAccountName != "":
 		return "spec.serviceAccountName"
@@ -70,6 +74,9 @@ func NewPool(secrets client.Reader) *Pool {
 func (p *Pool) Open(ctx context.Context, provider *notificationv1.Provider, priority Priority) (forge.Repository, error) {
 	if field := Unsupported(provider); field != "" {
 		return nil, errors.New("the Provider's " + field + " is not supported")
+	}
+	if !IsForge(provider) {
+		return nil, errors.New("a Provider of type " + provider.Spec.Type + " is no forge")
 	}
 	s, err := readSettings(ctx, p.secrets, provider)
 	if err != nil {

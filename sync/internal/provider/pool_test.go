@@ -148,6 +148,6 @@ func TestBadSettingsAreNamedButNotShown(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), bad)
 	}
-	assert.ErrorContains(t, post(t.Context(), NewPool(&secrets{}), "slack", server.URL), "spec.type slack")
+	assert.ErrorContains(t, post(t.Context(), NewPool(&secrets{}), "pagerduty", server.URL), "spec.type pagerduty")
 	assert.Empty(t, seen)
 }

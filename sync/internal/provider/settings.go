@@ -20,6 +20,7 @@ type settings struct {
 	address    string
 	credential forge.Credential
 	route      route
+	headers    string
 }
 
 func readSettings(ctx context.Context, api client.Reader, provider *notificationv1.Provider) (settings, error) {
@@ -31,14 +32,9 @@ func readSettings(ctx context.Context, api client.Reader, provider *notification
 		return settings{}, err
 	}
 	s := settings{
-		address: cmp.Or(secret["address"], spec.Address),
-		credential: forge.Credential{
-			Token: secret["token"],
-			App: forge.App{
-				ID: secret["githubAppID"], InstallationID: secret["githubAppInstallationID"],
-				PrivateKey: secret["githubAppPrivateKey"], BaseURL: secret["githubAppBaseURL"],
-			},
-		},
+		address:    cmp.Or(secret["address"], spec.Address),
+		credential: forge.Credential{Token: secret["token"], App: appIn(secret)},
+		headers:    secret["headers"],
 		route: route{
 			ca: cmp.Or(certificates["ca.crt"], certificates["caFile"]), certificate: certificates["tls.crt"], key: certificates["tls.key"],
 			proxy: cmp.Or(proxy["address"], secret["proxy"], spec.Proxy), proxyUser: proxy["username"], proxyPassword: proxy["password"],
@@ -51,18 +47,28 @@ func readSettings(ctx context.Context, api client.Reader, provider *notification
 	return s, nil
 }
 
-// readSecret returns a Secret's values without the newline that editors add.
+func appIn(secret map[string]string) forge.App {
+	return forge.App{
+		ID: secret["githubAppID"], InstallationID: secret["githubAppInstallationID"],
+		PrivateKey: secret["githubAppPrivateKey"], BaseURL: secret["githubAppBaseURL"],
+	}
+}
+
 func readSecret(ctx context.Context, api client.Reader, namespace string, ref *meta.LocalObjectReference) (map[string]string, error) {
-	values := map[string]string{}
-	if ref == nil {
-		return values, nil
-	}
 	var stored corev1.Secret
-	if err := api.Get(ctx, types.NamespacedName{Namespace: namespace, Name: ref.Name}, &stored); err != nil {
-		return nil, err
+	if ref != nil {
+		if err := api.Get(ctx, types.NamespacedName{Namespace: namespace, Name: ref.Name}, &stored); err != nil {
+			return nil, err
+		}
 	}
-	for key, value := range stored.Data {
+	return trimmed(stored.Data), nil
+}
+
+// trimmed returns a Secret's values without the newline that editors add.
+func trimmed(data map[string][]byte) map[string]string {
+	values := map[string]string{}
+	for key, value := range data {
 		values[key] = strings.TrimSpace(string(value))
 	}
-	return values, nil
+	return values
 }

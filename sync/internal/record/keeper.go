@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,6 +34,7 @@ type Object interface {
 // an outdated inventory would lose track of objects.
 type Keeper[T Object] struct {
 	client    client.Client
+	shard     Shard
 	newObject func() T
 
 	mu      sync.Mutex
@@ -39,9 +42,10 @@ type Keeper[T Object] struct {
 }
 
 // NewKeeper returns a Keeper that writes as the given field manager.
-func NewKeeper[T Object](c client.Client, fieldManager string, newObject func() T) *Keeper[T] {
+func NewKeeper[T Object](c client.Client, fieldManager string, shard Shard, newObject func() T) *Keeper[T] {
 	return &Keeper[T]{
 		client:    client.WithFieldOwner(c, fieldManager),
+		shard:     shard,
 		newObject: newObject,
 		written:   map[types.NamespacedName]T{},
 	}
@@ -56,10 +60,14 @@ type Draft[T Object] struct {
 	version string
 }
 
-// Open returns a draft of the newest known version of an object.
+// Open returns a draft of the newest known version of an object. One of another
+// shard is not found.
 func (k *Keeper[T]) Open(ctx context.Context, key types.NamespacedName) (*Draft[T], error) {
 	obj := k.newObject()
 	err := k.client.Get(ctx, key, obj)
+	if err == nil && !k.shard.Has(obj) {
+		err = apierrors.NewNotFound(schema.GroupResource{}, key.Name)
+	}
 
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -127,11 +135,20 @@ func (d *Draft[T]) editFinalizers(ctx context.Context, edit func(client.Object, 
 	return nil
 }
 
+// Release removes the finalizer that Flux puts on a kind for which Lockstep needs none.
+func Release(ctx context.Context, c client.Client, obj client.Object) error {
+	patch := client.MergeFromWithOptions(deepCopy(obj), client.MergeFromWithOptimisticLock{})
+	if !controllerutil.RemoveFinalizer(obj, Finalizer) {
+		return nil
+	}
+	return client.IgnoreNotFound(c.Patch(ctx, obj, patch))
+}
+
 func isNewer(a, b client.Object) bool {
 	order, err := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
 	return err == nil && order > 0
 }
 
-func deepCopy[T Object](obj T) T {
+func deepCopy[T client.Object](obj T) T {
 	return obj.DeepCopyObject().(T) //nolint:forcetypeassert // A copy has the type of its original.
 }

@@ -39,6 +39,8 @@ func assess(status *v1alpha1.ReportStatus, sightings []sighting, now time.Time) 
 	as := &assessment{verdict: &status.Commits[0].Verdict, now: now, stuck: map[string]string{}}
 	for _, s := range sightings {
 		switch a := before[s.name]; {
+		case s.leaving && s.Stage != rollout.Failed && as.verdict.State == v1alpha1.Success:
+			// Deleting an app by hand is no news of the commit, unless that fails.
 		case !s.suspended:
 			as.apps = append(as.apps, as.update(a, s))
 		case a.Affected && a.State != v1alpha1.Success:
@@ -75,7 +77,7 @@ func (as *assessment) update(a v1alpha1.App, s sighting) v1alpha1.App {
 		!decided && a.State == v1alpha1.Failure && s.Change != "" && s.Change != a.Change:
 		a.Fingerprint, a.Affected, a.State, a.Cause, a.Change = s.Fingerprint, true, v1alpha1.Pending, "", ""
 	}
-	if a.State == v1alpha1.Pending && s.Change != "" {
+	if a.State != v1alpha1.Success && s.Change != "" {
 		a.Change = s.Change
 	}
 

@@ -11,7 +11,6 @@ import (
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
-	"github.com/fluxcd/pkg/runtime/predicates"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -43,6 +42,7 @@ type Options struct {
 	Origins     origin.Origins
 	Snapshots   *snapshot.Registry
 	Board       *rollout.Board
+	Shard       record.Shard
 	Concurrency int
 }
 
@@ -50,7 +50,7 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Register adds the controller to a manager.
 func Register(mgr manager.Manager, opts Options) error {
-	r := &reconciler{Options: opts, keeper: record.NewKeeper(mgr.GetClient(), record.FieldManager, func() *v1alpha1.Report { return &v1alpha1.Report{} })}
+	r := &reconciler{Options: opts, keeper: record.NewKeeper(mgr.GetClient(), record.FieldManager, opts.Shard, func() *v1alpha1.Report { return &v1alpha1.Report{} })}
 	// Reports are few, and a dependency can tie one to an app of any source.
 	all := handler.Funcs{
 		CreateFunc: func(ctx context.Context, _ event.CreateEvent, q queue) { r.wakeAll(ctx, q) },
@@ -58,19 +58,17 @@ func Register(mgr manager.Manager, opts Options) error {
 		DeleteFunc: func(ctx context.Context, _ event.DeleteEvent, q queue) { r.wakeAll(ctx, q) },
 	}
 	return builder.ControllerManagedBy(mgr).
-		For(&v1alpha1.Report{}, builder.WithPredicates(
-			predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicates.ReconcileRequestedPredicate{}))).
+		For(&v1alpha1.Report{}, builder.WithPredicates(opts.Shard.News())).
 		Watches(&kustomizev1.Kustomization{}, all).
 		Watches(&sourcev1.GitRepository{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&notificationv1.Provider{}, all).
 		WatchesRawSource(source.Func(func(ctx context.Context, q queue) error {
-			wake := func(types.NamespacedName) { r.wakeAll(ctx, q) }
-			r.Snapshots.Subscribe(wake)
-			r.Board.Subscribe(wake)
+			r.Snapshots.Subscribe(func(snapshot.Source) { r.wakeAll(ctx, q) })
+			r.Board.Subscribe(func(types.NamespacedName) { r.wakeAll(ctx, q) })
 			return nil
 		})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: opts.Concurrency}).
-		Complete(r)
+		Complete(r.keeper.Timed("Report", r))
 }
 
 func (r *reconciler) wakeAll(ctx context.Context, q queue) {

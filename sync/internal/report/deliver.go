@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/link"
@@ -95,5 +97,23 @@ func (p *pass) post(ctx context.Context, repository forge.Repository, v *v1alpha
 		return nil
 	default:
 		return link.Post(ctx, repository, p.status.Context, &v.Verdict, false)
+	}
+}
+
+// closePending has one try at ending what is pending under a context that is given up.
+func (p *pass) closePending(ctx context.Context, description string) {
+	found, trouble := p.Links.Provider(ctx, p.report.Namespace, p.report.Spec.Repository)
+	for i := range p.status.Commits {
+		v := &p.status.Commits[i]
+		if v.Posted != v1alpha1.Pending || trouble != nil {
+			continue
+		}
+		repository, err := p.Links.Providers.Open(ctx, found, provider.Verdict)
+		if err == nil {
+			err = repository.Post(ctx, v.Commit, forge.Status{Context: p.status.Context, State: forge.Failure, Description: description})
+		}
+		if v.Posted = ""; err != nil {
+			log.FromContext(ctx).Error(err, "A status stays pending under its old name", "commit", v.Commit)
+		}
 	}
 }

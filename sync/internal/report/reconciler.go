@@ -108,6 +108,7 @@ func (p *pass) name(ctx context.Context) error {
 		name = "lockstep/" + cluster
 	}
 	if name != p.status.Context && len(p.status.Commits) > 0 {
+		p.closePending(ctx, "No verdict: the status is now called "+name)
 		p.status.Commits[0].Posted = ""
 	}
 	p.status.Context = name
@@ -117,7 +118,7 @@ func (p *pass) name(ctx context.Context) error {
 // judge brings the verdicts up to date with the source and its apps.
 func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository) error {
 	key := client.ObjectKeyFromObject(source)
-	snap, ok := p.Snapshots.Current(key, source.UID)
+	snap, ok := p.Snapshots.Current(source)
 	if !ok {
 		return nil
 	}
@@ -133,8 +134,8 @@ func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository) error 
 	if err != nil {
 		return err
 	}
-	s := survey{board: p.Board, namespace: p.report.Namespace, source: key, revision: snap.Revision, all: all}
-	p.wakeAt = assess(p.status, s.sightings(own), time.Now())
+	s := survey{board: p.Board, shard: p.Shard, namespace: p.report.Namespace, source: key, revision: snap.Revision, all: all}
+	p.wakeAt = assess(p.status, append(s.sightings(ctx, own), s.leavers()...), time.Now())
 	passOn(p.status)
 	return nil
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -14,6 +15,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
+	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
 // A sighting is all that is known of one app at the newest commit.
@@ -23,6 +25,8 @@ type sighting struct {
 	name       string
 	generation int64
 	suspended  bool
+	// leaving is set while a deleted app deletes its objects.
+	leaving bool
 	// seen is false until the app has had a go at the commit.
 	seen bool
 	// outlook matters if it is Blocked.
@@ -42,60 +46,111 @@ const (
 // A survey looks at the apps of one source.
 type survey struct {
 	board     *rollout.Board
+	shard     record.Shard
 	namespace string
 	source    types.NamespacedName
 	revision  string
 	all       map[types.NamespacedName]*kustomizev1.Kustomization
 }
 
-func (s survey) sightings(apps []*kustomizev1.Kustomization) []sighting {
+func (s survey) sightings(ctx context.Context, apps []*kustomizev1.Kustomization) []sighting {
 	outlooks := map[*kustomizev1.Kustomization]outlook{}
 	sightings := make([]sighting, len(apps))
 	for i, ks := range apps {
 		sightings[i] = sighting{name: app.Name(client.ObjectKeyFromObject(ks), s.namespace), generation: ks.Generation, suspended: ks.Spec.Suspend}
 		if sightings[i].Progress, sightings[i].seen = s.progress(ks); sightings[i].Blocked {
-			sightings[i].outlook = s.outlookOf(ks, outlooks)
+			sightings[i].outlook = s.outlookOf(ctx, ks, outlooks)
 		}
 	}
-	slices.SortFunc(sightings, func(a, b sighting) int { return cmp.Compare(a.name, b.name) })
+	slices.SortFunc(sightings, byName)
 	return sightings
 }
 
+// leavers are the source's apps that are deleted, and have objects left to delete.
+func (s survey) leavers() (sightings []sighting) {
+	for key, ks := range s.all {
+		if ks.DeletionTimestamp.IsZero() || !app.Uses(ks, s.source) || !slices.Contains(ks.Finalizers, record.Finalizer) {
+			continue
+		}
+		leaver := sighting{name: app.Name(key, s.namespace), generation: ks.Generation, leaving: true, seen: true}
+		if ready := record.Current(ks, meta.ReadyCondition); ready.Reason == meta.PruneFailedReason {
+			leaver.Stage, leaver.Cause = rollout.Failed, ready.Message
+		}
+		sightings = append(sightings, leaver)
+	}
+	slices.SortFunc(sightings, byName)
+	return sightings
+}
+
+func byName(a, b sighting) int { return cmp.Compare(a.name, b.name) }
+
 func (s survey) progress(ks *kustomizev1.Kustomization) (rollout.Progress, bool) {
 	progress, ok := s.board.Of(ks)
+	if !s.shard.Has(ks) {
+		progress, ok = progressInStatus(ks)
+	}
 	return progress, ok && progress.Revision == s.revision
+}
+
+// progressInStatus is all that can be known of an app of another shard.
+func progressInStatus(ks *kustomizev1.Kustomization) (rollout.Progress, bool) {
+	ready, healthy := record.Current(ks, meta.ReadyCondition), record.Current(ks, meta.HealthyCondition)
+	progress := rollout.Progress{Revision: ks.Status.LastAttemptedRevision, Fingerprint: ready.Reason}
+	if last := ks.Status.History.Latest(); last != nil && ready.Reason != meta.BuildFailedReason && ready.Reason != meta.ArtifactFailedReason {
+		progress.Fingerprint = last.Digest
+	}
+	switch {
+	case ready.Reason == meta.DependencyNotReadyReason:
+		progress.Blocked, progress.Cause = true, ready.Message
+	case ready.Status == metav1.ConditionFalse:
+		progress.Stage, progress.Cause = rollout.Failed, ready.Message
+	case ready.Status != metav1.ConditionTrue:
+		return progress, false // The history is not written until there is an outcome.
+	case healthy.Status == metav1.ConditionFalse:
+		progress.Stage, progress.Cause = rollout.Failed, healthy.Message
+	case healthy.Status != metav1.ConditionUnknown:
+		progress.Stage = rollout.Healthy
+	}
+	return progress, true
 }
 
 // outlookOf follows the dependencies down, since a blocked app says the same
 // whether they are on their way or have failed.
-func (s survey) outlookOf(ks *kustomizev1.Kustomization, known map[*kustomizev1.Kustomization]outlook) outlook {
+func (s survey) outlookOf(ctx context.Context, ks *kustomizev1.Kustomization, known map[*kustomizev1.Kustomization]outlook) outlook {
 	if result, ok := known[ks]; ok {
 		return result
 	}
 	known[ks] = hopeless // That is the answer if a cycle leads back here.
 	result := over
-	for _, key := range app.DependencyKeys(ks) {
-		result = max(result, s.outlookFor(s.all[key], known))
+	for i, key := range app.DependencyKeys(ks) {
+		dependency := s.all[key]
+		switch expr := ks.Spec.DependsOn[i].ReadyExpr; {
+		case dependency == nil:
+			result = hopeless
+		case expr == "" && app.IsReadyFor(dependency, snapshot.Git(s.source), s.revision):
+		case expr == "":
+			result = max(result, s.outlookFor(ctx, dependency, known))
+		default:
+			if met, _ := app.MeetsReadyExpr(ctx, expr, ks, dependency); !met {
+				result = max(result, s.outlookFor(ctx, dependency, known))
+			}
+		}
 	}
 	known[ks] = result
 	return result
 }
 
-func (s survey) outlookFor(dependency *kustomizev1.Kustomization, known map[*kustomizev1.Kustomization]outlook) outlook {
-	if dependency == nil {
-		return hopeless
-	}
+// outlookFor judges a dependency that is in the way.
+func (s survey) outlookFor(ctx context.Context, dependency *kustomizev1.Kustomization, known map[*kustomizev1.Kustomization]outlook) outlook {
 	_, seen := s.progress(dependency)
 	ready := record.Current(dependency, meta.ReadyCondition)
 	switch {
-	case app.IsReadyFor(dependency, s.source, s.revision):
-		return over
-	case dependency.Spec.Suspend:
-		return hopeless
+	case dependency.Spec.Suspend, app.IsReadyFor(dependency, snapshot.Git(s.source), s.revision):
+		return hopeless // It is as ready as it will get.
 	case ready.Status != metav1.ConditionFalse, app.Uses(dependency, s.source) && !seen && ready.Reason != acl.AccessDeniedReason:
 		return open
 	case ready.Reason == meta.DependencyNotReadyReason:
-		return max(open, s.outlookOf(dependency, known))
+		return max(open, s.outlookOf(ctx, dependency, known))
 	default:
 		return hopeless
 	}

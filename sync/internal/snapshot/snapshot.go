@@ -3,76 +3,115 @@
 package snapshot
 
 import (
-	"io/fs"
 	"sync"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/git/files"
 )
+
+// Source names a source of any of Flux's kinds.
+type Source struct {
+	Kind string
+	types.NamespacedName
+}
+
+// Git names a GitRepository.
+func Git(key types.NamespacedName) Source { return Source{sourcev1.GitRepositoryKind, key} }
+
+// String gives Kind/namespace/name.
+func (s Source) String() string { return s.Kind + "/" + s.NamespacedName.String() }
+
+// IsGit reports whether the source is a GitRepository.
+func (s Source) IsGit() bool { return s.Kind == sourcev1.GitRepositoryKind }
 
 // Snapshot is the content of a source at one revision.
 type Snapshot struct {
-	// Files never changes and is safe for concurrent use.
-	Files fs.FS
+	Files *files.FS
 	// Revision has Flux's form, such as main@sha1:<hex>.
 	Revision string
+	// OriginRevision is the commit that an OCI artifact was made from, if it says.
+	OriginRevision string
 	// Digest differs whenever Files does, also within one revision.
 	Digest string
+}
+
+// Entry is what is known of a source. It has a snapshot, a trouble, or both.
+type Entry struct {
+	Snapshot
+	// UID keeps a source that was made again from serving its predecessor's files.
+	UID types.UID
+	// Trouble says why the artifact that another controller offers is not to be had.
+	Trouble string
 }
 
 // Registry holds the current snapshot of each source. The zero value is ready
 // for use.
 type Registry struct {
 	mu          sync.RWMutex
-	current     map[types.NamespacedName]published
-	subscribers []func(source types.NamespacedName)
+	entries     map[Source]Entry
+	subscribers []func(Source)
 }
 
-// published remembers the source's UID, so that a source made again under the
-// same name never serves the files of its predecessor.
-type published struct {
-	uid      types.UID
-	snapshot Snapshot
+// Publish makes s the source's current snapshot.
+func (r *Registry) Publish(source Source, uid types.UID, s Snapshot) {
+	r.update(source, uid, func(e *Entry) { e.Snapshot, e.Trouble = s, "" })
 }
 
-// Publish makes s the source's current snapshot, and tells the subscribers if
-// it is a new one.
-func (r *Registry) Publish(source types.NamespacedName, uid types.UID, s Snapshot) {
+// Fail notes a source's trouble. Its snapshot stays.
+func (r *Registry) Fail(source Source, uid types.UID, trouble string) {
+	r.update(source, uid, func(e *Entry) { e.Trouble = trouble })
+}
+
+// update tells the subscribers if the edit is news.
+func (r *Registry) update(source Source, uid types.UID, edit func(*Entry)) {
 	r.mu.Lock()
-	old := r.current[source]
-	if r.current == nil {
-		r.current = map[types.NamespacedName]published{}
+	last := r.entries[source]
+	next := last
+	if last.UID != uid {
+		next = Entry{UID: uid}
 	}
-	r.current[source] = published{uid, s}
+	edit(&next)
+	if r.entries == nil {
+		r.entries = map[Source]Entry{}
+	}
+	r.entries[source] = next
 	subscribers := r.subscribers
 	r.mu.Unlock()
 
-	if old.uid == uid && old.snapshot.Revision == s.Revision && old.snapshot.Digest == s.Digest {
-		return
-	}
-	for _, notify := range subscribers {
-		notify(source)
+	if last.Files = next.Files; last != next {
+		for _, notify := range subscribers {
+			notify(source)
+		}
 	}
 }
 
 // Withdraw forgets a source.
-func (r *Registry) Withdraw(source types.NamespacedName) {
+func (r *Registry) Withdraw(source Source) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.current, source)
+	delete(r.entries, source)
 }
 
-// Current returns the snapshot that the source with this UID published last.
-func (r *Registry) Current(source types.NamespacedName, uid types.UID) (Snapshot, bool) {
+// Entry is zero for a source of which nothing is known yet.
+func (r *Registry) Entry(source Source) Entry {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if p, ok := r.current[source]; ok && p.uid == uid {
-		return p.snapshot, true
-	}
-	return Snapshot{}, false
+	return r.entries[source]
 }
 
-// Subscribe calls notify for each new snapshot. notify must not block.
-func (r *Registry) Subscribe(notify func(source types.NamespacedName)) {
+// Current returns the snapshot that a GitRepository published last.
+func (r *Registry) Current(repository *sourcev1.GitRepository) (Snapshot, bool) {
+	e := r.Entry(Git(types.NamespacedName{Namespace: repository.Namespace, Name: repository.Name}))
+	if e.UID != repository.UID || e.Files == nil {
+		return Snapshot{}, false
+	}
+	return e.Snapshot, true
+}
+
+// Subscribe calls notify for each source that has news. notify must not block.
+func (r *Registry) Subscribe(notify func(Source)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.subscribers = append(r.subscribers, notify)

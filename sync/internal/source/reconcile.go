@@ -10,8 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	clientrecord "k8s.io/client-go/tools/record"
-	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,12 +23,11 @@ import (
 type draft = record.Draft[*sourcev1.GitRepository]
 
 type reconciler struct {
-	sources   *record.Keeper[*sourcev1.GitRepository]
-	origins   origin.Origins
-	snapshots *snapshot.Registry
-	events    clientrecord.EventRecorder
-	hosts     *hostSlots
-	schedule  schedule
+	Options
+
+	sources  *record.Keeper[*sourcev1.GitRepository]
+	hosts    *hostSlots
+	schedule schedule
 }
 
 // holder names a source by its UID, so that one made again under the same name
@@ -47,129 +44,170 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, nil
 	case err != nil:
 		return ctrl.Result{}, err
+	case !r.owns(d.Object):
+		if err = r.shadow(ctx, d.Object); err == nil {
+			r.schedule.forget(key)
+			return ctrl.Result{}, nil
+		}
 	case !d.Object.DeletionTimestamp.IsZero():
 		r.forget(key)
 		// The sweeper makes up for a failed release, so it holds nothing up.
-		return ctrl.Result{}, errors.Join(r.origins.Mirrors.Release(holder(d.Object)), d.RemoveFinalizer(ctx))
+		return ctrl.Result{}, errors.Join(r.Origins.Mirrors.Release(holder(d.Object)), d.RemoveFinalizer(ctx))
+	default:
+		if err := d.AddFinalizer(ctx); err != nil {
+			return ctrl.Result{}, err
+		}
+		err = r.reconcile(ctx, d)
 	}
-	if err := d.AddFinalizer(ctx); err != nil {
-		return ctrl.Result{}, err
-	}
-
 	// Returning the error would leave the delay to a backoff that knows no interval.
-	err = r.reconcile(ctx, d)
-	if err != nil && !errors.Is(err, errHostBusy) && ctx.Err() == nil {
+	if err != nil && !isMomentary(err) && ctx.Err() == nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Reconciliation failed")
 	}
 	return ctrl.Result{RequeueAfter: r.schedule.after(err, key, d.Object.Spec.Interval.Duration)}, nil
 }
 
 func (r *reconciler) forget(key types.NamespacedName) {
-	r.snapshots.Withdraw(key)
+	r.Snapshots.Withdraw(snapshot.Git(key))
 	r.schedule.forget(key)
+	if r.Shelf != nil {
+		_ = r.Shelf.Clear(shelfPath(key)) // A leftover only costs space.
+	}
 }
 
 func (r *reconciler) reconcile(ctx context.Context, d *draft) error {
 	source := d.Object
-	stored := r.restore(source)
+	stored := r.restore(ctx, source)
 	switch {
 	case !source.Spec.Suspend:
-		return r.poll(ctx, d, origin.Ref(source), source.Spec.Ignore)
-	case source.Status.Artifact == nil, stored && !awaitsStorage(source):
+		return r.poll(ctx, d, origin.Ref(source), origin.Wanted(source))
+	case source.Status.Artifact == nil, stored && origin.IsStored(source) && r.isShelved(source.Status.Artifact):
 		source.Status.ObservedGeneration = source.Generation
 		return d.Save(ctx)
 	}
 	// Suspending a source freezes its revision, and losing the store must not
 	// thaw it.
-	revision, err := git.ParseRevision(source.Status.Artifact.Revision)
+	ref, err := pinned(source)
 	if err != nil {
 		return r.fail(ctx, d, err)
 	}
-	return r.poll(ctx, d, remote.Ref{Commit: revision.Commit.String(), Name: revision.Label}, source.Status.ObservedIgnore)
+	return r.poll(ctx, d, ref, origin.Observed(source))
+}
+
+// pinned selects the commit of a source's artifact.
+func pinned(source *sourcev1.GitRepository) (remote.Ref, error) {
+	revision, err := git.ParseRevision(source.Status.Artifact.Revision)
+	return remote.Ref{Commit: revision.Commit.String(), Name: revision.Label}, err
 }
 
 // restore publishes the artifact in the status from disk, and reports whether it
 // could. It comes before any use of the network, which may hang.
-func (r *reconciler) restore(source *sourcev1.GitRepository) bool {
+func (r *reconciler) restore(ctx context.Context, source *sourcev1.GitRepository) bool {
 	artifact := source.Status.Artifact
 	if artifact == nil {
 		return false
 	}
-	revision, err := git.ParseRevision(artifact.Revision)
-	if err != nil {
+	revision, revisionErr := git.ParseRevision(artifact.Revision)
+	shape, _, shapeErr := r.Origins.Shape(ctx, source, origin.Observed(source))
+	if snap, ok := r.Snapshots.Current(source); ok && len(shape.Includes) > 0 {
+		// What it includes may have moved on, and the files could not be made again.
+		return describes(artifact, snap.Revision, snap.Digest)
+	}
+	if revisionErr != nil || shapeErr != nil {
 		return false
 	}
-	checkout, err := r.origins.Mirrors.Restore(holder(source), revision, ptr.Deref(source.Status.ObservedIgnore, ""))
-	// Another digest is Flux's, whose artifact may have files that ours lacks.
-	if err != nil || !artifact.HasDigest(checkout.Files.Digest()) {
+	checkout, err := r.Origins.Mirrors.Restore(holder(source), revision, shape)
+	if err != nil || !describes(artifact, artifact.Revision, checkout.Files.Digest()) {
 		return false
 	}
 	r.publish(source, checkout)
 	return true
 }
 
-func (r *reconciler) poll(ctx context.Context, d *draft, ref remote.Ref, ignore *string) error {
+func (r *reconciler) poll(ctx context.Context, d *draft, ref remote.Ref, selection origin.Selection) error {
 	source := d.Object
-	checkout, err := r.fetch(ctx, source, git.Query{Ref: ref, Ignore: ptr.Deref(ignore, "")})
-	if errors.Is(err, errHostBusy) {
+	got, err := r.fetch(ctx, source, ref, selection)
+	var signers string
+	if err == nil && !source.Spec.Suspend {
+		signers, err = r.verify(ctx, source, got.Checkout)
+	}
+	var isNew bool
+	if err == nil {
+		isNew, err = r.setArtifact(source, got.Checkout)
+	}
+	if isMomentary(err) {
 		return err
 	} else if err != nil {
 		return r.fail(ctx, d, err)
 	}
 
-	isNew := setArtifact(source, checkout, ignore)
-	recovered := markReady(source)
+	selection.Record(&source.Status)
+	source.Status.IncludedArtifacts = got.included
+	recovered := markReady(source, signers)
 	acknowledgeRequest(source)
 	// The status comes first: a restart goes on from it, and must not find an
 	// older commit there than the cluster has been given.
 	if err := d.Save(ctx); err != nil {
 		return err
 	}
-	r.publish(source, checkout)
+	r.publish(source, got.Checkout)
 	if isNew || recovered {
-		r.announce(ctx, source, checkout, isNew)
+		r.announce(ctx, source, got.Checkout, isNew)
 	}
-	return r.origins.Mirrors.Keep(holder(source), checkout)
+	return r.Origins.Mirrors.Keep(holder(source), got.Checkout)
 }
 
-// fetch completes the query with the source's URL and credentials, and runs it.
-func (r *reconciler) fetch(ctx context.Context, source *sourcev1.GitRepository, query git.Query) (*git.Checkout, error) {
+// fetched is a checkout, and the artifacts that it includes.
+type fetched struct {
+	*git.Checkout
+
+	included []*meta.Artifact
+}
+
+func (r *reconciler) fetch(ctx context.Context, source *sourcev1.GitRepository, ref remote.Ref, selection origin.Selection) (got fetched, err error) {
+	// To pass over such a field could fetch as the wrong identity.
+	if fields := origin.Unsupported(source); fields != "" {
+		return got, fmt.Errorf("%w: %s", errUnsupported, fields)
+	}
 	url, err := remote.ParseURL(source.Spec.URL)
-	if err := errors.Join(checkSupported(source.Spec), err, query.Ref.Validate()); err != nil {
-		return nil, err
+	if err := errors.Join(err, ref.Validate()); err != nil {
+		return got, err
+	}
+	query := git.Query{Ref: ref, WithTag: source.Spec.Verification != nil && source.Spec.Verification.VerifyTag()}
+	if query.Shape, got.included, err = r.Origins.Shape(ctx, source, selection); err != nil {
+		return got, err
 	}
 	release, err := r.hosts.take(url.Host())
 	if err != nil {
-		return nil, err
+		return got, err
 	}
 	defer release()
 
 	ctx, cancel := origin.WithTimeout(ctx, source)
 	defer cancel()
-	if query.Remote, err = r.origins.Remote(ctx, source); err != nil {
-		return nil, err
+	if query.Remote, err = r.Origins.Remote(ctx, source); err == nil {
+		got.Checkout, err = r.Origins.Mirrors.Fetch(ctx, holder(source), query)
 	}
-	return r.origins.Mirrors.Fetch(ctx, holder(source), query)
+	return got, err
 }
 
 // fail records why there is no new snapshot. The last one stays published.
 func (r *reconciler) fail(ctx context.Context, d *draft, cause error) error {
 	source := d.Object
 	isNews := markFailed(source, cause)
-	_, published := r.snapshots.Current(client.ObjectKeyFromObject(source), source.UID)
+	_, published := r.Snapshots.Current(source)
 	markInStorage(source, published)
 	acknowledgeRequest(source)
 	if err := d.Save(ctx); err != nil {
 		return err // Not the cause, which may stall the source before it has said so.
 	}
 	if isNews {
-		r.events.Event(source, corev1.EventTypeWarning, classify(cause).reason, cause.Error())
+		r.Events.Record(source, nil, corev1.EventTypeWarning, classify(cause).reason, cause.Error())
 	}
 	return cause
 }
 
 func (r *reconciler) publish(source *sourcev1.GitRepository, checkout *git.Checkout) {
-	r.snapshots.Publish(client.ObjectKeyFromObject(source), source.UID, snapshot.Snapshot{
+	r.Snapshots.Publish(snapshot.Git(client.ObjectKeyFromObject(source)), source.UID, snapshot.Snapshot{
 		Files:    checkout.Files,
 		Revision: checkout.Revision.String(),
 		Digest:   checkout.Files.Digest(),
@@ -185,9 +223,9 @@ func (r *reconciler) announce(ctx context.Context, source *sourcev1.GitRepositor
 	}
 	message := fmt.Sprintf("stored artifact for commit '%s'", record.Shorten(checkout.Subject, maxSubjectBytes))
 	artifact := source.Status.Artifact
-	r.events.AnnotatedEventf(source, map[string]string{
+	r.Events.Record(source, map[string]string{
 		sourcev1.GroupVersion.Group + "/revision": artifact.Revision,
 		sourcev1.GroupVersion.Group + "/digest":   artifact.Digest,
-	}, corev1.EventTypeNormal, reason, "%s", message)
+	}, corev1.EventTypeNormal, reason, message)
 	ctrl.LoggerFrom(ctx).Info(message, "revision", artifact.Revision)
 }

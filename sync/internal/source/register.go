@@ -3,14 +3,26 @@
 package source
 
 import (
-	"github.com/fluxcd/pkg/runtime/predicates"
+	"context"
+	"reflect"
+	"slices"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
-	clientrecord "k8s.io/client-go/tools/record"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/artifact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/notice"
 	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
@@ -27,9 +39,16 @@ type Options struct {
 	Origins origin.Origins
 	// Snapshots receives the files of each source.
 	Snapshots *snapshot.Registry
-	Events    clientrecord.EventRecorder
+	Events    notice.Recorder
 	// Concurrency is how many sources may talk to one server at a time.
 	Concurrency int
+	Shard       record.Shard
+	// Shelf is nil unless tarballs are served.
+	Shelf *artifact.Shelf
+	// ReadOnly leaves all sources to Flux's source-controller, and follows its artifacts.
+	ReadOnly bool
+	// PreferGit makes their files from Git, and not from its tarballs.
+	PreferGit bool
 }
 
 // Register adds the controller to a manager.
@@ -39,17 +58,64 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	}
 	perHost := max(opts.Concurrency, 1)
 	newSource := func() *sourcev1.GitRepository { return &sourcev1.GitRepository{} }
+	r := &reconciler{
+		Options:  opts,
+		sources:  record.NewKeeper(mgr.GetClient(), fieldManager, record.Shard{}, newSource),
+		hosts:    newHostSlots(perHost),
+		schedule: newSchedule(),
+	}
+	news := builder.WithPredicates(opts.Shard.News())
 	return ctrl.NewControllerManagedBy(mgr).
-		For(newSource(), builder.WithPredicates(
-			predicate.Or(predicate.GenerationChangedPredicate{}, predicates.ReconcileRequestedPredicate{}),
-		)).
+		For(newSource(), builder.WithPredicates(predicate.Or(opts.Shard.News(), predicate.Funcs{UpdateFunc: r.isNewOffer}))).
+		Watches(newSource(), handler.EnqueueRequestsFromMapFunc(r.shadowsUsedBy), news).
+		Watches(&kustomizev1.Kustomization{}, handler.EnqueueRequestsFromMapFunc(r.shadowsUsedBy), news).
+		WatchesRawSource(source.Func(r.wakeIncluders)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: perHost * hostsAtOnce}).
-		Complete(&reconciler{
-			sources:   record.NewKeeper(mgr.GetClient(), fieldManager, newSource),
-			origins:   opts.Origins,
-			snapshots: opts.Snapshots,
-			events:    opts.Events,
-			hosts:     newHostSlots(perHost),
-			schedule:  newSchedule(),
-		})
+		Complete(r.sources.Timed(sourcev1.GitRepositoryKind, r))
+}
+
+func (r *reconciler) isNewOffer(e event.UpdateEvent) bool {
+	before, wasSource := e.ObjectOld.(*sourcev1.GitRepository)
+	after, isSource := e.ObjectNew.(*sourcev1.GitRepository)
+	return wasSource && isSource && !r.owns(after) && !reflect.DeepEqual(before.Status.Artifact, after.Status.Artifact)
+}
+
+// shadowsUsedBy names the sources of other shards that an object needs.
+func (r *reconciler) shadowsUsedBy(ctx context.Context, obj client.Object) (requests []ctrl.Request) {
+	add := func(key types.NamespacedName) {
+		var used sourcev1.GitRepository
+		if r.Origins.Sources.Get(ctx, key, &used, client.UnsafeDisableDeepCopy) == nil && !r.Shard.Has(&used) {
+			requests = append(requests, ctrl.Request{NamespacedName: key})
+		}
+	}
+	switch obj := obj.(type) {
+	case *kustomizev1.Kustomization:
+		add(app.Source(obj).NamespacedName)
+	case *sourcev1.GitRepository:
+		for _, include := range obj.Spec.Include {
+			add(types.NamespacedName{Namespace: obj.Namespace, Name: include.GitRepositoryRef.Name})
+		}
+	}
+	return requests
+}
+
+func (r *reconciler) wakeIncluders(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+	r.Snapshots.Subscribe(func(changed snapshot.Source) {
+		includers, _ := r.includers(ctx, changed.NamespacedName) // The next poll makes up for a failure.
+		for _, key := range includers {
+			queue.Add(ctrl.Request{NamespacedName: key})
+		}
+	})
+	return nil
+}
+
+func (r *reconciler) includers(ctx context.Context, key types.NamespacedName) (keys []types.NamespacedName, err error) {
+	var sources sourcev1.GitRepositoryList
+	err = r.Origins.Sources.List(ctx, &sources, client.InNamespace(key.Namespace), client.UnsafeDisableDeepCopy)
+	for i := range sources.Items {
+		if slices.ContainsFunc(sources.Items[i].Spec.Include, func(include sourcev1.GitRepositoryInclude) bool { return include.GitRepositoryRef.Name == key.Name }) {
+			keys = append(keys, client.ObjectKeyFromObject(&sources.Items[i]))
+		}
+	}
+	return keys, err
 }

@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
 )
 
 const (
@@ -29,7 +31,7 @@ func newSchedule() schedule {
 
 func (s schedule) after(outcome error, source types.NamespacedName, interval time.Duration) time.Duration {
 	switch {
-	case errors.Is(outcome, errHostBusy):
+	case isMomentary(outcome):
 		return busyRetry
 	case outcome == nil:
 		s.forget(source)
@@ -53,6 +55,11 @@ func jittered(interval time.Duration) time.Duration {
 }
 
 var errHostBusy = errors.New("the server has no free slot")
+
+// isMomentary holds for what is no failure, and is tried again at once.
+func isMomentary(err error) bool {
+	return errors.Is(err, errHostBusy) || errors.Is(err, origin.ErrIncludeLoading)
+}
 
 // hostSlots limits the conversations with each server, so that one that hangs
 // cannot occupy every worker. Nobody waits for a slot, for the same reason.

@@ -3,7 +3,6 @@ package source
 import (
 	"errors"
 	"fmt"
-	"path"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -21,43 +20,47 @@ const (
 	emptyRepositoryReason = "EmptyGitRepository"
 )
 
+var errUnsupported = errors.New("not supported")
+
 // A failure is what an error means for the conditions.
 type failure struct {
-	reason string
+	condition, reason string
 	// stalls is true when only a change of the spec can help.
 	stalls bool
 }
 
 func classify(err error) failure {
-	switch {
+	const fetch = sourcev1.FetchFailedCondition
+	switch unverified, isUnverified := errors.AsType[unverifiedError](err); {
+	case isUnverified:
+		return failure{sourcev1.SourceVerifiedCondition, unverified.reason, unverified.reason == invalidModeReason}
+	case errors.Is(err, origin.ErrIncludeMissing):
+		return failure{sourcev1.IncludeUnavailableCondition, "NotFound", false}
+	case errors.Is(err, origin.ErrIncludeEmpty):
+		return failure{sourcev1.IncludeUnavailableCondition, "NoArtifact", false}
+	case errors.Is(err, git.ErrInclude):
+		return failure{sourcev1.StorageOperationFailedCondition, "CopyFailure", false}
+	case errors.Is(err, errPacking):
+		return failure{sourcev1.StorageOperationFailedCondition, sourcev1.ArchiveOperationFailedReason, false}
 	case errors.Is(err, errUnsupported):
-		return failure{reason: record.UnsupportedFieldReason, stalls: true}
-	case errors.Is(err, remote.ErrInvalidURL):
-		return failure{reason: sourcev1.URLInvalidReason, stalls: true}
+		return failure{fetch, record.UnsupportedFieldReason, true}
+	case errors.Is(err, remote.ErrInvalidURL) && !errors.Is(err, git.ErrSubmodule):
+		return failure{fetch, sourcev1.URLInvalidReason, true}
 	case errors.Is(err, remote.ErrInvalidRef):
-		return failure{reason: sourcev1.GitOperationFailedReason, stalls: true}
+		return failure{fetch, sourcev1.GitOperationFailedReason, true}
+	case errors.Is(err, origin.ErrProvider):
+		return failure{fetch, sourcev1.InvalidProviderConfigurationReason, false}
 	case errors.Is(err, remote.ErrInvalidCredentials), errors.Is(err, origin.ErrSecret):
-		return failure{reason: sourcev1.AuthenticationFailedReason}
+		return failure{fetch, sourcev1.AuthenticationFailedReason, false}
 	case errors.Is(err, remote.ErrEmptyRepository):
-		return failure{reason: emptyRepositoryReason}
+		return failure{fetch, emptyRepositoryReason, false}
 	}
-	return failure{reason: sourcev1.GitOperationFailedReason}
+	return failure{fetch, sourcev1.GitOperationFailedReason, false}
 }
 
-// setArtifact records a checkout, and reports whether it is a new one.
-func setArtifact(source *sourcev1.GitRepository, checkout *git.Checkout, ignore *string) bool {
-	source.Status.ObservedIgnore = ignore
-	revision, digest := checkout.Revision.String(), checkout.Files.Digest()
-	if source.Status.Artifact.HasRevision(revision) && source.Status.Artifact.HasDigest(digest) {
-		return false
-	}
-	source.Status.Artifact = &meta.Artifact{
-		Revision:       revision,
-		Digest:         digest,
-		Path:           path.Join("gitrepository", source.Namespace, source.Name, checkout.Revision.Commit.String()),
-		LastUpdateTime: metav1.Now(),
-	}
-	return true
+// setbacks are the conditions that are true while something is wrong.
+var setbacks = []string{
+	sourcev1.FetchFailedCondition, sourcev1.IncludeUnavailableCondition, sourcev1.StorageOperationFailedCondition, sourcev1.ArtifactOutdatedCondition,
 }
 
 func storedMessage(source *sourcev1.GitRepository) string {
@@ -72,20 +75,20 @@ func markInStorage(source *sourcev1.GitRepository, stored bool) {
 	}
 }
 
-// awaitsStorage is true while the status says that the artifact is lost.
-func awaitsStorage(source *sourcev1.GitRepository) bool {
-	return !apimeta.IsStatusConditionTrue(source.Status.Conditions, sourcev1.ArtifactInStorageCondition)
-}
-
-// markReady reports whether the source was failing.
-func markReady(source *sourcev1.GitRepository) (recovered bool) {
+// markReady reports whether the source was failing. Signers is empty if nothing was verified.
+func markReady(source *sourcev1.GitRepository, signers string) (recovered bool) {
 	recovered = apimeta.IsStatusConditionFalse(source.Status.Conditions, meta.ReadyCondition)
 	record.Set(source, meta.ReadyCondition, metav1.ConditionTrue, meta.SucceededReason, storedMessage(source))
 	markInStorage(source, true)
-	record.Remove(source, meta.ReconcilingCondition, meta.StalledCondition, sourcev1.FetchFailedCondition,
-		// Flux may have left these behind.
-		sourcev1.ArtifactOutdatedCondition, sourcev1.StorageOperationFailedCondition,
-		sourcev1.IncludeUnavailableCondition, sourcev1.SourceVerifiedCondition)
+	record.Remove(source, meta.ReconcilingCondition, meta.StalledCondition)
+	record.Remove(source, setbacks...)
+	if signers != "" {
+		record.Set(source, sourcev1.SourceVerifiedCondition, metav1.ConditionTrue, meta.SucceededReason, signers)
+		source.Status.SourceVerificationMode = new(source.Spec.Verification.GetMode())
+	} else if source.Spec.Verification == nil {
+		record.Remove(source, sourcev1.SourceVerifiedCondition)
+		source.Status.SourceVerificationMode = nil
+	}
 	source.Status.ObservedGeneration = source.Generation
 	return recovered
 }
@@ -103,7 +106,15 @@ func markFailed(source *sourcev1.GitRepository, err error) (isNews bool) {
 		record.Set(source, meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingWithRetryReason, "reconciliation in progress")
 		record.Remove(source, meta.StalledCondition)
 	}
-	record.Set(source, sourcev1.FetchFailedCondition, metav1.ConditionTrue, f.reason, err.Error())
+	status := metav1.ConditionFalse
+	for _, setback := range setbacks {
+		if setback == f.condition {
+			status = metav1.ConditionTrue
+		} else {
+			record.Remove(source, setback)
+		}
+	}
+	record.Set(source, f.condition, status, f.reason, err.Error())
 	return isNews
 }
 

@@ -26,6 +26,8 @@ type rules struct {
 	layers []layer
 	// key identifies the layers. It is empty when there are only the defaults.
 	key string
+	// off is set if not even a .sourceignore counts.
+	off bool
 }
 
 // A layer is patterns that apply to paths less their first depth elements.
@@ -89,10 +91,14 @@ func (r *Reader) ignoreFile(entries tree) (plumbing.Hash, []gitignore.Pattern, e
 	return entry.Hash, patterns, err
 }
 
-// parsePatterns obeys a byte-order mark, which would otherwise become part of
-// the first pattern.
-func parsePatterns(content []byte) ([]gitignore.Pattern, error) {
+// Text obeys a byte-order mark, which would otherwise become part of the first line.
+func Text(content []byte) (string, error) {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
+	return text, err
+}
+
+func parsePatterns(content []byte) ([]gitignore.Pattern, error) {
+	text, err := Text(content)
 	if err != nil {
 		return nil, fmt.Errorf("decoding ignore patterns: %w", err)
 	}
@@ -101,7 +107,7 @@ func parsePatterns(content []byte) ([]gitignore.Pattern, error) {
 
 // with adds the .sourceignore of a folder at depth.
 func (r rules) with(file plumbing.Hash, depth int, patterns []gitignore.Pattern) rules {
-	if len(patterns) == 0 {
+	if len(patterns) == 0 || r.off {
 		return r
 	}
 	return rules{

@@ -77,23 +77,33 @@ func (r *Reader) find(root node, name string) (node, error) {
 	return n, err
 }
 
-// list returns a folder's visible entries.
 func (r *Reader) list(n node) ([]fs.DirEntry, error) {
+	children, err := r.children(n)
+	listing := make([]fs.DirEntry, len(children))
+	for i, child := range children {
+		listing[i] = info{child.TreeEntry, r.objects}
+	}
+	return listing, err
+}
+
+// children returns a folder's visible entries.
+func (r *Reader) children(n node) ([]node, error) {
 	parent, err := r.enter(n)
 	if err != nil {
 		return nil, err
 	}
-	listing := make([]fs.DirEntry, 0, len(parent.entries))
+	children := make([]node, 0, len(parent.entries))
 	for _, entry := range parent.entries {
-		visible, err := r.visible(parent.child(entry))
+		child := parent.child(entry)
+		visible, err := r.visible(child)
 		if err != nil {
 			return nil, err
 		}
 		if visible {
-			listing = append(listing, info{entry, r.objects})
+			children = append(children, child)
 		}
 	}
-	return listing, nil
+	return children, nil
 }
 
 // visible mirrors Flux's tarball, which judges each path on its own: a folder

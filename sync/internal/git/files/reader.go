@@ -18,6 +18,7 @@ import (
 // Objects reads Git objects. It must be safe for concurrent use, and none of its
 // errors may match fs.ErrNotExist.
 type Objects interface {
+	Has(plumbing.Hash) bool
 	Tree(plumbing.Hash) ([]object.TreeEntry, error)
 	Blob(plumbing.Hash) ([]byte, error)
 	Size(plumbing.Hash) (int64, error)
@@ -56,11 +57,20 @@ func (r *Reader) FS(root plumbing.Hash, ignore string) (*FS, error) {
 	if err != nil {
 		return nil, err
 	}
+	return r.newFS(root, rules, ignore), nil
+}
+
+// WholeFS returns the tree root with nothing ignored.
+func (r *Reader) WholeFS(root plumbing.Hash) *FS {
+	return r.newFS(root, rules{off: true}, "\x00whole")
+}
+
+func (r *Reader) newFS(root plumbing.Hash, rules rules, ignore string) *FS {
 	return &FS{
 		reader: r,
 		root:   node{TreeEntry: object.TreeEntry{Name: ".", Mode: filemode.Dir, Hash: root}, rules: rules},
 		digest: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(root.String()+ignore))),
-	}, nil
+	}
 }
 
 // A tree is a folder's files and folders, sorted by name.

@@ -22,17 +22,15 @@ func (e *ConflictError) Error() string { return "both sides changed " + strings.
 // Result is a merged tree. It has the objects that the merge made, on top of
 // those that it read.
 type Result struct {
-	Root plumbing.Hash
+	*files.Draft
 
-	stored    files.Objects
-	trees     map[plumbing.Hash][]object.TreeEntry
-	blobs     map[plumbing.Hash][]byte
+	Root      plumbing.Hash
 	conflicts []string
 }
 
 // Trees merges what ours and theirs each made of base.
 func Trees(stored files.Objects, base, ours, theirs plumbing.Hash) (*Result, error) {
-	r := &Result{stored: stored, trees: map[plumbing.Hash][]object.TreeEntry{}, blobs: map[plumbing.Hash][]byte{}}
+	r := &Result{Draft: files.NewDraft(stored)}
 	root, err := r.folders("", versions{{Mode: filemode.Dir, Hash: base}, {Mode: filemode.Dir, Hash: ours}, {Mode: filemode.Dir, Hash: theirs}})
 	if err == nil && len(r.conflicts) > 0 {
 		err = &ConflictError{r.conflicts}
@@ -53,7 +51,7 @@ func (r *Result) entry(at string, v versions) (object.TreeEntry, error) {
 		return theirs, nil
 	case isFolderOrAbsent(ours) && isFolderOrAbsent(theirs):
 		merged, err := r.folders(at, v)
-		if len(r.trees[merged.Hash]) == 0 {
+		if merged.Hash == r.AddFolder(nil) {
 			return object.TreeEntry{}, err
 		}
 		return merged, err
@@ -74,7 +72,7 @@ func (r *Result) folders(at string, v versions) (object.TreeEntry, error) {
 		if folder.Mode != filemode.Dir {
 			continue
 		}
-		entries, err := r.stored.Tree(folder.Hash)
+		entries, err := r.Tree(folder.Hash)
 		if err != nil {
 			return object.TreeEntry{}, err
 		}
@@ -85,7 +83,6 @@ func (r *Result) folders(at string, v versions) (object.TreeEntry, error) {
 		}
 	}
 	var merged []object.TreeEntry
-	var listing []byte
 	for _, name := range slices.Sorted(maps.Keys(children)) {
 		entry, err := r.entry(path.Join(at, name), children[name])
 		if err != nil {
@@ -93,19 +90,15 @@ func (r *Result) folders(at string, v versions) (object.TreeEntry, error) {
 		}
 		if !entry.Hash.IsZero() {
 			merged = append(merged, entry)
-			listing = slices.Concat(listing, entry.Mode.Bytes(), entry.Hash[:], []byte(name), []byte{0})
 		}
 	}
-	// The hash only has to follow the content: this tree never meets Git.
-	hash := plumbing.ComputeHash(plumbing.TreeObject, listing)
-	r.trees[hash] = merged
-	return object.TreeEntry{Name: path.Base(at), Mode: filemode.Dir, Hash: hash}, nil
+	return object.TreeEntry{Name: path.Base(at), Mode: filemode.Dir, Hash: r.AddFolder(merged)}, nil
 }
 
 func (r *Result) files(at string, v versions) (object.TreeEntry, error) {
 	var texts [3]string
 	for side, file := range v {
-		content, err := r.stored.Blob(file.Hash)
+		content, err := r.Blob(file.Hash)
 		if err != nil {
 			return object.TreeEntry{}, err
 		}
@@ -116,31 +109,6 @@ func (r *Result) files(at string, v versions) (object.TreeEntry, error) {
 		r.conflicts = append(r.conflicts, at)
 	}
 	merged := v[1]
-	merged.Hash = plumbing.ComputeHash(plumbing.BlobObject, []byte(text))
-	r.blobs[merged.Hash] = []byte(text)
+	merged.Hash = r.AddFile([]byte(text))
 	return merged, nil
-}
-
-// Tree implements files.Objects.
-func (r *Result) Tree(hash plumbing.Hash) ([]object.TreeEntry, error) {
-	if entries, ok := r.trees[hash]; ok {
-		return slices.Clone(entries), nil
-	}
-	return r.stored.Tree(hash)
-}
-
-// Blob implements files.Objects.
-func (r *Result) Blob(hash plumbing.Hash) ([]byte, error) {
-	if content, ok := r.blobs[hash]; ok {
-		return slices.Clone(content), nil
-	}
-	return r.stored.Blob(hash)
-}
-
-// Size implements files.Objects.
-func (r *Result) Size(hash plumbing.Hash) (int64, error) {
-	if content, ok := r.blobs[hash]; ok {
-		return int64(len(content)), nil
-	}
-	return r.stored.Size(hash)
 }

@@ -31,22 +31,28 @@ func httpDialer(address url.URL, c Credentials) (dialer, error) {
 	if err != nil {
 		return nil, err
 	}
+	proxy := http.ProxyFromEnvironment
+	if address, err := c.Proxy.url(); err != nil {
+		return nil, err
+	} else if address != nil {
+		proxy = http.ProxyURL(address)
+	}
 	return func(ctx context.Context) (conversation, error) {
 		// go-git rewrites the endpoint on a redirect, so each session has its own.
 		endpoint, err := transport.NewEndpoint(strings.TrimSuffix(address.String(), "/"))
 		if err != nil {
 			return nil, err
 		}
-		client := githttp.NewClient(&http.Client{Transport: socketsUntil(ctx, tlsConfig)})
+		client := githttp.NewClient(&http.Client{Transport: socketsUntil(ctx, tlsConfig, proxy)})
 		return client.NewUploadPackSession(endpoint, auth)
 	}, nil
 }
 
 // socketsUntil returns a transport whose sockets close when ctx ends, so that
 // none outlives its session or serves other credentials.
-func socketsUntil(ctx context.Context, config *tls.Config) *http.Transport {
+func socketsUntil(ctx context.Context, config *tls.Config, proxy func(*http.Request) (*url.URL, error)) *http.Transport {
 	return &http.Transport{
-		Proxy:           http.ProxyFromEnvironment,
+		Proxy:           proxy,
 		TLSClientConfig: config,
 		// net/http detaches the context that it passes here from the request's.
 		DialContext: func(_ context.Context, _, address string) (net.Conn, error) {

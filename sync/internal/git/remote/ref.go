@@ -48,6 +48,11 @@ func (r Ref) FollowedBranch() string {
 	}
 }
 
+// FollowsTag reports whether a tag leads to the commit.
+func (r Ref) FollowsTag() bool {
+	return r.Commit == "" && (strings.HasPrefix(r.Name, tagPrefix) || r.Name == "" && r.Tag+r.SemVer != "")
+}
+
 // Validate reports what is wrong with the deciding field.
 func (r Ref) Validate() error {
 	switch {

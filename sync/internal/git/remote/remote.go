@@ -33,6 +33,11 @@ type Credentials struct {
 
 	Identity   string
 	KnownHosts string
+
+	Proxy Proxy
+	// Issuer stands for a Password that is a short-lived token, so that the next
+	// token finds the same mirror.
+	Issuer string
 }
 
 // URL is the address of a repository. It prints without its userinfo.

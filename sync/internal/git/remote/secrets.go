@@ -14,8 +14,12 @@ import (
 // Fingerprint is equal for two remotes only if their URLs and credentials are.
 // The salt keeps a reader of the result from testing guesses at a password.
 func (r *Remote) Fingerprint(salt []byte) string {
+	lasting := r.credentials
+	if lasting.Issuer != "" {
+		lasting.Password = ""
+	}
 	mac := hmac.New(sha256.New, salt)
-	mac.Write(fmt.Appendf(nil, "%q %q", r.url, r.credentials))
+	mac.Write(fmt.Appendf(nil, "%q %q", r.url, lasting))
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
@@ -48,7 +52,7 @@ func (r *Remote) publishable(err error) error {
 
 // secrets lists the forms in which the credentials reach a server.
 func (c Credentials) secrets() []string {
-	secrets := []string{c.BearerToken}
+	secrets := []string{c.BearerToken, c.Proxy.Password}
 	if c.Identity != "" || c.Username == "" {
 		return secrets
 	}

@@ -33,6 +33,10 @@ func sshDialer(address url.URL, c Credentials) (dialer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("'known_hosts': %w", err)
 	}
+	dial, err := c.Proxy.socks()
+	if err != nil {
+		return nil, err
+	}
 	server := net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "22"))
 	config := &ssh.ClientConfig{
 		User:            cmp.Or(c.Username, "git"),
@@ -44,7 +48,7 @@ func sshDialer(address url.URL, c Credentials) (dialer, error) {
 	command := transport.UploadPackServiceName + " " + shellQuote(address.Path)
 
 	return func(ctx context.Context) (conversation, error) {
-		socket, err := dialUntil(ctx, server)
+		socket, err := dial(ctx, server)
 		if err != nil {
 			return nil, err
 		}

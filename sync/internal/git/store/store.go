@@ -176,6 +176,19 @@ func (s *Store) Tree(hash plumbing.Hash) ([]object.TreeEntry, error) {
 	return tree.Entries, nil
 }
 
+// Tag returns an annotated tag's fields.
+func (s *Store) Tag(hash plumbing.Hash) (*object.Tag, error) {
+	encoded, err := s.object(hash)
+	if err != nil {
+		return nil, err
+	}
+	var tag object.Tag
+	if err := tag.Decode(encoded); err != nil {
+		return nil, fmt.Errorf("reading tag %s: %w", hash, err)
+	}
+	return &tag, nil
+}
+
 // Commit returns a commit's fields. Its methods that load other objects do not
 // work.
 func (s *Store) Commit(hash plumbing.Hash) (*object.Commit, error) {

@@ -1,0 +1,90 @@
+// Package compat says what Lockstep lacks for an object that was written for Flux.
+package compat
+
+import (
+	"fmt"
+	"slices"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	receiverv1 "github.com/fluxcd/notification-controller/api/v1"
+	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
+	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/receiver"
+)
+
+// Kinds are those of Flux that Lockstep reconciles.
+var Kinds = []schema.GroupVersionKind{
+	sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind),
+	kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind),
+	notificationv1.GroupVersion.WithKind(notificationv1.ProviderKind),
+	notificationv1.GroupVersion.WithKind(notificationv1.AlertKind),
+	receiverv1.GroupVersion.WithKind(receiverv1.ReceiverKind),
+}
+
+// Controllers names, for each of Flux's other kinds, the controller that has to stay.
+var Controllers = map[schema.GroupKind]string{
+	{Group: "source.toolkit.fluxcd.io", Kind: "OCIRepository"}:        "source-controller",
+	{Group: "source.toolkit.fluxcd.io", Kind: "Bucket"}:               "source-controller",
+	{Group: "source.toolkit.fluxcd.io", Kind: "HelmRepository"}:       "source-controller",
+	{Group: "source.toolkit.fluxcd.io", Kind: "HelmChart"}:            "source-controller",
+	{Group: "source.extensions.fluxcd.io", Kind: "ArtifactGenerator"}: "source-watcher",
+	{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}:            "helm-controller",
+	{Group: "image.toolkit.fluxcd.io", Kind: "ImageRepository"}:       "image-reflector-controller",
+	{Group: "image.toolkit.fluxcd.io", Kind: "ImagePolicy"}:           "image-reflector-controller",
+	{Group: "image.toolkit.fluxcd.io", Kind: "ImageUpdateAutomation"}: "image-automation-controller",
+}
+
+// Finding is what an object needs beyond Lockstep.
+type Finding struct {
+	// Lack names what Lockstep does not implement.
+	Lack string
+	// Controller is the one of Flux that can go on serving the object. It is empty if
+	// only kustomize-controller could, which Lockstep replaces.
+	Controller string
+}
+
+// Check returns the zero Finding for an object that Lockstep serves, or that is not Flux's.
+func Check(obj *unstructured.Unstructured) (Finding, error) {
+	gvk := obj.GroupVersionKind()
+	if controller := Controllers[gvk.GroupKind()]; controller != "" {
+		return Finding{"the kind " + gvk.Kind, controller}, nil
+	}
+	i := slices.IndexFunc(Kinds, func(served schema.GroupVersionKind) bool { return served.GroupKind() == gvk.GroupKind() })
+	switch {
+	case i < 0:
+		return Finding{}, nil
+	case gvk != Kinds[i]:
+		return Finding{Lack: fmt.Sprintf("the version %s; `flux migrate` rewrites it to %s", gvk.Version, Kinds[i].Version)}, nil
+	}
+	// A patch need not repeat the type.
+	switch _, typed, _ := unstructured.NestedString(obj.Object, "spec", "type"); {
+	case gvk.Kind == sourcev1.GitRepositoryKind:
+		return check(obj, origin.Unsupported, "source-controller")
+	case gvk.Kind == kustomizev1.KustomizationKind:
+		return check(obj, app.UnsupportedFields, "")
+	case gvk.Kind == notificationv1.ProviderKind && typed:
+		return check(obj, provider.Unsupported, "notification-controller")
+	case gvk.Kind == receiverv1.ReceiverKind && typed:
+		return check(obj, receiver.Unsupported, "notification-controller")
+	default:
+		return Finding{}, nil
+	}
+}
+
+func check[T any](obj *unstructured.Unstructured, unsupported func(*T) string, controller string) (Finding, error) {
+	var typed T
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &typed); err != nil {
+		return Finding{}, err
+	}
+	if lack := unsupported(&typed); lack != "" {
+		return Finding{lack, controller}, nil
+	}
+	return Finding{}, nil
+}

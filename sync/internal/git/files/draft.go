@@ -1,0 +1,185 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// A Draft makes new trees in memory, out of those in some stores. Once nothing
+// more is added to it, it is safe for concurrent use.
+type Draft struct {
+	stores []Objects
+	trees  map[plumbing.Hash][]object.TreeEntry
+	blobs  map[plumbing.Hash][]byte
+}
+
+// NewDraft returns a draft on top of stores.
+func NewDraft(stores ...Objects) *Draft {
+	return &Draft{stores: stores, trees: map[plumbing.Hash][]object.TreeEntry{}, blobs: map[plumbing.Hash][]byte{}}
+}
+
+// Use lets the draft's trees refer to the objects of another store.
+func (d *Draft) Use(store Objects) {
+	if !slices.Contains(d.stores, store) {
+		d.stores = append(d.stores, store)
+	}
+}
+
+// AddFile returns the hash of a new file.
+func (d *Draft) AddFile(content []byte) plumbing.Hash {
+	hash := plumbing.ComputeHash(plumbing.BlobObject, content)
+	d.blobs[hash] = content
+	return hash
+}
+
+// AddFolder returns the hash of a new folder. That only has to follow the content:
+// it never meets Git.
+func (d *Draft) AddFolder(entries []object.TreeEntry) plumbing.Hash {
+	slices.SortFunc(entries, func(a, b object.TreeEntry) int { return strings.Compare(a.Name, b.Name) })
+	var listing []byte
+	for _, entry := range entries {
+		listing = fmt.Appendf(listing, "%s %s %s\x00", entry.Mode, entry.Hash, entry.Name)
+	}
+	hash := plumbing.ComputeHash(plumbing.TreeObject, listing)
+	d.trees[hash] = entries
+	return hash
+}
+
+// AddFiles returns the hash of a new folder with files at these paths. A path that
+// ends in a slash makes only the folder.
+func (d *Draft) AddFiles(contents map[string][]byte) plumbing.Hash {
+	entries, folders := map[string]object.TreeEntry{}, map[string]map[string][]byte{}
+	for name, content := range contents {
+		switch folder, rest, nested := strings.Cut(name, "/"); {
+		case name == "":
+		case !nested:
+			entries[name] = object.TreeEntry{Name: name, Mode: filemode.Regular, Hash: d.AddFile(content)}
+		case folders[folder] == nil:
+			folders[folder] = map[string][]byte{rest: content}
+		default:
+			folders[folder][rest] = content
+		}
+	}
+	for name, inside := range folders {
+		entries[name] = object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: d.AddFiles(inside)}
+	}
+	return d.AddFolder(slices.Collect(maps.Values(entries)))
+}
+
+// Copy returns a file or folder of another filesystem, as that shows it.
+func (d *Draft) Copy(from *FS, name string) (object.TreeEntry, error) {
+	d.Use(from.reader.objects)
+	return at(from, "copy", name, func(n node) (object.TreeEntry, error) { return d.copy(from.reader, n) })
+}
+
+func (d *Draft) copy(r *Reader, n node) (object.TreeEntry, error) {
+	if !n.isDir() {
+		return n.TreeEntry, nil
+	}
+	children, err := r.children(n)
+	entries := make([]object.TreeEntry, len(children))
+	for i := 0; i < len(children) && err == nil; i++ {
+		entries[i], err = d.copy(r, children[i])
+	}
+	return object.TreeEntry{Name: n.Name, Mode: filemode.Dir, Hash: d.AddFolder(entries)}, err
+}
+
+// Find returns what a tree has at a path, be it a link or a submodule. If there is
+// nothing, the error is fs.ErrNotExist.
+func (d *Draft) Find(root plumbing.Hash, name string) (object.TreeEntry, error) {
+	entry := object.TreeEntry{Mode: filemode.Dir, Hash: root}
+	if name == "." {
+		return entry, nil
+	}
+	for element := range strings.SplitSeq(name, "/") {
+		if entry.Mode != filemode.Dir {
+			return object.TreeEntry{}, fs.ErrNotExist
+		}
+		entries, err := d.Tree(entry.Hash)
+		if err != nil {
+			return object.TreeEntry{}, err
+		}
+		i := slices.IndexFunc(entries, func(e object.TreeEntry) bool { return e.Name == element })
+		if i < 0 {
+			return object.TreeEntry{}, fs.ErrNotExist
+		}
+		entry = entries[i]
+	}
+	return entry, nil
+}
+
+// Put returns a tree like root that has the entry at a path.
+func (d *Draft) Put(root plumbing.Hash, name string, entry object.TreeEntry) (plumbing.Hash, error) {
+	if name == "." {
+		if entry.Mode != filemode.Dir {
+			return root, errors.New("a file cannot be the root")
+		}
+		return entry.Hash, nil
+	}
+	entries, err := d.Tree(root)
+	if err != nil {
+		return root, err
+	}
+	first, rest, nested := strings.Cut(name, "/")
+	i := slices.IndexFunc(entries, func(e object.TreeEntry) bool { return e.Name == first })
+	if i < 0 {
+		i, entries = len(entries), append(entries, object.TreeEntry{Mode: filemode.Dir, Hash: d.AddFolder(nil)})
+	}
+	if nested {
+		if entries[i].Mode != filemode.Dir {
+			return root, fmt.Errorf("%s is no folder", first)
+		}
+		hash, err := d.Put(entries[i].Hash, rest, entry)
+		if err != nil {
+			return root, err
+		}
+		entry = object.TreeEntry{Mode: filemode.Dir, Hash: hash}
+	}
+	entry.Name = first
+	entries[i] = entry
+	return d.AddFolder(entries), nil
+}
+
+// Has implements Objects.
+func (d *Draft) Has(hash plumbing.Hash) bool {
+	_, isTree := d.trees[hash]
+	_, isBlob := d.blobs[hash]
+	return isTree || isBlob || slices.ContainsFunc(d.stores, func(s Objects) bool { return s.Has(hash) })
+}
+
+// Tree implements Objects.
+func (d *Draft) Tree(hash plumbing.Hash) ([]object.TreeEntry, error) {
+	if entries, ok := d.trees[hash]; ok {
+		return slices.Clone(entries), nil
+	}
+	return d.home(hash).Tree(hash)
+}
+
+// Blob implements Objects.
+func (d *Draft) Blob(hash plumbing.Hash) ([]byte, error) {
+	if content, ok := d.blobs[hash]; ok {
+		return slices.Clone(content), nil
+	}
+	return d.home(hash).Blob(hash)
+}
+
+// Size implements Objects.
+func (d *Draft) Size(hash plumbing.Hash) (int64, error) {
+	if content, ok := d.blobs[hash]; ok {
+		return int64(len(content)), nil
+	}
+	return d.home(hash).Size(hash)
+}
+
+// home returns the store that has an object, or else one to say that it is damaged.
+func (d *Draft) home(hash plumbing.Hash) Objects {
+	return d.stores[max(0, slices.IndexFunc(d.stores, func(s Objects) bool { return s.Has(hash) }))]
+}

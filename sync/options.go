@@ -1,0 +1,59 @@
+package sync
+
+import (
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Options configures the controllers.
+type Options struct {
+	// ClusterName tells this cluster's commit statuses from those of others.
+	ClusterName string
+	// Namespace must be set if the manager's cache is limited to that one namespace.
+	Namespace string
+	// Shard selects the objects to reconcile. Nil selects all.
+	Shard labels.Selector
+	// StoragePath is the folder for Git stores. Its content may be lost at any time.
+	StoragePath string
+	// Concurrency is the number of workers of each controller.
+	Concurrency int
+	// CustomStageKinds are applied after classes and before everything else,
+	// written as "group/Kind,group/Kind".
+	CustomStageKinds string
+	// OverrideManagers are field managers whose edits are undone like kubectl's.
+	OverrideManagers []string
+
+	// DefaultServiceAccount is impersonated for Kustomizations that name none.
+	DefaultServiceAccount string
+	// NoCrossNamespaceRefs confines sources, Alerts and Receivers to their own namespace.
+	NoCrossNamespaceRefs bool
+	// NoRemoteBases fails a build that names a base by URL.
+	NoRemoteBases bool
+	// InsecureKubeconfigExec lets a Kustomization's kubeconfig run a command.
+	InsecureKubeconfigExec bool
+	// InsecureKubeconfigTLS lets it skip the verification of its server.
+	InsecureKubeconfigTLS bool
+
+	// OwnNamespace and OwnDefinitions, which names CRDs, are never pruned.
+	OwnNamespace   string
+	OwnDefinitions []string
+	// Replaces names the Deployments of Flux that are never applied.
+	Replaces []string
+
+	// ArtifactAddress is where to serve tarballs, and empty to build none. Others
+	// reach them at ArtifactHost, which defaults to the address.
+	ArtifactAddress, ArtifactHost string
+	// WebhookAddress and EventAddress are where to listen, or empty.
+	WebhookAddress, EventAddress string
+
+	// Flux is the work that Lockstep leaves to Flux's own controllers.
+	Flux Neighbours
+	// Observe writes nothing, and logs where Lockstep would differ from Flux.
+	Observe bool
+}
+
+// Neighbours says which of Flux's controllers run.
+type Neighbours struct {
+	Source, Kustomize bool
+	// EventsURL is that of notification-controller, or empty.
+	EventsURL string
+}
