@@ -6,8 +6,13 @@ import (
 	"os"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/reconcilers"
+	"github.com/lockstep-gitops/lockstep/sync"
 )
 
 // clusterFlags find the cluster as kubectl does, or from inside a pod.
@@ -39,6 +44,28 @@ func (f *clusterFlags) restConfig() (*rest.Config, error) {
 	config.QPS = -1
 	config.WarningHandlerWithContext = warningLog{}
 	return config, nil
+}
+
+// client has no cache.
+func (f *clusterFlags) client() (client.WithWatch, error) {
+	config, err := f.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	scheme, err := newScheme()
+	if err != nil {
+		return nil, err
+	}
+	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
+	if err != nil {
+		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
+	}
+	return c, nil
+}
+
+func newScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	return scheme, errors.Join(sync.AddToScheme(scheme), reconcilers.AddToScheme(scheme))
 }
 
 // inPod reports whether this process runs in a pod and uses the pod's account.

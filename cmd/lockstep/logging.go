@@ -37,6 +37,7 @@ func (f *logFlags) start(out io.Writer, inPod bool) error {
 	var handler slog.Handler
 	switch {
 	case f.encoding == "json", f.encoding == "" && inPod:
+		options.ReplaceAttr = asFluxField
 		handler = slog.NewJSONHandler(out, options)
 	case f.encoding == "console", f.encoding == "":
 		handler = slog.NewTextHandler(out, options)
@@ -47,6 +48,23 @@ func (f *logFlags) start(out io.Writer, inPod bool) error {
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 	return nil
+}
+
+// asFluxField gives a field the name and form that `flux logs` and Flux's dashboards read.
+func asFluxField(groups []string, field slog.Attr) slog.Attr {
+	level, isLevel := field.Value.Any().(slog.Level)
+	switch {
+	case len(groups) > 0:
+	case field.Key == slog.TimeKey && field.Value.Kind() == slog.KindTime:
+		return slog.String("ts", field.Value.Time().UTC().Format("2006-01-02T15:04:05.000Z07:00"))
+	case isLevel && level < slog.LevelInfo:
+		return slog.String(field.Key, "debug")
+	case isLevel:
+		return slog.String(field.Key, strings.ToLower(level.String()))
+	case field.Key == "err":
+		field.Key = "error"
+	}
+	return field
 }
 
 // warningLog logs the API server's warnings, such as those of deprecated versions.

@@ -28,7 +28,9 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newAdoptCommand(),
 		newBuildCommand(),
+		newCheckCommand(),
 		newInstallCommand(),
 		newRunCommand(),
 	)

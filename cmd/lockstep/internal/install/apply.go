@@ -5,14 +5,19 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -24,13 +29,15 @@ const (
 
 // Apply applies the objects in order, names each on out, and returns once the
 // cluster serves the kinds that they define. Unless force is set, it changes
-// nothing if it would overwrite another tool's work, such as Flux's own CRDs.
+// nothing if it would overwrite another tool's work. CRDs that came with
+// Flux are left as they are.
 func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstructured, force bool, out io.Writer) error {
 	apply := func(obj *unstructured.Unstructured, options ...client.ApplyOption) error {
 		options = append(options, client.FieldOwner(fieldManager))
 		return c.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), options...)
 	}
 	if !force {
+		objects = slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool { return cameWithFlux(ctx, c, obj) })
 		for _, obj := range objects {
 			if err := apply(obj, client.DryRunAll); apierrors.IsConflict(err) {
 				return fmt.Errorf("%s is managed by another tool, so nothing was changed; --force-conflicts takes it over: %w",
@@ -56,9 +63,34 @@ func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstruc
 	return nil
 }
 
+// cameWithFlux reports whether another tool has installed one of Flux's CRDs, in the
+// version that Lockstep reads.
+func cameWithFlux(ctx context.Context, c client.Client, obj *unstructured.Unstructured) bool {
+	live := obj.DeepCopy()
+	if !isOfFlux(obj) || c.Get(ctx, client.ObjectKeyFromObject(obj), live) != nil {
+		return false
+	}
+	isOurs := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager }
+	isFluxes := func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == "kustomize-controller" || entry.Manager == "flux"
+	}
+	managers := live.GetManagedFields()
+	return versionsOf(live).IsSuperset(versionsOf(obj)) && (!slices.ContainsFunc(managers, isOurs) || slices.ContainsFunc(managers, isFluxes))
+}
+
+func versionsOf(crd *unstructured.Unstructured) sets.Set[string] {
+	var typed apiextensionsv1.CustomResourceDefinition
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(crd.Object, &typed) // What is no CRD has no versions.
+	names := sets.New[string]()
+	for _, version := range typed.Spec.Versions {
+		names.Insert(version.Name)
+	}
+	return names
+}
+
 // CheckServed fails, with the remedy, if the cluster lacks one of the CRDs.
-func CheckServed(mapper apimeta.RESTMapper, sets ...fs.FS) error {
-	definitions, err := Definitions(sets...)
+func CheckServed(mapper apimeta.RESTMapper, folders ...fs.FS) error {
+	definitions, err := Definitions(folders...)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,13 @@ import (
 //go:embed workload.yaml
 var workloadTemplate string
 
+// fluxLabels are how `flux check` knows Flux's CRDs, and the release that they are from.
+var fluxLabels = map[string]string{"app.kubernetes.io/part-of": "flux", "app.kubernetes.io/version": "v2.9.0"}
+
+func isOfFlux(obj *unstructured.Unstructured) bool {
+	return ssautils.IsCRD(obj) && strings.HasSuffix(obj.GetName(), ".toolkit.fluxcd.io")
+}
+
 // Workload describes Lockstep's Deployment.
 type Workload struct {
 	Namespace string
@@ -26,7 +33,7 @@ type Workload struct {
 	RunFlags  []string
 }
 
-// Objects returns the namespace, account, RBAC and Deployment.
+// Objects returns the namespace, account, RBAC, Service, NetworkPolicy and Deployment.
 func (w Workload) Objects() ([]*unstructured.Unstructured, error) {
 	if problems := validation.IsDNS1123Label(w.Namespace); len(problems) > 0 {
 		return nil, fmt.Errorf("namespace %q: %s", w.Namespace, strings.Join(problems, "; "))
@@ -63,6 +70,9 @@ func Definitions(sets ...fs.FS) ([]*unstructured.Unstructured, error) {
 			definition, err := ssautils.ReadObject(bytes.NewReader(manifest))
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+			if isOfFlux(definition) {
+				definition.SetLabels(fluxLabels)
 			}
 			definitions = append(definitions, definition)
 		}

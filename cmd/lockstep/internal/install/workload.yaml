@@ -48,6 +48,38 @@ rules:
     resources: ["*"]
     verbs: [get, list, watch]
 ---
+apiVersion: v1
+kind: Service
+metadata:
+  name: lockstep
+  namespace: {{quote .Namespace}}
+  labels:
+    app.kubernetes.io/name: lockstep
+spec:
+  selector:
+    app.kubernetes.io/name: lockstep
+  ports:
+    - {name: events, port: 80, targetPort: http}
+    - {name: artifacts, port: 9091, targetPort: http-artifacts}
+    - {name: webhooks, port: 9292, targetPort: http-webhook}
+---
+# Events and artifacts have no authentication, so only neighbours may reach them.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: lockstep
+  namespace: {{quote .Namespace}}
+  labels:
+    app.kubernetes.io/name: lockstep
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: lockstep
+  policyTypes: [Ingress]
+  ingress:
+    - from: [{podSelector: {}}]
+    - ports: [{port: 8080}, {port: 9292}, {port: 9440}]
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -55,6 +87,8 @@ metadata:
   namespace: {{quote .Namespace}}
   labels:
     app.kubernetes.io/name: lockstep
+    # The flux CLI finds its controllers by this.
+    app.kubernetes.io/part-of: flux
 spec:
   selector:
     matchLabels:
@@ -87,6 +121,13 @@ spec:
           ports:
             - name: http-prom
               containerPort: 8080
+            # The Services of notification-controller refer to these two by name.
+            - name: http
+              containerPort: 9090
+            - name: http-webhook
+              containerPort: 9292
+            - name: http-artifacts
+              containerPort: 9091
             - name: healthz
               containerPort: 9440
           livenessProbe:

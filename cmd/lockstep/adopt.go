@@ -1,0 +1,128 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/flux"
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/install"
+)
+
+type adoptFlags struct {
+	cluster  clusterFlags
+	workload install.Workload
+	wishes   flux.Wishes
+	timeout  time.Duration
+
+	undo, dryRun, yes bool
+}
+
+func newAdoptCommand() *cobra.Command {
+	var f adoptFlags
+	cmd := &cobra.Command{
+		Use:   "adopt [-- RUN-FLAGS]",
+		Short: "Take over from Flux in place, or hand back to it",
+		Long: `Show a plan and, once you agree, install Lockstep and stop the controllers of Flux
+that it replaces. No object of yours is changed, and Git needs no edit.
+
+Flux's tenancy flags are carried over. A setting that cannot be stops the take-over.
+Flags after -- are added to the Deployment's "lockstep run".`,
+		Example: `  lockstep adopt --dry-run
+  lockstep adopt --image registry.example.com/lockstep:v1 -- --cluster-name=prod
+  lockstep adopt --undo`,
+		Args: runFlagsAfterDash,
+		RunE: f.run,
+	}
+	flags := cmd.Flags()
+	f.cluster.bind(flags)
+	flags.StringVarP(&f.workload.Namespace, "namespace", "n", flux.Namespace, "namespace of Flux's controllers")
+	flags.StringVar(&f.workload.Image, "image", defaultImage, "Lockstep's container image")
+	flags.StringSliceVar(&f.wishes.Keep, "keep", nil, "leave source-controller or notification-controller running")
+	flags.StringSliceVar(&f.wishes.Drop, "drop", nil, "go on without this flag, feature gate or environment variable of Flux's")
+	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait for each controller")
+	flags.BoolVar(&f.undo, "undo", false, "hand back to Flux")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "only show the plan")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
+	return cmd
+}
+
+func (f *adoptFlags) run(cmd *cobra.Command, runFlags []string) error {
+	for _, name := range f.wishes.Keep {
+		if name != flux.Source && name != flux.Notification {
+			return fmt.Errorf("--keep is %q; it must be %s or %s", name, flux.Source, flux.Notification)
+		}
+	}
+	c, err := f.cluster.client()
+	if err != nil {
+		return err
+	}
+	handover := flux.Handover{Client: c, Namespace: f.workload.Namespace, Timeout: f.timeout, Out: cmd.OutOrStdout()}
+	if f.undo {
+		return f.handBack(cmd, handover)
+	}
+
+	plan, err := flux.MakePlan(cmd.Context(), c, f.workload.Namespace, f.wishes)
+	if err != nil {
+		return err
+	}
+	plan.RunFlags = append(plan.RunFlags, runFlags...)
+	if plan.Describe(handover.Out); len(plan.Obstacles) > 0 {
+		return errors.New("the take-over is stopped, and nothing was changed")
+	}
+	if agreed, err := f.ask(cmd); !agreed {
+		return err
+	}
+	f.workload.RunFlags = plan.RunFlags
+	objects, err := manifests(&f.workload)
+	if err == nil {
+		err = install.Apply(cmd.Context(), c, objects, false, io.Discard)
+	}
+	if err == nil {
+		fmt.Fprintln(handover.Out, "Lockstep installed")
+		err = handover.TakeOver(cmd.Context(), plan.Replaced)
+	}
+	if err == nil {
+		fmt.Fprintln(handover.Out, "Lockstep has taken over. `lockstep adopt --undo` hands back.")
+	}
+	return err
+}
+
+func (f *adoptFlags) handBack(cmd *cobra.Command, handover flux.Handover) error {
+	adopted, err := handover.Adopted(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if len(adopted) == 0 {
+		return fmt.Errorf("namespace %s has no controller that `lockstep adopt` stopped; if it was deleted, `flux install` brings it back", handover.Namespace)
+	}
+	for _, d := range adopted {
+		fmt.Fprintln(handover.Out, "Start", d.Name)
+	}
+	if agreed, err := f.ask(cmd); !agreed {
+		return err
+	}
+	if err := handover.HandBack(cmd.Context(), adopted); err != nil {
+		return err
+	}
+	fmt.Fprintln(handover.Out, "Flux is back. Lockstep stays, and runs only its embedded reconcilers.")
+	return nil
+}
+
+func (f *adoptFlags) ask(cmd *cobra.Command) (agreed bool, err error) {
+	if f.dryRun || f.yes {
+		return !f.dryRun, nil
+	}
+	fmt.Fprint(cmd.ErrOrStderr(), "Go ahead? [y/N] ")
+	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No answer is a no.
+	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+		return false, errors.New("nothing was changed; --yes goes ahead without asking")
+	}
+	return true, nil
+}

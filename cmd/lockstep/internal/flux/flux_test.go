@@ -1,0 +1,100 @@
+package flux
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/lockstep-gitops/lockstep/sync/compat"
+)
+
+func controller(name string, args ...string) appsv1.Deployment {
+	d := appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	d.Spec.Template.Spec.Containers = []corev1.Container{{Args: append([]string{"--log-level=info", "--watch-all-namespaces"}, args...)}}
+	return d
+}
+
+func TestTenancyIsCarriedOverOrStopsTheTakeOver(t *testing.T) {
+	plan := decide([]appsv1.Deployment{
+		controller(Source, "--default-service-account=cloud"),
+		controller(Kustomize, "--default-service-account", "default", "--no-remote-bases", "--feature-gates=ExternalArtifact=true"),
+		controller(Notification, "--no-cross-namespace-refs=true"),
+	}, nil, Wishes{})
+	assert.Empty(t, plan.Obstacles)
+	assert.Equal(t, []string{
+		"--watch-all-namespaces=true", "--default-service-account=default", "--no-remote-bases=true", "--no-cross-namespace-refs=true",
+		"--replaces=kustomize-controller,source-controller,notification-controller",
+	}, plan.RunFlags)
+
+	withKey := controller(Kustomize)
+	withKey.Spec.Template.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "SOPS_AGE_KEY", Value: "hunter2"}}
+	for want, deployments := range map[string][]appsv1.Deployment{
+		"--drop=sops-age-secret":        {controller(Kustomize, "--sops-age-secret=keys")},
+		"--drop=AdditiveCELDependency":  {controller(Kustomize, "--feature-gates=AdditiveCELDependencyCheck=true")},
+		"--drop=SOPS_AGE_KEY":           {withKey},
+		"has shards":                    {controller(Kustomize), controller(Kustomize + "-shard1")},
+		"watches other objects than ku": {controller(Kustomize), controller(Source, "--watch-all-namespaces=false")},
+	} {
+		obstacles := decide(deployments, nil, Wishes{}).Obstacles
+		require.Len(t, obstacles, 1, want)
+		assert.Contains(t, obstacles[0], want)
+		assert.NotContains(t, obstacles[0], "hunter2")
+	}
+	assert.Empty(t, decide([]appsv1.Deployment{withKey}, nil, Wishes{Drop: []string{"SOPS_AGE_KEY"}}).Obstacles)
+}
+
+func TestAControllerStaysForWhatOnlyItCanDo(t *testing.T) {
+	plan := decide([]appsv1.Deployment{controller(Source), controller(Kustomize), controller(Notification), controller("helm-controller")},
+		[]Need{{compat.Finding{Lack: "spec.type pagerduty", Controller: Notification}, "Provider/a/b"}}, Wishes{})
+	assert.Equal(t, map[string]string{Source: "helm-controller needs it", Notification: "Provider/a/b needs it"}, plan.Kept)
+	assert.Len(t, plan.Replaced, 1)
+}
+
+func TestSelectorsAreDisjointOnlyIfNoObjectCanMatchBoth(t *testing.T) {
+	for pair, want := range map[[2]string]bool{
+		{"", ""}: false, {"", "k=a"}: false, {"k=a", "k=b"}: true, {"!k", "k=a"}: true, {"k!=a", "k=a"}: true,
+		{"k notin (a,b)", "k in (b,c)"}: false, {"k=a", "j=b"}: false, {"k!=a", "k!=b"}: false, {"k,k!=a", "k"}: false, {"k>1", "k"}: false,
+	} {
+		a, errA := labels.Parse(pair[0])
+		b, errB := labels.Parse(pair[1])
+		require.NoError(t, errors.Join(errA, errB))
+		assert.Equal(t, want, disjoint(a, b), pair)
+	}
+}
+
+func TestAFolderIsSurveyedHoweverItsFilesWereSaved(t *testing.T) {
+	const provider = "- a list\n---\napiVersion: notification.toolkit.fluxcd.io/v1beta3\nkind: Provider\nmetadata: {name: pager}\nspec: {type: pagerduty}\n"
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(provider, "\n", "\r\n"))
+	require.NoError(t, err)
+	files := fstest.MapFS{}
+	for name, content := range map[string]string{
+		"a.yaml": "\ufeff" + provider, "b.YML": wide, "c.yaml": "{{ if .Values.x }}\n: [\n---\n" + provider,
+		"kms.yaml":   "kind: Secret\nmetadata: {name: s}\ndata: {a: 'ENC[AES256_GCM,x]'}\nsops: {kms: [{arn: x}]}",
+		"old.yaml":   "{apiVersion: kustomize.toolkit.fluxcd.io/v1beta2, kind: Kustomization, metadata: {name: old}}",
+		"patch.yaml": "{apiVersion: notification.toolkit.fluxcd.io/v1beta3, kind: Provider, metadata: {name: chat}, spec: {channel: ops}}",
+	} {
+		files[name] = &fstest.MapFile{Data: []byte(content)}
+	}
+
+	needs, unread, err := SurveyFolder(files, ".")
+
+	require.NoError(t, err)
+	var found []string
+	for _, need := range needs {
+		found = append(found, need.Object+": "+need.Lack)
+	}
+	assert.Equal(t, []string{
+		"a.yaml: Provider/pager: spec.type pagerduty", "b.YML: Provider/pager: spec.type pagerduty", "c.yaml: Provider/pager: spec.type pagerduty",
+		"kms.yaml: Secret/s: SOPS without an age or PGP key", "old.yaml: Kustomization/old: the version v1beta2; `flux migrate` rewrites it to v1",
+	}, found)
+	assert.EqualError(t, errors.Join(unread...), "c.yaml: it is not valid YAML")
+}

@@ -1,0 +1,174 @@
+package flux
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	fieldManager = "lockstep-adopt"
+	// formerKey holds what a take-over has replaced: replicas, or a selector.
+	formerKey = "lockstep.gitops/before-adoption"
+	// handsOffKey keeps Flux and Lockstep from applying and pruning an object.
+	handsOffKey = "kustomize.toolkit.fluxcd.io/reconcile"
+
+	pollInterval = 250 * time.Millisecond
+)
+
+var notificationServices = []string{Notification, "webhook-receiver"}
+
+// A Handover moves the work in one namespace. Each step can be repeated, so one that
+// was cut short is finished by running it again.
+type Handover struct {
+	Client    client.Client
+	Namespace string
+	// Timeout bounds each wait.
+	Timeout time.Duration
+	Out     io.Writer
+}
+
+// TakeOver stops the controllers, once Lockstep's Deployment is ready to follow them.
+func (h Handover) TakeOver(ctx context.Context, replaced []appsv1.Deployment) error {
+	lockstep := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: "lockstep"}}
+	if err := h.awaitRollout(ctx, lockstep); err != nil {
+		return fmt.Errorf("%w; Flux goes on as before", err)
+	}
+	for i := range replaced {
+		d := &replaced[i]
+		if component(d) == Notification {
+			if err := h.editServices(ctx, func(s *corev1.Service) error {
+				return exchange(s, &s.Spec.Selector, lockstep.Spec.Selector.MatchLabels)
+			}); err != nil {
+				return err
+			}
+		}
+		// An apply that was under way may scale it up again.
+		err := h.await(ctx, d.Name+" to stop", func(ctx context.Context) (bool, error) {
+			if err := h.edit(ctx, d, func() error { return exchange(d, &d.Spec.Replicas, new(int32(0))) }); err != nil {
+				return false, err
+			}
+			lingers, err := hasPods(ctx, h.Client, d)
+			return !lingers && d.Status.ObservedGeneration == d.Generation, err
+		})
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(h.Out, d.Name, "stopped")
+	}
+	return nil
+}
+
+// Adopted returns the controllers that a take-over has stopped, kustomize-controller last.
+func (h Handover) Adopted(ctx context.Context) ([]appsv1.Deployment, error) {
+	var list appsv1.DeploymentList
+	err := h.Client.List(ctx, &list, client.InNamespace(h.Namespace), partOfFlux)
+	adopted := slices.DeleteFunc(list.Items, func(d appsv1.Deployment) bool { return d.Annotations[formerKey] == "" })
+	slices.SortFunc(adopted, func(a, b appsv1.Deployment) int { return strings.Compare(component(&b), component(&a)) })
+	return adopted, err
+}
+
+// HandBack starts controllers again. Lockstep leaves each its work as soon as it is wanted.
+func (h Handover) HandBack(ctx context.Context, adopted []appsv1.Deployment) error {
+	for i := range adopted {
+		d := &adopted[i]
+		if component(d) == Kustomize {
+			// It would fail every app whose source has no tarball yet.
+			if err := h.await(ctx, "every GitRepository to have a tarball", h.sourcesAreServed); err != nil {
+				fmt.Fprintln(h.Out, "Going on, after", err)
+			}
+		}
+		if component(d) == Notification {
+			if err := h.editServices(ctx, func(s *corev1.Service) error { return restore(s, &s.Spec.Selector) }); err != nil {
+				return err
+			}
+		}
+		if err := h.edit(ctx, d, func() error { return restore(d, &d.Spec.Replicas) }); err != nil {
+			return err
+		}
+		if err := h.awaitRollout(ctx, d); err != nil {
+			return err
+		}
+		fmt.Fprintln(h.Out, d.Name, "started")
+	}
+	return nil
+}
+
+func (h Handover) sourcesAreServed(ctx context.Context) (bool, error) {
+	var sources sourcev1.GitRepositoryList
+	err := h.Client.List(ctx, &sources)
+	return !slices.ContainsFunc(sources.Items, func(source sourcev1.GitRepository) bool {
+		return !source.Spec.Suspend && source.Status.Artifact != nil && source.Status.Artifact.URL == ""
+	}), err
+}
+
+// exchange sets a field, and notes its first value on the object.
+func exchange[T any](obj client.Object, field *T, value T) error {
+	former, err := json.Marshal(*field)
+	*field = value
+	obj.SetAnnotations(labels.Merge(labels.Merge(labels.Set{formerKey: string(former)}, obj.GetAnnotations()), labels.Set{handsOffKey: "disabled"}))
+	return err
+}
+
+// restore is the reverse of exchange.
+func restore[T any](obj client.Object, field *T) error {
+	former, exchanged := obj.GetAnnotations()[formerKey]
+	if !exchanged {
+		return nil
+	}
+	delete(obj.GetAnnotations(), formerKey)
+	delete(obj.GetAnnotations(), handsOffKey)
+	*field = *new(T)
+	return json.Unmarshal([]byte(former), field)
+}
+
+func (h Handover) editServices(ctx context.Context, change func(*corev1.Service) error) error {
+	for _, name := range notificationServices {
+		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: name}}
+		if err := h.edit(ctx, service, func() error { return change(service) }); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h Handover) edit(ctx context.Context, obj client.Object, change func() error) error {
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		if err := h.Client.Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
+			return err
+		}
+		if err := change(); err != nil {
+			return fmt.Errorf("%s: %w", obj.GetName(), err)
+		}
+		return h.Client.Update(ctx, obj, client.FieldOwner(fieldManager))
+	})
+}
+
+func (h Handover) awaitRollout(ctx context.Context, d *appsv1.Deployment) error {
+	return h.await(ctx, d.Name+" to be ready", func(ctx context.Context) (bool, error) {
+		err := h.Client.Get(ctx, client.ObjectKeyFromObject(d), d)
+		wanted := ptr.Deref(d.Spec.Replicas, 1)
+		return d.Status.ObservedGeneration == d.Generation && d.Status.Replicas == wanted && d.Status.UpdatedReplicas == wanted && d.Status.AvailableReplicas == wanted, err
+	})
+}
+
+func (h Handover) await(ctx context.Context, what string, holds wait.ConditionWithContextFunc) error {
+	if err := wait.PollUntilContextTimeout(ctx, pollInterval, h.Timeout, true, holds); err != nil {
+		return fmt.Errorf("waiting for %s: %w", what, err)
+	}
+	return nil
+}

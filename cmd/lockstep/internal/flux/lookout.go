@@ -1,0 +1,162 @@
+package flux
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/watch"
+	toolscache "k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync"
+)
+
+const (
+	// drainPoll is how often the pods of a stopped controller are looked for.
+	drainPoll  = 500 * time.Millisecond
+	watchRetry = 5 * time.Second
+)
+
+// A Lookout tells which of Flux's controllers would reconcile the same objects as Lockstep.
+type Lookout struct {
+	Client client.WithWatch
+	// Namespaces are where to look.
+	Namespaces []string
+	// Confinement is the only namespace that Lockstep serves, or empty.
+	Confinement string
+	Shard       labels.Selector
+}
+
+// sighting is what one look found.
+type sighting struct {
+	sync.Neighbours
+
+	// versions are those of the lists, by namespace.
+	versions map[string]string
+	draining bool
+}
+
+// Look returns the controllers that run, or still have a pod.
+func (l Lookout) Look(ctx context.Context) (sync.Neighbours, error) {
+	s, err := l.look(ctx)
+	return s.Neighbours, err
+}
+
+func (l Lookout) look(ctx context.Context) (sighting, error) {
+	s := sighting{versions: map[string]string{}}
+	for _, namespace := range l.Namespaces {
+		var list appsv1.DeploymentList
+		if err := l.Client.List(ctx, &list, client.InNamespace(namespace), partOfFlux); apierrors.IsForbidden(err) {
+			continue // Whoever has confined Lockstep so far has chosen its neighbours.
+		} else if err != nil {
+			return s, fmt.Errorf("looking for Flux's controllers: %w", err)
+		}
+		s.versions[namespace] = list.ResourceVersion
+		for i := range list.Items {
+			if err := l.consider(ctx, &s, &list.Items[i]); err != nil {
+				return s, err
+			}
+		}
+	}
+	return s, nil
+}
+
+func (l Lookout) consider(ctx context.Context, s *sighting, d *appsv1.Deployment) error {
+	if !l.overlaps(d) {
+		return nil
+	}
+	if !isWanted(d) {
+		if lingers, err := hasPods(ctx, l.Client, d); !lingers {
+			return err
+		}
+		s.draining = true
+	}
+	switch component(d) {
+	case Source:
+		s.Source = true
+	case Kustomize:
+		s.Kustomize = true
+	case Notification:
+		s.EventsURL = fmt.Sprintf("http://%s.%s.svc/", Notification, d.Namespace)
+	}
+	return nil
+}
+
+func (l Lookout) overlaps(d *appsv1.Deployment) bool {
+	if valueOf(d, "watch-all-namespaces") == "false" && l.Confinement != "" && l.Confinement != d.Namespace {
+		return false
+	}
+	theirs, err := labels.Parse(valueOf(d, "watch-label-selector"))
+	return err != nil || !disjoint(theirs, l.Shard)
+}
+
+// disjoint reports whether no object can match both selectors.
+func disjoint(a, b labels.Selector) bool {
+	first, _ := a.Requirements()
+	second, _ := b.Requirements()
+	byKey := map[string][]labels.Requirement{}
+	for _, requirement := range slices.Concat(first, second) {
+		byKey[requirement.Key()] = append(byKey[requirement.Key()], requirement)
+	}
+	for key, requirements := range byKey {
+		// A label is absent, has a value that is named, or has any other.
+		candidates := []labels.Set{{}, {key: "any other"}}
+		for _, requirement := range requirements {
+			for _, value := range requirement.ValuesUnsorted() {
+				candidates = append(candidates, labels.Set{key: value})
+			}
+		}
+		compares := func(r labels.Requirement) bool {
+			return r.Operator() == selection.GreaterThan || r.Operator() == selection.LessThan
+		}
+		both := labels.NewSelector().Add(requirements...)
+		if !slices.ContainsFunc(requirements, compares) && !slices.ContainsFunc(candidates, func(set labels.Set) bool { return both.Matches(set) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// AwaitChange returns once the controllers are no longer those given, or ctx ends.
+func (l Lookout) AwaitChange(ctx context.Context, known sync.Neighbours) {
+	for ctx.Err() == nil {
+		s, err := l.look(ctx)
+		if err == nil && s.Neighbours != known {
+			return
+		}
+		news, arrived := context.WithCancel(ctx)
+		if err != nil || s.draining {
+			time.AfterFunc(drainPoll, arrived)
+		}
+		for namespace, version := range s.versions {
+			go l.watch(news, namespace, version, arrived)
+		}
+		<-news.Done()
+		arrived()
+	}
+}
+
+// watch calls arrived at the first change, or when it cannot tell.
+func (l Lookout) watch(ctx context.Context, namespace, version string, arrived func()) {
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &toolscache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return l.Client.Watch(ctx, &appsv1.DeploymentList{}, client.InNamespace(namespace), partOfFlux, &client.ListOptions{Raw: &options})
+		},
+	})
+	if err == nil {
+		defer watcher.Stop()
+		if event := <-watcher.ResultChan(); event.Type != watch.Error {
+			arrived()
+			return
+		}
+	}
+	time.AfterFunc(watchRetry, arrived)
+}

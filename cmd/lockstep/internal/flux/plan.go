@@ -1,0 +1,164 @@
+package flux
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// The flags of Flux that mean the same to Lockstep. The first must agree between the
+// controllers, because Lockstep has one value for all.
+var (
+	scopeFlags   = []string{"watch-all-namespaces", "watch-label-selector"}
+	carriedFlags = []string{
+		"no-cross-namespace-refs", "no-remote-bases", "default-service-account", "override-manager",
+		"insecure-kubeconfig-exec", "insecure-kubeconfig-tls", "custom-apply-stage-kinds",
+	}
+)
+
+// idleSettings are the flags, feature gates and environment variables that tune what
+// Lockstep does in another way, or confine a cloud identity, of which it has none.
+var idleSettings = []string{
+	"events-addr", "health-addr", "metrics-addr", "log-level", "log-encoding", "enable-leader-election",
+	"storage-path", "storage-addr", "storage-adv-addr", "artifact-retention-ttl", "artifact-retention-records",
+	"concurrent", "concurrent-ssa", "requeue-dependency", "kube-api-qps", "kube-api-burst", "http-retry",
+	"min-retry-delay", "max-retry-delay", "interval-jitter-percentage", "rate-limit-interval", "graceful-shutdown-timeout",
+	"leader-election-lease-duration", "leader-election-renew-deadline", "leader-election-retry-period", "leader-election-release-on-cancel",
+	"helm-cache-max-size", "helm-cache-ttl", "helm-cache-purge-interval",
+	"default-service-account", "default-decryption-service-account", "default-kubeconfig-service-account",
+	"CacheSecretsAndConfigMaps", "DisableStatusPollerCache", "CancelHealthCheckOnNewRevision", "ExternalArtifact",
+	"ObjectLevelWorkloadIdentity", "StrictPostBuildSubstitutions", "DirectSourceFetch",
+	"RUNTIME_NAMESPACE", "GOMAXPROCS", "GOMEMLIMIT", "TUF_ROOT",
+}
+
+// Wishes are what the user says of a take-over.
+type Wishes struct {
+	// Keep names controllers that stay even if nothing needs them.
+	Keep []string
+	// Drop names settings that may be lost.
+	Drop []string
+}
+
+// A Plan says how Lockstep would take over.
+type Plan struct {
+	// Replaced begins with kustomize-controller, which would bring the others back.
+	Replaced []appsv1.Deployment
+	// Kept has the reason for each controller that stays.
+	Kept map[string]string
+	// RunFlags are for Lockstep.
+	RunFlags []string
+	// Obstacles stop the take-over.
+	Obstacles []string
+}
+
+// MakePlan reads the cluster, and changes nothing.
+func MakePlan(ctx context.Context, c client.Client, namespace string, wishes Wishes) (*Plan, error) {
+	var deployments appsv1.DeploymentList
+	if err := c.List(ctx, &deployments, client.InNamespace(namespace), partOfFlux); err != nil {
+		return nil, err
+	}
+	needs, err := SurveyCluster(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	plan := decide(deployments.Items, needs, wishes)
+	if len(plan.Replaced) == 0 || component(&plan.Replaced[0]) != Kustomize {
+		return nil, fmt.Errorf("namespace %s has no kustomize-controller to replace; without Flux, use `lockstep install`", namespace)
+	}
+	return plan, nil
+}
+
+func decide(deployments []appsv1.Deployment, needs []Need, wishes Wishes) *Plan {
+	p := &Plan{Kept: map[string]string{}}
+	for _, name := range wishes.Keep {
+		p.Kept[name] = "--keep names it"
+	}
+	for _, d := range deployments {
+		if isWanted(&d) && (d.Name == "helm-controller" || d.Name == "source-watcher") {
+			p.Kept[Source] = d.Name + " needs it"
+		}
+	}
+	for _, need := range slices.Backward(needs) {
+		if need.Controller == "" {
+			p.Obstacles = append(p.Obstacles, fmt.Sprintf("%s uses %s", need.Object, need.Lack))
+		} else {
+			p.Kept[need.Controller] = need.Object + " needs it"
+		}
+	}
+	var names []string
+	for _, name := range []string{Kustomize, Source, Notification} {
+		found := slices.DeleteFunc(slices.Clone(deployments), func(d appsv1.Deployment) bool { return component(&d) != name })
+		if len(found) == 0 || p.Kept[name] != "" {
+			continue
+		}
+		if len(found) > 1 {
+			p.Obstacles = append(p.Obstacles, name+" has shards; give each its own Lockstep, as the page on switching says")
+		}
+		p.Replaced, names = append(p.Replaced, found[0]), append(names, name)
+		p.carry(&found[0], wishes.Drop)
+	}
+	p.RunFlags = append(p.RunFlags, "--replaces="+strings.Join(names, ","))
+	return p
+}
+
+// carry turns a controller's settings into Lockstep's flags, or into obstacles.
+func (p *Plan) carry(d *appsv1.Deployment, dropped []string) {
+	var others []string
+	for _, f := range flagsOf(d) {
+		isFirst := component(d) == Kustomize
+		switch {
+		case slices.Contains(dropped, f.name):
+		case f.name == "feature-gates":
+			for gate := range strings.SplitSeq(f.value, ",") {
+				name, _, _ := strings.Cut(gate, "=")
+				others = append(others, name)
+			}
+		case isFirst && (slices.Contains(carriedFlags, f.name) || slices.Contains(scopeFlags, f.name)), f.name == "no-cross-namespace-refs" && f.value == "true":
+			p.RunFlags = append(slices.DeleteFunc(p.RunFlags, func(have string) bool { return have == f.String() }), f.String())
+		case !slices.Contains(scopeFlags, f.name) && f.name != "no-cross-namespace-refs":
+			others = append(others, f.name)
+		}
+	}
+	for _, variable := range controllerOf(d).Env {
+		others = append(others, variable.Name)
+	}
+	if len(controllerOf(d).EnvFrom) > 0 {
+		others = append(others, "envFrom")
+	}
+	for _, name := range others {
+		if !slices.Contains(idleSettings, name) && !slices.Contains(dropped, name) {
+			p.Obstacles = append(p.Obstacles, fmt.Sprintf("%s has the setting %s, which cannot be carried over; --drop=%[2]s goes on without it", d.Name, name))
+		}
+	}
+	if first := &p.Replaced[0]; component(d) != Notification && scopeOf(d) != scopeOf(first) {
+		p.Obstacles = append(p.Obstacles, fmt.Sprintf("%s watches other objects than %s does; --keep=%[1]s leaves it running", d.Name, first.Name))
+	}
+}
+
+func scopeOf(d *appsv1.Deployment) [2]string {
+	return [2]string{cmp.Or(valueOf(d, scopeFlags[0]), "true"), valueOf(d, scopeFlags[1])}
+}
+
+// Describe writes the plan for a person.
+func (p *Plan) Describe(out io.Writer) {
+	fmt.Fprintln(out, "Install Lockstep with", strings.Join(p.RunFlags, " "))
+	for _, d := range p.Replaced {
+		fmt.Fprintf(out, "Stop %s, and mark it so that Git does not start it again\n", d.Name)
+		if component(&d) == Notification {
+			fmt.Fprintln(out, "Point the Services", strings.Join(notificationServices, " and "), "at Lockstep")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Kept)) {
+		fmt.Fprintf(out, "Keep %s: %s\n", name, p.Kept[name])
+	}
+	for _, obstacle := range p.Obstacles {
+		fmt.Fprintln(out, "In the way:", obstacle)
+	}
+}

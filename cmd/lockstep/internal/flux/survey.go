@@ -1,0 +1,137 @@
+package flux
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	ssautils "github.com/fluxcd/pkg/ssa/utils"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/compat"
+)
+
+// A Need is what one object asks for that Lockstep lacks.
+type Need struct {
+	compat.Finding
+
+	// Object is Kind/namespace/name, after its file if it has one.
+	Object string
+}
+
+func needOf(obj *unstructured.Unstructured) (Need, bool) {
+	// What cannot be decoded is a patch, or has placeholders. The cluster judges those.
+	finding, _ := compat.Check(obj)
+	return Need{finding, ssautils.FmtUnstructured(obj)}, finding.Lack != ""
+}
+
+// SurveyCluster returns the needs of a cluster's objects.
+func SurveyCluster(ctx context.Context, c client.Client) (needs []Need, err error) {
+	kinds := slices.Collect(maps.Keys(compat.Controllers))
+	for _, served := range compat.Kinds {
+		kinds = append(kinds, served.GroupKind())
+	}
+	for _, kind := range kinds {
+		var list unstructured.UnstructuredList
+		mapping, err := c.RESTMapper().RESTMapping(kind)
+		if err == nil {
+			list.SetGroupVersionKind(mapping.GroupVersionKind)
+			err = c.List(ctx, &list)
+		}
+		if err != nil && !apimeta.IsNoMatchError(err) {
+			return nil, fmt.Errorf("listing %s: %w", kind, err)
+		}
+		for i := range list.Items {
+			if need, ok := needOf(&list.Items[i]); ok {
+				needs = append(needs, need)
+			}
+		}
+	}
+	slices.SortFunc(needs, func(a, b Need) int { return cmp.Compare(a.Object, b.Object) })
+	return needs, nil
+}
+
+// SurveyFolder returns the needs of the manifests beneath a folder, as they are
+// written. Unread has the files that mention Flux and are no YAML.
+func SurveyFolder(files fs.FS, dir string) (needs []Need, unread []error, err error) {
+	err = fs.WalkDir(files, dir, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) {
+			return err
+		}
+		raw, err := fs.ReadFile(files, name)
+		if err != nil {
+			return err
+		}
+		text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+		if err == nil && (bytes.Contains(text, []byte(".fluxcd.io/")) || bytes.Contains(text, []byte("ENC[AES256_GCM"))) {
+			var found []Need
+			found, err = surveyFile(name, text)
+			needs = append(needs, found...)
+		}
+		if err != nil {
+			unread = append(unread, fmt.Errorf("%s: %w", name, err))
+		}
+		return nil
+	})
+	return needs, unread, err
+}
+
+func surveyFile(name string, text []byte) (needs []Need, err error) {
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	for {
+		document, readErr := documents.Read()
+		if errors.Is(readErr, io.EOF) {
+			return needs, err
+		}
+		var content any
+		if readErr != nil || utilyaml.Unmarshal(document, &content) != nil {
+			// The parser's words may quote a Secret.
+			if err = errors.New("it is not valid YAML"); readErr != nil {
+				return needs, err
+			}
+		}
+		for _, obj := range objectsIn(content) {
+			need, ok := needOf(obj)
+			if needsKMS(obj) {
+				need.Lack, need.Controller, ok = "SOPS without an age or PGP key", "", true
+			}
+			if need.Object = name + ": " + need.Object; ok {
+				needs = append(needs, need)
+			}
+		}
+	}
+}
+
+func objectsIn(document any) (objects []*unstructured.Unstructured) {
+	fields, ok := document.(map[string]any)
+	items, isList := fields["items"].([]any)
+	if ok && !isList {
+		return []*unstructured.Unstructured{{Object: fields}}
+	}
+	for _, item := range items {
+		objects = append(objects, objectsIn(item)...)
+	}
+	return objects
+}
+
+func needsKMS(obj *unstructured.Unstructured) bool {
+	has := func(field string) bool {
+		keys, _, _ := unstructured.NestedSlice(obj.Object, "sops", field)
+		return len(keys) > 0
+	}
+	return slices.ContainsFunc([]string{"kms", "gcp_kms", "azure_kv", "hc_vault", "hckms"}, has) && !has("age") && !has("pgp")
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/flux"
+	"github.com/lockstep-gitops/lockstep/reconcilers"
+	"github.com/lockstep-gitops/lockstep/sync"
+)
+
+type runFlags struct {
+	cluster clusterFlags
+	log     logFlags
+	sync    sync.Options
+
+	instaclustrURL string
+	nodeDiscovery  bool
+	namespace      string
+	allNamespaces  bool
+	leaderElection bool
+	metricsAddr    string
+	healthAddr     string
+	selector       string
+	serveArtifacts bool
+}
+
+func (f *runFlags) bind(flags *pflag.FlagSet) {
+	f.cluster.bind(flags)
+	f.log.bind(flags)
+	flags.StringVar(&f.sync.StoragePath, "storage-path", "", "folder for Git stores (default: in the user's cache folder)")
+	flags.IntVar(&f.sync.Concurrency, "concurrent", 8, "workers of each controller")
+	flags.StringVar(&f.sync.DefaultServiceAccount, "default-service-account", "", "service account to impersonate for Kustomizations that name none")
+	flags.BoolVar(&f.sync.NoCrossNamespaceRefs, "no-cross-namespace-refs", false, "refuse references to sources, event sources, resources and clusters in other namespaces")
+	flags.BoolVar(&f.sync.NoRemoteBases, "no-remote-bases", false, "fail a build that names a base by URL")
+	flags.StringVar(&f.sync.CustomStageKinds, "custom-apply-stage-kinds", "", "kinds to apply after classes and before the rest, as group/Kind,group/Kind")
+	flags.StringArrayVar(&f.sync.OverrideManagers, "override-manager", nil, "field manager whose edits are undone like kubectl's (repeatable)")
+	flags.BoolVar(&f.sync.InsecureKubeconfigExec, "insecure-kubeconfig-exec", false, "let a Kustomization's kubeconfig run a command as Lockstep")
+	flags.BoolVar(&f.sync.InsecureKubeconfigTLS, "insecure-kubeconfig-tls", false, "let a Kustomization's kubeconfig skip TLS verification")
+	flags.StringVar(&f.sync.ClusterName, "cluster-name", "", "name of this cluster in commit statuses and comments (default: made from the UID of kube-system)")
+	flags.StringVar(&f.instaclustrURL, "instaclustr-url", reconcilers.DefaultInstaclustrURL, "scheme and host of the Instaclustr API")
+	flags.BoolVar(&f.nodeDiscovery, "hazelcast-node-discovery", true, "let Hazelcast members read Nodes, through a ClusterRole for each cluster")
+	flags.BoolVar(&f.allNamespaces, "watch-all-namespaces", true, "reconcile objects in all namespaces, not only in --namespace")
+	flags.StringVar(&f.selector, "watch-label-selector", "", "reconcile only the objects with these labels, as one shard of several")
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "Lockstep's own namespace (default: the pod's, or the kubeconfig context's)")
+	flags.BoolVar(&f.leaderElection, "enable-leader-election", false, "let one replica work at a time (default: true in a pod)")
+	flags.StringVar(&f.metricsAddr, "metrics-addr", "", "address of /metrics, or 0 for none (default: port 8080 in a pod, else none)")
+	flags.StringVar(&f.healthAddr, "health-addr", "", "address of /healthz and /readyz, or 0 for none (default: port 9440 in a pod, else none)")
+	flags.StringVar(&f.sync.WebhookAddress, "receiverAddr", "", "address for Receivers' webhooks, or 0 for none (default: port 9292 in a pod, else none)")
+	flags.StringVar(&f.sync.EventAddress, "events-addr", "", "address for other controllers' events, or 0 for none, or the URL of Flux's notification-controller (default: port 9090 in a pod, else none)")
+	flags.BoolVar(&f.serveArtifacts, "serve-artifacts", false, "build and serve a tarball of each GitRepository, for Flux's other controllers")
+	flags.StringVar(&f.sync.ArtifactAddress, "storage-addr", "", "address of the tarballs (default: port 9091 in a pod, else a free one on loopback)")
+	flags.StringVar(&f.sync.ArtifactHost, "storage-adv-addr", "", "host and port in the tarballs' URLs (default: the Service's in a pod, else --storage-addr)")
+	flags.StringSliceVar(&f.sync.Replaces, "replaces", []string{flux.Kustomize}, "controllers of Flux whose Deployments are never applied")
+	flags.BoolVar(&f.sync.Observe, "observe", false, "write nothing, and log where Lockstep would differ from the Flux that runs")
+}
+
+// fillDefaults settles the flags whose default depends on where Lockstep runs.
+func (f *runFlags) fillDefaults(flags *pflag.FlagSet, server string) error {
+	if f.sync.Concurrency < 1 {
+		return fmt.Errorf("--concurrent is %d; it must be at least 1", f.sync.Concurrency)
+	}
+	var err error
+	if f.sync.Shard, err = labels.Parse(f.selector); err != nil {
+		return fmt.Errorf("--watch-label-selector: %w", err)
+	}
+	if f.cluster.inPod() {
+		f.sync.StoragePath = cmp.Or(f.sync.StoragePath, filepath.Join(os.TempDir(), "lockstep"))
+		f.leaderElection = f.leaderElection || !flags.Changed("enable-leader-election")
+	}
+	if f.namespace == "" {
+		namespace, _, err := f.cluster.loader().Namespace()
+		if err != nil {
+			return fmt.Errorf("finding the namespace: %w", err)
+		}
+		f.namespace = namespace
+	}
+	f.fillAddresses()
+	f.sync.OwnNamespace, f.leaderElection = f.namespace, f.leaderElection && !f.sync.Observe
+	if !f.allNamespaces {
+		f.sync.Namespace = f.namespace
+	}
+	if f.sync.StoragePath == "" {
+		userCache, err := os.UserCacheDir()
+		if err != nil {
+			return fmt.Errorf("finding a folder for Git stores: %w; pass --storage-path", err)
+		}
+		// Processes for different clusters must not tidy away each other's stores.
+		f.sync.StoragePath = filepath.Join(userCache, "lockstep", digest(server+" "+f.sync.Namespace+f.sync.Shard.String()))
+	}
+	if f.sync.Observe {
+		f.sync.StoragePath = filepath.Join(f.sync.StoragePath, "observer")
+	}
+	return nil
+}
+
+func (f *runFlags) fillAddresses() {
+	o := &f.sync
+	if f.cluster.inPod() {
+		f.metricsAddr, f.healthAddr = cmp.Or(f.metricsAddr, ":8080"), cmp.Or(f.healthAddr, ":9440")
+		o.EventAddress, o.WebhookAddress = cmp.Or(o.EventAddress, ":9090"), cmp.Or(o.WebhookAddress, ":9292")
+		o.ArtifactAddress, o.ArtifactHost = cmp.Or(o.ArtifactAddress, ":9091"), cmp.Or(o.ArtifactHost, "lockstep."+f.namespace+".svc:9091")
+	}
+	if o.ArtifactAddress = cmp.Or(o.ArtifactAddress, "127.0.0.1:0"); !f.serveArtifacts {
+		o.ArtifactAddress = ""
+	}
+	if strings.Contains(o.EventAddress, "://") {
+		o.Flux.EventsURL, o.EventAddress = o.EventAddress, ""
+	}
+	for _, address := range []*string{&o.EventAddress, &o.WebhookAddress} {
+		if *address == "0" {
+			*address = ""
+		}
+	}
+}
+
+// lease differs for each shard.
+func (f *runFlags) lease() string {
+	if f.sync.Shard.Empty() {
+		return "lockstep"
+	}
+	return "lockstep-" + digest(f.sync.Shard.String())
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:6])
+}
