@@ -12,7 +12,7 @@ export CGO_ENABLED := 0
 RACE_ENV = CGO_ENABLED=$(if $(filter true,$(RACE)),1,0)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo sandbox demo-programs build image tools test e2e check-openapi lint generate check-generated
+.PHONY: help demo sandbox demo-programs build image tools test e2e differential check-openapi lint generate check-generated
 # Each target keeps the cores busy by itself, and check-generated writes sources.
 .NOTPARALLEL:
 
@@ -52,13 +52,16 @@ e2e: override IMAGE = localhost/lockstep:latest
 e2e: image ## Run the tests with real pods; needs Linux, and root or E2E_CONTEXT (option: RUN)
 	LOCKSTEP_BIN="$(CURDIR)/bin/linux/lockstep" go test -tags=e2e -count=1 -timeout=40m -v -run='$(value RUN)' ./test/e2e
 
+differential: tools ## Compare with the real Flux (needs FLUX=folder and MULTI_TENANCY=clone; option: RUN)
+	FLUX_DIR="$(abspath $(FLUX))" MULTI_TENANCY="$(abspath $(MULTI_TENANCY))" go test -tags=differential -count=1 -timeout=20m -v -run='$(value RUN)' ./test/differential
+
 check-openapi: tools ## Hold the Instaclustr client and simulator to the API's description (needs SPEC=file)
 	@test -f "$(SPEC)" || { echo "Set SPEC to the path of Instaclustr's OpenAPI description." >&2; exit 1; }
 	INSTACLUSTR_OPENAPI="$(abspath $(SPEC))" $(RACE_ENV) go test -race=$(RACE) -tags=openapi -count=1 -run=OpenAPI ./test/integration/instaclustr
 
 lint: check-generated ## Run the linters, and check that generated files are current
 	@go run ./test/cmd/tools golangci-lint
-	go vet -tags=e2e,openapi $(PKGS)
+	go vet -tags=e2e,openapi,differential $(PKGS)
 	"$(TOOLS)/bin/golangci-lint" run $(PKGS)
 
 generate: ## Regenerate CRDs and deep-copy methods

@@ -40,7 +40,7 @@ func TestStandbyIsReadyDoesNothingAndTakesOver(t *testing.T) {
 	leader := r.Start("--enable-leader-election")
 	r.AwaitReady(source)
 
-	health, metrics := reservePort(t), reservePort(t)
+	health, metrics := r.Address(), r.Address()
 	standby := r.Start("--enable-leader-election", "--health-addr="+health, "--metrics-addr="+metrics)
 	for _, url := range []string{health + "/healthz", health + "/readyz", metrics + "/metrics"} {
 		r.Await(url, func() error { return process.ProbeHTTP(t.Context(), "http://"+url) })
@@ -58,12 +58,4 @@ func TestStandbyIsReadyDoesNothingAndTakesOver(t *testing.T) {
 	sha := r.Repo().Push(rig.Files{"README.md": "three"})
 	r.Repo().Poll()
 	assert.Equal(t, rig.Revision(sha), source.Status.Artifact.Revision)
-}
-
-func reservePort(t *testing.T) (address string) {
-	t.Helper()
-	port, err := process.ReservePort(t.Context())
-	require.NoError(t, err)
-	t.Cleanup(port.Release)
-	return port.Addr()
 }

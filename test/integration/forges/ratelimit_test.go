@@ -55,20 +55,23 @@ func TestTheLastOfTheAllowanceIsForVerdicts(t *testing.T) {
 	})
 }
 
+// It is not parallel, because the verdict keeps its turn for ten seconds only.
 func TestTheVerdictGoesFirstAfterALimit(t *testing.T) {
-	onFakes(t, []forges.Kind{forges.GitLab}, func(t *testing.T, f *forges.Forge, verdict, routine connection) {
-		r, perApp := rig.New(t), args{Commit: greenCommit.Commit, Status: status{Context: "app", State: forges.Success}}
-		f.RateLimitNext(time.Second)
-		assert.NotZero(t, verdict.try(t, "Post", greenCommit).RetryAt)
-		// The routine caller always asks first, and pays no heed to the time that it is given.
-		owed := true
-		r.Await("the routine post", func() error {
-			if a := routine.try(t, "Post", perApp); a.Error == "" {
-				return nil
-			}
-			owed = owed && verdict.try(t, "Post", greenCommit).Error != ""
-			return errors.New("it is held up")
-		})
-		assert.Equal(t, []status{green, perApp.Status}, f.History(greenCommit.Commit))
+	f := startFake(t, forges.GitLab)
+	f.AcceptAllCommits()
+	verdict, routine := connect(f), connect(f)
+	routine.Routine = true
+	r, perApp := rig.New(t), args{Commit: greenCommit.Commit, Status: status{Context: "app", State: forges.Success}}
+	f.RateLimitNext(time.Second)
+	assert.NotZero(t, verdict.try(t, "Post", greenCommit).RetryAt)
+	// The routine caller always asks first, and pays no heed to the time that it is given.
+	owed := true
+	r.Await("the routine post", func() error {
+		if a := routine.try(t, "Post", perApp); a.Error == "" {
+			return nil
+		}
+		owed = owed && verdict.try(t, "Post", greenCommit).Error != ""
+		return errors.New("it is held up")
 	})
+	assert.Equal(t, []status{green, perApp.Status}, f.History(greenCommit.Commit))
 }

@@ -189,8 +189,8 @@ func TestProviderProblemsAreTold(t *testing.T) {
 	f.awaitWarning(r.alert, "the token is not valid")
 	assert.NotContains(t, f.lockstep.Logs(), "not-the-t0ken")
 
-	f.Edit(r.provider, func() { r.provider.Spec.Type = "slack" })
-	f.awaitWarning(r.provider, "does not support spec.type slack")
+	f.Edit(r.provider, func() { r.provider.Spec.Type = "pagerduty" })
+	f.awaitWarning(r.provider, "does not support spec.type pagerduty")
 
 	// Flux leaves this finalizer on the Providers that it has seen.
 	f.Edit(r.provider, func() { r.provider.Finalizers = []string{"finalizers.fluxcd.io"} })

@@ -72,7 +72,10 @@ func TestAnEnvironmentFollowsItsPullRequestAndGoesWithIt(t *testing.T) {
 	assert.Equal(t, writes, s.forgeWrites())
 	assert.Empty(t, s.Requests(mark).On("namespaces", "secrets", "roles", "rolebindings", "resourcequotas", "serviceaccounts").Writes())
 
-	s.Edit(s.preview, func() { s.preview.Spec.Environment.Timeout.Duration = 30 * time.Second })
+	s.Edit(s.preview, func() {
+		s.preview.Spec.Environment.Timeout.Duration, s.preview.Spec.Environment.Secrets = 30*time.Second, nil
+	})
+	s.AwaitGone(copied)
 	s.commitTo(pr, rig.Files{"web/web.yaml": sample.Deployment("web", pods.NeverReady)}, "web/b.yaml")
 	s.sync(pr)
 	assert.Contains(t, s.awaitComment(pr, pr.head[:7]+" has failed"), "ImagePullBackOff")
@@ -114,6 +117,7 @@ func TestFiltersChooseThePullRequests(t *testing.T) {
 	s.Edit(s.preview, func() { s.preview.Spec.Environment.Filter.Drafts = true })
 	s.awaitValue(draft, "1")
 	s.AwaitGone(s.namespaceOf(chosen))
+	s.AwaitObject(s.preview, "to be done with the first", func() bool { return len(s.preview.Status.PullRequests) == 1 })
 
 	// A Preview that has lost its status still knows what is its own.
 	s.lockstep.Kill()
@@ -139,6 +143,7 @@ func TestEachCommitWaitsForItsChecks(t *testing.T) {
 	assert.False(t, s.Exists(s.namespaceOf(pr)))
 	check(gitea.Success)
 	s.awaitValue(pr, "2")
+	s.awaitComment(pr, "is healthy")
 
 	deployed := pr.head
 	s.commitTo(pr, rig.Files{"web/a.yaml": sample.ConfigMap("a", "3")})
@@ -174,4 +179,21 @@ func TestOverTheLimitNewOnesWaitUntilOneClosesOrExpires(t *testing.T) {
 	s.commitTo(early, rig.Files{"README.md": "3"})
 	s.sync(early)
 	s.awaitComment(early, "is healthy")
+}
+
+func TestANamespaceThatWillNotGoIsNamedAndFreesItsPlace(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"web/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, finalizers: [example.com/held]}}"})
+	s.previewEnvironments(envSpec{Limit: 1, Timeout: metav1.Duration{Duration: 30 * time.Second}})
+	stuck := s.open(rig.Files{"README.md": "1"})
+	s.sync(stuck)
+	s.awaitComment(stuck, "is healthy")
+	s.close(stuck)
+
+	next := s.open(rig.Files{"README.md": "2"})
+	s.sync(next)
+
+	s.awaitComment(next, "is healthy")
+	s.Get(s.preview)
+	assert.Regexp(t, "is stuck terminating: .*example.com/held", s.entry(stuck).Error)
 }

@@ -94,12 +94,12 @@ func TestOneBrokenPullRequestAffectsNoOther(t *testing.T) {
 	assert.Equal(t, "No plan: it conflicts with main in web/a.yaml", description)
 	description, _ = s.plan(unbuildable, gitea.Failure)
 	assert.Contains(t, description, "web: web/b.yaml:")
-	description, _ = s.plan(remote, gitea.Failure)
-	assert.Contains(t, description, "remote")
+	_, comment := s.plan(remote, gitea.Success)
+	assert.Contains(t, comment, "a plan fetches none")
 	for _, call := range s.forge.Calls() {
 		assert.Contains(t, call.Path, "/api/", "a plan loads no remote base")
 	}
-	description, comment := s.plan(idle, gitea.Success)
+	description, comment = s.plan(idle, gitea.Success)
 	assert.Equal(t, "No changes", description)
 	assert.Contains(t, comment, "fail to build with or without it: 1")
 }

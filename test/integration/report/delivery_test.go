@@ -132,6 +132,18 @@ func TestADeletedReportLeavesNothingPending(t *testing.T) {
 	s.AwaitGone(s.report)
 }
 
+func TestARenamedStatusLeavesNothingPending(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"web/a.yaml": sample.Deployment("a", pods.NeverReady)})
+	s.app("web")
+	s.reportToGitea(gitea.Pending)
+
+	s.Edit(s.report, func() { s.report.Spec.Context = "deploy" })
+
+	assert.Equal(t, "No verdict: the status is now called deploy", s.await(s.commit, gitea.Failure))
+	s.Repo().AwaitStatus(s.commit, "deploy", gitea.Pending)
+}
+
 func TestAReportSaysWhatItLacks(t *testing.T) {
 	s := prepare(t)
 	report := s.createReport("repo", providerName)
@@ -149,6 +161,7 @@ func TestEveryForgeGetsPendingAndThenTheVerdict(t *testing.T) {
 	s := prepare(t)
 	s.begin(rig.Files{"web/a.yaml": played})
 	s.app("web")
+	s.awaitApps()
 	fakes := map[*v1alpha1.Report]*forges.Forge{}
 	for _, kind := range forges.Kinds {
 		fake := s.FakeForge(string(kind), kind)
@@ -179,6 +192,7 @@ func TestUnderARateLimitTheVerdictGoesBeforeTheAppsStatuses(t *testing.T) {
 	s.begin(rig.Files{"a/x.yaml": sample.ConfigMap("a", "1"), "b/x.yaml": sample.ConfigMap("b", "1")})
 	s.app("a")
 	s.app("b")
+	s.awaitApps()
 	fake := s.FakeForge(providerName, forges.GitHub)
 	fake.AcceptAllCommits()
 	s.Apply(`{apiVersion: notification.toolkit.fluxcd.io/v1beta3, kind: Alert, metadata: {name: all},

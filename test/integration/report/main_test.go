@@ -9,7 +9,9 @@ import (
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
@@ -66,9 +68,22 @@ func (s *scene) createReport(name, provider string) *v1alpha1.Report {
 	return report
 }
 
+// awaitApps waits until Lockstep knows every app, so that a first verdict covers them all.
+func (s *scene) awaitApps() {
+	s.t.Helper()
+	s.Eventually(func(c *assert.CollectT) {
+		var apps kustomizev1.KustomizationList
+		require.NoError(c, s.Client.List(s.t.Context(), &apps, client.InNamespace(s.Namespace)))
+		for _, ks := range apps.Items {
+			assert.NotEmpty(c, ks.Finalizers, ks.Name)
+		}
+	})
+}
+
 // reportToGitea waits for the first verdict, and returns its description.
 func (s *scene) reportToGitea(first gitea.State) string {
 	s.t.Helper()
+	s.awaitApps()
 	s.forge = s.Repo().Proxy()
 	s.Repo().Provider(providerName, s.forge.URL)
 	s.report = s.createReport("repo", providerName)

@@ -172,6 +172,7 @@ func TestAnAppBehindItsDependenciesIsPendingUntilTheyFail(t *testing.T) {
 	s.assertVerdicts(s.commit, gitea.Success)
 
 	assert.True(t, strings.HasPrefix(s.await(s.push(rig.Files{"a/z.yaml": broken}), gitea.Failure), "a: "), "b and c are as Git wants them")
+	s.AwaitNotReady(c, meta.DependencyNotReadyReason)
 	s.push(rig.Files{"c/x.yaml": sample.ConfigMap("c", "3")})
 	assert.Equal(t, "c: dependency '"+s.Namespace+"/b' is not ready", s.await(s.commit, gitea.Failure))
 
@@ -205,4 +206,23 @@ func TestSkippedAndSupersededCommitsNameTheOneThatWasApplied(t *testing.T) {
 	s.Repo().Git("push", "--force", "origin", "main")
 	s.await(s.push(rig.Files{"web/a.yaml": broken}), gitea.Failure)
 	assert.Equal(t, firstSays, s.await(first, gitea.Success))
+}
+
+func TestAChildThatCannotDeleteItsObjectsTurnsTheCommitRed(t *testing.T) {
+	s := prepare(t)
+	s.Apply(sample.ServiceAccount("tenant"))
+	s.Kubectl("create", "role", "tenant", "--resource=configmaps", "--verb=get,create,patch")
+	s.Kubectl("create", "rolebinding", "tenant", "--role=tenant", "--serviceaccount="+s.Namespace+":tenant")
+	s.begin(rig.Files{
+		"root/a.yaml": sample.ConfigMap("a", "1"), "root/child.yaml": sample.App(s.Namespace, source, "child", "serviceAccountName: tenant"),
+		"child/b.yaml": sample.ConfigMap("b", "1"),
+	})
+	s.app("root")
+	s.reportToGitea(gitea.Success)
+
+	assert.Contains(t, s.await(s.push(nil, "root/child.yaml"), gitea.Failure), "child: deleting ConfigMap/")
+	s.assertVerdicts(s.commit, gitea.Failure)
+
+	s.Kubectl("patch", "role", "tenant", "--type=json", `--patch=[{"op":"add","path":"/rules/0/verbs/-","value":"delete"}]`)
+	s.await(s.commit, gitea.Success)
 }

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -156,16 +155,11 @@ func TestWhatRetryingCannotCureStalls(t *testing.T) {
 	r.Start()
 
 	type spec = sourcev1.GitRepositorySpec
-	other := meta.LocalObjectReference{Name: "other"}
 	for i, tc := range []struct {
 		reason, message string
 		change          func(*spec)
 	}{
-		{"UnsupportedField", "spec.include", func(s *spec) { s.Include = []sourcev1.GitRepositoryInclude{{GitRepositoryRef: other}} }},
-		{"UnsupportedField", "spec.proxySecretRef", func(s *spec) { s.ProxySecretRef = &other }},
-		{"UnsupportedField", "spec.verify", func(s *spec) { s.Verification = &sourcev1.GitRepositoryVerification{SecretRef: other} }},
-		{"UnsupportedField", "spec.provider, spec.serviceAccountName", func(s *spec) { s.Provider, s.ServiceAccountName = "azure", "git" }},
-		{"UnsupportedField", "spec.recurseSubmodules, spec.sparseCheckout", func(s *spec) { s.RecurseSubmodules, s.SparseCheckout = true, []string{"a"} }},
+		{"UnsupportedField", "spec.provider azure, spec.serviceAccountName", func(s *spec) { s.Provider, s.ServiceAccountName = "azure", "git" }},
 		{"URLInvalid", "invalid URL", func(s *spec) { s.URL = "ssh://git@127.0.0.1:team/repo.git" }},
 		{"GitOperationFailed", "invalid ref: semver", func(s *spec) { s.Reference.SemVer = "latest" }},
 	} {

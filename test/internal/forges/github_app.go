@@ -46,6 +46,12 @@ func (f *Forge) RevokeAppTokens() {
 	clear(f.dialect.(github).app.tokens)
 }
 
+// HasIssued reports whether a token is one that a [GitHubApp] fake has handed out.
+func (f *Forge) HasIssued(token string) bool {
+	defer f.lock()()
+	return f.dialect.(github).app.accepts("", token)
+}
+
 func (a *githubApp) routes(mux *http.ServeMux) {
 	mux.HandleFunc("GET "+githubAPI+"/app", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, http.StatusOK, object{"id": json.Number(appID), "slug": "lockstep"})

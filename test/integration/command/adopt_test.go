@@ -1,0 +1,64 @@
+package command_test
+
+import (
+	"strings"
+	"testing"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/lockstep-gitops/lockstep/test/internal/pods"
+	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
+)
+
+// It is not parallel, because the commands look at every namespace.
+func TestAdoptStopsFluxOnlyWhenNothingIsLostAndUndoStartsItAgain(t *testing.T) {
+	r := rig.New(t)
+	r.Apply(sample.FluxController("kustomize-controller", "--default-service-account=default", "--sops-age-secret=keys") +
+		sample.FluxController("source-controller") + sample.FluxController("notification-controller") +
+		"---\n{apiVersion: v1, kind: Service, metadata: {name: webhook-receiver}, spec: {selector: {app: notification-controller}, ports: [{port: 80}]}}")
+	app := r.App("repo", "app", func(s *kustomizev1.KustomizationSpec) {
+		s.Decryption = &kustomizev1.Decryption{Provider: "sops", ServiceAccountName: "kms"}
+	})
+	adopt := func(args ...string) rig.Result {
+		return r.Run(append([]string{"adopt", "--namespace=" + r.Namespace}, args...)...)
+	}
+	state := func() string {
+		return r.Kubectl("get", "deployments,services", "--output=jsonpath={range .items[*]}{.metadata.name}={.spec.replicas}{.spec.selector.app} {end}")
+	}
+	before := state()
+
+	checked, stopped := r.Run("check"), adopt("--yes")
+	assert.Equal(t, []int{1, 1}, []int{checked.ExitCode, stopped.ExitCode})
+	assert.Contains(t, checked.Stdout, "spec.decryption.serviceAccountName\n  Kustomization/"+r.Namespace+"/app")
+	assert.Contains(t, stopped.Stdout, "/app uses spec.decryption")
+	assert.Contains(t, stopped.Stdout, "--drop=sops-age-secret")
+	r.Delete(app)
+	assert.Zero(t, r.Run("check").ExitCode)
+	assert.Zero(t, adopt("--drop=sops-age-secret", "--dry-run").ExitCode)
+	assert.Contains(t, adopt("--drop=sops-age-secret").Stderr, "nothing was changed")
+	assert.Equal(t, before, state())
+
+	failed := adopt("--drop=sops-age-secret", "--yes", "--image="+pods.NeverReady, "--timeout=1s")
+	assert.Contains(t, failed.Stderr, "Flux goes on as before")
+	assert.Contains(t, state(), "kustomize-controller=1")
+
+	for range 2 {
+		result := adopt("--drop=sops-age-secret", "--yes", "--", "--cluster-name=prod")
+		require.Zero(t, result.ExitCode, result.Stderr)
+	}
+	assert.Equal(t, "kustomize-controller=0 lockstep=1 notification-controller=0 source-controller=0 lockstep= webhook-receiver= ", state())
+	lockstep, theirs := &appsv1.Deployment{ObjectMeta: r.Meta("lockstep")}, &appsv1.Deployment{ObjectMeta: r.Meta("source-controller")}
+	r.Get(lockstep)
+	r.Get(theirs)
+	assert.Subset(t, lockstep.Spec.Template.Spec.Containers[0].Args, []string{"--default-service-account=default", "--cluster-name=prod"})
+	assert.Equal(t, "disabled", theirs.Annotations["kustomize.toolkit.fluxcd.io/reconcile"])
+
+	result := adopt("--undo", "--yes")
+	require.Zero(t, result.ExitCode, result.Stderr)
+	assert.Equal(t, before, strings.NewReplacer("lockstep=1 ", "", "lockstep= ", "").Replace(state()))
+	assert.NotContains(t, r.Kubectl("get", "deployments,services", "--output=yaml"), "reconcile: disabled")
+}
