@@ -80,18 +80,18 @@ func (f *adoptFlags) run(cmd *cobra.Command, runFlags []string) error {
 		return err
 	}
 	f.workload.RunFlags = plan.RunFlags
-	objects, err := manifests(&f.workload)
-	if err == nil {
-		err = install.Apply(cmd.Context(), c, objects, false, io.Discard)
+	if err := installInto(cmd, c, &f.workload, false, io.Discard); err != nil {
+		return err
 	}
-	if err == nil {
-		fmt.Fprintln(handover.Out, "Lockstep installed")
-		err = handover.TakeOver(cmd.Context(), plan.Replaced)
+	fmt.Fprintln(handover.Out, "Lockstep installed")
+	if err := handover.TakeOver(cmd.Context(), plan.Replaced); err != nil {
+		return err
 	}
-	if err == nil {
-		fmt.Fprintln(handover.Out, "Lockstep has taken over. `lockstep adopt --undo` hands back.")
+	if err := handover.HandBack(cmd.Context(), plan.Resumed); err != nil {
+		return err
 	}
-	return err
+	fmt.Fprintln(handover.Out, "Lockstep has taken over. `lockstep adopt --undo` hands back.")
+	return nil
 }
 
 func (f *adoptFlags) handBack(cmd *cobra.Command, handover flux.Handover) error {

@@ -81,7 +81,7 @@ func printNeeds(out io.Writer, needs []flux.Need) error {
 		fmt.Fprintln(out, "  "+strings.Join(users, "\n  "))
 	}
 	if len(needs) == 0 {
-		fmt.Fprintln(out, "Lockstep supports all that is used.")
+		fmt.Fprintln(out, "Lockstep supports all that was checked.")
 	}
 	if blocked > 0 {
 		return fmt.Errorf("objects that would stop working: %d", blocked)

@@ -2,9 +2,12 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/flux"
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/install"
@@ -78,16 +81,33 @@ func (f *installFlags) run(cmd *cobra.Command) error {
 	if f.crdsOnly {
 		workload = nil
 	}
-	objects, err := manifests(workload)
-	if err != nil {
-		return err
-	}
 	if f.export {
+		objects, err := manifests(workload)
+		if err != nil {
+			return err
+		}
 		return install.Export(cmd.OutOrStdout(), objects)
 	}
 	c, err := f.cluster.client()
 	if err != nil {
 		return err
 	}
-	return install.Apply(cmd.Context(), c, objects, f.force, cmd.OutOrStdout())
+	return installInto(cmd, c, workload, f.force, cmd.OutOrStdout())
+}
+
+func installInto(cmd *cobra.Command, c client.Client, workload *install.Workload, force bool, out io.Writer) error {
+	if workload != nil {
+		inherited, err := flux.Inherited(cmd.Context(), c, workload.Namespace, workload.RunFlags)
+		if err != nil {
+			return err
+		}
+		if workload.RunFlags = append(inherited, workload.RunFlags...); len(inherited) > 0 {
+			fmt.Fprintln(cmd.ErrOrStderr(), "Keeping the Deployment's flags", strings.Join(inherited, " "))
+		}
+	}
+	objects, err := manifests(workload)
+	if err != nil {
+		return err
+	}
+	return install.Apply(cmd.Context(), c, objects, force, out)
 }

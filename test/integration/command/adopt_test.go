@@ -1,6 +1,8 @@
 package command_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -57,8 +59,38 @@ func TestAdoptStopsFluxOnlyWhenNothingIsLostAndUndoStartsItAgain(t *testing.T) {
 	assert.Subset(t, lockstep.Spec.Template.Spec.Containers[0].Args, []string{"--default-service-account=default", "--cluster-name=prod"})
 	assert.Equal(t, "disabled", theirs.Annotations["kustomize.toolkit.fluxcd.io/reconcile"])
 
+	require.Zero(t, r.Run("install", "--namespace="+r.Namespace, "--image=example.com/lockstep:v2").ExitCode)
+	r.Get(lockstep)
+	assert.Contains(t, lockstep.Spec.Template.Spec.Containers[0].Args, "--default-service-account=default", "an upgrade keeps the tenancy")
+
+	r.Kubectl("set", "image", "deployment/source-controller", "manager="+pods.NeverReady)
+	assert.Contains(t, adopt("--undo", "--yes", "--timeout=2s").Stderr, "waiting for source-controller to be ready")
+	assert.Contains(t, state(), "source-controller=0", "Lockstep has the sources again")
+	r.Kubectl("set", "image", "deployment/source-controller", "manager=source-controller")
+	assert.Contains(t, adopt("--drop=sops-age-secret", "--keep=source-controller", "--yes").Stdout, "source-controller started")
+
 	result := adopt("--undo", "--yes")
 	require.Zero(t, result.ExitCode, result.Stderr)
 	assert.Equal(t, before, strings.NewReplacer("lockstep=1 ", "", "lockstep= ", "").Replace(state()))
 	assert.NotContains(t, r.Kubectl("get", "deployments,services", "--output=yaml"), "reconcile: disabled")
+}
+
+func TestDeletingFluxsCRDsLeavesTheWorkloads(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	content, _ := r.SecondCluster()
+	dir := t.TempDir()
+	kubeconfig, manifests := "--kubeconfig="+filepath.Join(dir, "config"), filepath.Join(dir, "app.yaml")
+	r.Repo().Push(rig.Files{"web/a.yaml": sample.ConfigMap("a", "1")})
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "config"), []byte(content), 0o600))
+	require.NoError(t, os.WriteFile(manifests, []byte(sample.Namespace(r.Namespace)+sample.App(r.Namespace, "repo", "web")+`---
+{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: repo}, spec: {interval: 10m, ref: {branch: main}, url: "`+r.Repo().PublicURL()+`"}}`), 0o600))
+	require.Zero(t, r.Run("install", "--crds-only", kubeconfig).ExitCode)
+	r.Kubectl(kubeconfig, "apply", "--filename="+manifests)
+	r.Start(kubeconfig)
+	r.Kubectl(kubeconfig, "wait", "--for=condition=Ready", "--timeout=1m", "kustomization/web")
+
+	r.Kubectl(kubeconfig, "delete", "crd", "kustomizations.kustomize.toolkit.fluxcd.io")
+
+	assert.Equal(t, "1", r.Kubectl(kubeconfig, "get", "configmap", "a", "--output=jsonpath={.data.value}"))
 }

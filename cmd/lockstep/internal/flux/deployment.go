@@ -47,9 +47,13 @@ func controllerOf(d *appsv1.Deployment) corev1.Container {
 	return containers[max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == "manager" }))]
 }
 
-func flagsOf(d *appsv1.Deployment) (flags []flag) {
+func flagsOf(d *appsv1.Deployment) []flag {
 	container := controllerOf(d)
-	for _, arg := range slices.Concat(container.Command, container.Args) {
+	return parseFlags(slices.Concat(container.Command, container.Args))
+}
+
+func parseFlags(args []string) (flags []flag) {
+	for _, arg := range args {
 		name, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 		switch {
 		case strings.HasPrefix(arg, "-") && hasValue:

@@ -40,6 +40,7 @@ func TestTenancyIsCarriedOverOrStopsTheTakeOver(t *testing.T) {
 	for want, deployments := range map[string][]appsv1.Deployment{
 		"--drop=sops-age-secret":        {controller(Kustomize, "--sops-age-secret=keys")},
 		"--drop=AdditiveCELDependency":  {controller(Kustomize, "--feature-gates=AdditiveCELDependencyCheck=true")},
+		"--drop=StrictPostBuild":        {controller(Kustomize, "--feature-gates=StrictPostBuildSubstitutions=false")},
 		"--drop=SOPS_AGE_KEY":           {withKey},
 		"has shards":                    {controller(Kustomize), controller(Kustomize + "-shard1")},
 		"watches other objects than ku": {controller(Kustomize), controller(Source, "--watch-all-namespaces=false")},
@@ -78,6 +79,7 @@ func TestAFolderIsSurveyedHoweverItsFilesWereSaved(t *testing.T) {
 	files := fstest.MapFS{}
 	for name, content := range map[string]string{
 		"a.yaml": "\ufeff" + provider, "b.YML": wide, "c.yaml": "{{ if .Values.x }}\n: [\n---\n" + provider,
+		"d.yaml":     "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: d}, spec: {interval: '${every}'}}",
 		"kms.yaml":   "kind: Secret\nmetadata: {name: s}\ndata: {a: 'ENC[AES256_GCM,x]'}\nsops: {kms: [{arn: x}]}",
 		"old.yaml":   "{apiVersion: kustomize.toolkit.fluxcd.io/v1beta2, kind: Kustomization, metadata: {name: old}}",
 		"patch.yaml": "{apiVersion: notification.toolkit.fluxcd.io/v1beta3, kind: Provider, metadata: {name: chat}, spec: {channel: ops}}",
@@ -96,5 +98,5 @@ func TestAFolderIsSurveyedHoweverItsFilesWereSaved(t *testing.T) {
 		"a.yaml: Provider/pager: spec.type pagerduty", "b.YML: Provider/pager: spec.type pagerduty", "c.yaml: Provider/pager: spec.type pagerduty",
 		"kms.yaml: Secret/s: SOPS without an age or PGP key", "old.yaml: Kustomization/old: the version v1beta2; `flux migrate` rewrites it to v1",
 	}, found)
-	assert.EqualError(t, errors.Join(unread...), "c.yaml: it is not valid YAML")
+	assert.ErrorContains(t, errors.Join(unread...), "c.yaml: it is not valid YAML\nd.yaml: Kustomization/d: ")
 }

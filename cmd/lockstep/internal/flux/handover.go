@@ -1,10 +1,13 @@
 package flux
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -49,28 +52,32 @@ func (h Handover) TakeOver(ctx context.Context, replaced []appsv1.Deployment) er
 		return fmt.Errorf("%w; Flux goes on as before", err)
 	}
 	for i := range replaced {
-		d := &replaced[i]
-		if component(d) == Notification {
-			if err := h.editServices(ctx, func(s *corev1.Service) error {
-				return exchange(s, &s.Spec.Selector, lockstep.Spec.Selector.MatchLabels)
-			}); err != nil {
-				return err
-			}
-		}
-		// An apply that was under way may scale it up again.
-		err := h.await(ctx, d.Name+" to stop", func(ctx context.Context) (bool, error) {
-			if err := h.edit(ctx, d, func() error { return exchange(d, &d.Spec.Replicas, new(int32(0))) }); err != nil {
-				return false, err
-			}
-			lingers, err := hasPods(ctx, h.Client, d)
-			return !lingers && d.Status.ObservedGeneration == d.Generation, err
-		})
-		if err != nil {
+		if err := h.stop(ctx, &replaced[i]); err != nil {
 			return err
 		}
-		fmt.Fprintln(h.Out, d.Name, "stopped")
 	}
 	return nil
+}
+
+func (h Handover) stop(ctx context.Context, d *appsv1.Deployment) error {
+	if component(d) == Notification {
+		lockstep := map[string]string{"app.kubernetes.io/name": "lockstep"}
+		if err := h.editServices(ctx, func(s *corev1.Service) error { return exchange(s, &s.Spec.Selector, maps.Clone(lockstep)) }); err != nil {
+			return err
+		}
+	}
+	// An apply that was under way may scale it up again.
+	err := h.await(ctx, d.Name+" to stop", func(ctx context.Context) (bool, error) {
+		if err := h.edit(ctx, d, func() error { return exchange(d, &d.Spec.Replicas, new(int32(0))) }); err != nil {
+			return false, err
+		}
+		lingers, err := hasPods(ctx, h.Client, d)
+		return !lingers && d.Status.ObservedGeneration == d.Generation, err
+	})
+	if err == nil {
+		fmt.Fprintln(h.Out, d.Name, "stopped")
+	}
+	return err
 }
 
 // Adopted returns the controllers that a take-over has stopped, kustomize-controller last.
@@ -84,6 +91,12 @@ func (h Handover) Adopted(ctx context.Context) ([]appsv1.Deployment, error) {
 
 // HandBack starts controllers again. Lockstep leaves each its work as soon as it is wanted.
 func (h Handover) HandBack(ctx context.Context, adopted []appsv1.Deployment) error {
+	for _, d := range adopted {
+		account := client.ObjectKey{Namespace: h.Namespace, Name: cmp.Or(d.Spec.Template.Spec.ServiceAccountName, "default")}
+		if err := h.Client.Get(ctx, account, &corev1.ServiceAccount{}); err != nil {
+			return fmt.Errorf("%s could not start, so none was started: %w; put gotk-components.yaml back in Git first", d.Name, err)
+		}
+	}
 	for i := range adopted {
 		d := &adopted[i]
 		if component(d) == Kustomize {
@@ -101,7 +114,8 @@ func (h Handover) HandBack(ctx context.Context, adopted []appsv1.Deployment) err
 			return err
 		}
 		if err := h.awaitRollout(ctx, d); err != nil {
-			return err
+			// Lockstep has left it its kinds, which would now have no controller at all.
+			return errors.Join(err, h.stop(context.WithoutCancel(ctx), d))
 		}
 		fmt.Fprintln(h.Out, d.Name, "started")
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
+
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -17,10 +19,8 @@ import (
 // controllers, because Lockstep has one value for all.
 var (
 	scopeFlags   = []string{"watch-all-namespaces", "watch-label-selector"}
-	carriedFlags = []string{
-		"no-cross-namespace-refs", "no-remote-bases", "default-service-account", "override-manager",
-		"insecure-kubeconfig-exec", "insecure-kubeconfig-tls", "custom-apply-stage-kinds",
-	}
+	tenancyFlags = []string{"no-cross-namespace-refs", "no-remote-bases", "default-service-account"}
+	carriedFlags = slices.Concat(scopeFlags, tenancyFlags, []string{"override-manager", "insecure-kubeconfig-exec", "insecure-kubeconfig-tls", "custom-apply-stage-kinds"})
 )
 
 // idleSettings are the flags, feature gates and environment variables that tune what
@@ -34,9 +34,12 @@ var idleSettings = []string{
 	"helm-cache-max-size", "helm-cache-ttl", "helm-cache-purge-interval",
 	"default-service-account", "default-decryption-service-account", "default-kubeconfig-service-account",
 	"CacheSecretsAndConfigMaps", "DisableStatusPollerCache", "CancelHealthCheckOnNewRevision", "ExternalArtifact",
-	"ObjectLevelWorkloadIdentity", "StrictPostBuildSubstitutions", "DirectSourceFetch",
+	"ObjectLevelWorkloadIdentity", "DirectSourceFetch",
 	"RUNTIME_NAMESPACE", "GOMAXPROCS", "GOMEMLIMIT", "TUF_ROOT",
 }
+
+// strictGate makes an undefined variable an error, as it always is to Lockstep.
+const strictGate = "StrictPostBuildSubstitutions"
 
 // Wishes are what the user says of a take-over.
 type Wishes struct {
@@ -52,6 +55,10 @@ type Plan struct {
 	Replaced []appsv1.Deployment
 	// Kept has the reason for each controller that stays.
 	Kept map[string]string
+	// Resumed are those among them that an earlier take-over has stopped.
+	Resumed []appsv1.Deployment
+	// Cautions are for the user to weigh.
+	Cautions []string
 	// RunFlags are for Lockstep.
 	RunFlags []string
 	// Obstacles stop the take-over.
@@ -96,16 +103,31 @@ func decide(deployments []appsv1.Deployment, needs []Need, wishes Wishes) *Plan 
 	for _, name := range []string{Kustomize, Source, Notification} {
 		found := slices.DeleteFunc(slices.Clone(deployments), func(d appsv1.Deployment) bool { return component(&d) != name })
 		if len(found) == 0 || p.Kept[name] != "" {
+			p.Resumed = append(p.Resumed, slices.DeleteFunc(found, func(d appsv1.Deployment) bool { return d.Annotations[formerKey] == "" })...)
 			continue
 		}
 		if len(found) > 1 {
 			p.Obstacles = append(p.Obstacles, name+" has shards; give each its own Lockstep, as the page on switching says")
 		}
-		p.Replaced, names = append(p.Replaced, found[0]), append(names, name)
+		p.Replaced, names = append(p.Replaced, found[0]), append(names, found[0].Name)
 		p.carry(&found[0], wishes.Drop)
+	}
+	if len(p.Replaced) > 0 {
+		p.Cautions = cautions(&p.Replaced[0])
 	}
 	p.RunFlags = append(p.RunFlags, "--replaces="+strings.Join(names, ","))
 	return p
+}
+
+func cautions(d *appsv1.Deployment) (found []string) {
+	if d.Labels["app.kubernetes.io/managed-by"] == "Helm" {
+		found = append(found, "Helm installed Flux. `helm upgrade` starts its controllers again, and `helm uninstall` deletes its CRDs with all their objects")
+	}
+	release, err := semver.NewVersion(d.Labels["app.kubernetes.io/version"])
+	if err == nil && release.LessThan(semver.New(2, 9, 0, "", "")) && !strings.Contains(valueOf(d, "feature-gates"), strictGate+"=true") {
+		found = append(found, "this Flux takes an undefined ${variable} as empty, and Lockstep fails the build; `lockstep run --observe` finds them")
+	}
+	return found
 }
 
 // carry turns a controller's settings into Lockstep's flags, or into obstacles.
@@ -117,10 +139,11 @@ func (p *Plan) carry(d *appsv1.Deployment, dropped []string) {
 		case slices.Contains(dropped, f.name):
 		case f.name == "feature-gates":
 			for gate := range strings.SplitSeq(f.value, ",") {
-				name, _, _ := strings.Cut(gate, "=")
-				others = append(others, name)
+				if name, _, _ := strings.Cut(gate, "="); gate != strictGate+"=true" {
+					others = append(others, name)
+				}
 			}
-		case isFirst && (slices.Contains(carriedFlags, f.name) || slices.Contains(scopeFlags, f.name)), f.name == "no-cross-namespace-refs" && f.value == "true":
+		case isFirst && slices.Contains(carriedFlags, f.name), f.name == "no-cross-namespace-refs" && f.value == "true":
 			p.RunFlags = append(slices.DeleteFunc(p.RunFlags, func(have string) bool { return have == f.String() }), f.String())
 		case !slices.Contains(scopeFlags, f.name) && f.name != "no-cross-namespace-refs":
 			others = append(others, f.name)
@@ -158,7 +181,30 @@ func (p *Plan) Describe(out io.Writer) {
 	for _, name := range slices.Sorted(maps.Keys(p.Kept)) {
 		fmt.Fprintf(out, "Keep %s: %s\n", name, p.Kept[name])
 	}
+	for _, d := range p.Resumed {
+		fmt.Fprintln(out, "Start", d.Name, "again")
+	}
+	for _, caution := range p.Cautions {
+		fmt.Fprintln(out, "Take care:", caution)
+	}
 	for _, obstacle := range p.Obstacles {
 		fmt.Fprintln(out, "In the way:", obstacle)
 	}
+}
+
+// Inherited returns the flags of Lockstep's live Deployment that confine it, and that new
+// flags do not name. An upgrade that forgot one would make every tenant an administrator.
+func Inherited(ctx context.Context, c client.Reader, namespace string, runFlags []string) (inherited []string, err error) {
+	var live appsv1.Deployment
+	if err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "lockstep"}, &live); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	given := parseFlags(runFlags)
+	for _, f := range flagsOf(&live) {
+		confines := slices.Contains(slices.Concat(scopeFlags, tenancyFlags, []string{"replaces"}), f.name)
+		if confines && !slices.ContainsFunc(given, func(other flag) bool { return other.name == f.name }) {
+			inherited = append(inherited, f.String())
+		}
+	}
+	return inherited, nil
 }

@@ -33,10 +33,17 @@ type Need struct {
 	Object string
 }
 
-func needOf(obj *unstructured.Unstructured) (Need, bool) {
-	// What cannot be decoded is a patch, or has placeholders. The cluster judges those.
-	finding, _ := compat.Check(obj)
-	return Need{finding, ssautils.FmtUnstructured(obj)}, finding.Lack != ""
+// needOf returns a Need without a Lack for an object that has none.
+func needOf(obj *unstructured.Unstructured) (Need, error) {
+	finding, err := compat.Check(obj)
+	need := Need{finding, ssautils.FmtUnstructured(obj)}
+	if err != nil {
+		return need, fmt.Errorf("%s: %w", need.Object, err)
+	}
+	if needsKMS(obj) {
+		need.Finding = compat.Finding{Lack: "SOPS without an age or PGP key"}
+	}
+	return need, nil
 }
 
 // SurveyCluster returns the needs of a cluster's objects.
@@ -56,7 +63,9 @@ func SurveyCluster(ctx context.Context, c client.Client) (needs []Need, err erro
 			return nil, fmt.Errorf("listing %s: %w", kind, err)
 		}
 		for i := range list.Items {
-			if need, ok := needOf(&list.Items[i]); ok {
+			if need, err := needOf(&list.Items[i]); err != nil {
+				return nil, err
+			} else if need.Lack != "" {
 				needs = append(needs, need)
 			}
 		}
@@ -66,7 +75,8 @@ func SurveyCluster(ctx context.Context, c client.Client) (needs []Need, err erro
 }
 
 // SurveyFolder returns the needs of the manifests beneath a folder, as they are
-// written. Unread has the files that mention Flux and are no YAML.
+// written. Unread has the files that mention Flux and are no YAML, or have a
+// placeholder where no text belongs.
 func SurveyFolder(files fs.FS, dir string) (needs []Need, unread []error, err error) {
 	err = fs.WalkDir(files, dir, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) {
@@ -105,11 +115,8 @@ func surveyFile(name string, text []byte) (needs []Need, err error) {
 			}
 		}
 		for _, obj := range objectsIn(content) {
-			need, ok := needOf(obj)
-			if needsKMS(obj) {
-				need.Lack, need.Controller, ok = "SOPS without an age or PGP key", "", true
-			}
-			if need.Object = name + ": " + need.Object; ok {
+			need, unreadable := needOf(obj)
+			if err, need.Object = cmp.Or(err, unreadable), name+": "+need.Object; need.Lack != "" {
 				needs = append(needs, need)
 			}
 		}

@@ -33,7 +33,7 @@ type Workload struct {
 	RunFlags  []string
 }
 
-// Objects returns the namespace, account, RBAC, Service, NetworkPolicy and Deployment.
+// Objects returns the namespace, the Deployment and all that goes with it.
 func (w Workload) Objects() ([]*unstructured.Unstructured, error) {
 	if problems := validation.IsDNS1123Label(w.Namespace); len(problems) > 0 {
 		return nil, fmt.Errorf("namespace %q: %s", w.Namespace, strings.Join(problems, "; "))

@@ -63,6 +63,21 @@ spec:
     - {name: artifacts, port: 9091, targetPort: http-artifacts}
     - {name: webhooks, port: 9292, targetPort: http-webhook}
 ---
+# Some clusters admit a critical pod outside kube-system only if a quota covers it.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: lockstep
+  namespace: {{quote .Namespace}}
+  labels:
+    app.kubernetes.io/name: lockstep
+spec:
+  hard:
+    pods: 1k
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [system-cluster-critical]}
+---
 # Events and artifacts have no authentication, so only neighbours may reach them.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
