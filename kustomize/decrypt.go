@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -113,6 +115,8 @@ func (d *decrypter) revealed() []string {
 	return d.keyring.Revealed
 }
 
+var quoted = regexp.MustCompile(`"[^"]+"`)
+
 // conceal keeps what was decrypted out of an error.
 func (d *decrypter) conceal(err error) error {
 	message := err.Error()
@@ -123,6 +127,13 @@ func (d *decrypter) conceal(err error) error {
 			}
 		}
 	}
+	// A part of a value can look like a placeholder, and is then quoted as its name.
+	message = quoted.ReplaceAllStringFunc(message, func(text string) string {
+		if slices.ContainsFunc(d.revealed(), func(value string) bool { return strings.Contains(value, "${"+strings.Trim(text, `"`)) }) {
+			return `"***"`
+		}
+		return text
+	})
 	if message == err.Error() {
 		return err
 	}

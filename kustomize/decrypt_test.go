@@ -74,6 +74,13 @@ func TestAnEncryptedObjectIsOpenedAfterTheBuildAndBeforeSubstitution(t *testing.
 	}
 }
 
+func TestAPartOfADecryptedValueIsNotQuotedAsAPlaceholder(t *testing.T) {
+	opts := withKeys(t, "test.agekey")
+	opts.Substitution = &kustomize.Substitution{Always: true}
+	_, err := kustomize.Build(t.Context(), tree{"app/secret.yaml": sopsFile(t, "encrypted/secret.yaml")}.fs(), "app", opts)
+	assert.ErrorContains(t, err, `app/secret.yaml: Secret/database: variable not set (strict mode): "***"`)
+}
+
 func TestPatchesAndTheValuesOfSecretsAreOpenedAndConfigMapsAreNot(t *testing.T) {
 	held := base64.StdEncoding.EncodeToString([]byte(sopsFile(t, "encrypted/values.json")))
 	files := tree{

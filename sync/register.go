@@ -123,6 +123,9 @@ func (w *wiring) notifications() (err error) {
 }
 
 func (w *wiring) sources() error {
+	if w.Flux.Source && w.Flux.Kustomize {
+		return nil // Nothing would read the snapshots.
+	}
 	opts := source.Options{
 		Origins: w.origins, Snapshots: w.origins.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 		Events:   w.recorder("source-controller", sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)),

@@ -80,7 +80,7 @@ func (s *side) kubectl(args ...string) string {
 
 func (s *side) apply(manifests string) {
 	s.t.Helper()
-	s.kubectl("apply", "--server-side", "--force-conflicts", "--field-manager=flux", "--filename="+s.file(manifests))
+	s.kubectl("apply", "--server-side", "--force-conflicts", "--field-manager=flux", "--filename="+s.file("---\n"+manifests))
 }
 
 func definitions(t *testing.T) string {
@@ -135,17 +135,16 @@ func (s *side) startController(name string, flags ...string) *process.Process {
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() {
 		if started.Kill(); s.t.Failed() {
-			s.t.Logf("errors of %s:\n%s", name, strings.Join(regexp.MustCompile(`(?m)^.*"level":"error".{0,600}`).FindAllString(started.Log(), 30), "\n"))
+			s.t.Logf("errors of %s:\n%s", name, strings.Join(regexp.MustCompile(`(?m)^.*"level":"error".{0,600}`).FindAllString(started.Log(), 10), "\n"))
 		}
 	})
 	return started
 }
 
-func (s *side) lockstep(args ...string) string {
+func (s *side) lockstep(args ...string) {
 	s.t.Helper()
 	result := s.Run(append([]string{args[0], "--kubeconfig=" + s.kubeconfig}, args[1:]...)...)
 	require.Zero(s.t, result.ExitCode, result.Stdout+result.Stderr)
-	return result.Stdout
 }
 
 func (s *side) startLockstep(flags ...string) *rig.Lockstep {
@@ -175,10 +174,11 @@ func (p pair) apply(manifests string) {
 	}
 }
 
-// request has all objects of a kind reconciled.
-func (s *side) request(kind string) {
+// poll has the sources of a namespace fetched.
+func (s *side) poll(namespace string) {
 	s.t.Helper()
-	s.kubectl("annotate", kind, "--all", "--all-namespaces", "--overwrite", "--field-manager=flux", meta.ReconcileRequestAnnotation+"="+time.Now().Format(time.RFC3339Nano))
+	s.kubectl("annotate", "gitrepositories", "--namespace="+namespace, "--all", "--overwrite", "--field-manager=flux",
+		meta.ReconcileRequestAnnotation+"="+time.Now().Format(time.RFC3339Nano))
 }
 
 func source(name, url, spec string) string {

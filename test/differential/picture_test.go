@@ -12,6 +12,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -119,7 +120,8 @@ func (s *side) unpack(c *assert.CollectT, url string) map[string]string {
 			return files
 		}
 		require.NoError(c, err)
-		if content, _ := io.ReadAll(archive); header.Typeflag != tar.TypeDir {
+		// A submodule's .git file points into Flux's temporary clone.
+		if content, _ := io.ReadAll(archive); header.Typeflag != tar.TypeDir && path.Base(header.Name) != ".git" {
 			files[header.Name] = fmt.Sprintf("%o %.8x", header.Mode, sha256.Sum256(content))
 		}
 	}

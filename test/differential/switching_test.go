@@ -49,7 +49,7 @@ func (s *side) identities() map[string]string {
 func (s *side) deliver(files rig.Files, remove ...string) {
 	s.t.Helper()
 	revision := rig.Revision(s.Repo().Push(files, remove...))
-	s.request("gitrepositories")
+	s.poll(home)
 	s.Eventually(func(c *assert.CollectT) {
 		var apps kustomizev1.KustomizationList
 		require.NoError(c, s.client.List(s.t.Context(), &apps))
@@ -92,10 +92,11 @@ func (s *side) follow(running map[string]*process.Process, args ...string) {
 
 func TestTakingOverAndHandingBackChangesNoObject(t *testing.T) {
 	s := newSide(t, rig.New(t), "both")
-	components := sample.Namespace(home)
+	manifests := []string{sample.Namespace(home)}
 	for _, name := range controllers {
-		components += sample.InNamespace(home, sample.FluxController(name))
+		manifests = append(manifests, sample.InNamespace(home, sample.FluxController(name)))
 	}
+	components := strings.Join(manifests, "")
 	bootstrap := source("repo", s.Repo().PublicURL(), onMain) + sample.App(home, "repo", "root")
 	s.define()
 	s.apply(components + bootstrap)
@@ -158,7 +159,7 @@ func TestHelmAndOCIWorkBesideFluxsControllers(t *testing.T) {
 	assert.Equal(t, "1", s.kubectl("get", "deployment", "web", "--output=jsonpath={.status.readyReplicas}"))
 
 	bad := repo.Push(release(pods.NeverReady))
-	s.request("gitrepositories")
+	s.poll(home)
 	assert.Contains(t, repo.AwaitStatus(bad, "lockstep/prod", gitea.Failure).Description, "web: HelmRelease/flux-system/web")
 	inbox.Await("UpgradeFailed", "helm-controller")
 

@@ -44,7 +44,7 @@ func TestTheMultiTenancyExampleGivesWhatFluxGives(t *testing.T) {
 	repo.Push(rig.Files{"README.md": "x"})
 	pushBranch(t, repo, url, "dev-team")
 	// The branch is older than the versions that Flux serves.
-	for _, name := range strings.Fields(repo.Git("ls-files", "base", "staging")) {
+	for name := range strings.FieldsSeq(repo.Git("ls-files", "base", "staging")) {
 		text := strings.NewReplacer("helm.toolkit.fluxcd.io/v2beta1", "helm.toolkit.fluxcd.io/v2", "source.toolkit.fluxcd.io/v1beta1", "source.toolkit.fluxcd.io/v1",
 			"source.toolkit.fluxcd.io/v1beta2", "source.toolkit.fluxcd.io/v1").Replace(repo.Git("show", "HEAD:"+name))
 		require.NoError(t, repo.Gitea().Write(rig.Files{name: text + "\n"}))
@@ -74,12 +74,16 @@ func TestTheMultiTenancyExampleGivesWhatFluxGives(t *testing.T) {
 	p.converge(nil)
 
 	repo.Git("switch", "copy-dev-team")
-	repo.Push(rig.Files{"staging/kustomization.yaml": "resources: [../base, grab.yaml]", "staging/grab.yaml": sample.InNamespace(home, sample.ConfigMap("grab", "1")) + `---
-{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: borrow, namespace: apps},
-  spec: {interval: 10m, prune: true, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}}`})
-	repo.Git("push", "origin", "HEAD:refs/heads/dev-team")
-	for _, s := range p {
-		s.request("gitrepositories")
+	trespass := func(manifest string) {
+		repo.Push(rig.Files{"staging/kustomization.yaml": "resources: [../base, more.yaml]", "staging/more.yaml": manifest})
+		repo.Git("push", "origin", "HEAD:refs/heads/dev-team")
+		for _, s := range p {
+			s.poll("apps")
+		}
 	}
+	trespass(sample.InNamespace(home, sample.ConfigMap("grab", "1")))
 	p.converge(map[string]string{"dev-team": meta.ReconciliationFailedReason})
+	trespass(`{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: borrow, namespace: apps},
+  spec: {interval: 10m, prune: true, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}}`)
+	p.converge(map[string]string{"borrow": "AccessDenied"})
 }

@@ -47,7 +47,7 @@ func (o *opened) tree(node *yaml.Node, path []string) error {
 		}
 	}
 	// In a list, a comment is encrypted as an element.
-	for i := len(node.Content) - 1; i >= 0; i-- {
+	for i := range slices.Backward(node.Content) {
 		if comment := node.Content[i]; comment.Tag == commentType {
 			if node.Content = slices.Delete(node.Content, i, i+1); i < len(node.Content) {
 				node.Content[i].HeadComment = strings.TrimSpace("#" + comment.Value + "\n" + node.Content[i].HeadComment)

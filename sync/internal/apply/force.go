@@ -10,8 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
 // immutability has the API server's ways of saying that a field cannot change.
@@ -34,15 +32,17 @@ func afterValue(message string) int { return len(refusedValue.FindString(message
 
 // checkReplacement returns nil if a refused change may be made by deleting the
 // object, which needs proof that it can be created again.
-func checkReplacement(ctx context.Context, client *cluster.Client, d desired, live *unstructured.Unstructured, refusal error) error {
+func (p *Pass) checkReplacement(ctx context.Context, d desired, live *unstructured.Unstructured, refusal error) error {
 	switch {
 	case live == nil, !d.force && !forceEnabled.on(live), !isAboutImmutability(refusal):
 		return refusal
-	case pruneDisabled.on(live):
+	case p.Guard.Keeps(live):
+		return fmt.Errorf("%w; force does not delete what Lockstep needs", refusal)
+	case d.spared, pruneDisabled.on(live):
 		return fmt.Errorf("%w; force does not delete an object that is marked prune: disabled", refusal)
 	}
 	// The name is found to be taken only after admission and validation.
-	if err := client.DryRunCreate(ctx, d.ref, d.manifest); err != nil && !apierrors.IsAlreadyExists(err) {
+	if err := p.Client.DryRunCreate(ctx, d.ref, d.manifest); err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("force does not delete it, because its replacement would be refused: %w", err)
 	}
 	return nil

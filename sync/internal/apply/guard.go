@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
+const fluxNamespace = "flux-system"
+
 // A Guard keeps a repository from harming the Lockstep that applies it, as one that
 // has Flux's gotk-components.yaml would. A nil Guard allows everything.
 type Guard struct {
@@ -15,15 +17,18 @@ type Guard struct {
 	Namespace string
 	// Definitions names Lockstep's CRDs.
 	Definitions []string
-	// Replaced names the controllers of Flux whose work Lockstep does.
+	// Replaced names the Deployments of Flux whose work Lockstep does.
 	Replaced []string
+}
+
+func isPartOfFlux(obj *unstructured.Unstructured) bool {
+	return obj.GetLabels()["app.kubernetes.io/part-of"] == "flux"
 }
 
 // revives reports whether applying an object would start a replaced controller.
 func (g *Guard) revives(obj *unstructured.Unstructured) bool {
-	labels := obj.GetLabels()
-	return g != nil && obj.GetKind() == "Deployment" && labels["app.kubernetes.io/part-of"] == "flux" &&
-		(slices.Contains(g.Replaced, obj.GetName()) || slices.Contains(g.Replaced, labels["app.kubernetes.io/component"]))
+	return g != nil && obj.GetKind() == "Deployment" && isPartOfFlux(obj) && slices.Contains(g.Replaced, obj.GetName()) &&
+		(obj.GetNamespace() == g.Namespace || obj.GetNamespace() == fluxNamespace)
 }
 
 // Keeps reports whether deleting an object would end Lockstep, or take every app with it.
@@ -32,12 +37,12 @@ func (g *Guard) Keeps(live *unstructured.Unstructured) bool {
 	case g == nil:
 		return false
 	case ssautils.IsCRD(live):
-		return strings.HasSuffix(name, ".toolkit.fluxcd.io") || slices.Contains(g.Definitions, name)
+		return strings.HasSuffix(name, ".fluxcd.io") || slices.Contains(g.Definitions, name)
 	case ssautils.IsNamespace(live):
-		return name == g.Namespace
+		return name == g.Namespace || name == fluxNamespace || isPartOfFlux(live)
 	case live.GetKind() == "ClusterRoleBinding":
 		return name == "lockstep-"+g.Namespace
 	default:
-		return name == "lockstep" && live.GetNamespace() == g.Namespace && (live.GetKind() == "Deployment" || live.GetKind() == "ServiceAccount")
+		return name == "lockstep" && live.GetNamespace() == g.Namespace && slices.Contains([]string{"Deployment", "ServiceAccount", "ResourceQuota"}, live.GetKind())
 	}
 }

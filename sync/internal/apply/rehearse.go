@@ -44,8 +44,9 @@ func Rehearse(ctx context.Context, client *cluster.Client, owner cluster.Owner, 
 	case handsOff(live), s.createOnly:
 		return Rehearsal{Exists: true, Exempt: true}
 	}
+	p := &Pass{Client: client, Guard: policy.Guard}
 	if s.live = live; live != nil {
-		if err := (&Pass{Client: client}).yield(ctx, s); err != nil {
+		if err := p.yield(ctx, s); err != nil {
 			return Rehearsal{Exists: true, Err: err}
 		}
 	}
@@ -53,7 +54,7 @@ func Rehearse(ctx context.Context, client *cluster.Client, owner cluster.Owner, 
 		return Rehearsal{Exists: live != nil}
 	}
 	d.ref = s.ref
-	err = checkReplacement(ctx, client, d, live, err)
+	err = p.checkReplacement(ctx, d, live, err)
 	return Rehearsal{Exists: live != nil, Replaced: err == nil, Err: err}
 }
 

@@ -52,7 +52,7 @@ type desired struct {
 	ignored      []jsonpointer.Pointer
 	prerequisite cluster.Ref
 
-	handsOff, createOnly, merge, force bool
+	handsOff, createOnly, merge, force, spared bool
 }
 
 // Policy is what a Kustomization and the operator say of how to apply.
@@ -109,6 +109,7 @@ func newDesired(owner cluster.Owner, rendered kustomize.Object) (desired, error)
 		createOnly: ssaIfNotPresent.on(obj),
 		merge:      ssaMerge.on(obj),
 		force:      forceEnabled.on(obj),
+		spared:     pruneDisabled.on(obj),
 
 		prerequisite: prerequisiteOf(obj),
 	}

@@ -64,7 +64,7 @@ func (p *Pass) verify(ctx context.Context, s *step) error {
 	}
 	switch {
 	case rejected != nil:
-		if err := checkReplacement(ctx, p.Client, inGit, s.live, rejected); err != nil {
+		if err := p.checkReplacement(ctx, inGit, s.live, rejected); err != nil {
 			return err
 		}
 		s.action, s.replacement = write, inGit.manifest

@@ -2,6 +2,9 @@ package git
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -35,4 +38,26 @@ func (v *Visit) Merge(ctx context.Context, tip, head plumbing.Hash, shape Shape)
 	}
 	after, err = shape.files(merged, files.NewReader(merged), merged.Root, modules)
 	return before, after, err
+}
+
+// ListsOwnSubmodules reports whether head has a .gitmodules that neither a trusted commit
+// nor their merge base has.
+func (v *Visit) ListsOwnSubmodules(ctx context.Context, trusted, head plumbing.Hash) (bool, error) {
+	base, err := v.mergeBase(ctx, trusted, head)
+	if err != nil {
+		return false, err
+	}
+	var lists [3]plumbing.Hash
+	for i, hash := range []plumbing.Hash{head, trusted, base} {
+		commit, err := v.contents.store.Commit(hash)
+		if err != nil {
+			return false, err
+		}
+		list, err := files.NewDraft(v.contents.store).Find(commit.TreeHash, ".gitmodules")
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return false, err
+		}
+		lists[i] = list.Hash
+	}
+	return !lists[0].IsZero() && !slices.Contains(lists[1:], lists[0]), nil
 }

@@ -86,7 +86,15 @@ func Register(mgr manager.Manager, opts Options) error {
 		return err
 	}
 
-	news := opts.Shard.News()
+	// A readyExpr can read the app's own labels and annotations.
+	relabelled := predicate.And(
+		predicate.NewPredicateFuncs(func(obj client.Object) bool {
+			ks, ok := obj.(*kustomizev1.Kustomization)
+			return ok && len(keysWithReadyExpr(ks)) > 0
+		}),
+		predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}),
+	)
+	news := predicate.Or(opts.Shard.News(), relabelled)
 	if opts.Observe {
 		news = predicate.Or[client.Object](news, readinessChanged)
 	}

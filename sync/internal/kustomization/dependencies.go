@@ -48,7 +48,7 @@ func (p *pass) gravestObstacle(ctx context.Context, ks *kustomizev1.Kustomizatio
 		case err != nil:
 			found = &obstacle{message: fmt.Sprintf("dependency '%s' cannot be read: %v", key, err)}
 		case ks.Spec.DependsOn[i].ReadyExpr != "":
-			found = obstacleByExpr(ctx, ks.Spec.DependsOn[i].ReadyExpr, ks, dependency)
+			found = p.obstacleByExpr(ctx, ks.Spec.DependsOn[i].ReadyExpr, ks, dependency)
 		default:
 			found = obstacleIn(dependency, app.Source(ks), p.revision)
 		}
@@ -73,8 +73,8 @@ func obstacleIn(dependency *kustomizev1.Kustomization, source snapshot.Source, r
 }
 
 // obstacleByExpr never calls the wait passing, since the expression may want anything.
-func obstacleByExpr(ctx context.Context, expr string, self, dependency *kustomizev1.Kustomization) *obstacle {
-	switch met, err := app.MeetsReadyExpr(ctx, expr, self, dependency); {
+func (p *pass) obstacleByExpr(ctx context.Context, expr string, self, dependency *kustomizev1.Kustomization) *obstacle {
+	switch met, err := p.reconciler.MeetsReadyExpr(ctx, expr, self, dependency); {
 	case err != nil:
 		return &obstacle{message: fmt.Sprintf("dependency '%s' is not ready: readyExpr: %v", client.ObjectKeyFromObject(dependency), err)}
 	case !met:

@@ -34,32 +34,33 @@ func (p *pass) announceChanges(ctx context.Context) {
 		p.emit(ctx, corev1.EventTypeNormal, meta.ProgressingReason, strings.Join(lines, "\n"))
 	}
 	if len(p.warnings) > 0 {
-		p.emit(ctx, corev1.EventTypeWarning, buildWarningReason, strings.Join(p.warnings, "\n"))
+		p.caution(ctx, buildWarningReason, strings.Join(p.warnings, "\n"))
 	}
 	for _, ref := range p.Result.Kept {
-		p.emit(ctx, corev1.EventTypeWarning, pruneRefusedReason, ref.String()+" is left in place: Lockstep, or the apps that it runs, would go with it")
+		p.caution(ctx, pruneRefusedReason, ref.String()+" is left in place: Lockstep, or the apps that it runs, would go with it")
 	}
 	for _, fight := range p.Result.Fights {
-		p.emit(ctx, corev1.EventTypeWarning, driftFightReason,
+		p.caution(ctx, driftFightReason,
 			fmt.Sprintf("%s keeps drifting, probably because of %s; repairs will slow down", fight.Ref, fight.Rival))
 	}
 }
 
 // announceOutcome tells of a new failure, and of a success that is more than a
-// commit passing by.
+// commit passing by. Alerts hear of every commit, since commit statuses may be made from that.
 func (p *pass) announceOutcome(ctx context.Context, result outcome) {
 	was, is := record.Current(p.before, meta.ReadyCondition), record.Current(p.ks, meta.ReadyCondition)
 	switch result.state {
 	case failed, stalled:
 		if was.Reason != is.Reason || was.Message != is.Message {
 			p.emit(ctx, corev1.EventTypeWarning, result.reason, result.message)
+		} else if p.before.Status.LastAttemptedRevision != p.revision {
+			p.reconciler.Events.Notify(p.ks, p.annotations(result.reason), corev1.EventTypeWarning, result.reason, p.presentable(result.message))
 		}
 	case succeeded:
 		caughtUp := was.Reason == meta.DependencyNotReadyReason && p.before.Status.LastAppliedRevision != ""
 		if p.restartsWaits() || was.Status != metav1.ConditionTrue && !caughtUp {
 			p.emit(ctx, corev1.EventTypeNormal, result.reason, result.message)
 		} else if p.before.Status.LastAppliedRevision != p.revision {
-			// Whoever turns events into commit statuses needs one for each commit.
 			p.reconciler.Events.Notify(p.ks, p.annotations(result.reason), corev1.EventTypeNormal, result.reason, result.message)
 		}
 	case deferred, progressing, blocked:
@@ -77,9 +78,19 @@ func (p *pass) annotations(reason string) map[string]string {
 	return annotations
 }
 
+func (p *pass) presentable(message string) string {
+	return record.Shorten(p.memory.secrets.Hide(message), maxEventBytes)
+}
+
+func (p *pass) caution(ctx context.Context, reason, message string) {
+	message = p.presentable(message)
+	p.reconciler.Events.Caution(p.ks, p.annotations(reason), reason, message)
+	log.FromContext(ctx).Error(nil, message, "reason", reason, "revision", p.revision)
+}
+
 func (p *pass) emit(ctx context.Context, eventType, reason, message string) {
 	if reason != meta.ReconciliationSucceededReason {
-		message = record.Shorten(p.memory.secrets.Hide(message), maxEventBytes)
+		message = p.presentable(message)
 	}
 	p.reconciler.Events.Record(p.ks, p.annotations(reason), eventType, reason, message)
 

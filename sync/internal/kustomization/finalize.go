@@ -9,7 +9,9 @@ import (
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -47,6 +49,11 @@ func (p *pass) dismantle(ctx context.Context) outcome {
 		return outcome{state: succeeded}
 	}
 	p.memory.variables = nil
+	if uninstalling, err := p.reconciler.isUninstalling(ctx); err != nil {
+		return failure(meta.PruneFailedReason, err)
+	} else if uninstalling {
+		return orphan("the CRD of Kustomizations is being deleted")
+	}
 	if err := p.connect(ctx); apierrors.IsNotFound(err) || errors.Is(err, errNoKubeconfig) {
 		// The inventory names objects of another cluster, whose namesakes here must stay.
 		return orphan(err.Error())
@@ -71,4 +78,16 @@ func (p *pass) dismantle(ctx context.Context) outcome {
 		return progress(fmt.Sprintf("Waiting for %d objects to terminate", len(p.Inventory)), record.Earliest(deadline, time.Now().Add(pollInterval)))
 	}
 	return outcome{state: succeeded}
+}
+
+// isUninstalling reports whether Kustomizations are deleted because their CRD is, as by
+// `helm uninstall` of Flux. Nobody means the workloads by that.
+func (r *reconciler) isUninstalling(ctx context.Context) (bool, error) {
+	var crd metav1.PartialObjectMetadata
+	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+	err := r.api.Get(ctx, types.NamespacedName{Name: "kustomizations." + app.Kind.Group}, &crd)
+	if apierrors.IsForbidden(err) {
+		return false, nil
+	}
+	return crd.DeletionTimestamp != nil, err
 }

@@ -3,6 +3,7 @@ package kustomization
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -26,16 +27,28 @@ func (r *reconciler) observe(ctx context.Context, d *draft) (time.Time, error) {
 	if p.Watches != nil {
 		p.Watches.Retain(p.Owner, p.Inventory.Scopes())
 	}
-	text := p.memory.secrets.Hide(strings.Join(differences, "; "))
-	if said := p.revision + " " + text; settled && said != p.memory.observed && ctx.Err() == nil {
-		p.memory.observed = said
-		if logger := log.FromContext(ctx).WithValues("revision", p.revision); text == "" {
-			logger.Info("Lockstep agrees with Flux")
-		} else {
-			logger.Info("Lockstep differs from Flux", "differences", record.Shorten(text, maxEventBytes))
-		}
+	switch {
+	case !settled:
+	case len(differences) == 0:
+		p.note(ctx, "Lockstep agrees with Flux", "", "")
+	default:
+		p.note(ctx, "Lockstep differs from Flux", "differences", strings.Join(differences, "; "))
 	}
 	return p.memory.sweepAt, nil
+}
+
+// note logs a result, with its detail under a key, unless it is the same as the last.
+func (p *pass) note(ctx context.Context, message, key, detail string) {
+	said := fmt.Sprint(p.revision, message, detail)
+	if said == p.memory.observed || ctx.Err() != nil {
+		return
+	}
+	p.memory.observed = said
+	logger := log.FromContext(ctx).WithValues("revision", p.revision)
+	if detail != "" {
+		logger = logger.WithValues(key, p.presentable(detail))
+	}
+	logger.Info(message)
 }
 
 func (p *pass) compare(ctx context.Context) (differences []string, settled bool) {
@@ -57,6 +70,10 @@ func (p *pass) compare(ctx context.Context) (differences []string, settled bool)
 
 	snap, lack, ok := p.source(ctx)
 	switch p.revision = snap.Revision; {
+	case lack.state == failed && applied && !app.Source(p.ks).IsGit():
+		// Its URL is one of the cluster's, which a machine outside cannot reach.
+		p.note(ctx, "Lockstep cannot compare", "cause", lack.message)
+		return nil, false
 	case lack.state == failed, lack.state == stalled:
 		return fails(lack.message)
 	case !ok, snap.Revision != p.ks.Status.LastAttemptedRevision:

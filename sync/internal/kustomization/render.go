@@ -38,11 +38,12 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 	if err != nil {
 		p.asked = m.renders.Inputs().Digest()
 	}
-	if errors.Is(err, context.DeadlineExceeded) {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
 		return nil, fmt.Errorf("building %q took more than the timeout of %s", p.ks.Spec.Path, p.ks.GetTimeout())
-	} else if errors.Is(err, kustomize.ErrRemote) {
+	case errors.Is(err, kustomize.ErrRemote):
 		return nil, fmt.Errorf("%w (Lockstep runs with --no-remote-bases)", err)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	if rendered != m.rendered || m.set == nil {
@@ -53,7 +54,8 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 			p.asked = rendered.Inputs.Digest()
 			return nil, err
 		}
-		if m.rendered == nil || !slices.Equal(m.rendered.Warnings, rendered.Warnings) {
+		last := p.ks.Status.History.Latest()
+		if isNew := last == nil || last.Digest != set.Digest; isNew && (m.rendered == nil || !slices.Equal(m.rendered.Warnings, rendered.Warnings)) {
 			p.warnings = rendered.Warnings
 		}
 		m.rendered, m.set = rendered, set

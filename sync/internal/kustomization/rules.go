@@ -31,7 +31,12 @@ func (p *pass) byRules(ctx context.Context, objects []apply.Object) []apply.Obje
 	objects = slices.Clone(objects)
 	for i, obj := range objects {
 		if p.memory.rules.Cover(obj.Ref.GVK.GroupKind()) {
-			objects[i] = p.byRule(ctx, obj.Ref)
+			ruled := p.byRule(ctx, obj.Ref)
+			// A Job that its TTL has removed keeps its outcome.
+			if expired := ruled.Health == notFound && obj.Ref.GVK.Kind == "Job"; !expired {
+				objects[i].Health = ruled.Health
+			}
+			objects[i].Unwatched = obj.Unwatched || ruled.Unwatched
 		}
 	}
 	return objects

@@ -29,6 +29,13 @@ func (r Recorder) Record(obj client.Object, annotations map[string]string, event
 	r.Notify(obj, annotations, eventType, reason, message)
 }
 
+// Caution records a Warning that is no failure. It is sent as information, because
+// notification-controller turns every error into a failed commit status.
+func (r Recorder) Caution(obj client.Object, annotations map[string]string, reason, message string) {
+	r.Kubernetes.AnnotatedEventf(obj, annotations, corev1.EventTypeWarning, reason, "%s", message)
+	r.Notify(obj, annotations, corev1.EventTypeNormal, reason, message)
+}
+
 // Notify tells Alerts alone, which costs no request to the cluster.
 func (r Recorder) Notify(obj client.Object, annotations map[string]string, eventType, reason, message string) {
 	e := About(obj, r.Kind)

@@ -91,6 +91,11 @@ func (w *walk) substitutionFor(n *node, from *tree) (*kustomize.Substitution, er
 		case inGit && h.kind != secretKind:
 			values, _, _ := unstructured.NestedStringMap(obj.Object, "data")
 			maps.Copy(s.Variables, values)
+			for name, value := range values {
+				if strings.HasPrefix(value, "ENC[") {
+					s.Variables[name] = unknown
+				}
+			}
 		case inGit:
 			for _, name := range secretKeys(obj.Unstructured) {
 				s.Variables[name] = unknown

@@ -97,7 +97,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 // a working path away.
 func (r *reconciler) path(ctx context.Context, receiver *receiverv1.Receiver) (string, *record.Trouble, error) {
 	if field := Unsupported(receiver); field != "" {
-		return "", &record.Trouble{Reason: record.UnsupportedFieldReason, Stalled: true, Err: errors.New("Lockstep does not support " + field)}, nil //nolint:staticcheck // It is a name.
+		return "", &record.Trouble{Reason: record.UnsupportedFieldReason, Stalled: true, Err: errors.New("Lockstep does not support " + field)}, nil
 	}
 	if _, err := targetsOf(receiver); err != nil {
 		return "", &record.Trouble{Reason: meta.InvalidCELExpressionReason, Stalled: true, Err: err}, nil //nolint:nilerr // It is the trouble.

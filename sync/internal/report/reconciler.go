@@ -134,7 +134,7 @@ func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository) error 
 	if err != nil {
 		return err
 	}
-	s := survey{board: p.Board, shard: p.Shard, namespace: p.report.Namespace, source: key, revision: snap.Revision, all: all}
+	s := survey{board: p.Board, shard: p.Shard, tenancy: p.Links.Tenancy, namespace: p.report.Namespace, source: key, revision: snap.Revision, all: all}
 	p.wakeAt = assess(p.status, append(s.sightings(ctx, own), s.leavers()...), time.Now())
 	passOn(p.status)
 	return nil

@@ -47,6 +47,7 @@ const (
 type survey struct {
 	board     *rollout.Board
 	shard     record.Shard
+	tenancy   app.Tenancy
 	namespace string
 	source    types.NamespacedName
 	revision  string
@@ -131,7 +132,7 @@ func (s survey) outlookOf(ctx context.Context, ks *kustomizev1.Kustomization, kn
 		case expr == "":
 			result = max(result, s.outlookFor(ctx, dependency, known))
 		default:
-			if met, _ := app.MeetsReadyExpr(ctx, expr, ks, dependency); !met {
+			if met, _ := s.tenancy.MeetsReadyExpr(ctx, expr, ks, dependency); !met {
 				result = max(result, s.outlookFor(ctx, dependency, known))
 			}
 		}

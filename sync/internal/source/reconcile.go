@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -129,6 +130,10 @@ func (r *reconciler) poll(ctx context.Context, d *draft, ref remote.Ref, selecti
 	var signers string
 	if err == nil && !source.Spec.Suspend {
 		signers, err = r.verify(ctx, source, got.Checkout)
+	}
+	sameRevision := func(a, b *meta.Artifact) bool { return a.HasRevision(b.Revision) }
+	if err == nil && source.Spec.Suspend && !slices.EqualFunc(source.Status.IncludedArtifacts, got.included, sameRevision) {
+		err = fmt.Errorf("%w: the source is suspended, and what it included has moved on; resume it", git.ErrInclude)
 	}
 	var isNew bool
 	if err == nil {

@@ -93,13 +93,13 @@ func TestWhileOneOfFluxsControllersRunsItKeepsItsKind(t *testing.T) {
 	source.Status.Artifact = f.pack(f.revision, rig.Files{"a/a.yaml": sample.ConfigMap("a", "from the tarball")})
 	require.NoError(t, f.Client.Status().Update(t.Context(), source))
 	a := f.app("a")
-	f.Start()
-	f.Eventually(func(c *assert.CollectT) { assert.NotEmpty(c, git.Calls(), "it is still mirrored") })
+	f.Start().AwaitLog("Starting workers")
 	assert.Empty(t, f.Requests(0).Writes())
 
 	f.Kubectl("scale", "deployment/kustomize-controller", "--replicas=0")
 	f.awaitApplied(a)
 	f.awaitValue("a", "from the tarball")
+	f.Eventually(func(c *assert.CollectT) { assert.NotEmpty(c, git.Calls(), "it is still mirrored") })
 	assert.Empty(t, f.Requests(0).On("gitrepositories").Writes())
 
 	f.Delete(theirs[0])

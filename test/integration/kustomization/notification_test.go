@@ -84,6 +84,11 @@ func TestEventsGoToFluxsNotificationControllerIfThereIsOne(t *testing.T) {
 	f.begin(rig.Files{"a/a.yaml": sample.ConfigMap("a", "1")}, "--events-addr="+inbox.URL)
 	f.app("a")
 	inbox.Await(`"kustomize.toolkit.fluxcd.io/commit_status":"update"`, `"kustomize.toolkit.fluxcd.io/revision":"`+f.revision)
+
+	for _, files := range []rig.Files{{"a/b.yaml": "kind: [\n"}, {"README.md": "The fault stays."}} {
+		f.push(files)
+		inbox.Await("BuildFailed", f.revision)
+	}
 }
 
 func TestAWebhookFetchesWhatItsReceiverAndFiltersName(t *testing.T) {

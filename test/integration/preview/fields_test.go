@@ -71,3 +71,19 @@ func TestAPlanDecryptsNothingAsksNoOtherClusterAndKnowsForce(t *testing.T) {
 	assert.NotContains(t, comment, "correct-horse")
 	assert.Empty(t, s.Requests(mark).Named("far", "keys"))
 }
+
+func TestAPullRequestCannotChooseTheSubmodulesOfItsEnvironment(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("a", "1")})
+	s.Kubectl("patch", "gitrepository", source, "--type=merge", `--patch={"spec":{"recurseSubmodules":true}}`)
+	s.Repo().Poll()
+	s.previewEnvironments(envSpec{})
+	pr := s.open(rig.Files{".gitmodules": "[submodule \"web/m\"]\npath = web/m\nurl = ../private.git\n"})
+	s.sync(pr)
+	s.awaitComment(pr, "its change to .gitmodules")
+	assert.False(t, s.Exists(s.namespaceOf(pr)))
+
+	s.commitTo(pr, nil, ".gitmodules")
+	s.sync(pr)
+	s.awaitComment(pr, "is healthy")
+}

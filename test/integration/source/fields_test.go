@@ -73,6 +73,14 @@ func TestSubmodulesSparseFoldersAndIncludesMakeOneTree(t *testing.T) {
 	assert.Contains(t, r.AwaitNotReady(source, "").Message, `no folder "typo"`)
 	r.Reconcile(app)
 	awaitInventory(r, app, "included", "more", "own", "pinned")
+
+	r.Edit(source, func() { source.Spec.Suspend = true })
+	library.Push(nil, "more")
+	library.Poll()
+	lockstep.Restart()
+	assert.Contains(t, r.AwaitNotReady(source, "CopyFailure").Message, "has moved on")
+	r.AwaitNotReady(app, meta.ArtifactFailedReason)
+	awaitInventory(r, app, "included", "more", "own", "pinned")
 }
 
 func TestOnlyWhatIsSignedReachesTheCluster(t *testing.T) {
