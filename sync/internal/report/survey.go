@@ -97,7 +97,9 @@ func (s survey) progress(ks *kustomizev1.Kustomization) (rollout.Progress, bool)
 func progressInStatus(ks *kustomizev1.Kustomization) (rollout.Progress, bool) {
 	ready, healthy := record.Current(ks, meta.ReadyCondition), record.Current(ks, meta.HealthyCondition)
 	progress := rollout.Progress{Revision: ks.Status.LastAttemptedRevision, Fingerprint: ready.Reason}
-	if last := ks.Status.History.Latest(); last != nil && ready.Reason != meta.BuildFailedReason && ready.Reason != meta.ArtifactFailedReason {
+	// With these reasons the history is of an older render, so the app counts as affected.
+	unrendered := []string{meta.BuildFailedReason, meta.ArtifactFailedReason, meta.DependencyNotReadyReason}
+	if last := ks.Status.History.Latest(); last != nil && !slices.Contains(unrendered, ready.Reason) {
 		progress.Fingerprint = last.Digest
 	}
 	switch {

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 	"github.com/lockstep-gitops/lockstep/test/internal/sample"
@@ -30,7 +31,11 @@ var (
 
 func (f *fixture) define(crd string) {
 	f.t.Helper()
-	f.AwaitCondition(f.Apply(crd)[0], "Established", metav1.ConditionTrue, "")
+	name := f.Apply(crd)[0].GetName()
+	f.Await("the cluster to serve "+name, func() error {
+		_, err := f.Client.RESTMapper().KindFor(schema.ParseGroupResource(name).WithVersion(""))
+		return err
+	})
 }
 
 // pack serves files as source-controller would, and returns the artifact.

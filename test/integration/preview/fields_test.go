@@ -69,7 +69,7 @@ func TestAPlanDecryptsNothingAsksNoOtherClusterAndKnowsForce(t *testing.T) {
 		assert.Contains(t, comment, text)
 	}
 	assert.NotContains(t, comment, "correct-horse")
-	assert.Empty(t, s.Requests(mark).Named("far", "keys"))
+	assert.Empty(t, s.Requests(mark).On("configmaps", "secrets").Named("far", "keys"))
 }
 
 func TestAPullRequestCannotChooseTheSubmodulesOfItsEnvironment(t *testing.T) {

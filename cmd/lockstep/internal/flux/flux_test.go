@@ -78,7 +78,7 @@ func TestAFolderIsSurveyedHoweverItsFilesWereSaved(t *testing.T) {
 	require.NoError(t, err)
 	files := fstest.MapFS{}
 	for name, content := range map[string]string{
-		"a.yaml": "\ufeff" + provider, "b.YML": wide, "c.yaml": "{{ if .Values.x }}\n: [\n---\n" + provider,
+		"a.yaml": "\ufeff" + strings.ReplaceAll(provider, "\n", "\r"), "b.YML": wide, "c.yaml": "{{ if .Values.x }}\n: [\n---\n" + provider,
 		"d.yaml":     "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: d}, spec: {interval: '${every}'}}",
 		"kms.yaml":   "kind: Secret\nmetadata: {name: s}\ndata: {a: 'ENC[AES256_GCM,x]'}\nsops: {kms: [{arn: x}]}",
 		"old.yaml":   "{apiVersion: kustomize.toolkit.fluxcd.io/v1beta2, kind: Kustomization, metadata: {name: old}}",

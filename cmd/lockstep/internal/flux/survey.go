@@ -101,7 +101,8 @@ func SurveyFolder(files fs.FS, dir string) (needs []Need, unread []error, err er
 }
 
 func surveyFile(name string, text []byte) (needs []Need, err error) {
-	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	lineFeeds := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(lineFeeds)))
 	for {
 		document, readErr := documents.Read()
 		if errors.Is(readErr, io.EOF) {
