@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -127,9 +128,15 @@ func (k keyring) removeFinalizer(ctx context.Context, secret *corev1.Secret, fin
 	return client.IgnoreNotFound(k.patchFinalizers(ctx, secret, "$deleteFromPrimitiveList/finalizers", finalizer))
 }
 
+// patching lets one patch through at a time. The API server starts a patch over
+// whenever another gets in first, so many at once on one Secret starve each other.
+var patching sync.Mutex
+
 // patchFinalizers uses a strategic merge, so that objects which share the
 // Secret don't conflict.
 func (k keyring) patchFinalizers(ctx context.Context, secret *corev1.Secret, directive, finalizer string) error {
+	patching.Lock()
+	defer patching.Unlock()
 	patch := fmt.Appendf(nil, `{"metadata":{%q:[%q]}}`, directive, finalizer)
 	if err := k.writer.Patch(ctx, secret, client.RawPatch(types.StrategicMergePatchType, patch)); err != nil {
 		return fmt.Errorf("changing the finalizers of Secret %s/%s: %w", secret.Namespace, secret.Name, err)
