@@ -89,6 +89,28 @@ func TestAnOCIArtifactIsCheckedAppliedIncrementallyAndReportedOnItsCommit(t *tes
 	f.awaitValue("a", "2")
 }
 
+func TestBucketsAndExternalArtifactsAreSourcesAndEachRenderIsInTheHistory(t *testing.T) {
+	f := prepare(t)
+	f.Start()
+	for _, kind := range []string{"Bucket", "ExternalArtifact"} {
+		name := strings.ToLower(kind)
+		f.define(sample.ForeignCRD("source.toolkit.fluxcd.io", "v1", kind, name+"s"))
+		ks := f.app(name, func(s *spec) { s.SourceRef.Kind = kind })
+		for _, f.revision = range []string{"first", "second"} {
+			artifact, err := json.Marshal(f.pack(f.revision, rig.Files{name + "/a.yaml": sample.ConfigMap(name, f.revision)}))
+			require.NoError(t, err)
+			f.Apply(fmt.Sprintf(`{apiVersion: source.toolkit.fluxcd.io/v1, kind: %s, metadata: {name: repo}, status: {artifact: %s}}`, kind, artifact))
+			f.awaitApplied(ks)
+			f.awaitValue(name, f.revision)
+		}
+		var history []string
+		for _, entry := range ks.Status.History {
+			history = append(history, entry.Metadata["revision"]+" "+entry.LastReconciledStatus)
+		}
+		assert.Equal(t, []string{"second ReconciliationSucceeded", "first ReconciliationSucceeded"}, history, kind)
+	}
+}
+
 func TestWhileOneOfFluxsControllersRunsItKeepsItsKind(t *testing.T) {
 	f := prepare(t)
 	theirs := f.Apply(sample.FluxController("source-controller") + sample.FluxController("kustomize-controller"))
