@@ -21,6 +21,8 @@ type Options struct {
 	CustomStageKinds string
 	// OverrideManagers are field managers whose edits are undone like kubectl's.
 	OverrideManagers []string
+	// PruneGuard is "on", "strict" or "off". Empty is on.
+	PruneGuard string
 
 	// DefaultServiceAccount is impersonated for Kustomizations that name none.
 	DefaultServiceAccount string

@@ -35,6 +35,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
 	"github.com/lockstep-gitops/lockstep/sync/internal/preview"
 	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
 	"github.com/lockstep-gitops/lockstep/sync/internal/receiver"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/remotebase"
@@ -150,6 +151,10 @@ func (w *wiring) apps() error {
 	if err != nil {
 		return fmt.Errorf("custom stage kinds: %w", err)
 	}
+	pruneGuard, err := prune.ParseGuard(w.PruneGuard)
+	if err != nil {
+		return err
+	}
 	target, err := cluster.New(w.mgr.GetConfig(), w.mgr.GetHTTPClient())
 	if err != nil {
 		return err
@@ -165,7 +170,7 @@ func (w *wiring) apps() error {
 		kustomization.Register(w.mgr, kustomization.Options{
 			Tenancy: w.tenancy, Cluster: target, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
 			Events:    w.recorder("kustomize-controller", kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind)),
-			Namespace: w.Namespace, Guard: guard, RemoteBases: bases, Observe: w.Observe,
+			Namespace: w.Namespace, Guard: guard, PruneGuard: pruneGuard, Origins: w.origins, RemoteBases: bases, Observe: w.Observe,
 			CustomStageKinds: customStageKinds, OverrideManagers: w.OverrideManagers,
 			KubeconfigLeniency: cluster.Leniency{Exec: w.InsecureKubeconfigExec, InsecureTLS: w.InsecureKubeconfigTLS},
 		}),
@@ -181,7 +186,7 @@ func (w *wiring) apps() error {
 		report.Register(w.mgr, report.Options{Links: links, Origins: w.origins, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency}),
 		preview.Register(w.mgr, preview.Options{
 			Links: links, Origins: w.origins, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
-			Cluster: target, Guard: guard, RemoteBases: bases,
+			Cluster: target, Guard: guard, PruneGuard: pruneGuard, RemoteBases: bases,
 		}),
 	)
 }

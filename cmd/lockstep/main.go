@@ -29,6 +29,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newAdoptCommand(),
+		newApproveCommand(),
 		newBuildCommand(),
 		newCheckCommand(),
 		newInstallCommand(),

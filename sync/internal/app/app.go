@@ -5,6 +5,7 @@ package app
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,6 +23,16 @@ var Kind = schema.GroupKind{Group: kustomizev1.GroupVersion.Group, Kind: kustomi
 func Source(ks *kustomizev1.Kustomization) snapshot.Source {
 	ref := ks.Spec.SourceRef
 	return snapshot.Source{Kind: ref.Kind, NamespacedName: types.NamespacedName{Namespace: cmp.Or(ref.Namespace, ks.Namespace), Name: ref.Name}}
+}
+
+// Ref names an app as an object.
+func Ref(ks *kustomizev1.Kustomization) cluster.Ref {
+	return cluster.Ref{GVK: kustomizev1.GroupVersion.WithKind(Kind.Kind), Namespace: ks.Namespace, Name: ks.Name}
+}
+
+// ShareKubeconfig reports whether two apps name the same kubeconfig, or none.
+func ShareKubeconfig(a, b *kustomizev1.Kustomization) bool {
+	return reflect.DeepEqual(a.Spec.KubeConfig, b.Spec.KubeConfig) && (a.Spec.KubeConfig == nil || a.Namespace == b.Namespace)
 }
 
 // Uses reports whether an app's source is that GitRepository.

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
@@ -39,4 +40,10 @@ func IsReady(ks *kustomizev1.Kustomization) bool {
 // revision.
 func IsReadyFor(dependency *kustomizev1.Kustomization, source snapshot.Source, revision string) bool {
 	return IsReady(dependency) && (Source(dependency) != source || dependency.Status.LastAppliedRevision == revision)
+}
+
+// IsPruning reports whether an app has deletions that wait for something under way.
+func IsPruning(ks *kustomizev1.Kustomization) bool {
+	pending := record.Current(ks, v1alpha1.PrunePendingCondition)
+	return pending.Status == metav1.ConditionTrue && pending.Reason != v1alpha1.HandOverReason
 }

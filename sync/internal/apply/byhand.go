@@ -6,12 +6,14 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
 )
 
 // meantByHand are the beginnings of the labels and annotations that people set
 // with kubectl to steer a controller. Undoing one within the second would
 // delete a protected object, or turn a restart back.
-var meantByHand = []string{pruneDisabled.key, "reconcile.fluxcd.io/", "lockstep.gitops/", "kubectl.kubernetes.io/restartedAt"}
+var meantByHand = []string{mark.PruneDisabled.Key, "reconcile.fluxcd.io/", "lockstep.gitops/", "kubectl.kubernetes.io/restartedAt"}
 
 // split divides the fields of a manager into drift and those that are meant to
 // be set by hand. Either is nil if it has none.

@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
 )
 
 // immutability has the API server's ways of saying that a field cannot change.
@@ -34,11 +36,11 @@ func afterValue(message string) int { return len(refusedValue.FindString(message
 // object, which needs proof that it can be created again.
 func (p *Pass) checkReplacement(ctx context.Context, d desired, live *unstructured.Unstructured, refusal error) error {
 	switch {
-	case live == nil, !d.force && !forceEnabled.on(live), !isAboutImmutability(refusal):
+	case live == nil, !d.force && !mark.ForceEnabled.On(live), !isAboutImmutability(refusal):
 		return refusal
 	case p.Guard.Keeps(live):
 		return fmt.Errorf("%w; force does not delete what Lockstep needs", refusal)
-	case d.spared, pruneDisabled.on(live):
+	case d.spared, mark.PruneDisabled.On(live):
 		return fmt.Errorf("%w; force does not delete an object that is marked prune: disabled", refusal)
 	}
 	// The name is found to be taken only after admission and validation.

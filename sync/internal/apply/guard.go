@@ -6,6 +6,8 @@ import (
 
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
 const fluxNamespace = "flux-system"
@@ -45,4 +47,13 @@ func (g *Guard) Keeps(live *unstructured.Unstructured) bool {
 	default:
 		return name == "lockstep" && live.GetNamespace() == g.Namespace && slices.Contains([]string{"Deployment", "ServiceAccount", "ResourceQuota"}, live.GetKind())
 	}
+}
+
+// mayKeep is false if an object's name alone shows that Keeps is.
+func (g *Guard) mayKeep(ref cluster.Ref) bool {
+	var named unstructured.Unstructured
+	named.SetGroupVersionKind(ref.GVK)
+	named.SetNamespace(ref.Namespace)
+	named.SetName(ref.Name)
+	return ssautils.IsNamespace(&named) || g.Keeps(&named)
 }

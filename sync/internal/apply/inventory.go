@@ -44,3 +44,6 @@ func (inv Inventory) Stored() *kustomizev1.ResourceInventory {
 func (inv Inventory) ordered() []string {
 	return slices.SortedFunc(maps.Keys(inv), func(a, b string) int { return applyOrder(inv[a], inv[b]) })
 }
+
+// Refs returns the objects in the order of applying.
+func (inv Inventory) Refs() []cluster.Ref { return slices.SortedFunc(maps.Values(inv), applyOrder) }

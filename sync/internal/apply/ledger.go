@@ -21,7 +21,10 @@ type entry struct {
 	// unwatched is set if the object lacks the owner's labels, so that its
 	// changes wake nobody.
 	unwatched bool
-	repairs   repairs
+	// conceded is set if the object is left to another app, and differs if that
+	// applies something else.
+	conceded, differs bool
+	repairs           repairs
 }
 
 // Sweep drops the entries that no watch keeps true. The next pass reads those

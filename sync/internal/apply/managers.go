@@ -12,16 +12,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
 )
 
 // Left behind by kubectl and by early versions of Flux.
 var (
-	leftoverAnnotations = []string{"kubectl.kubernetes.io/last-applied-configuration", markPrefix + "checksum", "fluxcd.io/sync-checksum"}
+	leftoverAnnotations = []string{"kubectl.kubernetes.io/last-applied-configuration", mark.Prefix + "checksum", "fluxcd.io/sync-checksum"}
 	leftoverLabels      = []string{"fluxcd.io/sync-gc-mark"}
 )
 
 func (p *Pass) needsCleanup(s *step) bool {
-	if s.live == nil || s.merge || ssaMerge.on(s.live) {
+	if s.live == nil || s.merge || mark.Merge.On(s.live) {
 		return false
 	}
 	return slices.ContainsFunc(s.live.GetManagedFields(), p.overrides) || len(removeLeftovers(s.live)) > 0

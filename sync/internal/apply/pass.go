@@ -29,12 +29,17 @@ type Pass struct {
 	// OverrideManagers are prefixes of field managers to treat like kubectl.
 	OverrideManagers []string
 	Guard            *Guard
+	// Arbitrate decides on an object that has another app's labels. It is called from
+	// several goroutines. Nil takes them all.
+	Arbitrate func(cluster.Ref, cluster.Owner) Stance
 
 	// Result grows as the pass goes, and also holds after an error.
 	Result Result
 
-	current  sets.Set[string] // The IDs of the set, once all of it is applied.
-	readOnly bool
+	current sets.Set[string] // The IDs of the set, once all of it is applied.
+	// lingering are the objects that were deleted and are still there, by ID.
+	lingering map[string]time.Time
+	readOnly  bool
 }
 
 // Result is what a pass did and saw.
@@ -43,7 +48,8 @@ type Result struct {
 	// Objects are those of the set that Lockstep answers for.
 	Objects []Object
 	// Fights are the objects whose repairs have just begun to be slowed.
-	Fights []Fight
+	Fights  []Fight
+	Clashes []Clash
 	// Kept are the objects that the Guard has saved from deletion.
 	Kept []cluster.Ref
 	// RepairAt is when the first postponed repair is due.
@@ -204,6 +210,10 @@ func (p *Pass) book(steps []*step) {
 			p.Result.RepairAt = due
 		}
 		p.Ledger[s.id] = s.entry
+		// To share an object that neither app changes is no clash.
+		if s.entry.conceded && !s.createOnly {
+			p.Result.Clashes = append(p.Result.Clashes, Clash{s.ref, s.entry.live.Owner, s.stance, s.entry.differs})
+		}
 		if !s.entry.exempt {
 			p.Result.Objects = append(p.Result.Objects, Object{s.ref, s.health(), s.presence == cluster.Unknown || s.entry.unwatched})
 		}

@@ -5,10 +5,10 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
 )
 
 // Rehearsal is what applying one object would come to.
@@ -41,7 +41,7 @@ func Rehearse(ctx context.Context, client *cluster.Client, owner cluster.Owner, 
 	case apierrors.IsNotFound(err):
 	case err != nil:
 		return Rehearsal{Err: err}
-	case handsOff(live), s.createOnly:
+	case mark.HandsOff(live), s.createOnly:
 		return Rehearsal{Exists: true, Exempt: true}
 	}
 	p := &Pass{Client: client, Guard: policy.Guard}
@@ -57,6 +57,3 @@ func Rehearse(ctx context.Context, client *cluster.Client, owner cluster.Owner, 
 	err = p.checkReplacement(ctx, d, live, err)
 	return Rehearsal{Exists: live != nil, Replaced: err == nil, Err: err}
 }
-
-// Spared reports whether a mark keeps an object from being pruned.
-func Spared(obj *unstructured.Unstructured) bool { return pruneDisabled.on(obj) || handsOff(obj) }

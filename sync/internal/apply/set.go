@@ -20,6 +20,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
 )
 
 // Objects are applied in stages, so that each finds what it needs.
@@ -38,6 +39,7 @@ type Set struct {
 
 	stages  [stageCount][]desired
 	defines map[schema.GroupKind]bool
+	index   index
 }
 
 // desired is one object as Git wants it.
@@ -96,6 +98,7 @@ func NewSet(owner cluster.Owner, objects []kustomize.Object, policy Policy) (*Se
 			digest.Write(d.hash[:])
 		}
 	}
+	set.index = newIndex(set.stages[:])
 	set.Digest = fmt.Sprintf("sha256:%x", digest.Sum(nil))
 	return set, nil
 }
@@ -105,15 +108,15 @@ func newDesired(owner cluster.Owner, rendered kustomize.Object) (desired, error)
 	d := desired{
 		ref:        cluster.Ref{GVK: obj.GroupVersionKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()},
 		file:       rendered.File,
-		handsOff:   handsOff(obj),
-		createOnly: ssaIfNotPresent.on(obj),
-		merge:      ssaMerge.on(obj),
-		force:      forceEnabled.on(obj),
-		spared:     pruneDisabled.on(obj),
+		handsOff:   mark.HandsOff(obj),
+		createOnly: mark.IfNotPresent.On(obj),
+		merge:      mark.Merge.On(obj),
+		force:      mark.ForceEnabled.On(obj),
+		spared:     mark.PruneDisabled.On(obj),
 
 		prerequisite: prerequisiteOf(obj),
 	}
-	if _, encrypted := obj.Object["sops"]; encrypted && ssautils.IsSecret(obj) && !d.handsOff && !decryptDisabled.on(obj) {
+	if _, encrypted := obj.Object["sops"]; encrypted && ssautils.IsSecret(obj) && !d.handsOff && !mark.DecryptDisabled.On(obj) {
 		return d, errors.New("is encrypted with SOPS, and the Kustomization has no spec.decryption; its ciphertext is not applied")
 	}
 	// The labels are set field by field: a round trip through GetLabels would

@@ -37,6 +37,7 @@ type step struct {
 	seen     cluster.Observation // By the watch.
 	presence cluster.Presence
 	live     *unstructured.Unstructured // Nil unless it was read and exists.
+	stance   Stance
 	// replacement is Git's manifest, if the object must be deleted and made from that.
 	replacement []byte
 	change      string // What a write came to.
@@ -110,6 +111,13 @@ func (p *Pass) consultLedger(s *step) {
 	}
 	if s.action == nothing && s.presence == cluster.Present {
 		s.entry.live = s.seen
+	}
+	if s.entry.conceded {
+		// To get the object at last is no repair.
+		s.sameIntent = false
+		if s.stance = p.stanceOn(s.ref, s.entry.live.Owner); s.stance < Yield || s.action == postpone {
+			s.action = verify
+		}
 	}
 }
 

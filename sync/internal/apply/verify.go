@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
 )
 
 // verify asks the API server whether the object needs a write, and whether the
@@ -37,14 +38,27 @@ func (p *Pass) verify(ctx context.Context, s *step) error {
 		}
 	case err != nil:
 		return err
-	case handsOff(live), s.createOnly:
+	default:
+		s.live, s.stance = live, p.stanceOn(s.ref, cluster.Observe(live).Owner)
+	}
+
+	switch {
+	case s.live == nil:
+	case mark.HandsOff(live), s.createOnly && s.stance == Take:
 		p.settle(s, live)
 		s.entry.exempt = true
 		return nil
-	default:
-		s.live = live
+	case s.stance >= Yield:
+		return p.concede(ctx, s)
+	case s.createOnly:
+		s.action = write // Of its new owner alone.
+		return nil
 	}
+	return p.rehearse(ctx, s, preview, rejected)
+}
 
+// rehearse decides by a dry run, unless it is given the result of one.
+func (p *Pass) rehearse(ctx context.Context, s *step, preview *unstructured.Unstructured, rejected error) error {
 	inGit := s.desired
 	if s.live != nil && len(s.ignored) > 0 {
 		if err := p.yield(ctx, s); err != nil {
@@ -96,10 +110,7 @@ func (p *Pass) write(ctx context.Context, s *step) error {
 		}
 		s.manifest = s.replacement
 	}
-	if err := p.cleanUp(ctx, s); err != nil {
-		return err
-	}
-	applied, err := p.Client.Apply(ctx, s.ref, s.manifest)
+	applied, err := p.send(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -112,6 +123,16 @@ func (p *Pass) write(ctx context.Context, s *step) error {
 	p.settle(s, applied)
 	s.entry.exempt = s.createOnly
 	return nil
+}
+
+func (p *Pass) send(ctx context.Context, s *step) (*unstructured.Unstructured, error) {
+	if s.createOnly && s.live != nil {
+		return p.relabel(ctx, s)
+	}
+	if err := p.cleanUp(ctx, s); err != nil {
+		return nil, err
+	}
+	return p.Client.Apply(ctx, s.ref, s.manifest)
 }
 
 // settle notes that live is how the object should be.

@@ -34,6 +34,9 @@ func New(config *rest.Config, httpClient *http.Client) (*Cluster, error) {
 	return c, c.forgetDiscovery()
 }
 
+// Server is the cluster's address.
+func (c *Cluster) Server() string { return c.config.Host }
+
 // forgetDiscovery starts over with what the cluster serves. The mapper learns
 // new kinds by itself, but never notices that one has gone or changed.
 func (c *Cluster) forgetDiscovery() error {

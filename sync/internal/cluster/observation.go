@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
+	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
 )
 
 // Hash is a SHA-256 sum.
@@ -25,7 +27,10 @@ type Observation struct {
 	// Fingerprint stays the same for as long as the object cannot have drifted.
 	Fingerprint Hash
 	Health      health.Verdict
-	Terminating bool
+	// DeletedAt is zero unless the object is terminating.
+	DeletedAt time.Time
+	// Spared is set if a mark keeps it from being pruned.
+	Spared bool
 	// Expires is set for an object that the cluster removes once it has finished.
 	Expires bool
 }
@@ -56,9 +61,10 @@ func observeMetadata(obj metav1.Object) Observation {
 		Owner:       Owner{Namespace: labels[OwnerNamespaceLabel], Name: labels[OwnerNameLabel]},
 		Fingerprint: VersionOf(obj),
 		Health:      health.Verdict{State: health.Healthy},
-		Terminating: obj.GetDeletionTimestamp() != nil,
+		Spared:      mark.Spared(obj),
 	}
-	if o.Terminating {
+	if at := obj.GetDeletionTimestamp(); at != nil {
+		o.DeletedAt = at.UTC()
 		o.Health = health.Verdict{State: health.Progressing, Message: "Resource scheduled for deletion"}
 	}
 	return o

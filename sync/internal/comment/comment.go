@@ -16,7 +16,8 @@ const (
 	// maxDetail keeps one object from crowding out the others.
 	maxDetail = 6000
 	// reserve is room for the headings and the note of what was cut.
-	reserve = 400
+	reserve  = 600
+	maxHolds = 10
 )
 
 // Content is what a comment says.
@@ -50,6 +51,7 @@ func (c Content) Markdown(limit int) string {
 		fmt.Fprintf(&out, "❌ **No plan** for %s:\n\n%s", link.Short(c.Commit), block("text", clip(c.NoPlan, maxDetail)))
 	case c.Plan != nil:
 		fmt.Fprintf(&out, "%s **Plan** for %s: **%s**%s\n", symbol(c.Plan), link.Short(c.Commit), c.Plan.Summary(), caveats(c.Plan))
+		out.WriteString(holds(c.Plan))
 		out.WriteString(effects(c.Plan.Effects, limit-out.Len()-reserve))
 	}
 	return out.String()
@@ -118,9 +120,31 @@ func caveats(p *plan.Plan) (text string) {
 	return text
 }
 
+func holds(p *plan.Plan) string {
+	if len(p.Holds) == 0 {
+		return ""
+	}
+	var out strings.Builder
+	if p.Approved {
+		fmt.Fprintf(&out, "\n#### Approved by the trailer %s\n\n", code(v1alpha1.ApprovalTrailer))
+	} else {
+		fmt.Fprintf(&out, "\n#### Held until approved\n\nAdd the trailer %s to a commit, or run %s after the merge.\n\n", code(v1alpha1.ApprovalTrailer), code("lockstep approve"))
+	}
+	for _, hold := range p.Holds[:min(len(p.Holds), maxHolds)] {
+		fmt.Fprintf(&out, "- %d to delete with %s: %s\n", hold.Objects, code(hold.App), code(hold.Why))
+	}
+	if more := len(p.Holds) - maxHolds; more > 0 {
+		fmt.Fprintf(&out, "- and those of %d more apps\n", more)
+	}
+	return out.String()
+}
+
 var headings = map[plan.Action]string{
 	plan.Reject:   "Rejected",
 	plan.Delete:   "Deleted",
+	plan.Recreate: "Recreated: force deletes these and makes them again",
+	plan.Clash:    "In a clash: another app renders these too, and keeps them",
+	plan.Move:     "Moved: these keep their UID",
 	plan.TakeOver: "Taken over: these exist already",
 	plan.Abandon:  "Left behind: no longer in Git, and not pruned",
 	plan.Change:   "Changed",
@@ -162,6 +186,13 @@ func line(effect plan.Effect) string {
 	if effect.Object != "" {
 		text = "- " + code(effect.Object) + " in " + code(effect.App)
 	}
+	switch {
+	case effect.Other == "":
+	case effect.Action == plan.Clash:
+		text += " and " + code(effect.Other)
+	default:
+		text += ", from " + code(effect.Other)
+	}
 	if effect.HoldsData {
 		text += " ⚠️ **may take data with it**"
 	}
@@ -179,7 +210,7 @@ func diff(effect plan.Effect) string {
 	switch text := block("diff", clip(effect.Diff, maxDetail)); {
 	case effect.Diff == "":
 		return ""
-	case effect.Action == plan.Change:
+	case effect.Action != plan.Create && effect.Action != plan.TakeOver:
 		return "\n" + text + "\n"
 	default:
 		return "\n<details><summary>Manifest</summary>\n\n" + text + "\n</details>\n\n"

@@ -9,11 +9,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,8 +31,10 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/handover"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notice"
 	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
+	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/remotebase"
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
@@ -39,6 +43,9 @@ import (
 
 const (
 	statusManager = "gotk-kustomize-controller"
+
+	// gatherTime lets the news of many apps make one pass of an app that waits for them.
+	gatherTime = 20 * time.Millisecond
 
 	sourceIndex     = "spec.sourceRef"
 	dependencyIndex = "spec.dependsOn"
@@ -62,6 +69,9 @@ type Options struct {
 	OverrideManagers   []string
 	Shard              record.Shard
 	Guard              apply.Guard
+	PruneGuard         prune.Guard
+	// Origins gives the history in which to look for approvals.
+	Origins origin.Origins
 	// RemoteBases is nil if they are turned off.
 	RemoteBases *remotebase.Cache
 	// Observe compares with what Flux has applied, and writes nothing.
@@ -75,6 +85,10 @@ func Register(mgr manager.Manager, opts Options) error {
 		cache:   mgr.GetClient(),
 		api:     mgr.GetAPIReader(),
 		keeper:  record.NewKeeper(mgr.GetClient(), statusManager, opts.Shard, func() *kustomizev1.Kustomization { return &kustomizev1.Kustomization{} }),
+	}
+	r.claims = &handover.Registry{
+		Cache: r.cache, Snapshots: opts.Snapshots,
+		Serves: func(ks *kustomizev1.Kustomization) bool { return opts.Shard.Has(ks) && opts.CheckSource(ks) == nil },
 	}
 	err := errors.Join(
 		index(mgr, sourceIndex, func(ks *kustomizev1.Kustomization) []snapshot.Source { return []snapshot.Source{app.Source(ks)} }),
@@ -101,11 +115,16 @@ func Register(mgr manager.Manager, opts Options) error {
 	usersOfSource := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
 		return r.indexed(ctx, sourceIndex, snapshot.Git(client.ObjectKeyFromObject(obj)))
 	})
+	anyApp := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+		r.claims.Notify()
+		return nil
+	})
 	return builder.ControllerManagedBy(mgr).
 		For(&kustomizev1.Kustomization{}, builder.WithPredicates(news)).
 		Watches(&kustomizev1.Kustomization{}, r.wakeIndexed(dependencyIndex), builder.WithPredicates(readinessChanged)).
 		Watches(&kustomizev1.Kustomization{}, r.wakeIndexed(parentIndex), builder.WithPredicates(readinessChanged)).
 		Watches(&kustomizev1.Kustomization{}, r.wakeIndexed(readyExprIndex)).
+		Watches(&kustomizev1.Kustomization{}, anyApp).
 		Watches(&sourcev1.GitRepository{}, usersOfSource, builder.WithPredicates(readinessChanged)).
 		WatchesRawSource(source.Func(r.subscribe)).
 		WithOptions(controller.Options{
@@ -132,6 +151,7 @@ func (r *reconciler) subscribe(ctx context.Context, queue workqueue.TypedRateLim
 		return err
 	}
 	r.targets = &targets{local: &target{Cluster: r.Cluster, watches: local}, leniency: r.KubeconfigLeniency, watch: watch, remote: map[cluster.Hash]*target{}}
+	r.claims.Start(func(key types.NamespacedName) { queue.AddAfter(reconcile.Request{NamespacedName: key}, gatherTime) })
 	r.Snapshots.Subscribe(func(key snapshot.Source) {
 		for _, request := range r.indexed(ctx, sourceIndex, key) {
 			queue.Add(request)

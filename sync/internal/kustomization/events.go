@@ -7,9 +7,11 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	corev1 "k8s.io/api/core/v1"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notice"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
@@ -45,6 +47,34 @@ func (p *pass) announceChanges(ctx context.Context) {
 	}
 }
 
+// announceConditions tells of a new clash, and of a new hold.
+func (p *pass) announceConditions(ctx context.Context) {
+	if clash := p.changed(v1alpha1.ClashCondition); clash != nil {
+		p.caution(ctx, clashReason, clash.Message)
+	}
+	if held := p.changed(v1alpha1.PruneHeldCondition); held != nil {
+		p.emit(ctx, corev1.EventTypeWarning, v1alpha1.PruneHeldCondition, held.Message)
+	}
+}
+
+// changed returns a condition if its message is new.
+func (p *pass) changed(conditionType string) *metav1.Condition {
+	was, is := apimeta.FindStatusCondition(p.before.Status.Conditions, conditionType), apimeta.FindStatusCondition(p.ks.Status.Conditions, conditionType)
+	if is != nil && was != nil && is.Message == was.Message {
+		return nil
+	}
+	return is
+}
+
+// announceHold takes the place of a success while deletions are held.
+func (p *pass) announceHold() bool {
+	held := apimeta.FindStatusCondition(p.ks.Status.Conditions, v1alpha1.PruneHeldCondition)
+	if held != nil && p.changed(held.Type) == nil && p.before.Status.LastAppliedRevision != p.revision {
+		p.reconciler.Events.Notify(p.ks, p.annotations(held.Type), corev1.EventTypeWarning, held.Type, held.Message)
+	}
+	return held != nil
+}
+
 // announceOutcome tells of a new failure, and of a success that is more than a
 // commit passing by. Alerts hear of every commit, since commit statuses may be made from that.
 func (p *pass) announceOutcome(ctx context.Context, result outcome) {
@@ -57,6 +87,9 @@ func (p *pass) announceOutcome(ctx context.Context, result outcome) {
 			p.reconciler.Events.Notify(p.ks, p.annotations(result.reason), corev1.EventTypeWarning, result.reason, p.presentable(result.message))
 		}
 	case succeeded:
+		if p.announceHold() {
+			return
+		}
 		caughtUp := was.Reason == meta.DependencyNotReadyReason && p.before.Status.LastAppliedRevision != ""
 		if p.restartsWaits() || was.Status != metav1.ConditionTrue && !caughtUp {
 			p.emit(ctx, corev1.EventTypeNormal, result.reason, result.message)

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/handover"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
 
@@ -70,14 +71,38 @@ func (p *pass) dismantle(ctx context.Context) outcome {
 	}
 
 	delete(p.Inventory, p.selfID())
-	if err := p.DeleteAll(ctx); err != nil {
+	p.open(ctx)
+	p.Disown()
+	if err := p.prune(ctx); err != nil {
 		return failure(meta.PruneFailedReason, err)
 	}
-	deadline := p.ks.DeletionTimestamp.Add(p.ks.GetTimeout())
-	if p.ks.GetDeletionPolicy() == kustomizev1.DeletionPolicyWaitForTermination && len(p.Inventory) > 0 && time.Now().Before(deadline) {
+	if wakeAt := p.noteHindrance(); p.hindrance != nil {
+		return progress("Waiting to delete its objects: "+p.hindrance.Why, wakeAt)
+	}
+	if deadline := p.terminationDeadline(ctx); time.Now().Before(deadline) {
 		return progress(fmt.Sprintf("Waiting for %d objects to terminate", len(p.Inventory)), record.Earliest(deadline, time.Now().Add(pollInterval)))
 	}
 	return outcome{state: succeeded}
+}
+
+// terminationDeadline is how long the app stays for objects that are terminating. Besides
+// its policy, that is for as long as they may need something that goes after it.
+func (p *pass) terminationDeadline(ctx context.Context) time.Time {
+	if len(p.Inventory) == 0 {
+		return time.Time{}
+	}
+	deadline := p.LastDeletion().Add(p.ks.GetTimeout())
+	census, err := p.reconciler.claims.Census(ctx, p.ks)
+	if err != nil || p.ks.GetDeletionPolicy() == kustomizev1.DeletionPolicyWaitForTermination || census.IsAwaited() ||
+		!census.IsDeletedByHand() && p.IsFinalizing(p.ks.GetTimeout()) {
+		return deadline
+	}
+	return time.Time{}
+}
+
+// isCutOff reports whether a deleted app would wait in vain for its source to be rendered.
+func (p *pass) isCutOff(census *handover.Census) bool {
+	return p.lack.state == stalled || p.lack == unavailable(app.Source(p.ks), "not found") || p.lack.state == failed && census.IsDeletedByHand()
 }
 
 // isUninstalling reports whether Kustomizations are deleted because their CRD is, as by

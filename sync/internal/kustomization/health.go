@@ -7,12 +7,11 @@ import (
 	"strings"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
-	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
@@ -170,7 +169,7 @@ func (p *pass) selfID() string {
 	if p.ks.Spec.KubeConfig != nil {
 		return ""
 	}
-	return cluster.Ref{GVK: kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind), Namespace: p.ks.Namespace, Name: p.ks.Name}.ID()
+	return app.Ref(p.ks).ID()
 }
 
 func union(objects, more []apply.Object) []apply.Object {

@@ -9,14 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/record"
-
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
+	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 type memory struct {
 	generation  int64
 	requestedAt string
-	snapshot    string // The revision and digest that the last pass saw.
+	snapshot    string // The ID of the one that the last pass saw.
 	seenAt      time.Time
 
 	// secrets are those of the last variables, and nil before any were read.
@@ -54,6 +54,11 @@ type memory struct {
 	// podTroubles explain unhealthy objects.
 	podTroubles map[apply.Object]string
 	course      course
+
+	standing  standing
+	approvals approvals
+	// waitingSince is zero unless a prune or a hand-over waits.
+	waitingSince time.Time
 
 	// restartWaits is set from a change until a status with fresh deadlines is stored.
 	restartWaits bool
@@ -104,7 +109,8 @@ func (m *memory) begin(ks *kustomizev1.Kustomization, requestedAt string, now ti
 
 // adopt takes in a spec, which may be new.
 func (m *memory) adopt(ks *kustomizev1.Kustomization) {
-	m.generation, m.set = ks.Generation, nil
+	m.generation, m.set, m.waitingSince = ks.Generation, nil, time.Time{}
+	m.approvals.forgetHistory()
 	if !reflect.DeepEqual(m.ignore, ks.Spec.Ignore) {
 		// What was left to drift may have to be put back.
 		m.ignore = ks.Spec.Ignore
@@ -118,9 +124,10 @@ func (m *memory) adopt(ks *kustomizev1.Kustomization) {
 
 // see notes the snapshot of this pass. A new commit may come with new variables,
 // and deserves prompt retries.
-func (m *memory) see(revision, digest string) {
-	if seen := revision + " " + digest; seen != m.snapshot {
-		m.snapshot, m.seenAt, m.variables = seen, time.Now(), nil
+func (m *memory) see(snap snapshot.Snapshot) {
+	if snap.ID() != m.snapshot {
+		m.snapshot, m.seenAt, m.variables, m.waitingSince = snap.ID(), time.Now(), nil, time.Time{}
+		m.approvals.forgetHistory()
 		clear(m.podTroubles)
 		m.resetBackoff()
 	}

@@ -7,6 +7,8 @@ import (
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
 func everyTenMinutes() *kustomizev1.Kustomization {
@@ -31,7 +33,7 @@ func TestRetriesBackOffUpToTheRetryInterval(t *testing.T) {
 	}
 	assert.Equal(t, []time.Duration{firstRetry, time.Second, 2 * time.Second, 3 * time.Second, 3 * time.Second}, delays)
 
-	m.see("main@sha1:new", "digest")
+	m.see(snapshot.Snapshot{Revision: "main@sha1:new", Digest: "digest"})
 	assert.Equal(t, now.Add(firstRetry), m.schedule(ks, failing, time.Time{}, now), "a commit starts over")
 	assert.WithinRange(t, m.schedule(ks, outcome{state: succeeded}, time.Time{}, now), noon.Add(10*time.Minute), noon.Add(11*time.Minute))
 }

@@ -79,7 +79,7 @@ func (p *pass) compare(ctx context.Context) (differences []string, settled bool)
 	case !ok, snap.Revision != p.ks.Status.LastAttemptedRevision:
 		return nil, false
 	}
-	p.memory.see(snap.Revision, snap.Digest)
+	p.memory.see(snap)
 	if err := cmp.Or(p.memory.specErr, p.connect(ctx)); err != nil {
 		return fails(err.Error())
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/handover"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
@@ -36,13 +37,23 @@ type pass struct {
 	started    time.Time
 
 	// These fill in as the pass gets further.
+	snapshot snapshot.Snapshot
+	// lack is why there is none.
+	lack     outcome
+	baseline handover.Baseline
 	offered  string // The source's revision.
 	revision string // The one that the status will speak of.
 	origin   string // The commit that an artifact of that revision was made from.
 	asked    string // What the render came to or, if it failed, what it read.
 	digest   string
-	applied  bool
-	judged   []apply.Object
+	// applied is set once all of the set is, whatever becomes of the prune.
+	applied bool
+	// filesAtFault is set if the render has failed, and would again.
+	filesAtFault bool
+	// leaving is set if its parent is about to delete the app.
+	leaving   bool
+	hindrance *hindrance
+	judged    []apply.Object
 	// silent names the objects that pass for healthy though no controller has looked at them.
 	silent []string
 	// warnings are those of a new render.
@@ -50,16 +61,19 @@ type pass struct {
 }
 
 func (p *pass) run(ctx context.Context) outcome {
-	snap, result, ok := p.source(ctx)
-	if ok {
-		p.offered, p.revision, p.origin = snap.Revision, snap.Revision, snap.OriginRevision
-		p.memory.see(snap.Revision, snap.Digest)
+	ok := p.open(ctx)
+	result := p.lack
+	p.revision, p.origin = p.offered, p.snapshot.OriginRevision
+	if p.leaving = p.isLeaving(ctx); p.leaving {
+		return outcome{state: deferred}
 	}
 	// A missing source is the lesser news if Lockstep could not use it anyway.
 	if message := app.Unsupported(p.ks); message != "" {
+		p.claimNothing(message, true, false)
 		return stall(record.UnsupportedFieldReason, message)
 	}
 	if err := p.memory.specErr; err != nil {
+		p.claimNothing(err.Error(), true, false)
 		return stall(meta.InvalidCELExpressionReason, err.Error())
 	}
 	if err := p.connect(ctx); err != nil {
@@ -69,8 +83,14 @@ func (p *pass) run(ctx context.Context) outcome {
 		if wait, must := p.awaitParent(ctx); must {
 			return wait
 		}
-		if result, p.applied = p.deploy(ctx, snap); p.applied {
-			return p.assess(ctx)
+		var done bool
+		result, done = p.deploy(ctx)
+		p.noteClashes()
+		if done {
+			wakeAt := p.noteHindrance()
+			result = p.withGrace(p.assess(ctx))
+			result.wakeAt = record.Earliest(result.wakeAt, wakeAt)
+			return result
 		}
 	}
 	// The variables may be what is wrong, or what a dependency is about to change.
@@ -81,21 +101,38 @@ func (p *pass) run(ctx context.Context) outcome {
 	return result
 }
 
+// open takes the source's snapshot, if it has one.
+func (p *pass) open(ctx context.Context) (ok bool) {
+	if p.snapshot, p.lack, ok = p.source(ctx); ok {
+		p.offered = p.snapshot.Revision
+		p.memory.see(p.snapshot)
+	}
+	p.baseline = p.readBaseline()
+	return ok
+}
+
 // unreachable is the outcome for an app whose cluster is unknown. A dependency may
 // be about to make the cluster, and its kubeconfig.
 func (p *pass) unreachable(ctx context.Context, err error) outcome {
 	p.memory.variables, p.asked = nil, err.Error()
-	if obstacle := p.dependencyObstacle(ctx); obstacle != nil {
+	obstacle := p.dependencyObstacle(ctx)
+	p.claimNothing(err.Error(), false, obstacle != nil)
+	if obstacle != nil {
 		return outcome{state: blocked, reason: meta.DependencyNotReadyReason, message: obstacle.message}
 	}
 	return failure(meta.ReconciliationFailedReason, err)
 }
 
 // deploy renders, applies and prunes. If it cannot finish, it says why.
-func (p *pass) deploy(ctx context.Context, snap snapshot.Snapshot) (outcome, bool) {
+func (p *pass) deploy(ctx context.Context) (outcome, bool) {
 	// Dependencies are looked at first: they may apply the variables.
 	obstacle := p.dependencyObstacle(ctx)
-	set, err := p.render(ctx, snap)
+	set, err := p.render(ctx, p.snapshot)
+	if err != nil {
+		p.claimNothing(err.Error(), p.filesAtFault, obstacle != nil)
+	} else {
+		p.claim(set, obstacle != nil)
+	}
 	switch {
 	case obstacle != nil && obstacle.passing && err == nil && p.untouchedBy(set):
 		// It stays at its revision, whose objects are the same and are still looked after.
@@ -108,18 +145,23 @@ func (p *pass) deploy(ctx context.Context, snap snapshot.Snapshot) (outcome, boo
 	case err != nil:
 		return failure(meta.BuildFailedReason, err), false
 	}
-	p.digest = set.Digest
+	p.digest, p.Arbitrate = set.Digest, p.arbitrator(ctx)
 
-	err = p.Apply(ctx, set)
+	if err = p.Apply(ctx, set); err != nil {
+		p.keepBaseline()
+	}
 	if notYet, ok := errors.AsType[*apply.NotYetError](err); ok {
 		return p.awaitStage(notYet), false
 	} else if err != nil {
 		return failure(meta.ReconciliationFailedReason, err), false
 	}
+	p.applied = true
 
 	if !p.ks.Spec.Prune {
 		p.Abandon()
-	} else if err := p.Prune(ctx); err != nil {
+	}
+	if err := p.prune(ctx); err != nil {
+		p.keepBaseline()
 		return failure(meta.PruneFailedReason, err), false
 	}
 	return outcome{}, true
@@ -146,6 +188,7 @@ func (p *pass) awaitStage(notYet *apply.NotYetError) outcome {
 // written, so that no crash can leave one of them untracked.
 func (p *pass) writeAhead(ctx context.Context) error {
 	p.memory.restartWaits = true
+	p.keepBaseline()
 	p.setStatus(progress(applyingMessage, time.Time{}))
 	return p.draft.Save(ctx)
 }

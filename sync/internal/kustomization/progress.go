@@ -56,9 +56,10 @@ func (p *pass) follow(ctx context.Context, result outcome) (rollout.Progress, ti
 
 	var wakeAt time.Time
 	switch {
-	case p.applied:
+	case p.applied && result.reason != meta.PruneFailedReason:
 		c.failingSince = time.Time{}
 		wakeAt = p.followHealth(ctx, &progress, now)
+		p.followPrune(&progress)
 	case result.state == blocked:
 		progress.Cause = result.message
 	case result.state == failed, result.state == stalled:
@@ -89,6 +90,23 @@ func (p *pass) followHealth(ctx context.Context, progress *rollout.Progress, now
 		progress.Stage, progress.Cause = rollout.Failed, j.culprits
 	}
 	return j.wakeAt
+}
+
+// followPrune makes deletions that are not done the business of every commit that finds them so.
+func (p *pass) followPrune(progress *rollout.Progress) {
+	h, clashes := p.hindrance, p.lostClashes()
+	if h.isUnderWay() || h != nil && h.held {
+		progress.Fingerprint += " " + p.offered
+	}
+	switch {
+	case progress.Stage == rollout.Failed:
+	case h != nil && h.held:
+		progress.Stage, progress.Cause = rollout.Failed, p.explainHold(h)
+	case h.isUnderWay(), p.isUndecided():
+		progress.Stage, progress.AwaitsOthers = rollout.Unsettled, true
+	case clashes != "":
+		progress.Stage, progress.Cause = rollout.Failed, clashes
+	}
 }
 
 // isJudgedApart holds for a child of the same source, which a Report judges as an

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/handover"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 )
@@ -32,6 +33,7 @@ type reconciler struct {
 	api     client.Reader
 	keeper  *record.Keeper[*kustomizev1.Kustomization]
 	targets *targets
+	claims  *handover.Registry
 	// referenceWatches are on the ConfigMaps and Secrets that apps read.
 	referenceWatches *cluster.Watches
 
@@ -103,7 +105,10 @@ func (r *reconciler) sync(ctx context.Context, d *draft) (time.Time, error) {
 	if err := p.report(ctx, result); err != nil {
 		return time.Time{}, err
 	}
-	if result.state != deferred {
+	p.confirmClaim(result)
+	if p.leaving {
+		r.Board.Publish(p.ks, d.Version(), rollout.Progress{Revision: p.offered, Leaving: true})
+	} else if result.state != deferred {
 		r.Board.Publish(p.ks, d.Version(), progress)
 	}
 	if p.Watches != nil {
@@ -145,5 +150,6 @@ func (r *reconciler) forget(key types.NamespacedName) {
 	r.targets.release(key)
 	r.referenceWatches.Retain(key, nil)
 	r.Board.Withdraw(key)
+	r.claims.Withdraw(key)
 	r.memories.Forget(key)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/git/files"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
@@ -25,18 +26,12 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 		return nil, err
 	}
 
-	options := app.RenderOptions(p.ks, m.variables.values)
-	if options.Decryption != nil {
-		options.Decryption = &kustomize.Decryption{Keys: m.variables.keys}
-	}
-	var files fs.FS = snap.Files
-	if bases := p.reconciler.RemoteBases; bases != nil {
-		files = bases.Around(ctx, snap.Files, m.sweptAt)
-	}
-	rendered, err := m.renders.Build(ctx, files, p.ks.Spec.Path, options)
+	files := p.withRemoteBases(ctx, snap.Files)
+	rendered, err := m.renders.Build(ctx, files, p.ks.Spec.Path, p.renderOptions())
 	m.variables.hide(rendered)
 	if err != nil {
-		p.asked = m.renders.Inputs().Digest()
+		// The cache keeps a failure only if the files are at fault.
+		p.asked, p.filesAtFault = m.renders.Inputs().Digest(), ctx.Err() == nil && m.renders.Inputs().Unchanged(files)
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
@@ -51,7 +46,7 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 		policy.CustomStageKinds, policy.Guard = p.reconciler.CustomStageKinds, p.Guard
 		set, err := apply.NewSet(p.Owner, rendered.Objects, policy)
 		if err != nil {
-			p.asked = rendered.Inputs.Digest()
+			p.asked, p.filesAtFault = rendered.Inputs.Digest(), true
 			return nil, err
 		}
 		last := p.ks.Status.History.Latest()
@@ -62,4 +57,32 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 	}
 	p.asked = m.set.Digest
 	return m.set, nil
+}
+
+// renderEarlier returns the objects of an older commit's files, or nil if they have none to give.
+func (p *pass) renderEarlier(ctx context.Context, earlier *files.FS) *apply.Set {
+	if p.loadVariables(ctx) != nil {
+		return nil
+	}
+	rendered, err := kustomize.Build(ctx, p.withRemoteBases(ctx, earlier), p.ks.Spec.Path, p.renderOptions())
+	if err != nil {
+		return nil
+	}
+	set, _ := apply.NewSet(p.Owner, rendered.Objects, apply.Policy{})
+	return set
+}
+
+func (p *pass) renderOptions() kustomize.Options {
+	options := app.RenderOptions(p.ks, p.memory.variables.values)
+	if options.Decryption != nil {
+		options.Decryption = &kustomize.Decryption{Keys: p.memory.variables.keys}
+	}
+	return options
+}
+
+func (p *pass) withRemoteBases(ctx context.Context, own *files.FS) fs.FS {
+	if bases := p.reconciler.RemoteBases; bases != nil {
+		return bases.Around(ctx, own, p.memory.sweptAt)
+	}
+	return own
 }

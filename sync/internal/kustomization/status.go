@@ -29,6 +29,7 @@ func (p *pass) report(ctx context.Context, result outcome) error {
 	if err := p.draft.Save(ctx); err != nil {
 		return err
 	}
+	p.announceConditions(ctx)
 	p.announceOutcome(ctx, result)
 	p.memory.restartWaits = false
 	return nil

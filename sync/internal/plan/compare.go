@@ -38,6 +38,8 @@ type difference struct {
 	// before is nil for an addition, and after for a removal.
 	before, after *item
 	prunes        bool
+	// from is the app that hands the object to this one, and rival one that keeps it.
+	from, rival *node
 }
 
 func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
@@ -76,9 +78,21 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 			differences = append(differences, found...)
 		}
 	}
+	differences, err := j.pairMoves(differences, base, merged)
+	if err != nil {
+		return nil, err
+	}
 	effects, err := j.rehearse(ctx, differences)
-	plan.Effects = append(plan.Effects, effects...)
-	return plan, err
+	if err != nil {
+		return nil, err
+	}
+	plan.Holds = j.holds(differences, effects, base, merged)
+	for _, effect := range effects {
+		if effect != nil {
+			plan.Effects = append(plan.Effects, *effect)
+		}
+	}
+	return plan, nil
 }
 
 func isUntouched(before, after *node) bool {

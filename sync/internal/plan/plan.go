@@ -18,9 +18,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
 )
 
 // Action is what would happen to an object. The gravest comes first.
@@ -30,10 +32,16 @@ type Action int
 const (
 	Reject Action = iota
 	Delete
+	// Recreate deletes an object and makes it again, as force does.
+	Recreate
+	// Clash leaves an object to another app that renders it too.
+	Clash
 	// TakeOver changes an object that no app of the source has applied.
 	TakeOver
 	// Abandon leaves in place an object that Git no longer has.
 	Abandon
+	// Move gives an object to another app, and keeps its UID.
+	Move
 	Change
 	Create
 )
@@ -44,6 +52,8 @@ type Effect struct {
 	App    string
 	// Object is empty if the effect is on the whole app.
 	Object string
+	// Other is the app that a moved object comes from, or that keeps one in a clash.
+	Other string
 	// HoldsData is set for the deletion of what is hard to get back.
 	HoldsData bool
 	// Unchecked says why a dry run could not vouch for the object.
@@ -59,6 +69,16 @@ type Plan struct {
 	Effects []Effect
 	// Broken counts the apps that cannot be rendered with or without the change.
 	Broken int
+	// Holds are the deletions that will need an approval, and Approved is set if the
+	// change brings one.
+	Holds    []Hold
+	Approved bool
+}
+
+// A Hold is the deletions of one app that the prune guard would stop.
+type Hold struct {
+	App, Why string
+	Objects  int
 }
 
 // Fails reports whether applying the change would.
@@ -71,12 +91,16 @@ func (p *Plan) Summary() string {
 		counts[effect.Action]++
 	}
 	var parts []string
-	for action, words := range []string{"rejected", "to delete", "to take over", "to leave behind", "to change", "to create"} {
+	for action, words := range []string{"rejected", "to delete", "to recreate", "in a clash", "to take over", "to leave behind", "to move", "to change", "to create"} {
 		if n := counts[Action(action)]; n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", words))
 		}
 	}
-	return cmp.Or(strings.Join(parts, ", "), "No changes")
+	summary := cmp.Or(strings.Join(parts, ", "), "No changes")
+	if len(p.Holds) > 0 && !p.Approved {
+		summary += "; deletions will be held without the trailer " + v1alpha1.ApprovalTrailer
+	}
+	return summary
 }
 
 // Live is what the cluster has.
@@ -94,8 +118,9 @@ type Planner struct {
 
 	Cluster *cluster.Cluster
 	// API reads the names of variables, never their values.
-	API   client.Reader
-	Guard *apply.Guard
+	API        client.Reader
+	Guard      *apply.Guard
+	PruneGuard prune.Guard
 	// RemoteBases is set if apps may have them.
 	RemoteBases bool
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -18,6 +17,9 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
+	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
 )
 
 const (
@@ -26,10 +28,10 @@ const (
 	maxRehearsals = 2000
 )
 
-var (
-	dataKinds  = []string{"Namespace", "CustomResourceDefinition", "PersistentVolume", "PersistentVolumeClaim", "StatefulSet", "Kustomization"}
-	dataGroups = []string{"hazelcast.com", "clusterresources.instaclustr.com", "kafkamanagement.instaclustr.com"}
-)
+// holdsData also counts the kinds that may take such objects with them.
+func holdsData(ref cluster.Ref) bool {
+	return prune.CarriesData(ref) || ref.GVK.Kind == "StatefulSet" || ref.GVK.GroupKind() == app.Kind
+}
 
 // A rehearsal tries the differences of one plan on the cluster.
 type rehearsal struct {
@@ -43,7 +45,8 @@ type rehearsal struct {
 	definedKinds            sets.Set[schema.GroupKind]
 }
 
-func (j *job) rehearse(ctx context.Context, differences []difference) ([]Effect, error) {
+// rehearse returns the effect of each difference, or nil for one that has none.
+func (j *job) rehearse(ctx context.Context, differences []difference) ([]*Effect, error) {
 	r := j.newRehearsal(differences)
 	effects := make([]*Effect, len(differences))
 	group, ctx := errgroup.WithContext(ctx)
@@ -60,14 +63,7 @@ func (j *job) rehearse(ctx context.Context, differences []difference) ([]Effect,
 			return err
 		})
 	}
-	err := group.Wait()
-	var found []Effect
-	for _, effect := range effects {
-		if effect != nil {
-			found = append(found, *effect)
-		}
-	}
-	return found, err
+	return effects, group.Wait()
 }
 
 func (j *job) newRehearsal(differences []difference) *rehearsal {
@@ -105,14 +101,21 @@ func (r *rehearsal) effectOf(ctx context.Context, d difference, unchecked string
 	if d.after == nil {
 		effect.Action = Abandon
 		if d.prunes && !r.isSpared(ctx, d, unchecked == "") {
-			effect.Action, effect.HoldsData = Delete, slices.Contains(dataKinds, d.ref.GVK.Kind) || slices.Contains(dataGroups, d.ref.GVK.Group)
+			effect.Action, effect.HoldsData = Delete, holdsData(d.ref)
 		}
 		return effect, nil
 	}
 
-	effect.Action = Create
-	if d.before != nil {
+	switch {
+	case d.rival != nil:
+		effect.Action, effect.Other = Clash, app.Name(d.rival.key(), r.live.Source.Namespace)
+		return effect, nil
+	case d.from != nil:
+		effect.Action, effect.Other = Move, app.Name(d.from.key(), r.live.Source.Namespace)
+	case d.before != nil:
 		effect.Action = Change
+	default:
+		effect.Action = Create
 	}
 	effect.Diff = diff(d.before, d.after)
 	if effect.Unchecked = unchecked; unchecked != "" {
@@ -121,14 +124,14 @@ func (r *rehearsal) effectOf(ctx context.Context, d difference, unchecked string
 	result := r.try(ctx, d, *d.after.manifest)
 	fromGit, applied := r.applied[d.ref.ID()]
 	switch {
-	case result.Exempt:
+	case result.Exempt && d.from == nil:
 		return nil, nil
 	case isPassing(result.Err):
 		return nil, fmt.Errorf("the API server could not judge an object: %s", outline(result.Err))
 	case result.Err == nil && result.Exists && d.before == nil && !applied:
 		effect.Action = TakeOver
 	case result.Replaced:
-		effect.Unchecked = "force would delete it and make it again"
+		effect.Action, effect.HoldsData = Recreate, holdsData(d.ref)
 	case result.Err == nil:
 	default:
 		if effect.Unchecked, result = r.excuse(ctx, d, result); effect.Unchecked == "" {
@@ -148,10 +151,10 @@ func (r *rehearsal) try(ctx context.Context, d difference, manifest kustomize.Ob
 func (r *rehearsal) isSpared(ctx context.Context, d difference, mayAsk bool) bool {
 	if _, applied := r.applied[d.ref.ID()]; applied && mayAsk {
 		if live, err := d.client.GetAnyVersion(ctx, d.ref); err == nil {
-			return apply.Spared(live) || r.Guard.Keeps(live)
+			return mark.Spared(live) || r.Guard.Keeps(live)
 		}
 	}
-	return d.before.manifest != nil && apply.Spared(d.before.manifest.Unstructured)
+	return d.before.manifest != nil && mark.Spared(d.before.manifest.Unstructured)
 }
 
 // excuse says why a refusal may not happen to the real apply. If there is no such

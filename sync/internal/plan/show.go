@@ -31,7 +31,10 @@ func diff(before, after *item) string {
 		was, is = masked(was, was), masked(is, was)
 	}
 	unified := udiff.Unified("", "", asYAML(was), asYAML(is))
-	_, hunks, _ := strings.Cut(unified, "\n@@")
+	_, hunks, differs := strings.Cut(unified, "\n@@")
+	if !differs {
+		return ""
+	}
 	if was == nil {
 		_, lines, _ := strings.Cut(hunks, "\n")
 		return lines

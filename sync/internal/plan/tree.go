@@ -17,7 +17,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
 )
 
 const (
@@ -142,7 +142,7 @@ func (j *job) ancestors(ks *kustomizev1.Kustomization) (chain []*kustomizev1.Kus
 // isPruned reports whether the change deletes an app of the base that it no
 // longer renders.
 func (w *walk) isPruned(n *node) bool {
-	if n.parent == nil || apply.Spared(n.manifest.Unstructured) {
+	if n.parent == nil || mark.Spared(n.manifest.Unstructured) {
 		return false
 	}
 	parent := w.nodes[n.parent.key()]

@@ -29,6 +29,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/environment"
 	"github.com/lockstep-gitops/lockstep/sync/internal/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
+	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/remotebase"
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
@@ -37,13 +38,14 @@ import (
 
 // Options configures the controller.
 type Options struct {
-	Links     link.Links
-	Origins   origin.Origins
-	Snapshots *snapshot.Registry
-	Board     *rollout.Board
-	Cluster   *cluster.Cluster
-	Shard     record.Shard
-	Guard     apply.Guard
+	Links      link.Links
+	Origins    origin.Origins
+	Snapshots  *snapshot.Registry
+	Board      *rollout.Board
+	Cluster    *cluster.Cluster
+	Shard      record.Shard
+	Guard      apply.Guard
+	PruneGuard prune.Guard
 	// RemoteBases is nil if they are turned off.
 	RemoteBases *remotebase.Cache
 	Concurrency int

@@ -21,6 +21,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
+	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
 
@@ -185,6 +186,9 @@ func (p *planning) make(ctx context.Context, head string, live plan.Live) (*plan
 	ctx, cancel := context.WithTimeoutCause(ctx, planTimeout, errPlanTimeout)
 	defer cancel()
 	made, err := p.planner.Plan(ctx, live, before, after)
+	if err == nil && len(made.Holds) > 0 {
+		made.Approved, err = p.visit.Brings(ctx, p.tip, plumbing.NewHash(head), prune.Approves)
+	}
 	return made, cmp.Or(context.Cause(ctx), err)
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
@@ -25,7 +27,9 @@ type assessment struct {
 	// awaited is set if an app has yet to show whether the commit affects it.
 	awaited bool
 	// stuck are affected, and wait for dependencies that will not come.
-	stuck  map[string]string
+	stuck map[string]string
+	// idle wait for other apps, and bring nothing themselves.
+	idle   sets.Set[string]
 	wakeAt time.Time
 }
 
@@ -36,7 +40,7 @@ func assess(status *v1alpha1.ReportStatus, sightings []sighting, now time.Time) 
 	for _, a := range status.Apps {
 		before[a.Name] = a
 	}
-	as := &assessment{verdict: &status.Commits[0].Verdict, now: now, stuck: map[string]string{}}
+	as := &assessment{verdict: &status.Commits[0].Verdict, now: now, stuck: map[string]string{}, idle: sets.New[string]()}
 	for _, s := range sightings {
 		switch a := before[s.name]; {
 		case s.leaving && s.Stage != rollout.Failed && as.verdict.State == v1alpha1.Success:
@@ -82,6 +86,8 @@ func (as *assessment) update(a v1alpha1.App, s sighting) v1alpha1.App {
 	}
 
 	switch {
+	case s.AwaitsOthers:
+		as.idle.Insert(a.Name)
 	case s.Blocked && s.outlook == over:
 		// Its dependencies may have changed its variables.
 		as.awaited = as.awaited || as.verdict.State != v1alpha1.Success
@@ -121,12 +127,14 @@ func steadied(last, next string) string {
 // failStuck waits until nothing else is going on, since that might yet bring a
 // missing dependency.
 func (as *assessment) failStuck() {
-	busy := func(a v1alpha1.App) bool { return a.State == v1alpha1.Pending && as.stuck[a.Name] == "" }
+	busy := func(a v1alpha1.App) bool {
+		return a.State == v1alpha1.Pending && as.stuck[a.Name] == "" && !as.idle.Has(a.Name)
+	}
 	if as.awaited || slices.ContainsFunc(as.apps, busy) {
 		return
 	}
 	for i := range as.apps {
-		if a := &as.apps[i]; a.State == v1alpha1.Pending {
+		if a := &as.apps[i]; a.State == v1alpha1.Pending && as.stuck[a.Name] != "" {
 			a.State, a.Cause = v1alpha1.Failure, steadied("", as.stuck[a.Name])
 		}
 	}

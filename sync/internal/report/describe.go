@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 )
 
 const (
@@ -45,7 +46,9 @@ func (t *tally) explains(description string) bool {
 // failure puts the count first, because a forge cuts the end off.
 func (t *tally) failure() string {
 	// An app that waits for another is not the one to look at.
-	first := max(0, slices.IndexFunc(t.failing, func(a v1alpha1.App) bool { return !strings.HasPrefix(a.Cause, "dependency ") }))
+	first := max(0, slices.IndexFunc(t.failing, func(a v1alpha1.App) bool {
+		return !strings.HasPrefix(a.Cause, "dependency ") && !strings.HasPrefix(a.Cause, rollout.HeldPrefix)
+	}))
 	if len(t.failing) == 1 {
 		return blame(t.failing[first])
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
@@ -56,15 +57,32 @@ type survey struct {
 
 func (s survey) sightings(ctx context.Context, apps []*kustomizev1.Kustomization) []sighting {
 	outlooks := map[*kustomizev1.Kustomization]outlook{}
-	sightings := make([]sighting, len(apps))
-	for i, ks := range apps {
-		sightings[i] = sighting{name: app.Name(client.ObjectKeyFromObject(ks), s.namespace), generation: ks.Generation, suspended: ks.Spec.Suspend}
-		if sightings[i].Progress, sightings[i].seen = s.progress(ks); sightings[i].Blocked {
-			sightings[i].outlook = s.outlookOf(ctx, ks, outlooks)
+	sightings := make([]sighting, 0, len(apps))
+	for _, ks := range apps {
+		one := sighting{name: app.Name(client.ObjectKeyFromObject(ks), s.namespace), generation: ks.Generation, suspended: ks.Spec.Suspend}
+		switch one.Progress, one.seen = s.progress(ks); {
+		case one.seen && one.Leaving && !s.hasSettledParent(ks):
+			continue // The parent speaks for it.
+		case one.Leaving:
+			one.seen = false
+		case one.Blocked:
+			one.outlook = s.outlookOf(ctx, ks, outlooks)
 		}
+		sightings = append(sightings, one)
 	}
 	slices.SortFunc(sightings, byName)
 	return sightings
+}
+
+// hasSettledParent tells that an app which took itself for leaving is to stay after all.
+func (s survey) hasSettledParent(ks *kustomizev1.Kustomization) bool {
+	return slices.ContainsFunc(app.ParentKeys(ks), func(key types.NamespacedName) bool {
+		if s.all[key] == nil {
+			return false
+		}
+		progress, seen := s.progress(s.all[key])
+		return seen && progress.Stage == rollout.Healthy
+	})
 }
 
 // leavers are the source's apps that are deleted, and have objects left to delete.
@@ -74,8 +92,16 @@ func (s survey) leavers() (sightings []sighting) {
 			continue
 		}
 		leaver := sighting{name: app.Name(key, s.namespace), generation: ks.Generation, leaving: true, seen: true}
-		if ready := record.Current(ks, meta.ReadyCondition); ready.Reason == meta.PruneFailedReason {
+		ready, held := record.Current(ks, meta.ReadyCondition), record.Current(ks, v1alpha1.PruneHeldCondition)
+		switch pending := record.Current(ks, v1alpha1.PrunePendingCondition); {
+		case ready.Reason == meta.PruneFailedReason:
 			leaver.Stage, leaver.Cause = rollout.Failed, ready.Message
+		case held.Status == metav1.ConditionTrue:
+			leaver.Stage, leaver.Cause, leaver.Fingerprint = rollout.Failed, held.Message, s.revision
+		case pending.Reason == v1alpha1.HandOverReason:
+			continue // The new owners speak for what is left.
+		default:
+			leaver.AwaitsOthers = pending.Status == metav1.ConditionTrue
 		}
 		sightings = append(sightings, leaver)
 	}
@@ -102,7 +128,7 @@ func progressInStatus(ks *kustomizev1.Kustomization) (rollout.Progress, bool) {
 	if last := ks.Status.History.Latest(); last != nil && !slices.Contains(unrendered, ready.Reason) {
 		progress.Fingerprint = last.Digest
 	}
-	switch {
+	switch held := record.Current(ks, v1alpha1.PruneHeldCondition); {
 	case ready.Reason == meta.DependencyNotReadyReason:
 		progress.Blocked, progress.Cause = true, ready.Message
 	case ready.Status == metav1.ConditionFalse:
@@ -111,6 +137,10 @@ func progressInStatus(ks *kustomizev1.Kustomization) (rollout.Progress, bool) {
 		return progress, false // The history is not written until there is an outcome.
 	case healthy.Status == metav1.ConditionFalse:
 		progress.Stage, progress.Cause = rollout.Failed, healthy.Message
+	case held.Status == metav1.ConditionTrue:
+		progress.Stage, progress.Cause, progress.Fingerprint = rollout.Failed, held.Message, progress.Revision
+	case app.IsPruning(ks):
+		progress.AwaitsOthers, progress.Fingerprint = true, progress.Revision
 	case healthy.Status != metav1.ConditionUnknown:
 		progress.Stage = rollout.Healthy
 	}

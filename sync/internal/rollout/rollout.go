@@ -24,6 +24,9 @@ const (
 	Failed
 )
 
+// HeldPrefix begins the Cause of an app whose deletions wait for an approval.
+const HeldPrefix = "Held "
+
 // Progress is how one app stands at one revision.
 type Progress struct {
 	Revision string
@@ -33,6 +36,10 @@ type Progress struct {
 	Stage       Stage
 	// Blocked is set while its dependencies keep it from the revision.
 	Blocked bool
+	// AwaitsOthers is set while its deletions wait for other apps.
+	AwaitsOthers bool
+	// Leaving is set, with Revision alone, if its parent is about to delete it.
+	Leaving bool
 	// Cause says why it is not healthy. It holds no Secret's value.
 	Cause string
 	// Patience is until when a failure may pass, if the app was healthy before.

@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"slices"
 	"sync"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -10,6 +11,9 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/files"
 )
+
+// keptRevisions bounds what Precedes knows.
+const keptRevisions = 256
 
 // Source names a source of any of Flux's kinds.
 type Source struct {
@@ -37,6 +41,9 @@ type Snapshot struct {
 	Digest string
 }
 
+// ID differs whenever the revision or the files do.
+func (s Snapshot) ID() string { return s.Revision + " " + s.Digest }
+
 // Entry is what is known of a source. It has a snapshot, a trouble, or both.
 type Entry struct {
 	Snapshot
@@ -49,8 +56,10 @@ type Entry struct {
 // Registry holds the current snapshot of each source. The zero value is ready
 // for use.
 type Registry struct {
-	mu          sync.RWMutex
-	entries     map[Source]Entry
+	mu      sync.RWMutex
+	entries map[Source]Entry
+	// revisions are the latest of each source, oldest first.
+	revisions   map[Source][]string
 	subscribers []func(Source)
 }
 
@@ -74,7 +83,10 @@ func (r *Registry) update(source Source, uid types.UID, edit func(*Entry)) {
 	}
 	edit(&next)
 	if r.entries == nil {
-		r.entries = map[Source]Entry{}
+		r.entries, r.revisions = map[Source]Entry{}, map[Source][]string{}
+	}
+	if earlier := r.revisions[source]; next.Revision != last.Revision {
+		r.revisions[source] = append(earlier[max(0, len(earlier)-keptRevisions):], next.Revision)
 	}
 	r.entries[source] = next
 	subscribers := r.subscribers
@@ -92,6 +104,20 @@ func (r *Registry) Withdraw(source Source) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.entries, source)
+	delete(r.revisions, source)
+}
+
+// Precedes reports whether a source is known to have had one revision before another.
+// One that this process has not seen lately is older than those that it has.
+func (r *Registry) Precedes(source Source, earlier, later string) bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, revision := range slices.Backward(r.revisions[source]) {
+		if revision == earlier || revision == later {
+			return revision != earlier
+		}
+	}
+	return false
 }
 
 // Entry is zero for a source of which nothing is known yet.

@@ -40,3 +40,17 @@ func TestNamesakeGetsNothingOfItsPredecessor(t *testing.T) {
 	_, ok = registry.Current(repository("old"))
 	assert.False(t, ok)
 }
+
+func TestPrecedesKnowsOnlyWhatWasPublished(t *testing.T) {
+	var r snapshot.Registry
+	source := snapshot.Git(types.NamespacedName{Name: "repo"})
+	for _, revision := range []string{"a", "b", "c", "b"} {
+		r.Publish(source, "uid", snapshot.Snapshot{Revision: revision})
+	}
+	assert.True(t, r.Precedes(source, "a", "c"))
+	assert.True(t, r.Precedes(source, "c", "b"), "the branch has moved back")
+	assert.True(t, r.Precedes(source, "unseen", "a"))
+	assert.False(t, r.Precedes(source, "a", "a"))
+	assert.False(t, r.Precedes(source, "a", "unseen"))
+	assert.False(t, r.Precedes(source, "unseen", "unknown"))
+}

@@ -79,8 +79,10 @@ func TestTwoAppsWithOneObjectDoNotSpin(t *testing.T) {
 	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("both", "a"), "b/b.yaml": sample.ConfigMap("both", "b")})
 	a := f.app("a")
 	f.awaitApplied(a)
-	f.awaitApplied(f.app("b"))
-	f.awaitEvent(a, "DriftFight", "Kustomization "+f.Namespace+"/b")
+	b := f.app("b")
+	f.awaitApplied(b)
+	f.awaitEvent(b, "Clash", "both "+f.Namespace+"/a and "+f.Namespace+"/b render it")
+	f.awaitValue("both", "a")
 }
 
 func TestMarksSetByHandStayAndOtherEditsGo(t *testing.T) {

@@ -64,8 +64,8 @@ func TestAPlanDecryptsNothingAsksNoOtherClusterAndKnowsForce(t *testing.T) {
 		assert.Equal(c, gitea.Success, s.Repo().Statuses(pr.head)[planStatus].State, s.ours(pr))
 	})
 
-	comment := s.awaitComment(pr, "3 to change, 1 to create")
-	for _, text := range []string{"team: shop", "it is for another cluster", "force would delete it and make it again"} {
+	comment := s.awaitComment(pr, "1 to recreate, 2 to change, 1 to create")
+	for _, text := range []string{"team: shop", "it is for another cluster", "Recreated: force deletes these"} {
 		assert.Contains(t, comment, text)
 	}
 	assert.NotContains(t, comment, "correct-horse")

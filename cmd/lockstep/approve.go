@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+)
+
+type approveFlags struct {
+	cluster   clusterFlags
+	namespace string
+	set       string
+	dryRun    bool
+}
+
+func newApproveCommand() *cobra.Command {
+	var f approveFlags
+	cmd := &cobra.Command{
+		Use:   "approve NAME...",
+		Short: "Let a Kustomization delete the objects that it holds back",
+		Long: `Show the deletions that a Kustomization holds, and approve exactly those. If a later
+commit would delete others too, it is held again.
+
+A commit with the trailer "` + v1alpha1.ApprovalTrailer + `" does the same from Git.`,
+		Example: `  lockstep approve -n flux-system web --dry-run
+  lockstep approve -n flux-system web
+
+  # Only if it is still the set that the dry run showed.
+  lockstep approve -n flux-system web --set 3f2a9c1b4d5e`,
+		RunE: f.run,
+	}
+	flags := cmd.Flags()
+	f.cluster.bind(flags)
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "namespace of the Kustomizations (default: the kubeconfig context's)")
+	flags.StringVar(&f.set, "set", "", "fail unless this is the set that is held")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "only show what is held")
+	return cmd
+}
+
+func (f *approveFlags) run(cmd *cobra.Command, names []string) error {
+	c, err := f.cluster.client()
+	if err != nil {
+		return err
+	}
+	if len(names) == 0 {
+		return errors.New("name a Kustomization" + holders(cmd.Context(), c, f.namespace))
+	}
+	if f.namespace == "" {
+		if f.namespace, _, err = f.cluster.loader().Namespace(); err != nil {
+			return fmt.Errorf("finding the namespace: %w", err)
+		}
+	}
+	for _, name := range names {
+		key := client.ObjectKey{Namespace: f.namespace, Name: name}
+		if err := f.approve(cmd.Context(), c, key, cmd.OutOrStdout()); err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+	}
+	return nil
+}
+
+func (f *approveFlags) approve(ctx context.Context, c client.Client, key client.ObjectKey, out io.Writer) error {
+	var ks kustomizev1.Kustomization
+	if err := c.Get(ctx, key, &ks); apierrors.IsNotFound(err) {
+		return errors.New("there is no such Kustomization" + holders(ctx, c, ""))
+	} else if err != nil {
+		return err
+	}
+	set := v1alpha1.HeldSet(ks.Status.Conditions)
+	switch {
+	case set == "":
+		return errors.New("it holds no deletion")
+	case f.set != "" && f.set != set:
+		return fmt.Errorf("it now holds the set %s, not %s", set, f.set)
+	}
+	fmt.Fprintln(out, apimeta.FindStatusCondition(ks.Status.Conditions, v1alpha1.PruneHeldCondition).Message)
+	if f.dryRun {
+		return nil
+	}
+	patch := client.MergeFrom(ks.DeepCopy())
+	metav1.SetMetaDataAnnotation(&ks.ObjectMeta, v1alpha1.ApprovalAnnotation, set)
+	if err := c.Patch(ctx, &ks, patch, client.FieldOwner("lockstep")); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "Approved the set %s of %s.\n", set, key)
+	return nil
+}
+
+// holders ends an error with the commands that would work, if those can be found.
+func holders(ctx context.Context, c client.Reader, namespace string) string {
+	var apps kustomizev1.KustomizationList
+	if c.List(ctx, &apps, client.InNamespace(namespace)) != nil {
+		return ""
+	}
+	var commands []string
+	for _, ks := range apps.Items {
+		if v1alpha1.HeldSet(ks.Status.Conditions) != "" {
+			commands = append(commands, fmt.Sprintf("\n  lockstep approve -n %s %s", ks.Namespace, ks.Name))
+		}
+	}
+	if len(commands) == 0 {
+		return "; none holds a deletion"
+	}
+	return "; these hold deletions:" + strings.Join(commands, "")
+}

@@ -1,0 +1,42 @@
+package v1alpha1
+
+import (
+	"regexp"
+
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The conditions that Lockstep adds to a Kustomization. Each is there only while it is true.
+const (
+	// PruneHeldCondition says that deletions wait for a person.
+	PruneHeldCondition = "PruneHeld"
+	// PrunePendingCondition says that they wait for something that is under way.
+	PrunePendingCondition = "PrunePending"
+	// ClashCondition says that objects are left to another Kustomization that renders them too.
+	ClashCondition = "Clash"
+)
+
+// HandOverReason is that of a pending prune whose objects all wait for a new owner.
+const HandOverReason = "AwaitingHandOver"
+
+// The ways to approve a held prune.
+const (
+	// ApprovalTrailer is a line of a commit's message.
+	ApprovalTrailer = "Lockstep-Prune: allow"
+	// ApprovalAnnotation, on the Kustomization, takes the name that [HeldSet] returns.
+	ApprovalAnnotation = "lockstep.gitops/approve-prune"
+)
+
+var heldSet = regexp.MustCompile(`Set ([0-9a-f]+)\.$`)
+
+// HeldSet names the set of objects whose deletion a Kustomization's conditions say is
+// held. It is empty if none is.
+func HeldSet(conditions []metav1.Condition) string {
+	if held := apimeta.FindStatusCondition(conditions, PruneHeldCondition); held != nil {
+		if match := heldSet.FindStringSubmatch(held.Message); match != nil {
+			return match[1]
+		}
+	}
+	return ""
+}

@@ -1,0 +1,36 @@
+// Package mark reads Flux's controls from an object's labels and annotations.
+package mark
+
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Prefix begins the key of every mark.
+const Prefix = "kustomize.toolkit.fluxcd.io/"
+
+// A Mark is a label or an annotation.
+type Mark struct{ Key, Value string }
+
+// The marks.
+var (
+	PruneDisabled     = Mark{Prefix + "prune", "disabled"}
+	ReconcileDisabled = Mark{Prefix + "reconcile", "disabled"}
+	DecryptDisabled   = Mark{Prefix + "decrypt", "disabled"}
+	ForceEnabled      = Mark{Prefix + "force", "enabled"}
+	Ignore            = Mark{Prefix + "ssa", "Ignore"}
+	IfNotPresent      = Mark{Prefix + "ssa", "IfNotPresent"}
+	Merge             = Mark{Prefix + "ssa", "Merge"}
+)
+
+// On reports whether an object has the mark.
+func (m Mark) On(obj metav1.Object) bool {
+	return strings.EqualFold(obj.GetLabels()[m.Key], m.Value) || strings.EqualFold(obj.GetAnnotations()[m.Key], m.Value)
+}
+
+// HandsOff reports whether an object must be neither applied, pruned nor awaited.
+func HandsOff(obj metav1.Object) bool { return ReconcileDisabled.On(obj) || Ignore.On(obj) }
+
+// Spared reports whether a mark keeps an object from being pruned.
+func Spared(obj metav1.Object) bool { return PruneDisabled.On(obj) || HandsOff(obj) }
