@@ -26,7 +26,10 @@ import (
 )
 
 func newRunCommand() *cobra.Command {
-	var f runFlags
+	var (
+		f runFlags
+		e election
+	)
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the controllers",
@@ -40,13 +43,17 @@ cache folder and runs without leader election.`,
   # Let tenants do only what their own service accounts may do.
   lockstep run --default-service-account=default --no-cross-namespace-refs`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd, e) },
 	}
 	f.bind(cmd.Flags())
+	e.bind(cmd.Flags())
 	return cmd
 }
 
-func (f *runFlags) run(cmd *cobra.Command) error {
+func (f *runFlags) run(cmd *cobra.Command, e election) error {
+	if err := e.validate(); err != nil {
+		return err
+	}
 	if err := f.log.start(cmd.ErrOrStderr(), f.cluster.inPod()); err != nil {
 		return err
 	}
@@ -66,14 +73,14 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	}
 	if f.sync.Observe {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
-		return f.serve(cmd.Context(), config, sync.Neighbours{})
+		return f.serve(cmd.Context(), config, e, sync.Neighbours{})
 	}
-	return f.serveBesideFlux(cmd.Context(), config)
+	return f.serveBesideFlux(cmd.Context(), config, e)
 }
 
 // serveBesideFlux starts the controllers afresh whenever one of Flux's comes or goes, so
 // that no object has two.
-func (f *runFlags) serveBesideFlux(ctx context.Context, config *rest.Config) error {
+func (f *runFlags) serveBesideFlux(ctx context.Context, config *rest.Config, e election) error {
 	c, err := f.cluster.client()
 	if err != nil {
 		return err
@@ -93,7 +100,7 @@ func (f *runFlags) serveBesideFlux(ctx context.Context, config *rest.Config) err
 			lookout.AwaitChange(term, neighbours)
 			end()
 		}()
-		err = f.serve(term, config, neighbours)
+		err = f.serve(term, config, e, neighbours)
 		if end(); err != nil {
 			return err
 		}
@@ -108,12 +115,13 @@ func ignoreIfStopping(ctx context.Context, err error) error {
 	return err
 }
 
-func (f *runFlags) serve(ctx context.Context, config *rest.Config, neighbours sync.Neighbours) error {
+func (f *runFlags) serve(ctx context.Context, config *rest.Config, e election, neighbours sync.Neighbours) error {
 	options, err := f.managerOptions()
 	if err != nil {
 		return err
 	}
-	mgr, err := manager.New(config, options)
+	held := e.configure(&options, config)
+	mgr, err := manager.New(held.fence(config), options)
 	if err != nil {
 		return fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
@@ -136,7 +144,7 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, neighbours sy
 	if err != nil {
 		return err
 	}
-	return mgr.Start(ctx)
+	return held.run(ctx, mgr.Start)
 }
 
 func (f *runFlags) managerOptions() (manager.Options, error) {
