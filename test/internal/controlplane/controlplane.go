@@ -54,6 +54,7 @@ type ControlPlane struct {
 	client    kubernetes.Interface
 	ports     []process.Port
 	servers   []*process.Process
+	apiServer *process.Process
 }
 
 // Start returns a control plane that is ready for use. It runs until Stop.
@@ -80,6 +81,16 @@ func (c *ControlPlane) Stop() error {
 		port.Release()
 	}
 	return c.dir.Remove()
+}
+
+// KillAPIServer ends the API server as a crash would. etcd keeps the data.
+func (c *ControlPlane) KillAPIServer() { c.apiServer.Kill() }
+
+// RestartAPIServer kills the API server if it runs, and returns when another is
+// ready at the same address.
+func (c *ControlPlane) RestartAPIServer(ctx context.Context) error {
+	c.KillAPIServer()
+	return c.startAPIServer(ctx, c.ports[2], c.ports[0])
 }
 
 func (c *ControlPlane) start(ctx context.Context, options Options) error {
@@ -136,7 +147,7 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, port, etcd process.Po
 	if c.address.IsLoopback() {
 		endpointReconciler = "none" // Endpoints may not name loopback.
 	}
-	return c.run(ctx, tools.APIServer, ready,
+	err := c.run(ctx, tools.APIServer, ready,
 		"--etcd-servers=http://"+etcd.Addr(),
 		"--bind-address="+c.address.String(),
 		"--advertise-address="+c.address.String(),
@@ -158,6 +169,10 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, port, etcd process.Po
 		"--audit-log-mode=blocking",
 		"--audit-log-maxsize=1000000", // In megabytes: never rotate.
 	)
+	if err == nil {
+		c.apiServer = c.servers[len(c.servers)-1]
+	}
+	return err
 }
 
 func (c *ControlPlane) startControllerManager(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,12 +32,22 @@ type Process struct {
 
 // Start runs cmd in the background and appends its output to the file logPath.
 func Start(cmd *exec.Cmd, logPath string) (*Process, error) {
+	return start(cmd, logPath, func(log *os.File) io.Writer { return log })
+}
+
+// StartPiped is Start with a pipe before the log, which then outlasts
+// [Process.LimitFileSize].
+func StartPiped(cmd *exec.Cmd, logPath string) (*Process, error) {
+	return start(cmd, logPath, func(log *os.File) io.Writer { return io.MultiWriter(log) })
+}
+
+func start(cmd *exec.Cmd, logPath string, output func(log *os.File) io.Writer) (*Process, error) {
 	log, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	defer log.Close() // The child has a descriptor of its own.
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout = output(log)
+	cmd.Stderr = cmd.Stdout
 	tieToParent(cmd)
 
 	p := &Process{cmd: cmd, logPath: logPath, done: make(chan struct{})}
@@ -45,6 +56,7 @@ func Start(cmd *exec.Cmd, logPath string) (*Process, error) {
 		// Linux ties a child to the thread that forked it, not to the process.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
+		defer log.Close()
 		err := cmd.Start()
 		started <- err
 		if err == nil {
@@ -139,6 +151,16 @@ func (p *Process) Terminate() {
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // Fails only if it has ended already.
 	<-p.done
+}
+
+// Freeze suspends the process, as a paused machine would.
+func (p *Process) Freeze() {
+	_ = p.cmd.Process.Signal(syscall.SIGSTOP) // Fails only if it has ended already.
+}
+
+// Thaw lets a frozen process go on.
+func (p *Process) Thaw() {
+	_ = p.cmd.Process.Signal(syscall.SIGCONT) // Fails only if it has ended already.
 }
 
 // Log returns the content of the log file.
