@@ -1,0 +1,166 @@
+package faults_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// A plan is all that a seed decides. How it interleaves with Lockstep's work is up to the machine.
+type plan struct {
+	first *commit
+	steps []step
+}
+
+// A step is one fault, with the commits around it.
+type step struct {
+	fault fault
+	// paired runs two replicas that elect a leader.
+	paired bool
+	// The fault strikes at this moment of the work on before. Then during is pushed, and it is healed.
+	moment         moment
+	before, during []*commit
+	// dice settles the fault's details.
+	dice uint64
+	// checked ends a round. Otherwise the next fault meets a Lockstep that is still recovering.
+	checked bool
+}
+
+type commit struct {
+	*tree
+
+	subject string
+	// allowsPrune gives it the trailer.
+	allowsPrune bool
+	// announced has Lockstep poll at once, as a webhook would.
+	announced bool
+}
+
+func (c *commit) message() string {
+	if c.allowsPrune {
+		return c.subject + "\n\nLockstep-Prune: allow"
+	}
+	return c.subject
+}
+
+func (s step) String() string {
+	return fmt.Sprintf("%s at %s (paired: %t)", s.fault.name, s.moment, s.paired)
+}
+
+type planner struct {
+	*rand.Rand
+
+	// recent starts at the last commit that is known to be wholly applied. Lockstep
+	// may go from any of them straight to the next.
+	recent history
+}
+
+// newPlan deals the faults in hands of one of each kind. Every other hand is paired throughout.
+func newPlan(seed uint64, count int) plan {
+	p := &planner{Rand: rand.New(rand.NewPCG(seed, 0))}
+	first := author{&tree{objects: map[id]object{}, apps: map[string]app{root: {}}}, p.Rand}
+	for _, k := range []kind{configMap, deployment, mirror, peering} {
+		first.put(id{k, "object-0"}, root)
+	}
+	for range 4 {
+		first.addApp()
+	}
+	p.recent = history{{tree: first.tree, subject: "begin"}}
+
+	result := plan{first: p.recent[0]}
+	var hand []fault
+	for n := range count {
+		if n%len(faults) == 0 {
+			hand = p.deal()
+		}
+		f := hand[n%len(faults)]
+		result.steps = append(result.steps, p.step(f, f.needsPair || n/len(faults)%2 == 1, n == count-1))
+	}
+	return result
+}
+
+// deal puts the faults that need a pair last, so that one process lives through several others.
+func (p *planner) deal() []fault {
+	hand := slices.Clone(faults)
+	p.Shuffle(len(hand), func(i, j int) { hand[i], hand[j] = hand[j], hand[i] })
+	return slices.Concat(
+		slices.DeleteFunc(slices.Clone(hand), func(f fault) bool { return f.needsPair }),
+		slices.DeleteFunc(hand, func(f fault) bool { return !f.needsPair }))
+}
+
+func (p *planner) step(f fault, paired, last bool) step {
+	s := step{fault: f, paired: paired, dice: p.Uint64(), checked: last || p.IntN(4) > 0}
+	from := p.recent.newest().tree
+	for range 1 + p.IntN(2) {
+		s.before = append(s.before, p.commit(false))
+	}
+	s.moment = p.moment(from, p.recent.newest().tree)
+	if f.needsCommit || last || p.IntN(2) == 0 {
+		s.during = append(s.during, p.commit(last))
+	}
+	if newest := p.recent.newest(); s.checked && newest.broken == "" {
+		p.recent = history{{tree: newest.tree}}
+	}
+	return s
+}
+
+func (p *planner) commit(sound bool) *commit {
+	for {
+		a := author{p.recent.newest().next(), p.Rand}
+		var done []string
+		if a.broken != "" && (sound || p.IntN(2) == 0) {
+			done = append(done, a.mend())
+		}
+		for range 1 + p.IntN(3) {
+			done = append(done, a.change())
+		}
+		c := &commit{tree: a.tree, subject: strings.Join(done, "; "), announced: p.IntN(3) > 0}
+		// Once given, the trailer stays until a check, since the commit that has it may be skipped.
+		c.allowsPrune = slices.ContainsFunc(p.recent, func(base *commit) bool { return base.allowsPrune || mayBeHeld(base.tree, c.tree) })
+		// The trailer would also release what a broken app holds back.
+		if c.broken == "" || !sound && !c.allowsPrune {
+			p.recent = append(p.recent, c)
+			return c
+		}
+	}
+}
+
+// mayBeHeld errs towards yes: it counts the removals of all apps together.
+func mayBeHeld(from, to *tree) bool {
+	emptied := to.names(func(name string) bool { return len(to.ownedBy(name)) == 0 && len(from.ownedBy(name)) > 0 })
+	return len(emptied) > 0 || len(from.ids(func(i id) bool { return !to.has(i) })) >= guarded
+}
+
+// moment picks one that the way from one tree to the other is likely to have.
+func (p *planner) moment(from, to *tree) moment {
+	counts := map[event]int{
+		anyWrite:   len(to.apps) + 3,
+		appStatus:  len(to.apps),
+		statusPost: 2,
+		applied:    len(to.ids(func(i id) bool { return from.objects[i] != to.objects[i] })),
+		deleted:    len(from.ids(func(i id) bool { return !to.has(i) })),
+		remoteMade: len(to.ids(func(i id) bool { return i.kind.isRemote() && !from.has(i) })),
+	}
+	lots := []event{anyWrite, appStatus, statusPost, applied, applied, deleted, deleted, remoteMade, remoteMade, remoteMade}
+	e := pick(p.Rand, slices.DeleteFunc(lots, func(e event) bool { return counts[e] == 0 }))
+	return moment{e, 1 + p.IntN(counts[e])}
+}
+
+func TestASeedAlwaysGivesTheSamePlan(t *testing.T) {
+	describe := func(seed uint64) (text []string) {
+		for _, s := range newPlan(seed, 50).steps {
+			text = append(text, fmt.Sprint(s, s.dice, s.checked))
+			for _, c := range slices.Concat(s.before, s.during) {
+				text = append(text, fmt.Sprint(c.message(), c.announced, c.files("shop")))
+			}
+		}
+		return text
+	}
+	first := describe(1)
+	assert.Equal(t, first, describe(1))
+	assert.NotEqual(t, first, describe(2))
+}

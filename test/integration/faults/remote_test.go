@@ -1,0 +1,58 @@
+package faults_test
+
+import (
+	"fmt"
+	"maps"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
+)
+
+func remoteID(obj *unstructured.Unstructured) string {
+	value, _, _ := unstructured.NestedString(obj.Object, "status", "id")
+	return value
+}
+
+// compareRemote wants one resource at Instaclustr for each object, and no other.
+func (s *scene) compareRemote(want *tree, live picture) error {
+	wanted, found := map[string]string{}, map[string]string{}
+	for _, i := range want.ids(func(i id) bool { return i.kind.isRemote() && live[i] != nil }) {
+		if wanted[remoteID(live[i])] = i.String(); i.kind == mirror {
+			wanted[remoteID(live[i])] = fmt.Sprint(i, " ", latency(want.objects[i].edition))
+		}
+	}
+	for _, p := range s.account.Peerings() {
+		found[p.ID] = id{peering, p.PeerVPCNetworkName}.String()
+	}
+	for _, mirrorID := range s.account.IDs(instaclustr.KafkaMirror) {
+		settings, _ := s.account.Mirror(mirrorID)
+		found[mirrorID] = fmt.Sprint(id{mirror, settings.TopicsRegex}, " ", settings.TargetLatency)
+	}
+	if !maps.Equal(found, wanted) {
+		return fmt.Errorf("at Instaclustr there is %v, not %v", found, wanted)
+	}
+	return nil
+}
+
+// hurryIntents spares the 90 s for which Lockstep looks for the result of a request that
+// it stored and never sent. The simulator shows a resource at once, so they add nothing.
+func (s *scene) hurryIntents(live picture) {
+	const enough = 85 * time.Second
+	for _, obj := range live {
+		text, _, _ := unstructured.NestedString(obj.Object, "status", "intent", "deadline")
+		deadline, err := time.Parse(time.RFC3339, text)
+		if left := time.Until(deadline); err != nil || left < 0 || left > enough || remoteID(obj) != "" {
+			continue
+		}
+		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"status":{"intent":{"deadline":%q}}}`,
+			obj.GetResourceVersion(), time.Now().Add(-time.Minute).Format(time.RFC3339))
+		if s.Client.Status().Patch(s.t.Context(), obj, client.RawPatch(types.MergePatchType, patch)) == nil {
+			s.note("end the intent of %s/%s", obj.GetKind(), obj.GetName())
+			s.nudge(obj)
+		}
+	}
+}

@@ -1,0 +1,212 @@
+package faults_test
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
+	"github.com/lockstep-gitops/lockstep/test/internal/relay"
+	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+)
+
+const pollDelay = 200 * time.Millisecond
+
+// A scene is a repository, a cluster and an Instaclustr account, all of which
+// Lockstep reaches through relays.
+type scene struct {
+	*rig.Rig
+
+	t                       *testing.T
+	git, forge, instaclustr *relay.Relay
+	account                 *instaclustr.Account
+	source                  *sourcev1.GitRepository
+	root                    *kustomizev1.Kustomization
+	report                  *v1alpha1.Report
+
+	replicas []*replica
+	paired   bool
+	leader   atomic.Pointer[run]
+	apiDown  atomic.Bool
+	trap     trap
+
+	// known has the objects as the last check found them.
+	known map[id]identity
+	// judged is the first commit whose statuses may still change.
+	judged int
+
+	mu      sync.Mutex
+	commits history
+	shas    []string // Only the test's goroutine writes.
+	journal []string
+}
+
+func newScene(t *testing.T, first *commit) *scene {
+	t.Helper()
+	s := &scene{Rig: rig.New(t), t: t, known: map[id]identity{}}
+	repo := s.Repo()
+	s.git = s.relay(repo.URL, relay.Hooks{})
+	s.forge = s.relay(repo.URL, relay.Hooks{Before: s.inspectPost, After: func(*http.Request) bool { return s.trap.pass(statusPost) }})
+	s.openAccount()
+	s.replicas = []*replica{s.newReplica(), s.newReplica()}
+	t.Cleanup(s.finish)
+	s.watch()
+
+	s.push(first)
+	address, err := url.Parse(repo.URL)
+	require.NoError(t, err)
+	// The source polls. The apps keep their long interval, so that no timer heals them.
+	s.source = repo.GitRepository(source, func(source *sourcev1.GitRepository) {
+		source.Spec.URL, source.Spec.Interval.Duration = s.git.URL+address.Path, time.Second
+	})
+	s.root = s.App(source, root)
+	repo.Provider("forge", s.forge.URL+address.Path)
+	s.report = &v1alpha1.Report{ObjectMeta: s.Meta(source), Spec: v1alpha1.ReportSpec{Repository: v1alpha1.Repository{
+		SourceRef: v1alpha1.SourceRef{Name: source}, ProviderRef: v1alpha1.ProviderRef{Name: "forge"},
+	}}}
+	s.Create(s.report)
+	s.start(s.replicas[0])
+	return s
+}
+
+func (s *scene) relay(target string, hooks relay.Hooks) *relay.Relay {
+	r, err := relay.Start(target, hooks)
+	require.NoError(s.t, err)
+	s.t.Cleanup(r.Close)
+	return r
+}
+
+func (s *scene) openAccount() {
+	service, err := instaclustr.Start(s.t.Context())
+	require.NoError(s.t, err)
+	s.account = service.NewAccount(instaclustr.Behaviour{})
+	s.Create(&corev1.Secret{ObjectMeta: s.Meta("instaclustr"), StringData: map[string]string{"username": s.account.Username, "apiKey": s.account.APIKey}})
+	s.instaclustr = s.relay(service.URL, relay.Hooks{After: func(request *http.Request) bool {
+		if request.Method == http.MethodPost {
+			return s.trap.pass(anyWrite, remoteMade)
+		}
+		return s.trap.pass(anyWrite)
+	}})
+}
+
+func (s *scene) history() history {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.commits
+}
+
+// note adds a line to what a failure prints.
+func (s *scene) note(format string, args ...any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.journal = append(s.journal, time.Now().UTC().Format("15:04:05.000 ")+fmt.Sprintf(format, args...))
+}
+
+// push enters a commit in the history before Lockstep can see it.
+func (s *scene) push(c *commit) {
+	repo, files := s.Repo(), c.files(s.Namespace)
+	if c.number > 0 {
+		repo.Git("rm", "-r", "--quiet", ".")
+	}
+	require.NoError(s.t, repo.Gitea().Write(files))
+	repo.Git("add", "--all")
+	repo.Git("commit", "--allow-empty", "--message", c.message())
+	sha := repo.Git("rev-parse", "HEAD")
+	s.mu.Lock()
+	s.commits, s.shas = append(s.commits, c), append(s.shas, sha)
+	s.mu.Unlock()
+	repo.Git("push", "origin", "HEAD")
+	s.note("commit %d, %.7s: %q", c.number, sha, c.message())
+	if c.announced && !s.apiDown.Load() {
+		s.nudge(s.source)
+	}
+}
+
+// nudge only saves time, so it may fail.
+func (s *scene) nudge(obj client.Object) {
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, meta.ReconcileRequestAnnotation, time.Now().Format(time.RFC3339Nano))
+	_ = s.Client.Patch(s.t.Context(), obj, client.RawPatch(types.MergePatchType, patch))
+}
+
+func (s *scene) object(i id) *unstructured.Unstructured {
+	obj := s.Object(apiVersions[i.kind], string(i.kind), i.name)
+	obj.SetNamespace(s.Namespace)
+	return obj
+}
+
+func (s *scene) read(obj client.Object) error {
+	return s.Client.Get(s.t.Context(), client.ObjectKeyFromObject(obj), obj)
+}
+
+// await keeps the replicas running meanwhile, and gives up as soon as the test has failed.
+func (s *scene) await(what string, check func() error) {
+	s.t.Helper()
+	deadline := time.After(*patience)
+	for {
+		err := check()
+		if s.t.Failed() {
+			s.t.FailNow()
+		} else if err == nil {
+			return
+		}
+		s.tend()
+		select {
+		case <-time.After(pollDelay):
+		case <-deadline:
+			s.t.Fatalf("waited %s for %s:\n%v", *patience, what, err)
+		}
+	}
+}
+
+// awaitFetch waits until the source has the newest commit, or is excused.
+func (s *scene) awaitFetch(excused func() bool) {
+	s.t.Helper()
+	s.await("the newest commit to be fetched", func() error {
+		if err := s.read(s.source); err != nil || excused() || s.source.Status.Artifact.HasRevision(rig.Revision(s.shas[len(s.shas)-1])) {
+			return err
+		}
+		return fmt.Errorf("the source has %v", s.source.Status.Conditions)
+	})
+}
+
+func (s *scene) finish() {
+	s.trap.set(moment{}, nil)
+	if s.apiDown.Load() {
+		s.RestartAPIServer()
+	}
+	s.stopAll()
+	logs := map[string]string{}
+	for n, r := range s.replicas {
+		log, _ := os.ReadFile(r.logPath()) // One that never ran has none.
+		assert.False(s.t, strings.Contains(string(log), "DATA RACE"), "lockstep reported a data race")
+		logs[fmt.Sprint("replica ", n)] = rig.WithoutRoutine(string(log))
+	}
+	if !s.t.Failed() {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(logs)) {
+		s.t.Logf("log of %s:\n%s", name, logs[name])
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.t.Logf("replay with -seed=%d -faults=%d:\n%s", *seed, *faultCount, strings.Join(s.journal, "\n"))
+}
