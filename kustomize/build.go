@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -48,7 +49,8 @@ type Object struct {
 // It quotes no Secret's value and no variable's value.
 //
 // Build returns as soon as ctx ends. Kustomize cannot be interrupted, so the
-// abandoned work may go on until it next asks for a file.
+// abandoned work may go on until it next asks for a file. Until then, other builds
+// run in child processes.
 func Build(ctx context.Context, files fs.FS, dir string, opts Options) (*Result, error) {
 	built := build(ctx, files, cleanDir(dir), opts.clone())
 	return built.result, built.err
@@ -67,6 +69,10 @@ func cleanDir(dir string) string {
 	return path.Join(".", path.Clean("/"+dir))
 }
 
+// abandoned counts the builds that go on although nobody waits for them. Were one
+// that hangs retried in this process, each try would take a core for good.
+var abandoned atomic.Int32
+
 func build(ctx context.Context, files fs.FS, dir string, opts Options) outcome {
 	done := make(chan outcome, 1)
 	go func() { done <- buildRecorded(ctx, files, dir, opts) }()
@@ -76,12 +82,17 @@ func build(ctx context.Context, files fs.FS, dir string, opts Options) outcome {
 			return built
 		}
 	case <-ctx.Done():
+		abandoned.Add(1)
+		go func() {
+			<-done
+			abandoned.Add(-1)
+		}()
 	}
 	return outcome{err: fmt.Errorf("building %s: %w", dir, ctx.Err())}
 }
 
 func buildRecorded(ctx context.Context, files fs.FS, dir string, opts Options) outcome {
-	recorder := record.New(ctx, files)
+	recorder := record.New(ctx, files, opts.Limits.native().FileSize)
 	repository, err := newDecrypter(recorder, opts.Decryption)
 	if err != nil {
 		return outcome{err: err, inputs: Inputs{log: recorder.Log()}, repeatable: true}
@@ -100,17 +111,18 @@ func buildRecorded(ctx context.Context, files fs.FS, dir string, opts Options) o
 		return outcome{err: shown, inputs: inputs, repeatable: !errors.Is(err, child.ErrNoAnswer)}
 	}
 	result.Inputs, result.Decrypted = inputs, repository.revealed()
+	result.Warnings = append(inputs.log.Skipped(), result.Warnings...)
 	return outcome{result: result, inputs: inputs, repeatable: true}
 }
 
 func buildObjects(ctx context.Context, files *decrypter, dir string, opts Options) (result *Result, err error) {
 	defer render.Recover(dir, &err)
 
-	manifests, err := renderManifests(ctx, files, dir, opts.overrides())
+	manifests, err := renderManifests(ctx, files, dir, opts)
 	if err != nil {
 		return nil, err
 	}
-	variables, err := newSubstituter(opts.Substitution)
+	variables, err := newSubstituter(opts.Substitution, opts.Limits.native())
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +153,7 @@ func buildObjects(ctx context.Context, files *decrypter, dir string, opts Option
 	return result, nil
 }
 
-func renderManifests(ctx context.Context, files *decrypter, dir string, overrides render.Overrides) ([]render.Manifest, error) {
+func renderManifests(ctx context.Context, files *decrypter, dir string, opts Options) ([]render.Manifest, error) {
 	entry, err := files.Stat(dir)
 	switch {
 	case err != nil:
@@ -151,7 +163,10 @@ func renderManifests(ctx context.Context, files *decrypter, dir string, override
 	case entry.Type != record.Folder:
 		return nil, fmt.Errorf("%w: %s", ErrPathNotFound, dir)
 	}
-	request := render.Request{Dir: entry.Path, Overrides: overrides}
+	request := render.Request{Dir: entry.Path, Overrides: opts.overrides(), Limits: opts.Limits.native()}
+	if abandoned.Load() > 0 {
+		return child.Render(ctx, files, request)
+	}
 	manifests, err := render.Shared(files, request)
 	if errors.Is(err, render.ErrNeedsOwnProcess) {
 		return child.Render(ctx, files, request)

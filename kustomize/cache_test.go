@@ -29,7 +29,7 @@ func TestInputsCoverOnlyWhatMatters(t *testing.T) {
 	for name, unchanged := range map[string]bool{
 		"app/README.md":              true,
 		"app/new/folder/NOTES.md":    true,
-		"app/data.json":              true,
+		"app/data.json":              false,
 		"app/sub/unlisted.yaml":      true,
 		"base/unlisted.yaml":         true,
 		"app/a.yaml":                 false,

@@ -6,7 +6,8 @@
 // runs no plugin. Builds are safe to run side by side.
 //
 // A few kustomize features touch state that a whole process shares. A build
-// that uses one runs in a child process, which is the running executable
-// started again. This package's initialisation takes that process over before
-// main or any test runs, so an importer has nothing to set up.
+// that uses one, or that may need much time or memory, runs in a child process,
+// which is the running executable started again. This package's initialisation
+// takes that process over before main or any test runs, so an importer has
+// nothing to set up.
 package kustomize

@@ -34,3 +34,11 @@ type HashFS interface {
 	// Hash returns a string that only files with the same content share.
 	Hash(name string) (string, error)
 }
+
+// LinkListFS is a filesystem that hides its symbolic links, as a Flux artifact
+// does, but can name them. It lets a build warn of those that it skips.
+type LinkListFS interface {
+	fs.FS
+	// Links returns the names of the links in a folder.
+	Links(dir string) ([]string, error)
+}

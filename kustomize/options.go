@@ -35,6 +35,8 @@ type Options struct {
 	Decryption *Decryption
 	// Substitution fills ${placeholders} in the built objects. Nil leaves them.
 	Substitution *Substitution
+	// Limits are no field of a Kustomization, but the choice of whoever builds it.
+	Limits Limits
 }
 
 // Patch is a strategic merge patch or a JSON 6902 patch.

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
 )
 
 const (
@@ -27,9 +29,12 @@ type substituter struct {
 	*Substitution
 
 	values map[string]string
+	limits limit.Set
+	// added is the most bytes that the objects so far may have gained.
+	added int64
 }
 
-func newSubstituter(s *Substitution) (*substituter, error) {
+func newSubstituter(s *Substitution, limits limit.Set) (*substituter, error) {
 	if s == nil || len(s.Variables)+len(s.Withheld) == 0 && !s.Always && !s.WithholdUndefined {
 		return nil, nil
 	}
@@ -40,7 +45,7 @@ func newSubstituter(s *Substitution) (*substituter, error) {
 		}
 		variables[name] = strings.ReplaceAll(s.Variables[name], "\n", "")
 	}
-	return &substituter{s, variables}, nil
+	return &substituter{Substitution: s, values: variables, limits: limits}, nil
 }
 
 func (s *substituter) withholds(name string) bool {
@@ -67,6 +72,9 @@ func (s *substituter) substitute(object *Object, asJSON []byte) ([]string, error
 	if err != nil {
 		return nil, errors.New("cannot be written as YAML")
 	}
+	if err := s.checkGrowth(string(text)); err != nil {
+		return nil, err
+	}
 	template, err := envsubst.Parse(string(text))
 	if err != nil {
 		return nil, fmt.Errorf("invalid placeholder: %w; %s", err, escapeHint)
@@ -81,6 +89,9 @@ func (s *substituter) substitute(object *Object, asJSON []byte) ([]string, error
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w; %s", err, escapeHint)
+	}
+	if err := s.checkAliases(filled); err != nil {
+		return nil, err
 	}
 	content, ok := parseObject(filled)
 	if !ok {
@@ -103,8 +114,11 @@ func (s *substituter) blame(template *envsubst.Template, used []string) error {
 			value, found := trial[name]
 			return value, found
 		})
+		if err != nil || s.checkAliases(filled) != nil {
+			return false
+		}
 		_, ok := parseObject(filled)
-		return err == nil && ok
+		return ok
 	}
 	if parses() {
 		for _, name := range used {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"runtime/metrics"
 	"time"
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
@@ -23,8 +24,6 @@ func init() { //nolint:gochecknoinits // See above.
 		return
 	}
 	debug.SetMaxStack(maxStack)
-	// A parent that has died cannot enforce the deadline.
-	time.AfterFunc(deadline+time.Second, func() { os.Exit(1) })
 	if serve(os.Stdin, os.Stdout) != nil {
 		os.Exit(1)
 	}
@@ -40,12 +39,28 @@ func serve(from io.Reader, to io.Writer) error {
 	if err := p.decoder.Decode(&request); err != nil {
 		return err
 	}
+	// A parent that has died cannot enforce the deadline.
+	time.AfterFunc(request.Limits.Time+time.Second, func() { os.Exit(1) })
+	go watchMemory(request.Limits.Memory)
 	manifests, err := render.Alone(p, request)
 	result := message{Operation: opFinish, Manifests: manifests}
 	if err != nil {
 		result.Failure = err.Error()
 	}
 	return p.encoder.Encode(result)
+}
+
+// watchMemory ends the process once it holds more than it may. Go's own limit only
+// makes the collector try harder, and one on addresses would count what Go reserves.
+func watchMemory(most int64) {
+	debug.SetMemoryLimit(most / 8 * 7)
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}, {Name: "/memory/classes/heap/free:bytes"}}
+	for range time.Tick(5 * time.Millisecond) {
+		metrics.Read(samples)
+		if samples[0].Value.Uint64()-samples[1].Value.Uint64()-samples[2].Value.Uint64() > uint64(most) {
+			os.Exit(exitMemory)
+		}
+	}
 }
 
 // parent is the repository, as the parent process serves it.
@@ -60,6 +75,9 @@ func (p parent) ask(op operation, name string) (answer, error) {
 		return reply, err
 	}
 	err := p.decoder.Decode(&reply)
+	if reply.Failure != "" {
+		err = errors.New(reply.Failure)
+	}
 	return reply, err
 }
 
@@ -80,8 +98,5 @@ func (p parent) Discover(dir string) ([]string, error) {
 
 func (p parent) Decrypt(name string) ([]byte, error) {
 	reply, err := p.ask(opDecrypt, name)
-	if reply.Failure != "" {
-		err = errors.New(reply.Failure)
-	}
 	return reply.Data, err
 }

@@ -9,9 +9,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
 	"strings"
+	"sync"
 
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/render"
 )
 
@@ -19,31 +20,30 @@ import (
 // That may be the machine's fault, so another try may go better.
 var ErrNoAnswer = errors.New("the build's process gave no answer")
 
-// slots bounds the children, each of which loads a schema of its own.
-var slots = make(chan struct{}, runtime.GOMAXPROCS(0))
+var errMemory = errors.New("out of memory")
 
 // Render is render.Alone in a child process.
 func Render(ctx context.Context, repository render.Repository, request render.Request) ([]render.Manifest, error) {
-	select {
-	case slots <- struct{}{}:
-		defer func() { <-slots }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("stopped after %s", deadline))
-	defer cancel()
-
-	result, err := run(ctx, repository, request)
-	if err != nil {
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
+	limits := request.Limits
+	var result message
+	err := shared.run(ctx, func(ctx context.Context) (err error) {
+		ctx, cancel := context.WithTimeoutCause(ctx, limits.Time, limit.Errorf("--max-render-time", "it was stopped after %s", limits.Time))
+		defer cancel()
+		if result, err = run(ctx, repository, request); err != nil && ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
+		return err
+	})
+	switch {
+	case errors.Is(err, errMemory):
+		return nil, limit.Errorf("--max-render-memory", "%s: the build needs more than %s of memory", request.Dir, limit.Bytes(limits.Memory))
+	case err != nil:
 		return nil, fmt.Errorf("%s: %w: %w", request.Dir, ErrNoAnswer, err)
-	}
-	if result.Failure != "" {
+	case result.Failure != "":
 		return nil, errors.New(result.Failure)
+	default:
+		return result.Manifests, nil
 	}
-	return result.Manifests, nil
 }
 
 func run(ctx context.Context, repository render.Repository, request render.Request) (message, error) {
@@ -65,14 +65,19 @@ func run(ctx context.Context, repository render.Repository, request render.Reque
 	if err := cmd.Start(); err != nil {
 		return message{}, err
 	}
-	defer func() {
-		// Whether it has answered or not, the child has nothing left to tell.
+	stop := sync.OnceFunc(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
-	}()
+	})
+	defer stop()
 
 	result, err := converse(bufio.NewReader(stdout), stdin, repository, request)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	// Whether it has answered or not, the child has nothing left to tell.
+	stop()
+	switch {
+	case err != nil && cmd.ProcessState.ExitCode() == exitMemory:
+		err = errMemory
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("kustomize crashed or was killed")
 	}
 	return result, err
@@ -101,7 +106,9 @@ func converse(from *bufio.Reader, to io.Writer, repository render.Repository, re
 		case opStat:
 			reply.Entry, err = repository.Stat(received.Name)
 		case opReadFile:
-			reply.Data, err = repository.ReadFile(received.Name)
+			if reply.Data, err = repository.ReadFile(received.Name); errors.Is(err, limit.ErrExceeded) {
+				reply.Failure, err = err.Error(), nil
+			}
 		case opDiscover:
 			reply.Names, err = repository.Discover(received.Name)
 		case opDecrypt:

@@ -7,8 +7,6 @@
 package child
 
 import (
-	"time"
-
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/render"
 )
@@ -18,8 +16,8 @@ const (
 	// greeting sets the protocol apart from whatever the initialisation of other
 	// packages has printed.
 	greeting = "lockstep kustomize child\n"
-	// deadline bounds a child's life.
-	deadline = 2 * time.Minute
+	// exitMemory is the status with which a child ends itself at the limit.
+	exitMemory = 3
 )
 
 type operation int
@@ -48,6 +46,7 @@ type answer struct {
 	Entry record.Entry
 	Data  []byte
 	Names []string
-	// Failure says why a file cannot be decrypted, which is the build's own fault.
+	// Failure says that a file is too large, or why it cannot be decrypted, which
+	// is the build's own fault.
 	Failure string
 }

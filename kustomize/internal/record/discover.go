@@ -1,42 +1,80 @@
 package record
 
 import (
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 )
 
+// linkLister is the optional method of kustomize.LinkListFS.
+type linkLister interface {
+	Links(dir string) ([]string, error)
+}
+
+// A listing is what a folder without a kustomization file holds.
+type listing struct {
+	// resources are relative to the folder.
+	resources []string
+	// skipped tells of the files that look as if they were meant to be resources.
+	skipped []string
+}
+
+func (l listing) equal(other listing) bool {
+	return slices.Equal(l.resources, other.resources) && slices.Equal(l.skipped, other.skipped)
+}
+
 // discover lists by Flux's rule: every .yaml and .yml file at any depth, except
 // that a subfolder with a kustomization file stands for all that it holds.
 // Links are left out, as they are from a Flux artifact.
-func discover(files fs.FS, dir string) ([]string, error) {
-	var found []string
-	var visit func(relative string) error
-	visit = func(relative string) error {
-		entries, err := fs.ReadDir(files, path.Join(dir, relative))
-		if err != nil {
-			return err
-		}
-		if relative != "." && slices.ContainsFunc(entries, isKustomization) {
-			found = append(found, relative)
-			return nil
-		}
-		for _, entry := range entries {
-			name := path.Join(relative, entry.Name())
-			if isManifest(entry) {
-				found = append(found, name)
-			} else if entry.IsDir() {
-				if err := visit(name); err != nil {
-					return err
-				}
-			}
-		}
+func discover(files fs.FS, dir string) (listing, error) {
+	var found listing
+	err := found.visit(files, dir, ".")
+	slices.Sort(found.skipped)
+	return found, err
+}
+
+func (l *listing) visit(files fs.FS, dir, relative string) error {
+	folder := path.Join(dir, relative)
+	entries, err := fs.ReadDir(files, folder)
+	if err != nil {
+		return err
+	}
+	if relative != "." && slices.ContainsFunc(entries, isKustomization) {
+		l.resources = append(l.resources, relative)
 		return nil
 	}
-	err := visit(".")
-	return found, err
+	var links []string
+	if lister, ok := files.(linkLister); ok {
+		if links, err = lister.Links(folder); err != nil {
+			return err
+		}
+	}
+	for _, entry := range entries {
+		switch name := path.Join(relative, entry.Name()); {
+		case entry.IsDir():
+			if err := l.visit(files, dir, name); err != nil {
+				return err
+			}
+		case entry.Type() == fs.ModeSymlink:
+			links = append(links, entry.Name())
+		case isManifest(entry):
+			l.resources = append(l.resources, name)
+		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
+			l.skip(path.Join(dir, name), "its name does not end in .yaml or .yml; rename it")
+		}
+	}
+	for _, name := range links {
+		l.skip(path.Join(folder, name), "it is a symbolic link; name its target in a kustomization.yaml")
+	}
+	return nil
+}
+
+func (l *listing) skip(name, cause string) {
+	l.skipped = append(l.skipped, fmt.Sprintf("%s: skipped, because %s, or list it in .sourceignore", name, cause))
 }
 
 func isKustomization(entry fs.DirEntry) bool {

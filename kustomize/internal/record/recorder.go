@@ -8,7 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
+
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
 )
 
 var errPanicked = errors.New("reading the repository panicked")
@@ -22,12 +25,15 @@ type hasher interface {
 type Log struct {
 	entries  map[string]Entry
 	contents map[string]fingerprint
-	listings map[string][]string
+	listings map[string]listing
 }
 
 // fingerprint identifies a file's content.
 type fingerprint struct {
-	sum [sha256.Size]byte
+	size int64
+	// refused is set for a file that was too large, and of which only the size is known.
+	refused bool
+	sum     [sha256.Size]byte
 	// hash is the filesystem's own, if it has one.
 	hash string
 }
@@ -45,11 +51,19 @@ func (l *Log) Matches(files fs.FS) bool {
 		}
 	}
 	for dir, want := range l.listings {
-		if got, err := discover(files, dir); err != nil || !slices.Equal(got, want) {
+		if got, err := discover(files, dir); err != nil || !got.equal(want) {
 			return false
 		}
 	}
 	return true
+}
+
+// Skipped tells of the files that were passed over in folders without a kustomization file.
+func (l *Log) Skipped() (warnings []string) {
+	for _, dir := range slices.Sorted(maps.Keys(l.listings)) {
+		warnings = append(warnings, l.listings[dir].skipped...)
+	}
+	return warnings
 }
 
 // Digest is equal for logs with the same answers.
@@ -64,6 +78,12 @@ func (l *Log) Digest() string {
 
 func (f fingerprint) matches(files fs.FS, name string) bool {
 	if f.hash != "" && f.hash == ownHash(files, name) {
+		return true
+	}
+	if size, err := sizeOf(files, name); err != nil || size != f.size {
+		return false
+	}
+	if f.refused {
 		return true
 	}
 	// Another kind of filesystem may hash the same content differently.
@@ -87,21 +107,24 @@ func ownHash(files fs.FS, name string) string {
 type Recorder struct {
 	stopped func() error
 	files   fs.FS
+	maxSize int64
 	data    map[string][]byte
 	log     *Log
 	err     error
 }
 
-// New returns a Recorder of files, for use by one goroutine at a time.
-func New(ctx context.Context, files fs.FS) *Recorder {
+// New returns a Recorder of files, for use by one goroutine at a time. It reads
+// no file of more than maxSize bytes.
+func New(ctx context.Context, files fs.FS, maxSize int64) *Recorder {
 	return &Recorder{
 		stopped: ctx.Err,
 		files:   files,
+		maxSize: maxSize,
 		data:    map[string][]byte{},
 		log: &Log{
 			entries:  map[string]Entry{},
 			contents: map[string]fingerprint{},
-			listings: map[string][]string{},
+			listings: map[string]listing{},
 		},
 	}
 }
@@ -109,7 +132,8 @@ func New(ctx context.Context, files fs.FS) *Recorder {
 // Log returns the answers given so far.
 func (r *Recorder) Log() *Log { return r.log }
 
-// Err returns the first failure. A missing path is an answer, not a failure.
+// Err returns the first failure. A missing path or a file that is too large is an
+// answer, not a failure.
 func (r *Recorder) Err() error { return r.err }
 
 // Stat tells what name is, and where it leads.
@@ -120,22 +144,37 @@ func (r *Recorder) Stat(name string) (Entry, error) {
 // ReadFile returns the content of a file that Stat has found. The caller must
 // not modify it.
 func (r *Recorder) ReadFile(name string) ([]byte, error) {
-	return remember(r, r.data, name, func(files fs.FS, name string) ([]byte, error) {
-		data, err := readFile(files, name)
-		if err == nil {
-			r.log.contents[name] = fingerprint{sum: sha256.Sum256(data), hash: ownHash(files, name)}
-		}
-		return data, err
-	})
+	data, err := remember(r, r.data, name, r.read)
+	if err == nil && r.log.contents[name].refused {
+		return nil, limit.Errorf("--max-file-size", "%s: the file has more than %s", name, limit.Bytes(r.maxSize))
+	}
+	return data, err
+}
+
+func (r *Recorder) read(files fs.FS, name string) ([]byte, error) {
+	size, err := sizeOf(files, name)
+	if err != nil {
+		return nil, err
+	}
+	if size > r.maxSize {
+		r.log.contents[name] = fingerprint{size: size, refused: true}
+		return nil, nil
+	}
+	data, err := readFile(files, name)
+	if err == nil {
+		r.log.contents[name] = fingerprint{size: size, sum: sha256.Sum256(data), hash: ownHash(files, name)}
+	}
+	return data, err
 }
 
 // Known returns the content of a file that has been read, or nil.
 func (r *Recorder) Known(name string) []byte { return r.data[name] }
 
 // Discover returns the resources of a folder that has no kustomization file,
-// relative to it. Only they are logged, so other files may come and go.
+// relative to it. Only they and the skipped are logged, so other files may come and go.
 func (r *Recorder) Discover(dir string) ([]string, error) {
-	return remember(r, r.log.listings, dir, discover)
+	found, err := remember(r, r.log.listings, dir, discover)
+	return found.resources, err
 }
 
 func remember[T any](r *Recorder, answers map[string]T, name string, ask func(fs.FS, string) (T, error)) (T, error) {

@@ -89,19 +89,36 @@ func statRemote(files fs.FS, remote Remote, inner string) (Entry, error) {
 
 // readFile returns the content of a file that stat has found.
 func readFile(files fs.FS, name string) ([]byte, error) {
+	return atHome(files, name, fs.ReadFile, func(content []byte) []byte { return content })
+}
+
+// sizeOf returns the size of a file that stat has found.
+func sizeOf(files fs.FS, name string) (int64, error) {
+	return atHome(files, name, func(files fs.FS, name string) (int64, error) {
+		info, err := fs.Stat(files, name)
+		if err != nil {
+			return 0, err
+		}
+		return info.Size(), nil
+	}, func(content []byte) int64 { return int64(len(content)) })
+}
+
+// atHome asks the filesystem that a file lies in, or else looks at its download.
+func atHome[T any](files fs.FS, name string, ask func(fs.FS, string) (T, error), look func([]byte) T) (none T, _ error) {
 	remote, inner, isRemote := SplitRemote(name)
 	outside, fetches := files.(fetcher)
 	switch {
 	case !isRemote || !fetches:
-		return fs.ReadFile(files, name)
+		return ask(files, name)
 	case !remote.Git:
-		return outside.Download(remote.URL)
+		content, err := outside.Download(remote.URL)
+		return look(content), err
 	}
 	clone, err := outside.Clone(remote.URL, remote.Ref)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	return fs.ReadFile(clone, inner)
+	return ask(clone, inner)
 }
 
 // LacksRemotes reports whether the build asked for a remote that the filesystem

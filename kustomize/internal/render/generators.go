@@ -34,7 +34,7 @@ func (b *build) checkGenerators(k *kustomization) ([]declaration, error) {
 			return nil, err
 		}
 	}
-	return declared, nil
+	return declared, b.spend(cost{objects: len(declared)})
 }
 
 // checkSources checks what a generator reads, and edits sources.FileSources in
@@ -64,6 +64,9 @@ func (b *build) checkSources(from referrer, sources types.KvPairSources, secret 
 		if err == nil && secret {
 			raw, err = b.repository.Decrypt(name)
 		}
+		if err == nil {
+			err = yamlfile.CheckConflict(name, raw)
+		}
 		if err != nil {
 			return err
 		}
@@ -77,7 +80,7 @@ func (b *build) checkSources(from referrer, sources types.KvPairSources, secret 
 	if secret {
 		b.secrets.add(values...)
 	}
-	return nil
+	return b.spend(cost{content: 2 * len(values)})
 }
 
 // readEnvFile returns the values in a file of KEY=value lines.
@@ -91,6 +94,9 @@ func (b *build) readEnvFile(from referrer, entry string, secret bool) ([]string,
 		return nil, err
 	}
 	text := yamlfile.Text(plain)
+	if err := (&yamlfile.File{Name: name, Text: text}).CheckMarks(); err != nil {
+		return nil, err
+	}
 	b.files.showAsText(name, raw, text)
 
 	var values []string

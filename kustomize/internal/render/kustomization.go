@@ -66,12 +66,15 @@ func (b *build) load(dir string) (*kustomization, error) {
 	if len(names) > 1 {
 		return nil, fmt.Errorf("%s: has %s; keep one", dir, strings.Join(names, " and "))
 	}
-	raw, err := b.repository.ReadFile(found.Path)
+	raw, err := b.readFile(found.Path)
 	if err != nil {
 		return nil, err
 	}
-	file, err := yamlfile.Parse(path.Join(dir, names[0]), raw)
+	file, err := yamlfile.Parse(path.Join(dir, names[0]), raw, b.Limits)
 	if err != nil {
+		return nil, err
+	}
+	if err := b.spend(cost{edits: file.Weight}); err != nil {
 		return nil, err
 	}
 	k := &kustomization{referrer: referrer{dir: dir, file: file}, name: names[0]}

@@ -42,7 +42,7 @@ func (b *build) exactObjects(file *yamlfile.File, text []byte) ([]*yaml.RNode, e
 // inlineObjects reads an entry that holds objects in place of a path. What
 // kustomize cannot parse there, it would go on to try as a path or a URL.
 func (b *build) inlineObjects(from referrer, entry string) (*yamlfile.File, []*yaml.RNode, error) {
-	file, err := from.parseInline(entry)
+	file, err := from.parseInline(entry, b.Limits)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -42,20 +42,32 @@ func (b *build) checkPatch(from referrer, patch types.Patch) error {
 	if patch.Path != "" {
 		file, err = b.readPatch(from, patch.Path)
 	} else {
-		file, err = from.parseInline(patch.Patch)
+		file, err = from.parseInline(patch.Patch, b.Limits)
 	}
 	if err != nil {
 		return err
 	}
+	if err := b.spend(cost{edits: file.Weight}); err != nil {
+		return err
+	}
 	if isJSONPatch := len(file.Documents) > 0 && file.Documents[0].Kind == yaml.SequenceNode; isJSONPatch {
-		// Kustomize reads it as YAML unless it starts as JSON does.
-		if bytes.HasPrefix(file.Text, []byte("[")) {
-			return file.CheckJSONSyntax()
-		}
-		return nil
+		return b.checkOperations(file)
 	}
 	_, err = b.objectsOf(file)
 	return err
+}
+
+func (b *build) checkOperations(file *yamlfile.File) error {
+	if slices.ContainsFunc(file.Documents, copies) {
+		if err := b.requireOwnProcess(); err != nil {
+			return err
+		}
+	}
+	// Kustomize reads it as YAML unless it starts as JSON does.
+	if bytes.HasPrefix(file.Text, []byte("[")) {
+		return file.CheckJSONSyntax()
+	}
+	return nil
 }
 
 // readPatch is readYAML for a file that may be encrypted.

@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
 )
@@ -30,11 +31,11 @@ func (r referrer) errorf(entry, format string, args ...any) error {
 }
 
 // parseInline parses an entry that holds YAML instead of a path.
-func (r referrer) parseInline(entry string) (*yamlfile.File, error) {
+func (r referrer) parseInline(entry string, limits limit.Set) (*yamlfile.File, error) {
 	if option, ok := r.options[entry]; ok {
-		return yamlfile.Parse(option, []byte(entry))
+		return yamlfile.Parse(option, []byte(entry), limits)
 	}
-	return r.file.ParseEmbedded(entry)
+	return r.file.ParseEmbedded(entry, limits)
 }
 
 // isInline tells YAML from a path, in the fields that take either.
@@ -77,7 +78,7 @@ func (b *build) read(from referrer, entry, target string) (string, []byte, error
 	if found.Type != record.File {
 		return "", nil, from.errorf(entry, "%s is a folder, not a file", found.Path)
 	}
-	raw, err := b.repository.ReadFile(found.Path)
+	raw, err := b.readFile(found.Path)
 	return found.Path, raw, err
 }
 
@@ -93,7 +94,7 @@ func (b *build) readYAML(from referrer, entry string) (*yamlfile.File, error) {
 
 // parseYAML takes content in place of a file's raw bytes.
 func (b *build) parseYAML(name string, raw, content []byte) (*yamlfile.File, error) {
-	file, err := yamlfile.Parse(name, content)
+	file, err := yamlfile.Parse(name, content, b.Limits)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
 )
 
@@ -38,6 +39,7 @@ type Request struct {
 	// Dir is the repository path of a folder that exists.
 	Dir       string
 	Overrides Overrides
+	Limits    limit.Set
 }
 
 // Manifest is one built object.
@@ -87,6 +89,7 @@ type build struct {
 	// so it is reported only if kustomize trips over such a thing.
 	flaw    error
 	secrets secrets
+	cost    cost
 }
 
 func newBuild(repository Repository, request Request, alone bool) *build {

@@ -22,6 +22,11 @@ func (b *build) walk(k *kustomization, inherited []declaration) ([]declaration, 
 	if err := k.checkFields(); err != nil {
 		return nil, err
 	}
+	if multiplies(&k.Kustomization) {
+		if err := b.requireOwnProcess(); err != nil {
+			return nil, err
+		}
+	}
 	for _, entries := range [][]string{k.Resources, k.Components} {
 		if err := b.localise(k, entries); err != nil {
 			return nil, err
@@ -94,6 +99,9 @@ func (b *build) walkFolder(from referrer, entry, kind string, inherited []declar
 	case slices.Contains(b.open, found.Path):
 		return nil, from.errorf(entry, "cycle: %s includes itself", found.Path)
 	}
+	if err := b.spend(cost{bases: 1}); err != nil {
+		return nil, err
+	}
 	k, err := b.load(found.Path)
 	switch {
 	case errors.Is(err, errNoKustomization):
@@ -124,7 +132,7 @@ func (b *build) readResources(k *kustomization, entry string) ([]declaration, er
 	for i, object := range objects {
 		declared[i] = declaration{kind: object.GetKind(), name: object.GetName(), namespace: object.GetNamespace(), file: file.Name}
 	}
-	return declared, nil
+	return declared, b.spend(cost{objects: len(objects), content: file.Weight})
 }
 
 // checkSettings checks the files that tell kustomize how to treat objects.

@@ -8,10 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
 )
 
 var newline = []byte("\n")
@@ -35,19 +38,22 @@ type File struct {
 	Text []byte
 	// Documents holds the root of each document that is not empty.
 	Documents []*yaml.Node
+	// Weight is the number of nodes once the aliases are expanded, with long
+	// values counted as several.
+	Weight int
 
 	// offset is the number of lines of the named file that precede Text.
 	offset int
 }
 
 // Parse parses every document of a file.
-func Parse(name string, raw []byte) (*File, error) {
-	return parse(name, 0, raw)
+func Parse(name string, raw []byte, limits limit.Set) (*File, error) {
+	return parse(name, 0, raw, limits)
 }
 
 // ParseEmbedded parses one of f's string values, such as an inline patch.
 // Its errors carry lines of f.
-func (f *File) ParseEmbedded(value string) (*File, error) {
+func (f *File) ParseEmbedded(value string, limits limit.Set) (*File, error) {
 	offset := f.offset
 	if node := f.find(value); node != nil {
 		offset += node.Line - 1
@@ -55,11 +61,14 @@ func (f *File) ParseEmbedded(value string) (*File, error) {
 			offset++ // A block starts on the line after its indicator.
 		}
 	}
-	return parse(f.Name, offset, []byte(value))
+	return parse(f.Name, offset, []byte(value), limits)
 }
 
-func parse(name string, offset int, raw []byte) (*File, error) {
-	f := &File{Name: name, Text: Text(raw), offset: offset}
+func parse(name string, offset int, raw []byte, limits limit.Set) (*File, error) {
+	f := &File{Name: name, Text: tidyDocuments(Text(raw)), offset: offset}
+	if err := f.CheckMarks(); err != nil {
+		return nil, err
+	}
 	var err error
 	if f.Documents, err = decode(f.Text); err != nil && json.Valid(f.Text) {
 		f.Text = respellJSON(f.Text)
@@ -68,7 +77,10 @@ func parse(name string, offset int, raw []byte) (*File, error) {
 	if err != nil {
 		return nil, f.syntaxError(err)
 	}
-	if err := f.checkAliases(); err != nil {
+	if f.Weight, err = f.weigh(limits); err != nil {
+		return nil, err
+	}
+	if err := f.checkRepeats(); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -99,18 +111,19 @@ func decode(text []byte) ([]*yaml.Node, error) {
 	}
 }
 
+var jsonString = regexp.MustCompile(`"(\\.|[^"\\])*"`)
+
 // respellJSON rewrites valid JSON without the escapes that YAML lacks, such as
-// the surrogate pair that some encoders write for an emoji.
+// the surrogate pair that some encoders write for an emoji. A repeated key stays.
 func respellJSON(text []byte) []byte {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	var value any
-	if decoder.Decode(&value) != nil {
+	var compact bytes.Buffer
+	if json.Compact(&compact, text) != nil {
 		return text
 	}
-	respelled, err := json.Marshal(value)
-	if err != nil {
-		return text
-	}
-	return respelled
+	return jsonString.ReplaceAllFunc(compact.Bytes(), func(literal []byte) []byte {
+		var value string
+		_ = json.Unmarshal(literal, &value) // The text is valid.
+		respelled, _ := json.Marshal(value)
+		return respelled
+	})
 }

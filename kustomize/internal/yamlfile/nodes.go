@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"iter"
 	"slices"
@@ -8,10 +9,6 @@ import (
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
-
-// maxAliasedNodes bounds what the aliases of one file may expand to. Kustomize
-// sets no bound, and neither a full stack nor a full heap can be recovered from.
-const maxAliasedNodes = 250_000
 
 // nodes yields every node in the order of the text, without following aliases.
 func (f *File) nodes() iter.Seq[*yaml.Node] {
@@ -89,18 +86,20 @@ func (f *File) keyFrom(line int, name string) *yaml.Node {
 	return nil
 }
 
-func (f *File) checkAliases() error {
-	budget := maxAliasedNodes
-	var exhausts func(node *yaml.Node) bool
-	exhausts = func(node *yaml.Node) bool {
-		if budget--; budget < 0 {
-			return true
-		}
-		return node.Alias != nil && exhausts(node.Alias) || slices.ContainsFunc(node.Content, exhausts)
-	}
+// checkRepeats refuses a key that stands twice in a map. Kustomize would keep
+// the first in a patch and the last in a kustomization, without a word.
+func (f *File) checkRepeats() error {
 	for node := range f.nodes() {
-		if node.Alias != nil && exhausts(node) {
-			return f.Errorf(node.Line, "alias contains itself, or expands too far")
+		lines := map[string]int{}
+		for key := range pairs(node) {
+			name := cmp.Or(key.Alias, key)
+			if name.Kind != yaml.ScalarNode {
+				continue
+			}
+			if first, repeated := lines[name.Value]; repeated {
+				return f.Errorf(key.Line, "key repeats that of line %d", f.offset+first)
+			}
+			lines[name.Value] = key.Line
 		}
 	}
 	return nil
@@ -133,7 +132,6 @@ func fitsJSON(scalar *yaml.Node) bool {
 }
 
 func (f *File) checkKeys(node *yaml.Node) error {
-	lines := map[string]int{}
 	for key := range pairs(node) {
 		switch {
 		case key.Kind == yaml.AliasNode:
@@ -142,10 +140,7 @@ func (f *File) checkKeys(node *yaml.Node) error {
 			return f.Errorf(key.Line, "key is a map or a list; quote a value that starts with {{")
 		case key.Tag != yaml.NodeTagString && key.Tag != yaml.MergeTag:
 			return f.Errorf(key.Line, "key is not a string; quote it")
-		case lines[key.Value] > 0:
-			return f.Errorf(key.Line, "key repeats that of line %d", f.offset+lines[key.Value])
 		}
-		lines[key.Value] = key.Line
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ var hints = []struct {
 }{
 	{regexp.MustCompile(`(?m)^ *\t`), "indent with spaces, not tabs"},
 	{regexp.MustCompile("(?m)^```"), "remove the Markdown fence"},
-	{regexp.MustCompile(`(?m)^(<{7}|={7}|>{7})`), "resolve the merge conflict"},
+	{regexp.MustCompile(`(?m)^ *(<{7}|={7}|>{7})`), "resolve the merge conflict"},
 	{regexp.MustCompile(`(?m)(^[ -]*|:)\x{a0}`), "replace the no-break space with a plain one"},
 	{regexp.MustCompile(`(?m)^\s*//`), "a comment starts with #, not //"},
 	{regexp.MustCompile(`\x00`), "save the file as UTF-8"},

@@ -1,0 +1,75 @@
+package render
+
+import (
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
+)
+
+// Only a child process can be stopped, or held to an amount of memory. So a build
+// stays in a shared one only while it is sure to be small.
+const (
+	// sharedBytes is judged before a file is parsed, which takes a hundred times its size at worst.
+	sharedBytes = 1 << 20
+	// sharedWeight is in nodes, each of which takes kustomize about a kilobyte.
+	sharedWeight = 50_000
+	// sharedSpread bounds what one value, such as an image's name, comes to if it is set everywhere.
+	sharedSpread = 2_000_000
+)
+
+// cost is what the walk has met. A file counts each time that it is used.
+type cost struct {
+	bases, objects, bytes int
+	// content is the weight of the objects, and edits that of the kustomizations and
+	// patches, each of which may add to every object.
+	content, edits int
+}
+
+func (c cost) isSmall() bool {
+	return c.bytes <= sharedBytes && c.content+c.edits*max(c.objects, 1) <= sharedWeight && c.edits*c.content <= sharedSpread
+}
+
+// spend stops a build that has outgrown a shared process.
+func (b *build) spend(more cost) error {
+	c := &b.cost
+	*c = cost{c.bases + more.bases, c.objects + more.objects, c.bytes + more.bytes, c.content + more.content, c.edits + more.edits}
+	switch {
+	case c.objects > b.Limits.Objects:
+		return limit.Errorf("--max-objects", "%s: there are more than %d objects", b.Dir, b.Limits.Objects)
+	case c.bases > b.Limits.Bases:
+		return limit.Errorf("--max-bases", "%s: bases and components are used more than %d times", b.Dir, b.Limits.Bases)
+	case !c.isSmall():
+		return b.requireOwnProcess()
+	default:
+		return nil
+	}
+}
+
+// readFile is the walk's one way to a file's content.
+func (b *build) readFile(name string) ([]byte, error) {
+	raw, err := b.repository.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := yamlfile.CheckPointer(name, raw); err != nil {
+		return nil, err
+	}
+	return raw, b.spend(cost{bytes: len(raw)})
+}
+
+// multiplies is true if k can copy values to places of its choice. A few lines
+// that double an object thirty times fill any memory.
+func multiplies(k *types.Kustomization) bool {
+	return len(k.Replacements)+len(k.Configurations)+len(k.Generators)+len(k.Transformers)+len(k.Validators) > 0 ||
+		slices.ContainsFunc(k.Labels, func(label types.Label) bool { return len(label.FieldSpecs) > 0 })
+}
+
+// copies is the same for a JSON patch. It errs on the safe side, because YAML has
+// many ways to spell the operation.
+func copies(node *yaml.Node) bool {
+	return node.Value == "copy" || node.Tag == "!!binary" || slices.ContainsFunc(node.Content, copies)
+}

@@ -1,0 +1,44 @@
+package yamlfile
+
+import (
+	"bytes"
+	"regexp"
+)
+
+var (
+	separator = regexp.MustCompile(`^(---|\.\.\.)([ \t]+(#.*)?)?\n?$`)
+	version   = regexp.MustCompile(`^%YAML[ \t]+1\.[12][ \t]*\n`)
+	blank     = regexp.MustCompile(`^[ \t]*(#.*)?\n?$`)
+)
+
+// tidyDocuments leaves only the plain way to part documents, and every line in
+// its place. Kustomize cuts a file at each "---", trips over what then stands
+// alone, and takes the first document of a kustomization even if that is empty.
+func tidyDocuments(text []byte) []byte {
+	tidy := make([]byte, 0, len(text))
+	// opening is where the last separator stands, as long as no content has come.
+	opening, begun, between := -1, false, true
+	for line := range bytes.Lines(text) {
+		// Files that were joined each bring their own mark.
+		line = bytes.TrimLeft(line, "\ufeff")
+		start := len(tidy)
+		tidy = append(tidy, line...)
+		switch {
+		case separator.Match(line):
+			copy(tidy[start:], "---")
+			if between = true; begun {
+				continue
+			}
+			if opening >= 0 {
+				tidy[opening] = '#'
+			}
+			opening = start
+		case !between, blank.Match(line):
+		case version.Match(line):
+			tidy[start] = '#'
+		default:
+			begun, between = true, false
+		}
+	}
+	return tidy
+}
