@@ -61,6 +61,9 @@ func TestTheClusterEqualsGitAfterEveryFault(t *testing.T) {
 func (s *scene) suffer(next step) (atWork bool) {
 	s.pair(next.paired)
 	s.awaitLeader(nil)
+	for _, r := range s.replicas {
+		r.api.Lag(next.lag)
+	}
 	b := &blow{scene: s, Rand: rand.New(rand.NewPCG(next.dice, 0))}
 	s.trap.set(next.moment, func() int {
 		b.victim = s.leader.Load()

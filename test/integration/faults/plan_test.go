@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -24,6 +25,8 @@ type step struct {
 	// The fault strikes at this moment of the work on before. Then during is pushed, and it is healed.
 	moment         moment
 	before, during []*commit
+	// lag delays Lockstep's watches meanwhile, so that its caches are behind.
+	lag time.Duration
 	// dice settles the fault's details.
 	dice uint64
 	// checked ends a round. Otherwise the next fault meets a Lockstep that is still recovering.
@@ -48,7 +51,7 @@ func (c *commit) message() string {
 }
 
 func (s step) String() string {
-	return fmt.Sprintf("%s at %s (paired: %t)", s.fault.name, s.moment, s.paired)
+	return fmt.Sprintf("%s at %s (paired: %t, lag: %s)", s.fault.name, s.moment, s.paired, s.lag)
 }
 
 type planner struct {
@@ -94,6 +97,7 @@ func (p *planner) deal() []fault {
 
 func (p *planner) step(f fault, paired, last bool) step {
 	s := step{fault: f, paired: paired, dice: p.Uint64(), checked: last || p.IntN(4) > 0}
+	s.lag = pick(p.Rand, []time.Duration{0, 0, 100 * time.Millisecond, 500 * time.Millisecond})
 	from := p.recent.newest().tree
 	for range 1 + p.IntN(2) {
 		s.before = append(s.before, p.commit(false))

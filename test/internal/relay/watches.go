@@ -1,15 +1,22 @@
 package relay
 
 import (
+	"bufio"
 	"bytes"
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
+	"time"
 )
+
+// maxHeld is how many bytes of events pass after one lag.
+const maxHeld = 1 << 20
 
 // Watches disturbs the watches that pass through a relay.
 type Watches struct {
 	next http.RoundTripper
+	lag  atomic.Int64
 
 	mu      sync.Mutex
 	stalled bool
@@ -33,6 +40,9 @@ const (
 func newWatches(next http.RoundTripper) *Watches {
 	return &Watches{next: next, open: map[*stream]bool{}, expiry: map[selection]expiry{}}
 }
+
+// Lag holds events back for about that long, as a busy server does.
+func (w *Watches) Lag(by time.Duration) { w.lag.Store(int64(by)) }
 
 // Stall keeps every watch open, and loses its events until Expire.
 func (w *Watches) Stall() {
@@ -80,7 +90,7 @@ func (w *Watches) RoundTrip(request *http.Request) (*http.Response, error) {
 
 	response, err := w.next.RoundTrip(request)
 	if err == nil && isWatch && response.StatusCode == http.StatusOK {
-		s := &stream{watches: w, selection: selected, body: response.Body}
+		s := &stream{watches: w, selection: selected, body: response.Body, held: bufio.NewReaderSize(response.Body, maxHeld)}
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.open[s], response.Body = true, s
@@ -93,12 +103,19 @@ type stream struct {
 	watches   *Watches
 	selection selection
 	body      io.ReadCloser
+	held      *bufio.Reader // Reads body.
 	ended     bool // Guarded by watches.mu.
 }
 
 func (s *stream) Read(p []byte) (int, error) {
-	n, err := s.body.Read(p)
 	w := s.watches
+	if s.held.Buffered() == 0 {
+		if _, err := s.held.Peek(1); err != nil {
+			return 0, s.endOr(err)
+		}
+		<-time.After(time.Duration(w.lag.Load()))
+	}
+	n, err := s.held.Read(p)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
@@ -110,6 +127,16 @@ func (s *stream) Read(p []byte) (int, error) {
 		w.expiry[s.selection] = gone
 	}
 	return n, err
+}
+
+// endOr makes an expired watch end as one that has timed out.
+func (s *stream) endOr(err error) error {
+	s.watches.mu.Lock()
+	defer s.watches.mu.Unlock()
+	if s.ended {
+		return io.EOF
+	}
+	return err
 }
 
 func (s *stream) Close() error {
