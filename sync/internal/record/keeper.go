@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
@@ -39,6 +40,8 @@ type Keeper[T Object] struct {
 
 	mu      sync.Mutex
 	written map[types.NamespacedName]T
+	// unsure has the objects whose last write failed, and may yet have taken effect.
+	unsure sets.Set[types.NamespacedName]
 }
 
 // NewKeeper returns a Keeper that writes as the given field manager.
@@ -48,6 +51,7 @@ func NewKeeper[T Object](c client.Client, fieldManager string, shard Shard, newO
 		shard:     shard,
 		newObject: newObject,
 		written:   map[types.NamespacedName]T{},
+		unsure:    sets.New[types.NamespacedName](),
 	}
 }
 
@@ -67,6 +71,10 @@ func (k *Keeper[T]) Open(ctx context.Context, key types.NamespacedName) (*Draft[
 	err := k.client.Get(ctx, key, obj)
 	if err == nil && !k.shard.Has(obj) {
 		err = apierrors.NewNotFound(schema.GroupResource{}, key.Name)
+	}
+	if k.takeDoubt(key) && err == nil {
+		// An empty patch is answered with what is stored, which the cache may still lack.
+		_, err = k.patchStatus(ctx, key, []byte("{}"))
 	}
 
 	k.mu.Lock()
@@ -88,22 +96,43 @@ func (k *Keeper[T]) remember(obj T) {
 	k.written[client.ObjectKeyFromObject(obj)] = obj
 }
 
+func (k *Keeper[T]) takeDoubt(key types.NamespacedName) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	defer k.unsure.Delete(key)
+	return k.unsure.Has(key)
+}
+
+// patchStatus puts the answer in a new object: it may carry a newer spec than the
+// one that a draft's status describes.
+func (k *Keeper[T]) patchStatus(ctx context.Context, key types.NamespacedName, patch []byte) (T, error) {
+	answer := k.newObject()
+	answer.SetNamespace(key.Namespace)
+	answer.SetName(key.Name)
+	err := k.client.Status().Patch(ctx, answer, client.RawPatch(types.MergePatchType, patch))
+
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	switch {
+	case err == nil:
+		k.written[key] = answer
+	case !apierrors.IsNotFound(err):
+		k.unsure.Insert(key)
+	}
+	return answer, err
+}
+
 // Save patches the status, if it changed since the draft was opened or saved.
 func (d *Draft[T]) Save(ctx context.Context) error {
 	patch, err := client.MergeFrom(d.saved).Data(d.Object)
 	if err != nil || string(patch) == "{}" {
 		return err
 	}
-	// The answer goes to a new object: it may carry a newer spec than the one
-	// that this draft's status describes.
-	answer := d.keeper.newObject()
-	answer.SetNamespace(d.Object.GetNamespace())
-	answer.SetName(d.Object.GetName())
-	if err := d.keeper.client.Status().Patch(ctx, answer, client.RawPatch(types.MergePatchType, patch)); err != nil {
+	answer, err := d.keeper.patchStatus(ctx, client.ObjectKeyFromObject(d.Object), patch)
+	if err != nil {
 		return fmt.Errorf("saving status: %w", err)
 	}
 	d.saved, d.version = deepCopy(d.Object), answer.GetResourceVersion()
-	d.keeper.remember(answer)
 	return nil
 }
 
