@@ -102,6 +102,12 @@ func TestFaultsInAKustomization(t *testing.T) {
 	}
 }
 
+func TestACommaInANameIsNamedOnlyIfKustomizeTrips(t *testing.T) {
+	files := tree{"app/a.yaml": configMap("a") + "---\n" + configMap("b,c")}
+	mustBuild(t, files.fs(), "app", kustomize.Options{})
+	assert.Equal(t, "app/a.yaml:8: kustomize cannot edit an object with a comma in its name", buildError(t, files, kustomize.Options{NamePrefix: "x-"}))
+}
+
 func TestBadPatchInOptionsIsNamed(t *testing.T) {
 	opts := kustomize.Options{Patches: []kustomize.Patch{{Patch: configMap("a")}, {Patch: "a: 1\nb: c: d"}}}
 	assert.Equal(t, "spec.patches[1]:2: mapping values are not allowed in this context",

@@ -52,6 +52,7 @@ that no .sourceignore excludes.`,
 	flags.StringArrayVar(&f.options.Components, "component", nil, "add the component in this `folder`, relative to DIR; repeatable")
 	flags.StringArrayVar(&f.variables, "set", nil, "fill ${NAME} placeholders from `NAME=VALUE`; repeatable")
 	flags.StringVar(&f.root, "root", "", "the repository's top `folder` (default: that of the Git work tree)")
+	bindRenderLimits(flags, &f.options.Limits)
 	return cmd
 }
 

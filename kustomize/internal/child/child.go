@@ -41,7 +41,7 @@ func serve(from io.Reader, to io.Writer) error {
 	}
 	// A parent that has died cannot enforce the deadline.
 	time.AfterFunc(request.Limits.Time+time.Second, func() { os.Exit(1) })
-	go watchMemory(request.Limits.Memory)
+	watchMemory(request.Limits.Memory)
 	manifests, err := render.Alone(p, request)
 	result := message{Operation: opFinish, Manifests: manifests}
 	if err != nil {
@@ -55,12 +55,18 @@ func serve(from io.Reader, to io.Writer) error {
 func watchMemory(most int64) {
 	debug.SetMemoryLimit(most / 8 * 7)
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}, {Name: "/memory/classes/heap/free:bytes"}}
-	for range time.Tick(5 * time.Millisecond) {
+	check := func() {
 		metrics.Read(samples)
 		if samples[0].Value.Uint64()-samples[1].Value.Uint64()-samples[2].Value.Uint64() > uint64(most) {
 			os.Exit(exitMemory)
 		}
 	}
+	check()
+	go func() {
+		for range time.Tick(5 * time.Millisecond) {
+			check()
+		}
+	}()
 }
 
 // parent is the repository, as the parent process serves it.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"sync"
 
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -87,7 +88,9 @@ type build struct {
 	open []string
 	// flaw is the first YAML that JSON cannot hold. A patch may yet remove it,
 	// so it is reported only if kustomize trips over such a thing.
-	flaw    error
+	flaw error
+	// comma is likewise for the first name over which kustomize may panic.
+	comma   error
 	secrets secrets
 	cost    cost
 }
@@ -103,6 +106,11 @@ func newBuild(repository Repository, request Request, alone bool) *build {
 }
 
 func (b *build) run() (manifests []Manifest, err error) {
+	defer func() {
+		if err != nil && b.comma != nil && strings.Contains(err.Error(), "number of previous names") {
+			err = b.comma
+		}
+	}()
 	defer Recover(b.Dir, &err)
 
 	root, err := b.loadRoot()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
 
@@ -130,6 +131,9 @@ func (b *build) readResources(k *kustomization, entry string) ([]declaration, er
 	}
 	declared := make([]declaration, len(objects))
 	for i, object := range objects {
+		if b.comma == nil && strings.Contains(object.GetName()+object.GetNamespace(), ",") {
+			b.comma = file.Errorf(object.YNode().Line, "kustomize cannot edit an object with a comma in its name")
+		}
 		declared[i] = declaration{kind: object.GetKind(), name: object.GetName(), namespace: object.GetNamespace(), file: file.Name}
 	}
 	return declared, b.spend(cost{objects: len(objects), content: file.Weight})

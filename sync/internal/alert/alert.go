@@ -5,6 +5,7 @@ package alert
 import (
 	"context"
 	"encoding/json"
+	"net"
 	"net/http"
 	"slices"
 	"time"
@@ -41,12 +42,14 @@ type Options struct {
 	NoCrossNamespaceRefs bool
 	// Address is where to accept the events of other controllers, or empty.
 	Address string
+	Limits  web.Limits
 }
 
 type dispatcher struct {
 	Options
 
 	cache, api client.Reader
+	gate       *web.Gate
 	inbox      chan *notice.Event
 	seen       *utilcache.LRUExpireCache
 	outboxes   outboxes
@@ -55,7 +58,7 @@ type dispatcher struct {
 // Register adds the dispatcher to a manager, and returns how to give it an event.
 func Register(mgr manager.Manager, opts Options) (send func(*notice.Event), err error) {
 	d := &dispatcher{
-		Options: opts, cache: mgr.GetClient(), api: mgr.GetAPIReader(),
+		Options: opts, cache: mgr.GetClient(), api: mgr.GetAPIReader(), gate: web.NewGate(opts.Limits),
 		inbox: make(chan *notice.Event, maxWaiting), seen: utilcache.NewLRUExpireCache(maxSeen),
 	}
 	if opts.Address != "" {
@@ -68,16 +71,15 @@ func Register(mgr manager.Manager, opts Options) (send func(*notice.Event), err 
 
 // ServeHTTP is Flux's event endpoint.
 func (d *dispatcher) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, ok := web.ReadBody(w, r)
-	if !ok {
-		return
-	}
-	var e notice.Event
-	if json.Unmarshal(body, &e) != nil || e.InvolvedObject.Kind == "" || e.InvolvedObject.Name == "" {
-		http.Error(w, "the body is no event", http.StatusBadRequest)
-		return
-	}
-	w.WriteHeader(d.accept(&e))
+	sender, _, _ := net.SplitHostPort(r.RemoteAddr)
+	d.gate.Admit(w, r, sender, func(body []byte) {
+		var e notice.Event
+		if json.Unmarshal(body, &e) != nil || e.InvolvedObject.Kind == "" || e.InvolvedObject.Name == "" {
+			http.Error(w, "the body is no event", http.StatusBadRequest)
+			return
+		}
+		w.WriteHeader(d.accept(&e))
+	})
 }
 
 // accept returns the status with which Flux would answer an event.

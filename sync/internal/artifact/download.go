@@ -3,17 +3,10 @@
 package artifact
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"context"
 	_ "crypto/sha512" // For digests in sha384 and sha512.
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"net/http"
-	"path"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -25,74 +18,32 @@ import (
 )
 
 const (
-	// maxBytes bounds an artifact, packed and unpacked: it is held in memory.
-	maxBytes        = 256 << 20
 	downloadTimeout = time.Minute
 	originKey       = "org.opencontainers.image.revision"
 )
 
 // Download returns the files of an artifact, if they have its digest. Each has the
 // hash of its content, so a render that read no changed file stays valid.
-func Download(ctx context.Context, a *meta.Artifact) (snapshot.Snapshot, error) {
+func Download(ctx context.Context, a *meta.Artifact, limits Limits) (snapshot.Snapshot, error) {
+	limits = limits.WithDefaults()
 	want, err := digest.Parse(a.Digest)
 	if err != nil {
 		return snapshot.Snapshot{}, fmt.Errorf("its digest %q: %w", a.Digest, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
-	packed, err := web.Get(ctx, http.DefaultClient, a.URL, maxBytes)
+	packed, err := web.Get(ctx, http.DefaultClient, a.URL, limits.size())
 	if err != nil {
 		return snapshot.Snapshot{}, err
 	}
 	if want.Algorithm().FromBytes(packed) != want {
 		return snapshot.Snapshot{}, fmt.Errorf("what was downloaded does not have the digest %s", want)
 	}
-	contents, err := unpack(packed, maxBytes)
+	contents, err := unpack(packed, limits)
 	if err != nil {
 		return snapshot.Snapshot{}, fmt.Errorf("unpacking it: %w", err)
 	}
 	draft := files.NewDraft()
 	tree := files.NewReader(draft).WholeFS(draft.AddFiles(contents))
 	return snapshot.Snapshot{Files: tree, Revision: a.Revision, OriginRevision: a.Metadata[originKey], Digest: a.Digest}, nil
-}
-
-// unpack leaves out links, as Flux does.
-func unpack(packed []byte, limit int64) (map[string][]byte, error) {
-	inflated, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, err
-	}
-	bounded := &io.LimitedReader{R: inflated, N: limit}
-	archive, contents := tar.NewReader(bounded), map[string][]byte{}
-	for {
-		header, err := archive.Next()
-		if err == nil {
-			err = keep(contents, header, archive, bounded.N)
-		}
-		switch {
-		case bounded.N == 0, errors.Is(err, errTooLarge):
-			return nil, fmt.Errorf("it has more than %d MiB", limit>>20)
-		case errors.Is(err, io.EOF):
-			return contents, nil
-		case err != nil:
-			return nil, err
-		}
-	}
-}
-
-var errTooLarge = errors.New("too large")
-
-func keep(contents map[string][]byte, header *tar.Header, content io.Reader, room int64) (err error) {
-	switch name := path.Clean(header.Name); {
-	case !fs.ValidPath(name):
-		return fmt.Errorf("the path %q leads outside it", header.Name)
-	case header.Size > room:
-		// A sparse file can be far larger than its part of the archive.
-		return errTooLarge
-	case header.Typeflag == tar.TypeReg:
-		contents[name], err = io.ReadAll(content)
-	case header.Typeflag == tar.TypeDir && name != ".":
-		contents[name+"/"] = nil
-	}
-	return err
 }

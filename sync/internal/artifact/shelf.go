@@ -2,6 +2,7 @@ package artifact
 
 import (
 	"archive/tar"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -15,6 +16,9 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/opencontainers/go-digest"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/git/store"
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 )
 
 // kept is how many artifacts of a source stay, so that a download of the last but
@@ -29,6 +33,9 @@ type Shelf struct {
 	Dir string
 	// URL is where others reach the shelf, without a slash at the end.
 	URL string
+	// Limits bound a tarball before compression like a download, because a commit can
+	// name one large file any number of times.
+	Limits store.Limits
 }
 
 // Has reports whether an artifact is served as it says.
@@ -50,7 +57,7 @@ func (s *Shelf) Put(a *meta.Artifact, files fs.FS) error {
 	}
 	defer os.Remove(file.Name())
 	sum := digest.SHA256.Digester()
-	err = pack(io.MultiWriter(file, sum.Hash()), files)
+	err = pack(io.MultiWriter(file, sum.Hash()), files, s.Limits.Total())
 	size, seekErr := file.Seek(0, io.SeekCurrent)
 	if err := errors.Join(err, seekErr, file.Close()); err != nil {
 		return err
@@ -93,9 +100,10 @@ func tidy(newest string) {
 }
 
 // pack writes the modes that Flux does, and no owner or time.
-func pack(w io.Writer, files fs.FS) error {
+func pack(w io.Writer, files fs.FS, size limit.Size) error {
 	deflater := gzip.NewWriter(w)
-	archive := tar.NewWriter(deflater)
+	bounded := &limit.Writer{To: deflater, Size: size, Subject: "the tarball"}
+	archive := tar.NewWriter(bounded)
 	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -114,5 +122,6 @@ func pack(w io.Writer, files fs.FS) error {
 		_, err = archive.Write(content)
 		return err
 	})
-	return errors.Join(err, archive.Close(), deflater.Close())
+	err = errors.Join(err, archive.Close(), deflater.Close())
+	return cmp.Or(bounded.Err(), err)
 }

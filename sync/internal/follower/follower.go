@@ -49,6 +49,7 @@ type Options struct {
 	Snapshots   *snapshot.Registry
 	Shard       record.Shard
 	Concurrency int
+	Limits      artifact.Limits
 }
 
 type reconciler struct {
@@ -157,7 +158,7 @@ func (r *reconciler) follow(ctx context.Context, src snapshot.Source, ref cluste
 
 	snap := r.Snapshots.Entry(src).Snapshot
 	if snap.Digest != offered.Digest || snap.Revision != offered.Revision {
-		if snap, err = artifact.Download(ctx, offered); err != nil {
+		if snap, err = artifact.Download(ctx, offered, r.Limits); err != nil {
 			return fmt.Errorf("has an artifact that cannot be used: %w", err)
 		}
 	}

@@ -60,7 +60,7 @@ func (c *contents) checkout(revision Revision, shape Shape, modules submodules) 
 	if err != nil {
 		return nil, err
 	}
-	tree, err := shape.files(c.store, c.reader, commit.TreeHash, modules)
+	tree, err := shape.files(c.store, c.reader, commit.TreeHash, modules, c.limits)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/remote"
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/store"
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 )
 
 // maxHaves bounds the trees that the server must compare with, when many holders
@@ -86,8 +87,8 @@ func (c *contents) download(ctx context.Context, session *remote.Session, wish r
 	haves := c.among(wish.Haves)
 	for _, request := range session.Plan(wish.Wants, haves[:min(len(haves), maxHaves)]) {
 		request.Depth = wish.Depth
-		err = c.store.Add(commits, func(pack io.Writer) error { return session.Fetch(ctx, request, pack) })
-		if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrDamaged) {
+		err = c.store.Add(commits, c.limits, func(pack io.Writer) error { return session.Fetch(ctx, request, pack) })
+		if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrDamaged) || errors.Is(err, limit.ErrExceeded) {
 			break
 		}
 	}

@@ -27,7 +27,7 @@ type client struct {
 
 func newClient(tb testing.TB, url string) *client {
 	tb.Helper()
-	mirrors, err := Open(tb.TempDir())
+	mirrors, err := Open(tb.TempDir(), Limits{})
 	require.NoError(tb, err)
 	return &client{t: tb, mirrors: mirrors, holder: "first", url: url, ref: remote.Ref{Branch: "main"}, timeout: time.Minute}
 }
@@ -77,7 +77,7 @@ func (c *client) failure() error {
 
 func (c *client) restart() {
 	c.t.Helper()
-	mirrors, err := Open(c.mirrors.dir)
+	mirrors, err := Open(c.mirrors.dir, c.mirrors.limits)
 	require.NoError(c.t, err)
 	c.mirrors = mirrors
 }

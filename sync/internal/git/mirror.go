@@ -19,6 +19,7 @@ const maxPacks = 64
 // A mirror is what has been fetched from one URL with one credential.
 type mirror struct {
 	packDir   string
+	limits    Limits
 	holds     *holds
 	downloads turns
 	// compacting is held by the one caller that compacts; others don't wait.
@@ -33,10 +34,11 @@ type mirror struct {
 type contents struct {
 	store  *store.Store
 	reader *files.Reader
+	limits Limits
 }
 
-func newContents(s *store.Store) *contents {
-	return &contents{store: s, reader: files.NewReader(s)}
+func (m *mirror) newContents(s *store.Store) *contents {
+	return &contents{store: s, reader: files.NewReader(s), limits: m.limits}
 }
 
 // among returns those of the commits that are stored.
@@ -44,8 +46,8 @@ func (c *contents) among(commits []plumbing.Hash) []plumbing.Hash {
 	return slices.DeleteFunc(commits, func(commit plumbing.Hash) bool { return !c.store.Has(commit) })
 }
 
-func newMirror(dir string) *mirror {
-	return &mirror{packDir: filepath.Join(dir, "packs"), holds: loadHolds(filepath.Join(dir, "holds"))}
+func newMirror(dir string, limits Limits) *mirror {
+	return &mirror{packDir: filepath.Join(dir, "packs"), limits: limits, holds: loadHolds(filepath.Join(dir, "holds"))}
 }
 
 // load returns the contents, reading them from disk the first time.
@@ -53,7 +55,7 @@ func (m *mirror) load() *contents {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.current == nil {
-		m.current = newContents(store.Open(m.packDir))
+		m.current = m.newContents(store.Open(m.packDir))
 		// A failure marks the store as damaged, which every caller checks.
 		_ = m.current.store.Verify(m.current.among(m.holds.all()))
 	}
@@ -78,7 +80,7 @@ func (m *mirror) replace(old *contents, next *store.Store) {
 		next.Discard()
 		return
 	}
-	m.current = newContents(next)
+	m.current = m.newContents(next)
 	old.store.Discard()
 }
 

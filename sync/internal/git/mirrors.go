@@ -30,11 +30,15 @@ var ErrNotStored = errors.New("the commit is not in storage")
 
 const mirrorSuffix = ".mirror"
 
+// Limits bound each repository.
+type Limits = store.Limits
+
 // Mirrors is the mirrors in one folder. It is safe for concurrent use, provided
 // that the calls for any one Holder come one after another.
 type Mirrors struct {
-	dir  string
-	salt []byte
+	dir    string
+	salt   []byte
+	limits Limits
 
 	// mu keeps a mirror from being removed while it gains a hold.
 	mu      sync.Mutex
@@ -42,7 +46,7 @@ type Mirrors struct {
 }
 
 // Open returns the mirrors in dir, which it creates if need be.
-func Open(dir string) (*Mirrors, error) {
+func Open(dir string, limits Limits) (*Mirrors, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -54,7 +58,7 @@ func Open(dir string) (*Mirrors, error) {
 	if err != nil {
 		return nil, err
 	}
-	ms := &Mirrors{dir: dir, salt: salt, mirrors: map[string]*mirror{}}
+	ms := &Mirrors{dir: dir, salt: salt, limits: limits.WithDefaults(), mirrors: map[string]*mirror{}}
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), mirrorSuffix) {
 			ms.mirror(filepath.Join(dir, entry.Name()))
@@ -74,7 +78,7 @@ func loadSalt(path string) ([]byte, error) {
 
 func (ms *Mirrors) mirror(dir string) *mirror {
 	if ms.mirrors[dir] == nil {
-		ms.mirrors[dir] = newMirror(dir)
+		ms.mirrors[dir] = newMirror(dir, ms.limits)
 	}
 	return ms.mirrors[dir]
 }

@@ -36,13 +36,14 @@ type Include struct {
 }
 
 // files gives a tree the shape. Reader is that of objects.
-func (s Shape) files(objects files.Objects, reader *files.Reader, root plumbing.Hash, modules submodules) (*files.FS, error) {
+func (s Shape) files(objects files.Objects, reader *files.Reader, root plumbing.Hash, modules submodules, limits Limits) (*files.FS, error) {
 	if !s.Submodules && len(s.Sparse)+len(s.Includes) == 0 {
-		return s.filter(reader, root)
+		return s.filter(reader, root, limits)
 	}
 	draft := files.NewDraft(objects)
 	var err error
 	if s.Submodules {
+		modules.count = new(int)
 		if root, err = modules.graft(draft, root); err != nil {
 			return nil, err
 		}
@@ -57,10 +58,13 @@ func (s Shape) files(objects files.Objects, reader *files.Reader, root plumbing.
 			return nil, fmt.Errorf("%w '%s': %w", ErrInclude, include.Name, err)
 		}
 	}
-	return s.filter(files.NewReader(draft), root)
+	return s.filter(files.NewReader(draft), root, limits)
 }
 
-func (s Shape) filter(reader *files.Reader, root plumbing.Hash) (*files.FS, error) {
+func (s Shape) filter(reader *files.Reader, root plumbing.Hash, limits Limits) (*files.FS, error) {
+	if err := reader.CheckExtent(root, limits.Files); err != nil {
+		return nil, err
+	}
 	if s.Whole {
 		return reader.WholeFS(root), nil
 	}

@@ -17,7 +17,11 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/remote"
 )
 
-const maxSubmoduleDepth = 10
+const (
+	maxSubmoduleDepth = 10
+	// maxSubmodules ends a tree in which each level names the next many times.
+	maxSubmodules = 1000
+)
 
 // ErrSubmodule marks the failures that a commit can cure, whatever else they are.
 var ErrSubmodule = errors.New("submodule")
@@ -27,9 +31,11 @@ type submodules struct {
 	// parent is nil if nothing is to be fetched.
 	parent *remote.Remote
 	open   opener
-	// listedIn is the tree whose .gitmodules counts, if not the one being filled.
-	listedIn plumbing.Hash
-	depth    int
+	// guard is nil if the tree may choose what is fetched.
+	guard *guard
+	depth int
+	// count is shared by all levels.
+	count *int
 }
 
 // An opener returns the contents that have a commit of a repository.
@@ -37,10 +43,7 @@ type opener func(repository *remote.Remote, commit plumbing.Hash) (*contents, er
 
 // graft returns a tree that has the submodules' files in their places.
 func (s submodules) graft(draft *files.Draft, root plumbing.Hash) (plumbing.Hash, error) {
-	if s.listedIn.IsZero() {
-		s.listedIn = root
-	}
-	listed, err := readModules(draft, s.listedIn)
+	listed, err := s.guard.modules(draft, root)
 	if err != nil {
 		return root, fmt.Errorf(".gitmodules: %w", err)
 	}
@@ -52,7 +55,7 @@ func (s submodules) graft(draft *files.Draft, root plumbing.Hash) (plumbing.Hash
 		}
 		var tree plumbing.Hash
 		if err == nil {
-			tree, err = s.tree(draft, module.URL, link.Hash)
+			tree, err = s.tree(draft, module, link.Hash)
 		}
 		if err == nil {
 			root, err = draft.Put(root, inside(module.Path), object.TreeEntry{Mode: filemode.Dir, Hash: tree})
@@ -80,26 +83,38 @@ func readModules(draft *files.Draft, root plumbing.Hash) (map[string]*config.Sub
 	return modules.Submodules, errors.Join(err, modules.Unmarshal([]byte(text)))
 }
 
-func (s submodules) tree(draft *files.Draft, address string, at plumbing.Hash) (tree plumbing.Hash, err error) {
+func (s submodules) tree(draft *files.Draft, module *config.Submodule, at plumbing.Hash) (tree plumbing.Hash, err error) {
 	if s.depth == maxSubmoduleDepth {
 		return tree, fmt.Errorf("submodules are nested more than %d deep", maxSubmoduleDepth)
 	}
-	nested := submodules{open: s.open, depth: s.depth + 1}
+	if *s.count++; *s.count > maxSubmodules {
+		return tree, fmt.Errorf("there are more than %d submodules", maxSubmodules)
+	}
+	nested := submodules{open: s.open, depth: s.depth + 1, count: s.count}
 	if s.parent != nil {
-		if nested.parent, err = s.parent.Submodule(address); err != nil {
+		if nested.parent, err = s.parent.Submodule(module.URL); err != nil {
 			return tree, err
 		}
 	}
-	c, err := s.open(nested.parent, at)
-	if err != nil {
+	if tree, err = nested.root(draft, at); err != nil {
 		return tree, err
+	}
+	nested.guard = s.guard.within(draft, module, at, nested)
+	return nested.graft(draft, tree)
+}
+
+// root returns the tree of one of the repository's commits, which the draft can then read.
+func (s submodules) root(draft *files.Draft, at plumbing.Hash) (plumbing.Hash, error) {
+	c, err := s.open(s.parent, at)
+	if err != nil {
+		return plumbing.ZeroHash, err
 	}
 	commit, err := c.store.Commit(at)
 	if err != nil {
-		return tree, err
+		return plumbing.ZeroHash, err
 	}
 	draft.Use(c.store)
-	return nested.graft(draft, commit.TreeHash)
+	return commit.TreeHash, nil
 }
 
 // downloader opens commits for a holder, fetches those that are not stored, and notes

@@ -32,6 +32,7 @@ const (
 type Options struct {
 	// Address is where to accept webhooks, or empty.
 	Address              string
+	Limits               web.Limits
 	Shard                record.Shard
 	NoCrossNamespaceRefs bool
 }
@@ -41,6 +42,7 @@ type reconciler struct {
 
 	client client.Client
 	api    client.Reader
+	gate   *web.Gate
 	keeper *record.Keeper[*receiverv1.Receiver]
 }
 
@@ -48,7 +50,7 @@ type reconciler struct {
 func Register(mgr manager.Manager, opts Options) error {
 	newReceiver := func() *receiverv1.Receiver { return &receiverv1.Receiver{} }
 	r := &reconciler{
-		Options: opts, client: client.WithFieldOwner(mgr.GetClient(), statusManager), api: mgr.GetAPIReader(),
+		Options: opts, client: client.WithFieldOwner(mgr.GetClient(), statusManager), api: mgr.GetAPIReader(), gate: web.NewGate(opts.Limits),
 		keeper: record.NewKeeper(mgr.GetClient(), statusManager, opts.Shard, newReceiver),
 	}
 	err := mgr.GetFieldIndexer().IndexField(context.Background(), newReceiver(), pathIndex, func(obj client.Object) []string {

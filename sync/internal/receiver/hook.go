@@ -15,8 +15,6 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-
-	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 
 const callTimeout = 30 * time.Second
@@ -35,13 +33,12 @@ func (r *reconciler) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		http.NotFound(w, request)
 		return
 	}
-	body, ok := web.ReadBody(w, request)
-	if !ok {
-		return
-	}
-	receiver := &found.Items[0]
+	r.gate.Admit(w, request, request.URL.Path, func(body []byte) { r.serve(ctx, w, &found.Items[0], request.Header, body) })
+}
+
+func (r *reconciler) serve(ctx context.Context, w http.ResponseWriter, receiver *receiverv1.Receiver, header http.Header, body []byte) {
 	logger := log.FromContext(ctx).WithValues("controllerKind", receiverv1.ReceiverKind, "namespace", receiver.Namespace, "name", receiver.Name)
-	switch code, err := r.answer(log.IntoContext(ctx, logger), receiver, request.Header, body); {
+	switch code, err := r.answer(log.IntoContext(ctx, logger), receiver, header, body); {
 	case err == nil:
 	case code == http.StatusBadRequest:
 		logger.Error(err, "A webhook is refused")

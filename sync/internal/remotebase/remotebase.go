@@ -19,12 +19,12 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/files"
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/remote"
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 
 const (
 	fetchTimeout = time.Minute
-	maxFileBytes = 32 << 20
 	// idleAge is when an unused base is dropped, and has to be fetched again.
 	idleAge = 2 * time.Hour
 )
@@ -46,15 +46,16 @@ type base struct {
 
 // Cache is safe for concurrent use.
 type Cache struct {
-	mirrors *git.Mirrors
+	mirrors  *git.Mirrors
+	fileSize limit.Size
 
 	mu    sync.Mutex
 	bases map[address]base
 }
 
-// NewCache returns an empty cache.
-func NewCache(mirrors *git.Mirrors) *Cache {
-	return &Cache{mirrors: mirrors, bases: map[address]base{}}
+// NewCache returns an empty cache, which downloads no file of more than maxFileSize bytes.
+func NewCache(mirrors *git.Mirrors, maxFileSize int64) *Cache {
+	return &Cache{mirrors: mirrors, fileSize: limit.Size{Most: maxFileSize, Flag: "--max-file-size"}, bases: map[address]base{}}
 }
 
 // Around returns files for one build, with bases that are no older than a time.
@@ -82,6 +83,8 @@ func (c *Cache) Known(own *files.FS) kustomize.RemoteFS {
 		return base{err: kustomize.ErrRemote}
 	}}
 }
+
+var _ kustomize.LinkListFS = view{}
 
 type view struct {
 	*files.FS
@@ -111,7 +114,7 @@ func (c *Cache) get(ctx context.Context, at address, since time.Time) base {
 		if at.git {
 			b.err = c.clone(ctx, at, &b)
 		} else {
-			b.content, b.err = web.Get(ctx, http.DefaultClient, at.url, maxFileBytes)
+			b.content, b.err = web.Get(ctx, http.DefaultClient, at.url, c.fileSize)
 		}
 		if b.fetched = now; b.err != nil {
 			return b

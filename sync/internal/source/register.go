@@ -45,6 +45,8 @@ type Options struct {
 	Shard       record.Shard
 	// Shelf is nil unless tarballs are served.
 	Shelf *artifact.Shelf
+	// ArtifactLimits bound the tarballs that others serve.
+	ArtifactLimits artifact.Limits
 	// ReadOnly leaves all sources to Flux's source-controller, and follows its artifacts.
 	ReadOnly bool
 	// PreferGit makes their files from Git, and not from its tarballs.

@@ -39,7 +39,7 @@ func (r *reconciler) shadow(ctx context.Context, source *sourcev1.GitRepository)
 	if fromGit {
 		snap, err = r.mirror(ctx, source)
 	} else {
-		snap, err = artifact.Download(ctx, offered)
+		snap, err = artifact.Download(ctx, offered, r.ArtifactLimits)
 	}
 	if err != nil {
 		if !isMomentary(err) && ctx.Err() == nil {

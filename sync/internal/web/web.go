@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/url"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 )
 
 // Send is client.Do with an error that does not quote the URL, which may hold a token.
@@ -27,8 +30,8 @@ func Send(client *http.Client, request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// Get returns the body at an address, if it has at most limit bytes.
-func Get(ctx context.Context, client *http.Client, address string, limit int64) ([]byte, error) {
+// Get returns the body at an address, unless it is too large.
+func Get(ctx context.Context, client *http.Client, address string, size limit.Size) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil || request.URL.Host == "" {
 		return nil, errors.New("it has no valid URL")
@@ -41,23 +44,14 @@ func Get(ctx context.Context, client *http.Client, address string, limit int64) 
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("the server answers %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
-	if int64(len(body)) > limit {
-		return nil, fmt.Errorf("it has more than %d MiB", limit>>20)
+	if response.ContentLength > size.Most {
+		return nil, size.Refuse("it")
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, min(size.Most, math.MaxInt64-1)+1))
+	if int64(len(body)) > size.Most {
+		return nil, size.Refuse("it")
 	}
 	return body, err
-}
-
-// ReadBody returns a request's body. If that fails or has more than Flux's 3 MiB,
-// it answers the request.
-func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, 3<<20))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		http.Error(w, "the body has more than 3 MiB", http.StatusRequestEntityTooLarge)
-	} else if err != nil {
-		http.Error(w, "the body cannot be read", http.StatusBadRequest)
-	}
-	return body, err == nil
 }
 
 // Serve has every replica of a manager answer at an address, and returns that with

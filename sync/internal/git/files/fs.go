@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
 var (
@@ -52,6 +54,22 @@ func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
 			return nil, errNotFolder
 		}
 		return f.reader.list(n)
+	})
+}
+
+// Links names a folder's symbolic links, less the ignored. No other method shows one.
+func (f *FS) Links(dir string) ([]string, error) {
+	return at(f, "links", dir, func(n node) (names []string, _ error) {
+		if !n.isDir() {
+			return nil, errNotFolder
+		}
+		parent, err := f.reader.enter(n)
+		for _, entry := range parent.entries {
+			if entry.Mode == filemode.Symlink && !parent.rules.exclude(parent.child(entry).path, false) {
+				names = append(names, entry.Name)
+			}
+		}
+		return names, err
 	})
 }
 

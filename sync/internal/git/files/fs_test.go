@@ -67,7 +67,7 @@ func (f *fixture) commit(content gittest.Files, ignore string, commands ...strin
 func (f *fixture) commitTree(content gittest.Files, commands ...string) plumbing.Hash {
 	f.t.Helper()
 	hash := plumbing.NewHash(f.repo.Commit("main", content, commands...))
-	require.NoError(f.t, f.Add([]plumbing.Hash{hash}, func(w io.Writer) error {
+	require.NoError(f.t, f.Add([]plumbing.Hash{hash}, store.Limits{}, func(w io.Writer) error {
 		_, err := w.Write(f.repo.Pack(hash.String()))
 		return err
 	}))
@@ -116,6 +116,36 @@ func TestOmitsSymlinksAndSubmodules(t *testing.T) {
 	script, err := fsys.Stat("script")
 	require.NoError(t, err)
 	assert.Equal(t, fs.FileMode(0o555), script.Mode())
+}
+
+func TestLinksAreNamedButNeverRead(t *testing.T) {
+	t.Parallel()
+	fsys := newFixture(t).commit(gittest.Files{"app/a.yaml": "1"}, "ignored",
+		"M 120000 inline app/link.yaml\ndata 10\n../../host",
+		"M 120000 inline app/ignored\ndata 1\nx",
+		"M 120000 inline app/.sourceignore\ndata 6\na.yaml")
+
+	links, err := fsys.Links("app")
+	require.NoError(t, err)
+	assert.Equal(t, []string{".sourceignore", "link.yaml"}, links)
+	assert.Equal(t, gittest.Files{"app/a.yaml": "1"}, gittest.Read(t, fsys))
+	_, err = fsys.ReadFile("app/link.yaml")
+	assert.ErrorIs(t, err, fs.ErrNotExist)
+}
+
+func TestExtentIsCountedExactly(t *testing.T) {
+	t.Parallel()
+	draft := files.NewDraft()
+	reader := files.NewReader(draft)
+	twins := draft.AddFiles(map[string][]byte{"a/x": nil, "a/y": nil, "b/x": nil, "b/y": nil})
+	require.NoError(t, reader.CheckExtent(twins, 6))
+	require.ErrorContains(t, reader.CheckExtent(twins, 5), "more than 5 files and folders")
+
+	nested := func(depth int) plumbing.Hash {
+		return draft.AddFiles(map[string][]byte{strings.Repeat("a/", depth) + "x": nil})
+	}
+	require.NoError(t, reader.CheckExtent(nested(files.MaxDepth), 10_000))
+	assert.ErrorContains(t, reader.CheckExtent(nested(files.MaxDepth+1), 10_000), "nested more than 2048 deep")
 }
 
 func TestHashesFollowContent(t *testing.T) {

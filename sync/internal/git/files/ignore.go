@@ -78,7 +78,7 @@ func (r *Reader) hasPatterns(hash plumbing.Hash) (bool, error) {
 // ignoreFile returns the hash and the patterns of a folder's .sourceignore.
 func (r *Reader) ignoreFile(entries tree) (plumbing.Hash, []gitignore.Pattern, error) {
 	entry, found := entries.find(sourceignore.IgnoreFile)
-	if !found || entry.Mode == filemode.Dir {
+	if !found || entry.Mode == filemode.Dir || entry.Mode == filemode.Symlink {
 		return plumbing.ZeroHash, nil, nil
 	}
 	patterns, err := r.patterns.get(entry.Hash, func() ([]gitignore.Pattern, error) {

@@ -108,8 +108,11 @@ func (r *Reader) children(n node) ([]node, error) {
 
 // visible mirrors Flux's tarball, which judges each path on its own: a folder
 // that no pattern excludes exists even if all its files are ignored, and an
-// excluded one exists if anything beneath it is included again.
+// excluded one exists if anything beneath it is included again. It has no links.
 func (r *Reader) visible(n node) (bool, error) {
+	if n.Mode == filemode.Symlink {
+		return false, nil
+	}
 	if !n.rules.exclude(n.path, n.isDir()) {
 		return true, nil
 	}

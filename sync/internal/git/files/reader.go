@@ -38,6 +38,7 @@ type Reader struct {
 	// revived tells, by folder hash, whether an ignored folder has content that
 	// a later pattern includes again.
 	revived memo[string, bool]
+	extents memo[plumbing.Hash, extent]
 }
 
 // NewReader returns a Reader of objects.
@@ -47,6 +48,7 @@ func NewReader(objects Objects) *Reader {
 	r.patterns.budget, r.patterns.weigh = memoBudget, func(p []gitignore.Pattern) int { return len(p) }
 	r.customised.budget = memoBudget
 	r.revived.budget = memoBudget
+	r.extents.budget = memoBudget
 	return r
 }
 
@@ -73,7 +75,7 @@ func (r *Reader) newFS(root plumbing.Hash, rules rules, ignore string) *FS {
 	}
 }
 
-// A tree is a folder's files and folders, sorted by name.
+// A tree is a folder's files, folders and links, sorted by name.
 type tree []object.TreeEntry
 
 func (r *Reader) tree(hash plumbing.Hash) (tree, error) {
@@ -89,10 +91,9 @@ func (r *Reader) tree(hash plumbing.Hash) (tree, error) {
 	})
 }
 
-// omitted is true of symlinks, submodules, and names that no path can address.
+// omitted is true of submodules, and of names that no path can address.
 func omitted(entry object.TreeEntry) bool {
-	return entry.Mode == filemode.Symlink || entry.Mode == filemode.Submodule ||
-		!fs.ValidPath(entry.Name) || entry.Name == "." || strings.Contains(entry.Name, "/")
+	return entry.Mode == filemode.Submodule || !fs.ValidPath(entry.Name) || entry.Name == "." || strings.Contains(entry.Name, "/")
 }
 
 func (t tree) find(name string) (object.TreeEntry, bool) {

@@ -73,6 +73,12 @@ func (r *Repo) Pack(revisions ...string) []byte {
 	return r.run(strings.Join(revisions, "\n")+"\n", "pack-objects", "--revs", "--stdout", "--thin", "--delta-base-offset")
 }
 
+// Tree stores a tree of lines as git-ls-tree prints them, and returns its hash.
+func (r *Repo) Tree(lines ...string) string {
+	r.t.Helper()
+	return string(bytes.TrimSpace(r.run(strings.Join(lines, "\n")+"\n", "mktree")))
+}
+
 func (r *Repo) run(input string, args ...string) []byte {
 	r.t.Helper()
 	var stderr bytes.Buffer

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,16 +11,19 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 )
 
-// Add stores the pack that download writes, provided that it completes commits.
-// The pack may be thin. A failure leaves the store as it was.
-func (s *Store) Add(commits []plumbing.Hash, download func(io.Writer) error) error {
+// Add stores the pack that download writes, provided that it completes commits
+// and keeps to the limits. The pack may be thin. A failure leaves the store as it was.
+func (s *Store) Add(commits []plumbing.Hash, limits Limits, download func(io.Writer) error) error {
 	return s.add(commits, func(file *os.File) error {
-		if err := download(file); err != nil {
-			return err
+		bounded := &limit.Writer{To: file, Size: limits.Total(), Subject: "the download"}
+		if err := download(bounded); err != nil {
+			return cmp.Or(bounded.Err(), err)
 		}
-		return s.thicken(file)
+		return s.thicken(file, limits.WithDefaults())
 	})
 }
 

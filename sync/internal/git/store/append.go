@@ -12,8 +12,9 @@ import (
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/hash"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 )
 
 // A pack is a header that ends in the number of objects, then the objects, then
@@ -26,46 +27,23 @@ const (
 
 // thicken appends to a thin pack the stored objects that its deltas are based
 // on, so that it can be read alone.
-func (s *Store) thicken(file *os.File) error {
-	if s.Packs() == 0 {
-		return nil
-	}
+func (s *Store) thicken(file *os.File, limits Limits) error {
 	size, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
 	}
-	count, bases, err := deltaBases(io.NewSectionReader(file, 0, size))
-	if err != nil {
+	found, err := limits.survey(io.NewSectionReader(file, 0, size))
+	if errors.Is(err, limit.ErrExceeded) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("reading the pack: %w", err)
 	}
-	bases = slices.DeleteFunc(bases, func(base plumbing.Hash) bool { return !s.Has(base) })
+	plumbing.HashesSort(found.bases)
+	bases := slices.DeleteFunc(slices.Compact(found.bases), func(base plumbing.Hash) bool { return !s.Has(base) })
 	if len(bases) == 0 {
 		return nil
 	}
-	return s.appendObjects(file, size-hash.Size, count, bases)
-}
-
-// deltaBases returns the number of objects in a pack, and those that its deltas
-// name by hash.
-func deltaBases(pack io.Reader) (count uint32, bases []plumbing.Hash, err error) {
-	scanner := packfile.NewScanner(pack)
-	if _, count, err = scanner.Header(); err != nil {
-		return 0, nil, err
-	}
-	for range count {
-		header, err := scanner.NextObjectHeader()
-		if err != nil {
-			return 0, nil, err
-		}
-		if header.Type == plumbing.REFDeltaObject {
-			bases = append(bases, header.Reference)
-		}
-	}
-	if _, err := scanner.Checksum(); err != nil {
-		return 0, nil, err
-	}
-	plumbing.HashesSort(bases)
-	return count, slices.Compact(bases), nil
+	return s.appendObjects(file, size-hash.Size, found.count, bases)
 }
 
 // appendObjects continues a pack whose first count objects end at offset end,

@@ -16,7 +16,7 @@ import (
 )
 
 func add(s *store.Store, commit string, pack []byte) error {
-	return s.Add([]plumbing.Hash{plumbing.NewHash(commit)}, func(w io.Writer) error {
+	return s.Add([]plumbing.Hash{plumbing.NewHash(commit)}, store.Limits{}, func(w io.Writer) error {
 		_, err := w.Write(pack)
 		return err
 	})

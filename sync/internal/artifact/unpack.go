@@ -1,0 +1,108 @@
+package artifact
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
+)
+
+// maxPath is the longest that Linux takes, so Flux could unpack no longer one.
+const maxPath = 4096
+
+// Limits bound an artifact, which is held in memory. A field that is zero has its default.
+type Limits struct {
+	// Size is the most bytes, packed and unpacked.
+	Size int64
+	// Files is the most files and folders.
+	Files int
+}
+
+// WithDefaults returns the limits that are in force.
+func (l Limits) WithDefaults() Limits {
+	return Limits{Size: cmp.Or(l.Size, 256<<20), Files: cmp.Or(l.Files, 200_000)}
+}
+
+func (l Limits) size() limit.Size { return limit.Size{Most: l.Size, Flag: "--max-artifact-size"} }
+
+// unpacker has files by their paths, and folders by theirs with a slash at the end.
+type unpacker struct {
+	Limits
+
+	contents map[string][]byte
+	// held counts apart from the archive's bytes, of which a sparse file takes few.
+	held int64
+}
+
+// unpack leaves out links, as Flux does.
+func unpack(packed []byte, limits Limits) (map[string][]byte, error) {
+	inflated, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	u := unpacker{Limits: limits, contents: map[string][]byte{}}
+	bounded := &io.LimitedReader{R: inflated, N: limits.Size}
+	for archive := tar.NewReader(bounded); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) && bounded.N > 0 {
+			return u.contents, nil
+		}
+		if err == nil {
+			err = u.keep(header, archive)
+		}
+		if bounded.N == 0 {
+			return nil, limits.size().Refuse("it")
+		} else if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (u *unpacker) keep(header *tar.Header, from io.Reader) error {
+	switch name := path.Clean(header.Name); {
+	case len(name) > maxPath:
+		return fmt.Errorf("a path has more than %d bytes", maxPath)
+	case !fs.ValidPath(name):
+		return fmt.Errorf("the path %q leads outside it", header.Name)
+	case header.Size > u.Size-u.held:
+		return u.size().Refuse("it")
+	case name == ".":
+		return nil
+	case header.Typeflag == tar.TypeDir:
+		return u.addFolders(name)
+	case header.Typeflag == tar.TypeReg:
+		u.held += header.Size
+		u.contents[name] = make([]byte, header.Size)
+		if _, err := io.ReadFull(from, u.contents[name]); err != nil {
+			return err
+		}
+		return u.addFolders(path.Dir(name))
+	default:
+		return nil
+	}
+}
+
+// addFolders also counts those that the archive only implies.
+func (u *unpacker) addFolders(name string) error {
+	for ; name != "."; name = path.Dir(name) {
+		if _, known := u.contents[name+"/"]; known {
+			break
+		}
+		u.contents[name+"/"], u.held = nil, u.held+int64(len(name))
+	}
+	switch {
+	case len(u.contents) > u.Files:
+		return limit.Errorf("--max-artifact-files", "it has more than %d files and folders", u.Files)
+	case u.held > u.Size:
+		return u.size().Refuse("it")
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,113 @@
+// Package detach gives a controller its worker back from a reconciliation that is
+// stuck in a slow step. That goes on by itself, and is still the only one of its object.
+package detach
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// patience is how long a step may keep a worker.
+const patience = 2 * time.Second
+
+type releaseKey struct{}
+
+// During marks a step that may hang. Call the result when the step is over.
+func During(ctx context.Context) (over func()) {
+	release, ok := ctx.Value(releaseKey{}).(func())
+	if !ok {
+		return func() {}
+	}
+	timer := time.AfterFunc(patience, release)
+	return func() { timer.Stop() }
+}
+
+// Workers is a reconciler around another. Its controller must also watch it as a source.
+type Workers struct {
+	Reconciler reconcile.Reconciler
+
+	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
+	mu    sync.Mutex
+	// woken has each detached reconciliation, and whether another is due after it.
+	woken map[reconcile.Request]bool
+}
+
+type outcome struct {
+	result reconcile.Result
+	err    error
+}
+
+// Start implements source.Source.
+func (w *Workers) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	w.queue, w.woken = queue, map[reconcile.Request]bool{}
+	return nil
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (w *Workers) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	if w.putOff(req) {
+		return reconcile.Result{}, nil
+	}
+	released, done := make(chan struct{}), make(chan outcome, 1)
+	go func() {
+		done <- w.run(context.WithValue(ctx, releaseKey{}, sync.OnceFunc(func() { close(released) })), req)
+	}()
+	select {
+	case o := <-done:
+		return o.result, o.err
+	case <-released:
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.woken[req] = false
+		go func() { w.finish(ctx, req, <-done) }()
+		return reconcile.Result{}, nil
+	}
+}
+
+func (w *Workers) putOff(req reconcile.Request) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, detached := w.woken[req]
+	if detached {
+		w.woken[req] = true
+	}
+	return detached
+}
+
+// run recovers, which the controller can do only for its own goroutine.
+func (w *Workers) run(ctx context.Context, req reconcile.Request) (o outcome) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			o.err = fmt.Errorf("panic: %v [recovered]\n%s", cause, debug.Stack())
+		}
+	}()
+	o.result, o.err = w.Reconciler.Reconcile(ctx, req)
+	return o
+}
+
+// finish schedules as the controller would have.
+func (w *Workers) finish(ctx context.Context, req reconcile.Request, o outcome) {
+	w.mu.Lock()
+	woken := w.woken[req]
+	delete(w.woken, req)
+	w.mu.Unlock()
+
+	if o.err != nil {
+		log.FromContext(ctx).Error(o.err, "Reconciler error")
+	}
+	switch {
+	case woken:
+		w.queue.Add(req)
+	case o.err != nil:
+		w.queue.AddRateLimited(req)
+	case o.result.RequeueAfter > 0:
+		w.queue.AddAfter(req, o.result.RequeueAfter)
+	}
+}
