@@ -5,6 +5,7 @@ PKGS ?= ./...
 RACE ?= true
 NODE ?= simulated
 IMAGE ?= localhost/lockstep:latest
+FUZZTIME ?= 20s
 ARCH ?= $(shell go env GOARCH)
 
 # Only the race detector needs cgo. Without it, all else shares one build cache.
@@ -12,7 +13,7 @@ export CGO_ENABLED := 0
 RACE_ENV = CGO_ENABLED=$(if $(filter true,$(RACE)),1,0)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo sandbox demo-programs build image tools test e2e differential check-openapi lint generate check-generated
+.PHONY: help demo sandbox demo-programs build image tools test fuzz e2e differential check-openapi lint generate check-generated
 # Each target keeps the cores busy by itself, and check-generated writes sources.
 .NOTPARALLEL:
 
@@ -47,6 +48,15 @@ tools: ## Get etcd, Kubernetes, Gitea and Hazelcast into .tools
 test: tools ## Run the unit and integration tests (options: PKGS, RUN, RACE=false)
 	$(RACE_ENV) go build -race=$(RACE) -o "$(TOOLS)/test/lockstep" ./cmd/lockstep
 	LOCKSTEP_BIN="$(TOOLS)/test/lockstep" $(RACE_ENV) go test -race=$(RACE) -count=1 -parallel=4 -timeout=15m -run='$(value RUN)' $(PKGS)
+
+# Go fuzzes one target at a time.
+fuzz: ## Run each fuzz target for a while (options: FUZZTIME, PKGS, RUN)
+	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PKGS)); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9]*\)(.*/\1/p' "$$dir"/*.go | grep -E '$(value RUN)'); do \
+			echo "$$target"; \
+			go test -run='^$$' -fuzz="^$$target$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=100x "$$dir"; \
+		done; \
+	done
 
 e2e: override IMAGE = localhost/lockstep:latest
 e2e: image ## Run the tests with real pods; needs Linux, and root or E2E_CONTEXT (option: RUN)

@@ -36,7 +36,7 @@ type Ref struct {
 
 // FollowedBranch returns the branch whose tip the Ref selects, or "".
 func (r Ref) FollowedBranch() string {
-	switch branch, isBranch := strings.CutPrefix(r.Name, branchPrefix); {
+	switch branch, isBranch := strings.CutPrefix(strings.TrimSuffix(r.Name, "^{}"), branchPrefix); {
 	case r.Commit != "":
 		return ""
 	case isBranch:
