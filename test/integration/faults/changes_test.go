@@ -122,6 +122,18 @@ func (a author) remove() string {
 	return fmt.Sprint("remove ", i)
 }
 
+// retract removes the objects that an earlier tree lacks.
+func (a author) retract(earlier *tree) (done []string) {
+	for {
+		i, ok := a.someObject(func(i id) bool { return !earlier.has(i) && a.hasCompany(i) })
+		if !ok {
+			return done
+		}
+		delete(a.objects, i)
+		done = append(done, fmt.Sprint("remove ", i))
+	}
+}
+
 func (a author) empty() string {
 	name := a.someApp(func(name string) bool { return isChild(name) && a.broken == "" && len(a.ownedBy(name)) > 0 })
 	if name == "" {

@@ -27,6 +27,8 @@ type fault struct {
 	needsPair    bool
 	// needsCommit is for a fault that an idle Lockstep might not notice.
 	needsCommit bool
+	// worst is the event at which it does most harm, if there is one.
+	worst event
 }
 
 // A blow is one occurrence of a fault.
@@ -41,8 +43,8 @@ type blow struct {
 }
 
 var faults = []fault{
-	{name: "kill", strike: (*blow).killAll, heal: (*blow).restartVictimFirst},
-	{name: "lost answers", strike: (*blow).loseAnswers, heal: (*blow).awaitSettled, needsCommit: true},
+	{name: "kill", strike: (*blow).killAll, heal: (*blow).restartVictimFirst, worst: remoteMade},
+	{name: "lost answers", strike: (*blow).loseAnswers, heal: (*blow).settle, needsCommit: true},
 	{name: "API server restart", strike: (*blow).killAPIServer, heal: (*blow).restartAPIServer},
 	{name: "expired watches", strike: (*blow).stallWatches, heal: (*blow).expireWatches, needsCommit: true},
 	{name: "forge down", strike: (*blow).breakForge, heal: (*blow).mendForge, needsCommit: true},
@@ -50,7 +52,7 @@ var faults = []fault{
 	{name: "store corrupted", strike: damage(flipBytes), heal: (*blow).perhapsRestart, needsCommit: true},
 	{name: "store deleted", strike: (*blow).deleteStore, heal: (*blow).perhapsRestart, needsCommit: true},
 	{name: "store full", strike: (*blow).fillStore, heal: (*blow).freeStore, needsCommit: true},
-	{name: "leader killed", strike: (*blow).killLeader, heal: (*blow).awaitSuccessor, needsPair: true},
+	{name: "leader killed", strike: (*blow).killLeader, heal: (*blow).awaitSuccessor, needsPair: true, worst: created},
 	{name: "leader stopped", strike: (*blow).stopLeader, heal: (*blow).awaitCleanExit, needsPair: true},
 	{name: "leader frozen", strike: (*blow).freezeLeader, heal: (*blow).thawLeader, needsPair: true, needsCommit: true},
 }
@@ -70,8 +72,6 @@ func (b *blow) restartVictimFirst() {
 }
 
 func (b *blow) loseAnswers() { b.answersToLose = 1 + b.IntN(6) }
-
-func (b *blow) awaitSettled() { b.settle() }
 
 func (b *blow) killAPIServer() {
 	b.apiDown.Store(true)
@@ -102,7 +102,9 @@ func (b *blow) expireWatches() {
 		}
 		return fmt.Errorf("it is at %s", b.root.Status.LastAttemptedRevision)
 	})
-	if i := pick(b.Rand, newest.ids(func(i id) bool { return !newest.stuck(newest.objects[i].owner) })); i.name != "" {
+	// An object with a controller would soon have another event.
+	quiet := newest.ids(func(i id) bool { return i.kind == configMap && !newest.stuck(newest.objects[i].owner) })
+	if i := pick(b.Rand, quiet); i.name != "" {
 		b.note("edit %s by hand", i)
 		patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"hand"}}}`, driftKey))
 		require.NoError(b.t, client.IgnoreNotFound(b.Client.Patch(b.t.Context(), b.object(i), patch)))
@@ -113,6 +115,7 @@ func (b *blow) expireWatches() {
 	b.await("a list after a 410", func() error {
 		return unless(slices.ContainsFunc(b.replicas, func(r *replica) bool { return r.api.Relists() > 0 }), "there was none")
 	})
+	b.settle()
 }
 
 func (b *blow) breakForge() {

@@ -11,6 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
+// maxBefore bounds the commits that are pushed to bring about a certain event.
+const maxBefore = 5
+
 // A plan is all that a seed decides. How it interleaves with Lockstep's work is up to the machine.
 type plan struct {
 	first *commit
@@ -62,7 +65,8 @@ type planner struct {
 	recent history
 }
 
-// newPlan deals the faults in hands of one of each kind. Every other hand is paired throughout.
+// newPlan deals the faults in hands of one of each kind. Every other hand is paired
+// throughout. In every third, the first among them, a fault strikes where it is worst.
 func newPlan(seed uint64, count int) plan {
 	p := &planner{Rand: rand.New(rand.NewPCG(seed, 0))}
 	first := author{&tree{objects: map[id]object{}, apps: map[string]app{root: {}}}, p.Rand}
@@ -81,6 +85,9 @@ func newPlan(seed uint64, count int) plan {
 			hand = p.deal()
 		}
 		f := hand[n%len(faults)]
+		if n/len(faults)%3 > 0 {
+			f.worst = ""
+		}
 		result.steps = append(result.steps, p.step(f, f.needsPair || n/len(faults)%2 == 1, n == count-1))
 	}
 	return result
@@ -100,11 +107,18 @@ func (p *planner) step(f fault, paired, last bool) step {
 	s.lag = pick(p.Rand, []time.Duration{0, 0, 100 * time.Millisecond, 500 * time.Millisecond})
 	from := p.recent.newest().tree
 	for range 1 + p.IntN(2) {
-		s.before = append(s.before, p.commit(false))
+		s.before = append(s.before, p.commit(false, nil))
 	}
-	s.moment = p.moment(from, p.recent.newest().tree)
-	if f.needsCommit || last || p.IntN(2) == 0 {
-		s.during = append(s.during, p.commit(last))
+	for f.worst != "" && len(s.before) < maxBefore && expected(from, p.recent.newest().tree)[f.worst] == 0 {
+		s.before = append(s.before, p.commit(false, nil))
+	}
+	s.moment = p.moment(expected(from, p.recent.newest().tree), f.worst)
+	switch {
+	case s.moment.event == created || s.moment.event == remoteMade:
+		// If the fault has made Lockstep forget what it created, only this leaves an orphan.
+		s.during = append(s.during, p.commit(last, from))
+	case f.needsCommit || last || p.IntN(2) == 0:
+		s.during = append(s.during, p.commit(last, nil))
 	}
 	if newest := p.recent.newest(); s.checked && newest.broken == "" {
 		p.recent = history{{tree: newest.tree}}
@@ -112,12 +126,16 @@ func (p *planner) step(f fault, paired, last bool) step {
 	return s
 }
 
-func (p *planner) commit(sound bool) *commit {
+// commit leaves no app broken if it is to be sound. It removes what is new since retractTo, if given.
+func (p *planner) commit(sound bool, retractTo *tree) *commit {
 	for {
 		a := author{p.recent.newest().next(), p.Rand}
 		var done []string
 		if a.broken != "" && (sound || p.IntN(2) == 0) {
 			done = append(done, a.mend())
+		}
+		if retractTo != nil {
+			done = append(done, a.retract(retractTo)...)
 		}
 		for range 1 + p.IntN(3) {
 			done = append(done, a.change())
@@ -139,17 +157,24 @@ func mayBeHeld(from, to *tree) bool {
 	return len(emptied) > 0 || len(from.ids(func(i id) bool { return !to.has(i) })) >= guarded
 }
 
-// moment picks one that the way from one tree to the other is likely to have.
-func (p *planner) moment(from, to *tree) moment {
-	counts := map[event]int{
+// expected counts the events that the way from one tree to the other is likely to have.
+func expected(from, to *tree) map[event]int {
+	return map[event]int{
 		anyWrite:   len(to.apps) + 3,
 		appStatus:  len(to.apps),
 		statusPost: 2,
 		applied:    len(to.ids(func(i id) bool { return from.objects[i] != to.objects[i] })),
+		created:    len(to.ids(func(i id) bool { return !from.has(i) })),
 		deleted:    len(from.ids(func(i id) bool { return !to.has(i) })),
 		remoteMade: len(to.ids(func(i id) bool { return i.kind.isRemote() && !from.has(i) })),
 	}
-	lots := []event{anyWrite, appStatus, statusPost, applied, applied, deleted, deleted, remoteMade, remoteMade, remoteMade}
+}
+
+func (p *planner) moment(counts map[event]int, preferred event) moment {
+	if counts[preferred] > 0 {
+		return moment{preferred, 1 + p.IntN(counts[preferred])}
+	}
+	lots := []event{anyWrite, appStatus, statusPost, applied, created, created, deleted, deleted, remoteMade, remoteMade}
 	e := pick(p.Rand, slices.DeleteFunc(lots, func(e event) bool { return counts[e] == 0 }))
 	return moment{e, 1 + p.IntN(counts[e])}
 }

@@ -50,11 +50,11 @@ func (r *replica) logPath() string { return filepath.Join(r.dir, "log") }
 func (s *scene) newReplica() *replica {
 	r := &replica{dir: s.TempDir()}
 	var err error
-	r.api, err = relay.StartAPI(s.Config, r.kubeconfig(), relay.Hooks{After: func(request *http.Request) bool {
-		if current := r.run.Load(); current != nil && isLease(request) {
+	r.api, err = relay.StartAPI(s.Config, r.kubeconfig(), relay.Hooks{After: func(response *http.Response) bool {
+		if current := r.run.Load(); current != nil && isLease(response.Request) {
 			s.leader.Store(current)
 		}
-		return s.trap.pass(eventsOf(request)...)
+		return s.trap.pass(eventsOf(response)...)
 	}})
 	require.NoError(s.t, err)
 	s.t.Cleanup(r.api.Close)

@@ -65,7 +65,7 @@ func newScene(t *testing.T, first *commit) *scene {
 	s := &scene{Rig: rig.New(t), t: t, known: map[id]identity{}}
 	repo := s.Repo()
 	s.git = s.relay(repo.URL, relay.Hooks{})
-	s.forge = s.relay(repo.URL, relay.Hooks{Before: s.inspectPost, After: func(*http.Request) bool { return s.trap.pass(statusPost) }})
+	s.forge = s.relay(repo.URL, relay.Hooks{Before: s.inspectPost, After: func(*http.Response) bool { return s.trap.pass(statusPost) }})
 	s.openAccount()
 	s.replicas = []*replica{s.newReplica(), s.newReplica()}
 	t.Cleanup(s.finish)
@@ -100,8 +100,8 @@ func (s *scene) openAccount() {
 	require.NoError(s.t, err)
 	s.account = service.NewAccount(instaclustr.Behaviour{})
 	s.Create(&corev1.Secret{ObjectMeta: s.Meta("instaclustr"), StringData: map[string]string{"username": s.account.Username, "apiKey": s.account.APIKey}})
-	s.instaclustr = s.relay(service.URL, relay.Hooks{After: func(request *http.Request) bool {
-		if request.Method == http.MethodPost {
+	s.instaclustr = s.relay(service.URL, relay.Hooks{After: func(response *http.Response) bool {
+		if response.Request.Method == http.MethodPost {
 			return s.trap.pass(anyWrite, remoteMade)
 		}
 		return s.trap.pass(anyWrite)

@@ -15,6 +15,7 @@ const (
 	anyWrite   event = "write"
 	appStatus  event = "Kustomization status"
 	applied    event = "apply"
+	created    event = "creation"
 	deleted    event = "deletion"
 	statusPost event = "commit status"
 	remoteMade event = "creation at Instaclustr"
@@ -29,12 +30,15 @@ type moment struct {
 func (m moment) String() string { return fmt.Sprintf("%s %d", m.event, m.nth) }
 
 // eventsOf classifies a request to the API server that is no GET.
-func eventsOf(request *http.Request) []event {
+func eventsOf(response *http.Response) []event {
+	request := response.Request
 	switch path := request.URL.Path; {
 	case request.URL.Query().Has("dryRun"), strings.Contains(path, "/events"), isLease(request):
 		return nil
 	case request.Method == http.MethodDelete:
 		return []event{anyWrite, deleted}
+	case response.StatusCode == http.StatusCreated:
+		return []event{anyWrite, applied, created}
 	case strings.HasPrefix(request.Header.Get("Content-Type"), "application/apply-patch"):
 		return []event{anyWrite, applied}
 	case strings.Contains(path, "/kustomizations/") && strings.HasSuffix(path, "/status"):

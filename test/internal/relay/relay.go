@@ -20,7 +20,7 @@ type Hooks struct {
 	// Before runs before the server gets the request.
 	Before func(request *http.Request, body []byte)
 	// After runs when the server has carried it out, and says whether to lose the answer.
-	After func(request *http.Request) (lose bool)
+	After func(response *http.Response) (lose bool)
 }
 
 // Relay is a running relay.
@@ -108,7 +108,7 @@ func (r *Relay) receive(request *http.Request) *http.Request {
 
 func (r *Relay) answered(response *http.Response) error {
 	done := response.Request.Method != http.MethodGet && response.StatusCode < http.StatusMultipleChoices
-	if done && r.hooks.After != nil && r.hooks.After(response.Request) {
+	if done && r.hooks.After != nil && r.hooks.After(response) {
 		return errors.New("the answer is lost")
 	}
 	return nil

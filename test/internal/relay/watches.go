@@ -104,7 +104,7 @@ type stream struct {
 	selection selection
 	body      io.ReadCloser
 	held      *bufio.Reader // Reads body.
-	ended     bool // Guarded by watches.mu.
+	ended     bool          // Guarded by watches.mu.
 }
 
 func (s *stream) Read(p []byte) (int, error) {
