@@ -4,9 +4,9 @@ import (
 	"cmp"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/git"
-	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 
@@ -38,7 +38,7 @@ type Limits struct {
 func (l Limits) WithDefaults() Limits {
 	repository, tarball, request := l.repository().WithDefaults(), l.artifact().WithDefaults(), l.request().WithDefaults()
 	return Limits{
-		Render: l.Render.WithDefaults(), InventorySize: cmp.Or(l.InventorySize, limit.DefaultInventorySize),
+		Render: l.Render.WithDefaults(), InventorySize: cmp.Or(l.InventorySize, apply.DefaultInventorySize),
 		RepositorySize: repository.Size, BlobSize: repository.BlobSize, RepositoryFiles: repository.Files,
 		ArtifactSize: tarball.Size, ArtifactFiles: tarball.Files,
 		RequestSize: request.BodySize, RequestRate: request.Rate,

@@ -23,6 +23,7 @@ type Options struct {
 	OverrideManagers []string
 	// PruneGuard is "on", "strict" or "off". Empty is on.
 	PruneGuard string
+	Limits     Limits
 
 	// DefaultServiceAccount is impersonated for Kustomizations that name none.
 	DefaultServiceAccount string

@@ -76,7 +76,8 @@ type wiring struct {
 
 // Register adds the controllers to a manager whose scheme went through AddToScheme.
 func Register(mgr ctrl.Manager, opts Options) error {
-	mirrors, err := git.Open(opts.StoragePath)
+	opts.Limits = opts.Limits.WithDefaults()
+	mirrors, err := git.Open(opts.StoragePath, opts.Limits.repository())
 	if err != nil {
 		return fmt.Errorf("opening the Git storage: %w", err)
 	}
@@ -112,10 +113,13 @@ func (w *wiring) notifications() (err error) {
 	}
 	events := w.events.Recorder("notification-controller")
 	w.send, err = alert.Register(w.mgr, alert.Options{
-		Providers: w.origins.Providers, Events: events, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs, Address: w.EventAddress,
+		Providers: w.origins.Providers, Events: events, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
+		Address: w.EventAddress, Limits: w.Limits.request(),
 	})
 	return errors.Join(err,
-		receiver.Register(w.mgr, receiver.Options{Address: w.WebhookAddress, Shard: w.shard, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs}),
+		receiver.Register(w.mgr, receiver.Options{
+			Address: w.WebhookAddress, Limits: w.Limits.request(), Shard: w.shard, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
+		}),
 		commitstatus.Register(w.mgr, commitstatus.Options{
 			Providers: w.origins.Providers, Events: events, Snapshots: w.origins.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 			ClusterName: w.ClusterName, Namespace: w.Namespace, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
@@ -130,10 +134,10 @@ func (w *wiring) sources() error {
 	opts := source.Options{
 		Origins: w.origins, Snapshots: w.origins.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 		Events:   w.recorder("source-controller", sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)),
-		ReadOnly: w.Flux.Source || w.Observe, PreferGit: w.Observe,
+		ReadOnly: w.Flux.Source || w.Observe, PreferGit: w.Observe, ArtifactLimits: w.Limits.artifact(),
 	}
 	if w.ArtifactAddress != "" && !opts.ReadOnly {
-		opts.Shelf = &artifact.Shelf{Dir: filepath.Join(w.StoragePath, "artifacts")}
+		opts.Shelf = &artifact.Shelf{Dir: filepath.Join(w.StoragePath, "artifacts"), Limits: w.Limits.repository()}
 		address, err := web.Serve(w.mgr, "artifacts", w.ArtifactAddress, opts.Shelf)
 		if err != nil {
 			return err
@@ -161,17 +165,19 @@ func (w *wiring) apps() error {
 	}
 	var bases *remotebase.Cache
 	if !w.NoRemoteBases {
-		bases = remotebase.NewCache(w.origins.Mirrors)
+		bases = remotebase.NewCache(w.origins.Mirrors, w.Limits.Render.FileSize)
 	}
 	snapshots, board := w.origins.Snapshots, &rollout.Board{}
 	guard := apply.Guard{Namespace: w.OwnNamespace, Definitions: w.OwnDefinitions, Replaced: w.Replaces}
 	err = errors.Join(
-		follower.Register(w.mgr, follower.Options{Tenancy: w.tenancy, Cluster: target, Snapshots: snapshots, Shard: w.shard, Concurrency: w.Concurrency}),
+		follower.Register(w.mgr, follower.Options{
+			Tenancy: w.tenancy, Cluster: target, Snapshots: snapshots, Shard: w.shard, Concurrency: w.Concurrency, Limits: w.Limits.artifact(),
+		}),
 		kustomization.Register(w.mgr, kustomization.Options{
 			Tenancy: w.tenancy, Cluster: target, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
 			Events:    w.recorder("kustomize-controller", kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind)),
 			Namespace: w.Namespace, Guard: guard, PruneGuard: pruneGuard, Origins: w.origins, RemoteBases: bases, Observe: w.Observe,
-			CustomStageKinds: customStageKinds, OverrideManagers: w.OverrideManagers,
+			CustomStageKinds: customStageKinds, OverrideManagers: w.OverrideManagers, RenderLimits: w.Limits.Render, InventorySize: w.Limits.InventorySize,
 			KubeconfigLeniency: cluster.Leniency{Exec: w.InsecureKubeconfigExec, InsecureTLS: w.InsecureKubeconfigTLS},
 		}),
 	)
@@ -186,7 +192,7 @@ func (w *wiring) apps() error {
 		report.Register(w.mgr, report.Options{Links: links, Origins: w.origins, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency}),
 		preview.Register(w.mgr, preview.Options{
 			Links: links, Origins: w.origins, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
-			Cluster: target, Guard: guard, PruneGuard: pruneGuard, RemoteBases: bases,
+			Cluster: target, Guard: guard, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render,
 		}),
 	)
 }

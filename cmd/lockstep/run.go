@@ -26,10 +26,7 @@ import (
 )
 
 func newRunCommand() *cobra.Command {
-	var (
-		f runFlags
-		e election
-	)
+	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the controllers",
@@ -43,15 +40,14 @@ cache folder and runs without leader election.`,
   # Let tenants do only what their own service accounts may do.
   lockstep run --default-service-account=default --no-cross-namespace-refs`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd, e) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	f.bind(cmd.Flags())
-	e.bind(cmd.Flags())
 	return cmd
 }
 
-func (f *runFlags) run(cmd *cobra.Command, e election) error {
-	if err := e.validate(); err != nil {
+func (f *runFlags) run(cmd *cobra.Command) error {
+	if err := f.election.validate(); err != nil {
 		return err
 	}
 	if err := f.log.start(cmd.ErrOrStderr(), f.cluster.inPod()); err != nil {
@@ -73,14 +69,14 @@ func (f *runFlags) run(cmd *cobra.Command, e election) error {
 	}
 	if f.sync.Observe {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
-		return f.serve(cmd.Context(), config, e, sync.Neighbours{})
+		return f.serve(cmd.Context(), config, sync.Neighbours{})
 	}
-	return f.serveBesideFlux(cmd.Context(), config, e)
+	return f.serveBesideFlux(cmd.Context(), config)
 }
 
 // serveBesideFlux starts the controllers afresh whenever one of Flux's comes or goes, so
 // that no object has two.
-func (f *runFlags) serveBesideFlux(ctx context.Context, config *rest.Config, e election) error {
+func (f *runFlags) serveBesideFlux(ctx context.Context, config *rest.Config) error {
 	c, err := f.cluster.client()
 	if err != nil {
 		return err
@@ -100,7 +96,7 @@ func (f *runFlags) serveBesideFlux(ctx context.Context, config *rest.Config, e e
 			lookout.AwaitChange(term, neighbours)
 			end()
 		}()
-		err = f.serve(term, config, e, neighbours)
+		err = f.serve(term, config, neighbours)
 		if end(); err != nil {
 			return err
 		}
@@ -115,12 +111,12 @@ func ignoreIfStopping(ctx context.Context, err error) error {
 	return err
 }
 
-func (f *runFlags) serve(ctx context.Context, config *rest.Config, e election, neighbours sync.Neighbours) error {
+func (f *runFlags) serve(ctx context.Context, config *rest.Config, neighbours sync.Neighbours) error {
 	options, err := f.managerOptions()
 	if err != nil {
 		return err
 	}
-	held := e.configure(&options, config)
+	held := f.election.configure(&options, config)
 	mgr, err := manager.New(held.fence(config), options)
 	if err != nil {
 		return fmt.Errorf("connecting to %s: %w", config.Host, err)

@@ -18,9 +18,10 @@ import (
 )
 
 type runFlags struct {
-	cluster clusterFlags
-	log     logFlags
-	sync    sync.Options
+	cluster  clusterFlags
+	log      logFlags
+	election election
+	sync     sync.Options
 
 	instaclustrURL string
 	nodeDiscovery  bool
@@ -36,6 +37,8 @@ type runFlags struct {
 func (f *runFlags) bind(flags *pflag.FlagSet) {
 	f.cluster.bind(flags)
 	f.log.bind(flags)
+	f.election.bind(flags)
+	bindLimits(flags, &f.sync.Limits)
 	flags.StringVar(&f.sync.StoragePath, "storage-path", "", "folder for Git stores (default: in the user's cache folder)")
 	flags.IntVar(&f.sync.Concurrency, "concurrent", 8, "workers of each controller")
 	flags.StringVar(&f.sync.PruneGuard, "prune-guard", "on", "hold large deletions until they are approved: on, strict (also all that may carry data) or off")

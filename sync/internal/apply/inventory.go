@@ -9,6 +9,7 @@ import (
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 )
 
 // Inventory holds, by ID, every object that a Kustomization may have applied
@@ -47,3 +48,26 @@ func (inv Inventory) ordered() []string {
 
 // Refs returns the objects in the order of applying.
 func (inv Inventory) Refs() []cluster.Ref { return slices.SortedFunc(maps.Values(inv), applyOrder) }
+
+// DefaultInventorySize leaves a sixth of etcd's 1.5 MiB to the rest of a Kustomization.
+const DefaultInventorySize = 1280 << 10
+
+// CheckRoom refuses a set that would take the stored inventory past most bytes, while that
+// has both the old objects and the new. One that is larger already may still shrink.
+func (inv Inventory) CheckRoom(set *Set, most int64) error {
+	both := Inventory{}
+	maps.Copy(both, inv)
+	for _, ref := range set.Refs() {
+		both[ref.ID()] = ref
+	}
+	var size int64
+	for id, ref := range both {
+		size += int64(len(`{"id":"","v":""},`) + len(id) + len(ref.GVK.Version))
+	}
+	if size <= most || len(both) == len(inv) {
+		return nil
+	}
+	return limit.Errorf("--max-inventory-size",
+		"the inventory would have more than %s with %d objects, %d of them from before; split the app, or make the change in steps",
+		limit.Bytes(most), len(both), len(inv))
+}

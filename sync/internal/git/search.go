@@ -113,7 +113,7 @@ func (v *Visit) Files(ctx context.Context, hash plumbing.Hash, shape Shape) (*fi
 	if err != nil {
 		return nil, err
 	}
-	return shape.files(v.contents.store, v.contents.reader, commit.TreeHash, submodules{parent: v.remote, open: v.mirrors.downloader(ctx, v.holder, needs{})})
+	return shape.files(v.contents.store, v.contents.reader, commit.TreeHash, submodules{parent: v.remote, open: v.mirrors.downloader(ctx, v.holder, needs{})}, v.contents.limits)
 }
 
 func (v *Visit) commit(ctx context.Context, hash plumbing.Hash) (*object.Commit, error) {

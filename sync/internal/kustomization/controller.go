@@ -28,9 +28,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/detach"
 	"github.com/lockstep-gitops/lockstep/sync/internal/handover"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notice"
 	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
@@ -70,6 +72,8 @@ type Options struct {
 	Shard              record.Shard
 	Guard              apply.Guard
 	PruneGuard         prune.Guard
+	RenderLimits       kustomize.Limits
+	InventorySize      int64
 	// Origins gives the history in which to look for approvals.
 	Origins origin.Origins
 	// RemoteBases is nil if they are turned off.
@@ -119,6 +123,7 @@ func Register(mgr manager.Manager, opts Options) error {
 		r.claims.Notify()
 		return nil
 	})
+	workers := &detach.Workers{Reconciler: r.keeper.Timed(kustomizev1.KustomizationKind, r)}
 	return builder.ControllerManagedBy(mgr).
 		For(&kustomizev1.Kustomization{}, builder.WithPredicates(news)).
 		Watches(&kustomizev1.Kustomization{}, r.wakeIndexed(dependencyIndex), builder.WithPredicates(readinessChanged)).
@@ -127,11 +132,12 @@ func Register(mgr manager.Manager, opts Options) error {
 		Watches(&kustomizev1.Kustomization{}, anyApp).
 		Watches(&sourcev1.GitRepository{}, usersOfSource, builder.WithPredicates(readinessChanged)).
 		WatchesRawSource(source.Func(r.subscribe)).
+		WatchesRawSource(workers).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: opts.Concurrency,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstSaveRetry, maxSaveRetry),
 		}).
-		Complete(r.keeper.Timed(kustomizev1.KustomizationKind, r))
+		Complete(workers)
 }
 
 // subscribe lets new snapshots and changes to live objects wake Kustomizations.

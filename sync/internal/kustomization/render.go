@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/detach"
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/files"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
@@ -19,6 +20,7 @@ import (
 func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, error) {
 	ctx, cancel := context.WithTimeout(ctx, p.ks.GetTimeout())
 	defer cancel()
+	defer detach.During(ctx)()
 
 	m := p.memory
 	if err := p.loadVariables(ctx); err != nil {
@@ -45,22 +47,35 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 		policy := app.Policy(p.ks)
 		policy.CustomStageKinds, policy.Guard = p.reconciler.CustomStageKinds, p.Guard
 		set, err := apply.NewSet(p.Owner, rendered.Objects, policy)
+		if err == nil {
+			err = p.Inventory.CheckRoom(set, p.reconciler.InventorySize)
+		}
 		if err != nil {
 			p.asked, p.filesAtFault = rendered.Inputs.Digest(), true
 			return nil, err
 		}
-		last := p.ks.Status.History.Latest()
-		if isNew := last == nil || last.Digest != set.Digest; isNew && (m.rendered == nil || !slices.Equal(m.rendered.Warnings, rendered.Warnings)) {
-			p.warnings = rendered.Warnings
-		}
+		p.warnings = p.newWarnings(rendered, set)
 		m.rendered, m.set = rendered, set
 	}
 	p.asked = m.set.Digest
 	return m.set, nil
 }
 
+// newWarnings leaves out those of the last render. After a restart, those of a render
+// that is applied already are taken for told.
+func (p *pass) newWarnings(rendered *kustomize.Result, set *apply.Set) []string {
+	if earlier := p.memory.rendered; earlier != nil {
+		return slices.DeleteFunc(slices.Clone(rendered.Warnings), func(warning string) bool { return slices.Contains(earlier.Warnings, warning) })
+	}
+	if last := p.ks.Status.History.Latest(); last != nil && last.Digest == set.Digest {
+		return nil
+	}
+	return rendered.Warnings
+}
+
 // renderEarlier returns the objects of an older commit's files, or nil if they have none to give.
 func (p *pass) renderEarlier(ctx context.Context, earlier *files.FS) *apply.Set {
+	defer detach.During(ctx)()
 	if p.loadVariables(ctx) != nil {
 		return nil
 	}
@@ -74,6 +89,7 @@ func (p *pass) renderEarlier(ctx context.Context, earlier *files.FS) *apply.Set 
 
 func (p *pass) renderOptions() kustomize.Options {
 	options := app.RenderOptions(p.ks, p.memory.variables.values)
+	options.Limits = p.reconciler.RenderLimits
 	if options.Decryption != nil {
 		options.Decryption = &kustomize.Decryption{Keys: p.memory.variables.keys}
 	}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
@@ -118,9 +119,10 @@ type Planner struct {
 
 	Cluster *cluster.Cluster
 	// API reads the names of variables, never their values.
-	API        client.Reader
-	Guard      *apply.Guard
-	PruneGuard prune.Guard
+	API          client.Reader
+	Guard        *apply.Guard
+	PruneGuard   prune.Guard
+	RenderLimits kustomize.Limits
 	// RemoteBases is set if apps may have them.
 	RemoteBases bool
 

@@ -192,7 +192,7 @@ func (w *walk) render(ctx context.Context, n *node) {
 	}
 	if n.err = cmp.Or(w.CheckSource(n.ks), n.err); n.err == nil {
 		options := app.RenderOptions(n.ks, nil)
-		options.Substitution = n.substitution
+		options.Substitution, options.Limits = n.substitution, w.RenderLimits
 		n.result, n.err = n.renders.Build(ctx, w.files, n.ks.Spec.Path, options)
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
@@ -38,14 +39,15 @@ import (
 
 // Options configures the controller.
 type Options struct {
-	Links      link.Links
-	Origins    origin.Origins
-	Snapshots  *snapshot.Registry
-	Board      *rollout.Board
-	Cluster    *cluster.Cluster
-	Shard      record.Shard
-	Guard      apply.Guard
-	PruneGuard prune.Guard
+	Links        link.Links
+	Origins      origin.Origins
+	Snapshots    *snapshot.Registry
+	Board        *rollout.Board
+	Cluster      *cluster.Cluster
+	Shard        record.Shard
+	Guard        apply.Guard
+	PruneGuard   prune.Guard
+	RenderLimits kustomize.Limits
 	// RemoteBases is nil if they are turned off.
 	RemoteBases *remotebase.Cache
 	Concurrency int

@@ -28,12 +28,10 @@ type change struct {
 	make   func(author) string
 }
 
-const moves = 0
-
 var changes = []change{
 	{5, author.edit}, {6, author.add}, {4, author.remove}, {1, author.addMany}, {1, author.empty},
 	{3, author.addApp}, {1, author.removeApp}, {1, author.depend}, {2, author.breakApp},
-	{5 * moves, author.move}, {1 * moves, author.moveApp}, {2 * moves, author.rename}, {2 * moves, author.split}, {2 * moves, author.merge},
+	{5, author.move}, {1, author.moveApp}, {2, author.rename}, {2, author.split}, {2, author.merge},
 }
 
 func (a author) change() string {
