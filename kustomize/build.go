@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -52,7 +53,7 @@ type Object struct {
 // abandoned work may go on until it next asks for a file. Until then, other builds
 // run in child processes.
 func Build(ctx context.Context, files fs.FS, dir string, opts Options) (*Result, error) {
-	built := build(ctx, files, cleanDir(dir), opts.clone())
+	built := build(ctx, files, cleanDir(dir), opts.clone(), outcome{})
 	return built.result, built.err
 }
 
@@ -63,6 +64,8 @@ type outcome struct {
 	inputs Inputs
 	// repeatable is true if the same inputs are sure to give the same outcome.
 	repeatable bool
+	// pieces spare the next build the files that have not changed.
+	pieces render.Pieces
 }
 
 func cleanDir(dir string) string {
@@ -73,9 +76,9 @@ func cleanDir(dir string) string {
 // that hangs retried in this process, each try would take a core for good.
 var abandoned atomic.Int32
 
-func build(ctx context.Context, files fs.FS, dir string, opts Options) outcome {
+func build(ctx context.Context, files fs.FS, dir string, opts Options, last outcome) outcome {
 	done := make(chan outcome, 1)
-	go func() { done <- buildRecorded(ctx, files, dir, opts) }()
+	go func() { done <- buildRecorded(ctx, files, dir, opts, last) }()
 	select {
 	case built := <-done:
 		if ctx.Err() == nil {
@@ -91,13 +94,14 @@ func build(ctx context.Context, files fs.FS, dir string, opts Options) outcome {
 	return outcome{err: fmt.Errorf("building %s: %w", dir, ctx.Err())}
 }
 
-func buildRecorded(ctx context.Context, files fs.FS, dir string, opts Options) outcome {
+func buildRecorded(ctx context.Context, files fs.FS, dir string, opts Options, last outcome) outcome {
 	recorder := record.New(ctx, files, opts.Limits.native().FileSize)
 	repository, err := newDecrypter(recorder, opts.Decryption)
 	if err != nil {
 		return outcome{err: err, inputs: Inputs{log: recorder.Log()}, repeatable: true}
 	}
-	result, err := buildObjects(ctx, repository, dir, opts)
+	memory := &render.Memory{Last: last.pieces, Sum: func(name string) ([sha256.Size]byte, error) { return recorder.Sum(name, last.inputs.log) }}
+	result, err := buildObjects(ctx, repository, dir, opts, memory)
 	// Kustomize takes some unreadable files for absent ones, so the recorder has the last word.
 	if failure := recorder.Err(); failure != nil {
 		if !errors.Is(err, failure) {
@@ -112,13 +116,13 @@ func buildRecorded(ctx context.Context, files fs.FS, dir string, opts Options) o
 	}
 	result.Inputs, result.Decrypted = inputs, repository.revealed()
 	result.Warnings = append(inputs.log.Skipped(), result.Warnings...)
-	return outcome{result: result, inputs: inputs, repeatable: true}
+	return outcome{result: result, inputs: inputs, repeatable: true, pieces: memory.Next}
 }
 
-func buildObjects(ctx context.Context, files *decrypter, dir string, opts Options) (result *Result, err error) {
+func buildObjects(ctx context.Context, files *decrypter, dir string, opts Options, memory *render.Memory) (result *Result, err error) {
 	defer render.Recover(dir, &err)
 
-	manifests, err := renderManifests(ctx, files, dir, opts)
+	manifests, err := renderManifests(ctx, files, dir, opts, memory)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +157,7 @@ func buildObjects(ctx context.Context, files *decrypter, dir string, opts Option
 	return result, nil
 }
 
-func renderManifests(ctx context.Context, files *decrypter, dir string, opts Options) ([]render.Manifest, error) {
+func renderManifests(ctx context.Context, files *decrypter, dir string, opts Options, memory *render.Memory) ([]render.Manifest, error) {
 	entry, err := files.Stat(dir)
 	switch {
 	case err != nil:
@@ -167,7 +171,7 @@ func renderManifests(ctx context.Context, files *decrypter, dir string, opts Opt
 	if abandoned.Load() > 0 {
 		return child.Render(ctx, files, request)
 	}
-	manifests, err := render.Shared(files, request)
+	manifests, err := render.Shared(files, request, memory)
 	if errors.Is(err, render.ErrNeedsOwnProcess) {
 		return child.Render(ctx, files, request)
 	}

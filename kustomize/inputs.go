@@ -19,6 +19,10 @@ func (in Inputs) Unchanged(files fs.FS) bool {
 	return in.log != nil && in.log.Matches(files)
 }
 
+// Concern reports whether the build looked for a path, or listed a folder above it. It
+// is a quick guess at what [Inputs.Unchanged] will say after that path has changed.
+func (in Inputs) Concern(name string) bool { return in.log != nil && in.log.Concerns(name) }
+
 // Digest is equal for builds that read the same, and empty for the zero Inputs.
 func (in Inputs) Digest() string {
 	if in.log == nil {

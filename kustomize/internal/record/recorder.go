@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
 )
@@ -56,6 +57,19 @@ func (l *Log) Matches(files fs.FS) bool {
 		}
 	}
 	return true
+}
+
+// Concerns reports whether a change to a path may change an answer.
+func (l *Log) Concerns(name string) bool {
+	if _, asked := l.entries[name]; asked {
+		return true
+	}
+	for dir := range l.listings {
+		if dir == "." || strings.HasPrefix(name+"/", dir+"/") {
+			return true
+		}
+	}
+	return false
 }
 
 // Skipped tells of the files that were passed over in folders without a kustomization file.
@@ -167,8 +181,27 @@ func (r *Recorder) read(files fs.FS, name string) ([]byte, error) {
 	return data, err
 }
 
-// Known returns the content of a file that has been read, or nil.
-func (r *Recorder) Known(name string) []byte { return r.data[name] }
+// Known returns the content of a file that counts as read, or nil.
+func (r *Recorder) Known(name string) []byte {
+	if _, isRead := r.log.contents[name]; !isRead {
+		return nil
+	}
+	data, _ := r.ReadFile(name) // A failure stays in Err.
+	return data
+}
+
+// Sum counts as reading a file, and returns its content's SHA-256. It spares the read if an
+// earlier log, which may be nil, shows the file unchanged.
+func (r *Recorder) Sum(name string, earlier *Log) ([sha256.Size]byte, error) {
+	if earlier != nil {
+		if known := earlier.contents[name]; known.hash != "" && known.size <= r.maxSize && known.hash == ownHash(r.files, name) {
+			r.log.contents[name] = known
+			return known.sum, nil
+		}
+	}
+	_, err := r.ReadFile(name)
+	return r.log.contents[name].sum, err
+}
 
 // Discover returns the resources of a folder that has no kustomization file,
 // relative to it. Only they and the skipped are logged, so other files may come and go.

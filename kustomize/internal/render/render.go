@@ -6,6 +6,7 @@
 package render
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"runtime"
@@ -55,12 +56,20 @@ type Manifest struct {
 var loadSchema = sync.OnceValue(openapi.Schema)
 
 // Shared builds in a process where other builds may be running.
-func Shared(repository Repository, request Request) ([]Manifest, error) {
+func Shared(repository Repository, request Request, memory *Memory) ([]Manifest, error) {
+	if manifests, ok := newBuild(repository, request, false).plain(memory); ok {
+		return manifests, nil
+	}
 	return newBuild(repository, request, false).run()
 }
 
 // Alone builds in a process that does nothing else.
 func Alone(repository Repository, request Request) ([]Manifest, error) {
+	// Within one build, a name is as good as the content.
+	byName := func(name string) ([sha256.Size]byte, error) { return sha256.Sum256([]byte(name)), nil }
+	if manifests, ok := newBuild(repository, request, true).plain(&Memory{Sum: byName}); ok {
+		return manifests, nil
+	}
 	return newBuild(repository, request, true).run()
 }
 
@@ -139,10 +148,10 @@ func (b *build) run() (manifests []Manifest, err error) {
 
 // kustomize builds a folder of b.files, which must have been walked.
 func (b *build) kustomize(dir string) (resmap.ResMap, error) {
-	if b.alone {
-		openapi.ResetOpenAPI()
-	} else {
+	if !b.alone {
 		loadSchema()
+	} else if len(b.folders) > 0 {
+		openapi.ResetOpenAPI() // A walked folder may bring a schema. A batch has none.
 	}
 	return krusty.MakeKustomizer(&krusty.Options{
 		Reorder:          krusty.ReorderOptionUnspecified,
