@@ -70,12 +70,12 @@ func (s *substituter) longest(node parse.Node) float64 {
 }
 
 // checkAliases holds the filled text to a file's limits, since a value or a default
-// can bring aliases of its own.
+// can bring aliases of its own. Text that cannot be weighed is refused too.
 func (s *substituter) checkAliases(filled string) error {
 	if !strings.Contains(filled, "&") || !strings.Contains(filled, "*") {
 		return nil
 	}
-	if _, err := yamlfile.Parse("after substitution", []byte(filled), s.limits); errors.Is(err, limit.ErrExceeded) {
+	if _, err := yamlfile.Parse("after substitution", []byte(filled), s.limits); !errors.Is(err, yamlfile.ErrRepeatedKey) {
 		return err
 	}
 	return nil

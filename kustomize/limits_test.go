@@ -95,10 +95,11 @@ func TestSmallInputsThatMultiplyAreRefused(t *testing.T) {
 			"--max-render-memory",
 		},
 		"placeholders":   {patched("", "x: "+strings.Repeat("${v//a/", 9)+"a"+strings.Repeat("}", 9)), "its variables add more than 3Mi"},
+		"hidden aliases": {patched("", "x: ${anchor}\nz:\n"+strings.Repeat("- ${alias}\n", 1000)+"zz: ${tail}"), "not valid YAML"},
 		"filled aliases": {patched("", "x: ${anchor}\nz:\n"+strings.Repeat("- ${alias}\n", 1000)), "--max-yaml-aliases"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			opts := withVariables(map[string]string{"v": "aaaaaa", "anchor": "&a " + strings.Repeat("a", 64_000), "alias": "*a"})
+			opts := withVariables(map[string]string{"v": "aaaaaa", "anchor": "&a " + strings.Repeat("a", 64_000), "alias": "*a", "tail": "a\r---\r["})
 			opts.Limits = kustomize.Limits{Memory: 64 << 20, Bases: 500}
 			assert.Contains(t, buildError(t, test.files, opts), test.want)
 		})

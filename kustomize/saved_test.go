@@ -116,3 +116,10 @@ func TestWhatFluxSkipsIsSkippedWithAWarning(t *testing.T) {
 	files["app/b.json"].Data = nil
 	assert.Same(t, warned, build(), "what is skipped is not read")
 }
+
+func TestAConflictInAMarkdownFenceIsAnExample(t *testing.T) {
+	example := "```\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n```\n"
+	files := tree{"app/kustomization.yaml": "configMapGenerator: [{name: guide, files: [guide.md]}]", "app/guide.md": example}
+	result := mustBuild(t, files.fs(), "app", kustomize.Options{})
+	assert.Equal(t, map[string]any{"guide.md": example}, result.Objects[0].Object["data"])
+}

@@ -90,8 +90,10 @@ func (s *substituter) substitute(object *Object, asJSON []byte) ([]string, error
 	if err != nil {
 		return nil, fmt.Errorf("%w; %s", err, escapeHint)
 	}
-	if err := s.checkAliases(filled); err != nil {
+	if err := s.checkAliases(filled); errors.Is(err, limit.ErrExceeded) {
 		return nil, err
+	} else if err != nil {
+		return nil, s.blame(template, used)
 	}
 	content, ok := parseObject(filled)
 	if !ok {

@@ -3,17 +3,20 @@ package child
 import (
 	"context"
 	"errors"
-	"runtime"
 	"time"
 )
 
-// patience is many times what an ordinary child takes.
-const patience = 3 * time.Second
+const (
+	// patience is many times what an ordinary child takes.
+	patience = 3 * time.Second
+	// laneWidth does not follow the cores, since a pod's memory does not.
+	laneWidth = 2
+)
 
 var (
 	errOvertaken = errors.New("the build must wait among the slow ones")
 
-	shared = newLanes(runtime.GOMAXPROCS(0))
+	shared = newLanes(laneWidth)
 )
 
 // lanes bound the children, each of which loads a schema of its own. There are two,
@@ -43,29 +46,41 @@ func (l lanes) runQuick(ctx context.Context, work func(context.Context) error) e
 	if err := enter(ctx, l.quick); err != nil {
 		return err
 	}
-	ctx, end := context.WithCancelCause(ctx)
-	held := make(chan chan struct{})
-	go func() { held <- l.changeLane(ctx, end) }()
+	ctx, stop := context.WithCancelCause(ctx)
+	over, left := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(left)
+		<-l.occupy(over, stop)
+	}()
 	defer func() {
-		end(nil)
-		<-<-held
+		stop(nil)
+		close(over)
+		<-left
 	}()
 	return work(ctx)
 }
 
-// changeLane returns the lane in which a build has its place in the end.
-func (l lanes) changeLane(ctx context.Context, stop context.CancelCauseFunc) chan struct{} {
-	select {
-	case <-ctx.Done():
+// occupy follows a build until it needs no place, and returns the lane in which it has one.
+func (l lanes) occupy(over <-chan struct{}, stop context.CancelCauseFunc) chan struct{} {
+	endsSoon := func() bool {
+		select {
+		case <-over:
+			return true
+		case <-time.After(patience):
+			return false
+		}
+	}
+	if endsSoon() {
 		return l.quick
-	case <-time.After(patience):
 	}
 	select {
 	case l.slow <- struct{}{}:
 		<-l.quick
+		<-over
 		return l.slow
 	default:
 		stop(errOvertaken)
+		endsSoon() // Its process is gone, but it may still be waiting for a remote base.
 		return l.quick
 	}
 }

@@ -40,3 +40,15 @@ func TestBuildsThatHangLetQuickOnesPass(t *testing.T) {
 		assert.Empty(t, l.slow)
 	})
 }
+
+func TestABuildThatIgnoresItsStopLeavesTheQuickLane(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, release := newLanes(1), make(chan struct{})
+		for range 2 {
+			go func() { assert.NoError(t, l.run(t.Context(), func(context.Context) error { <-release; return nil })) }()
+		}
+		synctest.Wait()
+		assert.NoError(t, l.run(t.Context(), func(context.Context) error { return nil }))
+		close(release)
+	})
+}

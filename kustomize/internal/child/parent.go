@@ -16,11 +16,16 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/render"
 )
 
-// ErrNoAnswer means that the child did not start, crashed or ran out of time.
+// ErrNoAnswer means that the child did not start, crashed, or ran out of time or memory.
 // That may be the machine's fault, so another try may go better.
 var ErrNoAnswer = errors.New("the build's process gave no answer")
 
 var errMemory = errors.New("out of memory")
+
+// noAnswerError is ErrNoAnswer in other words.
+type noAnswerError struct{ error }
+
+func (e noAnswerError) Unwrap() []error { return []error{e.error, ErrNoAnswer} }
 
 // Render is render.Alone in a child process.
 func Render(ctx context.Context, repository render.Repository, request render.Request) ([]render.Manifest, error) {
@@ -36,7 +41,7 @@ func Render(ctx context.Context, repository render.Repository, request render.Re
 	})
 	switch {
 	case errors.Is(err, errMemory):
-		return nil, limit.Errorf("--max-render-memory", "%s: the build needs more than %s of memory", request.Dir, limit.Bytes(limits.Memory))
+		return nil, noAnswerError{limit.Errorf("--max-render-memory", "%s: the build needs more than %s of memory", request.Dir, limit.Bytes(limits.Memory))}
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w: %w", request.Dir, ErrNoAnswer, err)
 	case result.Failure != "":

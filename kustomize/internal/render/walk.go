@@ -122,6 +122,9 @@ func (b *build) readResources(k *kustomization, entry string) ([]declaration, er
 	if err != nil {
 		return nil, err
 	}
+	if err := b.spend(cost{content: file.Weight}); err != nil {
+		return nil, err
+	}
 	objects, err := b.objectsOf(file)
 	if k.generated && errors.Is(err, yamlfile.ErrNotAnObject) {
 		return nil, fmt.Errorf("%w; if the file is not meant for the cluster, list it in .sourceignore", err)
@@ -136,7 +139,7 @@ func (b *build) readResources(k *kustomization, entry string) ([]declaration, er
 		}
 		declared[i] = declaration{kind: object.GetKind(), name: object.GetName(), namespace: object.GetNamespace(), file: file.Name}
 	}
-	return declared, b.spend(cost{objects: len(objects), content: file.Weight})
+	return declared, b.spend(cost{objects: len(objects)})
 }
 
 // checkSettings checks the files that tell kustomize how to treat objects.

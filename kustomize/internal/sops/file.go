@@ -16,12 +16,17 @@ var (
 	iniMAC    = regexp.MustCompile(`(?m)^\[sops\]\r?$`)
 )
 
+// maxSize bounds the parser, which runs where the keys are, and so in no child process.
+const maxSize = 3 << 20
+
 // Decrypt returns a file as `sops --decrypt` prints it, byte for byte: a generated
 // Secret's name has the hash of that. A file in the clear is returned as it is.
 func (k *Keyring) Decrypt(name string, content []byte) ([]byte, error) {
 	switch {
 	case !bytes.Contains(content, []byte("ENC[AES256_GCM,")):
 		return content, nil
+	case len(content) > maxSize:
+		return nil, errors.New("it is encrypted and has more than 3Mi, which no cluster accepts")
 	case dotenvMAC.Match(content):
 		return k.dotenv(string(content))
 	case iniMAC.Match(content):

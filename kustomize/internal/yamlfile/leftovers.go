@@ -35,12 +35,15 @@ func (f *File) CheckMarks() error {
 }
 
 // CheckConflict is CheckMarks for a file of any format, in which only a whole
-// conflict is sure to be one.
+// conflict is sure to be one. In a Markdown fence it is an example.
 func CheckConflict(name string, raw []byte) error {
-	number, start, parted := 0, 0, false
+	number, start, parted, fenced := 0, 0, false, false
 	for line := range bytes.Lines(raw) {
 		number++
 		switch line = bytes.TrimRight(line, "\r\n"); {
+		case bytes.HasPrefix(line, []byte("```")):
+			fenced = !fenced
+		case fenced:
 		case string(line) == "=======":
 			parted = start > 0
 		case !conflictMark.Match(line):

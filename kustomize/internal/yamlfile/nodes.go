@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"iter"
 	"slices"
 	"strings"
@@ -86,6 +87,9 @@ func (f *File) keyFrom(line int, name string) *yaml.Node {
 	return nil
 }
 
+// ErrRepeatedKey is found last, in a file that is within the limits.
+var ErrRepeatedKey = errors.New("key repeats")
+
 // checkRepeats refuses a key that stands twice in a map. Kustomize would keep
 // the first in a patch and the last in a kustomization, without a word.
 func (f *File) checkRepeats() error {
@@ -97,7 +101,7 @@ func (f *File) checkRepeats() error {
 				continue
 			}
 			if first, repeated := lines[name.Value]; repeated {
-				return f.Errorf(key.Line, "key repeats that of line %d", f.offset+first)
+				return f.Errorf(key.Line, "%w that of line %d", ErrRepeatedKey, f.offset+first)
 			}
 			lines[name.Value] = key.Line
 		}

@@ -14,8 +14,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// patience is how long a step may keep a worker.
-const patience = 2 * time.Second
+const (
+	// patience is how long a step may keep a worker.
+	patience = 2 * time.Second
+	// maxDetached keeps a machine that is merely slow from starting every app at once.
+	maxDetached = 64
+)
 
 type releaseKey struct{}
 
@@ -63,12 +67,23 @@ func (w *Workers) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	case o := <-done:
 		return o.result, o.err
 	case <-released:
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.woken[req] = false
-		go func() { w.finish(ctx, req, <-done) }()
-		return reconcile.Result{}, nil
+		if w.detach(req) {
+			go func() { w.finish(ctx, req, <-done) }()
+			return reconcile.Result{}, nil
+		}
+		o := <-done
+		return o.result, o.err
 	}
+}
+
+func (w *Workers) detach(req reconcile.Request) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	hasRoom := len(w.woken) < maxDetached
+	if hasRoom {
+		w.woken[req] = false
+	}
+	return hasRoom
 }
 
 func (w *Workers) putOff(req reconcile.Request) bool {

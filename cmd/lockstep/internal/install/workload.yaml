@@ -158,7 +158,7 @@ spec:
               cpu: 100m
               memory: 128Mi
             limits:
-              memory: 1Gi
+              memory: 3Gi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
