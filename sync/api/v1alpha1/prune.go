@@ -20,6 +20,9 @@ const (
 // HandOverReason is that of a pending prune whose objects all wait for a new owner.
 const HandOverReason = "AwaitingHandOver"
 
+// OtherValuesReason is that of a clash in which an object is not as the app renders it.
+const OtherValuesReason = "OtherValues"
+
 // The ways to approve a held prune.
 const (
 	// ApprovalTrailer is a line of a commit's message.

@@ -47,3 +47,15 @@ func IsPruning(ks *kustomizev1.Kustomization) bool {
 	pending := record.Current(ks, v1alpha1.PrunePendingCondition)
 	return pending.Status == metav1.ConditionTrue && pending.Reason != v1alpha1.HandOverReason
 }
+
+// Shortfall returns the condition that says why an app, even if Ready, is not as its commit
+// asks, or nil.
+func Shortfall(ks *kustomizev1.Kustomization) *metav1.Condition {
+	if held := record.Current(ks, v1alpha1.PruneHeldCondition); held.Status == metav1.ConditionTrue {
+		return &held
+	}
+	if clash := record.Current(ks, v1alpha1.ClashCondition); clash.Reason == v1alpha1.OtherValuesReason {
+		return &clash
+	}
+	return nil
+}

@@ -47,17 +47,16 @@ func (p *Pass) stanceOn(ref cluster.Ref, owner cluster.Owner) Stance {
 // concede leaves an object as it is. The dry run proves that the app may write it,
 // without which it has no say in whether the owner deletes it.
 func (p *Pass) concede(ctx context.Context, s *step) error {
-	differs := false
-	if !s.createOnly {
-		preview, err := p.Client.DryRun(ctx, s.ref, s.manifest)
-		if err != nil && !apierrors.IsInvalid(err) {
-			return err
-		}
-		differs = err != nil || addsTo(s.live, preview)
+	preview, err := p.Client.DryRun(ctx, s.ref, s.manifest)
+	mayWrite := err == nil || apierrors.IsInvalid(err)
+	if !mayWrite && !s.createOnly {
+		return err
 	}
+	differs := !s.createOnly && (err != nil || addsTo(s.live, preview))
 	p.settle(s, s.live)
 	p.Watches.Record(s.ref, s.live, s.entry.live)
 	s.entry.exempt, s.entry.unwatched, s.entry.conceded, s.entry.differs = true, false, true, differs
+	s.entry.mayWrite = mayWrite
 	return nil
 }
 

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
@@ -24,13 +26,27 @@ type entry struct {
 	// conceded is set if the object is left to another app, and differs if that
 	// applies something else.
 	conceded, differs bool
-	repairs           repairs
+	// mayWrite is set if a dry run of a conceded object was allowed.
+	mayWrite bool
+	repairs  repairs
 }
 
 // Sweep drops the entries that no watch keeps true. The next pass reads those
 // objects again, and makes again the Jobs that their TTL has removed.
 func (l Ledger) Sweep() {
 	maps.DeleteFunc(l, func(_ string, e entry) bool { return e.unwatched || e.live.Spent() })
+}
+
+// Contested returns the IDs of the objects that are left to other apps, and that this one
+// has proved it may write.
+func (l Ledger) Contested() sets.Set[string] {
+	ids := sets.New[string]()
+	for id, e := range l {
+		if e.conceded && e.mayWrite {
+			ids.Insert(id)
+		}
+	}
+	return ids
 }
 
 // The first repairs of an object are immediate. If it keeps drifting, another

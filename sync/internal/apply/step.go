@@ -3,6 +3,7 @@ package apply
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -54,6 +55,21 @@ func (s *step) health() health.Verdict {
 	}
 }
 
+var errNoNamespace = errors.New("has no namespace: set metadata.namespace, or spec.targetNamespace on the Kustomization")
+
+// Homeless tells of an object of the set that lacks its namespace, so that nobody can say
+// which it is. It is empty if there is none.
+func (p *Pass) Homeless(set *Set) string {
+	for _, stage := range set.stages {
+		for _, s := range p.locate(slices.DeleteFunc(slices.Clone(stage), func(d desired) bool { return d.ref.Namespace != "" })) {
+			if errors.Is(s.err, errNoNamespace) {
+				return s.explain()
+			}
+		}
+	}
+	return ""
+}
+
 // locate gives each object its identity, for which the cluster must say whether
 // its kind has namespaces.
 func (p *Pass) locate(objects []desired) []*step {
@@ -92,7 +108,7 @@ func newStep(d desired, namespaced bool, unserved error) *step {
 	case unserved != nil:
 		s.err = unserved
 	case namespaced && d.ref.Namespace == "":
-		s.err = errors.New("has no namespace: set metadata.namespace, or spec.targetNamespace on the Kustomization")
+		s.err = errNoNamespace
 	default:
 		s.action = verify
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notice"
@@ -35,9 +34,9 @@ type verdict struct {
 func verdictOf(ks *kustomizev1.Kustomization) (verdict, bool) {
 	ready := record.Current(ks, meta.ReadyCondition)
 	v := verdict{reason: ready.Reason, message: ready.Message}
-	switch held := record.Current(ks, v1alpha1.PruneHeldCondition); {
-	case ready.Status == metav1.ConditionTrue && held.Status == metav1.ConditionTrue:
-		v = verdict{state: forge.Failure, revision: ks.Status.LastAppliedRevision, reason: held.Type, message: held.Message}
+	switch shortfall := app.Shortfall(ks); {
+	case ready.Status == metav1.ConditionTrue && shortfall != nil:
+		v = verdict{state: forge.Failure, revision: ks.Status.LastAppliedRevision, reason: shortfall.Type, message: shortfall.Message}
 	case ready.Status == metav1.ConditionTrue && !app.IsPruning(ks):
 		v.state, v.revision = forge.Success, ks.Status.LastAppliedRevision
 	case ready.Status == metav1.ConditionFalse && ready.Reason != meta.DependencyNotReadyReason:

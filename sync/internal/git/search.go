@@ -15,11 +15,20 @@ import (
 // maxSearched is how many commits of a branch Newest looks at.
 const maxSearched = 50
 
-// Newest returns the newest commit after base, up to tip, whose message says something,
-// or that merges one whose message does. It is zero if there is none. Tip is always looked
-// at, and no other unless base is among the last commits of its line.
-func (v *Visit) Newest(ctx context.Context, base, tip plumbing.Hash, says func(message string) bool) (plumbing.Hash, error) {
-	if found, err := v.introduces(ctx, tip, says); err != nil || found {
+// A Span is the commits after Base, up to Tip.
+type Span struct {
+	Base, Tip plumbing.Hash
+	// Spent and the commits before it do not count, though a merge may bring them again,
+	// as that of `git pull` does.
+	Spent plumbing.Hash
+}
+
+// Newest returns the newest commit of a span whose message says something, or that merges
+// one whose message does. It is zero if there is none. The tip is always looked at, and
+// no other unless the base is among the last commits of its line.
+func (v *Visit) Newest(ctx context.Context, span Span, says func(message string) bool) (plumbing.Hash, error) {
+	base, tip := span.Base, span.Tip
+	if found, err := v.introduces(ctx, tip, span.Spent, says); err != nil || found {
 		return tip, err
 	}
 	if base == tip || base.IsZero() {
@@ -31,21 +40,21 @@ func (v *Visit) Newest(ctx context.Context, base, tip plumbing.Hash, says func(m
 		return plumbing.ZeroHash, err
 	}
 	for _, commit := range passed {
-		if found, err := v.introduces(ctx, commit, says); err != nil || found {
+		if found, err := v.introduces(ctx, commit, span.Spent, says); err != nil || found {
 			return commit, err
 		}
 	}
 	return plumbing.ZeroHash, nil
 }
 
-func (v *Visit) introduces(ctx context.Context, hash plumbing.Hash, says func(string) bool) (bool, error) {
+func (v *Visit) introduces(ctx context.Context, hash, spent plumbing.Hash, says func(string) bool) (bool, error) {
 	commit, err := v.commit(ctx, hash)
 	if err != nil {
 		return false, err
 	}
 	found := says(commit.Message)
 	for i := 1; i < len(commit.ParentHashes) && !found && err == nil; i++ {
-		found, err = v.Brings(ctx, commit.ParentHashes[0], commit.ParentHashes[i], says)
+		found, err = v.brings(ctx, Span{commit.ParentHashes[0], commit.ParentHashes[i], spent}, says)
 	}
 	return found, err
 }
@@ -53,15 +62,19 @@ func (v *Visit) introduces(ctx context.Context, hash plumbing.Hash, says func(st
 // Brings reports whether merging head into trunk brings a commit whose message says
 // something. It is false for a branch too long to look through.
 func (v *Visit) Brings(ctx context.Context, trunk, head plumbing.Hash, says func(message string) bool) (bool, error) {
-	brought, err := between(v.contents.store, trunk, head)
+	return v.brings(ctx, Span{Base: trunk, Tip: head}, says)
+}
+
+func (v *Visit) brings(ctx context.Context, span Span, says func(message string) bool) (bool, error) {
+	brought, err := between(v.contents.store, span)
 	for _, depth := range []int{4, 32, 256} {
 		if !errors.Is(err, errTooShallow) {
 			break
 		}
-		if err := v.deepen(ctx, depth, slices.Compact([]plumbing.Hash{trunk, head})...); err != nil {
+		if err := v.deepen(ctx, depth, slices.Compact([]plumbing.Hash{span.Base, span.Tip})...); err != nil {
 			return false, err
 		}
-		brought, err = between(v.contents.store, trunk, head)
+		brought, err = between(v.contents.store, span)
 	}
 	if errors.Is(err, errTooShallow) {
 		return false, nil
@@ -69,14 +82,17 @@ func (v *Visit) Brings(ctx context.Context, trunk, head plumbing.Hash, says func
 	return slices.ContainsFunc(brought, func(commit *object.Commit) bool { return says(commit.Message) }), err
 }
 
-// between returns the commits that head has and trunk lacks.
-func between(s *store.Store, trunk, head plumbing.Hash) ([]*object.Commit, error) {
+// between returns the commits that the tip has, and the base and the spent one lack.
+func between(s *store.Store, span Span) ([]*object.Commit, error) {
 	seen := map[plumbing.Hash]bool{}
-	_, trunkErr := ancestry(s, trunk, seen)
+	_, trunkErr := ancestry(s, span.Base, seen)
 	if trunkErr != nil && !errors.Is(trunkErr, errTooShallow) {
 		return nil, trunkErr
 	}
-	brought, err := ancestry(s, head, seen)
+	if _, err := ancestry(s, span.Spent, seen); err != nil && !errors.Is(err, errTooShallow) {
+		return nil, err
+	}
+	brought, err := ancestry(s, span.Tip, seen)
 	// A gap in the trunk hides where the branch left it.
 	if err == nil && slices.ContainsFunc(brought, func(commit *object.Commit) bool { return len(commit.ParentHashes) == 0 }) {
 		err = trunkErr

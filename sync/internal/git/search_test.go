@@ -35,7 +35,8 @@ func TestNewestFindsWhatACommitOrItsMergeSays(t *testing.T) {
 			repo.Git("update-ref", "refs/heads/main", at)
 			c.poll()
 		}
-		found, err := c.visit().Newest(t.Context(), plumbing.NewHash(base), plumbing.NewHash(tip), func(message string) bool { return strings.HasPrefix(message, "yes") })
+		span := Span{Base: plumbing.NewHash(base), Tip: plumbing.NewHash(tip), Spent: plumbing.NewHash(base)}
+		found, err := c.visit().Newest(t.Context(), span, func(message string) bool { return strings.HasPrefix(message, "yes") })
 		require.NoError(t, err)
 		return found.String()
 	}
@@ -51,6 +52,7 @@ func TestNewestFindsWhatACommitOrItsMergeSays(t *testing.T) {
 	assert.Equal(t, none, newest(chain(old, 1), chain(passed, 1)), "after a force-push only the tip counts")
 
 	assert.Equal(t, none, newest(base, commit("no", base, chain(old, 2))), "the branch began after it")
+	assert.Equal(t, none, newest(passed, commit("no", chain(base, 1), passed)), "a pull brings the base as its second parent")
 	merge := commit("no", base, chain(commit("yes", old), 5))
 	assert.Equal(t, merge, newest(base, chain(merge, 1)))
 }

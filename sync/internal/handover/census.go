@@ -114,8 +114,10 @@ func (c *Census) isDropped(m *member) bool {
 	}
 }
 
-// IsLeaving reports whether the app's parent is about to delete it.
-func (c *Census) IsLeaving() bool { return c.self.leaving }
+// IsLeaving reports whether a commit of the app's own source has its parent delete it.
+func (c *Census) IsLeaving() bool {
+	return c.self.leaving && slices.ContainsFunc(c.members, func(m *member) bool { return m.source == c.self.source && c.descends(c.self, m) })
+}
 
 // IsDeletedByHand reports whether no commit can have asked for the app's deletion.
 func (c *Census) IsDeletedByHand() bool {
@@ -132,6 +134,16 @@ func (c *Census) siblings(source snapshot.Source) iter.Seq[*member] {
 			}
 		}
 	}
+}
+
+// Hide masks the secrets of the other apps whose objects this one may speak of.
+func (c *Census) Hide(text string) string {
+	for _, m := range c.members {
+		if m.Secrets != nil && (m.source == c.self.source || c.descends(m, c.self)) {
+			text = m.Secrets.Hide(text)
+		}
+	}
+	return text
 }
 
 func (c *Census) name(m *member) string { return app.Name(m.key, c.self.Namespace) }

@@ -59,6 +59,27 @@ func (c *Census) Occupant(deletion prune.Deletion) string {
 	return ""
 }
 
+// Successor names an app that has yet to take an object from a child that would go. Were
+// the child deleted first, a revert would find it on its way out, and its objects with it.
+func (c *Census) Successor(deletion prune.Deletion, stays func(cluster.Ref, cluster.Owner) bool) string {
+	for _, going := range prune.All([]prune.Deletion{deletion}) {
+		child := c.child(c.self, going)
+		if child == nil || !app.DeletesObjects(child.Kustomization) {
+			continue
+		}
+		for _, ref := range child.inventory() {
+			heir := c.heirOf(child, ref)
+			if heir == nil || heir.Set.Ignores(ref) {
+				continue
+			}
+			if isRemote := child.Spec.KubeConfig != nil; isRemote && !heir.lists(ref) || !isRemote && !stays(ref, child.key) {
+				return c.name(heir)
+			}
+		}
+	}
+	return ""
+}
+
 // isDismantled reports whether deleting the app has yet to delete its objects.
 func (m *member) isDismantled() bool {
 	return app.DeletesObjects(m.Kustomization) && slices.Contains(m.Finalizers, record.Finalizer)

@@ -31,7 +31,7 @@ func (c *Census) Stance(ref cluster.Ref, key cluster.Owner) apply.Stance {
 	case owner.current && owner.Set.Has(ref), !owner.current && owner.lists(ref):
 		return apply.Yield
 	}
-	if owner.source == c.self.source && owner.lists(ref) {
+	if (owner.source == c.self.source || c.self.contends(ref)) && owner.lists(ref) {
 		return apply.Inherit
 	}
 	return apply.Take
@@ -46,9 +46,16 @@ func (m *member) isBroken() bool {
 }
 
 // contends reports whether the app is in a clash over an object, which proves that it may
-// write it.
+// write it. Until this process has seen that proof, the status must do.
 func (m *member) contends(ref cluster.Ref) bool {
-	return m.has(v1alpha1.ClashCondition) && m.lists(ref) && (m.Set == nil || m.Set.Has(ref))
+	switch {
+	case m.Set != nil && (!m.Set.Has(ref) || m.Set.Ignores(ref)):
+		return false
+	case m.Contested != nil:
+		return m.Contested.Has(ref.ID())
+	default:
+		return m.has(v1alpha1.ClashCondition) && m.lists(ref)
+	}
 }
 
 // heirOf returns the app that is to have an object after its owner, or nil. The word of
@@ -109,9 +116,13 @@ func (c *Census) goingWith(parent *member, ref cluster.Ref, stays func(cluster.R
 
 // Rendered lists what the apps of the source have in the app's cluster.
 func (c *Census) Rendered() (refs []cluster.Ref) {
-	for m := range c.siblings(c.self.source) {
-		if m.sharesCluster(c.self) {
+	for _, m := range c.members {
+		switch {
+		case m.source != c.self.source, m.leaving, !m.sharesCluster(c.self):
+		case m.active && m.Set != nil:
 			refs = append(refs, m.Set.Refs()...)
+		default:
+			refs = append(refs, m.inventory()...)
 		}
 	}
 	return refs

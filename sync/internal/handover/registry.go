@@ -17,10 +17,12 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
 // A Claim is what an app renders from one snapshot, and how far it has got with that.
+// What it points to never changes.
 type Claim struct {
 	// Snapshot is the ID of what was rendered.
 	Snapshot string
@@ -44,6 +46,11 @@ type Claim struct {
 	Version string
 	// Shedding is set while the app has objects to delete, and Cleared once it may.
 	Shedding, Cleared bool
+	// Contested has the IDs of the objects that it leaves to others, and may write. It is nil
+	// until a set has been applied.
+	Contested *sets.Set[string]
+	// Secrets may be part of its objects' names.
+	Secrets *redact.Values
 }
 
 type stake struct {

@@ -115,7 +115,8 @@ func (p *pass) findTrailer(ctx context.Context, after string) (trailer, error) {
 	defer visit.Close()
 
 	start, _ := git.ParseRevision(after) // Without one, the tip alone is looked at.
-	approving, err := visit.Newest(ctx, start.Commit, tip.Commit, prune.Approves)
+	base, unknown := git.ParseRevision(p.baseline.Revision)
+	approving, err := visit.Newest(ctx, git.Span{Base: start.Commit, Tip: tip.Commit, Spent: base.Commit}, prune.Approves)
 	if err != nil || approving.IsZero() {
 		return trailer{}, err
 	}
@@ -124,8 +125,7 @@ func (p *pass) findTrailer(ctx context.Context, after string) (trailer, error) {
 	}
 
 	// Later commits have come with it, and may have removed more.
-	base, err := git.ParseRevision(p.baseline.Revision)
-	if err != nil {
+	if unknown != nil {
 		return trailer{}, nil //nolint:nilerr // Nothing is known to have been there.
 	}
 	shape, _, err := p.reconciler.Origins.Shape(ctx, &source, origin.Observed(&source))

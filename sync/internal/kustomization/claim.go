@@ -26,6 +26,8 @@ type standing struct {
 	applied string
 	// isParent is set if the set has Kustomizations for this cluster.
 	isParent bool
+	// homeless tells of an object of the set that may be any of its namesakes.
+	homeless string
 	// moving are the IDs of the stale objects that wait for a new owner.
 	moving sets.Set[string]
 }
@@ -34,12 +36,13 @@ type standing struct {
 func (p *pass) claim(set *apply.Set, blocked bool) {
 	s := p.restate()
 	if set != s.Set {
+		s.homeless = p.memory.secrets.Hide(p.Homeless(set))
 		s.isParent = p.ks.Spec.KubeConfig == nil && slices.ContainsFunc(set.Refs(), func(ref cluster.Ref) bool { return ref.GVK.GroupKind() == app.Kind })
 	}
 	if last := p.ks.Status.History.Latest(); s.applied == "" && last != nil && last.LastReconciledStatus == meta.ReconciliationSucceededReason {
 		s.applied = last.Digest
 	}
-	s.Set, s.Broken, s.Firm, s.Blocked, s.Server = set, "", false, blocked, p.Client.Server()
+	s.Set, s.Broken, s.Firm, s.Blocked, s.Server = set, s.homeless, s.homeless != "", blocked, p.Client.Server()
 	s.Unapplied = s.isParent && s.applied != set.Digest || blocked && len(references(p.ks)) > 0
 	s.Shedding = p.isShedding()
 	p.reconciler.claims.Publish(p.ks, s.Claim)
@@ -65,7 +68,7 @@ func (p *pass) restate() *standing {
 	if asked := fmt.Sprint(p.ks.Generation, " ", p.asked); asked != s.asked {
 		s.asked, s.Since, s.Failed, s.Cleared = asked, p.offered, false, false
 	}
-	s.Snapshot = p.snapshot.ID()
+	s.Snapshot, s.Secrets = p.snapshot.ID(), p.memory.secrets.Copy(s.Secrets)
 	return s
 }
 
@@ -80,6 +83,18 @@ func (p *pass) confirmClaim(result outcome) {
 		s.applied, s.Version, s.Unapplied = p.digest, p.draft.Version(), false
 	}
 	p.reconciler.claims.Publish(p.ks, s.Claim)
+}
+
+// claimContested adds the objects that it would take from their owners.
+func (p *pass) claimContested() {
+	s, contested := &p.memory.standing, p.Ledger.Contested()
+	if !p.applied && s.Contested != nil {
+		contested = contested.Union(*s.Contested)
+	}
+	if s.Contested == nil && p.applied || s.Contested != nil && !s.Contested.Equal(contested) {
+		s.Contested = &contested
+		p.reconciler.claims.Publish(p.ks, s.Claim)
+	}
 }
 
 // isShedding reports whether the inventory has an object that is to be deleted.

@@ -21,8 +21,13 @@ func (p *pass) isUndecided() bool {
 // noteClashes sets the condition. After a failed apply it can only grow, since the other
 // app goes by it when it decides whether to delete.
 func (p *pass) noteClashes() {
+	if p.isUndecided() {
+		return
+	}
+	p.claimContested()
 	switch {
-	case p.isUndecided():
+	case p.lostClashes() != "":
+		record.Set(p.ks, v1alpha1.ClashCondition, metav1.ConditionTrue, v1alpha1.OtherValuesReason, p.describe(p.Result.Clashes))
 	case len(p.Result.Clashes) > 0:
 		record.Set(p.ks, v1alpha1.ClashCondition, metav1.ConditionTrue, clashReason, p.describe(p.Result.Clashes))
 	case p.applied:

@@ -70,6 +70,9 @@ func (p *pass) dismantle(ctx context.Context) outcome {
 		}
 	}
 
+	if p.memory.secrets == nil {
+		_ = p.loadVariables(ctx) // Only to hide them. They may have gone first.
+	}
 	delete(p.Inventory, p.selfID())
 	p.open(ctx)
 	p.Disown()
@@ -77,7 +80,7 @@ func (p *pass) dismantle(ctx context.Context) outcome {
 		return failure(meta.PruneFailedReason, err)
 	}
 	if wakeAt := p.noteHindrance(); p.hindrance != nil {
-		return progress("Waiting to delete its objects: "+p.hindrance.Why, wakeAt)
+		return progress("Waiting to delete its objects: "+p.hindrance.hide(p.hindrance.Why), wakeAt)
 	}
 	if deadline := p.terminationDeadline(ctx); time.Now().Before(deadline) {
 		return progress(fmt.Sprintf("Waiting for %d objects to terminate", len(p.Inventory)), record.Earliest(deadline, time.Now().Add(pollInterval)))

@@ -37,6 +37,8 @@ type hindrance struct {
 	// brief is set if it ends in a moment.
 	brief  bool
 	wakeAt time.Time
+	// hide masks the secrets of other apps.
+	hide func(string) string
 }
 
 func awaitRender(doubt *handover.Doubt, deletions []prune.Deletion) *hindrance {
@@ -84,7 +86,7 @@ func (p *pass) noteHindrance() time.Time {
 	case h.held:
 		p.setPruneCondition(v1alpha1.PruneHeldCondition, h.Reason, p.explainHold(h), " Set "+h.Set(p.baseline.Revision)+".")
 	default:
-		p.setPruneCondition(v1alpha1.PrunePendingCondition, h.Reason, "The prune waits: "+h.Why+"."+h.details(), "")
+		p.setPruneCondition(v1alpha1.PrunePendingCondition, h.Reason, "The prune waits: "+h.hide(h.Why)+"."+h.details(), "")
 	}
 	return record.Earliest(h.wakeAt, p.memory.approvals.retryAt)
 }
@@ -109,7 +111,7 @@ func (p *pass) explainHold(h *hindrance) string {
 	if app.Source(p.ks).IsGit() {
 		remedy = "the trailer `" + v1alpha1.ApprovalTrailer + "` or " + remedy
 	}
-	text := fmt.Sprintf("%s%s, as %s. Approve with %s.%s", rollout.HeldPrefix, count, h.Why, remedy, h.details())
+	text := fmt.Sprintf("%s%s, as %s. Approve with %s.%s", rollout.HeldPrefix, count, h.hide(h.Why), remedy, h.details())
 	if trouble := p.memory.approvals.trouble; trouble != "" {
 		text += "\nThe commits' trailers cannot be read: " + record.Shorten(trouble, maxCause)
 	}
@@ -119,7 +121,7 @@ func (p *pass) explainHold(h *hindrance) string {
 func (h *hindrance) details() (text string) {
 	refs := prune.All(h.Deletions)
 	for _, ref := range refs[:min(len(refs), maxListed)] {
-		text += "\n" + record.Shorten(ref.String(), 300)
+		text += "\n" + record.Shorten(h.hide(ref.String()), 300)
 	}
 	if extra := len(refs) - maxListed; extra > 0 {
 		text += fmt.Sprintf("\nand %d more", extra)

@@ -114,7 +114,7 @@ func (p *pass) open(ctx context.Context) (ok bool) {
 // unreachable is the outcome for an app whose cluster is unknown. A dependency may
 // be about to make the cluster, and its kubeconfig.
 func (p *pass) unreachable(ctx context.Context, err error) outcome {
-	p.memory.variables, p.asked = nil, err.Error()
+	p.memory.variables, p.asked = nil, p.unrendered(err)
 	obstacle := p.dependencyObstacle(ctx)
 	p.claimNothing(err.Error(), false, obstacle != nil)
 	if obstacle != nil {

@@ -19,7 +19,6 @@ import (
 // prune deletes the stale objects that no other app renders, unless a person must approve
 // that first. What keeps it from finishing goes into the conditions.
 func (p *pass) prune(ctx context.Context) error {
-	m := p.memory
 	stale := p.Stale(ctx)
 	if len(stale) == 0 {
 		p.endPrune()
@@ -29,6 +28,15 @@ func (p *pass) prune(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	err = p.shed(ctx, census, stale)
+	if p.hindrance != nil {
+		p.hindrance.hide = census.Hide
+	}
+	return err
+}
+
+func (p *pass) shed(ctx context.Context, census *handover.Census, stale []cluster.Ref) error {
+	m := p.memory
 	moves, deletions := census.Divide(stale, p.outlasts)
 	m.approvals.keepOnly(deletions)
 
@@ -87,9 +95,11 @@ func (p *pass) passGuard(ctx context.Context, census *handover.Census, deletions
 	if _, _, isPreview := environment.Of(p.ks); isPreview || p.ks.DeletionTimestamp != nil || len(deletions) == 0 {
 		return deletions
 	}
-	loss := prune.Loss{Had: p.baseline.Objects, Empty: len(p.memory.standing.Set.Refs()) == 0, Rendered: census.Rendered()}
+	loss := prune.Loss{Empty: len(p.memory.standing.Set.Refs()) == 0, Rendered: census.Rendered()}
 	judge := func() *prune.Hold {
 		loss.Deletions = p.memory.approvals.lacking(deletions)
+		// What is approved must not make the rest look small.
+		loss.Had = p.baseline.Objects - len(deletions) + len(loss.Deletions)
 		return p.reconciler.PruneGuard.Judge(loss)
 	}
 	if judge() == nil {
@@ -113,16 +123,18 @@ func (p *pass) putInOrder(ctx context.Context, census *handover.Census, deletion
 	if name := census.Dependant(p.baseline); name != "" && !p.overcome(ctx, awaitDeletions(name+" depends on it, and has objects to delete first", deletions)) {
 		return nil
 	}
-	var occupant string
-	var occupied, free []prune.Deletion
+	var why string
+	var waiting, free []prune.Deletion
 	for _, d := range deletions {
 		if name := census.Occupant(d); name != "" {
-			occupant, occupied = name, append(occupied, d)
+			why, waiting = "objects of "+name+" would go too, and it has yet to delete them", append(waiting, d)
+		} else if name := census.Successor(d, p.outlasts); name != "" {
+			why, waiting = name+" has yet to take over the objects of "+d.Name, append(waiting, d)
 		} else {
 			free = append(free, d)
 		}
 	}
-	if occupant != "" && !p.overcome(ctx, awaitDeletions("objects of "+occupant+" would go too, and it has yet to delete them", occupied)) {
+	if why != "" && !p.overcome(ctx, awaitDeletions(why, waiting)) {
 		return free
 	}
 	return deletions
@@ -135,6 +147,11 @@ func (p *pass) delete(ctx context.Context, census *handover.Census, deletions []
 		census.Bequeath(d.Ref)
 	}
 	lingering, err := p.Delete(ctx, refs, p.ks.GetTimeout())
+	for _, change := range p.Result.Changes {
+		if p.memory.approvals.ids.Has(change.Ref.ID()) {
+			p.baseline.Objects-- // The next pass no longer sees it, to leave it out.
+		}
+	}
 	if lingering != nil && p.hindrance == nil {
 		left := slices.DeleteFunc(deletions, func(d prune.Deletion) bool { _, listed := p.Inventory[d.ID()]; return !listed })
 		p.hindrance = awaitDeletions(lingering.Ref.String()+" is terminating", left)

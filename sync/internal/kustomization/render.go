@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
@@ -24,7 +25,7 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 
 	m := p.memory
 	if err := p.loadVariables(ctx); err != nil {
-		p.asked = err.Error()
+		p.asked = p.unrendered(err)
 		return nil, err
 	}
 
@@ -59,6 +60,16 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 	}
 	p.asked = m.set.Digest
 	return m.set, nil
+}
+
+// unrendered stands for a render that could not begin. It changes with the app's folder,
+// into which an object may have moved.
+func (p *pass) unrendered(err error) string {
+	var folder string
+	if p.snapshot.Files != nil {
+		folder, _ = p.snapshot.Files.Hash(path.Join(".", path.Clean("/"+p.ks.Spec.Path))) // It may be missing too.
+	}
+	return err.Error() + " " + folder
 }
 
 // newWarnings leaves out those of the last render. After a restart, those of a render

@@ -83,3 +83,12 @@ func TestApproves(t *testing.T) {
 		assert.Equal(t, want, Approves(message), "%q", message)
 	}
 }
+
+func TestADefinitionContainsItsKindHoweverThePluralIsMade(t *testing.T) {
+	for kind, plural := range map[string]string{"Gateway": "gateways", "OpenSearch": "opensearches", "Policy": "policies", "Redis": "redis"} {
+		definition := ref(definitionKind.Group, definitionKind.Kind, "", plural+".example.com")
+		assert.True(t, Contains(definition, ref("example.com", kind, "", "a")), kind)
+		assert.False(t, Contains(definition, ref("example.org", kind, "", "a")), kind)
+		assert.False(t, Contains(definition, ref("example.com", kind+"Class", "", "a")), kind)
+	}
+}

@@ -3,8 +3,8 @@ package prune
 import (
 	"regexp"
 	"slices"
+	"strings"
 
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
@@ -36,9 +36,10 @@ func Contains(container, ref cluster.Ref) bool {
 	case namespaceKind:
 		return ref.Namespace == container.Name
 	case definitionKind:
-		// A plural that cannot be guessed is taken for another kind's.
-		resource, _ := apimeta.UnsafeGuessKindToResource(ref.GVK)
-		return resource.GroupResource().String() == container.Name
+		// A plural that follows no rule is taken for another kind's.
+		plural, group, _ := strings.Cut(container.Name, ".")
+		kind := strings.ToLower(ref.GVK.Kind)
+		return group == ref.GVK.Group && slices.Contains([]string{kind, kind + "s", kind + "es", strings.TrimSuffix(kind, "y") + "ies"}, plural)
 	default:
 		return false
 	}

@@ -4,6 +4,7 @@ package redact
 import (
 	"encoding/base64"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -45,6 +46,18 @@ func (v *Values) addSpellings(value string) {
 	for _, spelling := range spellings {
 		v.spellings = append(v.spellings, foldCase(spelling))
 	}
+}
+
+// Copy returns values that later additions leave alone. That is last, if it has the same.
+func (v *Values) Copy(last *Values) *Values {
+	if v == nil || len(v.spellings) == 0 {
+		return nil
+	}
+	sorted := slices.Sorted(slices.Values(v.spellings))
+	if last != nil && slices.Equal(last.spellings, sorted) {
+		return last
+	}
+	return &Values{sorted}
 }
 
 // foldCase touches ASCII only, so that every byte keeps its place.

@@ -141,6 +141,8 @@ func progressInStatus(ks *kustomizev1.Kustomization) (rollout.Progress, bool) {
 		progress.Stage, progress.Cause, progress.Fingerprint = rollout.Failed, held.Message, progress.Revision
 	case app.IsPruning(ks):
 		progress.AwaitsOthers, progress.Fingerprint = true, progress.Revision
+	case app.Shortfall(ks) != nil:
+		progress.Stage, progress.Cause = rollout.Failed, app.Shortfall(ks).Message
 	case healthy.Status != metav1.ConditionUnknown:
 		progress.Stage = rollout.Healthy
 	}
