@@ -6,6 +6,7 @@ RACE ?= true
 NODE ?= simulated
 IMAGE ?= localhost/lockstep:latest
 FUZZTIME ?= 20s
+ROUNDS ?= 3
 ARCH ?= $(shell go env GOARCH)
 
 # Only the race detector needs cgo. Without it, all else shares one build cache.
@@ -13,7 +14,7 @@ export CGO_ENABLED := 0
 RACE_ENV = CGO_ENABLED=$(if $(filter true,$(RACE)),1,0)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo sandbox demo-programs build image tools test fuzz e2e differential check-openapi lint generate check-generated
+.PHONY: help demo sandbox demo-programs build image tools test fuzz bench e2e differential check-openapi lint generate check-generated
 # Each target keeps the cores busy by itself, and check-generated writes sources.
 .NOTPARALLEL:
 
@@ -57,6 +58,9 @@ fuzz: ## Run each fuzz target for a while (options: FUZZTIME, PKGS, RUN)
 			go test -run='^$$' -fuzz="^$$target$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=100x "$$dir"; \
 		done; \
 	done
+
+bench: tools build ## Measure what a commit costs; needs Linux (options: FLUX=folder, RUN, ROUNDS, CHART=file, PROFILES=folder)
+	go run ./test/bench -lockstep "$(CURDIR)/bin/lockstep" -flux "$(abspath $(FLUX))" -run '$(value RUN)' -rounds $(ROUNDS) -chart "$(CHART)" -profiles "$(PROFILES)"
 
 e2e: override IMAGE = localhost/lockstep:latest
 e2e: image ## Run the tests with real pods; needs Linux, and root or E2E_CONTEXT (option: RUN)

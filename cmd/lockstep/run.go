@@ -153,6 +153,7 @@ func (f *runFlags) managerOptions() (manager.Options, error) {
 		Cache:                         cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
 		Metrics:                       metrics.Options{BindAddress: cmp.Or(f.metricsAddr, "0")},
 		HealthProbeBindAddress:        f.healthAddr,
+		PprofBindAddress:              f.pprofAddr,
 		LeaderElection:                f.leaderElection,
 		LeaderElectionID:              f.lease(),
 		LeaderElectionNamespace:       f.namespace,

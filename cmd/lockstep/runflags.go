@@ -30,6 +30,7 @@ type runFlags struct {
 	leaderElection bool
 	metricsAddr    string
 	healthAddr     string
+	pprofAddr      string
 	selector       string
 	serveArtifacts bool
 }
@@ -58,6 +59,7 @@ func (f *runFlags) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.leaderElection, "enable-leader-election", false, "let one replica work at a time (default: true in a pod)")
 	flags.StringVar(&f.metricsAddr, "metrics-addr", "", "address of /metrics, or 0 for none (default: port 8080 in a pod, else none)")
 	flags.StringVar(&f.healthAddr, "health-addr", "", "address of /healthz and /readyz, or 0 for none (default: port 9440 in a pod, else none)")
+	flags.StringVar(&f.pprofAddr, "pprof-addr", "", "address of Go's profiler, which asks for no credentials (default: none)")
 	flags.StringVar(&f.sync.WebhookAddress, "receiverAddr", "", "address for Receivers' webhooks, or 0 for none (default: port 9292 in a pod, else none)")
 	flags.StringVar(&f.sync.EventAddress, "events-addr", "", "address for other controllers' events, or 0 for none, or the URL of Flux's notification-controller (default: port 9090 in a pod, else none)")
 	flags.BoolVar(&f.serveArtifacts, "serve-artifacts", false, "build and serve a tarball of each GitRepository, for Flux's other controllers")

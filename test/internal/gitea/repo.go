@@ -3,7 +3,9 @@ package gitea
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -84,10 +86,23 @@ func (r *Repo) Push(ctx context.Context, message string) (string, error) {
 // Git runs git in the work tree and returns its trimmed output. The remote is
 // "origin". The user's own Git configuration has no say.
 func (r *Repo) Git(ctx context.Context, args ...string) (string, error) {
+	return r.GitWithInput(ctx, nil, args...)
+}
+
+// MoveBranch puts [Branch] at a commit that the server has, behind Gitea's back. That
+// spares the half second that its hooks take.
+func (r *Repo) MoveBranch(commit string) error {
+	name := filepath.Join("data", "gitea-repositories", r.Server.User, r.Name+".git", "refs", "heads", Branch)
+	home := r.Server.home
+	return errors.Join(home.writeFile(name+".lock", []byte(commit+"\n")), os.Rename(home.Join(name+".lock"), home.Join(name)))
+}
+
+// GitWithInput is [Repo.Git] with a standard input.
+func (r *Repo) GitWithInput(ctx context.Context, input io.Reader, args ...string) (string, error) {
 	const name, email = "Developer", "developer@example.invalid"
 	credentials := base64.StdEncoding.EncodeToString([]byte(r.Server.User + ":" + r.Server.Token))
 	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir = r.Dir
+	cmd.Dir, cmd.Stdin = r.Dir, input
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"),
 		"GIT_CONFIG_GLOBAL=" + os.DevNull,

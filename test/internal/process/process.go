@@ -109,6 +109,9 @@ func (p *Process) AwaitReady(ctx context.Context, probe func(context.Context) er
 	}
 }
 
+// ID is the operating system's number for the process.
+func (p *Process) ID() int { return p.cmd.Process.Pid }
+
 // Exited reports whether the process has ended.
 func (p *Process) Exited() bool {
 	select {

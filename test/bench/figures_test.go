@@ -1,0 +1,36 @@
+package main
+
+import (
+	"encoding/xml"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestFiguresGiveMediansRangesAndRatios(t *testing.T) {
+	var measured figures
+	for _, value := range []float64{0.4, 0.1, 9, 0.2} {
+		measured.add(toGreen, seconds, "Lockstep", value)
+	}
+	measured.add(toGreen, seconds, "Flux", 15)
+	measured.add("Calls", count, "Lockstep", 0)
+	measured.add("Calls", count, "Flux", 300)
+	measured.add("Memory", mebibytes, "Lockstep", 120.4)
+
+	assert.Equal(t, `| | Lockstep | Flux | Flux, tuned | Flux ÷ Lockstep |
+|---|---|---|---|---|
+| Push to green status | 0.30 s (0.10–9.0) | 15.0 s |  | 50.0× |
+| Calls | 0 | 300 |  |  |
+
+| | Lockstep |
+|---|---|
+| Memory | 120 MiB |
+`, measured.markdown())
+
+	var chart struct {
+		Texts []string `xml:"text"`
+	}
+	require.NoError(t, xml.Unmarshal([]byte(measured.chart()), &chart))
+	assert.Equal(t, []string{toGreen, "Lockstep", "0.30 s", "Flux", "15.0 s"}, chart.Texts)
+}
