@@ -126,7 +126,7 @@ func (p *pass) findTrailer(ctx context.Context, after string) (trailer, error) {
 
 	// Later commits have come with it, and may have removed more.
 	if unknown != nil {
-		return trailer{}, nil //nolint:nilerr // Nothing is known to have been there.
+		return trailer{}, nil // Nothing is known to have been there.
 	}
 	shape, _, err := p.reconciler.Origins.Shape(ctx, &source, origin.Observed(&source))
 	var renders []*apply.Set

@@ -82,12 +82,15 @@ type Options struct {
 	Observe bool
 }
 
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
 // Register adds the controller to a manager.
 func Register(mgr manager.Manager, opts Options) error {
 	r := &reconciler{
 		Options: opts,
 		cache:   mgr.GetClient(),
 		api:     mgr.GetAPIReader(),
+		order:   newPrecedence(),
 		keeper:  record.NewKeeper(mgr.GetClient(), statusManager, opts.Shard, func() *kustomizev1.Kustomization { return &kustomizev1.Kustomization{} }),
 	}
 	r.claims = &handover.Registry{
@@ -116,8 +119,8 @@ func Register(mgr manager.Manager, opts Options) error {
 	if opts.Observe {
 		news = predicate.Or[client.Object](news, readinessChanged)
 	}
-	usersOfSource := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
-		return r.indexed(ctx, sourceIndex, snapshot.Git(client.ObjectKeyFromObject(obj)))
+	usersOfSource := onAnyEvent(func(ctx context.Context, key types.NamespacedName, q queue) {
+		r.order.wake(q, r.indexed(ctx, sourceIndex, snapshot.Git(key)))
 	})
 	anyApp := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 		r.claims.Notify()
@@ -141,7 +144,7 @@ func Register(mgr manager.Manager, opts Options) error {
 }
 
 // subscribe lets new snapshots and changes to live objects wake Kustomizations.
-func (r *reconciler) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+func (r *reconciler) subscribe(ctx context.Context, queue queue) error {
 	watch := func(c *cluster.Cluster) (*cluster.Watches, error) {
 		watches, err := cluster.NewWatches(c, r.Namespace)
 		if err == nil {
@@ -159,9 +162,9 @@ func (r *reconciler) subscribe(ctx context.Context, queue workqueue.TypedRateLim
 	r.targets = &targets{local: &target{Cluster: r.Cluster, watches: local}, leniency: r.KubeconfigLeniency, watch: watch, remote: map[cluster.Hash]*target{}}
 	r.claims.Start(func(key types.NamespacedName) { queue.AddAfter(reconcile.Request{NamespacedName: key}, gatherTime) })
 	r.Snapshots.Subscribe(func(key snapshot.Source) {
-		for _, request := range r.indexed(ctx, sourceIndex, key) {
-			queue.Add(request)
-		}
+		apps := r.indexed(ctx, sourceIndex, key)
+		r.order.arrange(apps, r.Snapshots.Changes(key))
+		r.order.wake(queue, apps)
 	})
 	return nil
 }
@@ -207,20 +210,30 @@ func index[Key fmt.Stringer](mgr manager.Manager, name string, keys func(*kustom
 }
 
 func (r *reconciler) wakeIndexed(index string) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
-		return r.indexed(ctx, index, client.ObjectKeyFromObject(obj))
+	return onAnyEvent(func(ctx context.Context, key types.NamespacedName, q queue) {
+		r.order.wake(q, r.indexed(ctx, index, key))
 	})
 }
 
-// indexed lists the Kustomizations that refer to an object.
-func (r *reconciler) indexed(ctx context.Context, index string, key fmt.Stringer) []reconcile.Request {
+func onAnyEvent(handle func(context.Context, types.NamespacedName, queue)) handler.EventHandler {
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) {
+			handle(ctx, client.ObjectKeyFromObject(e.Object), q)
+		},
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
+			handle(ctx, client.ObjectKeyFromObject(e.ObjectNew), q)
+		},
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) {
+			handle(ctx, client.ObjectKeyFromObject(e.Object), q)
+		},
+	}
+}
+
+// indexed lists the Kustomizations that refer to an object. They are the cache's own.
+func (r *reconciler) indexed(ctx context.Context, index string, key fmt.Stringer) []kustomizev1.Kustomization {
 	var list kustomizev1.KustomizationList
 	if err := r.cache.List(ctx, &list, client.MatchingFields{index: key.String()}, client.UnsafeDisableDeepCopy); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot list Kustomizations", "index", index, "key", key)
 	}
-	requests := make([]reconcile.Request, len(list.Items))
-	for i := range list.Items {
-		requests[i].NamespacedName = client.ObjectKeyFromObject(&list.Items[i])
-	}
-	return requests
+	return list.Items
 }

@@ -34,6 +34,7 @@ type reconciler struct {
 	keeper  *record.Keeper[*kustomizev1.Kustomization]
 	targets *targets
 	claims  *handover.Registry
+	order   *precedence
 	// referenceWatches are on the ConfigMaps and Secrets that apps read.
 	referenceWatches *cluster.Watches
 
@@ -110,6 +111,7 @@ func (r *reconciler) sync(ctx context.Context, d *draft) (time.Time, error) {
 		r.Board.Publish(p.ks, d.Version(), rollout.Progress{Revision: p.offered, Leaving: true})
 	} else if result.state != deferred {
 		r.Board.Publish(p.ks, d.Version(), progress)
+		r.order.passed(p.Owner, p.memory.renders.Inputs())
 	}
 	if p.Watches != nil {
 		p.Watches.Retain(p.Owner, p.Inventory.Scopes().Union(p.memory.checkedScopes()))
@@ -151,5 +153,6 @@ func (r *reconciler) forget(key types.NamespacedName) {
 	r.referenceWatches.Retain(key, nil)
 	r.Board.Withdraw(key)
 	r.claims.Withdraw(key)
+	r.order.forget(key)
 	r.memories.Forget(key)
 }

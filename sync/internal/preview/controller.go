@@ -7,6 +7,7 @@ package preview
 
 import (
 	"context"
+	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -36,6 +38,9 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
+
+// rightOfWay lets a push be applied before the pull requests are listed and planned anew.
+const rightOfWay = time.Second
 
 // Options configures the controller.
 type Options struct {
@@ -66,11 +71,17 @@ func Register(mgr manager.Manager, opts Options) error {
 	neighbours := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
 		return r.previewsIn(ctx, obj.GetNamespace())
 	})
+	called := handler.Funcs{
+		CreateFunc: neighbours.Create, DeleteFunc: neighbours.Delete,
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
+			r.wakeLater(ctx, q, e.ObjectNew.GetNamespace())
+		},
+	}
 	return builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.Preview{}, builder.WithPredicates(opts.Shard.News())).
 		Watches(&kustomizev1.Kustomization{}, handler.EnqueueRequestsFromMapFunc(previewOf)).
 		Watches(&notificationv1.Provider{}, neighbours).
-		Watches(&sourcev1.GitRepository{}, neighbours, builder.WithPredicates(predicates.ReconcileRequestedPredicate{})).
+		Watches(&sourcev1.GitRepository{}, called, builder.WithPredicates(predicates.ReconcileRequestedPredicate{})).
 		WatchesRawSource(source.Func(r.subscribe)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: opts.Concurrency}).
 		Complete(r.keeper.Timed("Preview", r))
@@ -78,19 +89,22 @@ func Register(mgr manager.Manager, opts Options) error {
 
 // subscribe lets a new commit, and an environment's progress, wake Previews.
 func (r *reconciler) subscribe(ctx context.Context, q queue) error {
-	wake := func(requests []reconcile.Request) {
-		for _, request := range requests {
-			q.Add(request)
-		}
-	}
-	r.Snapshots.Subscribe(func(source snapshot.Source) { wake(r.previewsIn(ctx, source.Namespace)) })
+	r.Snapshots.Subscribe(func(source snapshot.Source) { r.wakeLater(ctx, q, source.Namespace) })
 	r.Board.Subscribe(func(app types.NamespacedName) {
 		var ks kustomizev1.Kustomization
 		if r.Links.Cache.Get(ctx, app, &ks, client.UnsafeDisableDeepCopy) == nil {
-			wake(previewOf(ctx, &ks))
+			for _, request := range previewOf(ctx, &ks) {
+				q.Add(request)
+			}
 		}
 	})
 	return nil
+}
+
+func (r *reconciler) wakeLater(ctx context.Context, q queue, namespace string) {
+	for _, request := range r.previewsIn(ctx, namespace) {
+		q.AddAfter(request, rightOfWay)
+	}
 }
 
 func previewOf(_ context.Context, obj client.Object) []reconcile.Request {

@@ -12,8 +12,12 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/files"
 )
 
-// keptRevisions bounds what Precedes knows.
-const keptRevisions = 256
+const (
+	// keptRevisions bounds what Precedes knows.
+	keptRevisions = 256
+	// maxChanges bounds what Changes tells.
+	maxChanges = 200
+)
 
 // Source names a source of any of Flux's kinds.
 type Source struct {
@@ -60,12 +64,17 @@ type Registry struct {
 	entries map[Source]Entry
 	// revisions are the latest of each source, oldest first.
 	revisions   map[Source][]string
+	changes     map[Source][]string
 	subscribers []func(Source)
 }
 
 // Publish makes s the source's current snapshot.
 func (r *Registry) Publish(source Source, uid types.UID, s Snapshot) {
-	r.update(source, uid, func(e *Entry) { e.Snapshot, e.Trouble = s, "" })
+	var changes []string
+	if last := r.Entry(source).Files; last != nil && s.Files != nil {
+		changes = s.Files.ChangesSince(last, maxChanges)
+	}
+	r.update(source, uid, func(e *Entry) { e.Snapshot, e.Trouble, r.changes[source] = s, "", changes })
 }
 
 // Fail notes a source's trouble. Its snapshot stays.
@@ -81,10 +90,10 @@ func (r *Registry) update(source Source, uid types.UID, edit func(*Entry)) {
 	if last.UID != uid {
 		next = Entry{UID: uid}
 	}
-	edit(&next)
 	if r.entries == nil {
-		r.entries, r.revisions = map[Source]Entry{}, map[Source][]string{}
+		r.entries, r.revisions, r.changes = map[Source]Entry{}, map[Source][]string{}, map[Source][]string{}
 	}
+	edit(&next)
 	if earlier := r.revisions[source]; next.Revision != last.Revision {
 		r.revisions[source] = append(earlier[max(0, len(earlier)-keptRevisions):], next.Revision)
 	}
@@ -105,6 +114,7 @@ func (r *Registry) Withdraw(source Source) {
 	defer r.mu.Unlock()
 	delete(r.entries, source)
 	delete(r.revisions, source)
+	delete(r.changes, source)
 }
 
 // Precedes reports whether a source is known to have had one revision before another.
@@ -118,6 +128,14 @@ func (r *Registry) Precedes(source Source, earlier, later string) bool {
 		}
 	}
 	return false
+}
+
+// Changes lists the paths at which the last snapshot that was published differs from the
+// one before. It is nil if they are many, or unknown.
+func (r *Registry) Changes(source Source) []string {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.changes[source]
 }
 
 // Entry is zero for a source of which nothing is known yet.
