@@ -154,14 +154,14 @@ func TestReferencesFollowIntoANamespace(t *testing.T) {
 		"kind: Node\napiVersion: v1\nspec: {configSource: {configMap: {name: a}}}",
 		"kind: Pod\napiVersion: v1\nspec: {serviceAccountName: {name: a}}",
 	} {
-		text := referrer + "\nmetadata: {name: referrer}\n"
+		text := []byte(referrer + "\nmetadata: {name: referrer}\n")
 		for i := range batchSize {
-			text += fmt.Sprintf("---\n{apiVersion: v1, kind: Secret, metadata: {name: s%d}}\n", i)
+			text = fmt.Appendf(text, "---\n{apiVersion: v1, kind: Secret, metadata: {name: s%d}}\n", i)
 		}
 		for _, kind := range []string{"ServiceAccount", "Service", "ConfigMap"} {
-			text += "---\n{apiVersion: v1, kind: " + kind + ", metadata: {name: a}}\n"
+			text = fmt.Appendf(text, "---\n{apiVersion: v1, kind: %s, metadata: {name: a}}\n", kind)
 		}
-		files := fstest.MapFS{"app/a.yaml": {Data: []byte(text)}}
+		files := fstest.MapFS{"app/a.yaml": {Data: text}}
 		assert.NotNil(t, comparePlain(t, files, "app", "", nil, referrer))
 		assert.Nil(t, comparePlain(t, files, "app", "target", nil, referrer))
 	}

@@ -49,7 +49,7 @@ func FuzzParse(f *testing.F) {
 		} else {
 			var line int
 			_, scanErr := fmt.Sscanf(err.Error(), "f:%d: ", &line)
-			require.NoError(t, scanErr, err)
+			require.NoError(t, scanErr, "beside %v", err)
 			// The parser also counts Unicode's line separators.
 			require.LessOrEqual(t, line, 1+len(regexp.MustCompile("[\n\u0085\u2028\u2029]").FindAll(Text([]byte(text)), -1)), err)
 		}

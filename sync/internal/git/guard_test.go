@@ -2,6 +2,7 @@ package git
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -26,11 +27,11 @@ func newModule(t *testing.T, files gittest.Files, commands ...string) module {
 }
 
 func (m module) listedAt(paths ...string) gittest.Files {
-	var list string
+	var list strings.Builder
 	for _, path := range paths {
-		list += fmt.Sprintf("[submodule %q]\npath = %s\nurl = %s\n", path, path, m.forge.URL)
+		fmt.Fprintf(&list, "[submodule %q]\npath = %s\nurl = %s\n", path, path, m.forge.URL)
 	}
-	return gittest.Files{".gitmodules": list}
+	return gittest.Files{".gitmodules": list.String()}
 }
 
 func (m module) link(path, branch string) string {

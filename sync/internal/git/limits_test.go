@@ -2,7 +2,9 @@ package git
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -68,10 +70,7 @@ func TestAnEndlessDownloadIsCutOff(t *testing.T) {
 
 func TestASmallDeltaCannotMakeAGiantFile(t *testing.T) {
 	t.Parallel()
-	var content string
-	for _, more := range apps(100) {
-		content += more
-	}
+	content := strings.Join(slices.Collect(maps.Values(apps(100))), "")
 	repo, _, c := served(t, gittest.Files{"a": content})
 	c.limit(Limits{BlobSize: 100 << 10})
 	c.poll()

@@ -77,7 +77,8 @@ func (s *scene) checkIdentities() {
 		if !h.kept(i, was.since) {
 			delete(s.known, i)
 		} else if assert.NotNil(s.t, live[i], "%s is gone", i) {
-			assert.Equal(s.t, was, identity{live[i].GetUID(), remoteID(live[i]), was.since}, "%s was made again", i)
+			now := identity{live[i].GetUID(), remoteID(live[i]), was.since}
+			assert.Equal(s.t, was, now, "%s was made again", i)
 		}
 	}
 	if newest := h.newest(); newest.broken == "" {

@@ -197,7 +197,8 @@ func (s *scene) finish() {
 	logs := map[string]string{}
 	for n, r := range s.replicas {
 		log, _ := os.ReadFile(r.logPath()) // One that never ran has none.
-		assert.False(s.t, strings.Contains(string(log), "DATA RACE"), "lockstep reported a data race")
+		_, race, _ := strings.Cut(string(log), "DATA RACE")
+		assert.Empty(s.t, race, "lockstep reported a data race")
 		logs[fmt.Sprint("replica ", n)] = rig.WithoutRoutine(string(log))
 	}
 	if !s.t.Failed() {

@@ -2,6 +2,7 @@ package kustomization_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -133,11 +134,11 @@ func TestTheGuardCountsChildrenAndRemembersTheOldSize(t *testing.T) {
 
 func TestReplacedGeneratorOutputsDoNotCount(t *testing.T) {
 	generators := func(value string) rig.Files {
-		text := "configMapGenerator:\n"
+		var text strings.Builder
 		for i := range 12 {
-			text += fmt.Sprintf("- {name: g%d, literals: [value=%s]}\n", i, value)
+			fmt.Fprintf(&text, "- {name: g%d, literals: [value=%s]}\n", i, value)
 		}
-		return rig.Files{"a/kustomization.yaml": text}
+		return rig.Files{"a/kustomization.yaml": "configMapGenerator:\n" + text.String()}
 	}
 	f := start(t, generators("one"))
 	a := f.app("a")
