@@ -21,7 +21,7 @@ func malformed(example string) error {
 // locate parses an address. The result has no segments if it is malformed.
 func locate(address string) location {
 	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" {
+	if err != nil {
 		return location{}
 	}
 	switch u.Scheme {
@@ -32,7 +32,7 @@ func locate(address string) location {
 		return location{}
 	}
 	segments := strings.Split(strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git"), "/")
-	if slices.ContainsFunc(segments, func(segment string) bool { return segment == "" || segment == "." || segment == ".." }) {
+	if u.Hostname() == "" || slices.ContainsFunc(segments, func(segment string) bool { return segment == "" || segment == "." || segment == ".." }) {
 		return location{}
 	}
 	return location{u.Scheme, strings.ToLower(u.Host), segments}
