@@ -34,6 +34,17 @@ func (c *Census) IsAwaited() bool {
 	return slices.ContainsFunc(c.members, func(m *member) bool { return m != c.self && (m.leaving || m.Shedding) && c.needs(c.self, m) })
 }
 
+// IsInTheWay reports whether another app's deletions wait for a child that would go. To
+// keep that child for a dependant's sake could leave each waiting for the other.
+func (c *Census) IsInTheWay(deletion prune.Deletion) bool {
+	child := c.child(c.self, deletion.Ref)
+	return child != nil && slices.ContainsFunc(c.members, func(going *member) bool {
+		return going.leaving && (going == child || c.descends(going, child)) && slices.ContainsFunc(c.members, func(m *member) bool {
+			return m != c.self && (m.Shedding || m.leaving) && c.needs(going, m)
+		})
+	})
+}
+
 // Occupant names an app whose objects would go with a deletion, while it is not yet known
 // that they may. It is empty if there is none.
 func (c *Census) Occupant(deletion prune.Deletion) string {

@@ -121,7 +121,7 @@ func (p *pass) putInOrder(ctx context.Context, census *handover.Census, deletion
 		return nil
 	}
 	if name := census.Dependant(p.baseline); name != "" && !p.overcome(ctx, awaitDeletions(name+" depends on it, and has objects to delete first", deletions)) {
-		return nil
+		deletions = slices.DeleteFunc(slices.Clone(deletions), func(d prune.Deletion) bool { return !census.IsInTheWay(d) })
 	}
 	var why string
 	var waiting, free []prune.Deletion

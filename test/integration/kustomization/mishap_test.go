@@ -120,3 +120,18 @@ func TestAChildOfAnotherSourceWorksOnWhileItsDeletionIsHeld(t *testing.T) {
 	other.Poll()
 	f.awaitValue(secret, "two")
 }
+
+// The child must go before middle prunes, and middle must prune before the child's parent does.
+func TestAParentDeletesAChildThatItsDependantWaitsFor(t *testing.T) {
+	f := prepare(t)
+	f.begin(rig.Files{
+		"root/middle.yaml": f.nested("middle", "dependsOn: [{name: root}]"), "root/child.yaml": f.nested("child", "dependsOn: [{name: middle}]"),
+		"root/goes.yaml": sample.ConfigMap("root", "x"), "child/c.yaml": sample.ConfigMap("child", "x"),
+		"middle/goes.yaml": sample.ConfigMap("middle", "x"), "middle/stays.yaml": sample.ConfigMap("stays", "x"),
+	})
+	root := f.app("root")
+	f.awaitApplied(root, f.named("child"))
+	f.push(nil, "root/child.yaml", "root/goes.yaml", "child", "middle/goes.yaml")
+	f.awaitPruned(root)
+	assert.Equal(t, 1, f.count())
+}
