@@ -129,7 +129,8 @@ func (p *pass) deploy(ctx context.Context) (outcome, bool) {
 	obstacle := p.dependencyObstacle(ctx)
 	set, err := p.render(ctx, p.snapshot)
 	if err != nil {
-		p.claimNothing(err.Error(), p.filesAtFault, obstacle != nil)
+		// A dependency can mend a render only through what the app refers to.
+		p.claimNothing(err.Error(), p.filesAtFault, obstacle != nil && len(references(p.ks)) > 0)
 	} else {
 		p.claim(set, obstacle != nil)
 	}

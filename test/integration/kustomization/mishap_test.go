@@ -135,3 +135,12 @@ func TestAParentDeletesAChildThatItsDependantWaitsFor(t *testing.T) {
 	f.awaitPruned(root)
 	assert.Equal(t, 1, f.count())
 }
+
+func TestABrokenSiblingHoldsAtOnceThoughItAlsoWaitsForADependency(t *testing.T) {
+	f := start(t, rig.Files{"a/stays.yaml": sample.ConfigMap("stays", "x"), "a/goes.yaml": sample.ConfigMap("goes", "x"), "b/README": "x"})
+	a, b := f.app("a"), f.app("b", dependsOn("missing"))
+	f.awaitApplied(a)
+	f.awaitFailure(b, meta.DependencyNotReadyReason)
+	f.push(rig.Files{"b/typo.yaml": garbled}, "a/goes.yaml")
+	f.awaitHeld(a, "SiblingBroken")
+}
