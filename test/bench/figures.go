@@ -48,7 +48,7 @@ func (s series) median() float64 {
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
-// describe gives the median and, if there is one, the range.
+// describe gives the median and, if there is one, the range. It marks a single value.
 func (s series) describe(u unit) string {
 	if len(s) == 0 {
 		return ""
@@ -56,6 +56,8 @@ func (s series) describe(u unit) string {
 	text := round(s.median(), u) + string(u)
 	if low, high := round(slices.Min(s), u), round(slices.Max(s), u); low != high {
 		text += fmt.Sprintf(" (%s–%s)", low, high)
+	} else if len(s) == 1 {
+		text += "¹"
 	}
 	return text
 }
@@ -101,7 +103,7 @@ func (fs figures) markdown() string {
 		text = "| | Lockstep | Flux | Flux, tuned | Flux ÷ Lockstep |\n|---|---|---|---|---|\n" + compared.String() + "\n"
 	}
 	if alone.Len() > 0 {
-		text += "| | Lockstep |\n|---|---|\n" + alone.String()
+		text += "| | Lockstep |\n|---|---|\n" + alone.String() + "\n"
 	}
-	return text
+	return text + "¹ Measured once.\n"
 }

@@ -20,12 +20,14 @@ func TestFiguresGiveMediansRangesAndRatios(t *testing.T) {
 
 	assert.Equal(t, `| | Lockstep | Flux | Flux, tuned | Flux ÷ Lockstep |
 |---|---|---|---|---|
-| Push to green status | 0.30 s (0.10–9.0) | 15.0 s |  | 50.0× |
-| Calls | 0 | 300 |  |  |
+| Push to green status | 0.30 s (0.10–9.0) | 15.0 s¹ |  | 50.0× |
+| Calls | 0¹ | 300¹ |  |  |
 
 | | Lockstep |
 |---|---|
-| Memory | 120 MiB |
+| Memory | 120 MiB¹ |
+
+¹ Measured once.
 `, measured.markdown())
 
 	var chart struct {

@@ -30,10 +30,10 @@ type bench struct {
 	// profiles is the folder for Lockstep's profiles, or empty.
 	profiles string
 
-	box     tools.Box
-	forge   *gitea.Server
-	arenas  int
-	figures figures
+	box           tools.Box
+	forge         *gitea.Server
+	arenas, round int
+	figures       figures
 }
 
 func main() {
@@ -79,18 +79,24 @@ func (b *bench) run(pattern string) (err error) {
 	defer func() { err = errors.Join(err, b.forge.Stop()) }()
 
 	for _, s := range scenarios {
-		for _, c := range contenders {
-			name := s.name + "/" + c.name
-			if !chosen.MatchString(name) || c.isFlux && (b.flux == "" || !s.besideFlux) {
-				continue
-			}
-			fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), name)
-			if failure := s.play(ctx, b, c); failure != nil {
-				err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
-			}
-			if ctx.Err() != nil {
-				return errors.Join(err, ctx.Err())
-			}
+		for b.round = 0; b.round == 0 || s.inRounds && b.round < b.rounds; b.round++ {
+			err = errors.Join(err, b.play(ctx, s, chosen))
+		}
+	}
+	return errors.Join(err, ctx.Err())
+}
+
+// play lets another contender begin each round, so that none always has the freshest Gitea.
+func (b *bench) play(ctx context.Context, s scenario, chosen *regexp.Regexp) (err error) {
+	for i := range contenders {
+		c := contenders[(i+b.round)%len(contenders)]
+		name := s.name + "/" + c.name
+		if ctx.Err() != nil || !chosen.MatchString(name) || c.isFlux && (b.flux == "" || !s.besideFlux) {
+			continue
+		}
+		fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), name)
+		if failure := s.play(ctx, b, c); failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
 		}
 	}
 	return err

@@ -36,8 +36,8 @@ const (
 type reading struct {
 	audit           controlplane.Mark
 	calls, gitBytes int64
-	// cpu and peak, in seconds and MiB, are sums over the contender's processes.
-	cpu, peak float64
+	// These, in seconds and MiB, are sums over the contender's processes.
+	cpu, peak, anonymous float64
 }
 
 func (a *arena) read() (r reading, err error) {
@@ -55,6 +55,7 @@ func (a *arena) read() (r reading, err error) {
 		const ticksPerSecond = 100
 		r.cpu += stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond
 		r.peak += float64(status.VmHWM) / mebibyte
+		r.anonymous += float64(status.RssAnon) / mebibyte
 	}
 	r.audit, err = a.cluster.Audit.Mark()
 	return r, err
@@ -74,7 +75,11 @@ func (a *arena) calm(ctx context.Context) (last reading, err error) {
 		busy := stat.CPUTotal.User + stat.CPUTotal.System
 		silent, idle := now.audit == last.audit && now.calls == last.calls, busy-lastBusy < calmLoad*calmTime.Seconds()
 		last, lastBusy = now, busy
-		return silent && (idle || time.Now().After(giveUp)), errors.Join(readErr, statErr)
+		if silent && !idle && time.Now().After(giveUp) {
+			fmt.Fprintln(os.Stderr, "The machine does not come to rest, so the next figure is in doubt.")
+			idle = true
+		}
+		return silent && idle, errors.Join(readErr, statErr)
 	})
 	return last, err
 }

@@ -70,11 +70,18 @@ func (a *arena) commit(ctx context.Context, app string) (trial, error) {
 	return trial{times[0], times[1], times[2], spent}, nil
 }
 
-// commits changes one app after another, far apart in the order of their names.
-func (a *arena) commits(ctx context.Context, count int, note func(trial)) error {
-	const stride = 37
+// spread names some apps, evenly over the order of their names, which may be that of their turns.
+func (a *arena) spread(count int) (apps []string) {
 	for i := range count {
-		result, err := a.commit(ctx, appName((a.arenas*count+i)*stride%a.apps))
+		apps = append(apps, appName((2*i+1)*a.apps/(2*count)))
+	}
+	return apps
+}
+
+// commits changes one app after another.
+func (a *arena) commits(ctx context.Context, apps []string, note func(trial)) error {
+	for _, app := range apps {
+		result, err := a.commit(ctx, app)
 		if err != nil {
 			return err
 		}
@@ -88,6 +95,8 @@ func (a *arena) note(name string, u unit, value float64) { a.figures.add(name, u
 
 func (a *arena) notePeak(name string) error {
 	now, err := a.read()
-	a.note(name, mebibytes, now.peak)
+	if err == nil {
+		a.note(name, mebibytes, now.peak)
+	}
 	return err
 }

@@ -20,8 +20,12 @@ import (
 //
 // Whatever casts doubt on that, any fault included, leaves the whole build to kustomize.
 
-// sharedPlainWeight bounds, in nodes, what a plain build holds in a shared process.
-const sharedPlainWeight = 500_000
+// sharedPlainWeight bounds, in nodes, what a plain build holds in a shared process. Its
+// files' bytes count too, as comments have no nodes.
+const (
+	sharedPlainWeight = 500_000
+	bytesPerWeight    = 64
+)
 
 // Memory lets a plain build skip the files that the last one has rendered.
 type Memory struct {
@@ -163,7 +167,7 @@ func (p *plainBuild) parse(u *use) *piece {
 	if err != nil || slices.ContainsFunc(objects, isSpecial) {
 		return nil
 	}
-	parsed := &piece{declared: len(objects), weight: file.Weight, refers: slices.ContainsFunc(objects, mayRefer)}
+	parsed := &piece{declared: len(objects), weight: max(file.Weight, len(raw)/bytesPerWeight), refers: slices.ContainsFunc(objects, mayRefer)}
 	p.unrendered = append(p.unrendered, chunksOf(file, u.namespace, parsed)...)
 	return parsed
 }

@@ -186,3 +186,11 @@ func TestAPlainBuildEqualsKustomizeInEachFolder(t *testing.T) {
 	t.Logf("%d folders, with and without a namespace; %d of those builds are plain", folders, plain)
 	assert.Positive(t, plain)
 }
+
+func TestCommentsCountTowardsWhatAPlainBuildHolds(t *testing.T) {
+	files, comment := fstest.MapFS{}, &fstest.MapFile{Data: []byte("#" + strings.Repeat("x", sharedBytes-1))}
+	for i := range 40 {
+		files[fmt.Sprint("app/", i, ".yaml")] = comment
+	}
+	assert.Nil(t, comparePlain(t, files, "app", "", nil, "comments"))
+}

@@ -9,12 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"text/template"
 
-	"github.com/lockstep-gitops/lockstep/test/internal/process"
 	"github.com/lockstep-gitops/lockstep/test/internal/tools"
 )
 
@@ -68,10 +66,10 @@ func (t Toolkit) Build(ctx context.Context, box tools.Box) (string, error) {
 				return err
 			}
 		}
-		if err := run(ctx, box, dir, tools.Maven, "--batch-mode", "--quiet", "--strict-checksums", "dependency:copy-dependencies", "-DoutputDirectory=lib"); err != nil {
+		if err := box.RunJava(ctx, dir, tools.Maven, "--batch-mode", "--quiet", "--strict-checksums", "dependency:copy-dependencies", "-DoutputDirectory=lib"); err != nil {
 			return err
 		}
-		return run(ctx, box, dir, tools.Javac, "--release", "17", "-proc:none", "-cp", "lib/*", "Main.java")
+		return box.RunJava(ctx, dir, tools.Javac, "--release", "17", "-proc:none", "-cp", "lib/*", "Main.java")
 	})
 }
 
@@ -87,20 +85,4 @@ func (t Toolkit) render() (map[string][]byte, error) {
 		files[source.Name()] = content.Bytes()
 	}
 	return files, err
-}
-
-func run(ctx context.Context, box tools.Box, dir string, tool tools.Tool, args ...string) error {
-	program, programErr := box.Path(ctx, tool)
-	_, javaErr := box.Path(ctx, tools.Java)
-	if err := errors.Join(programErr, javaErr); err != nil {
-		return err
-	}
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir = dir
-	// Maven looks for java on PATH, and the box may have the only one.
-	cmd.Env = append(os.Environ(), "PATH="+os.Getenv("PATH")+string(filepath.ListSeparator)+box.Bin())
-	if report, err := process.Output(cmd); err != nil {
-		return fmt.Errorf("%w%s", err, report) // Maven's errors go to standard output.
-	}
-	return nil
 }

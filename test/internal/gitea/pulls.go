@@ -2,7 +2,6 @@ package gitea
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,12 +11,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 	"k8s.io/apimachinery/pkg/util/wait"
-
-	"github.com/lockstep-gitops/lockstep/test/internal/process"
 )
-
-// Account is a user of Gitea. The zero value stands for the administrator.
-type Account struct{ User, Token string }
 
 // Pull describes a pull request into [Branch].
 type Pull struct {
@@ -35,32 +29,6 @@ type Comment struct {
 	Author, Body string
 }
 
-// CreateUser makes a user with no rights to any repository. Its token has the
-// given scopes, such as write:issue, or else all.
-func (s *Server) CreateUser(ctx context.Context, name string, scopes ...string) (Account, error) {
-	api, err := s.API(ctx)
-	if err != nil {
-		return Account{}, err
-	}
-	_, _, err = api.AdminCreateUser(sdk.CreateUserOption{Username: name, Email: name + "@example.invalid", Password: rand.Text(), MustChangePassword: new(false)})
-	if err != nil {
-		return Account{}, fmt.Errorf("creating user %s: %w", name, err)
-	}
-	if len(scopes) == 0 {
-		scopes = []string{"all"}
-	}
-	token, err := process.Output(s.command(ctx, "admin", "user", "generate-access-token", "--raw", "--username", name, "--scopes", strings.Join(scopes, ",")))
-	return Account{name, strings.TrimSpace(token)}, err
-}
-
-// APIAs is [Server.API] for any account.
-func (s *Server) APIAs(ctx context.Context, account Account) (*sdk.Client, error) {
-	if account == (Account{}) {
-		return s.API(ctx)
-	}
-	return sdk.NewClient(s.URL, sdk.SetToken(account.Token), sdk.SetContext(ctx), sdk.SetGiteaVersion(""))
-}
-
 // call runs a call of the API as an account, and says what failed.
 func (r *Repo) call(ctx context.Context, as Account, doing string, call func(*sdk.Client) error) error {
 	api, err := r.Server.APIAs(ctx, as)
@@ -71,18 +39,6 @@ func (r *Repo) call(ctx context.Context, as Account, doing string, call func(*sd
 		return fmt.Errorf("%s: %w", doing, err)
 	}
 	return nil
-}
-
-// Grant lets a user read the repository, and push to it if mayPush.
-func (r *Repo) Grant(ctx context.Context, user string, mayPush bool) error {
-	mode := sdk.AccessModeRead
-	if mayPush {
-		mode = sdk.AccessModeWrite
-	}
-	return r.call(ctx, Account{}, "adding a collaborator", func(api *sdk.Client) error {
-		_, err := api.AddCollaborator(r.Server.User, r.Name, user, sdk.AddCollaboratorOption{Permission: &mode})
-		return err
-	})
 }
 
 // AwaitPulls waits until the repository has pull requests to list. For a moment
@@ -240,16 +196,6 @@ func (r *Repo) AddComment(ctx context.Context, author Account, number int, body 
 func (r *Repo) DeleteComment(ctx context.Context, id int64) error {
 	return r.call(ctx, Account{}, "deleting a comment", func(api *sdk.Client) error {
 		_, err := api.DeleteIssueComment(r.Server.User, r.Name, id)
-		return err
-	})
-}
-
-// PostStatus posts a commit status, as CI would.
-func (r *Repo) PostStatus(ctx context.Context, sha string, status Status) error {
-	return r.call(ctx, Account{}, "posting a status", func(api *sdk.Client) error {
-		_, _, err := api.CreateStatus(r.Server.User, r.Name, sha, sdk.CreateStatusOption{
-			Context: status.Context, State: status.State, Description: status.Description, TargetURL: status.TargetURL,
-		})
 		return err
 	})
 }

@@ -18,7 +18,6 @@ const (
 	Pending = sdk.StatusPending
 	Success = sdk.StatusSuccess
 	Failure = sdk.StatusFailure
-	Error   = sdk.StatusError
 )
 
 // statusPageSize is the most that Gitea hands out at once.
@@ -78,4 +77,14 @@ func (r *Repo) Statuses(ctx context.Context, sha string) (map[string]Status, err
 		latest[status.Context] = status
 	}
 	return latest, nil
+}
+
+// PostStatus posts a commit status, as CI would.
+func (r *Repo) PostStatus(ctx context.Context, sha string, status Status) error {
+	return r.call(ctx, Account{}, "posting a status", func(api *sdk.Client) error {
+		_, _, err := api.CreateStatus(r.Server.User, r.Name, sha, sdk.CreateStatusOption{
+			Context: status.Context, State: status.State, Description: status.Description, TargetURL: status.TargetURL,
+		})
+		return err
+	})
 }

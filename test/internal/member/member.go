@@ -92,19 +92,7 @@ func (d *Distribution) add(ctx context.Context, box tools.Box, name string, fill
 }
 
 func download(ctx context.Context, box tools.Box, artifact, dir string) error {
-	mvn, err := box.Path(ctx, tools.Maven)
-	if err != nil {
-		return err
-	}
-	cmd := exec.CommandContext(ctx, mvn, "--batch-mode", "--quiet", "--strict-checksums",
-		"dependency:copy", "-Dartifact="+artifact, "-DoutputDirectory="+dir)
-	cmd.Dir = dir
-	// Maven looks for java on PATH, and the box may have the only one.
-	cmd.Env = append(os.Environ(), "PATH="+os.Getenv("PATH")+string(filepath.ListSeparator)+filepath.Dir(mvn))
-	if report, err := process.Output(cmd); err != nil {
-		return fmt.Errorf("%w%s", err, report) // Maven's errors go to standard output.
-	}
-	return nil
+	return box.RunJava(ctx, dir, tools.Maven, "--batch-mode", "--quiet", "--strict-checksums", "dependency:copy", "-Dartifact="+artifact, "-DoutputDirectory="+dir)
 }
 
 // compile leaves our classes in dir, as a jar.

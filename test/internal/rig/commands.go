@@ -21,7 +21,13 @@ type Result struct {
 // other than 0 is for the test to judge.
 func (r *Rig) Run(args ...string) Result {
 	r.t.Helper()
-	result := r.run(shared.lockstep, args)
+	return r.RunWithInput("", args...)
+}
+
+// RunWithInput is [Rig.Run] with a standard input.
+func (r *Rig) RunWithInput(input string, args ...string) Result {
+	r.t.Helper()
+	result := r.run(shared.lockstep, input, args)
 	require.NotContains(r.t, result.Stderr, raceReport)
 	return result
 }
@@ -38,16 +44,16 @@ func (r *Rig) Kubectl(args ...string) string {
 // TryKubectl is Kubectl for a command that may fail.
 func (r *Rig) TryKubectl(args ...string) Result {
 	r.t.Helper()
-	return r.run(shared.kubectl, append([]string{"--namespace=" + r.Namespace}, args...))
+	return r.run(shared.kubectl, "", append([]string{"--namespace=" + r.Namespace}, args...))
 }
 
-func (r *Rig) run(program string, args []string) Result {
+func (r *Rig) run(program, input string, args []string) Result {
 	r.t.Helper()
 	ctx, cancel := context.WithTimeout(r.t.Context(), shared.timeout)
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := shared.command(ctx, shared.admin, program, args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
 	err := process.Run(cmd)
 	require.NoError(r.t, ctx.Err(), "%s did not finish: %s", program, &stderr)
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
@@ -55,3 +61,6 @@ func (r *Rig) run(program string, args []string) Result {
 	}
 	return Result{Stdout: stdout.String(), Stderr: stderr.String(), ExitCode: cmd.ProcessState.ExitCode()}
 }
+
+// AdminKubeconfig is the path of the one that [Rig.Run] uses.
+func (*Rig) AdminKubeconfig() string { return shared.admin.Kubeconfig }

@@ -157,3 +157,6 @@ func (p *Repo) AwaitStatus(sha, context string, state gitea.State) gitea.Status 
 	})
 	return statuses[context]
 }
+
+// Gitea returns the repository with its pull requests, comments and collaborators.
+func (p *Repo) Gitea() *gitea.Repo { return p.repo }
