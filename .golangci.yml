@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-serial-runners: true
-  build-tags: [e2e, openapi, differential]
+  build-tags: [e2e, openapi, differential, browser]
 
 issues:
   max-issues-per-linter: 0

@@ -41,6 +41,8 @@ type Options struct {
 
 	// NoHazelcastNodeDiscovery makes no ClusterRole for members to read Nodes with.
 	NoHazelcastNodeDiscovery bool
+	// These leave a family of kinds alone, whose CRDs need not be installed.
+	NoHazelcast, NoAkka, NoInstaclustr bool
 }
 
 //go:embed crds/*.yaml
@@ -70,9 +72,15 @@ func AddToScheme(scheme *runtime.Scheme) error {
 // Register adds a controller for each kind to the manager, whose scheme must
 // have gone through AddToScheme.
 func Register(mgr ctrl.Manager, opts Options) error {
-	return errors.Join(
-		instaclustr.Register(mgr, opts.InstaclustrURL, opts.NoCrossNamespaceRefs),
-		hazelcast.Register(mgr, hazelcast.Options{Namespace: opts.Namespace, NoNodeDiscovery: opts.NoHazelcastNodeDiscovery}),
-		akka.Register(mgr, opts.Namespace),
-	)
+	var errs []error
+	if !opts.NoInstaclustr {
+		errs = append(errs, instaclustr.Register(mgr, opts.InstaclustrURL, opts.NoCrossNamespaceRefs))
+	}
+	if !opts.NoHazelcast {
+		errs = append(errs, hazelcast.Register(mgr, hazelcast.Options{Namespace: opts.Namespace, NoNodeDiscovery: opts.NoHazelcastNodeDiscovery}))
+	}
+	if !opts.NoAkka {
+		errs = append(errs, akka.Register(mgr, opts.Namespace))
+	}
+	return errors.Join(errs...)
 }

@@ -48,6 +48,9 @@ type Options struct {
 	// WebhookAddress and EventAddress are where to listen, or empty.
 	WebhookAddress, EventAddress string
 
+	// PageAddress is where to serve the read-only page, or empty. PageURL is where people reach
+	// it. If that is set, commit statuses link there.
+	PageAddress, PageURL string
 	// Flux is the work that Lockstep leaves to Flux's own controllers.
 	Flux Neighbours
 	// Observe writes nothing, and logs where Lockstep would differ from Flux.

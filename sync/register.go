@@ -33,6 +33,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notice"
 	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
+	"github.com/lockstep-gitops/lockstep/sync/internal/page"
 	"github.com/lockstep-gitops/lockstep/sync/internal/preview"
 	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
@@ -189,10 +190,23 @@ func (w *wiring) apps() error {
 		ClusterName: link.NameCluster(w.ClusterName, w.mgr.GetAPIReader()),
 	}
 	return errors.Join(err,
-		report.Register(w.mgr, report.Options{Links: links, Origins: w.origins, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency}),
+		report.Register(w.mgr, report.Options{Links: links, Origins: w.origins, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL}),
 		preview.Register(w.mgr, preview.Options{
 			Links: links, Origins: w.origins, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
-			Cluster: target, Guard: guard, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render,
+			Cluster: target, Guard: guard, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
 		}),
+		w.page(links),
 	)
+}
+
+func (w *wiring) page(links link.Links) error {
+	if w.PageAddress == "" {
+		return nil
+	}
+	shown := &page.Page{Cache: links.Cache, ClusterName: links.ClusterName, PublicURL: w.PageURL}
+	address, err := web.Serve(w.mgr, "the page", w.PageAddress, shown.Handler())
+	if err == nil {
+		w.mgr.GetLogger().Info("The page is at " + cmp.Or(w.PageURL, "http://"+address.String()))
+	}
+	return err
 }

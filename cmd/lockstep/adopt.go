@@ -80,7 +80,7 @@ func (f *adoptFlags) run(cmd *cobra.Command, runFlags []string) error {
 		return err
 	}
 	f.workload.RunFlags = plan.RunFlags
-	if err := installInto(cmd, c, &f.workload, false, io.Discard); err != nil {
+	if err := new(installFlags).installInto(cmd, c, &f.workload, io.Discard); err != nil {
 		return err
 	}
 	fmt.Fprintln(handover.Out, "Lockstep installed")

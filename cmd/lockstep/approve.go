@@ -38,7 +38,8 @@ A commit with the trailer "` + v1alpha1.ApprovalTrailer + `" does the same from 
 
   # Only if it is still the set that the dry run showed.
   lockstep approve -n flux-system web --set 3f2a9c1b4d5e`,
-		RunE: f.run,
+		ValidArgsFunction: completeNames(kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind)),
+		RunE:              f.run,
 	}
 	flags := cmd.Flags()
 	f.cluster.bind(flags)
@@ -56,10 +57,8 @@ func (f *approveFlags) run(cmd *cobra.Command, names []string) error {
 	if len(names) == 0 {
 		return errors.New("name a Kustomization" + holders(cmd.Context(), c, f.namespace))
 	}
-	if f.namespace == "" {
-		if f.namespace, _, err = f.cluster.loader().Namespace(); err != nil {
-			return fmt.Errorf("finding the namespace: %w", err)
-		}
+	if f.namespace, err = f.cluster.namespaceOr(f.namespace); err != nil {
+		return err
 	}
 	for _, name := range names {
 		key := client.ObjectKey{Namespace: f.namespace, Name: name}

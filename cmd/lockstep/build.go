@@ -1,21 +1,26 @@
 package main
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/screen"
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/worktree"
 	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/inspect"
 )
 
 type buildFlags struct {
 	options   kustomize.Options
 	variables []string
 	root      string
+	recursive bool
+	source    string
+	output    format
 }
 
 func newBuildCommand() *cobra.Command {
@@ -28,11 +33,17 @@ It needs no cluster and no network, and reads anywhere inside the Git work tree
 around DIR.
 
 Without a kustomization.yaml, it takes every .yaml and .yml file beneath DIR
-that no .sourceignore excludes.`,
+that no .sourceignore excludes.
+
+With --recursive it also renders the Flux Kustomizations that DIR leads to, each as its
+spec says, and tells on standard error what it could not know without the cluster.`,
 		Example: `  lockstep build apps/web
 
   # As with spec.targetNamespace and spec.postBuild.substitute.
   lockstep build apps/web --target-namespace staging --set replicas=2 --set region=eu
+
+  # All that a cluster gets from this repository.
+  lockstep build --recursive clusters/prod
 
   # Outside Git, say how far up the bases lie.
   lockstep build . --root ../..`,
@@ -42,7 +53,7 @@ that no .sourceignore excludes.`,
 			}
 			return nil
 		},
-		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		ValidArgsFunction: completeFolders,
 		RunE:              func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
 	flags := cmd.Flags()
@@ -52,7 +63,13 @@ that no .sourceignore excludes.`,
 	flags.StringArrayVar(&f.options.Components, "component", nil, "add the component in this `folder`, relative to DIR; repeatable")
 	flags.StringArrayVar(&f.variables, "set", nil, "fill ${NAME} placeholders from `NAME=VALUE`; repeatable")
 	flags.StringVar(&f.root, "root", "", "the repository's top `folder` (default: that of the Git work tree)")
+	flags.BoolVarP(&f.recursive, "recursive", "R", false, "follow the Flux Kustomizations that DIR has")
+	bindSource(flags, &f.source)
+	f.output.bind(cmd, "yaml", asJSON)
 	bindRenderLimits(flags, &f.options.Limits)
+	for _, field := range []string{"target-namespace", "name-prefix", "name-suffix", "component", "set"} {
+		cmd.MarkFlagsMutuallyExclusive("recursive", field)
+	}
 	return cmd
 }
 
@@ -69,6 +86,10 @@ func (f *buildFlags) run(cmd *cobra.Command, dir string) error {
 	}
 	defer tree.Close()
 
+	if f.recursive {
+		return f.buildTree(cmd, tree)
+	}
+
 	result, err := kustomize.Build(cmd.Context(), tree, tree.Dir, f.options)
 	if err != nil {
 		if tree.Guessed {
@@ -79,13 +100,43 @@ func (f *buildFlags) run(cmd *cobra.Command, dir string) error {
 	for _, warning := range result.Warnings {
 		fmt.Fprintln(cmd.ErrOrStderr(), "lockstep: warning:", warning)
 	}
-	documents := make([][]byte, len(result.Objects))
+	objects := make([]*unstructured.Unstructured, len(result.Objects))
 	for i, object := range result.Objects {
-		if documents[i], err = yaml.Marshal(object.Object); err != nil {
-			return fmt.Errorf("%s: %w", object.File, err)
+		objects[i] = object.Unstructured
+	}
+	if f.output.chosen == asJSON {
+		return printJSON(cmd.OutOrStdout(), objects)
+	}
+	return printYAML(cmd.OutOrStdout(), objects)
+}
+
+// buildTree prints what it can, also if some apps fail.
+func (f *buildFlags) buildTree(cmd *cobra.Command, tree *worktree.Tree) error {
+	rendering, done := showProgress(cmd)
+	apps, err := inspect.Build(cmd.Context(), tree, tree.Dir, inspect.Options{Source: f.source, Limits: f.options.Limits, Progress: rendering})
+	if done(); err != nil {
+		return err
+	}
+	var failures []error
+	for _, app := range apps {
+		name := app.Namespace + "/" + app.Name
+		for _, note := range app.Notes {
+			screen.Of(cmd.ErrOrStderr()).Lines(screen.Plain, "lockstep: note: ", name+": "+note)
+		}
+		if app.Error != "" {
+			failures = append(failures, errors.New(name+": "+app.Error))
+		}
+		if f.output.chosen != asJSON && len(app.Objects) > 0 {
+			fmt.Fprintf(cmd.OutOrStdout(), "---\n# Kustomization %q\n", name)
+			err = errors.Join(err, printYAML(cmd.OutOrStdout(), app.Objects))
 		}
 	}
-	_, err = cmd.OutOrStdout().Write(bytes.Join(documents, []byte("---\n")))
+	if f.output.chosen == asJSON {
+		err = printJSON(cmd.OutOrStdout(), apps)
+	}
+	if err == nil && len(failures) > 0 {
+		return exitError{errors.Join(failures...), exitNo}
+	}
 	return err
 }
 

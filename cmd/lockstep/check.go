@@ -25,7 +25,7 @@ code is 1 if something would stop working, whichever controllers stay.`,
 		Example: `  lockstep check
   lockstep check ./clusters/production`,
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		ValidArgsFunction: completeFolders,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			needs, err := survey(cmd, &cluster, args)
 			if err != nil {

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/spf13/pflag"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -46,6 +47,18 @@ func (f *clusterFlags) restConfig() (*rest.Config, error) {
 	return config, nil
 }
 
+// namespaceOr returns the given namespace, or else the pod's or the context's.
+func (f *clusterFlags) namespaceOr(given string) (string, error) {
+	if given != "" {
+		return given, nil
+	}
+	namespace, _, err := f.loader().Namespace()
+	if err != nil {
+		return "", fmt.Errorf("finding the namespace: %w", err)
+	}
+	return namespace, nil
+}
+
 // client has no cache.
 func (f *clusterFlags) client() (client.WithWatch, error) {
 	config, err := f.restConfig()
@@ -73,4 +86,17 @@ func newScheme() (*runtime.Scheme, error) {
 func (f *clusterFlags) inPod() bool {
 	raw, err := f.loader().RawConfig()
 	return err == nil && len(raw.Clusters) == 0 && os.Getenv("KUBERNETES_SERVICE_HOST") != ""
+}
+
+// bindScope adds the flags of a command that looks at all namespaces unless it is given one.
+func bindScope(flags *pflag.FlagSet, namespace *string) {
+	flags.StringVarP(namespace, "namespace", "n", "", "look only in this namespace")
+	flags.BoolP("all-namespaces", "A", false, "look in all namespaces, as without --namespace")
+}
+
+func withInstallHint(err error) error {
+	if apimeta.IsNoMatchError(err) {
+		return fmt.Errorf("%w: run `lockstep install` first", err)
+	}
+	return err
 }

@@ -23,6 +23,7 @@ type installFlags struct {
 	export   bool
 	crdsOnly bool
 	force    bool
+	families familyFlags
 }
 
 func newInstallCommand() *cobra.Command {
@@ -51,7 +52,8 @@ No image is published. "make image" builds one; push it, and name it with --imag
 	flags.StringVar(&f.workload.Image, "image", defaultImage, "container image")
 	flags.BoolVar(&f.export, "export", false, "print YAML instead of applying it; needs no cluster")
 	flags.BoolVar(&f.crdsOnly, "crds-only", false, "only the CRDs")
-	flags.BoolVar(&f.force, "force-conflicts", false, "overwrite fields that another tool has set")
+	flags.BoolVar(&f.force, "force-conflicts", false, "overwrite fields that another tool has set, and another operator's CRDs")
+	f.families.bind(flags)
 	return cmd
 }
 
@@ -76,26 +78,42 @@ func manifests(workload *install.Workload) ([]*unstructured.Unstructured, error)
 	return append(objects, more...), err
 }
 
+func ownDefinitions() (names []string, _ error) {
+	definitions, err := manifests(nil)
+	for _, definition := range definitions {
+		names = append(names, definition.GetName())
+	}
+	return names, err
+}
+
 func (f *installFlags) run(cmd *cobra.Command) error {
 	workload := &f.workload
 	if f.crdsOnly {
 		workload = nil
 	}
+	for _, family := range families {
+		if cmd.Flags().Changed(family.name) {
+			f.workload.RunFlags = append(f.workload.RunFlags, fmt.Sprintf("--%s=%t", family.name, *f.families[family.name]))
+		}
+	}
 	if f.export {
 		objects, err := manifests(workload)
+		if err == nil {
+			objects, err = f.families.following(workload).leaveOut(cmd.Context(), nil, objects, nil)
+		}
 		if err != nil {
 			return err
 		}
-		return install.Export(cmd.OutOrStdout(), objects)
+		return printYAML(cmd.OutOrStdout(), objects)
 	}
 	c, err := f.cluster.client()
 	if err != nil {
 		return err
 	}
-	return installInto(cmd, c, workload, f.force, cmd.OutOrStdout())
+	return f.installInto(cmd, c, workload, cmd.OutOrStdout())
 }
 
-func installInto(cmd *cobra.Command, c client.Client, workload *install.Workload, force bool, out io.Writer) error {
+func (f *installFlags) installInto(cmd *cobra.Command, c client.Client, workload *install.Workload, out io.Writer) error {
 	if workload != nil {
 		inherited, err := flux.Inherited(cmd.Context(), c, workload.Namespace, workload.RunFlags)
 		if err != nil {
@@ -105,9 +123,16 @@ func installInto(cmd *cobra.Command, c client.Client, workload *install.Workload
 			fmt.Fprintln(cmd.ErrOrStderr(), "Keeping the Deployment's flags", strings.Join(inherited, " "))
 		}
 	}
+	var lookout client.Reader
+	if !f.force {
+		lookout = c
+	}
 	objects, err := manifests(workload)
+	if err == nil {
+		objects, err = f.families.following(workload).leaveOut(cmd.Context(), lookout, objects, func(news string) { fmt.Fprintln(cmd.ErrOrStderr(), news) })
+	}
 	if err != nil {
 		return err
 	}
-	return install.Apply(cmd.Context(), c, objects, force, out)
+	return install.Apply(cmd.Context(), c, objects, f.force, out)
 }

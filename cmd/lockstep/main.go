@@ -5,22 +5,37 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/screen"
+
 	"github.com/spf13/cobra"
 	_ "golang.org/x/crypto/x509roots/fallback" // The image has no certificate store.
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 )
 
+//go:generate go test -run=TheReferenceIsCurrent . -update
+
 func main() {
 	if err := newRootCommand().ExecuteContext(signals.SetupSignalHandler()); err != nil {
-		fmt.Fprintln(os.Stderr, "lockstep:", err)
-		os.Exit(1)
+		screen.Of(os.Stderr).Lines(screen.Plain, "", "lockstep: "+err.Error())
+		os.Exit(exitCodeOf(err))
 	}
 }
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "lockstep",
-		Short:         "Keep a Kubernetes cluster in step with Git, and tell Git the truth about it",
+		Use:   "lockstep",
+		Short: "Keep a Kubernetes cluster in step with Git, and tell Git the truth about it",
+		Long: `Keep a Kubernetes cluster in step with Git, and tell Git the truth about it.
+
+Exit codes:
+  0  Done
+  1  The command could not do its job, or check has found what would stop working
+  2  The commit has failed, an app cannot be built, or a change would be rejected
+  3  The time to wait is over`,
+		Example: `  lockstep install --crds-only && lockstep run
+  lockstep connect https://github.com/acme/fleet --path clusters/prod
+  lockstep status`,
+		Version:       currentVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -32,8 +47,17 @@ func newRootCommand() *cobra.Command {
 		newApproveCommand(),
 		newBuildCommand(),
 		newCheckCommand(),
+		newConnectCommand(),
+		newDiffCommand(),
 		newInstallCommand(),
+		newPlanCommand(),
 		newRunCommand(),
+		newStatusCommand(),
+		newVersionCommand(),
+		newWaitCommand(),
 	)
+	for _, cmd := range root.Commands() {
+		completeClusterFlags(cmd)
+	}
 	return root
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -60,12 +61,8 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err := f.fillDefaults(cmd.Flags(), config.Host); err != nil {
 		return err
 	}
-	definitions, err := manifests(nil)
-	if err != nil {
+	if f.sync.OwnDefinitions, err = ownDefinitions(); err != nil {
 		return err
-	}
-	for _, definition := range definitions {
-		f.sync.OwnDefinitions = append(f.sync.OwnDefinitions, definition.GetName())
 	}
 	if f.sync.Observe {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
@@ -121,7 +118,14 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, neighbours sy
 	if err != nil {
 		return fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
-	if err := install.CheckServed(mgr.GetRESTMapper(), sync.CRDs(), reconcilers.CRDs()); err != nil && !f.sync.Observe {
+	served, err := manifests(nil)
+	if err == nil {
+		served, err = f.families.leaveOut(ctx, mgr.GetAPIReader(), served, func(news string) { log.Log.Info(news) })
+	}
+	if err != nil {
+		return fmt.Errorf("cluster %s: %w", config.Host, err)
+	}
+	if err := install.CheckServed(mgr.GetRESTMapper(), served); err != nil && !f.sync.Observe {
 		return fmt.Errorf("cluster %s: %w", config.Host, err)
 	}
 	syncOptions := f.sync
@@ -130,17 +134,25 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, neighbours sy
 	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping), sync.Register(mgr, syncOptions))
 	// The embedded kinds are not sharded. They go with the objects that have no labels.
 	if err == nil && !f.sync.Observe && f.sync.Shard.Matches(labels.Set{}) {
-		err = reconcilers.Register(mgr, reconcilers.Options{
-			InstaclustrURL:           f.instaclustrURL,
-			NoCrossNamespaceRefs:     f.sync.NoCrossNamespaceRefs,
-			Namespace:                f.sync.Namespace,
-			NoHazelcastNodeDiscovery: !f.nodeDiscovery,
-		})
+		err = reconcilers.Register(mgr, f.embeddedOptions(served))
 	}
 	if err != nil {
 		return err
 	}
 	return held.run(ctx, mgr.Start)
+}
+
+func (f *runFlags) embeddedOptions(served []*unstructured.Unstructured) reconcilers.Options {
+	options := reconcilers.Options{
+		InstaclustrURL:           f.instaclustrURL,
+		NoCrossNamespaceRefs:     f.sync.NoCrossNamespaceRefs,
+		Namespace:                f.sync.Namespace,
+		NoHazelcastNodeDiscovery: !f.nodeDiscovery,
+	}
+	for _, family := range families {
+		*family.off(&options) = !slices.ContainsFunc(served, family.defines)
+	}
+	return options
 }
 
 func (f *runFlags) managerOptions() (manager.Options, error) {

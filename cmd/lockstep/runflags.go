@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,6 +22,7 @@ type runFlags struct {
 	cluster  clusterFlags
 	log      logFlags
 	election election
+	families familyFlags
 	sync     sync.Options
 
 	instaclustrURL string
@@ -39,6 +41,7 @@ func (f *runFlags) bind(flags *pflag.FlagSet) {
 	f.cluster.bind(flags)
 	f.log.bind(flags)
 	f.election.bind(flags)
+	f.families.bind(flags)
 	bindLimits(flags, &f.sync.Limits)
 	flags.StringVar(&f.sync.StoragePath, "storage-path", "", "folder for Git stores (default: in the user's cache folder)")
 	flags.IntVar(&f.sync.Concurrency, "concurrent", 8, "workers of each controller")
@@ -62,6 +65,8 @@ func (f *runFlags) bind(flags *pflag.FlagSet) {
 	flags.StringVar(&f.pprofAddr, "pprof-addr", "", "address of Go's profiler, which asks for no credentials (default: none)")
 	flags.StringVar(&f.sync.WebhookAddress, "receiverAddr", "", "address for Receivers' webhooks, or 0 for none (default: port 9292 in a pod, else none)")
 	flags.StringVar(&f.sync.EventAddress, "events-addr", "", "address for other controllers' events, or 0 for none, or the URL of Flux's notification-controller (default: port 9090 in a pod, else none)")
+	flags.StringVar(&f.sync.PageAddress, "page-addr", "", "address of the read-only page, which asks for no sign-in, or 0 for none (default: none in a pod, else a free port on loopback)")
+	flags.StringVar(&f.sync.PageURL, "page-url", "", "where people reach the page; each verdict then links to it")
 	flags.BoolVar(&f.serveArtifacts, "serve-artifacts", false, "build and serve a tarball of each GitRepository, for Flux's other controllers")
 	flags.StringVar(&f.sync.ArtifactAddress, "storage-addr", "", "address of the tarballs (default: port 9091 in a pod, else a free one on loopback)")
 	flags.StringVar(&f.sync.ArtifactHost, "storage-adv-addr", "", "host and port in the tarballs' URLs (default: the Service's in a pod, else --storage-addr)")
@@ -74,6 +79,9 @@ func (f *runFlags) fillDefaults(flags *pflag.FlagSet, server string) error {
 	if f.sync.Concurrency < 1 {
 		return fmt.Errorf("--concurrent is %d; it must be at least 1", f.sync.Concurrency)
 	}
+	if public, err := url.Parse(f.sync.PageURL); f.sync.PageURL != "" && (err != nil || public.Host == "" || !strings.HasPrefix(public.Scheme, "http")) {
+		return fmt.Errorf("--page-url is %q; it must be like https://lockstep.example.com", f.sync.PageURL)
+	}
 	var err error
 	if f.sync.Shard, err = labels.Parse(f.selector); err != nil {
 		return fmt.Errorf("--watch-label-selector: %w", err)
@@ -82,12 +90,8 @@ func (f *runFlags) fillDefaults(flags *pflag.FlagSet, server string) error {
 		f.sync.StoragePath = cmp.Or(f.sync.StoragePath, filepath.Join(os.TempDir(), "lockstep"))
 		f.leaderElection = f.leaderElection || !flags.Changed("enable-leader-election")
 	}
-	if f.namespace == "" {
-		namespace, _, err := f.cluster.loader().Namespace()
-		if err != nil {
-			return fmt.Errorf("finding the namespace: %w", err)
-		}
-		f.namespace = namespace
+	if f.namespace, err = f.cluster.namespaceOr(f.namespace); err != nil {
+		return err
 	}
 	f.fillAddresses()
 	f.sync.OwnNamespace, f.leaderElection = f.namespace, f.leaderElection && !f.sync.Observe
@@ -114,6 +118,8 @@ func (f *runFlags) fillAddresses() {
 		f.metricsAddr, f.healthAddr = cmp.Or(f.metricsAddr, ":8080"), cmp.Or(f.healthAddr, ":9440")
 		o.EventAddress, o.WebhookAddress = cmp.Or(o.EventAddress, ":9090"), cmp.Or(o.WebhookAddress, ":9292")
 		o.ArtifactAddress, o.ArtifactHost = cmp.Or(o.ArtifactAddress, ":9091"), cmp.Or(o.ArtifactHost, "lockstep."+f.namespace+".svc:9091")
+	} else {
+		o.PageAddress = cmp.Or(o.PageAddress, "127.0.0.1:0")
 	}
 	if o.ArtifactAddress = cmp.Or(o.ArtifactAddress, "127.0.0.1:0"); !f.serveArtifacts {
 		o.ArtifactAddress = ""
@@ -121,7 +127,7 @@ func (f *runFlags) fillAddresses() {
 	if strings.Contains(o.EventAddress, "://") {
 		o.Flux.EventsURL, o.EventAddress = o.EventAddress, ""
 	}
-	for _, address := range []*string{&o.EventAddress, &o.WebhookAddress} {
+	for _, address := range []*string{&o.EventAddress, &o.WebhookAddress, &o.PageAddress} {
 		if *address == "0" {
 			*address = ""
 		}

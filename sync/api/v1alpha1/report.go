@@ -69,6 +69,41 @@ type CommitVerdict struct {
 	// Skipped is set if the commit came and went between two polls.
 	// +optional
 	Skipped bool `json:"skipped,omitempty"`
+
+	// FetchedAt is when the source got the commit, and DecidedAt when it got its first verdict.
+	// +optional
+	FetchedAt metav1.MicroTime `json:"fetchedAt,omitzero"`
+	// +optional
+	DecidedAt metav1.MicroTime `json:"decidedAt,omitzero"`
+
+	// Outcomes are those of the first 50 apps that it affected or broke, failures first.
+	// Only the ten newest commits keep theirs.
+	// +listType=atomic
+	// +optional
+	Outcomes []Outcome `json:"outcomes,omitempty"`
+}
+
+// Outcome is what a commit came to in one app.
+type Outcome struct {
+	App   string `json:"app"`
+	State State  `json:"state"`
+
+	// Cause explains a failure.
+	// +optional
+	Cause string `json:"cause,omitempty"`
+
+	// Change sums up what was written, and Objects names the first of that.
+	// +optional
+	Change string `json:"change,omitempty"`
+	// +listType=atomic
+	// +optional
+	Objects []string `json:"objects,omitempty"`
+
+	// WrittenAt is the time of the first write, and SettledAt when it got its state.
+	// +optional
+	WrittenAt metav1.MicroTime `json:"writtenAt,omitzero"`
+	// +optional
+	SettledAt metav1.MicroTime `json:"settledAt,omitzero"`
 }
 
 // App is how a Kustomization stands at the newest commit.

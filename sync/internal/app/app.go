@@ -5,6 +5,7 @@ package app
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"reflect"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -23,6 +24,11 @@ var Kind = schema.GroupKind{Group: kustomizev1.GroupVersion.Group, Kind: kustomi
 func Source(ks *kustomizev1.Kustomization) snapshot.Source {
 	ref := ks.Spec.SourceRef
 	return snapshot.Source{Kind: ref.Kind, NamespacedName: types.NamespacedName{Namespace: cmp.Or(ref.Namespace, ks.Namespace), Name: ref.Name}}
+}
+
+// Folder is an app's path, as a file system takes it.
+func Folder(ks *kustomizev1.Kustomization) string {
+	return path.Join(".", path.Clean("/"+ks.Spec.Path))
 }
 
 // Ref names an app as an object.

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
@@ -40,22 +39,4 @@ func IsReady(ks *kustomizev1.Kustomization) bool {
 // revision.
 func IsReadyFor(dependency *kustomizev1.Kustomization, source snapshot.Source, revision string) bool {
 	return IsReady(dependency) && (Source(dependency) != source || dependency.Status.LastAppliedRevision == revision)
-}
-
-// IsPruning reports whether an app has deletions that wait for something under way.
-func IsPruning(ks *kustomizev1.Kustomization) bool {
-	pending := record.Current(ks, v1alpha1.PrunePendingCondition)
-	return pending.Status == metav1.ConditionTrue && pending.Reason != v1alpha1.HandOverReason
-}
-
-// Shortfall returns the condition that says why an app, even if Ready, is not as its commit
-// asks, or nil.
-func Shortfall(ks *kustomizev1.Kustomization) *metav1.Condition {
-	if held := record.Current(ks, v1alpha1.PruneHeldCondition); held.Status == metav1.ConditionTrue {
-		return &held
-	}
-	if clash := record.Current(ks, v1alpha1.ClashCondition); clash.Reason == v1alpha1.OtherValuesReason {
-		return &clash
-	}
-	return nil
 }

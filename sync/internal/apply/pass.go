@@ -54,6 +54,8 @@ type Result struct {
 	Kept []cluster.Ref
 	// RepairAt is when the first postponed repair is due.
 	RepairAt time.Time
+	// Verified counts the objects that the API server was asked about, and Spared the others.
+	Verified, Spared int
 }
 
 // Object is an object with its health.
@@ -114,6 +116,7 @@ func (p *Pass) Apply(ctx context.Context, set *Set) error {
 
 func (p *Pass) applyStage(ctx context.Context, set *Set, steps []*step) error {
 	undecided := pick(steps, verify)
+	p.Result.Verified, p.Result.Spared = p.Result.Verified+len(undecided), p.Result.Spared+len(steps)-len(undecided)
 	inParallel(undecided, func(s *step) { s.err = p.verify(ctx, s) })
 	excuseLacks(steps)
 	// What was found right stays known, whatever becomes of the rest.

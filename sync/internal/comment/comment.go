@@ -50,11 +50,23 @@ func (c Content) Markdown(limit int) string {
 	case c.NoPlan != "":
 		fmt.Fprintf(&out, "❌ **No plan** for %s:\n\n%s", link.Short(c.Commit), block("text", clip(c.NoPlan, maxDetail)))
 	case c.Plan != nil:
-		fmt.Fprintf(&out, "%s **Plan** for %s: **%s**%s\n", symbol(c.Plan), link.Short(c.Commit), c.Plan.Summary(), caveats(c.Plan))
-		out.WriteString(holds(c.Plan))
-		out.WriteString(effects(c.Plan.Effects, limit-out.Len()-reserve))
+		out.WriteString(section("**Plan** for "+link.Short(c.Commit), c.Plan, limit-out.Len()))
 	}
 	return out.String()
+}
+
+// Changes words the plan for a folder or a source, outside a comment of Lockstep's own.
+func Changes(subject string, p *plan.Plan, skipped []string, limit int) string {
+	var note string
+	if len(skipped) > 0 {
+		note = fmt.Sprintf("\nNot rendered (%d): %s\n", len(skipped), code(strings.Join(skipped, ", ")))
+	}
+	return section(code(subject), p, limit-len(note)) + note
+}
+
+func section(title string, p *plan.Plan, limit int) string {
+	text := fmt.Sprintf("%s %s: **%s**%s\n%s", symbol(p), title, p.Summary(), caveats(p), holds(p))
+	return text + effects(p.Effects, limit-len(text)-reserve)
 }
 
 func environment(env *v1alpha1.Environment) string {

@@ -157,8 +157,59 @@ spec:
                   properties:
                     commit:
                       type: string
+                    decidedAt:
+                      format: date-time
+                      type: string
                     description:
                       type: string
+                    fetchedAt:
+                      description: FetchedAt is when the source got the commit, and
+                        DecidedAt when it got its first verdict.
+                      format: date-time
+                      type: string
+                    outcomes:
+                      description: |-
+                        Outcomes are those of the first 50 apps that it affected or broke, failures first.
+                        Only the ten newest commits keep theirs.
+                      items:
+                        description: Outcome is what a commit came to in one app.
+                        properties:
+                          app:
+                            type: string
+                          cause:
+                            description: Cause explains a failure.
+                            type: string
+                          change:
+                            description: Change sums up what was written, and Objects
+                              names the first of that.
+                            type: string
+                          objects:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          settledAt:
+                            format: date-time
+                            type: string
+                          state:
+                            description: State is a verdict, in the words of a commit
+                              status.
+                            enum:
+                            - pending
+                            - success
+                            - failure
+                            type: string
+                          writtenAt:
+                            description: WrittenAt is the time of the first write,
+                              and SettledAt when it got its state.
+                            format: date-time
+                            type: string
+                        required:
+                        - app
+                        - state
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                     posted:
                       description: |-
                         Posted is the state that the forge was last given. It is cleared when the

@@ -26,6 +26,9 @@ type Signal struct {
 	Wait time.Duration
 	// Scarce is for how long little allowance is left.
 	Scarce time.Duration
+	// Remaining is how many requests are left, if Counted.
+	Remaining float64
+	Counted   bool
 }
 
 const (
@@ -61,7 +64,7 @@ func readSignal(code int, header http.Header, body []byte, now time.Time) Signal
 	remaining, counted := figure("Remaining")
 	spent := counted && remaining <= 0
 
-	signal := Signal{Wait: retryAfter(header.Get("Retry-After"), now)}
+	signal := Signal{Wait: retryAfter(header.Get("Retry-After"), now), Remaining: remaining, Counted: counted}
 	signal.Refused = code == http.StatusTooManyRequests ||
 		code == http.StatusForbidden && (spent || signal.Wait > 0 || bytes.Contains(body, []byte("rate limit")))
 	if signal.Wait == 0 && spent {

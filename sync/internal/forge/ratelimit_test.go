@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -20,7 +21,7 @@ func TestReadSignal(t *testing.T) {
 		"plenty":              {200, counted + "501", "", Signal{}},
 		"little":              {200, counted + "500", "", Signal{Scarce: 10 * time.Minute}},
 		"the last request":    {201, counted + "0", "", Signal{Wait: 10 * time.Minute, Scarce: 10 * time.Minute}},
-		"spent":               {403, counted + "0", "", Signal{true, 10 * time.Minute, 10 * time.Minute}},
+		"spent":               {403, counted + "0", "", Signal{Refused: true, Wait: 10 * time.Minute, Scarce: 10 * time.Minute}},
 		"a wrong token":       {401, counted + "0", "", Signal{}},
 		"no rights":           {403, counted + "900", "Resource not accessible", Signal{}},
 		"secondary":           {403, counted + "900;Retry-After=7", "", Signal{Refused: true, Wait: 7 * time.Second}},
@@ -29,8 +30,8 @@ func TestReadSignal(t *testing.T) {
 		"wait after success":  {200, "Retry-After=3", "", Signal{Wait: 3 * time.Second}},
 		"near":                {200, "X-RateLimit-NearLimit=True", "", Signal{Scarce: time.Minute}},
 		"a date":              {429, "Retry-After=Fri, 15 Jan 2027 08:00:30 GMT", "", Signal{Refused: true, Wait: 30 * time.Second}},
-		"its clock is ahead":  {429, counted + "0;Date=Fri, 15 Jan 2027 08:09:00 GMT", "", Signal{true, time.Minute, time.Minute}},
-		"seconds to go":       {429, "RateLimit-Remaining=0;RateLimit-Reset=20", "", Signal{true, 20 * time.Second, 20 * time.Second}},
+		"its clock is ahead":  {429, counted + "0;Date=Fri, 15 Jan 2027 08:09:00 GMT", "", Signal{Refused: true, Wait: time.Minute, Scarce: time.Minute}},
+		"seconds to go":       {429, "RateLimit-Remaining=0;RateLimit-Reset=20", "", Signal{Refused: true, Wait: 20 * time.Second, Scarce: 20 * time.Second}},
 		"already over":        {429, "Retry-After=-5", "", Signal{Refused: true, Wait: time.Second}},
 		"absurd":              {429, "Retry-After=999999999999", "", Signal{Refused: true, Wait: time.Hour}},
 		"a comment about one": {200, "", "rate limit", Signal{}},
@@ -39,6 +40,10 @@ func TestReadSignal(t *testing.T) {
 		for pair := range strings.SplitSeq(c.headers, ";") {
 			key, value, _ := strings.Cut(pair, "=")
 			header.Set(key, value)
+		}
+		if _, rest, told := strings.Cut(c.headers, "Remaining="); told && c.code != http.StatusUnauthorized {
+			_, err := fmt.Sscan(strings.Split(rest, ";")[0], &c.want.Remaining)
+			c.want.Counted = assert.NoError(t, err)
 		}
 		assert.Equal(t, c.want, readSignal(c.code, header, []byte(c.body), now), name)
 	}

@@ -25,8 +25,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/store"
 )
 
-// ErrNotStored means that a commit has to be fetched.
-var ErrNotStored = errors.New("the commit is not in storage")
+// errNotStored means that a commit has to be fetched.
+var errNotStored = errors.New("the commit is not in storage")
 
 const mirrorSuffix = ".mirror"
 

@@ -82,7 +82,7 @@ func TestCredentialsDoNotShareAStore(t *testing.T) {
 		outsider.ref = remote.Ref{Commit: revision.Commit.String()}
 		require.ErrorContains(t, outsider.failure(), "couldn't find commit")
 		_, err := outsider.mirrors.Restore(outsider.holder, revision, Shape{})
-		require.ErrorIs(t, err, ErrNotStored)
+		require.ErrorIs(t, err, errNotStored)
 	}
 }
 
@@ -160,7 +160,7 @@ func TestADamagedStoreHealsAtTheNextPoll(t *testing.T) {
 				}
 				checkout, err := c.mirrors.Restore(c.holder, revision, Shape{})
 				if err != nil {
-					require.ErrorIs(t, err, ErrNotStored)
+					require.ErrorIs(t, err, errNotStored)
 				} else if err := readAll(checkout.Files); err != nil {
 					require.ErrorIs(t, err, store.ErrDamaged)
 					require.NotErrorIs(t, err, fs.ErrNotExist)

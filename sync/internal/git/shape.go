@@ -35,6 +35,12 @@ type Include struct {
 	From, To string
 }
 
+// Of gives a tree from elsewhere the shape, less its submodules.
+func (s Shape) Of(objects files.Objects, root plumbing.Hash) (*files.FS, error) {
+	s.Submodules = false
+	return s.files(objects, files.NewReader(objects), root, submodules{}, Limits{}.WithDefaults())
+}
+
 // files gives a tree the shape. Reader is that of objects.
 func (s Shape) files(objects files.Objects, reader *files.Reader, root plumbing.Hash, modules submodules, limits Limits) (*files.FS, error) {
 	if !s.Submodules && len(s.Sparse)+len(s.Includes) == 0 {

@@ -149,5 +149,5 @@ func (ms *Mirrors) held(holder Holder, commit plumbing.Hash) (*contents, error) 
 			return c, nil
 		}
 	}
-	return nil, ErrNotStored
+	return nil, errNotStored
 }

@@ -30,6 +30,9 @@ type course struct {
 	fingerprint string
 	// changes are the writes since the fingerprint changed.
 	changes sets.Set[apply.Change]
+	// firstChanges are the earliest of them, which began at writtenAt.
+	firstChanges []string
+	writtenAt    time.Time
 	// unwellSince and failingSince are zero unless the app's own objects are not
 	// healthy, or its passes fail.
 	unwellSince, failingSince time.Time
@@ -47,11 +50,15 @@ func (p *pass) follow(ctx context.Context, result outcome) (rollout.Progress, ti
 		}
 	}
 	for _, change := range p.Result.Changes {
-		if !change.Repair {
-			c.changes.Insert(change)
+		if change.Repair || c.changes.Has(change) {
+			continue
+		}
+		c.writtenAt = record.Earliest(c.writtenAt, now)
+		if c.changes.Insert(change); len(c.firstChanges) < maxListed {
+			c.firstChanges = append(c.firstChanges, p.memory.secrets.Hide(change.String()))
 		}
 	}
-	progress := rollout.Progress{Revision: p.offered, Fingerprint: c.fingerprint, Change: summarise(c.changes)}
+	progress := rollout.Progress{Revision: p.offered, Fingerprint: c.fingerprint, Change: c.summary(), Objects: strings.Join(c.firstChanges, "\n"), WrittenAt: c.writtenAt}
 	progress.Blocked = result.state == blocked || p.revision != p.offered
 
 	var wakeAt time.Time
@@ -135,15 +142,12 @@ func (p *pass) unwellBeforeRestart(now time.Time) time.Time {
 	}
 }
 
-func summarise(changes sets.Set[apply.Change]) string {
-	switch len(changes) {
-	case 0:
-		return ""
-	case 1:
-		return changes.UnsortedList()[0].String()
+func (c *course) summary() string {
+	if len(c.changes) == 1 {
+		return c.firstChanges[0]
 	}
 	counts := map[string]int{}
-	for change := range changes {
+	for change := range c.changes {
 		counts[change.Action]++
 	}
 	var parts []string

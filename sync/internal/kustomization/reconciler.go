@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
@@ -69,7 +70,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	case err != nil:
 		return reconcile.Result{}, err
 	default:
-		return record.RequeueAt(wakeAt), nil
+		// The queue only ever raises a priority, so an app must rest at the lowest.
+		result := record.RequeueAt(wakeAt)
+		result.Priority = new(handler.LowPriority)
+		return result, nil
 	}
 }
 
@@ -154,5 +158,6 @@ func (r *reconciler) forget(key types.NamespacedName) {
 	r.Board.Withdraw(key)
 	r.claims.Withdraw(key)
 	r.order.forget(key)
+	dropSeries(key)
 	r.memories.Forget(key)
 }

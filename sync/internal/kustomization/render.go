@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
@@ -44,7 +43,7 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 	case err != nil:
 		return nil, err
 	}
-	if rendered != m.rendered || m.set == nil {
+	if countRender(rendered != m.rendered); rendered != m.rendered || m.set == nil {
 		policy := app.Policy(p.ks)
 		policy.CustomStageKinds, policy.Guard = p.reconciler.CustomStageKinds, p.Guard
 		set, err := apply.NewSet(p.Owner, rendered.Objects, policy)
@@ -67,7 +66,7 @@ func (p *pass) render(ctx context.Context, snap snapshot.Snapshot) (*apply.Set, 
 func (p *pass) unrendered(err error) string {
 	var folder string
 	if p.snapshot.Files != nil {
-		folder, _ = p.snapshot.Files.Hash(path.Join(".", path.Clean("/"+p.ks.Spec.Path))) // It may be missing too.
+		folder, _ = p.snapshot.Files.Hash(app.Folder(p.ks)) // It may be missing too.
 	}
 	return err.Error() + " " + folder
 }

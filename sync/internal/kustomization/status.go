@@ -20,6 +20,7 @@ func (p *pass) report(ctx context.Context, result outcome) error {
 	}
 	p.memory.restartWaits = p.restartsWaits()
 	p.announceChanges(ctx)
+	p.count()
 
 	p.setStatus(result)
 	p.ks.Status.LastHandledReconcileAt = p.memory.requestedAt

@@ -86,12 +86,12 @@ func (l Links) Provider(ctx context.Context, namespace string, spec v1alpha1.Rep
 	return &found, nil
 }
 
-// Post makes a verdict stand on the forge. If an earlier post may have landed
-// unnoticed, look says to read first.
-func Post(ctx context.Context, repository forge.Repository, name string, v *v1alpha1.Verdict, look bool) error {
-	status := forge.Status{Context: name, State: forge.State(v.State), Description: v.Description}
+// Post makes a verdict stand on the forge, under the context and link of a status. If an
+// earlier post may have landed unnoticed, look says to read first.
+func Post(ctx context.Context, repository forge.Repository, status forge.Status, v *v1alpha1.Verdict, look bool) error {
+	status.State, status.Description = forge.State(v.State), v.Description
 	if look {
-		standing, err := Standing(ctx, repository, name, v.Commit)
+		standing, err := Standing(ctx, repository, status.Context, v.Commit)
 		if err != nil {
 			return err
 		}

@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	sealedNote = "its spec may hold a Secret's value, so nothing more is shown"
-	remoteNote = "it needs a remote base that no app has fetched, and a plan fetches none"
+	sealedNote     = "its spec may hold a Secret's value, so nothing more is shown"
+	incompleteNote = "it is encrypted, or needs a variable whose value is withheld"
+	remoteNote     = "it needs a remote base that no app has fetched, and a plan fetches none"
 )
 
 // An item is an object of an app. Its manifest is nil if only the inventory has it.
@@ -55,7 +56,7 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 		}
 		switch {
 		case n.ks.Spec.Suspend:
-		case j.RemoteBases && after != nil && errors.Is(n.err, kustomize.ErrRemote):
+		case j.lacksRemote(before, after):
 			whole.Action, whole.Unchecked = Change, remoteNote
 			plan.Effects = append(plan.Effects, whole)
 		case isUntouched(before, after) && n.err != nil:
@@ -95,6 +96,11 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 	return plan, nil
 }
 
+// lacksRemote holds for an app that may be fine, and cannot be rendered here.
+func (j *job) lacksRemote(before, after *node) bool {
+	return after != nil && errors.Is(after.err, kustomize.ErrRemote) && (j.RemoteBases || j.isOffline() && !isUntouched(before, after))
+}
+
 func isUntouched(before, after *node) bool {
 	return before != nil && after != nil && before.ks.Spec.Suspend == after.ks.Spec.Suspend &&
 		fmt.Sprint(before.err) == fmt.Sprint(after.err) &&
@@ -103,7 +109,7 @@ func isUntouched(before, after *node) bool {
 }
 
 func (j *job) differences(n, before, after *node) ([]difference, error) {
-	client, err := j.Cluster.As(n.user)
+	client, err := j.clientOf(n)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +142,7 @@ func (j *job) items(n *node) map[string]*item {
 	default:
 		for i, obj := range n.result.Objects {
 			ref := cluster.Ref{GVK: obj.GroupVersionKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
-			if namespaced, err := j.Cluster.Namespaced(ref.GVK); err == nil && !namespaced {
+			if j.isClusterWide(ref.GVK) {
 				ref.Namespace = ""
 			}
 			items[ref.ID()] = &item{ref, &n.result.Objects[i]}

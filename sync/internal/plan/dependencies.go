@@ -18,7 +18,7 @@ func (j *job) dependencyProblem(t *tree, n *node) string {
 		return ""
 	}
 	for _, key := range app.DependencyKeys(n.ks) {
-		elsewhere := j.live.All[key] != nil && j.own[key] == nil
+		elsewhere := j.isOffline() || j.live.All[key] != nil && j.own[key] == nil
 		if t.nodes[key] == nil && !elsewhere && !t.declares(key) {
 			return fmt.Sprintf("spec.dependsOn: there is no Kustomization %s", key)
 		}

@@ -52,7 +52,7 @@ func (j *job) pairMoves(differences []difference, base, merged *tree) ([]differe
 		at := placeOf(d.node, d.ref)
 		if d.after == nil && len(holdings[at]) > 0 {
 			heir := holdings[at][0]
-			client, err := j.Cluster.As(heir.node.user)
+			client, err := j.clientOf(heir.node)
 			if err != nil {
 				return nil, err
 			}

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -117,6 +118,7 @@ type Live struct {
 type Planner struct {
 	app.Tenancy
 
+	// Cluster is nil for a plan that is made offline.
 	Cluster *cluster.Cluster
 	// API reads the names of variables, never their values.
 	API          client.Reader
@@ -125,8 +127,11 @@ type Planner struct {
 	RenderLimits kustomize.Limits
 	// RemoteBases is set if apps may have them.
 	RemoteBases bool
+	// Rendering, if set, hears of each app as its turn comes.
+	Rendering func(types.NamespacedName)
 
-	base *tree
+	// latest is the last tree that was made, with the change if there was one.
+	base, latest *tree
 }
 
 // A job is the making of one plan.
@@ -138,13 +143,37 @@ type job struct {
 	names map[holder]liveNames
 }
 
-// Plan compares two states of the source's files. An error says nothing of the
-// change: the cluster could not be asked.
-func (p *Planner) Plan(ctx context.Context, live Live, before, after fs.FS) (*Plan, error) {
+func (p *Planner) newJob(live Live) *job {
 	j := &job{Planner: p, live: live, own: map[types.NamespacedName]*kustomizev1.Kustomization{}, names: map[holder]liveNames{}}
 	for _, ks := range live.Own {
 		j.own[client.ObjectKeyFromObject(ks)] = ks
 	}
+	return j
+}
+
+func (p *Planner) isOffline() bool { return p.Cluster == nil }
+
+// clientOf returns nil offline.
+func (p *Planner) clientOf(n *node) (*cluster.Client, error) {
+	if p.isOffline() {
+		return nil, nil
+	}
+	return p.Cluster.As(n.user)
+}
+
+// isClusterWide is false for a kind of which that is not known.
+func (p *Planner) isClusterWide(gvk schema.GroupVersionKind) bool {
+	if p.isOffline() {
+		return false
+	}
+	namespaced, err := p.Cluster.Namespaced(gvk)
+	return err == nil && !namespaced
+}
+
+// Plan compares two states of the source's files. An error says nothing of the
+// change: the cluster could not be asked.
+func (p *Planner) Plan(ctx context.Context, live Live, before, after fs.FS) (*Plan, error) {
+	j := p.newJob(live)
 	if err := j.readVariableNames(ctx); err != nil {
 		return nil, err
 	}
@@ -153,6 +182,7 @@ func (p *Planner) Plan(ctx context.Context, live Live, before, after fs.FS) (*Pl
 		p.base = base
 	}
 	merged := j.grow(ctx, after, base, base)
+	p.latest = merged
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}

@@ -54,9 +54,14 @@ func (j *job) rehearse(ctx context.Context, differences []difference) ([]*Effect
 	for i, d := range differences {
 		group.Go(func() (err error) {
 			var unchecked string
-			if d.node.isRemote() {
+			switch {
+			case j.isOffline():
+				if d.after != nil && d.after.manifest.Incomplete {
+					unchecked = incompleteNote
+				}
+			case d.node.isRemote():
 				unchecked = "it is for another cluster, which a plan does not ask"
-			} else if i >= maxRehearsals {
+			case i >= maxRehearsals:
 				unchecked = fmt.Sprintf("only %d objects get a dry run", maxRehearsals)
 			}
 			effects[i], err = r.effectOf(ctx, d, unchecked)
@@ -100,7 +105,7 @@ func (r *rehearsal) effectOf(ctx context.Context, d difference, unchecked string
 	effect := &Effect{App: app.Name(d.node.key(), r.live.Source.Namespace), Object: d.ref.String()}
 	if d.after == nil {
 		effect.Action = Abandon
-		if d.prunes && !r.isSpared(ctx, d, unchecked == "") {
+		if d.prunes && !r.isSpared(ctx, d, unchecked == "" && !r.isOffline()) {
 			effect.Action, effect.HoldsData = Delete, holdsData(d.ref)
 		}
 		return effect, nil
@@ -118,7 +123,7 @@ func (r *rehearsal) effectOf(ctx context.Context, d difference, unchecked string
 		effect.Action = Create
 	}
 	effect.Diff = diff(d.before, d.after)
-	if effect.Unchecked = unchecked; unchecked != "" {
+	if effect.Unchecked = unchecked; unchecked != "" || r.isOffline() {
 		return effect, nil
 	}
 	result := r.try(ctx, d, *d.after.manifest)
@@ -164,7 +169,7 @@ func (r *rehearsal) excuse(ctx context.Context, d difference, result apply.Rehea
 	lacking := apierrors.IsNotFound(result.Err) || apierrors.IsForbidden(result.Err)
 	switch {
 	case d.after.manifest.Incomplete && !apierrors.IsForbidden(result.Err) && !apimeta.IsNoMatchError(result.Err):
-		return "it is encrypted, or needs a variable whose value is withheld", result
+		return incompleteNote, result
 	case r.definedKinds.Has(d.ref.GVK.GroupKind()):
 		return "its definition comes with this change", result
 	case apierrors.IsNotFound(result.Err) && r.newRoles.Has(role):

@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -153,7 +152,9 @@ func (w *walk) isPruned(n *node) bool {
 }
 
 func (w *walk) visit(ctx context.Context, n *node) {
-	w.nodes[n.key()] = n
+	if w.nodes[n.key()] = n; w.Rendering != nil {
+		w.Rendering(n.key())
+	}
 	last := cmp.Or(w.like.nodes[n.key()], &node{})
 	n.renders = last.renders
 	w.render(ctx, n)
@@ -173,12 +174,20 @@ func (w *walk) visit(ctx context.Context, n *node) {
 		}
 		if live := w.own[child.key()]; live != nil {
 			child.user = w.User(live.Namespace, live.Spec.ServiceAccountName)
-		} else if w.added++; w.added > maxNewApps {
-			n.result, n.err = nil, fmt.Errorf("it leads to more than %d new Kustomizations", maxNewApps)
+		} else if w.added++; w.added > w.mostNewApps() {
+			n.result, n.err = nil, fmt.Errorf("it leads to more than %d new Kustomizations", w.mostNewApps())
 			return
 		}
 		w.visit(ctx, child)
 	}
+}
+
+// mostNewApps allows that offline, every app is new.
+func (w *walk) mostNewApps() int {
+	if w.isOffline() {
+		return 40 * maxNewApps
+	}
+	return maxNewApps
 }
 
 func (w *walk) render(ctx context.Context, n *node) {
@@ -211,12 +220,8 @@ func (w *walk) ownSpec(n *node) *kustomizev1.Kustomization {
 // read is left to the dry run to reject.
 func (w *walk) children(n *node) (children []*node) {
 	for i, obj := range cmp.Or(n.result, &kustomize.Result{}).Objects {
-		if obj.GroupVersionKind().GroupKind() != app.Kind {
-			continue
-		}
-		var ks kustomizev1.Kustomization
-		if runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &ks) == nil && app.Uses(&ks, w.live.Source) {
-			children = append(children, &node{ks: &ks, user: n.user, parent: n, manifest: &n.result.Objects[i]})
+		if ks := asApp(obj.Unstructured); ks != nil && app.Uses(ks, w.live.Source) {
+			children = append(children, &node{ks: ks, user: n.user, parent: n, manifest: &n.result.Objects[i]})
 		}
 	}
 	return children

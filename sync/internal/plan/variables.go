@@ -46,7 +46,7 @@ func (j *job) readVariableNames(ctx context.Context) error {
 	for _, ks := range j.live.Own {
 		for _, ref := range referencesOf(ks) {
 			h := holderOf(ks, ref)
-			if _, known := j.names[h]; known {
+			if _, known := j.names[h]; known || j.isOffline() {
 				continue
 			}
 			var secret corev1.Secret

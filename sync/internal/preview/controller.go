@@ -56,6 +56,8 @@ type Options struct {
 	// RemoteBases is nil if they are turned off.
 	RemoteBases *remotebase.Cache
 	Concurrency int
+	// PageURL is where people reach the page, or empty.
+	PageURL string
 }
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]

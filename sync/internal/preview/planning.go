@@ -20,6 +20,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/merge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
+	"github.com/lockstep-gitops/lockstep/sync/internal/page"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
@@ -107,7 +108,7 @@ func (p *pass) postPlan(ctx context.Context, pr *pull) error {
 	if pr.Plan == nil || pr.Plan.Posted == pr.Plan.State {
 		return nil
 	}
-	return link.Post(ctx, p.repository, p.planContext(), pr.Plan, pr.unsure)
+	return link.Post(ctx, p.repository, forge.Status{Context: p.planContext(), URL: page.Link(p.PageURL, "#previews")}, pr.Plan, pr.unsure)
 }
 
 // plan makes the plan anew if anything that it was made from has changed. One that

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/metrics"
 )
 
 // Priority says who goes first under a rate limit.
@@ -74,6 +76,9 @@ func (g gate) Leave(signal forge.Signal) time.Time {
 	defer g.mu.Unlock()
 	now := g.now()
 	wait := signal.Wait
+	if signal.Counted {
+		metrics.NoteForgeBudget(g.caller, signal.Remaining, cmp.Or(signal.Scarce, time.Hour))
+	}
 	switch {
 	case !signal.Refused:
 		g.doublings = 0

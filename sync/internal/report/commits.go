@@ -78,6 +78,9 @@ func trim(status *v1alpha1.ReportStatus) {
 	kept := status.Commits[:0]
 	for i, v := range status.Commits {
 		owed := v.State == v1alpha1.Pending || v.Posted != v.State
+		if i >= keptCommits {
+			v.Outcomes = nil
+		}
 		if i < keptCommits || owed && (i < maxBacklog || v.Posted == v1alpha1.Pending) {
 			kept = append(kept, v)
 		}

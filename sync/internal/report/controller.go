@@ -44,6 +44,8 @@ type Options struct {
 	Board       *rollout.Board
 	Shard       record.Shard
 	Concurrency int
+	// PageURL is where people reach the page, or empty.
+	PageURL string
 }
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]

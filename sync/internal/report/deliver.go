@@ -5,17 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/page"
 	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
 
-// memory is what passes leave for each other about the forge.
+// memory is what passes leave for each other.
 type memory struct {
 	// unsure is set while a post may have landed without the status saying so.
 	unsure bool
@@ -23,6 +26,9 @@ type memory struct {
 	provider string
 	backoff  link.Backoff
 	trouble  *record.Trouble
+	putOff   putOff
+	// activeSince is zero while the Report is suspended.
+	activeSince time.Time
 }
 
 // isDue leaves out a skipped commit that has no verdict yet: nobody waits for it.
@@ -84,8 +90,9 @@ func (p *pass) postAll(ctx context.Context, repository forge.Repository) error {
 }
 
 func (p *pass) post(ctx context.Context, repository forge.Repository, v *v1alpha1.CommitVerdict) error {
+	heading := forge.Status{Context: p.status.Context, URL: page.Link(p.PageURL, page.CommitPath(client.ObjectKeyFromObject(p.report), v.Commit))}
 	if !v.Skipped {
-		return link.Post(ctx, repository, p.status.Context, &v.Verdict, p.unsure)
+		return link.Post(ctx, repository, heading, &v.Verdict, p.unsure)
 	}
 	// After a force-push it may be an old commit, which has a verdict of its own.
 	standing, err := link.Standing(ctx, repository, p.status.Context, v.Commit)
@@ -96,7 +103,7 @@ func (p *pass) post(ctx context.Context, repository forge.Repository, v *v1alpha
 		v.State, v.Posted, v.Description = v1alpha1.State(standing.State), v1alpha1.State(standing.State), standing.Description
 		return nil
 	default:
-		return link.Post(ctx, repository, p.status.Context, &v.Verdict, false)
+		return link.Post(ctx, repository, heading, &v.Verdict, false)
 	}
 }
 

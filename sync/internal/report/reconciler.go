@@ -9,15 +9,19 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/go-git/go-git/v5/plumbing"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/metrics"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
+	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
 )
 
 type reconciler struct {
@@ -35,6 +39,8 @@ type pass struct {
 	draft  *record.Draft[*v1alpha1.Report]
 	report *v1alpha1.Report
 	status *v1alpha1.ReportStatus
+	// stored is the status that the cluster has.
+	stored *v1alpha1.ReportStatus
 	// wakeAt is when a verdict can change with no news.
 	wakeAt time.Time
 }
@@ -44,6 +50,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	d, err := r.keeper.Open(ctx, req.NamespacedName)
 	if apierrors.IsNotFound(err) {
 		r.memories.Forget(req.NamespacedName)
+		metrics.TimeToLive.DeleteLabelValues(req.Namespace, req.Name)
 		return reconcile.Result{}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
@@ -51,6 +58,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	p := &pass{reconciler: r, draft: d, report: d.Object, status: &d.Object.Status}
 	p.memory = r.memories.Of(d.Object, func() *memory { return &memory{unsure: len(p.status.Commits) > 0} })
 
+	p.resume()
 	if !p.report.DeletionTimestamp.IsZero() {
 		// One try only: the Provider often goes with the same commit.
 		abandon(p.status, "the Report was deleted")
@@ -73,9 +81,10 @@ func (p *pass) run(ctx context.Context) error {
 		p.status.LastHandledReconcileAt, p.backoff = requestedAt, link.Backoff{}
 	}
 	if p.report.Spec.Suspend {
-		p.backoff = link.Backoff{}
-		return p.draft.Save(ctx)
+		p.backoff, p.activeSince = link.Backoff{}, time.Time{}
+		return p.save(ctx)
 	}
+	p.activeSince = record.Earliest(p.activeSince, time.Now())
 	if err := p.name(ctx); err != nil {
 		return err
 	}
@@ -88,14 +97,14 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	if p.hasNews() && p.backoff.Due() {
 		// What is about to be posted is stored first, so that no crash leaves it pending.
-		if err := p.draft.Save(ctx); err != nil {
+		if err := p.save(ctx); err != nil {
 			return err
 		}
 	}
 	trouble = cmp.Or(p.deliver(ctx), trouble)
 	trim(p.status)
 	record.Conclude(p.report, trouble, "Every verdict is posted as "+p.status.Context)
-	return p.draft.Save(ctx)
+	return p.saveSoon(ctx)
 }
 
 func (p *pass) name(ctx context.Context) error {
@@ -128,6 +137,7 @@ func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository) error 
 	}
 	if commit := revision.Commit.String(); len(p.status.Commits) == 0 || p.status.Commits[0].Commit != commit {
 		advance(p.status, commit, p.skipped(ctx, source, revision.Commit))
+		p.status.Commits[0].FetchedAt = metav1.NewMicroTime(p.Snapshots.Entry(snapshot.Git(key)).Since)
 	}
 
 	all, own, err := p.Links.Apps(ctx, key)
@@ -135,8 +145,11 @@ func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository) error 
 		return err
 	}
 	s := survey{board: p.Board, shard: p.Shard, tenancy: p.Links.Tenancy, namespace: p.report.Namespace, source: key, revision: snap.Revision, all: all}
-	p.wakeAt = assess(p.status, append(s.sightings(ctx, own), s.leavers()...), time.Now())
+	sightings, now := append(s.sightings(ctx, own), s.leavers()...), time.Now()
+	p.wakeAt = assess(p.status, sightings, now)
+	chronicle(p.status, sightings, now)
 	passOn(p.status)
+	stamp(p.status, now)
 	return nil
 }
 

@@ -44,8 +44,10 @@ type Progress struct {
 	Cause string
 	// Patience is until when a failure may pass, if the app was healthy before.
 	Patience time.Time
-	// Change says what was written since the fingerprint changed.
-	Change string
+	// Change says what was written since the fingerprint changed, and WrittenAt when that
+	// began. Objects has a line for each of the first writes.
+	Change, Objects string
+	WrittenAt       time.Time
 }
 
 // Board holds each app's latest Progress. The zero value is ready for use.

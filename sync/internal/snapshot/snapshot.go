@@ -5,6 +5,7 @@ package snapshot
 import (
 	"slices"
 	"sync"
+	"time"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -55,6 +56,8 @@ type Entry struct {
 	UID types.UID
 	// Trouble says why the artifact that another controller offers is not to be had.
 	Trouble string
+	// Since is when this process got the revision.
+	Since time.Time
 }
 
 // Registry holds the current snapshot of each source. The zero value is ready
@@ -96,6 +99,7 @@ func (r *Registry) update(source Source, uid types.UID, edit func(*Entry)) {
 	edit(&next)
 	if earlier := r.revisions[source]; next.Revision != last.Revision {
 		r.revisions[source] = append(earlier[max(0, len(earlier)-keptRevisions):], next.Revision)
+		next.Since = time.Now()
 	}
 	r.entries[source] = next
 	subscribers := r.subscribers

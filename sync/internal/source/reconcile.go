@@ -16,6 +16,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/git/remote"
+	"github.com/lockstep-gitops/lockstep/sync/internal/metrics"
 	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
 	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
@@ -70,6 +71,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 func (r *reconciler) forget(key types.NamespacedName) {
 	r.Snapshots.Withdraw(snapshot.Git(key))
 	r.schedule.forget(key)
+	metrics.LastGoodPoll.DeleteLabelValues(key.Namespace, key.Name)
 	if r.Shelf != nil {
 		_ = r.Shelf.Clear(shelfPath(key)) // A leftover only costs space.
 	}
@@ -78,10 +80,16 @@ func (r *reconciler) forget(key types.NamespacedName) {
 func (r *reconciler) reconcile(ctx context.Context, d *draft) error {
 	source := d.Object
 	stored := r.restore(ctx, source)
-	switch {
-	case !source.Spec.Suspend:
-		return r.poll(ctx, d, origin.Ref(source), origin.Wanted(source))
-	case source.Status.Artifact == nil, stored && origin.IsStored(source) && r.isShelved(source.Status.Artifact):
+	if !source.Spec.Suspend {
+		lastGood := metrics.LastGoodPoll.WithLabelValues(source.Namespace, source.Name)
+		err := r.poll(ctx, d, origin.Ref(source), origin.Wanted(source))
+		if err == nil {
+			lastGood.SetToCurrentTime()
+		}
+		return err
+	}
+	metrics.LastGoodPoll.DeleteLabelValues(source.Namespace, source.Name)
+	if source.Status.Artifact == nil || stored && origin.IsStored(source) && r.isShelved(source.Status.Artifact) {
 		source.Status.ObservedGeneration = source.Generation
 		return d.Save(ctx)
 	}

@@ -37,6 +37,9 @@ func TestExportNeedsNoCluster(t *testing.T) {
 	assert.Equal(t, "/healthz", container.LivenessProbe.HTTPGet.Path)
 	assert.Equal(t, "/readyz", container.ReadinessProbe.HTTPGet.Path)
 
+	assert.NotContains(t, r.Run("install", "--export", "--", "--akka=false").Stdout, "lightbend.com\n  names")
+	assert.Contains(t, result.Stdout, "lightbend.com\n  names")
+
 	definitions, err := ssautils.ReadObjects(strings.NewReader(r.Run("install", "--export", "--crds-only").Stdout))
 	require.NoError(t, err)
 	require.NotEmpty(t, definitions)

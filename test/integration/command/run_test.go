@@ -3,6 +3,7 @@ package command_test
 
 import (
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,7 +30,8 @@ func TestRunNeedsNoFlag(t *testing.T) {
 	var leases coordinationv1.LeaseList
 	require.NoError(t, r.Client.List(t.Context(), &leases, client.MatchingFields{"metadata.name": "lockstep"}))
 	assert.Empty(t, leases.Items, "there is no leader election")
-	assert.NotContains(t, lockstep.Logs(), "addr", "nothing listens")
+	lockstep.AwaitLog("addr=")
+	assert.Equal(t, []string{"addr=127.0.0.1"}, regexp.MustCompile(`addr=[^:]*`).FindAllString(lockstep.Logs(), -1), "only the page listens, and on loopback")
 }
 
 func TestStandbyIsReadyDoesNothingAndTakesOver(t *testing.T) {

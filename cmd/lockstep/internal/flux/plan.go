@@ -201,7 +201,7 @@ func Inherited(ctx context.Context, c client.Reader, namespace string, runFlags 
 	}
 	given := parseFlags(runFlags)
 	for _, f := range flagsOf(&live) {
-		confines := slices.Contains(slices.Concat(scopeFlags, tenancyFlags, []string{"replaces"}), f.name)
+		confines := slices.Contains(slices.Concat(scopeFlags, tenancyFlags, []string{"replaces", "hazelcast", "akka", "instaclustr"}), f.name)
 		if confines && !slices.ContainsFunc(given, func(other flag) bool { return other.name == f.name }) {
 			inherited = append(inherited, f.String())
 		}

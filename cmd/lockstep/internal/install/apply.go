@@ -4,18 +4,15 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
 
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -79,21 +76,15 @@ func cameWithFlux(ctx context.Context, c client.Client, obj *unstructured.Unstru
 }
 
 func versionsOf(crd *unstructured.Unstructured) sets.Set[string] {
-	var typed apiextensionsv1.CustomResourceDefinition
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(crd.Object, &typed) // What is no CRD has no versions.
 	names := sets.New[string]()
-	for _, version := range typed.Spec.Versions {
+	for _, version := range typed(crd).Spec.Versions {
 		names.Insert(version.Name)
 	}
 	return names
 }
 
 // CheckServed fails, with the remedy, if the cluster lacks one of the CRDs.
-func CheckServed(mapper apimeta.RESTMapper, folders ...fs.FS) error {
-	definitions, err := Definitions(folders...)
-	if err != nil {
-		return err
-	}
+func CheckServed(mapper apimeta.RESTMapper, definitions []*unstructured.Unstructured) error {
 	missing, err := unserved(mapper, definitions)
 	if err == nil && len(missing) > 0 {
 		return fmt.Errorf("%s not served: run `lockstep install --crds-only` first", strings.Join(missing, ", "))

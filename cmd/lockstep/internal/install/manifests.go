@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"io"
 	"io/fs"
 	"strings"
 	"text/template"
@@ -78,14 +77,4 @@ func Definitions(sets ...fs.FS) ([]*unstructured.Unstructured, error) {
 		}
 	}
 	return definitions, nil
-}
-
-// Export prints the objects as a YAML stream.
-func Export(out io.Writer, objects []*unstructured.Unstructured) error {
-	stream, err := ssautils.ObjectsToYAML(objects)
-	if err != nil {
-		return err
-	}
-	_, err = io.WriteString(out, stream)
-	return err
 }

@@ -105,6 +105,16 @@ func (s *Session) Resolve(ref Ref) ([]Target, error) {
 	return []Target{target}, nil
 }
 
+// DefaultBranch returns the branch that a clone would check out, or "" if the server does not say.
+func (s *Session) DefaultBranch() string {
+	for _, link := range s.refs.Capabilities.Get(capability.SymRef) {
+		if branch, ok := strings.CutPrefix(link, "HEAD:"+branchPrefix); ok {
+			return branch
+		}
+	}
+	return ""
+}
+
 func (s *Session) lookUp(name, label string) (Target, bool) {
 	hash, found := s.refs.References[name]
 	if name == plumbing.HEAD.String() && s.refs.Head != nil {

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// ErrUnsigned means that there is no signature to check.
-var ErrUnsigned = errors.New("it is not signed")
+// errUnsigned means that there is no signature to check.
+var errUnsigned = errors.New("it is not signed")
 
 // Keys are the public keys that are trusted.
 type Keys struct {
@@ -75,7 +75,7 @@ func (k Keys) Tag(tag *object.Tag) (string, error) {
 
 func (k Keys) check(signature string, encode func(plumbing.EncodedObject) error) (string, error) {
 	if signature == "" {
-		return "", ErrUnsigned
+		return "", errUnsigned
 	}
 	var payload plumbing.MemoryObject
 	if err := encode(&payload); err != nil {

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/screen"
+	"github.com/lockstep-gitops/lockstep/sync/inspect"
+)
+
+// maxMarkdown is a little less than GitHub takes in a comment.
+const maxMarkdown = 60_000
+
+var actionColours = map[string]screen.Colour{
+	"reject": screen.Red, "delete": screen.Red, "recreate": screen.Red, "clash": screen.Yellow, "take-over": screen.Yellow,
+	"abandon": screen.Yellow, "create": screen.Green,
+}
+
+// printChanges ends with a caveat, unless that is empty, and fails if applying them would.
+func printChanges(cmd *cobra.Command, output format, all []inspect.Changes, caveat string) error {
+	out := screen.Of(cmd.OutOrStdout())
+	switch output.chosen {
+	case asJSON:
+		if err := printJSON(cmd.OutOrStdout(), all); err != nil {
+			return err
+		}
+	case asMarkdown:
+		changed := slices.DeleteFunc(slices.Clone(all), func(changes inspect.Changes) bool { return len(changes.Objects) == 0 })
+		for _, changes := range all {
+			out.Print(screen.Plain, changes.Markdown(maxMarkdown/max(len(changed), 1))+"\n")
+		}
+		out.Lines(screen.Plain, "", caveat)
+	default:
+		for _, changes := range all {
+			printAsText(out, changes)
+		}
+		out.Lines(screen.Faint, "", caveat)
+	}
+	if slices.ContainsFunc(all, func(changes inspect.Changes) bool { return changes.Fails }) {
+		return exitError{errors.New("the change would be rejected"), exitNo}
+	}
+	return nil
+}
+
+func printAsText(out screen.Screen, changes inspect.Changes) {
+	out.Lines(screen.Bold, "", changes.Subject+": "+changes.Summary)
+	for _, hold := range changes.Holds {
+		out.Lines(screen.Yellow, "  ", "held: "+hold)
+	}
+	for _, change := range changes.Objects {
+		out.Lines(actionColours[change.Action], "  ", describeChange(change))
+		out.Lines(screen.Red, "      ", change.Problem)
+		for line := range strings.Lines(change.Diff) {
+			out.Lines(map[byte]screen.Colour{'+': screen.Green, '-': screen.Red, '@': screen.Faint}[line[0]], "      ", line)
+		}
+	}
+	if changes.Broken > 0 {
+		out.Lines(screen.Yellow, "  ", fmt.Sprint("Apps that cannot be built here, with or without the change: ", changes.Broken))
+	}
+	if len(changes.Skipped) > 0 {
+		out.Lines(screen.Faint, "  ", "Not rendered: "+strings.Join(slices.Sorted(maps.Keys(changes.Skipped)), ", "))
+	}
+}
+
+func describeChange(change inspect.Change) string {
+	text := change.Action + " app " + change.App
+	if change.Object != "" {
+		text = change.Action + " " + change.Object + " in " + change.App
+	}
+	if change.Other != "" {
+		text += map[string]string{"move": ", from ", "clash": " and "}[change.Action] + change.Other
+	}
+	if change.HoldsData {
+		text += " (may take data with it)"
+	}
+	if change.Unchecked != "" {
+		text += " (not fully known: " + change.Unchecked + ")"
+	}
+	return text
+}

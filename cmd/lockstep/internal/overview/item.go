@@ -1,0 +1,119 @@
+package overview
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+)
+
+// State is how something stands, in a word.
+type State string
+
+// The states.
+const (
+	Healthy     State = "Healthy"
+	Progressing State = "Progressing"
+	Failed      State = "Failed"
+	// Held is an app whose deletions wait for an approval.
+	Held      State = "Held"
+	Suspended State = "Suspended"
+)
+
+// An Item is one line of an overview.
+type Item struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	State     State  `json:"state"`
+	Revision  string `json:"revision,omitempty"`
+	// Message is the cause of any state but Healthy, or else a commit's verdict.
+	Message string `json:"message,omitempty"`
+	// Pods are the reasons of an app's pods that the message lacks.
+	Pods []string `json:"pods,omitempty"`
+	// Children are the apps that an app applies.
+	Children []Item `json:"children,omitempty"`
+}
+
+// itemOf judges by the conditions that every kind has.
+func itemOf(kind string, obj metav1.Object, conditions []metav1.Condition, suspended bool) Item {
+	item, ready := Item{Kind: kind, Namespace: obj.GetNamespace(), Name: obj.GetName()}, current(obj, conditions, meta.ReadyCondition)
+	isOnItsWay := ready.Reason == meta.DependencyNotReadyReason || current(obj, conditions, meta.ReconcilingCondition).Reason == ready.Reason && isEmbedded(kind)
+	switch {
+	case suspended:
+		item.State = Suspended
+	case obj.GetDeletionTimestamp() != nil:
+		item.State, item.Message = Progressing, strings.TrimSuffix("being deleted: "+ready.Message, ": ")
+	case ready.Status == metav1.ConditionTrue:
+		item.State = Healthy
+	case ready.Status == metav1.ConditionFalse && !isOnItsWay:
+		item.State, item.Message = Failed, ready.Message
+	default:
+		item.State, item.Message = Progressing, cmp.Or(ready.Message, "no controller has looked at it yet; is Lockstep running?")
+	}
+	return item
+}
+
+// isEmbedded holds for the kinds that are not Ready while they are being made.
+func isEmbedded(kind string) bool {
+	return !slices.Contains([]string{sourcev1.GitRepositoryKind, kustomizev1.KustomizationKind, reportKind}, kind)
+}
+
+// current is zero unless the condition speaks of the object's generation.
+func current(obj metav1.Object, conditions []metav1.Condition, conditionType string) metav1.Condition {
+	if c := apimeta.FindStatusCondition(conditions, conditionType); c != nil && c.ObservedGeneration == obj.GetGeneration() {
+		return *c
+	}
+	return metav1.Condition{}
+}
+
+func sourceItem(source *sourcev1.GitRepository) Item {
+	item := itemOf(sourcev1.GitRepositoryKind, source, source.Status.Conditions, source.Spec.Suspend)
+	if source.Status.Artifact != nil {
+		item.Revision = source.Status.Artifact.Revision
+	}
+	return item
+}
+
+// appItem looks past Ready, which says nothing of health without wait, nor of deletions.
+func appItem(ks *kustomizev1.Kustomization) Item {
+	item := itemOf(kustomizev1.KustomizationKind, ks, ks.Status.Conditions, ks.Spec.Suspend)
+	item.Revision = cmp.Or(ks.Status.LastAttemptedRevision, ks.Status.LastAppliedRevision)
+	of := func(conditionType string) metav1.Condition { return current(ks, ks.Status.Conditions, conditionType) }
+	healthy, held, pending, clash := of(meta.HealthyCondition), of(v1alpha1.PruneHeldCondition), of(v1alpha1.PrunePendingCondition), of(v1alpha1.ClashCondition)
+	switch {
+	case item.State != Healthy:
+	case healthy.Status == metav1.ConditionFalse:
+		item.State, item.Message = Failed, healthy.Message
+	case held.Status == metav1.ConditionTrue:
+		item.State, item.Message = Held, held.Message
+	case clash.Reason == v1alpha1.OtherValuesReason:
+		item.State, item.Message = Failed, clash.Message
+	case healthy.Status == metav1.ConditionUnknown:
+		item.State, item.Message = Progressing, healthy.Message
+	case pending.Status == metav1.ConditionTrue && pending.Reason != v1alpha1.HandOverReason:
+		item.State, item.Message = Progressing, pending.Message
+	}
+	return item
+}
+
+const reportKind = "Report"
+
+var verdictStates = map[v1alpha1.State]State{v1alpha1.Pending: Progressing, v1alpha1.Success: Healthy, v1alpha1.Failure: Failed}
+
+// reportItem gives the newest verdict, unless the Report cannot post it.
+func reportItem(report *v1alpha1.Report) Item {
+	item := itemOf(reportKind, report, report.Status.Conditions, report.Spec.Suspend)
+	if item.State == Healthy && len(report.Status.Commits) > 0 {
+		newest := report.Status.Commits[0]
+		item.State, item.Revision, item.Message = verdictStates[newest.State], newest.Commit, newest.Description
+	}
+	return item
+}

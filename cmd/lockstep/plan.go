@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	"strings"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/flux"
+	"github.com/lockstep-gitops/lockstep/sync/inspect"
+)
+
+type planFlags struct {
+	cluster clusterFlags
+	options inspect.PlanOptions
+	output  format
+}
+
+func newPlanCommand() *cobra.Command {
+	var f planFlags
+	cmd := &cobra.Command{
+		Use:   "plan [DIR]",
+		Short: "Show what the work tree would do to the cluster",
+		Long: `Show the plan that a pull request would get if it had the work tree around DIR, with
+all that is not yet committed. It is merged into the commit that the cluster has, and
+each changed object gets a dry run. Nothing is written, here or there.
+
+The dry runs need your right to write those objects, or to impersonate the app's account.`,
+		Example: `  lockstep plan
+  lockstep plan --context staging --source fleet -o markdown`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeFolders,
+		RunE:              f.run,
+	}
+	flags := cmd.Flags()
+	f.cluster.bind(flags)
+	f.output.bind(cmd, "text", asMarkdown, asJSON)
+	bindScope(flags, &f.options.Namespace)
+	bindSource(flags, &f.options.Source)
+	complete(cmd, "source", completeNames(sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)))
+	flags.StringVar(&f.options.DefaultServiceAccount, "default-service-account", "", "as the cluster's Lockstep has it")
+	flags.StringVar(&f.options.PruneGuard, "prune-guard", "on", "as the cluster's Lockstep has it")
+	flags.StringSliceVar(&f.options.Replaces, "replaces", []string{flux.Kustomize}, "as the cluster's Lockstep has it")
+	bindRenderLimits(flags, &f.options.Limits)
+	return cmd
+}
+
+func (f *planFlags) run(cmd *cobra.Command, args []string) error {
+	config, configErr := f.cluster.restConfig()
+	c, err := f.cluster.client()
+	own, ownErr := ownDefinitions()
+	if err := cmp.Or(configErr, err, ownErr); err != nil {
+		return err
+	}
+	f.options.OwnNamespace, f.options.OwnDefinitions = flux.Namespace, own
+	var done func()
+	f.options.Progress, done = showProgress(cmd)
+	changes, err := inspect.Plan(cmd.Context(), config, c, cmp.Or(strings.Join(args, ""), "."), f.options)
+	if done(); err != nil {
+		return withInstallHint(err)
+	}
+	return printChanges(cmd, f.output, []inspect.Changes{changes}, "")
+}

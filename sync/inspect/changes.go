@@ -1,0 +1,73 @@
+// Package inspect answers questions about a repository and a cluster, and changes neither.
+// It is what the commands build, diff, plan, status and connect call.
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/comment"
+	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
+)
+
+// Changes are what a change to a repository does to one cluster.
+type Changes struct {
+	// Subject is the cluster's folder, or the source.
+	Subject string `json:"subject"`
+	Summary string `json:"summary"`
+	// Objects are in the order of their danger.
+	Objects []Change `json:"objects"`
+	// Holds are the deletions that will wait for an approval.
+	Holds []string `json:"holds,omitempty"`
+	// Broken counts the apps that cannot be built, with or without the change.
+	Broken int `json:"broken,omitempty"`
+	// Skipped has the apps that could not be rendered offline, each with the reason.
+	Skipped map[string]string `json:"skipped,omitempty"`
+	// Fails is set if applying the change would.
+	Fails bool `json:"fails"`
+
+	plan *plan.Plan
+}
+
+// Change is what happens to one object or, if Object is empty, to a whole app.
+type Change struct {
+	// Action is reject, delete, recreate, clash, take-over, abandon, move, change or create.
+	Action string `json:"action"`
+	App    string `json:"app"`
+	Object string `json:"object,omitempty"`
+	// Other is the app that a moved object comes from, or that keeps one in a clash.
+	Other string `json:"other,omitempty"`
+	// HoldsData is set for the deletion of what is hard to get back.
+	HoldsData bool `json:"holdsData,omitempty"`
+	// Unchecked says what could not be known, and Problem explains a rejection.
+	Unchecked string `json:"unchecked,omitempty"`
+	Problem   string `json:"problem,omitempty"`
+	// Diff has none of a Secret's values.
+	Diff string `json:"diff,omitempty"`
+}
+
+var actions = map[plan.Action]string{
+	plan.Reject: "reject", plan.Delete: "delete", plan.Recreate: "recreate", plan.Clash: "clash", plan.TakeOver: "take-over",
+	plan.Abandon: "abandon", plan.Move: "move", plan.Change: "change", plan.Create: "create",
+}
+
+func changesOf(subject string, p *plan.Plan) Changes {
+	changes := Changes{Subject: subject, Summary: p.Summary(), Objects: []Change{}, Broken: p.Broken, Fails: p.Fails(), plan: p}
+	for _, e := range p.Effects {
+		changes.Objects = append(changes.Objects, Change{actions[e.Action], e.App, e.Object, e.Other, e.HoldsData, e.Unchecked, e.Problem, e.Diff})
+	}
+	for _, hold := range p.Holds {
+		if !p.Approved {
+			changes.Holds = append(changes.Holds, fmt.Sprintf("%d to delete with %s: %s", hold.Objects, hold.App, hold.Why))
+		}
+	}
+	return changes
+}
+
+// Markdown words changes that this package has returned as a pull request's comment does, in
+// at most limit bytes.
+func (c Changes) Markdown(limit int) string {
+	return comment.Changes(c.Subject, cmp.Or(c.plan, &plan.Plan{}), slices.Sorted(maps.Keys(c.Skipped)), limit)
+}

@@ -1,0 +1,137 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/go-git/go-git/v5/plumbing"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/git/local"
+	"github.com/lockstep-gitops/lockstep/sync/internal/git/merge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
+	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
+	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
+)
+
+// PlanOptions add what a plan needs to know of the Lockstep that runs.
+type PlanOptions struct {
+	Options
+	// Namespace limits the search for the source. Empty is all.
+	Namespace string
+	// DefaultServiceAccount and PruneGuard are the flags of `lockstep run`.
+	DefaultServiceAccount, PruneGuard string
+	// These are as in the options of package sync.
+	OwnNamespace             string
+	OwnDefinitions, Replaces []string
+}
+
+// Plan says what the cluster would do if the work tree around a folder were committed, and
+// merged into the revision that its source has. Its dry runs are made with the config's rights.
+func Plan(ctx context.Context, config *rest.Config, api client.Reader, dir string, opts PlanOptions) (_ Changes, err error) {
+	repository, err := local.Open(ctx, dir)
+	if err != nil {
+		return Changes{}, err
+	}
+	defer func() { err = errors.Join(err, repository.Close()) }()
+	planner, err := opts.planner(config, api)
+	if err != nil {
+		return Changes{}, err
+	}
+	source, tip, err := opts.findSource(ctx, api, repository)
+	if err != nil {
+		return Changes{}, err
+	}
+	before, after, err := merged(ctx, repository, source, tip)
+	if err != nil {
+		return Changes{}, err
+	}
+	live := plan.Live{Source: client.ObjectKeyFromObject(source)}
+	if live.All, live.Own, err = (link.Links{Tenancy: planner.Tenancy, Cache: api}).Apps(ctx, live.Source); err != nil {
+		return Changes{}, err
+	}
+	made, err := planner.Plan(ctx, live, before, after)
+	if err != nil {
+		return Changes{}, err
+	}
+	made.Approved = span{base: tip}.approves(ctx, repository)
+	return changesOf(live.Source.String(), made), nil
+}
+
+func (o PlanOptions) planner(config *rest.Config, api client.Reader) (*plan.Planner, error) {
+	guard, guardErr := prune.ParseGuard(o.PruneGuard)
+	httpClient, err := rest.HTTPClientFor(config)
+	if err := cmp.Or(guardErr, err); err != nil {
+		return nil, err
+	}
+	target, err := cluster.New(config, httpClient)
+	return &plan.Planner{
+		Tenancy: app.Tenancy{DefaultServiceAccount: o.DefaultServiceAccount}, Cluster: target, API: api,
+		Guard:      &apply.Guard{Namespace: o.OwnNamespace, Definitions: o.OwnDefinitions, Replaced: o.Replaces},
+		PruneGuard: guard, RenderLimits: o.Limits, RemoteBases: true, Rendering: o.Progress,
+	}, err
+}
+
+// findSource knows a source by its commit, which is surer than by its URL.
+func (o PlanOptions) findSource(ctx context.Context, api client.Reader, repository *local.Repository) (source *sourcev1.GitRepository, tip string, _ error) {
+	var sources sourcev1.GitRepositoryList
+	if err := api.List(ctx, &sources, client.InNamespace(o.Namespace)); err != nil {
+		return nil, "", err
+	}
+	var names []string
+	for i, candidate := range sources.Items {
+		// A preview environment's source is pinned.
+		if candidate.Status.Artifact == nil || candidate.Name != o.Source && (o.Source != "" || origin.Ref(&candidate).Commit != "") {
+			continue
+		}
+		if revision, err := git.ParseRevision(candidate.Status.Artifact.Revision); err == nil && repository.Has(revision.Commit) {
+			source, tip, names = &sources.Items[i], revision.Commit.String(), append(names, client.ObjectKeyFromObject(&candidate).String())
+		}
+	}
+	switch len(names) {
+	case 0:
+		return nil, "", errors.New("this clone has the commit of no such GitRepository; run `git fetch`, and check the cluster with `lockstep status`")
+	case 1:
+		return source, tip, nil
+	default:
+		return nil, "", fmt.Errorf("%s all follow this repository; choose one with --source and --namespace", strings.Join(names, ", "))
+	}
+}
+
+// merged returns the source's files at its commit, and with the work tree merged in.
+func merged(ctx context.Context, repository *local.Repository, source *sourcev1.GitRepository, tip string) (before, after fs.FS, err error) {
+	selection := origin.Wanted(source)
+	if selection.Submodules || len(selection.Include) > 0 {
+		return nil, nil, fmt.Errorf("%s has submodules or includes, which only a pull request's plan can follow", source.Name)
+	}
+	parted, err := repository.MergeBase(ctx, tip, "HEAD")
+	var roots [3]plumbing.Hash
+	for i, revision := range []string{parted, tip, ""} {
+		if err == nil {
+			roots[i], err = rootAt(ctx, repository, revision)
+		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	result, err := merge.Trees(repository, roots[0], roots[1], roots[2])
+	if err != nil {
+		return nil, nil, fmt.Errorf("merging the work tree into %s: %w", source.Status.Artifact.Revision, err)
+	}
+	shape := git.Shape{Ignore: ptr.Deref(selection.Ignore, ""), Sparse: selection.Sparse}
+	before, beforeErr := shape.Of(repository, roots[1])
+	after, err = shape.Of(result, result.Root)
+	return before, after, cmp.Or(beforeErr, err)
+}
