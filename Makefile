@@ -7,6 +7,9 @@ NODE ?= simulated
 IMAGE ?= localhost/lockstep:latest
 FUZZTIME ?= 20s
 ROUNDS ?= 3
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+RELEASE = -ldflags='-s -w -X main.version=$(VERSION)'
 ARCH ?= $(shell go env GOARCH)
 
 # Only the race detector needs cgo. Without it, all else shares one build cache.
@@ -14,12 +17,12 @@ export CGO_ENABLED := 0
 RACE_ENV = CGO_ENABLED=$(if $(filter true,$(RACE)),1,0)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo sandbox demo-programs build image tools test fuzz bench e2e differential check-openapi lint generate check-generated
+.PHONY: help demo sandbox demo-programs build dist image tools test fuzz bench e2e differential check-page check-install check-openapi lint generate check-generated
 # Each target keeps the cores busy by itself, and check-generated writes sources.
 .NOTPARALLEL:
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: demo-programs ## Watch a push reach a local cluster and come back as a commit status (option: NODE=real)
 	@"$(TOOLS)/demo/demo" -lockstep "$(TOOLS)/demo/lockstep" -node "$(NODE)"
@@ -37,8 +40,17 @@ demo-programs:
 build: ## Build bin/lockstep
 	go build -o bin/lockstep ./cmd/lockstep
 
+dist: ## Build archives and their checksums in dist (options: PLATFORMS, VERSION)
+	rm -rf dist && mkdir -p dist/files && cp LICENSE README.md dist/files
+	set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; \
+		GOOS=$$os GOARCH=$$arch go build $(RELEASE) -o dist/files/lockstep ./cmd/lockstep; \
+		tar -czf "dist/lockstep_$(VERSION)_$${os}_$$arch.tar.gz" -C dist/files lockstep LICENSE README.md; \
+	done
+	rm -r dist/files && cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz >checksums.txt
+
 image: ## Build bin/lockstep-image.tar, with no Docker (options: IMAGE, ARCH)
-	GOOS=linux GOARCH=$(ARCH) go build -ldflags='-s -w' -o bin/linux/lockstep ./cmd/lockstep
+	GOOS=linux GOARCH=$(ARCH) go build $(RELEASE) -o bin/linux/lockstep ./cmd/lockstep
 	@go run ./test/cmd/image -binary bin/linux/lockstep -arch "$(ARCH)" -name "$(IMAGE)" -output bin/lockstep-image.tar
 
 tools: ## Get etcd, Kubernetes, Gitea and Hazelcast into .tools
@@ -69,22 +81,29 @@ e2e: image ## Run the tests with real pods; needs Linux, and root or E2E_CONTEXT
 differential: tools ## Compare with the real Flux (needs FLUX=folder and MULTI_TENANCY=clone; option: RUN)
 	FLUX_DIR="$(abspath $(FLUX))" MULTI_TENANCY="$(abspath $(MULTI_TENANCY))" go test -tags=differential -count=1 -timeout=20m -v -run='$(value RUN)' ./test/differential
 
+check-page: tools build ## Test the page in Chromium; needs chromedriver (option: SCREENSHOTS=folder)
+	LOCKSTEP_BIN="$(CURDIR)/bin/lockstep" go test -tags=browser -count=1 -run=Browser ./test/integration/command -screenshots="$(abspath $(SCREENSHOTS))"
+
+check-install: override PLATFORMS = $(shell go env GOOS)/$(shell go env GOARCH)
+check-install: tools dist ## Install from an archive and with go install, and run the main job with each
+	test/install.sh
+
 check-openapi: tools ## Hold the Instaclustr client and simulator to the API's description (needs SPEC=file)
 	@test -f "$(SPEC)" || { echo "Set SPEC to the path of Instaclustr's OpenAPI description." >&2; exit 1; }
 	INSTACLUSTR_OPENAPI="$(abspath $(SPEC))" $(RACE_ENV) go test -race=$(RACE) -tags=openapi -count=1 -run=OpenAPI ./test/integration/instaclustr
 
 lint: check-generated ## Run the linters, and check that generated files are current
 	@go run ./test/cmd/tools golangci-lint
-	go vet -tags=e2e,openapi,differential $(PKGS)
+	go vet -tags=e2e,openapi,differential,browser $(PKGS)
 	"$(TOOLS)/bin/golangci-lint" run $(PKGS)
 
-generate: ## Regenerate CRDs and deep-copy methods
+generate: ## Regenerate CRDs, deep-copy methods and the reference
 	@"$(TOOLS)/bin/controller-gen" --version 2>/dev/null | grep -qF $(CONTROLLER_GEN_VERSION) || \
 		GOBIN="$(TOOLS)/bin" go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
 	PATH="$(TOOLS)/bin:$$PATH" go generate ./...
 
 # Compares the files before and after, so uncommitted work does not fail it.
-checksums = find cmd sync reconcilers kustomize -type f -exec cksum {} + | sort -k 3
+checksums = find cmd sync reconcilers kustomize docs -type f -exec cksum {} + | sort -k 3
 check-generated:
 	@mkdir -p "$(TOOLS)" && $(checksums) >"$(TOOLS)/checksums"
 	@$(MAKE) --no-print-directory generate
