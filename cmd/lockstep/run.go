@@ -123,7 +123,7 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, neighbours sy
 		served, err = f.families.leaveOut(ctx, mgr.GetAPIReader(), served, func(news string) { log.Log.Info(news) })
 	}
 	if err != nil {
-		return fmt.Errorf("cluster %s: %w", config.Host, err)
+		return ignoreIfStopping(ctx, fmt.Errorf("cluster %s: %w", config.Host, err))
 	}
 	if err := install.CheckServed(mgr.GetRESTMapper(), served); err != nil && !f.sync.Observe {
 		return fmt.Errorf("cluster %s: %w", config.Host, err)
