@@ -111,7 +111,7 @@ func Register(mgr manager.Manager, opts Options) error {
 		}),
 		predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}),
 	)
-	news := predicate.Or(opts.Shard.News(), relabelled)
+	news := predicate.Or[client.Object](opts.Shard.News(), relabelled, predicate.Funcs{UpdateFunc: r.intents.areOverwritten})
 	if opts.Observe {
 		news = predicate.Or[client.Object](news, readinessChanged)
 	}

@@ -36,6 +36,7 @@ type reconciler struct {
 	targets *targets
 	claims  *handover.Registry
 	order   *precedence
+	intents intents
 	// referenceWatches are on the ConfigMaps and Secrets that apps read.
 	referenceWatches *cluster.Watches
 
@@ -158,6 +159,7 @@ func (r *reconciler) forget(key types.NamespacedName) {
 	r.Board.Withdraw(key)
 	r.claims.Withdraw(key)
 	r.order.forget(key)
+	r.intents.forget(key)
 	dropSeries(key)
 	r.memories.Forget(key)
 }

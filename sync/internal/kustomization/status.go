@@ -78,6 +78,7 @@ func (p *pass) setStatus(result outcome) {
 	case blocked, deferred:
 	}
 	record.Set(ks, meta.ReadyCondition, ready, result.reason, message)
+	p.reconciler.intents.note(ks)
 }
 
 // waitStart returns when the present wait began. That is stored as the

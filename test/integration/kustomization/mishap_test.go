@@ -144,3 +144,12 @@ func TestABrokenSiblingHoldsAtOnceThoughItAlsoWaitsForADependency(t *testing.T) 
 	f.push(rig.Files{"b/typo.yaml": garbled}, "a/goes.yaml")
 	f.awaitHeld(a, "SiblingBroken")
 }
+
+func TestAStatusThatAFormerLeaderOverwritesIsPutRight(t *testing.T) {
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "x")})
+	a := f.app("a")
+	f.awaitApplied(a)
+	f.Kubectl("patch", "kustomization", "a", "--subresource=status", "--type=merge", `--patch={"status":{"lastAppliedRevision":"old","inventory":{"entries":[]}}}`)
+	f.awaitApplied(a)
+	assert.Equal(t, []string{"a__ConfigMap"}, inventory(a))
+}
