@@ -69,8 +69,10 @@ func round(value float64, u unit) string {
 	case u == count, value >= 100:
 	case value >= 1:
 		decimals = 1
-	default:
+	case value >= 0.1:
 		decimals = 2
+	default:
+		decimals = 3
 	}
 	return strconv.FormatFloat(value, 'f', decimals, 64)
 }

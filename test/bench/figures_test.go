@@ -10,7 +10,7 @@ import (
 
 func TestFiguresGiveMediansRangesAndRatios(t *testing.T) {
 	var measured figures
-	for _, value := range []float64{0.4, 0.1, 9, 0.2} {
+	for _, value := range []float64{0.4, 0.052, 9, 0.2} {
 		measured.add(toGreen, seconds, "Lockstep", value)
 	}
 	measured.add(toGreen, seconds, "Flux", 15)
@@ -20,7 +20,7 @@ func TestFiguresGiveMediansRangesAndRatios(t *testing.T) {
 
 	assert.Equal(t, `| | Lockstep | Flux | Flux, tuned | Flux ÷ Lockstep |
 |---|---|---|---|---|
-| Push to green status | 0.30 s (0.10–9.0) | 15.0 s¹ |  | 50.0× |
+| Push to green status | 0.30 s (0.052–9.0) | 15.0 s¹ |  | 50.0× |
 | Calls | 0¹ | 300¹ |  |  |
 
 | | Lockstep |
