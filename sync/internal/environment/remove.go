@@ -19,6 +19,10 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 )
 
+// podsGoneAnnotation wakes Kubernetes' namespace controller, which does not watch pods. Having
+// found some, it sleeps for half their grace period: five minutes for a Hazelcast member.
+const podsGoneAnnotation = "lockstep.gitops/pods-gone"
+
 // Remove takes an environment a step towards its end, and reports whether it is
 // there. It acts as Lockstep, since the author's rights may be gone first, and
 // deletes only what has this environment's labels.
@@ -36,23 +40,42 @@ func (b *Builder) Remove(ctx context.Context, preview *v1alpha1.Preview, number 
 		namespace,
 	} {
 		if gone, err := remove(ctx, c, obj, marksOf(preview, number)); !gone {
-			return false, cmp.Or(err, checkProgress(preview, namespace))
+			return false, cmp.Or(err, seeOff(ctx, c, preview, namespace))
 		}
 	}
 	err = removeSources(ctx, c, preview, number, "")
 	return err == nil, err
 }
 
+// seeOff hastens a namespace that is terminating.
+func seeOff(ctx context.Context, c client.Client, preview *v1alpha1.Preview, namespace *corev1.Namespace) error {
+	if namespace.DeletionTimestamp == nil {
+		return nil
+	}
+	if metav1.HasAnnotation(namespace.ObjectMeta, podsGoneAnnotation) {
+		return checkProgress(preview, namespace, nil)
+	}
+	var pods corev1.PodList
+	if err := c.List(ctx, &pods, client.InNamespace(namespace.Name), client.Limit(1)); err != nil {
+		return err
+	}
+	if len(pods.Items) > 0 {
+		return checkProgress(preview, namespace, []string{"pod " + pods.Items[0].Name + " has not ended"})
+	}
+	patch := client.MergeFrom(namespace.DeepCopy())
+	metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, podsGoneAnnotation, "true")
+	return client.IgnoreNotFound(c.Patch(ctx, namespace, patch))
+}
+
 // checkProgress quotes what holds a namespace that has outlasted the timeout.
-func checkProgress(preview *v1alpha1.Preview, namespace *corev1.Namespace) error {
+func checkProgress(preview *v1alpha1.Preview, namespace *corev1.Namespace, causes []string) error {
 	patience := defaultPatience
 	if spec := preview.Spec.Environment; spec != nil {
 		patience = spec.Timeout.Duration
 	}
-	if namespace.DeletionTimestamp == nil || time.Since(namespace.DeletionTimestamp.Time) < patience {
+	if time.Since(namespace.DeletionTimestamp.Time) < patience {
 		return nil
 	}
-	var causes []string
 	for _, condition := range namespace.Status.Conditions {
 		if condition.Status == corev1.ConditionTrue {
 			causes = append(causes, condition.Message)

@@ -197,3 +197,22 @@ func TestANamespaceThatWillNotGoIsNamedAndFreesItsPlace(t *testing.T) {
 	s.Get(s.preview)
 	assert.Regexp(t, "is stuck terminating: .*example.com/held", s.entry(stuck).Error)
 }
+
+func TestANamespaceGoesAsSoonAsItsSlowPodHas(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"web/a.yaml": `{apiVersion: v1, kind: Pod, metadata: {name: slow, finalizers: [example.com/held]},
+  spec: {terminationGracePeriodSeconds: 7200, containers: [{name: main, image: web}]}}`})
+	s.previewEnvironments(envSpec{Timeout: metav1.Duration{Duration: 30 * time.Second}})
+	pr := s.open(rig.Files{"README.md": "1"})
+	s.sync(pr)
+	s.awaitComment(pr, "is healthy")
+	s.close(pr)
+	s.Eventually(func(c *assert.CollectT) {
+		s.Get(s.preview)
+		assert.Contains(c, s.entry(pr).Error, "is stuck terminating: pod slow has not ended")
+	})
+
+	s.Kubectl("--namespace="+s.namespaceOf(pr).Name, "patch", "pod", "slow", `--patch={"metadata": {"finalizers": null}}`)
+
+	s.awaitComment(pr, "has been removed")
+}
