@@ -155,7 +155,7 @@ func (s *akkaSite) remove() {
 		return s.Kubectl("get", "-o=name", "deployments,replicasets,pods,serviceaccounts,roles,rolebindings", "--selector=lockstep.gitops/akka-cluster")
 	}
 	require.Contains(s.t, left(), "rolebinding")
-	s.awaitGreen(s.push(nil, clusterFile))
+	s.awaitGreen(s.pushRemoval(clusterFile))
 	s.Await("nothing to be left", func() error {
 		if names := strings.Fields(left()); len(names) > 0 {
 			return fmt.Errorf("there are still %s", names)

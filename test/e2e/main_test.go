@@ -82,9 +82,17 @@ func (s *site) finish() {
 	s.Delete(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}})
 }
 
-func (s *site) push(files rig.Files, remove ...string) (commit string) {
+func (s *site) push(files rig.Files) (commit string) {
 	s.t.Helper()
-	commit = s.Repo().Push(files, remove...)
+	commit = s.Repo().Push(files)
+	s.Repo().Poll()
+	return commit
+}
+
+// pushRemoval empties the app, which the prune guard would hold without the trailer.
+func (s *site) pushRemoval(files ...string) (commit string) {
+	s.t.Helper()
+	commit = s.Repo().PushMessage("Remove it all\n\nLockstep-Prune: allow", nil, files...)
 	s.Repo().Poll()
 	return commit
 }
@@ -146,7 +154,7 @@ func (s *site) removeAll(files ...string) {
 			s.Kubectl("get", "-o=name", "clusterroles,clusterrolebindings", ours+",lockstep.gitops/namespace="+s.Namespace)
 	}
 	require.Contains(s.t, left(), "clusterrole.rbac")
-	s.awaitGreen(s.push(nil, files...))
+	s.awaitGreen(s.pushRemoval(files...))
 	s.Await("nothing to be left", func() error {
 		if names := strings.Fields(left()); len(names) > 0 {
 			return fmt.Errorf("there are still %s", names)

@@ -16,15 +16,19 @@ import (
 
 // The last line of either condition keeps the baseline, which the inventory loses once it
 // has the new objects too.
-var baselineLine = regexp.MustCompile(`\nIt had (\d+) objects (at|until a change at) revision (\S*)\.( Set \w+\.)?$`)
+var baselineLine = regexp.MustCompile(`\nIt had (\d+) objects? (at|until a change at) revision (\S*)\.( Set \w+\.)?$`)
 
 func (p *pass) setPruneCondition(conditionType, reason, message, suffix string) {
 	when := "at"
 	if p.baseline.Within {
 		when = "until a change at"
 	}
+	objects := "objects"
+	if p.baseline.Objects == 1 {
+		objects = "object"
+	}
 	message = record.Shorten(p.memory.secrets.Hide(message), 18000)
-	message += fmt.Sprintf("\nIt had %d objects %s revision %s.%s", p.baseline.Objects, when, p.baseline.Revision, suffix)
+	message += fmt.Sprintf("\nIt had %d %s %s revision %s.%s", p.baseline.Objects, objects, when, p.baseline.Revision, suffix)
 	if last := p.pruneCondition(); last != nil && last.Type != conditionType {
 		record.Remove(p.ks, last.Type)
 	}
