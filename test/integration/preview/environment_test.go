@@ -200,19 +200,23 @@ func TestANamespaceThatWillNotGoIsNamedAndFreesItsPlace(t *testing.T) {
 
 func TestANamespaceGoesAsSoonAsItsSlowPodHas(t *testing.T) {
 	s := prepare(t)
-	s.begin(rig.Files{"web/a.yaml": `{apiVersion: v1, kind: Pod, metadata: {name: slow, finalizers: [example.com/held]},
-  spec: {terminationGracePeriodSeconds: 7200, containers: [{name: main, image: web}]}}`})
+	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("a", "1")})
 	s.previewEnvironments(envSpec{Timeout: metav1.Duration{Duration: 30 * time.Second}})
 	pr := s.open(rig.Files{"README.md": "1"})
 	s.sync(pr)
 	s.awaitComment(pr, "is healthy")
+	inside := "--namespace=" + s.namespaceOf(pr).Name
+	// Without a node, the pod would count as failed at once, and its grace period for nothing.
+	s.Kubectl(inside, "run", "slow", "--image=web", `--overrides={"metadata": {"finalizers": ["example.com/held"]},
+		"spec": {"nodeName": "none", "terminationGracePeriodSeconds": 7200}}`)
 	s.close(pr)
 	s.Eventually(func(c *assert.CollectT) {
 		s.Get(s.preview)
 		assert.Contains(c, s.entry(pr).Error, "is stuck terminating: pod slow has not ended")
 	})
 
-	s.Kubectl("--namespace="+s.namespaceOf(pr).Name, "patch", "pod", "slow", `--patch={"metadata": {"finalizers": null}}`)
+	s.Kubectl(inside, "delete", "pod", "slow", "--force", "--wait=false")
+	s.Kubectl(inside, "patch", "pod", "slow", `--patch={"metadata": {"finalizers": null}}`)
 
 	s.awaitComment(pr, "has been removed")
 }
