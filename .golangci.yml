@@ -60,7 +60,7 @@ linters:
         path: reconcilers/internal/lifecycle/controller\.go
         text: "SA1019.*GetEventRecorderFor"
       - linters: [staticcheck]
-        path: sync/internal/provider/settings\.go
+        path: sync/internal/forge/provider/settings\.go
         text: "SA1019.*Proxy"
       - linters: [staticcheck]
         path: kustomize/internal/render/(patches|kustomization)\.go
@@ -103,24 +103,9 @@ linters:
             - pkg: github.com/lockstep-gitops/lockstep/sync$
               desc: only cmd imports package sync, whose name shadows the standard library's
         only-registration-imports-controllers:
-          # A controller's external test package imports that controller.
-          files: ["${base-path}/sync/internal/**", "!$test"]
+          files: ["${base-path}/sync/internal/**", "!${base-path}/sync/internal/controller/**"]
           deny:
-            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/source$
-              desc: controllers meet through the cluster or a library
-            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/kustomization$
-              desc: controllers meet through the cluster or a library
-            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/commitstatus$
-              desc: controllers meet through the cluster or a library
-            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/alert$
-              desc: controllers meet through the cluster or a library
-            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/follower$
-              desc: controllers meet through the cluster or a library
-            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/receiver$
-              desc: controllers meet through the cluster or a library
-            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/report$
-              desc: controllers meet through the cluster or a library
-            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/preview$
+            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/controller
               desc: controllers meet through the cluster or a library
         sync:
           files: ["${base-path}/sync/**"]

@@ -5,8 +5,8 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
-	"github.com/lockstep-gitops/lockstep/sync/internal/artifact"
-	"github.com/lockstep-gitops/lockstep/sync/internal/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 

@@ -20,31 +20,31 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
-	"github.com/lockstep-gitops/lockstep/sync/internal/alert"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
-	"github.com/lockstep-gitops/lockstep/sync/internal/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
-	"github.com/lockstep-gitops/lockstep/sync/internal/commitstatus"
-	"github.com/lockstep-gitops/lockstep/sync/internal/crds"
-	"github.com/lockstep-gitops/lockstep/sync/internal/follower"
-	"github.com/lockstep-gitops/lockstep/sync/internal/git"
-	"github.com/lockstep-gitops/lockstep/sync/internal/kustomization"
-	"github.com/lockstep-gitops/lockstep/sync/internal/link"
-	"github.com/lockstep-gitops/lockstep/sync/internal/notice"
-	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
-	"github.com/lockstep-gitops/lockstep/sync/internal/page"
-	"github.com/lockstep-gitops/lockstep/sync/internal/preview"
-	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/follower"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/notification/alert"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/notification/commitstatus"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/notification/receiver"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/report"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/source"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube/crds"
+	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
 	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
-	"github.com/lockstep-gitops/lockstep/sync/internal/receiver"
-	"github.com/lockstep-gitops/lockstep/sync/internal/record"
-	"github.com/lockstep-gitops/lockstep/sync/internal/remotebase"
-	"github.com/lockstep-gitops/lockstep/sync/internal/report"
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
-	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/remotebase"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 	"github.com/lockstep-gitops/lockstep/sync/internal/web"
+	"github.com/lockstep-gitops/lockstep/sync/internal/web/page"
 )
 
 // AddToScheme adds the kinds that the controllers use.
@@ -68,11 +68,12 @@ type wiring struct {
 	Options
 
 	mgr     ctrl.Manager
-	shard   record.Shard
+	shard   kube.Shard
 	tenancy app.Tenancy
-	origins origin.Origins
-	events  *record.Events
-	send    func(*notice.Event)
+	access  gitrepo.Access
+	events  *kube.Events
+	tasks   *kube.Tasks
+	send    func(*notify.Event)
 }
 
 // Register adds the controllers to a manager whose scheme went through AddToScheme.
@@ -84,24 +85,24 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	}
 	opts.Concurrency = max(opts.Concurrency, 1)
 	w := &wiring{
-		Options: opts, mgr: mgr, shard: record.Shard{Selector: opts.Shard},
+		Options: opts, mgr: mgr, tasks: kube.NewTasks(), shard: kube.Shard{Selector: opts.Shard},
 		tenancy: app.Tenancy{DefaultServiceAccount: opts.DefaultServiceAccount, NoCrossNamespaceRefs: opts.NoCrossNamespaceRefs},
-		origins: origin.Origins{
+		access: gitrepo.Access{
 			Mirrors: mirrors, Snapshots: &snapshot.Registry{}, Providers: provider.NewPool(mgr.GetAPIReader()),
 			Secrets: mgr.GetAPIReader(), Sources: mgr.GetClient(),
 		},
 	}
-	if w.events, err = record.NewEvents(mgr); err != nil {
+	if w.events, err = kube.NewEvents(mgr); err != nil {
 		return err
 	}
 	if err := w.notifications(); err != nil {
 		return err
 	}
-	return errors.Join(w.sources(), w.apps())
+	return errors.Join(mgr.Add(w.tasks), w.sources(), w.apps())
 }
 
-func (w *wiring) recorder(controller string, kind schema.GroupVersionKind) notice.Recorder {
-	return notice.Recorder{Kind: kind, Controller: controller, Kubernetes: w.events.Recorder(controller), Send: w.send}
+func (w *wiring) recorder(controller string, kind schema.GroupVersionKind) notify.Recorder {
+	return notify.Recorder{Kind: kind, Controller: controller, Kubernetes: w.events.Recorder(controller), Send: w.send}
 }
 
 func (w *wiring) notifications() (err error) {
@@ -114,7 +115,7 @@ func (w *wiring) notifications() (err error) {
 	}
 	events := w.events.Recorder("notification-controller")
 	w.send, err = alert.Register(w.mgr, alert.Options{
-		Providers: w.origins.Providers, Events: events, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
+		Providers: w.access.Providers, Events: events, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
 		Address: w.EventAddress, Limits: w.Limits.request(),
 	})
 	return errors.Join(err,
@@ -122,7 +123,7 @@ func (w *wiring) notifications() (err error) {
 			Address: w.WebhookAddress, Limits: w.Limits.request(), Shard: w.shard, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
 		}),
 		commitstatus.Register(w.mgr, commitstatus.Options{
-			Providers: w.origins.Providers, Events: events, Snapshots: w.origins.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
+			Providers: w.access.Providers, Events: events, Snapshots: w.access.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 			ClusterName: w.ClusterName, Namespace: w.Namespace, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
 		}),
 	)
@@ -133,7 +134,7 @@ func (w *wiring) sources() error {
 		return nil // Nothing would read the snapshots.
 	}
 	opts := source.Options{
-		Origins: w.origins, Snapshots: w.origins.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
+		Git: w.access, Snapshots: w.access.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 		Events:   w.recorder("source-controller", sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)),
 		ReadOnly: w.Flux.Source || w.Observe, PreferGit: w.Observe, ArtifactLimits: w.Limits.artifact(),
 	}
@@ -166,9 +167,9 @@ func (w *wiring) apps() error {
 	}
 	var bases *remotebase.Cache
 	if !w.NoRemoteBases {
-		bases = remotebase.NewCache(w.origins.Mirrors, w.Limits.Render.FileSize)
+		bases = remotebase.NewCache(w.access.Mirrors, w.Limits.Render.FileSize)
 	}
-	snapshots, board := w.origins.Snapshots, &rollout.Board{}
+	snapshots, board := w.access.Snapshots, &rollout.Board{}
 	guard := apply.Guard{Namespace: w.OwnNamespace, Definitions: w.OwnDefinitions, Replaced: w.Replaces}
 	err = errors.Join(
 		follower.Register(w.mgr, follower.Options{
@@ -177,7 +178,7 @@ func (w *wiring) apps() error {
 		kustomization.Register(w.mgr, kustomization.Options{
 			Tenancy: w.tenancy, Cluster: target, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
 			Events:    w.recorder("kustomize-controller", kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind)),
-			Namespace: w.Namespace, Guard: guard, PruneGuard: pruneGuard, Origins: w.origins, RemoteBases: bases, Observe: w.Observe,
+			Namespace: w.Namespace, Tasks: w.tasks, Guard: guard, PruneGuard: pruneGuard, Git: w.access, RemoteBases: bases, Observe: w.Observe,
 			CustomStageKinds: customStageKinds, OverrideManagers: w.OverrideManagers, RenderLimits: w.Limits.Render, InventorySize: w.Limits.InventorySize,
 			KubeconfigLeniency: cluster.Leniency{Exec: w.InsecureKubeconfigExec, InsecureTLS: w.InsecureKubeconfigTLS},
 		}),
@@ -186,13 +187,13 @@ func (w *wiring) apps() error {
 		return err
 	}
 	links := link.Links{
-		Tenancy: w.tenancy, Cache: w.mgr.GetClient(), Providers: w.origins.Providers,
+		Tenancy: w.tenancy, Cache: w.mgr.GetClient(), Providers: w.access.Providers,
 		ClusterName: link.NameCluster(w.ClusterName, w.mgr.GetAPIReader()),
 	}
 	return errors.Join(err,
-		report.Register(w.mgr, report.Options{Links: links, Origins: w.origins, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL}),
+		report.Register(w.mgr, report.Options{Links: links, Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL}),
 		preview.Register(w.mgr, preview.Options{
-			Links: links, Origins: w.origins, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
+			Links: links, Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
 			Cluster: target, Guard: guard, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
 		}),
 		w.page(links),

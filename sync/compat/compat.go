@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
-	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
-	"github.com/lockstep-gitops/lockstep/sync/internal/receiver"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/notification/receiver"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 )
 
 // Kinds are those of Flux that Lockstep reconciles.
@@ -66,7 +66,7 @@ func Check(obj *unstructured.Unstructured) (Finding, error) {
 	// A patch need not repeat the type.
 	switch _, typed, _ := unstructured.NestedString(obj.Object, "spec", "type"); {
 	case gvk.Kind == sourcev1.GitRepositoryKind:
-		return check(obj, origin.Unsupported, "source-controller")
+		return check(obj, gitrepo.Unsupported, "source-controller")
 	case gvk.Kind == kustomizev1.KustomizationKind:
 		return check(obj, app.UnsupportedFields, "")
 	case gvk.Kind == notificationv1.ProviderKind && typed:

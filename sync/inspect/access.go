@@ -12,9 +12,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/git/remote"
-	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
-	"github.com/lockstep-gitops/lockstep/sync/internal/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 )
 
 // Tip is the newest commit of a branch.
@@ -24,11 +24,11 @@ type Tip struct{ Branch, Commit string }
 // unless that is nil. Both take their credentials from the Secret, which need not be stored.
 // A source without a branch stands for the repository's default one.
 func CheckAccess(ctx context.Context, source *sourcev1.GitRepository, forge *notificationv1.Provider, secret *corev1.Secret) (Tip, error) {
-	ctx, cancel := origin.WithTimeout(ctx, source)
+	ctx, cancel := gitrepo.WithTimeout(ctx, source)
 	defer cancel()
 	secrets := oneSecret{secret: secret}
-	origins := origin.Origins{Secrets: secrets, Providers: provider.NewPool(secrets)}
-	repository, err := origins.Remote(ctx, source)
+	access := gitrepo.Access{Secrets: secrets, Providers: provider.NewPool(secrets)}
+	repository, err := access.Remote(ctx, source)
 	if err != nil {
 		return Tip{}, err
 	}
@@ -37,7 +37,7 @@ func CheckAccess(ctx context.Context, source *sourcev1.GitRepository, forge *not
 		return Tip{}, fmt.Errorf("reading %s: %w", repository, err)
 	}
 	defer session.Close()
-	branch := cmp.Or(origin.Ref(source).Branch, session.DefaultBranch(), "main")
+	branch := cmp.Or(gitrepo.Ref(source).Branch, session.DefaultBranch(), "main")
 	targets, err := session.Resolve(remote.Ref{Branch: branch})
 	if err != nil {
 		return Tip{}, fmt.Errorf("reading %s: %w", repository, err)
@@ -46,7 +46,7 @@ func CheckAccess(ctx context.Context, source *sourcev1.GitRepository, forge *not
 	if forge == nil {
 		return tip, nil
 	}
-	api, err := origins.Providers.Open(ctx, forge, provider.Verdict)
+	api, err := access.Providers.Open(ctx, forge, provider.Verdict)
 	if err == nil {
 		_, err = api.Statuses(ctx, tip.Commit)
 	}

@@ -8,8 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/comment"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
+	"github.com/lockstep-gitops/lockstep/sync/internal/plan/comment"
 )
 
 // Changes are what a change to a repository does to one cluster.

@@ -17,13 +17,13 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
-	"github.com/lockstep-gitops/lockstep/sync/internal/git"
-	"github.com/lockstep-gitops/lockstep/sync/internal/git/local"
-	"github.com/lockstep-gitops/lockstep/sync/internal/git/merge"
-	"github.com/lockstep-gitops/lockstep/sync/internal/link"
-	"github.com/lockstep-gitops/lockstep/sync/internal/origin"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/local"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/merge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 )
 
 // PlanOptions add what a plan needs to know of the Lockstep that runs.
@@ -93,7 +93,7 @@ func (o PlanOptions) findSource(ctx context.Context, api client.Reader, reposito
 	var names []string
 	for i, candidate := range sources.Items {
 		// A preview environment's source is pinned.
-		if candidate.Status.Artifact == nil || candidate.Name != o.Source && (o.Source != "" || origin.Ref(&candidate).Commit != "") {
+		if candidate.Status.Artifact == nil || candidate.Name != o.Source && (o.Source != "" || gitrepo.Ref(&candidate).Commit != "") {
 			continue
 		}
 		if revision, err := git.ParseRevision(candidate.Status.Artifact.Revision); err == nil && repository.Has(revision.Commit) {
@@ -112,7 +112,7 @@ func (o PlanOptions) findSource(ctx context.Context, api client.Reader, reposito
 
 // merged returns the source's files at its commit, and with the work tree merged in.
 func merged(ctx context.Context, repository *local.Repository, source *sourcev1.GitRepository, tip string) (before, after fs.FS, err error) {
-	selection := origin.Wanted(source)
+	selection := gitrepo.Wanted(source)
 	if selection.Submodules || len(selection.Include) > 0 {
 		return nil, nil, fmt.Errorf("%s has submodules or includes, which only a pull request's plan can follow", source.Name)
 	}

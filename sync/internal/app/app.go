@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
-	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // Kind is the kind of an app.

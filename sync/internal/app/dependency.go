@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/record"
-	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // DependencyKeys names the apps that one depends on.
@@ -31,7 +31,7 @@ func IsReady(ks *kustomizev1.Kustomization) bool {
 		// Suspending makes a new generation and leaves the conditions as they were.
 		return apimeta.IsStatusConditionTrue(ks.Status.Conditions, meta.ReadyCondition)
 	}
-	return record.Current(ks, meta.ReadyCondition).Status == metav1.ConditionTrue
+	return kube.Current(ks, meta.ReadyCondition).Status == metav1.ConditionTrue
 }
 
 // IsReadyFor applies Flux's rule for the dependency of an app that is to go to a

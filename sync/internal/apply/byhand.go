@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 )
 
 // meantByHand are the beginnings of the labels and annotations that people set

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 )
 
 // immutability has the API server's ways of saying that a field cannot change.

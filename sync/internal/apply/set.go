@@ -20,7 +20,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
-	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 )
 
 // Objects are applied in stages, so that each finds what it needs.

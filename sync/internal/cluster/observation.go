@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
-	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
 )
 
 // Hash is a SHA-256 sum.

@@ -14,8 +14,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
-	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
-	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // A Census is one app's look at all apps and their claims, as of one moment. It never

@@ -10,8 +10,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
-	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
 
 // Dependant names an app that depends on this one and has deletions of its own to finish,
@@ -93,7 +93,7 @@ func (c *Census) Successor(deletion prune.Deletion, stays func(cluster.Ref, clus
 
 // isDismantled reports whether deleting the app has yet to delete its objects.
 func (m *member) isDismantled() bool {
-	return app.DeletesObjects(m.Kustomization) && slices.Contains(m.Finalizers, record.Finalizer)
+	return app.DeletesObjects(m.Kustomization) && slices.Contains(m.Finalizers, kube.Finalizer)
 }
 
 // needs follows dependsOn to any depth.

@@ -9,8 +9,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
-	"github.com/lockstep-gitops/lockstep/sync/internal/record"
 )
 
 // Stance says what the app is to do about an object of its set that another has applied.
@@ -41,7 +41,7 @@ func (m *member) isBroken() bool {
 	if m.current {
 		return m.Broken != ""
 	}
-	reason := record.Current(m.Kustomization, meta.ReadyCondition).Reason
+	reason := kube.Current(m.Kustomization, meta.ReadyCondition).Reason
 	return reason == meta.BuildFailedReason || reason == meta.ArtifactFailedReason || m.has(meta.StalledCondition)
 }
 

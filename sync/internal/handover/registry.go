@@ -18,7 +18,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
-	"github.com/lockstep-gitops/lockstep/sync/internal/snapshot"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // A Claim is what an app renders from one snapshot, and how far it has got with that.

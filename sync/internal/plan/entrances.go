@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/git/files"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 )
 
 // A candidate is a folder with a file that declares Kustomizations.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
-	"github.com/lockstep-gitops/lockstep/sync/internal/mark"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 )
 
 // A place is an object in one cluster.

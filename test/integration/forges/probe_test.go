@@ -78,7 +78,7 @@ type probe struct {
 
 var sharedProbe = sync.OnceValues(func() (*probe, error) {
 	// Built like the tests, it finds its packages in the build cache.
-	cmd := exec.CommandContext(context.Background(), "go", "run", fmt.Sprint("-race=", rig.RaceEnabled()), "./sync/internal/provider/probe")
+	cmd := exec.CommandContext(context.Background(), "go", "run", fmt.Sprint("-race=", rig.RaceEnabled()), "./sync/internal/forge/provider/probe")
 	root, rootErr := tools.ProjectRoot()
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()

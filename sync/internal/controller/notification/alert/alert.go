@@ -1,0 +1,182 @@
+// Package alert takes events to the Providers that Alerts name: Lockstep's own
+// events, and those that Flux's other controllers post to it.
+package alert
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	receiverv1 "github.com/fluxcd/notification-controller/api/v1"
+	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
+	clientrecord "k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
+	"github.com/lockstep-gitops/lockstep/sync/internal/notify/chat"
+	"github.com/lockstep-gitops/lockstep/sync/internal/web"
+)
+
+const (
+	// repeatWindow is how long the same event is not sent again.
+	repeatWindow = 5 * time.Minute
+	maxWaiting   = 4096
+	maxSeen      = 20000
+)
+
+// Options configures the dispatcher.
+type Options struct {
+	Providers            *provider.Pool
+	Events               clientrecord.EventRecorder
+	NoCrossNamespaceRefs bool
+	// Address is where to accept the events of other controllers, or empty.
+	Address string
+	Limits  web.Limits
+}
+
+type dispatcher struct {
+	Options
+
+	cache, api client.Reader
+	gate       *web.Gate
+	inbox      chan *notify.Event
+	seen       *utilcache.LRUExpireCache
+	outboxes   outboxes
+}
+
+// Register adds the dispatcher to a manager, and returns how to give it an event.
+func Register(mgr manager.Manager, opts Options) (send func(*notify.Event), err error) {
+	d := &dispatcher{
+		Options: opts, cache: mgr.GetClient(), api: mgr.GetAPIReader(), gate: web.NewGate(opts.Limits),
+		inbox: make(chan *notify.Event, maxWaiting), seen: utilcache.NewLRUExpireCache(maxSeen),
+	}
+	if opts.Address != "" {
+		if _, err := web.Serve(mgr, "events", opts.Address, d); err != nil {
+			return nil, err
+		}
+	}
+	return func(e *notify.Event) { d.accept(e) }, mgr.Add(d)
+}
+
+// ServeHTTP is Flux's event endpoint.
+func (d *dispatcher) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	sender, _, _ := net.SplitHostPort(r.RemoteAddr)
+	d.gate.Admit(w, r, sender, func(body []byte) {
+		var e notify.Event
+		if json.Unmarshal(body, &e) != nil || e.InvolvedObject.Kind == "" || e.InvolvedObject.Name == "" {
+			http.Error(w, "the body is no event", http.StatusBadRequest)
+			return
+		}
+		w.WriteHeader(d.accept(&e))
+	})
+}
+
+// accept returns the status with which Flux would answer an event.
+func (d *dispatcher) accept(e *notify.Event) int {
+	identity := e.Identity()
+	if _, repeated := d.seen.Get(identity); repeated {
+		return http.StatusTooManyRequests
+	}
+	select {
+	case d.inbox <- e:
+		d.seen.Add(identity, nil, repeatWindow)
+		return http.StatusAccepted
+	default:
+		return http.StatusServiceUnavailable
+	}
+}
+
+// NeedLeaderElection is false because a Service may take an event to any replica.
+func (*dispatcher) NeedLeaderElection() bool { return false }
+
+// Start implements manager.Runnable.
+func (d *dispatcher) Start(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case e := <-d.inbox:
+			if err := d.dispatch(ctx, e); err != nil && ctx.Err() == nil {
+				log.FromContext(ctx).Error(err, "An event reaches no Alert", "kind", e.InvolvedObject.Kind, "name", e.InvolvedObject.Name)
+			}
+		}
+	}
+}
+
+func (d *dispatcher) dispatch(ctx context.Context, e *notify.Event) error {
+	var alerts notificationv1.AlertList
+	if err := d.cache.List(ctx, &alerts, client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	for i := range alerts.Items {
+		alert := &alerts.Items[i]
+		var to notificationv1.Provider
+		missing := d.cache.Get(ctx, notify.ProviderOf(alert), &to)
+		if missing == nil && !takes(&to, e) {
+			continue
+		}
+		d.findLabels(ctx, alert, e)
+		// An Alert that does not compile has a warning from its Provider's controller.
+		switch route, err := notify.NewRoute(alert, d.NoCrossNamespaceRefs); {
+		case err != nil, !route.Carries(e):
+		case missing != nil:
+			d.warn(alert, missing)
+		default:
+			d.send(ctx, alert, e.For(alert))
+		}
+	}
+	return nil
+}
+
+func takes(to *notificationv1.Provider, e *notify.Event) bool {
+	return !to.Spec.Suspend && !provider.IsForge(to) && provider.Unsupported(to) == "" && (!e.IsUpdate() || chat.IsGeneric(to.Spec.Type))
+}
+
+// findLabels reads the labels of another controller's object, if an Alert selects by them.
+func (d *dispatcher) findLabels(ctx context.Context, alert *notificationv1.Alert, e *notify.Event) {
+	ref := e.InvolvedObject
+	if e.Labels != nil || !slices.ContainsFunc(alert.Spec.EventSources, func(source receiverv1.CrossNamespaceObjectReference) bool {
+		return source.Kind == ref.Kind && len(source.MatchLabels) > 0
+	}) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	object := metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: ref.APIVersion, Kind: ref.Kind}}
+	_ = d.api.Get(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}, &object) // What is gone has no labels.
+	e.Labels = labels.Merge(object.Labels, nil)
+}
+
+func (d *dispatcher) send(ctx context.Context, alert *notificationv1.Alert, e *notify.Event) {
+	key := notify.ProviderOf(alert)
+	d.outboxes.put(ctx, key, letter{
+		post: func(ctx context.Context) error {
+			// It is read for each try, so that mending it helps the letters that wait.
+			var to notificationv1.Provider
+			if err := d.cache.Get(ctx, key, &to); err != nil || !chat.Supports(to.Spec.Type) || to.Spec.Suspend {
+				return client.IgnoreNotFound(err)
+			}
+			endpoint, err := d.Providers.Chat(ctx, &to)
+			if err != nil {
+				return err
+			}
+			return endpoint.Post(ctx, e)
+		},
+		complain: func(err error) { d.warn(alert, err) },
+	})
+}
+
+func (d *dispatcher) warn(alert *notificationv1.Alert, err error) {
+	d.Events.Eventf(alert, corev1.EventTypeWarning, "NotificationDispatchFailed", "Provider %s: %v", alert.Spec.ProviderRef.Name, err)
+}

@@ -1,0 +1,106 @@
+// Package commitstatus serves Flux's Provider and Alert: it keeps the verdict of
+// each Kustomization standing on its commit.
+//
+// A status is state to reconcile, not an event to fire. The controller works out
+// what should stand, compares that with the forge, and retries until they agree.
+package commitstatus
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	"k8s.io/apimachinery/pkg/types"
+	clientrecord "k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+const (
+	firstRetry = 500 * time.Millisecond
+	maxRetry   = 30 * time.Second
+)
+
+// Options configures the controller.
+type Options struct {
+	Providers   *provider.Pool
+	Events      clientrecord.EventRecorder
+	Snapshots   *snapshot.Registry
+	Shard       kube.Shard
+	Concurrency int
+	ClusterName string
+	// Namespace is the only one that the manager sees, or empty.
+	Namespace            string
+	NoCrossNamespaceRefs bool
+}
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Register adds the controller to a manager. Its queue holds Providers.
+func Register(mgr manager.Manager, opts Options) error {
+	r := &reconciler{
+		Options:   opts,
+		client:    mgr.GetClient(),
+		providers: map[types.NamespacedName]*providerState{},
+	}
+	return builder.ControllerManagedBy(mgr).
+		For(&notificationv1.Provider{}).
+		Watches(&notificationv1.Alert{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
+			if alert, ok := obj.(*notificationv1.Alert); ok {
+				return []reconcile.Request{{NamespacedName: notify.ProviderOf(alert)}}
+			}
+			return nil
+		})).
+		Watches(&kustomizev1.Kustomization{}, handler.Funcs{
+			CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { r.relay(ctx, q, nil, e.Object) },
+			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { r.relay(ctx, q, e.ObjectOld, e.ObjectNew) },
+		}).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: opts.Concurrency,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, maxRetry),
+		}).
+		Complete(r)
+}
+
+// relay passes a new verdict to the Providers that it may concern. The next
+// commit can replace it in the status before a worker gets to look.
+func (r *reconciler) relay(ctx context.Context, q queue, before, after client.Object) {
+	ks, ok := after.(*kustomizev1.Kustomization)
+	if !ok {
+		return
+	}
+	v, ok := r.verdictFor(ks)
+	if !ok {
+		return
+	}
+	e := v.event(ks)
+	if old, ok := before.(*kustomizev1.Kustomization); ok && maps.Equal(old.Labels, ks.Labels) {
+		if was, _ := r.verdictFor(old); was == v && maps.Equal(was.event(old).Metadata, e.Metadata) {
+			return
+		}
+	}
+	var alerts notificationv1.AlertList
+	if err := r.client.List(ctx, &alerts, client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list Alerts")
+	}
+	for i := range alerts.Items {
+		if alert := &alerts.Items[i]; notify.Covers(alert, e, r.NoCrossNamespaceRefs) {
+			r.deliver(notify.ProviderOf(alert), ks)
+			q.Add(reconcile.Request{NamespacedName: notify.ProviderOf(alert)})
+		}
+	}
+}

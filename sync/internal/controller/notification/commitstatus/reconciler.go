@@ -1,0 +1,226 @@
+package commitstatus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	receiverv1 "github.com/fluxcd/notification-controller/api/v1"
+	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
+)
+
+const (
+	dispatchFailedReason = "NotificationDispatchFailed"
+	invalidConfigReason  = "InvalidConfig"
+)
+
+type reconciler struct {
+	Options
+
+	client client.Client
+
+	mu        sync.Mutex
+	providers map[types.NamespacedName]*providerState
+}
+
+// round is one reconciliation of a Provider.
+type round struct {
+	*reconciler
+	*providerState
+
+	provider *notificationv1.Provider
+	naming   naming
+	routes   []notify.Route
+	warnings sets.Set[warning]
+	// retryAt is when to come back, if the round has no error.
+	retryAt time.Time
+	// timedOut is set once the expression has taken too long. The round evaluates no more, and is retried.
+	timedOut error
+}
+
+// Reconcile brings a Provider's repository in line with the verdicts routed to it.
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	var provider notificationv1.Provider
+	if err := r.client.Get(ctx, req.NamespacedName, &provider); apierrors.IsNotFound(err) {
+		r.forget(req.NamespacedName)
+		return reconcile.Result{}, nil
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	if !provider.DeletionTimestamp.IsZero() {
+		return reconcile.Result{}, kube.Release(ctx, r.client, &provider)
+	}
+
+	state, inbox := r.collect(&provider)
+	rd := &round{reconciler: r, providerState: state, provider: &provider, warnings: sets.New[warning]()}
+	defer func() { state.warned = rd.warnings }()
+	if err := rd.run(ctx, inbox); err != nil || rd.retryAt.IsZero() {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: max(time.Until(rd.retryAt), time.Millisecond)}, nil
+}
+
+func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) error {
+	if rd.provider.Spec.Suspend {
+		clear(rd.board)
+		return nil
+	}
+	if field := provider.Unsupported(rd.provider); field != "" {
+		rd.warn(rd.provider, kube.UnsupportedFieldReason, "Lockstep does not support "+field+", so this Provider sends nothing")
+		return nil
+	}
+	var err error
+	if rd.naming, err = newNaming(rd.provider); err != nil {
+		rd.warn(rd.provider, invalidConfigReason, "spec.commitStatusExpr: "+err.Error())
+		return nil //nolint:nilerr // Only an edit cures it, and that starts a round.
+	}
+	if err := rd.loadRoutes(ctx); err != nil {
+		return err
+	}
+	if len(rd.routes) == 0 || !provider.IsForge(rd.provider) {
+		clear(rd.board)
+		return nil
+	}
+	for _, ks := range inbox {
+		rd.want(ctx, time.Now(), ks)
+	}
+	current, err := rd.kustomizations(ctx)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	rd.want(ctx, now, current...)
+	err = rd.settle(ctx, now)
+	rd.board.tidy(now)
+
+	problems, next := rd.board.unknown()
+	if err != nil {
+		problems = append(problems, err)
+	}
+	for _, problem := range problems {
+		for _, route := range rd.routes {
+			rd.warn(route.Alert, dispatchFailedReason, fmt.Sprintf("Provider %s: %v; retrying", rd.provider.Name, problem))
+		}
+	}
+	if until, limited := forge.RetryAt(err); limited {
+		next, err = until, nil
+	}
+	rd.retryAt = next
+	return errors.Join(err, rd.timedOut)
+}
+
+// want puts verdicts on the board. Flux's context has no namespace, so namesakes
+// share one, and then a failure prevails.
+func (rd *round) want(ctx context.Context, now time.Time, kustomizations ...*kustomizev1.Kustomization) {
+	for _, state := range []forge.State{forge.Success, forge.Failure} {
+		for _, ks := range kustomizations {
+			if v, ok := rd.verdictFor(ks); ok && v.state == state {
+				rd.route(ctx, now, ks, v)
+			}
+		}
+	}
+}
+
+// route wants a verdict for each Alert that carries it, as each can name it differently.
+func (rd *round) route(ctx context.Context, now time.Time, ks *kustomizev1.Kustomization, v verdict) {
+	for _, route := range rd.routes {
+		if rd.timedOut != nil || !route.Carries(v.event(ks)) {
+			continue
+		}
+		status, err := rd.naming.status(ctx, v, ks, route.Alert, rd.ClusterName)
+		if err == nil {
+			rd.board.want(v.commit, status, now)
+			continue
+		}
+		rd.warn(route.Alert, invalidConfigReason, fmt.Sprintf("Provider %s: spec.commitStatusExpr, for %s: %v", rd.provider.Name, ks.Name, err))
+		if errors.Is(err, context.DeadlineExceeded) {
+			rd.timedOut = err
+		}
+	}
+}
+
+func (rd *round) settle(ctx context.Context, now time.Time) error {
+	if len(rd.board.unsettled(now)) == 0 {
+		return nil
+	}
+	repository, err := rd.Providers.Open(ctx, rd.provider, provider.Routine)
+	if err != nil {
+		return err
+	}
+	return rd.board.settle(ctx, repository, now)
+}
+
+func (rd *round) loadRoutes(ctx context.Context) error {
+	var alerts notificationv1.AlertList
+	if err := rd.client.List(ctx, &alerts, client.InNamespace(rd.provider.Namespace)); err != nil {
+		return err
+	}
+	for i := range alerts.Items {
+		alert := &alerts.Items[i]
+		if alert.Spec.ProviderRef.Name != rd.provider.Name || alert.Spec.Suspend {
+			continue
+		}
+		route, err := notify.NewRoute(alert, rd.NoCrossNamespaceRefs)
+		if err != nil {
+			rd.warn(alert, invalidConfigReason, err.Error())
+			continue
+		}
+		if len(route.Namespaces()) < len(alert.Spec.EventSources) {
+			rd.warn(alert, invalidConfigReason, "spec.eventSources in other namespaces are ignored: cross-namespace references are turned off")
+		}
+		if provider.IsForge(rd.provider) && slices.ContainsFunc(alert.Spec.EventSources, isHelmRelease) {
+			rd.warn(alert, kube.UnsupportedFieldReason, "spec.eventSources: a HelmRelease gets no commit status of its own; its health counts for its Kustomization")
+		}
+		rd.routes = append(rd.routes, route)
+	}
+	return nil
+}
+
+func isHelmRelease(source receiverv1.CrossNamespaceObjectReference) bool {
+	return source.Kind == "HelmRelease"
+}
+
+// kustomizations returns the cache's own copies, in a fixed order, of all that
+// the routes may cover.
+func (rd *round) kustomizations(ctx context.Context) ([]*kustomizev1.Kustomization, error) {
+	namespaces := sets.New[string]()
+	for _, route := range rd.routes {
+		namespaces.Insert(route.Namespaces()...)
+	}
+	var all []*kustomizev1.Kustomization
+	for _, namespace := range sets.List(namespaces) {
+		if rd.Namespace != "" && namespace != rd.Namespace {
+			continue
+		}
+		var list kustomizev1.KustomizationList
+		if err := rd.client.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+			return nil, err
+		}
+		for i := range list.Items {
+			all = append(all, &list.Items[i])
+		}
+	}
+	return all, nil
+}
+
+func (rd *round) warn(about client.Object, reason, message string) {
+	w := warning{about.GetUID(), reason, message}
+	if rd.warnings.Insert(w); !rd.warned.Has(w) {
+		rd.Events.Event(about, corev1.EventTypeWarning, reason, message)
+	}
+}

@@ -1,0 +1,129 @@
+// Package preview gives each pull request a plan and an environment, and keeps one
+// comment on it that tells of both.
+//
+// A pull request is untrusted input, and a forge may answer wrongly or in part:
+// nothing is removed on the strength of an absence.
+package preview
+
+import (
+	"context"
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	"github.com/fluxcd/pkg/runtime/predicates"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview/environment"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
+	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/remotebase"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+// rightOfWay lets a push be applied before the pull requests are listed and planned anew.
+const rightOfWay = time.Second
+
+// Options configures the controller.
+type Options struct {
+	Links        link.Links
+	Git          gitrepo.Access
+	Snapshots    *snapshot.Registry
+	Board        *rollout.Board
+	Cluster      *cluster.Cluster
+	Shard        kube.Shard
+	Guard        apply.Guard
+	PruneGuard   prune.Guard
+	RenderLimits kustomize.Limits
+	// RemoteBases is nil if they are turned off.
+	RemoteBases *remotebase.Cache
+	Concurrency int
+	// PageURL is where people reach the page, or empty.
+	PageURL string
+}
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Register adds the controller to a manager.
+func Register(mgr manager.Manager, opts Options) error {
+	r := &reconciler{
+		Options: opts,
+		api:     mgr.GetAPIReader(),
+		builder: environment.NewBuilder(mgr, opts.Links.Tenancy),
+		keeper:  kube.NewKeeper(mgr.GetClient(), kube.FieldManager, opts.Shard, func() *v1alpha1.Preview { return &v1alpha1.Preview{} }),
+	}
+	neighbours := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
+		return r.previewsIn(ctx, obj.GetNamespace())
+	})
+	called := handler.Funcs{
+		CreateFunc: neighbours.Create, DeleteFunc: neighbours.Delete,
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
+			r.wakeLater(ctx, q, e.ObjectNew.GetNamespace())
+		},
+	}
+	return builder.ControllerManagedBy(mgr).
+		For(&v1alpha1.Preview{}, builder.WithPredicates(opts.Shard.News())).
+		Watches(&kustomizev1.Kustomization{}, handler.EnqueueRequestsFromMapFunc(previewOf)).
+		Watches(&notificationv1.Provider{}, neighbours).
+		Watches(&sourcev1.GitRepository{}, called, builder.WithPredicates(predicates.ReconcileRequestedPredicate{})).
+		WatchesRawSource(source.Func(r.subscribe)).
+		WithOptions(controller.Options{MaxConcurrentReconciles: opts.Concurrency}).
+		Complete(r.keeper.Timed("Preview", r))
+}
+
+// subscribe lets a new commit, and an environment's progress, wake Previews.
+func (r *reconciler) subscribe(ctx context.Context, q queue) error {
+	r.Snapshots.Subscribe(func(source snapshot.Source) { r.wakeLater(ctx, q, source.Namespace) })
+	r.Board.Subscribe(func(app types.NamespacedName) {
+		var ks kustomizev1.Kustomization
+		if r.Links.Cache.Get(ctx, app, &ks, client.UnsafeDisableDeepCopy) == nil {
+			for _, request := range previewOf(ctx, &ks) {
+				q.Add(request)
+			}
+		}
+	})
+	return nil
+}
+
+func (r *reconciler) wakeLater(ctx context.Context, q queue, namespace string) {
+	for _, request := range r.previewsIn(ctx, namespace) {
+		q.AddAfter(request, rightOfWay)
+	}
+}
+
+func previewOf(_ context.Context, obj client.Object) []reconcile.Request {
+	if preview, _, ok := environment.Of(obj); ok {
+		return []reconcile.Request{{NamespacedName: preview}}
+	}
+	return nil
+}
+
+func (r *reconciler) previewsIn(ctx context.Context, namespace string) []reconcile.Request {
+	var previews v1alpha1.PreviewList
+	if err := r.Links.Cache.List(ctx, &previews, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Cannot list Previews")
+	}
+	requests := make([]reconcile.Request, len(previews.Items))
+	for i := range previews.Items {
+		requests[i].NamespacedName = client.ObjectKeyFromObject(&previews.Items[i])
+	}
+	return requests
+}

@@ -1,0 +1,75 @@
+package preview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+)
+
+// list asks the forge for the pull requests, if it is time. A new commit on the
+// source is reason enough, since it is probably a merge. So is a webhook for it.
+func (p *pass) list(ctx context.Context, requestedAt string) *kube.Trouble {
+	snap, _ := p.Snapshots.Current(p.source)
+	if reason := fmt.Sprint(p.preview.Generation, requestedAt, snap.Revision); reason != p.listedFor {
+		p.listedFor, p.listAt = reason, time.Time{}
+	}
+	if call, _ := meta.ReconcileAnnotationValue(p.source.Annotations); call != p.lastCall {
+		p.lastCall, p.listAt = call, time.Time{}
+	}
+	defer func() { p.wakeBy(p.listAt) }()
+	if time.Now().Before(p.listAt) {
+		return p.trouble
+	}
+
+	listed, err := p.requests.OpenPullRequests(ctx)
+	if err != nil {
+		p.listing.Fail(err)
+		p.listAt, p.trouble = p.listing.At, &kube.Trouble{Reason: link.ForgeReason, Err: err}
+		return p.trouble
+	}
+	p.listAt, p.listing, p.trouble, p.fresh = time.Now().Add(p.preview.Spec.Interval.Duration), link.Backoff{}, nil, true
+	for _, pr := range p.pulls {
+		pr.standing = unconfirmed
+	}
+	for _, request := range listed {
+		if p.pulls[request.Number] == nil && p.wants(request) {
+			p.pulls[request.Number] = &pull{PullRequest: v1alpha1.PullRequest{Number: request.Number}}
+		}
+		if pr := p.pulls[request.Number]; pr != nil {
+			pr.standing, pr.request = open, request
+		}
+	}
+	return nil
+}
+
+// admit learns how a pull request stands, and which of its commits may be used.
+func (p *pass) admit(ctx context.Context, pr *pull) error {
+	if pr.standing == unconfirmed {
+		switch request, err := p.requests.PullRequest(ctx, pr.Number); {
+		case errors.Is(err, forge.ErrNotFound):
+			pr.standing = missing
+		case err != nil:
+			return err
+		case request.Open:
+			pr.standing, pr.request = open, request
+		default:
+			pr.standing, pr.request = closed, request
+		}
+	}
+	switch {
+	case pr.standing != open || !p.wants(pr.request) || pr.Commit == pr.request.HeadCommit:
+	case !pr.request.Fork:
+		pr.Commit = pr.request.HeadCommit
+	case p.fresh || pr.failures > 0:
+		return p.seekApproval(ctx, pr)
+	}
+	return nil
+}

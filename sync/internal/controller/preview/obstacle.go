@@ -1,0 +1,76 @@
+package preview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+)
+
+// obstacle says what keeps the newest commit from being deployed, if anything.
+func (p *pass) obstacle(ctx context.Context, pr *pull) (string, error) {
+	spec := p.preview.Spec.Environment
+	if pr.occupies() && pr.Environment.Commit == pr.Commit {
+		return "", nil
+	}
+	if len(spec.RequiredChecks) > 0 && (p.fresh || pr.checked != pr.Commit) {
+		checks, err := p.requests.Checks(ctx, pr.Commit)
+		pr.checked, pr.awaitedChecks = pr.Commit, unmet(spec.RequiredChecks, checks)
+		if err != nil {
+			pr.checked = ""
+			return pr.awaitedChecks, err
+		}
+	}
+	switch {
+	case len(spec.RequiredChecks) > 0 && pr.awaitedChecks != "":
+		return pr.awaitedChecks, nil
+	case !pr.occupies() && p.places() >= spec.Limit:
+		return fmt.Sprintf("a free place: the limit is %d", spec.Limit), nil
+	case p.source.Spec.RecurseSubmodules:
+		return p.submoduleObstacle(ctx, pr)
+	default:
+		return "", nil
+	}
+}
+
+// submoduleObstacle keeps a pull request from choosing what is fetched with the source's
+// credentials.
+func (p *pass) submoduleObstacle(ctx context.Context, pr *pull) (string, error) {
+	const unknown = "a look at its submodules"
+	snap, _ := p.Snapshots.Current(p.source)
+	trusted, err := git.ParseRevision(snap.Revision)
+	if err != nil {
+		return unknown, errors.New("the source has no commit yet")
+	}
+	ctx, cancel := gitrepo.WithTimeout(ctx, p.source)
+	defer cancel()
+	visit, err := p.Git.Visit(ctx, p.source)
+	if err != nil {
+		return unknown, err
+	}
+	defer visit.Close()
+	switch own, err := visit.ListsOwnSubmodules(ctx, trusted.Commit, plumbing.NewHash(pr.Commit)); {
+	case err != nil:
+		return unknown, err
+	case own:
+		return "the source to have its change to .gitmodules", nil
+	default:
+		return "", nil
+	}
+}
+
+func unmet(required []string, checks map[string]forge.State) string {
+	for _, name := range required {
+		if state := checks[name]; state == forge.Failure {
+			return "the check " + name + ", which has failed"
+		} else if state != forge.Success {
+			return "the check " + name
+		}
+	}
+	return ""
+}

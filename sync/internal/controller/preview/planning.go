@@ -1,0 +1,220 @@
+package preview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
+	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/merge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+	"github.com/lockstep-gitops/lockstep/sync/internal/web/page"
+)
+
+const (
+	planTimeout = 2 * time.Minute
+	// planTries is how often a plan may fail to be made before its status says so.
+	planTries      = 4
+	maxDescription = 300
+)
+
+var errPlanTimeout = fmt.Errorf("it took more than %s", planTimeout)
+
+// planned is the last attempt at a pull request's plan.
+type planned struct {
+	// plannedFor identifies all that the plan was made from, and is empty without one.
+	plannedFor string
+	// commit is the head that it speaks of.
+	commit string
+	// Either of these is set.
+	plan    *plan.Plan
+	problem string
+}
+
+// planning makes the plans of one pass, which share one look at the repository.
+type planning struct {
+	*pass
+
+	visit *git.Visit
+	tip   plumbing.Hash
+}
+
+func (p *planning) close() {
+	if p.visit != nil {
+		p.visit.Close()
+	}
+}
+
+func (p *pass) planContext() string {
+	return cmp.Or(ptr.Deref(p.preview.Spec.Plan, v1alpha1.PlanSpec{}).Context, "lockstep/"+p.clusterName+"/plan")
+}
+
+// followPlanContext has the verdicts posted again if their name has changed.
+func (p *pass) followPlanContext() {
+	for _, pr := range p.pulls {
+		if pr.Plan != nil && p.preview.Status.PlanContext != p.planContext() {
+			pr.Plan.Posted, pr.unsure = "", true
+		}
+	}
+	p.preview.Status.PlanContext = p.planContext()
+}
+
+func (p *pass) isPlanned(pr *pull) bool {
+	return pr.standing == open && p.wantsPlan(pr.request) && pr.Commit == pr.request.HeadCommit
+}
+
+// announce notes a pending plan for a new head.
+func (p *planning) announce(ctx context.Context, pr *pull) error {
+	if pr.standing == unconfirmed || p.isPlanned(pr) && pr.Plan != nil && pr.Plan.Commit == pr.Commit {
+		return nil
+	}
+	if err := p.withdrawPlan(ctx, pr); err != nil {
+		return err
+	}
+	if p.isPlanned(pr) {
+		pr.Plan, pr.planned = &v1alpha1.Verdict{Commit: pr.Commit, State: v1alpha1.Pending, Description: "Planning"}, planned{}
+	}
+	return nil
+}
+
+// withdrawPlan leaves no status pending on a commit that will get no plan.
+func (p *pass) withdrawPlan(ctx context.Context, pr *pull) error {
+	if pr.Plan != nil && pr.Plan.State == v1alpha1.Pending {
+		pr.Plan.Set(v1alpha1.Failure, "No plan: the pull request moved on")
+	}
+	if err := p.postPlan(ctx, pr); err != nil && !errors.Is(err, forge.ErrNotFound) {
+		return err
+	}
+	pr.Plan = nil
+	return nil
+}
+
+func (p *pass) postPlan(ctx context.Context, pr *pull) error {
+	if pr.Plan == nil || pr.Plan.Posted == pr.Plan.State {
+		return nil
+	}
+	return link.Post(ctx, p.repository, forge.Status{Context: p.planContext(), URL: page.Link(p.PageURL, "#previews")}, pr.Plan, pr.unsure)
+}
+
+// plan makes the plan anew if anything that it was made from has changed. One that
+// fails is also tried at each listing, as the cluster may have been put right.
+func (p *planning) plan(ctx context.Context, pr *pull) error {
+	if !p.isPlanned(pr) || pr.Plan == nil || pr.Plan.Commit != pr.Commit {
+		return nil
+	}
+	live, purpose, err := p.live(ctx)
+	if err != nil {
+		return err
+	}
+	if purpose != pr.plannedFor || p.fresh && pr.plan != nil && pr.plan.Fails() {
+		if err := p.postPlan(ctx, pr); err != nil {
+			return err
+		}
+		err = p.replan(ctx, pr, live, purpose)
+	}
+	return errors.Join(err, p.postPlan(ctx, pr))
+}
+
+func (p *planning) replan(ctx context.Context, pr *pull, live plan.Live, purpose string) error {
+	made, err := p.make(ctx, pr.Commit, live)
+	conflict, conflicts := errors.AsType[*merge.ConflictError](err)
+	switch {
+	case err == nil:
+		pr.planned = planned{plannedFor: purpose, plan: made}
+	case conflicts:
+		pr.planned, err = planned{plannedFor: purpose, problem: fmt.Sprintf("it conflicts with %s in %s", p.branch(), strings.Join(conflict.Paths, ", "))}, nil
+	case errors.Is(err, errPlanTimeout), errors.Is(err, git.ErrNoMergeBase):
+		pr.planned, err = planned{plannedFor: purpose, problem: err.Error()}, nil
+	case pr.Plan.State == v1alpha1.Pending && pr.failures+1 >= planTries:
+		pr.planned = planned{problem: err.Error()}
+	case pr.plan == nil && pr.failures+1 >= planTries:
+		// The verdict from before a restart stands, and the comment must not wait for ever.
+		pr.planned = planned{commit: pr.Commit, problem: err.Error()}
+		return err
+	default:
+		return err // What was last said of this commit stands.
+	}
+	pr.commit = pr.Commit
+	pr.Plan.Set(pr.verdict())
+	return err
+}
+
+func (pl planned) verdict() (v1alpha1.State, string) {
+	description := "No plan: " + pl.problem
+	switch {
+	case pl.plan == nil:
+	case pl.plan.Fails():
+		first := pl.plan.Effects[0]
+		description = fmt.Sprintf("%s. %s: %s", pl.plan.Summary(), cmp.Or(first.Object, first.App), first.Problem)
+	default:
+		return v1alpha1.Success, pl.plan.Summary()
+	}
+	return v1alpha1.Failure, kube.Shorten(strings.Join(strings.Fields(description), " "), maxDescription)
+}
+
+// live returns the source's apps, and what identifies them and the base.
+func (p *planning) live(ctx context.Context) (plan.Live, string, error) {
+	key := client.ObjectKeyFromObject(p.source)
+	all, own, err := p.Links.Apps(ctx, key)
+	versions := []string{p.listedFor}
+	for _, ks := range own {
+		versions = append(versions, fmt.Sprint(ks.UID, ks.Generation))
+	}
+	slices.Sort(versions)
+	return plan.Live{Source: key, Own: own, All: all}, digest(strings.Join(versions, " ")), err
+}
+
+func (p *planning) make(ctx context.Context, head string, live plan.Live) (*plan.Plan, error) {
+	before, after, err := p.merge(ctx, head)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, planTimeout, errPlanTimeout)
+	defer cancel()
+	made, err := p.planner.Plan(ctx, live, before, after)
+	if err == nil && len(made.Holds) > 0 {
+		made.Approved, err = p.visit.Brings(ctx, p.tip, plumbing.NewHash(head), prune.Approves)
+	}
+	return made, cmp.Or(context.Cause(ctx), err)
+}
+
+func (p *planning) merge(ctx context.Context, head string) (before, after fs.FS, err error) {
+	ctx, cancel := gitrepo.WithTimeout(ctx, p.source)
+	defer cancel()
+	if p.visit == nil {
+		if p.visit, err = p.Git.Visit(ctx, p.source); err != nil {
+			return nil, nil, err
+		}
+	}
+	if p.tip.IsZero() {
+		// The source may be behind, and then the pull request would seem to bring
+		// the commits in between.
+		if p.tip, err = p.visit.Tip(ctx, p.branch()); err != nil {
+			return nil, nil, err
+		}
+	}
+	shape, _, err := p.Git.Shape(ctx, p.source, gitrepo.Wanted(p.source))
+	if err != nil {
+		return nil, nil, err
+	}
+	base, merged, err := p.visit.Merge(ctx, p.tip, plumbing.NewHash(head), shape)
+	if err != nil || p.RemoteBases == nil {
+		return base, merged, err
+	}
+	return p.RemoteBases.Known(base), p.RemoteBases.Known(merged), nil
+}

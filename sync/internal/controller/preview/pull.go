@@ -1,0 +1,133 @@
+package preview
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview/environment"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+)
+
+const (
+	maxMessage = 1000
+	// lastWordTries is how often the comment of a closed pull request is tried. It
+	// may be locked.
+	lastWordTries = 10
+)
+
+// standing is what the forge last said of a pull request.
+type standing int
+
+const (
+	// unconfirmed is one that the listing lacks, and that could not be read.
+	unconfirmed standing = iota
+	open
+	closed
+	// missing is one that the forge denies having. That may be an error too.
+	missing
+)
+
+// A pull is one pull request: its entry in the status, and what is known besides.
+type pull struct {
+	v1alpha1.PullRequest
+
+	standing standing
+	request  forge.PullRequest
+
+	planned
+	// deployed identifies what the environment was last built for.
+	deployed   string
+	generation int64 // Of the environment's Kustomization.
+	// checked is the commit whose required checks were last read, and awaitedChecks
+	// says what they lacked.
+	checked, awaitedChecks string
+
+	// unsure is set while a post may have landed without the status saying so.
+	unsure   bool
+	failures int
+	retry    link.Backoff
+}
+
+func (pr *pull) conclude(err error) {
+	if pr.unsure = err != nil; err == nil {
+		pr.Error, pr.failures, pr.retry = "", 0, link.Backoff{}
+		return
+	}
+	pr.Error = kube.Shorten(strings.ReplaceAll(err.Error(), "\n", "; "), maxMessage)
+	pr.failures++
+	pr.retry.Fail(err)
+}
+
+func (p *pass) sorted() []*pull {
+	return slices.SortedFunc(maps.Values(p.pulls), func(a, b *pull) int { return cmp.Compare(a.Number, b.Number) })
+}
+
+// recall fills a new memory from the status. A Preview that was restored without
+// one finds its environments by their marks.
+func (p *pass) recall(ctx context.Context) error {
+	if p.listedFor != "" || len(p.pulls) > 0 {
+		return nil
+	}
+	var apps kustomizev1.KustomizationList
+	if err := p.Links.Cache.List(ctx, &apps, client.InNamespace(p.preview.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	for i := range apps.Items {
+		if preview, number, ok := environment.Of(&apps.Items[i]); ok && preview == client.ObjectKeyFromObject(p.preview) {
+			found := &v1alpha1.Environment{Phase: v1alpha1.Deploying, Namespace: environment.Name(p.preview, number), DeployedAt: apps.Items[i].CreationTimestamp}
+			p.pulls[number] = &pull{PullRequest: v1alpha1.PullRequest{Number: number, Environment: found}, unsure: true}
+		}
+	}
+	for _, stored := range p.preview.Status.PullRequests {
+		p.pulls[stored.Number] = &pull{PullRequest: *stored.DeepCopy(), unsure: true}
+	}
+	return nil
+}
+
+func (p *pass) save(ctx context.Context) error {
+	p.preview.Status.PullRequests = nil
+	for _, pr := range p.sorted() {
+		p.preview.Status.PullRequests = append(p.preview.Status.PullRequests, *pr.DeepCopy())
+	}
+	return p.draft.Save(ctx)
+}
+
+func (p *pass) isAllowed(request forge.PullRequest) bool {
+	return request.Open && (!request.Fork || p.preview.Spec.AllowForks) && p.preview.DeletionTimestamp.IsZero()
+}
+
+func (p *pass) wantsPlan(request forge.PullRequest) bool {
+	return p.isAllowed(request) && p.preview.Spec.Plan != nil && request.BaseBranch == p.branch()
+}
+
+func (p *pass) wantsEnvironment(request forge.PullRequest) bool {
+	if !p.isAllowed(request) || p.preview.Spec.Environment == nil {
+		return false
+	}
+	filter := p.preview.Spec.Environment.Filter
+	return request.BaseBranch == cmp.Or(filter.BaseBranch, p.branch(), request.BaseBranch) && (filter.Drafts || !request.Draft) &&
+		!slices.ContainsFunc(filter.Labels, func(label string) bool { return !slices.Contains(request.Labels, label) })
+}
+
+func (p *pass) wants(request forge.PullRequest) bool {
+	return p.wantsPlan(request) || p.wantsEnvironment(request)
+}
+
+// isDone reports whether nothing is left to do or to remember of a pull request.
+func (p *pass) isDone(pr *pull) bool {
+	switch {
+	case pr.standing == unconfirmed, pr.occupies(), pr.standing == open && p.wants(pr.request):
+		return false
+	default:
+		return pr.failures == 0 || pr.failures >= lastWordTries
+	}
+}

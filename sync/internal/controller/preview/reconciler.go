@@ -1,0 +1,215 @@
+package preview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview/environment"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+)
+
+type reconciler struct {
+	Options
+
+	api      client.Reader
+	builder  *environment.Builder
+	keeper   *kube.Keeper[*v1alpha1.Preview]
+	memories kube.Memories[memory]
+}
+
+// memory is what passes leave for each other. Losing it costs a listing and the
+// plans' making, and changes nothing that is shown.
+type memory struct {
+	planner *plan.Planner
+	pulls   map[int]*pull
+
+	// listedFor identifies the spec, request and revision of the last listing.
+	listedFor string
+	// lastCall is the source's last request to reconcile.
+	lastCall string
+	listAt   time.Time
+	listing  link.Backoff
+	trouble  *kube.Trouble
+}
+
+// A pass is one reconciliation of one Preview.
+type pass struct {
+	*reconciler
+	*memory
+
+	draft   *kube.Draft[*v1alpha1.Preview]
+	preview *v1alpha1.Preview
+	wakeAt  time.Time
+
+	// connect sets these.
+	clusterName string
+	source      *sourcev1.GitRepository
+	repository  forge.Repository
+	requests    forge.PullRequests
+
+	// fresh is set if this pass has listed the pull requests.
+	fresh bool
+}
+
+// Reconcile runs one pass. It returns an error only if it cannot store the status.
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	d, err := r.keeper.Open(ctx, req.NamespacedName)
+	if apierrors.IsNotFound(err) {
+		r.memories.Forget(req.NamespacedName)
+		return reconcile.Result{}, nil
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	p := &pass{reconciler: r, draft: d, preview: d.Object}
+	p.memory = r.memories.Of(d.Object, func() *memory {
+		planner := &plan.Planner{
+			Tenancy: r.Links.Tenancy, Cluster: r.Cluster, API: r.api, Guard: &r.Guard, PruneGuard: r.PruneGuard,
+			RenderLimits: r.RenderLimits, RemoteBases: r.RemoteBases != nil,
+		}
+		return &memory{planner: planner, pulls: map[int]*pull{}}
+	})
+	step := p.run
+	if !p.preview.DeletionTimestamp.IsZero() {
+		step = p.finalize
+	}
+	if err := p.recall(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	if err := step(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	return kube.RequeueAt(p.wakeAt), nil
+}
+
+func (p *pass) run(ctx context.Context) error {
+	if err := p.draft.AddFinalizer(ctx); err != nil {
+		return err
+	}
+	status := &p.preview.Status
+	status.ObservedGeneration = p.preview.Generation
+	requestedAt, _ := meta.ReconcileAnnotationValue(p.preview.Annotations)
+	if p.preview.Spec.Suspend {
+		return p.save(ctx)
+	}
+
+	trouble := p.connect(ctx)
+	if trouble == nil {
+		trouble = p.list(ctx, requestedAt)
+	} else {
+		p.wakeBy(time.Now().Add(min(p.preview.Spec.Interval.Duration, 30*time.Second)))
+	}
+	if trouble == nil {
+		if err := p.tend(ctx); err != nil {
+			return err
+		}
+	}
+	if p.source != nil && p.preview.Spec.Plan != nil && p.branch() == "" {
+		trouble = &kube.Trouble{Reason: "NoBranch", Stalled: true, Err: fmt.Errorf("spec.plan: %s follows no branch, so no merge would change the cluster", p.source.Name)}
+	}
+	status.LastHandledReconcileAt = requestedAt
+	kube.Conclude(p.preview, trouble, p.summary())
+	return p.save(ctx)
+}
+
+// tend takes every pull request a step further. The quick steps come first, so
+// that one slow plan delays no environment.
+func (p *pass) tend(ctx context.Context) error {
+	planning := &planning{pass: p}
+	defer planning.close()
+	p.followPlanContext()
+	pulls := slices.DeleteFunc(p.sorted(), func(pr *pull) bool { return !p.fresh && !pr.retry.Due() })
+	failures := map[*pull]error{}
+	for _, step := range []func(context.Context, *pull) error{p.admit, p.retire, p.deploy, planning.announce, planning.plan, p.tell} {
+		for _, pr := range pulls {
+			failures[pr] = errors.Join(failures[pr], step(ctx, pr))
+		}
+		if err := p.save(ctx); err != nil {
+			return err
+		}
+	}
+	for pr, err := range failures {
+		if pr.conclude(err); p.isDone(pr) {
+			delete(p.pulls, pr.Number)
+		}
+	}
+	for _, pr := range p.pulls {
+		p.wakeBy(pr.retry.At)
+	}
+	return nil
+}
+
+func (p *pass) connect(ctx context.Context) *kube.Trouble {
+	source, trouble := p.Links.Source(ctx, p.preview.Namespace, p.preview.Spec.Repository)
+	if p.source = source; trouble != nil {
+		return trouble
+	}
+	return p.connectForge(ctx)
+}
+
+func (p *pass) connectForge(ctx context.Context) *kube.Trouble {
+	found, trouble := p.Links.Provider(ctx, p.preview.Namespace, p.preview.Spec.Repository)
+	if trouble != nil {
+		return trouble
+	}
+	var err error
+	if p.clusterName, err = p.Links.ClusterName(ctx); err == nil {
+		p.repository, err = p.Links.Providers.Open(ctx, found, provider.Routine)
+	}
+	if err != nil {
+		return &kube.Trouble{Reason: link.ForgeReason, Err: err}
+	}
+	var ok bool
+	if p.requests, ok = p.repository.(forge.PullRequests); !ok {
+		return &kube.Trouble{Reason: kube.UnsupportedFieldReason, Stalled: true, Err: fmt.Errorf("spec.providerRef: the pull requests of %s are not supported", found.Spec.Type)}
+	}
+	return nil
+}
+
+// branch is the one that the source follows, or "".
+func (p *pass) branch() string { return gitrepo.Ref(p.source).FollowedBranch() }
+
+// finalize removes every environment before it lets the Preview go.
+func (p *pass) finalize(ctx context.Context) error {
+	var errs []error
+	for _, pr := range p.sorted() {
+		pr.standing = closed
+		errs = append(errs, p.retire(ctx, pr))
+	}
+	if p.occupied() > 0 {
+		return errors.Join(append(errs, p.save(ctx))...)
+	}
+	// One try only: the Provider often goes with the same commit.
+	if p.connectForge(ctx) == nil {
+		for _, pr := range p.sorted() {
+			_, _ = p.withdrawPlan(ctx, pr), p.tell(ctx, pr)
+		}
+	}
+	return p.draft.RemoveFinalizer(ctx)
+}
+
+func (p *pass) wakeBy(at time.Time) { p.wakeAt = kube.Earliest(p.wakeAt, at) }
+
+func (p *pass) summary() string {
+	summary := fmt.Sprintf("Pull requests: %d, environments: %d", len(p.pulls), p.occupied())
+	for _, pr := range p.sorted() {
+		if pr.Error != "" {
+			return fmt.Sprintf("%s; #%d: %s", summary, pr.Number, pr.Error)
+		}
+	}
+	return summary
+}

@@ -1,0 +1,84 @@
+// Package report gives each commit of a source one status: is all that it changed
+// in this cluster live and healthy?
+//
+// The verdicts are stored in the Report before they are posted, and posted until
+// the forge has them. So neither a restart nor an outage loses one.
+package report
+
+import (
+	"context"
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+// gatherTime lets the news of many apps make one pass.
+const gatherTime = 50 * time.Millisecond
+
+// Options configures the controller.
+type Options struct {
+	Links       link.Links
+	Git         gitrepo.Access
+	Snapshots   *snapshot.Registry
+	Board       *rollout.Board
+	Shard       kube.Shard
+	Concurrency int
+	// PageURL is where people reach the page, or empty.
+	PageURL string
+}
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Register adds the controller to a manager.
+func Register(mgr manager.Manager, opts Options) error {
+	r := &reconciler{Options: opts, keeper: kube.NewKeeper(mgr.GetClient(), kube.FieldManager, opts.Shard, func() *v1alpha1.Report { return &v1alpha1.Report{} })}
+	// Reports are few, and a dependency can tie one to an app of any source.
+	all := handler.Funcs{
+		CreateFunc: func(ctx context.Context, _ event.CreateEvent, q queue) { r.wakeAll(ctx, q) },
+		UpdateFunc: func(ctx context.Context, _ event.UpdateEvent, q queue) { r.wakeAll(ctx, q) },
+		DeleteFunc: func(ctx context.Context, _ event.DeleteEvent, q queue) { r.wakeAll(ctx, q) },
+	}
+	return builder.ControllerManagedBy(mgr).
+		For(&v1alpha1.Report{}, builder.WithPredicates(opts.Shard.News())).
+		Watches(&kustomizev1.Kustomization{}, all).
+		Watches(&sourcev1.GitRepository{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&notificationv1.Provider{}, all).
+		WatchesRawSource(source.Func(func(ctx context.Context, q queue) error {
+			r.Snapshots.Subscribe(func(snapshot.Source) { r.wakeAll(ctx, q) })
+			r.Board.Subscribe(func(types.NamespacedName) { r.wakeAll(ctx, q) })
+			return nil
+		})).
+		WithOptions(controller.Options{MaxConcurrentReconciles: opts.Concurrency}).
+		Complete(r.keeper.Timed("Report", r))
+}
+
+func (r *reconciler) wakeAll(ctx context.Context, q queue) {
+	var reports v1alpha1.ReportList
+	if err := r.Links.Cache.List(ctx, &reports, client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Cannot list Reports")
+	}
+	for i := range reports.Items {
+		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&reports.Items[i])}, gatherTime)
+	}
+}

@@ -1,0 +1,178 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/go-git/go-git/v5/plumbing"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube/metrics"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+type reconciler struct {
+	Options
+
+	keeper   *kube.Keeper[*v1alpha1.Report]
+	memories kube.Memories[memory]
+}
+
+// A pass is one reconciliation of one Report.
+type pass struct {
+	*reconciler
+	*memory
+
+	draft  *kube.Draft[*v1alpha1.Report]
+	report *v1alpha1.Report
+	status *v1alpha1.ReportStatus
+	// stored is the status that the cluster has.
+	stored *v1alpha1.ReportStatus
+	// wakeAt is when a verdict can change with no news.
+	wakeAt time.Time
+}
+
+// Reconcile judges the newest commit, and posts whatever the forge lacks.
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	d, err := r.keeper.Open(ctx, req.NamespacedName)
+	if apierrors.IsNotFound(err) {
+		r.memories.Forget(req.NamespacedName)
+		metrics.TimeToLive.DeleteLabelValues(req.Namespace, req.Name)
+		return reconcile.Result{}, nil
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	p := &pass{reconciler: r, draft: d, report: d.Object, status: &d.Object.Status}
+	p.memory = r.memories.Of(d.Object, func() *memory { return &memory{unsure: len(p.status.Commits) > 0} })
+
+	p.resume()
+	if !p.report.DeletionTimestamp.IsZero() {
+		// One try only: the Provider often goes with the same commit.
+		abandon(p.status, "the Report was deleted")
+		p.backoff = link.Backoff{}
+		p.deliver(ctx)
+		return reconcile.Result{}, d.RemoveFinalizer(ctx)
+	}
+	if err := d.AddFinalizer(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	if err := p.run(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	return kube.RequeueAt(p.wakeAt, p.backoff.At), nil
+}
+
+func (p *pass) run(ctx context.Context) error {
+	p.status.ObservedGeneration = p.report.Generation
+	if requestedAt, _ := meta.ReconcileAnnotationValue(p.report.Annotations); requestedAt != p.status.LastHandledReconcileAt {
+		p.status.LastHandledReconcileAt, p.backoff = requestedAt, link.Backoff{}
+	}
+	if p.report.Spec.Suspend {
+		p.backoff, p.activeSince = link.Backoff{}, time.Time{}
+		return p.save(ctx)
+	}
+	p.activeSince = kube.Earliest(p.activeSince, time.Now())
+	if err := p.name(ctx); err != nil {
+		return err
+	}
+
+	source, trouble := p.Links.Source(ctx, p.report.Namespace, p.report.Spec.Repository)
+	if trouble != nil {
+		abandon(p.status, "the source is gone")
+	} else if err := p.judge(ctx, source); err != nil {
+		return err
+	}
+	if p.hasNews() && p.backoff.Due() {
+		// What is about to be posted is stored first, so that no crash leaves it pending.
+		if err := p.save(ctx); err != nil {
+			return err
+		}
+	}
+	trouble = cmp.Or(p.deliver(ctx), trouble)
+	trim(p.status)
+	kube.Conclude(p.report, trouble, "Every verdict is posted as "+p.status.Context)
+	return p.saveSoon(ctx)
+}
+
+func (p *pass) name(ctx context.Context) error {
+	name := p.report.Spec.Context
+	if name == "" {
+		cluster, err := p.Links.ClusterName(ctx)
+		if err != nil {
+			return err
+		}
+		name = "lockstep/" + cluster
+	}
+	if name != p.status.Context && len(p.status.Commits) > 0 {
+		p.closePending(ctx, "No verdict: the status is now called "+name)
+		p.status.Commits[0].Posted = ""
+	}
+	p.status.Context = name
+	return nil
+}
+
+// judge brings the verdicts up to date with the source and its apps.
+func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository) error {
+	key := client.ObjectKeyFromObject(source)
+	snap, ok := p.Snapshots.Current(source)
+	if !ok {
+		return nil
+	}
+	revision, err := git.ParseRevision(snap.Revision)
+	if err != nil {
+		return err
+	}
+	if commit := revision.Commit.String(); len(p.status.Commits) == 0 || p.status.Commits[0].Commit != commit {
+		advance(p.status, commit, p.skipped(ctx, source, revision.Commit))
+		p.status.Commits[0].FetchedAt = metav1.NewMicroTime(p.Snapshots.Entry(snapshot.Git(key)).Since)
+	}
+
+	all, own, err := p.Links.Apps(ctx, key)
+	if err != nil {
+		return err
+	}
+	s := survey{board: p.Board, shard: p.Shard, tenancy: p.Links.Tenancy, namespace: p.report.Namespace, source: key, revision: snap.Revision, all: all}
+	sightings, now := append(s.sightings(ctx, own), s.leavers()...), time.Now()
+	p.wakeAt = assess(p.status, sightings, now)
+	chronicle(p.status, sightings, now)
+	passOn(p.status)
+	stamp(p.status, now)
+	return nil
+}
+
+// skipped returns the commits that came between the last one judged and this.
+func (p *pass) skipped(ctx context.Context, source *sourcev1.GitRepository, tip plumbing.Hash) []string {
+	if len(p.status.Commits) == 0 || indexOf(p.status, tip.String()) >= 0 {
+		return nil
+	}
+	ctx, cancel := gitrepo.WithTimeout(ctx, source)
+	defer cancel()
+	var passed []plumbing.Hash
+	visit, err := p.Git.Visit(ctx, source)
+	if err == nil {
+		defer visit.Close()
+		passed, err = visit.Since(ctx, tip, func(commit plumbing.Hash) bool { return indexOf(p.status, commit.String()) >= 0 }, maxSkipped)
+	}
+	if err != nil {
+		// They have no status, so none is left pending. The newest must not wait.
+		log.FromContext(ctx).Error(err, "Some skipped commits get no verdict")
+	}
+	commits := make([]string, len(passed))
+	for i, commit := range passed {
+		commits[i] = commit.String()
+	}
+	return commits
+}

@@ -1,0 +1,63 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"path"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
+)
+
+// treeKey has the digest of the files, where the artifact's own is that of a tarball.
+const treeKey = "lockstep.gitops/tree"
+
+var errPacking = errors.New("unable to archive artifact to storage")
+
+func shelfPath(key types.NamespacedName) string {
+	return path.Join("gitrepository", key.Namespace, key.Name)
+}
+
+// describes is false of an artifact of Flux's, which may have files that ours lacks.
+func describes(a *meta.Artifact, revision, digest string) bool {
+	return a.HasRevision(revision) && (a.Digest == digest || a.Metadata[treeKey] == digest)
+}
+
+// setArtifact records a checkout, and reports whether it is a new one.
+func (r *reconciler) setArtifact(source *sourcev1.GitRepository, checkout *git.Checkout) (isNew bool, err error) {
+	last := source.Status.Artifact
+	next := &meta.Artifact{
+		Revision:       checkout.Revision.String(),
+		Digest:         checkout.Files.Digest(),
+		Path:           path.Join(shelfPath(client.ObjectKeyFromObject(source)), checkout.Revision.Commit.String()),
+		LastUpdateTime: metav1.Now(),
+	}
+	if isNew = !describes(last, next.Revision, next.Digest); !isNew {
+		if r.isShelved(last) {
+			return false, nil
+		}
+		next.LastUpdateTime = last.LastUpdateTime
+	}
+	if r.Shelf != nil {
+		next.Path, next.Metadata = next.Path+artifact.Suffix, map[string]string{treeKey: next.Digest}
+		if err := r.Shelf.Put(next, checkout.Files); err != nil {
+			return false, fmt.Errorf("%w: %w", errPacking, err)
+		}
+	}
+	source.Status.Artifact = next
+	return isNew, nil
+}
+
+// isShelved reports whether an artifact is served as it says, be that not at all.
+func (r *reconciler) isShelved(a *meta.Artifact) bool {
+	if r.Shelf == nil {
+		return a.URL == ""
+	}
+	return r.Shelf.Has(a)
+}

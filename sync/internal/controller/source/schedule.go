@@ -1,0 +1,91 @@
+package source
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+)
+
+const (
+	jitter       = 0.05
+	firstRetry   = 750 * time.Millisecond
+	longestRetry = 15 * time.Minute
+	// busyRetry is how soon a source looks again for a slot at its server.
+	busyRetry = 100 * time.Millisecond
+)
+
+// schedule decides when a source is polled next. Zero means never.
+type schedule struct {
+	backoff workqueue.TypedRateLimiter[types.NamespacedName]
+}
+
+func newSchedule() schedule {
+	return schedule{workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](firstRetry, longestRetry)}
+}
+
+func (s schedule) after(outcome error, source types.NamespacedName, interval time.Duration) time.Duration {
+	switch {
+	case isMomentary(outcome):
+		return busyRetry
+	case outcome == nil:
+		s.forget(source)
+		return jittered(interval)
+	case classify(outcome).stalls:
+		s.forget(source)
+		return 0
+	case interval <= 0:
+		return s.backoff.When(source)
+	}
+	// A source that fails must not notice the cure later than one that polls.
+	return min(s.backoff.When(source), interval)
+}
+
+func (s schedule) forget(source types.NamespacedName) { s.backoff.Forget(source) }
+
+// jittered spreads the polls of sources that were created together.
+func jittered(interval time.Duration) time.Duration {
+	shortest := time.Duration(float64(interval) * (1 - jitter))
+	return wait.Jitter(shortest, 2*jitter/(1-jitter))
+}
+
+var errHostBusy = errors.New("the server has no free slot")
+
+// isMomentary holds for what is no failure, and is tried again at once.
+func isMomentary(err error) bool {
+	return errors.Is(err, errHostBusy) || errors.Is(err, gitrepo.ErrIncludeLoading)
+}
+
+// hostSlots limits the conversations with each server, so that one that hangs
+// cannot occupy every worker. Nobody waits for a slot, for the same reason.
+type hostSlots struct {
+	limit int
+
+	mu   sync.Mutex
+	used map[string]int
+}
+
+func newHostSlots(limit int) *hostSlots {
+	return &hostSlots{limit: limit, used: map[string]int{}}
+}
+
+func (h *hostSlots) take(host string) (release func(), err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.used[host] >= h.limit {
+		return nil, errHostBusy
+	}
+	h.used[host]++
+	return func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if h.used[host]--; h.used[host] == 0 {
+			delete(h.used, host)
+		}
+	}, nil
+}

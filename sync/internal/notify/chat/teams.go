@@ -1,0 +1,62 @@
+package chat
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
+)
+
+const maxTeamsText = 16000
+
+type teamsMessage struct {
+	Type        string            `json:"type"`
+	Attachments []teamsAttachment `json:"attachments"`
+}
+
+type teamsAttachment struct {
+	ContentType string `json:"contentType"`
+	Content     card   `json:"content"`
+}
+
+type card struct {
+	Type    string      `json:"type"`
+	Version string      `json:"version"`
+	Body    []paragraph `json:"body"`
+}
+
+type paragraph struct {
+	Type    string    `json:"type"`
+	Inlines []textRun `json:"inlines"`
+}
+
+// A textRun is the one element of a card whose text is not read as Markdown.
+type textRun struct {
+	Type   string `json:"type"`
+	Text   string `json:"text"`
+	Weight string `json:"weight,omitempty"`
+	Color  string `json:"color,omitempty"`
+}
+
+// teams makes the Adaptive Card that a workflow's webhook takes.
+func teams(_ Endpoint, e *notify.Event) ([]byte, error) {
+	c := card{Type: "AdaptiveCard", Version: "1.4"}
+	write := func(runs ...textRun) {
+		for i := range runs {
+			runs[i].Type = "TextRun"
+		}
+		c.Body = append(c.Body, paragraph{"RichTextBlock", runs})
+	}
+	message := textRun{Text: kube.Shorten(e.Message, maxTeamsText)}
+	if e.Severity == notify.Error {
+		message.Color = "attention"
+	}
+	write(textRun{Text: subject(e), Weight: "bolder"})
+	write(message)
+	for _, key := range slices.Sorted(maps.Keys(e.Metadata)) {
+		write(textRun{Text: key + ": ", Weight: "bolder"}, textRun{Text: kube.Shorten(e.Metadata[key], maxFieldText)})
+	}
+	return json.Marshal(teamsMessage{"message", []teamsAttachment{{"application/vnd.microsoft.card.adaptive", c}}})
+}

@@ -1,0 +1,127 @@
+package artifact
+
+import (
+	"archive/tar"
+	"cmp"
+	"compress/gzip"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/opencontainers/go-digest"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/store"
+)
+
+// kept is how many artifacts of a source stay, so that a download of the last but
+// one can still begin.
+const kept = 2
+
+// Suffix ends the path of a tarball.
+const Suffix = ".tar.gz"
+
+// A Shelf keeps tarballs in a folder, and serves them.
+type Shelf struct {
+	Dir string
+	// URL is where others reach the shelf, without a slash at the end.
+	URL string
+	// Limits bound a tarball before compression like a download, because a commit can
+	// name one large file any number of times.
+	Limits store.Limits
+}
+
+// Has reports whether an artifact is served as it says.
+func (s *Shelf) Has(a *meta.Artifact) bool {
+	info, err := os.Stat(filepath.Join(s.Dir, a.Path))
+	return err == nil && a.URL == s.URL+"/"+a.Path && a.Size != nil && *a.Size == info.Size()
+}
+
+// Put packs files at an artifact's path, and fills in its URL, digest and size. The
+// same files always give the same bytes.
+func (s *Shelf) Put(a *meta.Artifact, files fs.FS) error {
+	name := filepath.Join(s.Dir, a.Path)
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(name), "packing-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	sum := digest.SHA256.Digester()
+	err = pack(io.MultiWriter(file, sum.Hash()), files, s.Limits.Total())
+	size, seekErr := file.Seek(0, io.SeekCurrent)
+	if err := errors.Join(err, seekErr, file.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(file.Name(), name); err != nil {
+		return err
+	}
+	a.URL, a.Digest, a.Size = s.URL+"/"+a.Path, sum.Digest().String(), &size
+	tidy(name)
+	return nil
+}
+
+// Clear removes the artifacts beneath a path.
+func (s *Shelf) Clear(path string) error { return os.RemoveAll(filepath.Join(s.Dir, path)) }
+
+// ServeHTTP serves tarballs and no listings, so that one must know a commit to get it.
+func (s *Shelf) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	name, files := strings.TrimPrefix(r.URL.Path, "/"), os.DirFS(s.Dir)
+	if info, err := fs.Stat(files, name); err != nil || info.IsDir() || !strings.HasSuffix(name, Suffix) {
+		http.NotFound(w, r)
+		return
+	}
+	http.ServeFileFS(w, r, files, name)
+}
+
+// tidy removes the oldest files beside one. A failure only costs space.
+func tidy(newest string) {
+	others, _ := filepath.Glob(filepath.Join(filepath.Dir(newest), "*"))
+	others = slices.DeleteFunc(others, func(name string) bool { return name == newest })
+	written := func(name string) (at time.Time) {
+		if info, err := os.Stat(name); err == nil {
+			at = info.ModTime()
+		}
+		return at
+	}
+	slices.SortFunc(others, func(a, b string) int { return written(b).Compare(written(a)) })
+	for _, name := range others[min(kept-1, len(others)):] {
+		_ = os.Remove(name)
+	}
+}
+
+// pack writes the modes that Flux does, and no owner or time.
+func pack(w io.Writer, files fs.FS, size limit.Size) error {
+	deflater := gzip.NewWriter(w)
+	bounded := &limit.Writer{To: deflater, Size: size, Subject: "the tarball"}
+	archive := tar.NewWriter(bounded)
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			return archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name, Mode: 0o750})
+		}
+		info, infoErr := entry.Info()
+		content, readErr := fs.ReadFile(files, name)
+		if err := errors.Join(infoErr, readErr); err != nil {
+			return err
+		}
+		if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o600 | int64(info.Mode()&0o100), Size: int64(len(content))}); err != nil {
+			return err
+		}
+		_, err = archive.Write(content)
+		return err
+	})
+	err = errors.Join(err, archive.Close(), deflater.Close())
+	return cmp.Or(bounded.Err(), err)
+}

@@ -1,0 +1,142 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/store"
+)
+
+// maxHaves bounds the trees that the server must compare with, when many holders
+// share a mirror.
+const maxHaves = 16
+
+// fetch makes sure that the targets are stored, and checks out the newest.
+func (m *mirror) fetch(ctx context.Context, session *remote.Session, holder Holder, targets []remote.Target, query Query, open opener) (*Checkout, error) {
+	c := m.loadUndamaged()
+	if err := m.download(ctx, session, c, holder, targets); err != nil {
+		return nil, err
+	}
+	target, err := c.newest(targets)
+	if err != nil {
+		return nil, err
+	}
+	checkout, err := c.checkout(Revision{Label: target.Label, Commit: target.Commit}, query.Shape, submodules{parent: query.Remote, open: open})
+	if err == nil && query.WithTag && target.Want != target.Commit {
+		checkout.Tag, err = c.tag(ctx, session, target)
+	}
+	return checkout, err
+}
+
+func (c *contents) newest(targets []remote.Target) (newest remote.Target, err error) {
+	var latest time.Time
+	for _, target := range targets {
+		commit, err := c.store.Commit(target.Commit)
+		if err != nil {
+			return newest, err
+		}
+		if !commit.Committer.When.Before(latest) {
+			newest, latest = target, commit.Committer.When
+		}
+	}
+	return newest, nil
+}
+
+// tag fetches a tag whose commit came by another way, or that was compacted away.
+func (c *contents) tag(ctx context.Context, session *remote.Session, target remote.Target) (*object.Tag, error) {
+	if !c.store.Has(target.Want) {
+		wish := remote.Request{Wants: []plumbing.Hash{target.Want}, Haves: []plumbing.Hash{target.Commit}}
+		if err := c.download(ctx, session, wish, []plumbing.Hash{target.Commit}); err != nil {
+			return nil, err
+		}
+	}
+	return c.store.Tag(target.Want)
+}
+
+func (m *mirror) download(ctx context.Context, session *remote.Session, c *contents, holder Holder, targets []remote.Target) error {
+	// Holders that follow one branch would otherwise each download its commit.
+	done, err := m.downloads.await(ctx, targets[0].Commit)
+	if err != nil {
+		return err
+	}
+	defer done()
+
+	var wants, commits []plumbing.Hash
+	for _, target := range targets {
+		if !c.store.Has(target.Commit) {
+			wants, commits = append(wants, target.Want), append(commits, target.Commit)
+		}
+	}
+	if len(wants) == 0 {
+		return nil
+	}
+	return c.download(ctx, session, remote.Request{Wants: wants, Haves: slices.Concat(m.holds.of(holder), m.holds.all())}, commits)
+}
+
+// download tries the ways to get a pack in turn, until one completes the commits.
+func (c *contents) download(ctx context.Context, session *remote.Session, wish remote.Request, commits []plumbing.Hash) (err error) {
+	haves := c.among(wish.Haves)
+	for _, request := range session.Plan(wish.Wants, haves[:min(len(haves), maxHaves)]) {
+		request.Depth = wish.Depth
+		err = c.store.Add(commits, c.limits, func(pack io.Writer) error { return session.Fetch(ctx, request, pack) })
+		if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrDamaged) || errors.Is(err, limit.ErrExceeded) {
+			break
+		}
+	}
+	return err
+}
+
+func commitsOf(targets []remote.Target) []plumbing.Hash {
+	commits := make([]plumbing.Hash, len(targets))
+	for i, target := range targets {
+		commits[i] = target.Commit
+	}
+	return commits
+}
+
+// turns is a lock for each commit, whose waiters can give up.
+type turns struct {
+	mu    sync.Mutex
+	taken map[plumbing.Hash]chan struct{}
+}
+
+func (t *turns) await(ctx context.Context, commit plumbing.Hash) (done func(), err error) {
+	for {
+		over, mine := t.take(commit)
+		if mine {
+			return func() {
+				t.mu.Lock()
+				defer t.mu.Unlock()
+				delete(t.taken, commit)
+				close(over)
+			}, nil
+		}
+		select {
+		case <-over:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+func (t *turns) take(commit plumbing.Hash) (over chan struct{}, mine bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if over, taken := t.taken[commit]; taken {
+		return over, false
+	}
+	if t.taken == nil {
+		t.taken = map[plumbing.Hash]chan struct{}{}
+	}
+	t.taken[commit] = make(chan struct{})
+	return t.taken[commit], true
+}

@@ -1,0 +1,142 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/store"
+)
+
+// maxSearched is how many commits of a branch Newest looks at.
+const maxSearched = 50
+
+// A Span is the commits after Base, up to Tip.
+type Span struct {
+	Base, Tip plumbing.Hash
+	// Spent and the commits before it do not count, though a merge may bring them again,
+	// as that of `git pull` does.
+	Spent plumbing.Hash
+}
+
+// Newest returns the newest commit of a span whose message says something, or that merges
+// one whose message does. It is zero if there is none. The tip is always looked at, and
+// no other unless the base is among the last commits of its line.
+func (v *Visit) Newest(ctx context.Context, span Span, says func(message string) bool) (plumbing.Hash, error) {
+	base, tip := span.Base, span.Tip
+	if found, err := v.introduces(ctx, tip, span.Spent, says); err != nil || found {
+		return tip, err
+	}
+	if base == tip || base.IsZero() {
+		return plumbing.ZeroHash, nil
+	}
+	reached := false
+	passed, err := v.Since(ctx, tip, func(commit plumbing.Hash) bool { reached = commit == base; return reached }, maxSearched)
+	if err != nil || !reached {
+		return plumbing.ZeroHash, err
+	}
+	for _, commit := range passed {
+		if found, err := v.introduces(ctx, commit, span.Spent, says); err != nil || found {
+			return commit, err
+		}
+	}
+	return plumbing.ZeroHash, nil
+}
+
+func (v *Visit) introduces(ctx context.Context, hash, spent plumbing.Hash, says func(string) bool) (bool, error) {
+	commit, err := v.commit(ctx, hash)
+	if err != nil {
+		return false, err
+	}
+	found := says(commit.Message)
+	for i := 1; i < len(commit.ParentHashes) && !found && err == nil; i++ {
+		found, err = v.brings(ctx, Span{commit.ParentHashes[0], commit.ParentHashes[i], spent}, says)
+	}
+	return found, err
+}
+
+// Brings reports whether merging head into trunk brings a commit whose message says
+// something. It is false for a branch too long to look through.
+func (v *Visit) Brings(ctx context.Context, trunk, head plumbing.Hash, says func(message string) bool) (bool, error) {
+	return v.brings(ctx, Span{Base: trunk, Tip: head}, says)
+}
+
+func (v *Visit) brings(ctx context.Context, span Span, says func(message string) bool) (bool, error) {
+	brought, err := between(v.contents.store, span)
+	for _, depth := range []int{4, 32, 256} {
+		if !errors.Is(err, errTooShallow) {
+			break
+		}
+		if err := v.deepen(ctx, depth, slices.Compact([]plumbing.Hash{span.Base, span.Tip})...); err != nil {
+			return false, err
+		}
+		brought, err = between(v.contents.store, span)
+	}
+	if errors.Is(err, errTooShallow) {
+		return false, nil
+	}
+	return slices.ContainsFunc(brought, func(commit *object.Commit) bool { return says(commit.Message) }), err
+}
+
+// between returns the commits that the tip has, and the base and the spent one lack.
+func between(s *store.Store, span Span) ([]*object.Commit, error) {
+	seen := map[plumbing.Hash]bool{}
+	_, trunkErr := ancestry(s, span.Base, seen)
+	if trunkErr != nil && !errors.Is(trunkErr, errTooShallow) {
+		return nil, trunkErr
+	}
+	if _, err := ancestry(s, span.Spent, seen); err != nil && !errors.Is(err, errTooShallow) {
+		return nil, err
+	}
+	brought, err := ancestry(s, span.Tip, seen)
+	// A gap in the trunk hides where the branch left it.
+	if err == nil && slices.ContainsFunc(brought, func(commit *object.Commit) bool { return len(commit.ParentHashes) == 0 }) {
+		err = trunkErr
+	}
+	if err != nil {
+		return nil, err
+	}
+	return brought, nil
+}
+
+// ancestry returns a commit and those before it that are not seen yet. It goes on past a
+// commit that is not stored.
+func ancestry(s *store.Store, from plumbing.Hash, seen map[plumbing.Hash]bool) (commits []*object.Commit, shallow error) {
+	for pending := []plumbing.Hash{from}; len(pending) > 0; pending = pending[1:] {
+		if seen[pending[0]] {
+			continue
+		}
+		seen[pending[0]] = true
+		switch commit, err := storedCommit(s, pending[0]); {
+		case errors.Is(err, errTooShallow):
+			shallow = err
+		case err != nil:
+			return nil, err
+		default:
+			commits, pending = append(commits, commit), append(pending, commit.ParentHashes...)
+		}
+	}
+	return commits, shallow
+}
+
+// Files returns those of a commit that the source's branch has had.
+func (v *Visit) Files(ctx context.Context, hash plumbing.Hash, shape Shape) (*files.FS, error) {
+	commit, err := v.commit(ctx, hash)
+	if err != nil {
+		return nil, err
+	}
+	return shape.files(v.contents.store, v.contents.reader, commit.TreeHash, submodules{parent: v.remote, open: v.mirrors.downloader(ctx, v.holder, needs{})}, v.contents.limits)
+}
+
+func (v *Visit) commit(ctx context.Context, hash plumbing.Hash) (*object.Commit, error) {
+	if !v.contents.store.Has(hash) {
+		if err := v.deepen(ctx, 1, hash); err != nil {
+			return nil, err
+		}
+	}
+	return v.contents.store.Commit(hash)
+}

@@ -1,0 +1,111 @@
+package git
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
+)
+
+// ErrInclude means that an Include does not fit the files.
+var ErrInclude = errors.New("cannot include")
+
+// A Shape says how the files of a checkout differ from the commit's tree. Its
+// fields take effect in their order.
+type Shape struct {
+	Submodules bool
+	// Sparse names the only folders to keep, if any.
+	Sparse   []string
+	Includes []Include
+	// Ignore is patterns that outrank those of .sourceignore files.
+	Ignore string
+	// Whole ignores nothing.
+	Whole bool
+}
+
+// An Include copies a file or folder from another source.
+type Include struct {
+	Name     string
+	Files    *files.FS
+	From, To string
+}
+
+// Of gives a tree from elsewhere the shape, less its submodules.
+func (s Shape) Of(objects files.Objects, root plumbing.Hash) (*files.FS, error) {
+	s.Submodules = false
+	return s.files(objects, files.NewReader(objects), root, submodules{}, Limits{}.WithDefaults())
+}
+
+// files gives a tree the shape. Reader is that of objects.
+func (s Shape) files(objects files.Objects, reader *files.Reader, root plumbing.Hash, modules submodules, limits Limits) (*files.FS, error) {
+	if !s.Submodules && len(s.Sparse)+len(s.Includes) == 0 {
+		return s.filter(reader, root, limits)
+	}
+	draft := files.NewDraft(objects)
+	var err error
+	if s.Submodules {
+		modules.count = new(int)
+		if root, err = modules.graft(draft, root); err != nil {
+			return nil, err
+		}
+	}
+	if len(s.Sparse) > 0 {
+		if root, err = keepOnly(draft, root, s.Sparse); err != nil {
+			return nil, err
+		}
+	}
+	for _, include := range s.Includes {
+		if root, err = include.into(draft, root); err != nil {
+			return nil, fmt.Errorf("%w '%s': %w", ErrInclude, include.Name, err)
+		}
+	}
+	return s.filter(files.NewReader(draft), root, limits)
+}
+
+func (s Shape) filter(reader *files.Reader, root plumbing.Hash, limits Limits) (*files.FS, error) {
+	if err := reader.CheckExtent(root, limits.Files); err != nil {
+		return nil, err
+	}
+	if s.Whole {
+		return reader.WholeFS(root), nil
+	}
+	return reader.FS(root, s.Ignore)
+}
+
+// inside turns a path as people write it into one that cannot leave the tree.
+func inside(name string) string { return path.Join(".", path.Clean("/"+name)) }
+
+func keepOnly(draft *files.Draft, root plumbing.Hash, folders []string) (plumbing.Hash, error) {
+	kept := draft.AddFolder(nil)
+	for _, folder := range folders {
+		entry, err := draft.Find(root, inside(folder))
+		if err == nil {
+			kept, err = draft.Put(kept, inside(folder), entry)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return kept, fmt.Errorf("sparseCheckout: the commit has no folder %q", folder)
+		} else if err != nil {
+			return kept, err
+		}
+	}
+	return kept, nil
+}
+
+func (i Include) into(draft *files.Draft, root plumbing.Hash) (plumbing.Hash, error) {
+	entry, err := draft.Copy(i.Files, inside(i.From))
+	if errors.Is(err, fs.ErrNotExist) {
+		return root, fmt.Errorf("it has no %q", i.From)
+	} else if err != nil {
+		return root, err
+	}
+	// To replace a folder would prune whatever it declares.
+	if standing, err := draft.Find(root, inside(i.To)); err == nil && standing.Mode == filemode.Dir {
+		return root, fmt.Errorf("the folder %q exists already", i.To)
+	}
+	return draft.Put(root, inside(i.To), entry)
+}

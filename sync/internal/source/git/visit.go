@@ -1,0 +1,75 @@
+package git
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
+)
+
+// A Visit reads a repository beyond the commit that its source follows. It uses
+// the network only for what the mirror lacks, and leaves what it fetched there
+// until the next compaction. It is for one goroutine.
+type Visit struct {
+	mirrors  *Mirrors
+	remote   *remote.Remote
+	holder   Holder
+	mirror   *mirror
+	contents *contents
+}
+
+// Visit begins a visit, which the caller must Close.
+func (ms *Mirrors) Visit(repository *remote.Remote) (*Visit, error) {
+	v := &Visit{mirrors: ms, remote: repository, holder: Holder("visit-" + rand.Text())}
+	var err error
+	// No commit has this name: the hold only keeps the mirror in being.
+	if v.mirror, err = ms.hold(repository, v.holder, []plumbing.Hash{plumbing.ZeroHash}); err != nil {
+		return nil, err
+	}
+	v.contents = v.mirror.loadUndamaged()
+	return v, nil
+}
+
+// Close ends the visit. What it returned stays readable.
+func (v *Visit) Close() {
+	_ = v.mirrors.Release(v.holder) // The sweeper makes up for a failure.
+}
+
+// hold returns the mirror of a repository, in which the holder then holds the commits.
+func (ms *Mirrors) hold(repository *remote.Remote, holder Holder, commits []plumbing.Hash) (*mirror, error) {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	m := ms.mirror(filepath.Join(ms.dir, repository.Fingerprint(ms.salt)+mirrorSuffix))
+	return m, m.holds.add(holder, commits)
+}
+
+// Tip returns the commit that a branch is at.
+func (v *Visit) Tip(ctx context.Context, branch string) (plumbing.Hash, error) {
+	session, err := v.remote.Connect(ctx)
+	if err != nil {
+		return plumbing.ZeroHash, fmt.Errorf("unable to list '%s': %w", v.remote, err)
+	}
+	defer session.Close()
+	targets, err := session.Resolve(remote.Ref{Branch: branch})
+	if err != nil {
+		return plumbing.ZeroHash, err
+	}
+	return targets[0].Commit, nil
+}
+
+// deepen downloads commits, and their ancestors down to a depth.
+func (v *Visit) deepen(ctx context.Context, depth int, commits ...plumbing.Hash) error {
+	session, err := v.remote.Connect(ctx)
+	if err != nil {
+		return fmt.Errorf("unable to list '%s': %w", v.remote, err)
+	}
+	defer session.Close()
+	if err := v.contents.download(ctx, session, remote.Request{Wants: commits, Haves: v.mirror.holds.all(), Depth: depth}, commits); err != nil {
+		return fmt.Errorf("unable to fetch '%s': %w", v.remote, err)
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+// Package gitrepo reaches the repository that a GitRepository names.
+package gitrepo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+const defaultTimeout = time.Minute
+
+var (
+	// ErrSecret means that a source's Secret cannot be read.
+	ErrSecret = errors.New("failed to get secret")
+	// ErrProvider means that a source's Secret does not suit its provider.
+	ErrProvider = errors.New("invalid provider configuration")
+)
+
+// Access has what all controllers share to reach repositories.
+type Access struct {
+	Mirrors   *git.Mirrors
+	Secrets   client.Reader
+	Providers *provider.Pool
+	// Sources is the manager's cache. With Snapshots it gives what a source includes.
+	Sources   client.Reader
+	Snapshots *snapshot.Registry
+}
+
+// Unsupported names the fields of a source that Lockstep does not implement, or is "".
+func Unsupported(source *sourcev1.GitRepository) string {
+	var fields []string
+	if provider := source.GetProvider(); provider != sourcev1.GitProviderGeneric && provider != sourcev1.GitProviderGitHub {
+		fields = append(fields, "spec.provider "+provider)
+	}
+	if source.Spec.ServiceAccountName != "" {
+		fields = append(fields, "spec.serviceAccountName")
+	}
+	return strings.Join(fields, ", ")
+}
+
+// WithTimeout bounds the work on a source's repository.
+func WithTimeout(ctx context.Context, source *sourcev1.GitRepository) (context.Context, context.CancelFunc) {
+	timeout := defaultTimeout
+	if source.Spec.Timeout != nil {
+		timeout = source.Spec.Timeout.Duration
+	}
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
+}
+
+// Ref returns what a source follows.
+func Ref(source *sourcev1.GitRepository) remote.Ref {
+	ref := source.Spec.Reference
+	if ref == nil {
+		return remote.Ref{}
+	}
+	return remote.Ref{Commit: ref.Commit, Name: ref.Name, Tag: ref.Tag, SemVer: ref.SemVer, Branch: ref.Branch}
+}
+
+// Remote returns a source's repository, with the credentials that it has now.
+func (a Access) Remote(ctx context.Context, source *sourcev1.GitRepository) (*remote.Remote, error) {
+	url, err := remote.ParseURL(source.Spec.URL)
+	if err != nil {
+		return nil, err
+	}
+	secret, secretErr := a.Secret(ctx, source.Namespace, source.Spec.SecretRef)
+	proxy, proxyErr := a.Secret(ctx, source.Namespace, source.Spec.ProxySecretRef)
+	if err := errors.Join(secretErr, proxyErr); err != nil {
+		return nil, err
+	}
+	value := func(key string) string { return string(secret[key]) }
+	c := remote.Credentials{
+		Username:    value("username"),
+		Password:    value("password"),
+		BearerToken: value("bearerToken"),
+		CA:          cmp.Or(value("ca.crt"), value("caFile")),
+		ClientCert:  value("tls.crt"),
+		ClientKey:   value("tls.key"),
+		Identity:    value("identity"),
+		KnownHosts:  value("known_hosts"),
+		Proxy:       remote.Proxy{Address: strings.TrimSpace(string(proxy["address"])), Username: string(proxy["username"]), Password: string(proxy["password"])},
+	}
+	switch asApp := source.GetProvider() == sourcev1.GitProviderGitHub; {
+	case source.Spec.ProxySecretRef != nil && c.Proxy.Address == "":
+		return nil, fmt.Errorf("%w: the proxy's Secret lacks the key address", remote.ErrInvalidCredentials)
+	case asApp != (value("githubAppID") != ""):
+		return nil, fmt.Errorf("%w: spec.provider github and a Secret with githubAppID need each other", ErrProvider)
+	case asApp:
+		c.Username, c.BearerToken = "x-access-token", ""
+		c.Issuer = value("githubAppID") + " " + value("githubAppInstallationID") + " " + value("githubAppBaseURL") + " " + value("githubAppPrivateKey")
+		if c.Password, err = a.Providers.AppToken(ctx, url.String(), secret, proxy); err != nil {
+			return nil, fmt.Errorf("%w: %w", remote.ErrInvalidCredentials, err)
+		}
+	}
+	return remote.New(url, c)
+}
+
+// Secret returns the entries of a Secret, and none for a nil reference.
+func (a Access) Secret(ctx context.Context, namespace string, ref *meta.LocalObjectReference) (map[string][]byte, error) {
+	var secret corev1.Secret
+	if ref != nil {
+		key := types.NamespacedName{Namespace: namespace, Name: ref.Name}
+		if err := a.Secrets.Get(ctx, key, &secret); err != nil {
+			return nil, fmt.Errorf("%w '%s': %w", ErrSecret, key, err)
+		}
+	}
+	return secret.Data, nil
+}
+
+// Visit opens a source's repository for more than the commit that it follows.
+func (a Access) Visit(ctx context.Context, source *sourcev1.GitRepository) (*git.Visit, error) {
+	repository, err := a.Remote(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	return a.Mirrors.Visit(repository)
+}

@@ -1,0 +1,166 @@
+// Package snapshot carries immutable file trees from the controllers that
+// fetch them to the controllers that read them.
+package snapshot
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
+)
+
+const (
+	// keptRevisions bounds what Precedes knows.
+	keptRevisions = 256
+	// maxChanges bounds what Changes tells.
+	maxChanges = 200
+)
+
+// Source names a source of any of Flux's kinds.
+type Source struct {
+	Kind string
+	types.NamespacedName
+}
+
+// Git names a GitRepository.
+func Git(key types.NamespacedName) Source { return Source{sourcev1.GitRepositoryKind, key} }
+
+// String gives Kind/namespace/name.
+func (s Source) String() string { return s.Kind + "/" + s.NamespacedName.String() }
+
+// IsGit reports whether the source is a GitRepository.
+func (s Source) IsGit() bool { return s.Kind == sourcev1.GitRepositoryKind }
+
+// Snapshot is the content of a source at one revision.
+type Snapshot struct {
+	Files *files.FS
+	// Revision has Flux's form, such as main@sha1:<hex>.
+	Revision string
+	// OriginRevision is the commit that an OCI artifact was made from, if it says.
+	OriginRevision string
+	// Digest differs whenever Files does, also within one revision.
+	Digest string
+}
+
+// ID differs whenever the revision or the files do.
+func (s Snapshot) ID() string { return s.Revision + " " + s.Digest }
+
+// Entry is what is known of a source. It has a snapshot, a trouble, or both.
+type Entry struct {
+	Snapshot
+	// UID keeps a source that was made again from serving its predecessor's files.
+	UID types.UID
+	// Trouble says why the artifact that another controller offers is not to be had.
+	Trouble string
+	// Since is when this process got the revision.
+	Since time.Time
+}
+
+// Registry holds the current snapshot of each source. The zero value is ready
+// for use.
+type Registry struct {
+	mu      sync.RWMutex
+	entries map[Source]Entry
+	// revisions are the latest of each source, oldest first.
+	revisions   map[Source][]string
+	changes     map[Source][]string
+	subscribers []func(Source)
+}
+
+// Publish makes s the source's current snapshot.
+func (r *Registry) Publish(source Source, uid types.UID, s Snapshot) {
+	var changes []string
+	if last := r.Entry(source).Files; last != nil && s.Files != nil {
+		changes = s.Files.ChangesSince(last, maxChanges)
+	}
+	r.update(source, uid, func(e *Entry) { e.Snapshot, e.Trouble, r.changes[source] = s, "", changes })
+}
+
+// Fail notes a source's trouble. Its snapshot stays.
+func (r *Registry) Fail(source Source, uid types.UID, trouble string) {
+	r.update(source, uid, func(e *Entry) { e.Trouble = trouble })
+}
+
+// update tells the subscribers if the edit is news.
+func (r *Registry) update(source Source, uid types.UID, edit func(*Entry)) {
+	r.mu.Lock()
+	last := r.entries[source]
+	next := last
+	if last.UID != uid {
+		next = Entry{UID: uid}
+	}
+	if r.entries == nil {
+		r.entries, r.revisions, r.changes = map[Source]Entry{}, map[Source][]string{}, map[Source][]string{}
+	}
+	edit(&next)
+	if earlier := r.revisions[source]; next.Revision != last.Revision {
+		r.revisions[source] = append(earlier[max(0, len(earlier)-keptRevisions):], next.Revision)
+		next.Since = time.Now()
+	}
+	r.entries[source] = next
+	subscribers := r.subscribers
+	r.mu.Unlock()
+
+	if last.Files = next.Files; last != next {
+		for _, notify := range subscribers {
+			notify(source)
+		}
+	}
+}
+
+// Withdraw forgets a source.
+func (r *Registry) Withdraw(source Source) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.entries, source)
+	delete(r.revisions, source)
+	delete(r.changes, source)
+}
+
+// Precedes reports whether a source is known to have had one revision before another.
+// One that this process has not seen lately is older than those that it has.
+func (r *Registry) Precedes(source Source, earlier, later string) bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, revision := range slices.Backward(r.revisions[source]) {
+		if revision == earlier || revision == later {
+			return revision != earlier
+		}
+	}
+	return false
+}
+
+// Changes lists the paths at which the last snapshot that was published differs from the
+// one before. It is nil if they are many, or unknown.
+func (r *Registry) Changes(source Source) []string {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.changes[source]
+}
+
+// Entry is zero for a source of which nothing is known yet.
+func (r *Registry) Entry(source Source) Entry {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.entries[source]
+}
+
+// Current returns the snapshot that a GitRepository published last.
+func (r *Registry) Current(repository *sourcev1.GitRepository) (Snapshot, bool) {
+	e := r.Entry(Git(types.NamespacedName{Namespace: repository.Namespace, Name: repository.Name}))
+	if e.UID != repository.UID || e.Files == nil {
+		return Snapshot{}, false
+	}
+	return e.Snapshot, true
+}
+
+// Subscribe calls notify for each source that has news. notify must not block.
+func (r *Registry) Subscribe(notify func(Source)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.subscribers = append(r.subscribers, notify)
+}
