@@ -23,7 +23,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
-	"github.com/lockstep-gitops/lockstep/sync/internal/controller/follower"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/notification/alert"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/notification/commitstatus"
@@ -74,6 +73,8 @@ type wiring struct {
 	events  *kube.Events
 	tasks   *kube.Tasks
 	send    func(*notify.Event)
+	// cluster is nil if the apps are left to Flux.
+	cluster *cluster.Cluster
 }
 
 // Register adds the controllers to a manager whose scheme went through AddToScheme.
@@ -94,6 +95,11 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	}
 	if w.events, err = kube.NewEvents(mgr); err != nil {
 		return err
+	}
+	if !w.Flux.Kustomize || w.Observe {
+		if w.cluster, err = cluster.New(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
+			return err
+		}
 	}
 	if err := w.notifications(); err != nil {
 		return err
@@ -130,11 +136,11 @@ func (w *wiring) notifications() (err error) {
 }
 
 func (w *wiring) sources() error {
-	if w.Flux.Source && w.Flux.Kustomize {
+	if w.Flux.Source && w.cluster == nil {
 		return nil // Nothing would read the snapshots.
 	}
 	opts := source.Options{
-		Git: w.access, Snapshots: w.access.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
+		Git: w.access, Tenancy: w.tenancy, Cluster: w.cluster, Snapshots: w.access.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 		Events:   w.recorder("source-controller", sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)),
 		ReadOnly: w.Flux.Source || w.Observe, PreferGit: w.Observe, ArtifactLimits: w.Limits.artifact(),
 	}
@@ -150,7 +156,7 @@ func (w *wiring) sources() error {
 }
 
 func (w *wiring) apps() error {
-	if w.Flux.Kustomize && !w.Observe {
+	if w.cluster == nil {
 		return nil
 	}
 	customStageKinds, err := ssautils.ParseGroupKindSet(w.CustomStageKinds)
@@ -161,28 +167,19 @@ func (w *wiring) apps() error {
 	if err != nil {
 		return err
 	}
-	target, err := cluster.New(w.mgr.GetConfig(), w.mgr.GetHTTPClient())
-	if err != nil {
-		return err
-	}
 	var bases *remotebase.Cache
 	if !w.NoRemoteBases {
 		bases = remotebase.NewCache(w.access.Mirrors, w.Limits.Render.FileSize)
 	}
 	snapshots, board := w.access.Snapshots, &rollout.Board{}
 	guard := apply.Guard{Namespace: w.OwnNamespace, Definitions: w.OwnDefinitions, Replaced: w.Replaces}
-	err = errors.Join(
-		follower.Register(w.mgr, follower.Options{
-			Tenancy: w.tenancy, Cluster: target, Snapshots: snapshots, Shard: w.shard, Concurrency: w.Concurrency, Limits: w.Limits.artifact(),
-		}),
-		kustomization.Register(w.mgr, kustomization.Options{
-			Tenancy: w.tenancy, Cluster: target, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
-			Events:    w.recorder("kustomize-controller", kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind)),
-			Namespace: w.Namespace, Tasks: w.tasks, Guard: guard, PruneGuard: pruneGuard, Git: w.access, RemoteBases: bases, Observe: w.Observe,
-			CustomStageKinds: customStageKinds, OverrideManagers: w.OverrideManagers, RenderLimits: w.Limits.Render, InventorySize: w.Limits.InventorySize,
-			KubeconfigLeniency: cluster.Leniency{Exec: w.InsecureKubeconfigExec, InsecureTLS: w.InsecureKubeconfigTLS},
-		}),
-	)
+	err = kustomization.Register(w.mgr, kustomization.Options{
+		Tenancy: w.tenancy, Cluster: w.cluster, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
+		Events:    w.recorder("kustomize-controller", kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind)),
+		Namespace: w.Namespace, Tasks: w.tasks, Guard: guard, PruneGuard: pruneGuard, Git: w.access, RemoteBases: bases, Observe: w.Observe,
+		CustomStageKinds: customStageKinds, OverrideManagers: w.OverrideManagers, RenderLimits: w.Limits.Render, InventorySize: w.Limits.InventorySize,
+		KubeconfigLeniency: cluster.Leniency{Exec: w.InsecureKubeconfigExec, InsecureTLS: w.InsecureKubeconfigTLS},
+	})
 	if w.Observe {
 		return err
 	}
@@ -194,7 +191,7 @@ func (w *wiring) apps() error {
 		report.Register(w.mgr, report.Options{Links: links, Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL}),
 		preview.Register(w.mgr, preview.Options{
 			Links: links, Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
-			Cluster: target, Guard: guard, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
+			Cluster: w.cluster, Guard: guard, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
 		}),
 		w.page(links),
 	)

@@ -1,6 +1,10 @@
 package kube
 
-import "time"
+import (
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+)
 
 // FirstRetry and MaxRetry are the usual bounds of the pause after a failure.
 const (
@@ -22,4 +26,9 @@ func (b Backoff) Due(now time.Time) bool { return !now.Before(b.At) }
 func (b Backoff) Next(now time.Time, shortest, longest time.Duration) Backoff {
 	pause := max(shortest, min(2*b.Pause, longest))
 	return Backoff{At: now.Add(pause), Pause: pause}
+}
+
+// RateLimiter gives the usual pauses to a controller whose reconciler returns an error.
+func RateLimiter[Request comparable]() workqueue.TypedRateLimiter[Request] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[Request](FirstRetry, MaxRetry)
 }

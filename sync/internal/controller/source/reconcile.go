@@ -47,7 +47,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	case err != nil:
 		return ctrl.Result{}, err
 	case !r.owns(d.Object):
-		if err = r.shadow(ctx, d.Object); err == nil {
+		if err = r.followGit(ctx, d.Object); err == nil {
 			r.schedule.forget(key)
 			return ctrl.Result{}, nil
 		}

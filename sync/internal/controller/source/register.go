@@ -1,5 +1,6 @@
-// Package source is the controller of GitRepositories. It polls each one and
-// publishes a snapshot of the revision that stands in its status.
+// Package source publishes a snapshot of each source's files. It polls the
+// GitRepositories of its shard, and follows the artifacts of the sources that other
+// controllers or shards fetch.
 package source
 
 import (
@@ -7,7 +8,6 @@ import (
 	"reflect"
 	"slices"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
@@ -34,9 +35,12 @@ const fieldManager = "source-controller"
 // hostsAtOnce is how many servers can hang before the others have to wait.
 const hostsAtOnce = 8
 
-// Options configures the controller.
+// Options configures the controllers.
 type Options struct {
-	Git gitrepo.Access
+	Git     gitrepo.Access
+	Tenancy app.Tenancy
+	// Cluster reads the sources of other kinds than GitRepository. If it is nil, none is followed.
+	Cluster *cluster.Cluster
 	// Snapshots receives the files of each source.
 	Snapshots *snapshot.Registry
 	Events    notify.Recorder
@@ -53,10 +57,15 @@ type Options struct {
 	PreferGit bool
 }
 
-// Register adds the controller to a manager.
+// Register adds the controllers to a manager.
 func Register(mgr ctrl.Manager, opts Options) error {
 	if err := mgr.Add(sweeper{sources: mgr.GetClient(), mirrors: opts.Git.Mirrors}); err != nil {
 		return err
+	}
+	if opts.Cluster != nil {
+		if err := registerExternal(mgr, opts); err != nil {
+			return err
+		}
 	}
 	perHost := max(opts.Concurrency, 1)
 	newSource := func() *sourcev1.GitRepository { return &sourcev1.GitRepository{} }
@@ -68,34 +77,34 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	}
 	news := builder.WithPredicates(opts.Shard.News())
 	return ctrl.NewControllerManagedBy(mgr).
-		For(newSource(), builder.WithPredicates(predicate.Or(opts.Shard.News(), predicate.Funcs{UpdateFunc: r.isNewOffer}))).
-		Watches(newSource(), handler.EnqueueRequestsFromMapFunc(r.shadowsUsedBy), news).
-		Watches(&kustomizev1.Kustomization{}, handler.EnqueueRequestsFromMapFunc(r.shadowsUsedBy), news).
+		For(newSource(), builder.WithPredicates(predicate.Or(opts.Shard.News(), predicate.Funcs{UpdateFunc: r.hasNewForeignArtifact}))).
+		Watches(newSource(), handler.EnqueueRequestsFromMapFunc(r.foreignSourcesOf), news).
+		Watches(newApp(), handler.EnqueueRequestsFromMapFunc(r.foreignSourcesOf), news).
 		WatchesRawSource(source.Func(r.wakeIncluders)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: perHost * hostsAtOnce}).
 		Complete(r.sources.Timed(sourcev1.GitRepositoryKind, r))
 }
 
-func (r *reconciler) isNewOffer(e event.UpdateEvent) bool {
+func (r *reconciler) hasNewForeignArtifact(e event.UpdateEvent) bool {
 	before, wasSource := e.ObjectOld.(*sourcev1.GitRepository)
 	after, isSource := e.ObjectNew.(*sourcev1.GitRepository)
 	return wasSource && isSource && !r.owns(after) && !reflect.DeepEqual(before.Status.Artifact, after.Status.Artifact)
 }
 
-// shadowsUsedBy names the sources of other shards that an object needs.
-func (r *reconciler) shadowsUsedBy(ctx context.Context, obj client.Object) (requests []ctrl.Request) {
+// foreignSourcesOf names the GitRepositories of other shards that an app uses, or a source includes.
+func (r *reconciler) foreignSourcesOf(ctx context.Context, obj client.Object) (requests []ctrl.Request) {
 	add := func(key types.NamespacedName) {
 		var used sourcev1.GitRepository
 		if r.Git.Sources.Get(ctx, key, &used, client.UnsafeDisableDeepCopy) == nil && !r.Shard.Has(&used) {
 			requests = append(requests, ctrl.Request{NamespacedName: key})
 		}
 	}
-	switch obj := obj.(type) {
-	case *kustomizev1.Kustomization:
-		add(app.Source(obj).NamespacedName)
-	case *sourcev1.GitRepository:
-		for _, include := range obj.Spec.Include {
-			add(types.NamespacedName{Namespace: obj.Namespace, Name: include.GitRepositoryRef.Name})
+	if used, ok := sourceOfApp(obj); ok && used.IsGit() {
+		add(used.NamespacedName)
+	}
+	if includer, ok := obj.(*sourcev1.GitRepository); ok {
+		for _, include := range includer.Spec.Include {
+			add(types.NamespacedName{Namespace: includer.Namespace, Name: include.GitRepositoryRef.Name})
 		}
 	}
 	return requests

@@ -1,0 +1,132 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+// externalKinds are the sources that only other controllers fetch.
+var externalKinds = []string{sourcev1.OCIRepositoryKind, sourcev1.BucketKind, sourcev1.ExternalArtifactKind}
+
+var (
+	errNotFound   = errors.New("not found")
+	errNoArtifact = errors.New("has no artifact")
+)
+
+// externalReconciler follows the sources of externalKinds. It watches only those that an
+// app uses, and not through the cache, so their CRDs may come at any time, or never.
+type externalReconciler struct {
+	Options
+
+	// watches are by kind, since an owner is a name alone.
+	watches map[string]*cluster.Watches
+}
+
+func registerExternal(mgr manager.Manager, opts Options) error {
+	r := &externalReconciler{Options: opts, watches: map[string]*cluster.Watches{}}
+	return builder.TypedControllerManagedBy[snapshot.Source](mgr).
+		Named("artifact").
+		Watches(newApp(), handler.TypedEnqueueRequestsFromMapFunc(externalSourceOf), builder.WithPredicates(opts.Shard.News())).
+		WatchesRawSource(source.TypedFunc[snapshot.Source](r.startWatches)).
+		WithOptions(controller.TypedOptions[snapshot.Source]{MaxConcurrentReconciles: opts.Concurrency, RateLimiter: kube.RateLimiter[snapshot.Source]()}).
+		Complete(r)
+}
+
+func externalSourceOf(_ context.Context, obj client.Object) []snapshot.Source {
+	if src, ok := sourceOfApp(obj); ok && slices.Contains(externalKinds, src.Kind) {
+		return []snapshot.Source{src}
+	}
+	return nil
+}
+
+func (r *externalReconciler) startWatches(ctx context.Context, queue workqueue.TypedRateLimitingInterface[snapshot.Source]) error {
+	for _, kind := range externalKinds {
+		watches, err := cluster.NewWatches(r.Cluster, "")
+		if err != nil {
+			return err
+		}
+		watches.Start(ctx, func(key cluster.Owner) { queue.Add(snapshot.Source{Kind: kind, NamespacedName: key}) })
+		r.watches[kind] = watches
+	}
+	return nil
+}
+
+// Reconcile publishes a source's artifact, or why there is none.
+func (r *externalReconciler) Reconcile(ctx context.Context, src snapshot.Source) (reconcile.Result, error) {
+	if used, err := r.isUsedByApp(ctx, src); err != nil {
+		return reconcile.Result{}, err
+	} else if !used {
+		r.watches[src.Kind].Retain(src.NamespacedName, nil)
+		r.Snapshots.Withdraw(src)
+		return reconcile.Result{}, nil
+	}
+
+	ref := cluster.Ref{GVK: sourcev1.GroupVersion.WithKind(src.Kind), Namespace: src.Namespace, Name: src.Name}
+	r.watches[src.Kind].Open(ctx, src.NamespacedName, sets.New(cluster.Scope{Ref: ref, EveryVersion: true}))
+	foreign, err := r.readArtifact(ctx, src, ref)
+	if err == nil {
+		_, err = follow(ctx, r.Snapshots, foreign, r.download)
+	} else if ctx.Err() == nil {
+		r.Snapshots.Fail(src, r.Snapshots.Entry(src).UID, err.Error())
+	}
+	if errors.Is(err, errNotFound) || errors.Is(err, errNoArtifact) {
+		err = nil // The watch tells when that changes.
+	}
+	return reconcile.Result{}, err
+}
+
+// readArtifact returns the artifact in a source's status. An error completes a sentence
+// that begins with the source's name.
+func (r *externalReconciler) readArtifact(ctx context.Context, src snapshot.Source, ref cluster.Ref) (foreignArtifact, error) {
+	api, err := r.Cluster.As("")
+	if err != nil {
+		return foreignArtifact{}, err
+	}
+	var anyKind struct {
+		Status struct {
+			Artifact   *meta.Artifact     `json:"artifact"`
+			Conditions []metav1.Condition `json:"conditions"`
+		} `json:"status"`
+	}
+	live, err := api.Get(ctx, ref)
+	if err == nil {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &anyKind)
+	}
+	switch ready := apimeta.FindStatusCondition(anyKind.Status.Conditions, meta.ReadyCondition); {
+	case apierrors.IsNotFound(err):
+		err = errNotFound
+	case apimeta.IsNoMatchError(err):
+		err = fmt.Errorf("is of a kind that the cluster does not serve in %s; it comes with Flux's source-controller", sourcev1.GroupVersion)
+	case err != nil:
+		err = fmt.Errorf("cannot be read: %w", err)
+	case anyKind.Status.Artifact != nil:
+		return foreignArtifact{anyKind.Status.Artifact, src, live.GetUID()}, nil
+	case ready != nil && ready.Status == metav1.ConditionFalse:
+		err = fmt.Errorf("%w: %s", errNoArtifact, ready.Message)
+	default:
+		err = fmt.Errorf("%w yet", errNoArtifact)
+	}
+	return foreignArtifact{}, err
+}
