@@ -62,7 +62,7 @@ func TestNothingToRender(t *testing.T) {
 	}
 }
 
-func TestR3PatchFileDeletesTwoOfThreeObjects(t *testing.T) {
+func TestPatchFileDeletesTwoOfThreeObjects(t *testing.T) {
 	deletion := func(name string) string {
 		return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + name + "}\n$patch: delete\n"
 	}
@@ -76,7 +76,7 @@ func TestR3PatchFileDeletesTwoOfThreeObjects(t *testing.T) {
 	}
 }
 
-func TestR5UTF16KeepsEveryDocument(t *testing.T) {
+func TestUTF16KeepsEveryDocument(t *testing.T) {
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
 		files := tree{"app/two.yaml": utf16(t, order, configMap("a")+"---\n"+configMap("b"))}
 		assert.Equal(t, []string{"ConfigMap/a", "ConfigMap/b"}, identities(mustBuild(t, files.fs(), "app", kustomize.Options{})))

@@ -114,7 +114,7 @@ func TestBadPatchInOptionsIsNamed(t *testing.T) {
 		buildError(t, tree{"app/a.yaml": configMap("a")}, opts))
 }
 
-func TestR4ForeignYAMLNamesTheFileAndTheRemedy(t *testing.T) {
+func TestForeignYAMLNamesTheFileAndTheRemedy(t *testing.T) {
 	files := tree{"app/a.yaml": configMap("a"), "app/.yamllint.yaml": "# Lint.\nextends: default\n"}
 	assert.Equal(t, "app/.yamllint.yaml:2: not a Kubernetes object: it has no kind; "+
 		"if the file is not meant for the cluster, list it in .sourceignore", buildError(t, files, kustomize.Options{}))

@@ -75,7 +75,7 @@ func inFreshProcess(t *testing.T, body func()) string {
 	return stderr.String()
 }
 
-func TestR1CustomSchemaStaysInItsBuild(t *testing.T) {
+func TestCustomSchemaStaysInItsBuild(t *testing.T) {
 	check := func(dir, got string) {
 		if dir != "plain" {
 			assert.Contains(t, got, "name: kept", "the custom schema applies to %s", dir)
@@ -97,7 +97,7 @@ func TestR1CustomSchemaStaysInItsBuild(t *testing.T) {
 	})
 }
 
-func TestR2FiftyOverlaysAtOnceInAFreshProcess(t *testing.T) {
+func TestFiftyOverlaysAtOnceInAFreshProcess(t *testing.T) {
 	inFreshProcess(t, func() {
 		files := tree{"base/kustomization.yaml": "resources: [all.yaml]", "base/all.yaml": widget + "---\n" + deployment}
 		dirs := make([]string, 50)
@@ -112,7 +112,7 @@ func TestR2FiftyOverlaysAtOnceInAFreshProcess(t *testing.T) {
 	})
 }
 
-func TestR3PanicFailsOnlyItsBuild(t *testing.T) {
+func TestPanicFailsOnlyItsBuild(t *testing.T) {
 	for name, test := range map[string]struct {
 		files tree
 		want  string

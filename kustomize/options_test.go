@@ -127,7 +127,7 @@ func TestDefaultsNeedAVariableOrAlways(t *testing.T) {
 	assert.Equal(t, "b", substituted(t, "${a:=b}", kustomize.Options{Substitution: &kustomize.Substitution{Always: true}}))
 }
 
-func TestR9UndefinedPlaceholder(t *testing.T) {
+func TestUndefinedPlaceholder(t *testing.T) {
 	opts := withVariables(map[string]string{"other": "value"})
 	message := buildError(t, tree{"app/a.yaml": configMapWith("a", "${x}")}, opts)
 	assert.Contains(t, message, `app/a.yaml: ConfigMap/a: variable not set (strict mode): "x"`)
@@ -140,7 +140,7 @@ func TestR9UndefinedPlaceholder(t *testing.T) {
 	}
 }
 
-func TestR8ValueThatBreaksYAMLIsNamedButNotShown(t *testing.T) {
+func TestValueThatBreaksYAMLIsNamedButNotShown(t *testing.T) {
 	files := tree{"app/a.yaml": configMapWith("a", "${fine}\n  other: ${password}\n  third: ${fine}")}
 	message := buildError(t, files, withVariables(map[string]string{"fine": "ok", "password": "*hunter2"}))
 

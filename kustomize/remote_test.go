@@ -94,7 +94,7 @@ func TestARemoteBaseCannotReadTheRepository(t *testing.T) {
 	}
 }
 
-func TestR7QuotedPlaceholdersChangeTheirTypeWithAWarning(t *testing.T) {
+func TestQuotedPlaceholdersChangeTheirTypeWithAWarning(t *testing.T) {
 	files := filesOf(map[string]string{"a.yaml": `
 apiVersion: example.com/v1
 kind: Widget

@@ -62,7 +62,7 @@ func TestBuildReadsAnywhereInTheWorkTree(t *testing.T) {
 	assert.Empty(t, out)
 }
 
-func TestR4SourceignoreIsTheRemedyInBuild(t *testing.T) {
+func TestSourceignoreIsTheRemedyInBuild(t *testing.T) {
 	enterFolderWith(t, map[string]string{
 		".git/config.yaml":        "",
 		"app/a.yaml":              configMapNamed("a"),

@@ -158,7 +158,7 @@ func TestCommitStatusExprNamesTheStatus(t *testing.T) {
 	assert.Len(t, p.History(commit), 1)
 }
 
-func TestS4LongNamesAndTwoRepositories(t *testing.T) {
+func TestLongNamesAndTwoRepositories(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	stem := strings.Repeat("a-long-name-", 5)

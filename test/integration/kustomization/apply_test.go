@@ -69,7 +69,7 @@ func TestCRDAndItsResourcesInOneCommit(t *testing.T) {
 	}
 }
 
-func TestA3ChangingOnlyTheVersionKeepsTheObject(t *testing.T) {
+func TestChangingOnlyTheVersionKeepsTheObject(t *testing.T) {
 	f := prepare(t)
 	group := f.Namespace + ".example.com"
 	f.begin(rig.Files{"a/crd.yaml": sample.WidgetCRD(group, "Namespaced", "v1", "v2"), "a/w.yaml": sample.Widget(group + "/v1")})
@@ -92,7 +92,7 @@ func TestA3ChangingOnlyTheVersionKeepsTheObject(t *testing.T) {
 	f.AwaitObject(after, "to be made again", func() bool { return after.GetUID() != before.GetUID() })
 }
 
-func TestA4AllErrorsAtOnce(t *testing.T) {
+func TestAllErrorsAtOnce(t *testing.T) {
 	f := start(t, rig.Files{"a/good.yaml": sample.ConfigMap("good", "one")})
 	a := f.app("a")
 	f.awaitApplied(a)
@@ -112,14 +112,14 @@ func TestA4AllErrorsAtOnce(t *testing.T) {
 	assert.Equal(t, []string{"good__ConfigMap"}, inventory(a))
 }
 
-func TestR6ObjectWithoutNamespace(t *testing.T) {
+func TestObjectWithoutNamespace(t *testing.T) {
 	f := start(t, rig.Files{"a/lost.yaml": sample.ConfigMap("lost", "x")})
 	message := f.awaitFailure(f.app("a", noTargetNamespace), meta.ReconciliationFailedReason)
 	assert.Contains(t, message, "a/lost.yaml: ConfigMap/lost: has no namespace")
 	assert.Contains(t, message, "targetNamespace")
 }
 
-func TestA10RetriesWithinSeconds(t *testing.T) {
+func TestRetriesWithinSeconds(t *testing.T) {
 	f := prepare(t)
 	late := f.Namespace + "-late"
 	f.begin(rig.Files{"a/a.yaml": sample.ConfigMap("a", "x")})
@@ -160,7 +160,7 @@ func TestBadCommitsChangeNothing(t *testing.T) {
 	assert.Empty(t, f.Requests(mark).On("configmaps"), "the revert finds everything as it was")
 }
 
-func TestG7FailedFetchKeepsTheAppsWorking(t *testing.T) {
+func TestFailedFetchKeepsTheAppsWorking(t *testing.T) {
 	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one")})
 	a := f.app("a")
 	f.awaitApplied(a)

@@ -104,7 +104,7 @@ func TestCommitTurnsGreenWhenTheCauseGoesAway(t *testing.T) {
 	assert.Len(t, f.Repo().StatusHistory(f.commit), 2)
 }
 
-func TestS5VerdictsArriveAfterAnOutage(t *testing.T) {
+func TestVerdictsArriveAfterAnOutage(t *testing.T) {
 	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one")})
 	r := f.report("forge")
 	a := f.app("a")

@@ -61,7 +61,7 @@ func TestFailedDependencyShowsOnUntouchedDependants(t *testing.T) {
 	f.awaitFailure(b, meta.DependencyNotReadyReason)
 }
 
-func TestH4CycleIsNamed(t *testing.T) {
+func TestCycleIsNamed(t *testing.T) {
 	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "x"), "b/b.yaml": sample.ConfigMap("b", "x"), "c/c.yaml": sample.ConfigMap("c", "x")})
 	a, b := f.app("a", dependsOn("b")), f.app("b", dependsOn("a"))
 	f.awaitApplied(f.app("c"))

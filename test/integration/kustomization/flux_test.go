@@ -17,7 +17,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
-func TestA2ABindingComesWithItsRoleAndAPodWithItsAccount(t *testing.T) {
+func TestABindingComesWithItsRoleAndAPodWithItsAccount(t *testing.T) {
 	f := start(t, rig.Files{"a/a.yaml": sample.ServiceAccount("web") + `---
 {apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {serviceAccountName: web, containers: [{name: web, image: web}]}}
 ---
@@ -36,7 +36,7 @@ func TestA2ABindingComesWithItsRoleAndAPodWithItsAccount(t *testing.T) {
 	assert.Len(t, inventory(a), 4)
 }
 
-func TestH1AResourceWithoutAStatusIsNotHealthyAtOnce(t *testing.T) {
+func TestAResourceWithoutAStatusIsNotHealthyAtOnce(t *testing.T) {
 	f := start(t, rig.Files{
 		"quiet/a.yaml":  "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: quiet}}",
 		"failed/a.yaml": "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: failed}}",
@@ -52,14 +52,14 @@ func TestH1AResourceWithoutAStatusIsNotHealthyAtOnce(t *testing.T) {
 	assert.Contains(t, f.AwaitCondition(quiet, meta.HealthyCondition, metav1.ConditionTrue, "").Message, "no controller has written a status for HelmRelease/")
 }
 
-func TestR7AVariableThatChangesItsTypeIsNamed(t *testing.T) {
+func TestAVariableThatChangesItsTypeIsNamed(t *testing.T) {
 	f := start(t, rig.Files{"a/a.yaml": strings.Replace(sample.Deployment("a", "web"), "replicas: 1", `replicas: "${count}"`, 1)})
 	a := f.app("a", func(s *spec) { s.PostBuild = &kustomizev1.PostBuild{Substitute: map[string]string{"count": "2"}} })
 	f.awaitApplied(a)
 	f.awaitEvent(a, "BuildWarning", "count")
 }
 
-func TestA7FluxsComponentsNeitherReviveItNorTakeLockstepWithThem(t *testing.T) {
+func TestFluxsComponentsNeitherReviveItNorTakeLockstepWithThem(t *testing.T) {
 	f := prepare(t)
 	crd := sample.WidgetCRD(f.Namespace+".toolkit.fluxcd.io", "Namespaced", "v1")
 	controllers := sample.InNamespace(f.Namespace, sample.FluxController("kustomize-controller")) + sample.InNamespace(f.Namespace, sample.FluxController("helm-controller"))

@@ -17,7 +17,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
-// Case A1.
 func TestForceRecreatesOnlyForAnImmutableFieldAndAValidReplacement(t *testing.T) {
 	const web = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}"
 	f := start(t, rig.Files{"a/job.yaml": sample.Job("migrate", "one"), "a/service.yaml": web})

@@ -36,7 +36,7 @@ func (f *fixture) awaitOwner(obj client.Object, owner string) {
 	assert.Nil(f.t, obj.GetDeletionTimestamp())
 }
 
-func TestA5AVolumeSurvivesAMoveToAChildAndItsRename(t *testing.T) {
+func TestAVolumeSurvivesAMoveToAChildAndItsRename(t *testing.T) {
 	f := prepare(t)
 	once := sample.ConfigMap("once", "first", "ssa: IfNotPresent")
 	f.begin(rig.Files{"root/claim.yaml": claim, "root/once.yaml": once, "root/many.yaml": configMaps("c", 12)})
@@ -191,7 +191,7 @@ func TestAMoveThatIsNeverTakenUpLeavesNoOrphan(t *testing.T) {
 	f.AwaitGone(f.configMap("c"))
 }
 
-func TestA6TwoAppsRenderOneNamespace(t *testing.T) {
+func TestTwoAppsRenderOneNamespace(t *testing.T) {
 	f := prepare(t)
 	shared := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: f.Namespace + "-shared"}}
 	own := func(name string) string { return sample.InNamespace(f.Namespace, sample.ConfigMap(name, "x")) }

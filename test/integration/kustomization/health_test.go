@@ -81,7 +81,7 @@ func TestTimeoutOutlastsRestartsAndUnrelatedCommits(t *testing.T) {
 	f.awaitPending(a, "/w")
 }
 
-func TestH2Jobs(t *testing.T) {
+func TestJobsAreJudgedAndRunOnlyOnce(t *testing.T) {
 	f := start(t, rig.Files{
 		"running/job.yaml": sample.Job("running", "work"),
 		"failed/job.yaml":  sample.Job("failed", pods.Fail),
@@ -108,7 +108,7 @@ func TestH2Jobs(t *testing.T) {
 	assert.Len(t, f.Requests(0).On("jobs").Named("tidy").Writes(), 2, "a request runs it again")
 }
 
-func TestH3NewCommitEndsTheOldWait(t *testing.T) {
+func TestNewCommitEndsTheOldWait(t *testing.T) {
 	f := start(t, rig.Files{"a/web.yaml": sample.Deployment("web", pods.NeverReady+":0")})
 	a := f.app("a", waiting, timeout(10*time.Minute))
 	f.awaitPending(a, "/web")

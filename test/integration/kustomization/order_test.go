@@ -31,7 +31,7 @@ func (f *fixture) awaitTerminating(obj client.Object) {
 	f.AwaitObject(obj, "to be deleted", func() bool { return obj.GetDeletionTimestamp() != nil })
 }
 
-func TestA9ADependantIsGoneBeforeItsDependencyIsTouched(t *testing.T) {
+func TestADependantIsGoneBeforeItsDependencyIsTouched(t *testing.T) {
 	f := prepare(t)
 	f.begin(rig.Files{
 		"root/stays.yaml": sample.ConfigMap("stays", "x"), "root/apps.yaml": f.nested("a") + f.nested("b", "dependsOn: [{name: a}]"),

@@ -64,7 +64,7 @@ func TestInventoryShrinksOnceTheObjectIsGone(t *testing.T) {
 	f.AwaitObject(a, "to drop the entry", func() bool { return len(inventory(a)) == 1 })
 }
 
-func TestA8HalfAppliedCommitIsPruned(t *testing.T) {
+func TestHalfAppliedCommitIsPruned(t *testing.T) {
 	f := prepare(t)
 	made := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: f.Namespace + "-made"}}
 	f.begin(rig.Files{

@@ -49,7 +49,6 @@ func TestAOneLineCommitAmongAHundredAppsCostsTwoForgeCalls(t *testing.T) {
 	t.Log("forge calls:", s.forge.Calls()[before:])
 }
 
-// Case S3.
 func TestEachClusterHasOneContextAndWritesNothingAfterItsVerdict(t *testing.T) {
 	s := prepare(t)
 	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("a", "1")})
@@ -95,7 +94,6 @@ func TestEachClusterHasOneContextAndWritesNothingAfterItsVerdict(t *testing.T) {
 	assert.Len(t, s.Repo().StatusHistory(s.commit), posts)
 }
 
-// Case S5.
 func TestVerdictsOutlastAnOutageAndACrashInIt(t *testing.T) {
 	s := prepare(t)
 	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("a", "1")})
@@ -156,7 +154,7 @@ func TestAReportSaysWhatItLacks(t *testing.T) {
 	s.AwaitReady(report)
 }
 
-// Case S4: the fakes refuse long keys, repeats and unknown commits.
+// The fakes refuse long keys, repeats and unknown commits.
 func TestEveryForgeGetsPendingAndThenTheVerdict(t *testing.T) {
 	s := prepare(t)
 	s.begin(rig.Files{"web/a.yaml": played})

@@ -41,7 +41,7 @@ func (s *scene) playPod(ready bool) {
 
 var played = sample.Deployment("played", pods.Elsewhere)
 
-// Cases S1 and H5. The app does not wait for health, and the verdict does.
+// The app does not wait for health, and the verdict does.
 func TestFailuresAtBuildApplyAndHealthAreRedAndTheLastRecovers(t *testing.T) {
 	s := prepare(t)
 	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("a", "1")})
@@ -182,7 +182,6 @@ func TestAnAppBehindItsDependenciesIsPendingUntilTheyFail(t *testing.T) {
 	s.assertVerdicts(s.commit, gitea.Success)
 }
 
-// Case S2.
 func TestSkippedAndSupersededCommitsNameTheOneThatWasApplied(t *testing.T) {
 	s := prepare(t)
 	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("a", "1")})

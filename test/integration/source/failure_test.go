@@ -55,7 +55,7 @@ func TestPrivateRepository(t *testing.T) {
 	assert.NotContains(t, shown, repo.Token)
 }
 
-func TestG7DeletedBranchAndDeadForgePruneNothing(t *testing.T) {
+func TestDeletedBranchAndDeadForgePruneNothing(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	repo, proxy := r.Repo(), r.Repo().Proxy()
@@ -89,7 +89,7 @@ func TestG7DeletedBranchAndDeadForgePruneNothing(t *testing.T) {
 	awaitEvents(r, source, "Normal NewArtifact", "Warning GitOperationFailed", "Warning GitOperationFailed", "Normal Succeeded")
 }
 
-func TestG4SilentServerLeavesOtherSourcesUnharmed(t *testing.T) {
+func TestSilentServerLeavesOtherSourcesUnharmed(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	repo := r.Repo()

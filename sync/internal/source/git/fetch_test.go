@@ -16,7 +16,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
 )
 
-func TestG1FollowsCommitsAndForcePushes(t *testing.T) {
+func TestFollowsCommitsAndForcePushes(t *testing.T) {
 	t.Parallel()
 	for name, connect := range map[string]func(*testing.T, *gittest.Repo) *client{
 		"http": func(t *testing.T, repo *gittest.Repo) *client { return newClient(t, repo.Serve().URL) },
@@ -52,7 +52,7 @@ func TestG1FollowsCommitsAndForcePushes(t *testing.T) {
 	}
 }
 
-func TestG2ServerThatInsistsOnMultiAck(t *testing.T) {
+func TestServerThatInsistsOnMultiAck(t *testing.T) {
 	t.Parallel()
 	repo, forge, c := served(t, apps(20))
 	forge.Intercept(gittest.Refusing(func(request string) bool { return !strings.Contains(request, "multi_ack") }))
@@ -267,7 +267,7 @@ func TestAPinnedCommitNeedsNoHistoryWhereTheServerAllows(t *testing.T) {
 	assert.Equal(t, 3, forge.Traffic().Objects)
 }
 
-func TestG5NameOfAnAnnotatedTagGivesItsCommit(t *testing.T) {
+func TestNameOfAnAnnotatedTagGivesItsCommit(t *testing.T) {
 	t.Parallel()
 	repo, forge, c := served(t, gittest.Files{"a": "1"})
 	repo.Git("tag", "--message=Release", "v1", "main")
@@ -280,7 +280,7 @@ func TestG5NameOfAnAnnotatedTagGivesItsCommit(t *testing.T) {
 	assert.Equal(t, 1, forge.Traffic().Packs, "the second poll recognises the commit")
 }
 
-func TestG6SHA256RepositoryIsNamedAsTheCause(t *testing.T) {
+func TestSHA256RepositoryIsNamedAsTheCause(t *testing.T) {
 	t.Parallel()
 	repo := gittest.NewRepo(t, "--object-format=sha256")
 	repo.Commit("main", gittest.Files{"a": "1"})

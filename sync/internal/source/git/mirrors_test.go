@@ -22,7 +22,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/store"
 )
 
-func TestG7FailuresKeepTheLastCommit(t *testing.T) {
+func TestFailuresKeepTheLastCommit(t *testing.T) {
 	t.Parallel()
 	files := apps(5)
 	repo, forge, c := served(t, files)

@@ -22,7 +22,7 @@ func servedOverSSH(t *testing.T, repo *gittest.Repo) (*gittest.SSHServer, *clien
 	return server, c
 }
 
-func TestG3KnownHostsListsOneOfThreeKeys(t *testing.T) {
+func TestKnownHostsListsOneOfThreeKeys(t *testing.T) {
 	t.Parallel()
 	repo := gittest.NewRepo(t)
 	repo.Commit("main", gittest.Files{"a": "1"})
@@ -48,7 +48,7 @@ func TestG3KnownHostsListsOneOfThreeKeys(t *testing.T) {
 	}
 }
 
-func TestG4SilentSSHServer(t *testing.T) {
+func TestSilentSSHServer(t *testing.T) {
 	t.Parallel()
 	for name, silence := range map[string]gittest.Silence{
 		"before the handshake": gittest.BeforeHandshake,
