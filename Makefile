@@ -16,8 +16,12 @@ ARCH ?= $(shell go env GOARCH)
 export CGO_ENABLED := 0
 RACE_ENV = CGO_ENABLED=$(if $(filter true,$(RACE)),1,0)
 
+TEST_BINARY = $(TOOLS)/test/lockstep$(if $(filter true,$(RACE)),-race)
+TEST_ENV = LOCKSTEP_BIN="$(TEST_BINARY)"
+NEEDS_SERVERS = /test/(integration/.*|internal/rig|internal/controlplane)$$
+
 .DEFAULT_GOAL := help
-.PHONY: help demo sandbox demo-programs build dist image tools test fuzz bench e2e differential check-page check-install check-openapi lint generate check-generated
+.PHONY: help demo sandbox demo-programs build dist image tools java-tools test test-all test-binary unit-tests integration-tests quick-tests fuzz bench e2e differential check-page check-install check-openapi lint generate check-generated
 # Each target keeps the cores busy by itself, and check-generated writes sources.
 .NOTPARALLEL:
 
@@ -53,14 +57,32 @@ image: ## Build bin/lockstep-image.tar, with no Docker (options: IMAGE, ARCH)
 	GOOS=linux GOARCH=$(ARCH) go build $(RELEASE) -o bin/linux/lockstep ./cmd/lockstep
 	@go run ./test/cmd/image -binary bin/linux/lockstep -arch "$(ARCH)" -name "$(IMAGE)" -output bin/lockstep-image.tar
 
-tools: ## Get etcd, Kubernetes, Gitea and Hazelcast into .tools
+tools: ## Get etcd, Kubernetes and Gitea into .tools
 	@go run ./test/cmd/tools
 
-# One binary serves every package. Tests mostly wait, so more of them than
-# there are cores run at once.
-test: tools ## Run the unit and integration tests (options: PKGS, RUN, RACE=false)
-	$(RACE_ENV) go build -race=$(RACE) -o "$(TOOLS)/test/lockstep" ./cmd/lockstep
-	LOCKSTEP_BIN="$(TOOLS)/test/lockstep" $(RACE_ENV) go test -race=$(RACE) -count=1 -parallel=4 -timeout=15m -run='$(value RUN)' $(PKGS)
+test: ## Run the quick suite, or the tests that PKGS and RUN choose, without the race detector
+	@$(MAKE) --no-print-directory RACE=false tools unit-tests $(if $(filter-out ./...,$(PKGS))$(value RUN),integration-tests,quick-tests)
+
+test-all: tools java-tools unit-tests integration-tests ## Run every test that needs no root, with the race detector (options: PKGS, RUN, RACE=false)
+
+java-tools:
+	@go run ./test/cmd/tools hazelcast
+
+# Without debug information the binary links in half the time.
+test-binary:
+	$(RACE_ENV) go build -race=$(RACE) -buildvcs=false -ldflags=-w -o "$(TEST_BINARY)" ./cmd/lockstep
+
+unit-tests:
+	go list $(PKGS) | grep -vE '$(NEEDS_SERVERS)' | $(RACE_ENV) xargs -r go test -race=$(RACE) -run='$(value RUN)'
+
+# Lockstep's code runs in the binary, so only that needs the race detector. Go's
+# cache does not know of the binary. Tests wait much of the time, so more of
+# them than there are cores run at once.
+integration-tests: test-binary
+	go list $(PKGS) | grep -E '$(NEEDS_SERVERS)' | $(TEST_ENV) xargs -r go test -count=1 -parallel=4 -timeout=20m -run='$(value RUN)'
+
+quick-tests: test-binary
+	$(TEST_ENV) go run ./test/cmd/quick
 
 # Go fuzzes one target at a time.
 fuzz: ## Run each fuzz target for a while (options: FUZZTIME, PKGS, RUN)
@@ -81,16 +103,17 @@ e2e: image ## Run the tests with real pods; needs Linux, and root or E2E_CONTEXT
 differential: tools ## Compare with the real Flux (needs FLUX=folder and MULTI_TENANCY=clone; option: RUN)
 	FLUX_DIR="$(abspath $(FLUX))" MULTI_TENANCY="$(abspath $(MULTI_TENANCY))" go test -tags=differential -count=1 -timeout=20m -v -run='$(value RUN)' ./test/differential
 
-check-page: tools build ## Test the page in Chromium; needs chromedriver (option: SCREENSHOTS=folder)
-	LOCKSTEP_BIN="$(CURDIR)/bin/lockstep" go test -tags=browser -count=1 -run=Browser ./test/integration/command -screenshots="$(abspath $(SCREENSHOTS))"
+check-page: override RACE = false
+check-page: tools test-binary ## Test the page in Chromium; needs chromedriver (option: SCREENSHOTS=folder)
+	$(TEST_ENV) go test -tags=browser -count=1 -run=Browser ./test/integration/command -screenshots="$(abspath $(SCREENSHOTS))"
 
 check-install: override PLATFORMS = $(shell go env GOOS)/$(shell go env GOARCH)
 check-install: tools dist ## Install from an archive and with go install, and run the main job with each
 	test/install.sh
 
-check-openapi: tools ## Hold the Instaclustr client and simulator to the API's description (needs SPEC=file)
+check-openapi: tools test-binary ## Hold the Instaclustr client and simulator to the API's description (needs SPEC=file)
 	@test -f "$(SPEC)" || { echo "Set SPEC to the path of Instaclustr's OpenAPI description." >&2; exit 1; }
-	INSTACLUSTR_OPENAPI="$(abspath $(SPEC))" $(RACE_ENV) go test -race=$(RACE) -tags=openapi -count=1 -run=OpenAPI ./test/integration/instaclustr
+	INSTACLUSTR_OPENAPI="$(abspath $(SPEC))" $(TEST_ENV) go test -tags=openapi -count=1 -run=OpenAPI ./test/integration/instaclustr
 
 lint: check-generated ## Run the linters, and check that generated files are current
 	@go run ./test/cmd/tools golangci-lint

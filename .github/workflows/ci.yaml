@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [lint, test, check-page check-install demo, dist image]
+        targets: [lint, test, test-all, check-page check-install demo, dist image]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5

@@ -1,6 +1,6 @@
 // Command tools makes programs available in the project's .tools/bin: those
-// named as arguments, or else all that a local cluster, forge and
-// Hazelcast member need.
+// named as arguments, or else all that a local cluster and forge need. The name
+// "hazelcast" stands for a member's jars, with the JDK and Maven.
 package main
 
 import (
@@ -21,6 +21,8 @@ func main() {
 	}
 }
 
+const hazelcast = "hazelcast"
+
 func run(ctx context.Context, names []string) error {
 	wanted, err := choose(names)
 	if err != nil {
@@ -35,7 +37,7 @@ func run(ctx context.Context, names []string) error {
 			return err
 		}
 	}
-	if len(names) == 0 {
+	if slices.Contains(names, hazelcast) {
 		_, err = member.Get(ctx, box)
 	}
 	return err
@@ -45,7 +47,7 @@ func choose(names []string) ([]tools.Tool, error) {
 	if len(names) == 0 {
 		return tools.Essential(), nil
 	}
-	var known []string
+	known := []string{hazelcast}
 	var chosen []tools.Tool
 	for _, tool := range tools.All() {
 		known = append(known, tool.Name)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -77,8 +78,11 @@ type probe struct {
 }
 
 var sharedProbe = sync.OnceValues(func() (*probe, error) {
-	// Built like the tests, it finds its packages in the build cache.
+	// Built like the binary, it finds its packages in the build cache.
 	cmd := exec.CommandContext(context.Background(), "go", "run", fmt.Sprint("-race=", rig.RaceEnabled()), "./sync/internal/forge/provider/probe")
+	if rig.RaceEnabled() {
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=1")
+	}
 	root, rootErr := tools.ProjectRoot()
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()

@@ -42,7 +42,7 @@ func (f *fixture) awaitNames(resource string, want ...string) {
 }
 
 func TestChildrenComeAreRepairedAndGo(t *testing.T) {
-	f := start(t)
+	f := startWithoutJava(t)
 	f.Kubectl("label", "namespace", f.Namespace, "pod-security.kubernetes.io/enforce=restricted")
 	f.Apply(structure("Queue", "jobs", ""))
 	hz := f.cluster("highAvailabilityMode: ZONE, labels: {team: a}, jvm: {memory: {maxRAMPercentage: '60.0'}, gc: {collector: G1}, args: [-Dx=y]}")
@@ -91,7 +91,7 @@ func TestChildrenComeAreRepairedAndGo(t *testing.T) {
 }
 
 func TestUnchangedClusterCostsNoRequestOnItsChildren(t *testing.T) {
-	f := start(t)
+	f := startWithoutJava(t)
 	hz := f.cluster("clusterSize: 0, exposeExternally: {}")
 	f.AwaitReady(hz)
 	f.Reconcile(hz)
@@ -104,7 +104,7 @@ func TestUnchangedClusterCostsNoRequestOnItsChildren(t *testing.T) {
 }
 
 func TestExposureComesAndGoes(t *testing.T) {
-	f := start(t)
+	f := startWithoutJava(t)
 	const wan = "advancedNetwork: {wan: [{name: tokyo, port: 5710, portCount: 2}, {name: inner, port: 5720, serviceType: ClusterIP}]}"
 	hz := f.cluster("clusterSize: 2, exposeExternally: {memberAccess: LoadBalancer}, " + wan)
 	f.awaitNames("services", "hz", "hz-0", "hz-1", "hz-tokyo", "hz-inner")
@@ -132,7 +132,7 @@ func TestExposureComesAndGoes(t *testing.T) {
 }
 
 func TestNodeDiscoveryCanBeTurnedOff(t *testing.T) {
-	f := start(t, "--hazelcast-node-discovery=false")
+	f := startWithoutJava(t, "--hazelcast-node-discovery=false")
 	f.AwaitReady(f.cluster("clusterSize: 0, serviceAccountName: default"))
 	assert.False(t, f.Exists(&rbacv1.ClusterRole{ObjectMeta: f.nodeRole()}))
 	f.awaitNames("serviceaccounts", "default")
@@ -141,7 +141,7 @@ func TestNodeDiscoveryCanBeTurnedOff(t *testing.T) {
 }
 
 func TestNothingOfAnothersIsTakenAndNothingInvalidDeletes(t *testing.T) {
-	f := start(t)
+	f := startWithoutJava(t)
 	theirs := f.secret("hz", map[string]string{"password": "theirs"})
 	hz := f.cluster("clusterSize: 1")
 	assert.Contains(t, f.awaitStalled(hz, "NameTaken"), "Secret hz")
@@ -159,7 +159,7 @@ func TestNothingOfAnothersIsTakenAndNothingInvalidDeletes(t *testing.T) {
 }
 
 func TestFieldsOfTheAgentAndMissingReferencesAreNamed(t *testing.T) {
-	f := start(t)
+	f := startWithoutJava(t)
 	f.Apply(manifest("agent", licensed+"userCodeDeployment: {remoteURLs: [https://example.com/a.jar]}, persistence: {restore: {hotBackupResourceName: b}, "+claim+"}"))
 	assert.Contains(t, f.awaitStalled(&v1alpha1.Hazelcast{ObjectMeta: f.Meta("agent")}, "UnsupportedField"), "spec.persistence.restore, spec.userCodeDeployment.remoteURLs")
 	f.AwaitNotReady(f.Apply(manifest("agent", persistent))[0], "AwaitingReference")
@@ -178,7 +178,7 @@ func TestFieldsOfTheAgentAndMissingReferencesAreNamed(t *testing.T) {
 }
 
 func TestImageThatCannotBePulledFailsAndItsFixGoesThrough(t *testing.T) {
-	f := start(t)
+	f := startWithoutJava(t)
 	hz := f.cluster("clusterSize: 2, version: " + pods.NeverReady)
 	assert.Contains(t, f.awaitStalled(hz, "MemberFailing"), "hz-0: ImagePullBackOff")
 	assert.Equal(t, "ImagePullBackOff", hz.Status.Members[0].Reason)
@@ -189,7 +189,7 @@ func TestImageThatCannotBePulledFailsAndItsFixGoesThrough(t *testing.T) {
 }
 
 func TestPlatformOperatorsStatefulSetIsAdopted(t *testing.T) {
-	f := start(t)
+	f := startWithoutJava(t)
 	labels := map[string]string{
 		"app.kubernetes.io/name": "hazelcast", "app.kubernetes.io/instance": "hz", "app.kubernetes.io/managed-by": "hazelcast-platform-operator",
 	}

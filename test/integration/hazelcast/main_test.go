@@ -43,7 +43,7 @@ func structure(kind, name, spec string) string {
 	return object(kind, name, "hazelcastResourceName: hz, "+spec)
 }
 
-// fixture is a rig with a running Lockstep and a host for members.
+// fixture is a rig with a running Lockstep and, if it needs one, a host for members.
 type fixture struct {
 	*rig.Rig
 
@@ -54,9 +54,16 @@ type fixture struct {
 
 func start(t *testing.T, flags ...string) *fixture {
 	t.Helper()
+	f := startWithoutJava(t, flags...)
+	f.host = f.HostMembers(f.Namespace)
+	return f
+}
+
+// startWithoutJava is start for a test whose pods are all simulated.
+func startWithoutJava(t *testing.T, flags ...string) *fixture {
+	t.Helper()
 	t.Parallel()
 	f := &fixture{Rig: rig.New(t), t: t}
-	f.host = f.HostMembers(f.Namespace)
 	f.lockstep = f.Start(flags...)
 	return f
 }

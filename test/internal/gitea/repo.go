@@ -92,7 +92,7 @@ func (r *Repo) Git(ctx context.Context, args ...string) (string, error) {
 // MoveBranch puts [Branch] at a commit that the server has, behind Gitea's back. That
 // spares the half second that its hooks take.
 func (r *Repo) MoveBranch(commit string) error {
-	name := filepath.Join("data", "gitea-repositories", r.Server.User, r.Name+".git", "refs", "heads", Branch)
+	name := filepath.Join(r.bareDir(), "refs", "heads", Branch)
 	home := r.Server.home
 	return errors.Join(home.writeFile(name+".lock", []byte(commit+"\n")), os.Rename(home.Join(name+".lock"), home.Join(name)))
 }

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"context"
+	"debug/buildinfo"
 	"errors"
 	"flag"
 	"fmt"
@@ -44,24 +45,40 @@ type environment struct {
 	timeout time.Duration
 	undo    []func() error
 
-	forgeOnce sync.Once
-	forge     *gitea.Server
-	forgeErr  error
+	// gitea starts the forge on first use, since many tests need none.
+	gitea func() (*gitea.Server, error)
+	// ownGitea is the one that this process started, if any.
+	ownGitea *gitea.Server
+}
+
+func newEnvironment() (*environment, error) {
+	ctrllog.SetLogger(logr.Discard())
+	box, err := tools.ProjectBox(os.Stderr)
+	e := &environment{box: box, address: netip.MustParseAddr("127.0.0.1"), timeout: Timeout}
+	e.gitea = sync.OnceValues(func() (_ *gitea.Server, err error) {
+		e.ownGitea, err = gitea.StartOn(context.Background(), e.box, e.address)
+		return e.ownGitea, err
+	})
+	return e, err
 }
 
 // Main is the whole of a package's TestMain. It builds Lockstep, or takes the
 // binary in $LOCKSTEP_BIN, starts a control plane with Lockstep's CRDs, runs
-// the tests, cleans up and exits.
-func Main(m *testing.M) { run(m, (*environment).startWithoutNodes) }
+// the tests, cleans up and exits. Under [Share] it starts no server.
+func Main(m *testing.M) {
+	run(m, func(e *environment, ctx context.Context) error {
+		if path := os.Getenv(serversVariable); path != "" {
+			return e.join(ctx, path)
+		}
+		return e.startWithoutNodes(ctx)
+	})
+}
 
 func run(m *testing.M, startCluster func(*environment, context.Context) error) {
 	flag.Parse()
-	ctrllog.SetLogger(logr.Discard())
-
-	shared = &environment{address: netip.MustParseAddr("127.0.0.1"), timeout: Timeout}
 	code := 1
 	var err error
-	if shared.box, err = tools.ProjectBox(os.Stderr); err == nil {
+	if shared, err = newEnvironment(); err == nil {
 		err = startCluster(shared, context.Background())
 	}
 	if err == nil {
@@ -117,19 +134,13 @@ func (e *environment) startControlPlane(ctx context.Context) (err error) {
 
 func (e *environment) stop() error {
 	var errs []error
-	if e.forge != nil {
-		errs = append(errs, e.forge.Stop())
+	if e.ownGitea != nil {
+		errs = append(errs, e.ownGitea.Stop())
 	}
 	for _, undo := range slices.Backward(e.undo) {
 		errs = append(errs, undo())
 	}
 	return errors.Join(errs...)
-}
-
-// gitea starts the forge on first use, since many tests need none.
-func (e *environment) gitea() (*gitea.Server, error) {
-	e.forgeOnce.Do(func() { e.forge, e.forgeErr = gitea.StartOn(context.Background(), e.box, e.address) })
-	return e.forge, e.forgeErr
 }
 
 func (e *environment) installCRDs(ctx context.Context, admin controlplane.User) error {
@@ -158,10 +169,10 @@ func (e *environment) cacheHome() string { return e.dir.Join("cache") }
 
 // findOrBuild returns the path of the binary under test.
 func findOrBuild(ctx context.Context, output string) (string, error) {
-	if given := os.Getenv("LOCKSTEP_BIN"); given != "" {
+	if given := os.Getenv(binaryVariable); given != "" {
 		program, err := exec.LookPath(given)
 		if err != nil {
-			return "", fmt.Errorf("LOCKSTEP_BIN: %w", err)
+			return "", fmt.Errorf("%s: %w", binaryVariable, err)
 		}
 		return program, nil
 	}
@@ -170,7 +181,7 @@ func findOrBuild(ctx context.Context, output string) (string, error) {
 		return "", err
 	}
 	// Without debug information the binary links in half the time.
-	build := exec.CommandContext(ctx, "go", "build", fmt.Sprintf("-race=%t", RaceEnabled()),
+	build := exec.CommandContext(ctx, "go", "build", fmt.Sprintf("-race=%t", hasRaceDetector(debug.ReadBuildInfo())),
 		"-buildvcs=false", "-ldflags=-w", "-o", output, "./cmd/lockstep")
 	build.Dir = root
 	if _, err := process.Output(build); err != nil {
@@ -179,8 +190,13 @@ func findOrBuild(ctx context.Context, output string) (string, error) {
 	return output, nil
 }
 
-// RaceEnabled reports whether the tests were built with the race detector.
+// RaceEnabled reports whether the binary under test has the race detector. The
+// tests need not have it too.
 func RaceEnabled() bool {
-	info, ok := debug.ReadBuildInfo()
+	info, err := buildinfo.ReadFile(shared.lockstep)
+	return hasRaceDetector(info, err == nil)
+}
+
+func hasRaceDetector(info *debug.BuildInfo, ok bool) bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

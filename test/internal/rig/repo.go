@@ -58,6 +58,7 @@ func (r *Rig) NewRepo() *Repo {
 	require.NoError(r.t, err)
 	repo, err := server.CreateRepo(r.t.Context(), r.uniqueName())
 	require.NoError(r.t, err)
+	require.NoError(r.t, repo.TrimHooks())
 	secret := &corev1.Secret{
 		ObjectMeta: r.Meta("gitea-" + repo.Name),
 		StringData: map[string]string{"username": server.User, "password": server.Token, "token": server.Token},

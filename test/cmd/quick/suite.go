@@ -1,0 +1,59 @@
+package main
+
+// suite names one test for each feature, by its folder in test/integration.
+//
+// They run beside each other on one cluster. So none may need Java, a second
+// cluster or a timeout to pass, look at all namespaces, or disturb the API server.
+var suite = map[string][]string{
+	"source": {
+		"TestStatusAndEventsAreFluxs",
+		"TestPrivateRepository",
+		"TestOnlyWhatIsSignedReachesTheCluster",
+		"TestRestartWithTheForgeDown",
+	},
+	"kustomization": {
+		"TestAppliesAsFluxDoes",
+		"TestSpecShapesTheRender",
+		"TestAnOCIArtifactIsCheckedAppliedIncrementallyAndReportedOnItsCommit",
+		"TestWatchedKeysAndVariablesTakeEffectAndWhatIsDecryptedStaysSecret",
+		"TestForceRecreatesOnlyForAnImmutableFieldAndAValidReplacement",
+		"TestCommitCostsWhatItChanged",
+		"TestDriftIsRepairedAtOnce",
+		"TestNewCommitEndsTheOldWait",
+		"TestChainOfFiveSettlesAtOnceAndInOrder",
+		"TestPruneDeletesOnlyWhatIsOurs",
+		"TestAnEmptiedFolderIsHeldUntilApproved",
+		"TestAVolumeSurvivesAMoveToAChildAndItsRename",
+		"TestADependantIsGoneBeforeItsDependencyIsTouched",
+		"TestTenantActsWithItsOwnRights",
+		"TestEachCommitGetsItsVerdict",
+		"TestRestartChangesNoVerdict",
+		"TestAlertsCarryChangesAndFailuresThroughAnOutage",
+		"TestAWebhookFetchesWhatItsReceiverAndFiltersName",
+		"TestShardsHaveTheirOwnLeasesAndObjectsAndOneReport",
+		"TestAnObserverWritesNothingAndSaysWhereItWouldDiffer",
+	},
+	"report": {
+		"TestNestedAppsCountAndABrokenSiblingDoesNotTaintTheirParent",
+		"TestEveryForgeGetsPendingAndThenTheVerdict",
+	},
+	"preview": {
+		"TestAPlanShowsThePullRequestsOwnEffectAndWritesNothing",
+		"TestAnEnvironmentFollowsItsPullRequestAndGoesWithIt",
+	},
+	"command": {
+		"TestExportNeedsNoCluster",
+		"TestFromConnectToAFailureAndItsCause",
+		"TestPlanMergesTheWorkTreeIntoWhatIsLive",
+	},
+	"examples": {
+		"TestTheClusterAcceptsEveryManifestOfTheManual",
+		"TestEveryLinkOfTheManualLeadsSomewhere",
+	},
+	"instaclustr": {
+		"TestAPeeringFromCreationToDeletion",
+		"TestAMirrorFromCreationToDeletion",
+	},
+	"akka":      {"TestStatusFollowsTheNodesAndAnUnchangedPollIsFree"},
+	"hazelcast": {"TestChildrenComeAreRepairedAndGo"},
+}
