@@ -73,13 +73,13 @@ test-binary:
 	$(RACE_ENV) go build -race=$(RACE) -buildvcs=false -ldflags=-w -o "$(TEST_BINARY)" ./cmd/lockstep
 
 unit-tests:
-	go list $(PKGS) | grep -vE '$(NEEDS_SERVERS)' | $(RACE_ENV) xargs -r go test -race=$(RACE) -run='$(value RUN)'
+	go list -e $(PKGS) | grep -vE '$(NEEDS_SERVERS)' | $(RACE_ENV) xargs -r go test -race=$(RACE) -run='$(value RUN)'
 
 # Lockstep's code runs in the binary, so only that needs the race detector. Go's
 # cache does not know of the binary. Tests wait much of the time, so more of
 # them than there are cores run at once.
 integration-tests: test-binary
-	go list $(PKGS) | grep -E '$(NEEDS_SERVERS)' | $(TEST_ENV) xargs -r go test -count=1 -parallel=4 -timeout=20m -run='$(value RUN)'
+	go list -e $(PKGS) | grep -E '$(NEEDS_SERVERS)' | $(TEST_ENV) xargs -r go test -count=1 -parallel=4 -timeout=20m -run='$(value RUN)'
 
 quick-tests: test-binary
 	$(TEST_ENV) go run ./test/cmd/quick
