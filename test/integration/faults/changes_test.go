@@ -69,16 +69,16 @@ func every[T any](T) bool { return true }
 
 func isChild(name string) bool { return name != root }
 
-func (a author) hasCompany(i id) bool { return len(a.ownedBy(a.objects[i].owner)) > 1 }
+func (a author) hasSiblings(i id) bool { return len(a.ownedBy(a.objects[i].owner)) > 1 }
 
-// canGo reports whether an app can leave its parent and its name.
-func (a author) canGo(name string) bool {
-	return isChild(name) && a.hasCompany(appID(name)) && a.broken == ""
+// canRemove reports whether an app can leave its parent and its name.
+func (a author) canRemove(name string) bool {
+	return isChild(name) && a.hasSiblings(appID(name)) && a.broken == ""
 }
 
 func (a author) put(i id, owner string) { a.objects[i] = object{owner, a.number} }
 
-func (a author) hand(i id, owner string) { a.objects[i] = object{owner, a.objects[i].edition} }
+func (a author) reassign(i id, owner string) { a.objects[i] = object{owner, a.objects[i].edition} }
 
 func (a author) edit() string {
 	i, ok := a.someObject(func(i id) bool { return a.objects[i].edition < a.number })
@@ -112,7 +112,7 @@ func (a author) addMany() string {
 }
 
 func (a author) remove() string {
-	i, ok := a.someObject(a.hasCompany)
+	i, ok := a.someObject(a.hasSiblings)
 	if !ok {
 		return ""
 	}
@@ -123,7 +123,7 @@ func (a author) remove() string {
 // retract removes the objects that an earlier tree lacks.
 func (a author) retract(earlier *tree) (done []string) {
 	for {
-		i, ok := a.someObject(func(i id) bool { return !earlier.has(i) && a.hasCompany(i) })
+		i, ok := a.someObject(func(i id) bool { return !earlier.has(i) && a.hasSiblings(i) })
 		if !ok {
 			return done
 		}
@@ -150,12 +150,12 @@ func (a author) clear(name string) {
 	}
 }
 
-// retire takes an app out, and has its dependants depend on its heir, if any.
-func (a author) retire(name, heir string) {
+// retire takes an app out, and has its dependants depend on its successor, if any.
+func (a author) retire(name, successor string) {
 	delete(a.apps, name)
 	delete(a.objects, appID(name))
 	for _, dependant := range a.names(func(other string) bool { return a.apps[other].dependsOn == name }) {
-		a.setDependency(dependant, heir)
+		a.setDependency(dependant, successor)
 	}
 }
 
@@ -204,7 +204,7 @@ func (a author) addApp() string {
 }
 
 func (a author) removeApp() string {
-	name := a.someApp(func(name string) bool { return a.canGo(name) && len(a.apps) > 3 })
+	name := a.someApp(func(name string) bool { return a.canRemove(name) && len(a.apps) > 3 })
 	if name == "" {
 		return ""
 	}
@@ -238,58 +238,58 @@ func (a author) mend() (description string) {
 }
 
 func (a author) move() string {
-	i, ok := a.someObject(a.hasCompany)
+	i, ok := a.someObject(a.hasSiblings)
 	from := a.objects[i].owner
 	to := a.someApp(func(name string) bool { return name != from })
 	if !ok || to == "" {
 		return ""
 	}
-	a.hand(i, to)
+	a.reassign(i, to)
 	return fmt.Sprintf("move %s from %s to %s", i, from, to)
 }
 
-// adopter returns another app that could be the parent of this one, and so of its children.
-func (a author) adopter(name, except string) string {
+// otherParent returns another app that could be the parent of this one, and so of its children.
+func (a author) otherParent(name, except string) string {
 	return a.someApp(func(other string) bool {
 		return other != except && !a.apps[other].wait && a.apps[other].rank < a.apps[name].rank
 	})
 }
 
 func (a author) moveApp() string {
-	name := a.someApp(a.canGo)
+	name := a.someApp(a.canRemove)
 	from := a.parent(name)
-	to := a.adopter(name, from)
+	to := a.otherParent(name, from)
 	if to == "" {
 		return ""
 	}
-	a.hand(appID(name), to)
+	a.reassign(appID(name), to)
 	return fmt.Sprintf("move %s from %s to %s", name, from, to)
 }
 
 func (a author) rename() string {
-	from, to := a.someApp(a.canGo), a.freeName()
+	from, to := a.someApp(a.canRemove), a.freeName()
 	if from == "" {
 		return ""
 	}
 	a.apps[to] = a.apps[from]
 	a.put(appID(to), a.parent(from))
-	a.bequeath(from, to)
+	a.transferAll(from, to)
 	return fmt.Sprintf("rename %s to %s", from, to)
 }
 
 func (a author) merge() string {
-	from := a.someApp(a.canGo)
-	to := a.adopter(from, "")
+	from := a.someApp(a.canRemove)
+	to := a.otherParent(from, "")
 	if to == "" {
 		return ""
 	}
-	a.bequeath(from, to)
+	a.transferAll(from, to)
 	return fmt.Sprintf("merge %s into %s", from, to)
 }
 
-func (a author) bequeath(from, to string) {
+func (a author) transferAll(from, to string) {
 	for _, i := range a.ownedBy(from) {
-		a.hand(i, to)
+		a.reassign(i, to)
 	}
 	a.retire(from, to)
 }
@@ -305,7 +305,7 @@ func (a author) split() string {
 		return ""
 	}
 	for _, i := range plain[:len(plain)/2] {
-		a.hand(i, to)
+		a.reassign(i, to)
 	}
 	return fmt.Sprintf("split %s off %s", to, from)
 }

@@ -58,7 +58,7 @@ func (s *scene) settled() error {
 	if err != nil {
 		return err
 	}
-	s.hurryIntents(live)
+	s.expireIntents(live)
 	want := s.history().newest().tree
 	var errs []error
 	for _, i := range want.ids(func(i id) bool { return !want.stuck(want.objects[i].owner) }) {

@@ -36,7 +36,7 @@ func TestTheClusterEqualsGitAfterEveryFault(t *testing.T) {
 	for n, next := range p.steps {
 		start := time.Now()
 		s.note("fault %d: %s", n+1, next)
-		if struck[next.fault.name]++; !s.suffer(next) {
+		if struck[next.fault.name]++; !s.injectFault(next) {
 			idle++
 		}
 		if next.checked {
@@ -56,20 +56,20 @@ func TestTheClusterEqualsGitAfterEveryFault(t *testing.T) {
 		*seed, len(p.steps), time.Since(began).Round(time.Second), len(p.steps)-idle, &tally, s.history().tally())
 }
 
-// suffer goes through one fault, and reports whether it struck at its moment. If
+// injectFault goes through one fault, and reports whether it struck at its moment. If
 // Lockstep is done before that comes, it strikes then.
-func (s *scene) suffer(next step) (atWork bool) {
+func (s *scene) injectFault(next step) (atWork bool) {
 	s.pair(next.paired)
 	s.awaitLeader(nil)
 	for _, r := range s.replicas {
 		r.api.Lag(next.lag)
 	}
-	b := &blow{scene: s, Rand: rand.New(rand.NewPCG(next.dice, 0))}
+	in := &injection{scene: s, Rand: rand.New(rand.NewPCG(next.dice, 0))}
 	s.trap.set(next.moment, func() int {
-		b.victim = s.leader.Load()
-		s.note("it strikes replica %d", slices.Index(s.replicas, b.victim.replica))
-		next.fault.strike(b)
-		return b.answersToLose
+		in.victim = s.leader.Load()
+		s.note("it strikes replica %d", slices.Index(s.replicas, in.victim.replica))
+		next.fault.strike(in)
+		return in.answersToLose
 	})
 	for _, c := range next.before {
 		s.push(c)
@@ -84,7 +84,7 @@ func (s *scene) suffer(next step) (atWork bool) {
 	for _, c := range next.during {
 		s.push(c)
 	}
-	next.fault.heal(b)
+	next.fault.heal(in)
 	s.note("it is healed")
 	return atWork
 }

@@ -65,7 +65,7 @@ type planner struct {
 	recent history
 }
 
-// newPlan deals the faults in hands of one of each kind. Every other hand is paired
+// newPlan puts the faults in rounds of one of each kind. Every other round is paired
 // throughout. In every third, the first among them, a fault strikes where it is worst.
 func newPlan(seed uint64, count int) plan {
 	p := &planner{Rand: rand.New(rand.NewPCG(seed, 0))}
@@ -79,12 +79,12 @@ func newPlan(seed uint64, count int) plan {
 	p.recent = history{{tree: first.tree, subject: "begin"}}
 
 	result := plan{first: p.recent[0]}
-	var hand []fault
+	var round []fault
 	for n := range count {
 		if n%len(faults) == 0 {
-			hand = p.deal()
+			round = p.orderFaults()
 		}
-		f := hand[n%len(faults)]
+		f := round[n%len(faults)]
 		if n/len(faults)%3 > 0 {
 			f.worst = ""
 		}
@@ -93,13 +93,13 @@ func newPlan(seed uint64, count int) plan {
 	return result
 }
 
-// deal puts the faults that need a pair last, so that one process lives through several others.
-func (p *planner) deal() []fault {
-	hand := slices.Clone(faults)
-	p.Shuffle(len(hand), func(i, j int) { hand[i], hand[j] = hand[j], hand[i] })
+// orderFaults puts the faults that need a pair last, so that one process lives through several others.
+func (p *planner) orderFaults() []fault {
+	round := slices.Clone(faults)
+	p.Shuffle(len(round), func(i, j int) { round[i], round[j] = round[j], round[i] })
 	return slices.Concat(
-		slices.DeleteFunc(slices.Clone(hand), func(f fault) bool { return f.needsPair }),
-		slices.DeleteFunc(hand, func(f fault) bool { return !f.needsPair }))
+		slices.DeleteFunc(slices.Clone(round), func(f fault) bool { return f.needsPair }),
+		slices.DeleteFunc(round, func(f fault) bool { return !f.needsPair }))
 }
 
 func (p *planner) step(f fault, paired, last bool) step {

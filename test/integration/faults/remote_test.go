@@ -38,9 +38,9 @@ func (s *scene) compareRemote(want *tree, live picture) error {
 	return nil
 }
 
-// hurryIntents spares the 90 s for which Lockstep looks for the result of a request that
+// expireIntents spares the 90 s for which Lockstep looks for the result of a request that
 // it stored and never sent. The simulator shows a resource at once, so they add nothing.
-func (s *scene) hurryIntents(live picture) {
+func (s *scene) expireIntents(live picture) {
 	const enough = 85 * time.Second
 	for _, obj := range live {
 		text, _, _ := unstructured.NestedString(obj.Object, "status", "intent", "deadline")
@@ -52,7 +52,7 @@ func (s *scene) hurryIntents(live picture) {
 			obj.GetResourceVersion(), time.Now().Add(-time.Minute).Format(time.RFC3339))
 		if s.Client.Status().Patch(s.t.Context(), obj, client.RawPatch(types.MergePatchType, patch)) == nil {
 			s.note("end the intent of %s/%s", obj.GetKind(), obj.GetName())
-			s.nudge(obj)
+			s.requestReconcile(obj)
 		}
 	}
 }

@@ -100,23 +100,23 @@ func (s *scene) stopAll() {
 		if last := r.run.Swap(nil); last != nil {
 			last.Thaw()
 			if err := last.Stop(stopGrace); err != nil {
-				s.judgeExit(last)
+				s.checkExit(last)
 			}
 		}
 	}
 }
 
-// tend restarts what has exited, as a kubelet would.
-func (s *scene) tend() {
+// restartExited restarts what has exited, as a kubelet would.
+func (s *scene) restartExited() {
 	for _, r := range s.replicas {
 		if last := r.run.Load(); last != nil && last.Exited() {
-			s.judgeExit(last)
+			s.checkExit(last)
 			s.start(r)
 		}
 	}
 }
 
-func (s *scene) judgeExit(last *run) {
+func (s *scene) checkExit(last *run) {
 	if last.ended.Load() {
 		return
 	}

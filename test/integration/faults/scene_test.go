@@ -137,12 +137,12 @@ func (s *scene) push(c *commit) {
 	repo.Git("push", "origin", "HEAD")
 	s.note("commit %d, %.7s: %q", c.number, sha, c.message())
 	if c.announced && !s.apiDown.Load() {
-		s.nudge(s.source)
+		s.requestReconcile(s.source)
 	}
 }
 
-// nudge only saves time, so it may fail.
-func (s *scene) nudge(obj client.Object) {
+// requestReconcile only saves time, so it may fail.
+func (s *scene) requestReconcile(obj client.Object) {
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, meta.ReconcileRequestAnnotation, time.Now().Format(time.RFC3339Nano))
 	_ = s.Client.Patch(s.t.Context(), obj, client.RawPatch(types.MergePatchType, patch))
 }
@@ -168,7 +168,7 @@ func (s *scene) await(what string, check func() error) {
 		} else if err == nil {
 			return
 		}
-		s.tend()
+		s.restartExited()
 		select {
 		case <-time.After(pollDelay):
 		case <-deadline:

@@ -111,7 +111,7 @@ func (h history) isLive(number int, live picture) error {
 			errs = append(errs, fmt.Errorf("%s is as of commit %d", i, edition))
 		case untouched && obj.GetLabels()[ownerLabel] != wanted.owner:
 			errs = append(errs, fmt.Errorf("%s belongs to %s", i, obj.GetLabels()[ownerLabel]))
-		case untouched && !hasCome(i, obj):
+		case untouched && !isAvailable(i, obj):
 			errs = append(errs, fmt.Errorf("%s is not healthy: %v", i, obj.Object["status"]))
 		}
 	}
@@ -123,8 +123,8 @@ func (h history) isLive(number int, live picture) error {
 	return errors.Join(errs...)
 }
 
-// hasCome is the part of health that no fault takes back.
-func hasCome(i id, obj *unstructured.Unstructured) bool {
+// isAvailable is the part of health that no fault takes back.
+func isAvailable(i id, obj *unstructured.Unstructured) bool {
 	available, _, _ := unstructured.NestedInt64(obj.Object, "status", "availableReplicas")
 	return (i.kind != deployment || available > 0) && (!i.kind.isRemote() || remoteID(obj) != "")
 }

@@ -68,8 +68,8 @@ func (i *Injection) inForce() bool {
 	}
 }
 
-// distort gives the answer to a request that met the fault, or that met none.
-func (i *Injection) distort(ctx context.Context, effect func() answer) answer {
+// respond gives the answer to a request that met the fault, or that met none.
+func (i *Injection) respond(ctx context.Context, effect func() answer) answer {
 	if i == nil {
 		return effect()
 	}

@@ -97,7 +97,7 @@ func (s *Server) route(kind Kind, call Call, operate func(*Account, request) ans
 		case !account.admit():
 			failure(http.StatusTooManyRequests, "too many requests").send(w)
 		default:
-			account.receive(kind, call).distort(r.Context(), effect).send(w)
+			account.receive(kind, call).respond(r.Context(), effect).send(w)
 		}
 	}
 }

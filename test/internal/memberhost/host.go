@@ -70,7 +70,7 @@ func Start(ctx context.Context, c client.Client, namespace string, distribution 
 	}
 	h := &Host{client: c, namespace: namespace, distribution: distribution, dir: dir, claim: claim, jvms: map[string]*jvm{}}
 	ctx, h.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	h.running.Go(func() { wait.UntilWithContext(ctx, h.tendAll, period) })
+	h.running.Go(func() { wait.UntilWithContext(ctx, h.syncPods, period) })
 	return h, nil
 }
 
@@ -111,14 +111,14 @@ func (h *Host) Report() string {
 	return string(report)
 }
 
-func (h *Host) tendAll(ctx context.Context) {
+func (h *Host) syncPods(ctx context.Context) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var all corev1.PodList
 	errs := []error{h.client.List(ctx, &all, client.InNamespace(h.namespace))}
 	for _, pod := range all.Items {
 		if strings.HasPrefix(pod.Spec.Containers[0].Image, Repository) {
-			errs = append(errs, h.tend(ctx, &pod))
+			errs = append(errs, h.syncPod(ctx, &pod))
 		}
 	}
 	if err := errors.Join(errs...); err != nil && ctx.Err() == nil {
@@ -126,7 +126,7 @@ func (h *Host) tendAll(ctx context.Context) {
 	}
 }
 
-func (h *Host) tend(ctx context.Context, pod *corev1.Pod) error {
+func (h *Host) syncPod(ctx context.Context, pod *corev1.Pod) error {
 	j := h.jvms[pod.Name]
 	if pod.DeletionTimestamp != nil {
 		if j != nil && !j.process.Exited() {

@@ -31,7 +31,7 @@ type Isolation struct {
 // of it ends with the copy. So the tools and images are got beforehand.
 func Isolate(ctx context.Context, box tools.Box) (Isolation, error) {
 	if os.Getenv(isolatedVariable) != "" {
-		return furnish(ctx, box)
+		return setUpNamespaces(ctx, box)
 	}
 	attributes, err := newNamespaces()
 	if err != nil {
@@ -71,8 +71,8 @@ func provide(ctx context.Context, box tools.Box) error {
 	return err
 }
 
-// furnish makes the fresh namespaces fit for a node.
-func furnish(ctx context.Context, box tools.Box) (Isolation, error) {
+// setUpNamespaces makes the fresh namespaces fit for a node.
+func setUpNamespaces(ctx context.Context, box tools.Box) (Isolation, error) {
 	if os.Getpid() != 1 {
 		return Isolation{}, fmt.Errorf("%s is set outside the node's namespaces; unset it", isolatedVariable)
 	}
@@ -80,7 +80,7 @@ func furnish(ctx context.Context, box tools.Box) (Isolation, error) {
 	if err != nil {
 		return Isolation{}, err
 	}
-	if err := shieldMachine(); err != nil {
+	if err := protectHost(); err != nil {
 		return Isolation{}, err
 	}
 	// The kubelet and containerd look for their helpers by name.

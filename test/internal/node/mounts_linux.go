@@ -26,9 +26,9 @@ var wantedByKubelet = map[string]string{
 	"vm/overcommit_memory": "1",
 }
 
-// shieldMachine keeps what runs in this mount namespace from changing the
+// protectHost keeps what runs in this mount namespace from changing the
 // machine's folders, cgroups and kernel settings.
-func shieldMachine() error {
+func protectHost() error {
 	// Private first, so that the sharing which the kubelet needs stays in here.
 	for _, propagation := range []uintptr{syscall.MS_PRIVATE, syscall.MS_SHARED} {
 		if err := mount("", "/", "", syscall.MS_REC|propagation); err != nil {

@@ -13,44 +13,44 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 )
 
-// doomedTest is a test whose failure is recorded instead of passed on.
-type doomedTest struct {
+// recordedTest is a test whose failure is recorded instead of passed on.
+type recordedTest struct {
 	testing.TB
 	failed   bool
 	output   strings.Builder
 	cleanups []func()
 }
 
-func (d *doomedTest) Failed() bool                    { return d.failed }
-func (d *doomedTest) Cleanup(cleanup func())          { d.cleanups = append(d.cleanups, cleanup) }
-func (d *doomedTest) Logf(format string, args ...any) { fmt.Fprintf(&d.output, format+"\n", args...) }
-func (d *doomedTest) Error(args ...any)               { d.Errorf("%s", fmt.Sprint(args...)) }
+func (r *recordedTest) Failed() bool                    { return r.failed }
+func (r *recordedTest) Cleanup(cleanup func())          { r.cleanups = append(r.cleanups, cleanup) }
+func (r *recordedTest) Logf(format string, args ...any) { fmt.Fprintf(&r.output, format+"\n", args...) }
+func (r *recordedTest) Error(args ...any)               { r.Errorf("%s", fmt.Sprint(args...)) }
 
-func (d *doomedTest) Errorf(format string, args ...any) {
-	d.failed = true
-	d.Logf(format, args...)
+func (r *recordedTest) Errorf(format string, args ...any) {
+	r.failed = true
+	r.Logf(format, args...)
 }
 
-func (d *doomedTest) Fatalf(format string, args ...any) {
-	d.Errorf(format, args...)
+func (r *recordedTest) Fatalf(format string, args ...any) {
+	r.Errorf(format, args...)
 	runtime.Goexit()
 }
 
 // outputOf runs a test that is meant to fail, and returns what it printed.
 func outputOf(t *testing.T, test func(*rig.Rig)) string {
 	t.Helper()
-	doomed := &doomedTest{TB: t}
+	recorded := &recordedTest{TB: t}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		test(rig.New(doomed))
+		test(rig.New(recorded))
 	}()
 	<-done
-	for _, cleanup := range slices.Backward(doomed.cleanups) {
+	for _, cleanup := range slices.Backward(recorded.cleanups) {
 		cleanup()
 	}
-	assert.True(t, doomed.failed, "the test passed")
-	return doomed.output.String()
+	assert.True(t, recorded.failed, "the test passed")
+	return recorded.output.String()
 }
 
 func TestDeadLockstepEndsAWaitAndIsExplained(t *testing.T) {
