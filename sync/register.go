@@ -30,7 +30,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/report"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/source"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube/crds"
@@ -183,25 +182,26 @@ func (w *wiring) apps() error {
 	if w.Observe {
 		return err
 	}
-	links := link.Links{
-		Tenancy: w.tenancy, Cache: w.mgr.GetClient(), Providers: w.access.Providers,
-		ClusterName: link.NameCluster(w.ClusterName, w.mgr.GetAPIReader()),
-	}
+	cache, clusterName := w.mgr.GetClient(), kube.NewClusterName(w.ClusterName, w.mgr.GetAPIReader())
 	return errors.Join(err,
-		report.Register(w.mgr, report.Options{Links: links, Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL}),
+		report.Register(w.mgr, report.Options{
+			Tenancy: w.tenancy, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName,
+			Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL,
+		}),
 		preview.Register(w.mgr, preview.Options{
-			Links: links, Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
+			Tenancy: w.tenancy, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName,
+			Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
 			Cluster: w.cluster, Guard: guard, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
 		}),
-		w.page(links),
+		w.page(clusterName),
 	)
 }
 
-func (w *wiring) page(links link.Links) error {
+func (w *wiring) page(clusterName kube.ClusterName) error {
 	if w.PageAddress == "" {
 		return nil
 	}
-	shown := &page.Page{Cache: links.Cache, ClusterName: links.ClusterName, PublicURL: w.PageURL}
+	shown := &page.Page{Cache: w.mgr.GetClient(), ClusterName: clusterName, PublicURL: w.PageURL}
 	address, err := web.Serve(w.mgr, "the page", w.PageAddress, shown.Handler())
 	if err == nil {
 		w.mgr.GetLogger().Info("The page is at " + cmp.Or(w.PageURL, "http://"+address.String()))

@@ -17,7 +17,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
@@ -59,7 +58,7 @@ func Plan(ctx context.Context, config *rest.Config, api client.Reader, dir strin
 		return Changes{}, err
 	}
 	live := plan.Live{Source: client.ObjectKeyFromObject(source)}
-	if live.All, live.Own, err = (link.Links{Tenancy: planner.Tenancy, Cache: api}).Apps(ctx, live.Source); err != nil {
+	if live.All, live.Own, err = planner.Tenancy.Apps(ctx, api, live.Source); err != nil {
 		return Changes{}, err
 	}
 	made, err := planner.Plan(ctx, live, before, after)

@@ -20,11 +20,14 @@ const (
 	Failure State = "failure"
 )
 
-// Status is what stands under one context of a commit.
+// Status is what a commit shows under one context.
 type Status struct {
 	Context     string
 	State       State
 	Description string
+	// Headline is optional. The description begins with it, and may go on with ": " and a
+	// cause. A [Poster] does not post again for a new cause, whose counts can change by the second.
+	Headline string
 	// URL may be empty. A forge that needs one gets the repository's page.
 	URL string
 	// Name is optional. Bitbucket shows it in place of the context. On Azure

@@ -27,10 +27,11 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview/environment"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
@@ -44,7 +45,10 @@ const rightOfWay = time.Second
 
 // Options configures the controller.
 type Options struct {
-	Links        link.Links
+	Tenancy      app.Tenancy
+	Cache        client.Reader
+	Providers    *provider.Pool
+	ClusterName  kube.ClusterName
 	Git          gitrepo.Access
 	Snapshots    *snapshot.Registry
 	Board        *rollout.Board
@@ -67,7 +71,7 @@ func Register(mgr manager.Manager, opts Options) error {
 	r := &reconciler{
 		Options: opts,
 		api:     mgr.GetAPIReader(),
-		builder: environment.NewBuilder(mgr, opts.Links.Tenancy),
+		builder: environment.NewBuilder(mgr, opts.Tenancy),
 		keeper:  kube.NewKeeper(mgr.GetClient(), kube.FieldManager, opts.Shard, func() *v1alpha1.Preview { return &v1alpha1.Preview{} }),
 	}
 	neighbours := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
@@ -94,7 +98,7 @@ func (r *reconciler) subscribe(ctx context.Context, q queue) error {
 	r.Snapshots.Subscribe(func(source snapshot.Source) { r.wakeLater(ctx, q, source.Namespace) })
 	r.Board.Subscribe(func(app types.NamespacedName) {
 		var ks kustomizev1.Kustomization
-		if r.Links.Cache.Get(ctx, app, &ks, client.UnsafeDisableDeepCopy) == nil {
+		if r.Cache.Get(ctx, app, &ks, client.UnsafeDisableDeepCopy) == nil {
 			for _, request := range previewOf(ctx, &ks) {
 				q.Add(request)
 			}
@@ -118,7 +122,7 @@ func previewOf(_ context.Context, obj client.Object) []reconcile.Request {
 
 func (r *reconciler) previewsIn(ctx context.Context, namespace string) []reconcile.Request {
 	var previews v1alpha1.PreviewList
-	if err := r.Links.Cache.List(ctx, &previews, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
+	if err := r.Cache.List(ctx, &previews, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Cannot list Previews")
 	}
 	requests := make([]reconcile.Request, len(previews.Items))

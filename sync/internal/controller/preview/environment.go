@@ -154,7 +154,7 @@ func (p *pass) build(ctx context.Context, pr *pull) error {
 func (p *pass) follow(ctx context.Context, pr *pull) {
 	env := pr.Environment
 	var ks kustomizev1.Kustomization
-	if p.Links.Cache.Get(ctx, types.NamespacedName{Namespace: p.preview.Namespace, Name: env.Namespace}, &ks) != nil || ks.Generation < pr.generation {
+	if p.Cache.Get(ctx, types.NamespacedName{Namespace: p.preview.Namespace, Name: env.Namespace}, &ks) != nil || ks.Generation < pr.generation {
 		env.Phase, env.Message = v1alpha1.Deploying, ""
 		return
 	}
@@ -171,5 +171,5 @@ func (p *pass) follow(ctx context.Context, pr *pull) {
 
 func (p *pass) hasFailed(ctx context.Context, key types.NamespacedName) bool {
 	var source sourcev1.GitRepository
-	return p.Links.Cache.Get(ctx, key, &source) == nil && kube.Current(&source, meta.ReadyCondition).Status == metav1.ConditionFalse
+	return p.Cache.Get(ctx, key, &source) == nil && kube.Current(&source, meta.ReadyCondition).Status == metav1.ConditionFalse
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
@@ -31,11 +31,11 @@ func (p *pass) list(ctx context.Context, requestedAt string) *kube.Trouble {
 
 	listed, err := p.requests.OpenPullRequests(ctx)
 	if err != nil {
-		p.listing.Fail(err)
-		p.listAt, p.trouble = p.listing.At, &kube.Trouble{Reason: link.ForgeReason, Err: err}
+		p.listing = forge.Backoff(p.listing, time.Now(), err)
+		p.listAt, p.trouble = p.listing.At, &kube.Trouble{Reason: provider.ForgeFailedReason, Err: err}
 		return p.trouble
 	}
-	p.listAt, p.listing, p.trouble, p.fresh = time.Now().Add(p.preview.Spec.Interval.Duration), link.Backoff{}, nil, true
+	p.listAt, p.listing, p.trouble, p.fresh = time.Now().Add(p.preview.Spec.Interval.Duration), kube.Backoff{}, nil, true
 	for _, pr := range p.pulls {
 		pr.standing = unconfirmed
 	}

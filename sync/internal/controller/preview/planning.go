@@ -16,7 +16,6 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
@@ -108,7 +107,7 @@ func (p *pass) postPlan(ctx context.Context, pr *pull) error {
 	if pr.Plan == nil || pr.Plan.Posted == pr.Plan.State {
 		return nil
 	}
-	return link.Post(ctx, p.repository, forge.Status{Context: p.planContext(), URL: page.Link(p.PageURL, "#previews")}, pr.Plan, pr.unsure)
+	return forge.PostVerdict(ctx, p.repository, forge.Status{Context: p.planContext(), URL: page.Link(p.PageURL, "#previews")}, pr.Plan, pr.unsure)
 }
 
 // plan makes the plan anew if anything that it was made from has changed. One that
@@ -170,7 +169,7 @@ func (pl planned) verdict() (v1alpha1.State, string) {
 // live returns the source's apps, and what identifies them and the base.
 func (p *planning) live(ctx context.Context) (plan.Live, string, error) {
 	key := client.ObjectKeyFromObject(p.source)
-	all, own, err := p.Links.Apps(ctx, key)
+	all, own, err := p.Tenancy.Apps(ctx, p.Cache, key)
 	versions := []string{p.listedFor}
 	for _, ks := range own {
 		versions = append(versions, fmt.Sprint(ks.UID, ks.Generation))

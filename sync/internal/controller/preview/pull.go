@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,7 +14,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview/environment"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
@@ -54,17 +54,17 @@ type pull struct {
 	// unsure is set while a post may have landed without the status saying so.
 	unsure   bool
 	failures int
-	retry    link.Backoff
+	retry    kube.Backoff
 }
 
 func (pr *pull) conclude(err error) {
 	if pr.unsure = err != nil; err == nil {
-		pr.Error, pr.failures, pr.retry = "", 0, link.Backoff{}
+		pr.Error, pr.failures, pr.retry = "", 0, kube.Backoff{}
 		return
 	}
 	pr.Error = kube.Shorten(strings.ReplaceAll(err.Error(), "\n", "; "), maxMessage)
 	pr.failures++
-	pr.retry.Fail(err)
+	pr.retry = forge.Backoff(pr.retry, time.Now(), err)
 }
 
 func (p *pass) sorted() []*pull {
@@ -78,7 +78,7 @@ func (p *pass) recall(ctx context.Context) error {
 		return nil
 	}
 	var apps kustomizev1.KustomizationList
-	if err := p.Links.Cache.List(ctx, &apps, client.InNamespace(p.preview.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := p.Cache.List(ctx, &apps, client.InNamespace(p.preview.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	for i := range apps.Items {

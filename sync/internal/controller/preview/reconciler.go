@@ -16,7 +16,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview/environment"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
@@ -43,7 +42,7 @@ type memory struct {
 	// lastCall is the source's last request to reconcile.
 	lastCall string
 	listAt   time.Time
-	listing  link.Backoff
+	listing  kube.Backoff
 	trouble  *kube.Trouble
 }
 
@@ -78,7 +77,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	p := &pass{reconciler: r, draft: d, preview: d.Object}
 	p.memory = r.memories.Of(d.Object, func() *memory {
 		planner := &plan.Planner{
-			Tenancy: r.Links.Tenancy, Cluster: r.Cluster, API: r.api, Guard: &r.Guard, PruneGuard: r.PruneGuard,
+			Tenancy: r.Tenancy, Cluster: r.Cluster, API: r.api, Guard: &r.Guard, PruneGuard: r.PruneGuard,
 			RenderLimits: r.RenderLimits, RemoteBases: r.RemoteBases != nil,
 		}
 		return &memory{planner: planner, pulls: map[int]*pull{}}
@@ -132,7 +131,7 @@ func (p *pass) tend(ctx context.Context) error {
 	planning := &planning{pass: p}
 	defer planning.close()
 	p.followPlanContext()
-	pulls := slices.DeleteFunc(p.sorted(), func(pr *pull) bool { return !p.fresh && !pr.retry.Due() })
+	pulls := slices.DeleteFunc(p.sorted(), func(pr *pull) bool { return !p.fresh && !pr.retry.Due(time.Now()) })
 	failures := map[*pull]error{}
 	for _, step := range []func(context.Context, *pull) error{p.admit, p.retire, p.deploy, planning.announce, planning.plan, p.tell} {
 		for _, pr := range pulls {
@@ -154,7 +153,7 @@ func (p *pass) tend(ctx context.Context) error {
 }
 
 func (p *pass) connect(ctx context.Context) *kube.Trouble {
-	source, trouble := p.Links.Source(ctx, p.preview.Namespace, p.preview.Spec.Repository)
+	source, trouble := p.Git.LookUp(ctx, p.preview.Namespace, p.preview.Spec.SourceRef)
 	if p.source = source; trouble != nil {
 		return trouble
 	}
@@ -162,16 +161,16 @@ func (p *pass) connect(ctx context.Context) *kube.Trouble {
 }
 
 func (p *pass) connectForge(ctx context.Context) *kube.Trouble {
-	found, trouble := p.Links.Provider(ctx, p.preview.Namespace, p.preview.Spec.Repository)
+	found, trouble := provider.LookUpForge(ctx, p.Cache, p.preview.Namespace, p.preview.Spec.ProviderRef)
 	if trouble != nil {
 		return trouble
 	}
 	var err error
-	if p.clusterName, err = p.Links.ClusterName(ctx); err == nil {
-		p.repository, err = p.Links.Providers.Open(ctx, found, provider.Routine)
+	if p.clusterName, err = p.ClusterName(ctx); err == nil {
+		p.repository, err = p.Providers.Open(ctx, found, provider.Routine)
 	}
 	if err != nil {
-		return &kube.Trouble{Reason: link.ForgeReason, Err: err}
+		return &kube.Trouble{Reason: provider.ForgeFailedReason, Err: err}
 	}
 	var ok bool
 	if p.requests, ok = p.repository.(forge.PullRequests); !ok {

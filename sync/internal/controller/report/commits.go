@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 )
 
 const (
@@ -42,7 +42,7 @@ func advance(status *v1alpha1.ReportStatus, commit string, skipped []string) {
 	for _, commit := range skipped {
 		arrivals = append(arrivals, v1alpha1.CommitVerdict{Verdict: v1alpha1.Verdict{Commit: commit, State: v1alpha1.Pending}, Skipped: true})
 	}
-	status.Commits, status.ShortCommit = append(arrivals, status.Commits...), link.Short(commit)
+	status.Commits, status.ShortCommit = append(arrivals, status.Commits...), forge.ShortCommit(commit)
 }
 
 // passOn gives the newest commit's verdict to the older ones that have none.
@@ -50,9 +50,9 @@ func passOn(status *v1alpha1.ReportStatus) {
 	newest := status.Commits[0]
 	for i := 1; i < len(status.Commits); i++ {
 		v := &status.Commits[i]
-		prefix := "Superseded by " + link.Short(newest.Commit)
+		prefix := "Superseded by " + forge.ShortCommit(newest.Commit)
 		if v.Skipped {
-			prefix = "Applied with " + link.Short(newest.Commit)
+			prefix = "Applied with " + forge.ShortCommit(newest.Commit)
 		}
 		switch {
 		case v.State != v1alpha1.Pending:

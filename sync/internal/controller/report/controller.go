@@ -26,7 +26,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
@@ -38,7 +39,10 @@ const gatherTime = 50 * time.Millisecond
 
 // Options configures the controller.
 type Options struct {
-	Links       link.Links
+	Tenancy     app.Tenancy
+	Cache       client.Reader
+	Providers   *provider.Pool
+	ClusterName kube.ClusterName
 	Git         gitrepo.Access
 	Snapshots   *snapshot.Registry
 	Board       *rollout.Board
@@ -75,7 +79,7 @@ func Register(mgr manager.Manager, opts Options) error {
 
 func (r *reconciler) wakeAll(ctx context.Context, q queue) {
 	var reports v1alpha1.ReportList
-	if err := r.Links.Cache.List(ctx, &reports, client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
+	if err := r.Cache.List(ctx, &reports, client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Cannot list Reports")
 	}
 	for i := range reports.Items {

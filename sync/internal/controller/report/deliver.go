@@ -12,7 +12,6 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/web/page"
@@ -24,7 +23,7 @@ type memory struct {
 	unsure bool
 	// provider is the Provider's UID and generation.
 	provider string
-	backoff  link.Backoff
+	backoff  kube.Backoff
 	trouble  *kube.Trouble
 	putOff   putOff
 	// activeSince is zero while the Report is suspended.
@@ -40,9 +39,9 @@ func (p *pass) hasNews() bool { return slices.ContainsFunc(p.status.Commits, isD
 
 // deliver posts what is due, and returns what stands in the way.
 func (p *pass) deliver(ctx context.Context) *kube.Trouble {
-	found, trouble := p.Links.Provider(ctx, p.report.Namespace, p.report.Spec.Repository)
+	found, trouble := provider.LookUpForge(ctx, p.Cache, p.report.Namespace, p.report.Spec.ProviderRef)
 	if trouble != nil {
-		p.backoff = link.Backoff{}
+		p.backoff = kube.Backoff{}
 		return trouble
 	}
 	if identity := fmt.Sprint(found.UID, found.Generation); identity != p.provider {
@@ -50,23 +49,23 @@ func (p *pass) deliver(ctx context.Context) *kube.Trouble {
 			// It may lead to another repository now.
 			p.status.Commits[0].Posted, p.unsure = "", true
 		}
-		p.provider, p.backoff = identity, link.Backoff{}
+		p.provider, p.backoff = identity, kube.Backoff{}
 	}
 	if p.hasNews() {
-		if !p.backoff.Due() {
+		if !p.backoff.Due(time.Now()) {
 			return p.trouble
 		}
-		repository, err := p.Links.Providers.Open(ctx, found, provider.Verdict)
+		repository, err := p.Providers.Open(ctx, found, provider.Verdict)
 		if err == nil {
 			err = p.postAll(ctx, repository)
 		}
 		if err != nil {
-			p.unsure, p.trouble = true, &kube.Trouble{Reason: link.ForgeReason, Err: err}
-			p.backoff.Fail(err)
+			p.unsure, p.trouble = true, &kube.Trouble{Reason: provider.ForgeFailedReason, Err: err}
+			p.backoff = forge.Backoff(p.backoff, time.Now(), err)
 			return p.trouble
 		}
 	}
-	p.unsure, p.backoff = false, link.Backoff{}
+	p.unsure, p.backoff = false, kube.Backoff{}
 	return nil
 }
 
@@ -83,7 +82,7 @@ func (p *pass) postAll(ctx context.Context, repository forge.Repository) error {
 			v.Posted, err = v.State, nil
 		}
 		if err != nil {
-			return fmt.Errorf("commit %s: %w", link.Short(v.Commit), err)
+			return fmt.Errorf("commit %s: %w", forge.ShortCommit(v.Commit), err)
 		}
 	}
 	return nil
@@ -92,32 +91,34 @@ func (p *pass) postAll(ctx context.Context, repository forge.Repository) error {
 func (p *pass) post(ctx context.Context, repository forge.Repository, v *v1alpha1.CommitVerdict) error {
 	heading := forge.Status{Context: p.status.Context, URL: page.Link(p.PageURL, page.CommitPath(client.ObjectKeyFromObject(p.report), v.Commit))}
 	if !v.Skipped {
-		return link.Post(ctx, repository, heading, &v.Verdict, p.unsure)
+		return forge.PostVerdict(ctx, repository, heading, &v.Verdict, p.unsure)
 	}
 	// After a force-push it may be an old commit, which has a verdict of its own.
-	standing, err := link.Standing(ctx, repository, p.status.Context, v.Commit)
+	poster := forge.Poster{Commit: v.Commit}
+	current, err := poster.Current(ctx, repository, p.status.Context)
 	switch {
 	case err != nil:
 		return err
-	case standing.State == forge.Success, standing.State == forge.Failure:
-		v.State, v.Posted, v.Description = v1alpha1.State(standing.State), v1alpha1.State(standing.State), standing.Description
+	case current.State == forge.Success, current.State == forge.Failure:
+		v.State, v.Posted, v.Description = v1alpha1.State(current.State), v1alpha1.State(current.State), current.Description
 		return nil
 	default:
-		return link.Post(ctx, repository, heading, &v.Verdict, false)
+		return forge.PostVerdict(ctx, repository, heading, &v.Verdict, false)
 	}
 }
 
 // closePending has one try at ending what is pending under a context that is given up.
 func (p *pass) closePending(ctx context.Context, description string) {
-	found, trouble := p.Links.Provider(ctx, p.report.Namespace, p.report.Spec.Repository)
+	found, trouble := provider.LookUpForge(ctx, p.Cache, p.report.Namespace, p.report.Spec.ProviderRef)
 	for i := range p.status.Commits {
 		v := &p.status.Commits[i]
 		if v.Posted != v1alpha1.Pending || trouble != nil {
 			continue
 		}
-		repository, err := p.Links.Providers.Open(ctx, found, provider.Verdict)
+		repository, err := p.Providers.Open(ctx, found, provider.Verdict)
 		if err == nil {
-			err = repository.Post(ctx, v.Commit, forge.Status{Context: p.status.Context, State: forge.Failure, Description: description})
+			poster := forge.Poster{Commit: v.Commit}
+			err = poster.Post(ctx, repository, forge.Status{Context: p.status.Context, State: forge.Failure, Description: description})
 		}
 		if v.Posted = ""; err != nil {
 			log.FromContext(ctx).Error(err, "A status stays pending under its old name", "commit", v.Commit)

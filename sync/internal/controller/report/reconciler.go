@@ -17,7 +17,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube/metrics"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
@@ -62,7 +61,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if !p.report.DeletionTimestamp.IsZero() {
 		// One try only: the Provider often goes with the same commit.
 		abandon(p.status, "the Report was deleted")
-		p.backoff = link.Backoff{}
+		p.backoff = kube.Backoff{}
 		p.deliver(ctx)
 		return reconcile.Result{}, d.RemoveFinalizer(ctx)
 	}
@@ -78,10 +77,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 func (p *pass) run(ctx context.Context) error {
 	p.status.ObservedGeneration = p.report.Generation
 	if requestedAt, _ := meta.ReconcileAnnotationValue(p.report.Annotations); requestedAt != p.status.LastHandledReconcileAt {
-		p.status.LastHandledReconcileAt, p.backoff = requestedAt, link.Backoff{}
+		p.status.LastHandledReconcileAt, p.backoff = requestedAt, kube.Backoff{}
 	}
 	if p.report.Spec.Suspend {
-		p.backoff, p.activeSince = link.Backoff{}, time.Time{}
+		p.backoff, p.activeSince = kube.Backoff{}, time.Time{}
 		return p.save(ctx)
 	}
 	p.activeSince = kube.Earliest(p.activeSince, time.Now())
@@ -89,13 +88,13 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 
-	source, trouble := p.Links.Source(ctx, p.report.Namespace, p.report.Spec.Repository)
+	source, trouble := p.Git.LookUp(ctx, p.report.Namespace, p.report.Spec.SourceRef)
 	if trouble != nil {
 		abandon(p.status, "the source is gone")
 	} else if err := p.judge(ctx, source); err != nil {
 		return err
 	}
-	if p.hasNews() && p.backoff.Due() {
+	if p.hasNews() && p.backoff.Due(time.Now()) {
 		// What is about to be posted is stored first, so that no crash leaves it pending.
 		if err := p.save(ctx); err != nil {
 			return err
@@ -110,7 +109,7 @@ func (p *pass) run(ctx context.Context) error {
 func (p *pass) name(ctx context.Context) error {
 	name := p.report.Spec.Context
 	if name == "" {
-		cluster, err := p.Links.ClusterName(ctx)
+		cluster, err := p.ClusterName(ctx)
 		if err != nil {
 			return err
 		}
@@ -140,11 +139,11 @@ func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository) error 
 		p.status.Commits[0].FetchedAt = metav1.NewMicroTime(p.Snapshots.Entry(snapshot.Git(key)).Since)
 	}
 
-	all, own, err := p.Links.Apps(ctx, key)
+	all, own, err := p.Tenancy.Apps(ctx, p.Cache, key)
 	if err != nil {
 		return err
 	}
-	s := survey{board: p.Board, shard: p.Shard, tenancy: p.Links.Tenancy, namespace: p.report.Namespace, source: key, revision: snap.Revision, all: all}
+	s := survey{board: p.Board, shard: p.Shard, tenancy: p.Tenancy, namespace: p.report.Namespace, source: key, revision: snap.Revision, all: all}
 	sightings, now := append(s.sightings(ctx, own), s.leavers()...), time.Now()
 	p.wakeAt = assess(p.status, sightings, now)
 	chronicle(p.status, sightings, now)

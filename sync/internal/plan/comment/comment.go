@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 )
 
@@ -48,9 +48,9 @@ func (c Content) Markdown(limit int) string {
 	}
 	switch {
 	case c.NoPlan != "":
-		fmt.Fprintf(&out, "❌ **No plan** for %s:\n\n%s", link.Short(c.Commit), block("text", clip(c.NoPlan, maxDetail)))
+		fmt.Fprintf(&out, "❌ **No plan** for %s:\n\n%s", forge.ShortCommit(c.Commit), block("text", clip(c.NoPlan, maxDetail)))
 	case c.Plan != nil:
-		out.WriteString(section("**Plan** for "+link.Short(c.Commit), c.Plan, limit-out.Len()))
+		out.WriteString(section("**Plan** for "+forge.ShortCommit(c.Commit), c.Plan, limit-out.Len()))
 	}
 	return out.String()
 }
@@ -70,7 +70,7 @@ func section(title string, p *plan.Plan, limit int) string {
 }
 
 func environment(env *v1alpha1.Environment) string {
-	where := code(env.Namespace) + " at " + link.Short(env.Commit)
+	where := code(env.Namespace) + " at " + forge.ShortCommit(env.Commit)
 	var text string
 	switch env.Phase {
 	case v1alpha1.Waiting:
@@ -81,7 +81,7 @@ func environment(env *v1alpha1.Environment) string {
 		text = "✅ **Environment** " + where + " is healthy"
 	case v1alpha1.Failed:
 		if env.Namespace == "" {
-			where = "for " + link.Short(env.Commit)
+			where = "for " + forge.ShortCommit(env.Commit)
 		}
 		text = "❌ **Environment** " + where + " has failed"
 	case v1alpha1.Removing:

@@ -15,7 +15,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 )
 
 type commitView struct {
@@ -48,7 +48,7 @@ func (p *Page) showCommit(w http.ResponseWriter, r *http.Request) {
 		fail(w, err)
 		return
 	}
-	around := p.frame(r, "Commit "+link.Short(r.PathValue("commit")))
+	around := p.frame(r, "Commit "+forge.ShortCommit(r.PathValue("commit")))
 	i := slices.IndexFunc(report.Status.Commits, func(v v1alpha1.CommitVerdict) bool { return v.Commit == r.PathValue("commit") })
 	if i < 0 {
 		render(w, http.StatusNotFound, "gone.html", around)

@@ -18,13 +18,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge/link"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 )
 
 //go:embed *.html style.css
 var assets embed.FS
 
-var templates = template.Must(template.New("").Funcs(template.FuncMap{"short": link.Short, "moment": moment}).ParseFS(assets, "*.html"))
+var templates = template.Must(template.New("").Funcs(template.FuncMap{"short": forge.ShortCommit, "moment": moment}).ParseFS(assets, "*.html"))
 
 // Link joins the page's public URL and a path within it. It is empty without that URL.
 func Link(publicURL, within string) string {

@@ -1,14 +1,13 @@
-// Package commitstatus serves Flux's Provider and Alert: it keeps the verdict of
-// each Kustomization standing on its commit.
+// Package commitstatus serves Flux's Provider and Alert: it posts the verdict of
+// each Kustomization to its commit.
 //
 // A status is state to reconcile, not an event to fire. The controller works out
-// what should stand, compares that with the forge, and retries until they agree.
+// what the forge should show, compares that with what it shows, and retries until they agree.
 package commitstatus
 
 import (
 	"context"
 	"maps"
-	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
@@ -28,11 +27,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
-)
-
-const (
-	firstRetry = 500 * time.Millisecond
-	maxRetry   = 30 * time.Second
 )
 
 // Options configures the controller.
@@ -69,10 +63,7 @@ func Register(mgr manager.Manager, opts Options) error {
 			CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { r.relay(ctx, q, nil, e.Object) },
 			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { r.relay(ctx, q, e.ObjectOld, e.ObjectNew) },
 		}).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: opts.Concurrency,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, maxRetry),
-		}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: opts.Concurrency}).
 		Complete(r)
 }
 

@@ -40,7 +40,7 @@ func (n naming) status(ctx context.Context, v verdict, ks *kustomizev1.Kustomiza
 	if err != nil {
 		return forge.Status{}, err
 	}
-	status := forge.Status{Context: id, State: v.state, Description: v.description(clusterName)}
+	status := forge.Status{Context: id, State: v.state, Headline: v.headline(clusterName), Description: v.description(clusterName)}
 	switch n.provider.Spec.Type {
 	case notificationv1.BitbucketProvider, notificationv1.BitbucketServerProvider:
 		status.Context = fmt.Sprintf("%x", sha1.Sum([]byte(id)))

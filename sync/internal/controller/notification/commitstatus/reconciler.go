@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
@@ -69,15 +70,22 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	state, inbox := r.collect(&provider)
 	rd := &round{reconciler: r, providerState: state, provider: &provider, warnings: sets.New[warning]()}
 	defer func() { state.warned = rd.warnings }()
-	if err := rd.run(ctx, inbox); err != nil || rd.retryAt.IsZero() {
-		return reconcile.Result{}, err
+	err := rd.run(ctx, inbox)
+	if err == nil {
+		state.retry = kube.Backoff{}
+		return kube.RequeueAt(rd.retryAt), nil
 	}
-	return reconcile.Result{RequeueAfter: max(time.Until(rd.retryAt), time.Millisecond)}, nil
+	// Returning the error would leave the delay to a backoff that knows no rate limit.
+	if _, limited := forge.RetryAt(err); !limited && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Some commit statuses are not posted yet")
+	}
+	state.retry = forge.Backoff(state.retry, time.Now(), err)
+	return kube.RequeueAt(state.retry.At), nil
 }
 
 func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) error {
 	if rd.provider.Spec.Suspend {
-		clear(rd.board)
+		clear(rd.backlog)
 		return nil
 	}
 	if field := provider.Unsupported(rd.provider); field != "" {
@@ -93,22 +101,22 @@ func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) er
 		return err
 	}
 	if len(rd.routes) == 0 || !provider.IsForge(rd.provider) {
-		clear(rd.board)
+		clear(rd.backlog)
 		return nil
 	}
 	for _, ks := range inbox {
-		rd.want(ctx, time.Now(), ks)
+		rd.addVerdicts(ctx, time.Now(), ks)
 	}
 	current, err := rd.kustomizations(ctx)
 	if err != nil {
 		return err
 	}
 	now := time.Now()
-	rd.want(ctx, now, current...)
-	err = rd.settle(ctx, now)
-	rd.board.tidy(now)
+	rd.addVerdicts(ctx, now, current...)
+	err = rd.post(ctx, now)
+	rd.backlog.trim(now)
 
-	problems, next := rd.board.unknown()
+	problems, next := rd.backlog.notFound()
 	if err != nil {
 		problems = append(problems, err)
 	}
@@ -117,16 +125,13 @@ func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) er
 			rd.warn(route.Alert, dispatchFailedReason, fmt.Sprintf("Provider %s: %v; retrying", rd.provider.Name, problem))
 		}
 	}
-	if until, limited := forge.RetryAt(err); limited {
-		next, err = until, nil
-	}
 	rd.retryAt = next
 	return errors.Join(err, rd.timedOut)
 }
 
-// want puts verdicts on the board. Flux's context has no namespace, so namesakes
-// share one, and then a failure prevails.
-func (rd *round) want(ctx context.Context, now time.Time, kustomizations ...*kustomizev1.Kustomization) {
+// addVerdicts puts verdicts in the backlog. Flux's context has no namespace, so apps
+// of the same name share one, and then a failure prevails.
+func (rd *round) addVerdicts(ctx context.Context, now time.Time, kustomizations ...*kustomizev1.Kustomization) {
 	for _, state := range []forge.State{forge.Success, forge.Failure} {
 		for _, ks := range kustomizations {
 			if v, ok := rd.verdictFor(ks); ok && v.state == state {
@@ -136,7 +141,7 @@ func (rd *round) want(ctx context.Context, now time.Time, kustomizations ...*kus
 	}
 }
 
-// route wants a verdict for each Alert that carries it, as each can name it differently.
+// route adds a verdict for each Alert that carries it, as each can name it differently.
 func (rd *round) route(ctx context.Context, now time.Time, ks *kustomizev1.Kustomization, v verdict) {
 	for _, route := range rd.routes {
 		if rd.timedOut != nil || !route.Carries(v.event(ks)) {
@@ -144,7 +149,7 @@ func (rd *round) route(ctx context.Context, now time.Time, ks *kustomizev1.Kusto
 		}
 		status, err := rd.naming.status(ctx, v, ks, route.Alert, rd.ClusterName)
 		if err == nil {
-			rd.board.want(v.commit, status, now)
+			rd.backlog.add(v.commit, status, now)
 			continue
 		}
 		rd.warn(route.Alert, invalidConfigReason, fmt.Sprintf("Provider %s: spec.commitStatusExpr, for %s: %v", rd.provider.Name, ks.Name, err))
@@ -154,15 +159,15 @@ func (rd *round) route(ctx context.Context, now time.Time, ks *kustomizev1.Kusto
 	}
 }
 
-func (rd *round) settle(ctx context.Context, now time.Time) error {
-	if len(rd.board.unsettled(now)) == 0 {
+func (rd *round) post(ctx context.Context, now time.Time) error {
+	if len(rd.backlog.due(now)) == 0 {
 		return nil
 	}
 	repository, err := rd.Providers.Open(ctx, rd.provider, provider.Routine)
 	if err != nil {
 		return err
 	}
-	return rd.board.settle(ctx, repository, now)
+	return rd.backlog.post(ctx, repository, now)
 }
 
 func (rd *round) loadRoutes(ctx context.Context) error {

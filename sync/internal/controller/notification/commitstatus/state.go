@@ -6,6 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
 // providerState is kept in memory. After a restart, the verdicts that the
@@ -17,7 +19,8 @@ type providerState struct {
 
 	uid        types.UID
 	generation int64
-	board      board
+	backlog    backlog
+	retry      kube.Backoff
 	// warned holds the warnings of the last round, which are not repeated.
 	warned sets.Set[warning]
 }
@@ -42,14 +45,12 @@ func (r *reconciler) collect(provider *notificationv1.Provider) (*providerState,
 	defer r.mu.Unlock()
 	state := r.state(client.ObjectKeyFromObject(provider))
 	if state.uid != provider.UID {
-		state.uid, state.board = provider.UID, board{}
+		state.uid, state.backlog = provider.UID, backlog{}
 	}
 	if state.generation != provider.Generation {
 		// It may point at another repository now.
 		state.generation = provider.Generation
-		for _, sheet := range state.board {
-			*sheet = *newSheet(sheet.due, sheet.wanted)
-		}
+		state.backlog.forgetForge()
 	}
 	inbox := state.inbox
 	state.inbox = nil

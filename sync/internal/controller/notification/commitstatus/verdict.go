@@ -84,12 +84,17 @@ func (v verdict) event(ks *kustomizev1.Kustomization) *notify.Event {
 	return &e
 }
 
-// description words a verdict as Flux does, and adds the cause of a failure.
-func (v verdict) description(clusterName string) string {
-	description := words(v.reason)
-	if clusterName != "" {
-		description += " on " + clusterName
+// headline words a verdict as Flux does.
+func (v verdict) headline(clusterName string) string {
+	if clusterName == "" {
+		return words(v.reason)
 	}
+	return words(v.reason) + " on " + clusterName
+}
+
+// description is the headline, and the cause of a failure.
+func (v verdict) description(clusterName string) string {
+	description := v.headline(clusterName)
 	if v.state == forge.Failure {
 		description += ": " + strings.Join(strings.Fields(strings.ReplaceAll(v.message, "\n", "; ")), " ")
 	}
@@ -106,14 +111,4 @@ func words(reason string) string {
 		out.WriteRune(unicode.ToLower(r))
 	}
 	return out.String()
-}
-
-// agree reports whether what stands on the forge says what is due. The cause is
-// left out: its counts can change by the second, and a forge keeps every post.
-func agree(standing, due forge.Status) bool {
-	headline := func(s forge.Status) string {
-		text, _, _ := strings.Cut(s.Description, ": ")
-		return text
-	}
-	return standing.State == due.State && headline(standing) == headline(due)
 }

@@ -66,107 +66,107 @@ func (f *flakyForge) Post(_ context.Context, commit string, status forge.Status)
 }
 
 func TestNewestCommitAndFailuresGoFirst(t *testing.T) {
-	b, f := board{}, forgeWith("old", "new")
-	b.want("old", green, noon)
-	b.want("new", green, noon.Add(time.Second))
-	b.want("new", red, noon.Add(time.Second))
-	require.NoError(t, b.settle(t.Context(), f, noon))
+	b, f := backlog{}, forgeWith("old", "new")
+	b.add("old", green, noon)
+	b.add("new", green, noon.Add(time.Second))
+	b.add("new", red, noon.Add(time.Second))
+	require.NoError(t, b.post(t.Context(), f, noon))
 	assert.Equal(t, []string{"new/b", "new/a", "old/a"}, f.posts)
 }
 
 func TestOnlyANewHeadlineIsPostedAgain(t *testing.T) {
-	b, f := board{}, forgeWith("c")
-	for _, description := range []string{"health check failed: 0 of 3", "health check failed: 1 of 3", "prune failed: forbidden"} {
-		b.want("c", forge.Status{Context: "a", State: forge.Failure, Description: description}, noon)
-		require.NoError(t, b.settle(t.Context(), f, noon))
+	b, f := backlog{}, forgeWith("c")
+	for _, words := range [][2]string{{"health check failed", "0 of 3"}, {"health check failed", "1 of 3"}, {"prune failed", "forbidden"}} {
+		b.add("c", forge.Status{Context: "a", State: forge.Failure, Headline: words[0], Description: words[0] + ": " + words[1]}, noon)
+		require.NoError(t, b.post(t.Context(), f, noon))
 	}
 	assert.Len(t, f.posts, 2)
 }
 
 func TestLostAnswerIsNotPostedTwice(t *testing.T) {
-	b, f := board{}, forgeWith("c")
-	b.want("c", green, noon)
+	b, f := backlog{}, forgeWith("c")
+	b.add("c", green, noon)
 	f.loseAnswers = true
-	require.ErrorContains(t, b.settle(t.Context(), f, noon), "commit c: timeout")
-	require.NoError(t, b.settle(t.Context(), f, noon))
+	require.ErrorContains(t, b.post(t.Context(), f, noon), "commit c: timeout")
+	require.NoError(t, b.post(t.Context(), f, noon))
 	assert.Len(t, f.posts, 1)
 }
 
-func TestWhatStandsIsComparedInTheForgesTerms(t *testing.T) {
+func TestWhatIsShownIsComparedInTheForgesTerms(t *testing.T) {
 	f := forgeWith("c")
 	for range 2 {
-		restarted := board{}
-		restarted.want("c", forge.Status{Context: "Prod", State: forge.Success}, noon)
-		require.NoError(t, restarted.settle(t.Context(), f, noon))
-		assert.Empty(t, restarted.unsettled(noon))
+		restarted := backlog{}
+		restarted.add("c", forge.Status{Context: "Prod", State: forge.Success}, noon)
+		require.NoError(t, restarted.post(t.Context(), f, noon))
+		assert.Empty(t, restarted.due(noon))
 	}
 	assert.Equal(t, []string{"c/Prod"}, f.posts)
 }
 
 func TestRateLimitEndsTheRoundAndKeepsWhatWasRead(t *testing.T) {
-	b, f := board{}, forgeWith("old", "new")
-	b.want("old", green, noon)
-	b.want("new", green, noon.Add(time.Second))
+	b, f := backlog{}, forgeWith("old", "new")
+	b.add("old", green, noon)
+	b.add("new", green, noon.Add(time.Second))
 	f.limit = forge.Limited(noon.Add(time.Hour))
-	until, _ := forge.RetryAt(b.settle(t.Context(), f, noon))
+	until, _ := forge.RetryAt(b.post(t.Context(), f, noon))
 	assert.Equal(t, noon.Add(time.Hour), until)
 	assert.Equal(t, 1, f.reads)
 
 	f.limit = nil
-	require.NoError(t, b.settle(t.Context(), f, until))
+	require.NoError(t, b.post(t.Context(), f, until))
 	assert.Equal(t, []string{"new/a", "old/a"}, f.posts)
 	assert.Equal(t, 2, f.reads)
 }
 
 func TestUnknownCommitIsAskedForEverLessOften(t *testing.T) {
-	b, f := board{}, forgeWith()
-	b.want("late", green, noon)
-	b.want("superseded", green, noon)
+	b, f := backlog{}, forgeWith()
+	b.add("late", green, noon)
+	b.add("superseded", green, noon)
 	end := noon.Add(time.Hour)
 	for now := noon; now.Before(end); now = now.Add(time.Second) {
-		b.want("late", green, now)
-		require.NoError(t, b.settle(t.Context(), f, now))
-		b.tidy(now)
+		b.add("late", green, now)
+		require.NoError(t, b.post(t.Context(), f, now))
+		b.trim(now)
 	}
-	assert.Equal(t, 15+maxUnknown, f.reads)
-	errs, next := b.unknown()
+	assert.Equal(t, 15+maxNotFound, f.reads)
+	errs, next := b.notFound()
 	require.Len(t, errs, 1)
 	assert.ErrorContains(t, errs[0], "commit late")
-	assert.WithinRange(t, next, end, end.Add(maxUnknownPause))
+	assert.WithinRange(t, next, end, end.Add(maxNotFoundPause))
 
 	f.commits["late"] = map[string]forge.Status{}
-	require.NoError(t, b.settle(t.Context(), f, next))
+	require.NoError(t, b.post(t.Context(), f, next))
 	assert.Equal(t, []string{"late/a"}, f.posts)
-	errs, _ = b.unknown()
+	errs, _ = b.notFound()
 	assert.Empty(t, errs)
 }
 
 func TestRefusedCommitsHoldUpNoOther(t *testing.T) {
-	b, f := board{}, forgeWith("known")
+	b, f := backlog{}, forgeWith("known")
 	f.fault = errors.New("500")
-	b.want("known", green, noon)
-	for i := range maxRefusals {
-		b.want(fmt.Sprint("rewritten", i), green, noon.Add(time.Second))
+	b.add("known", green, noon)
+	for i := range maxFailures {
+		b.add(fmt.Sprint("rewritten", i), green, noon.Add(time.Second))
 	}
-	require.Error(t, b.settle(t.Context(), f, noon))
-	require.Error(t, b.settle(t.Context(), f, noon))
+	require.Error(t, b.post(t.Context(), f, noon))
+	require.Error(t, b.post(t.Context(), f, noon))
 	assert.Equal(t, []string{"known/a"}, f.posts)
 }
 
 func TestBacklogIsBounded(t *testing.T) {
-	b := board{}
-	b.want("settled", green, noon)
-	require.NoError(t, b.settle(t.Context(), forgeWith("settled"), noon))
-	b.tidy(noon)
+	b := backlog{}
+	b.add("settled", green, noon)
+	require.NoError(t, b.post(t.Context(), forgeWith("settled"), noon))
+	b.trim(noon)
 	assert.Contains(t, b, "settled", "what the round wants stays known")
 
 	for i := range backlogCommits + 10 {
-		b.want(fmt.Sprint(i), green, noon.Add(time.Duration(i)*time.Second))
+		b.add(fmt.Sprint(i), green, noon.Add(time.Duration(i)*time.Second))
 	}
-	b.tidy(noon.Add(time.Hour))
+	b.trim(noon.Add(time.Hour))
 	assert.Len(t, b, backlogCommits)
 	assert.Contains(t, b, "10")
 
-	b.tidy(noon.Add(time.Hour + backlogAge))
+	b.trim(noon.Add(time.Hour + backlogAge))
 	assert.Empty(t, b)
 }

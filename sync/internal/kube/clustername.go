@@ -1,4 +1,4 @@
-package link
+package kube
 
 import (
 	"context"
@@ -11,9 +11,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// NameCluster returns a function that gives the cluster's name. One that was given
+// A ClusterName gives the name that tells this cluster's commit statuses from those of others.
+type ClusterName func(context.Context) (string, error)
+
+// NewClusterName returns the given name. A cluster that was given
 // none is named after the UID of kube-system, so that no two share a status.
-func NameCluster(given string, api client.Reader) func(context.Context) (string, error) {
+func NewClusterName(given string, api client.Reader) ClusterName {
 	var known atomic.Pointer[string]
 	if given != "" {
 		known.Store(&given)

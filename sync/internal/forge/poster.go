@@ -1,0 +1,95 @@
+package forge
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+)
+
+// A Poster posts statuses to one commit, and none that the forge is known to show
+// already: a forge keeps every post, and some refuse a repeat.
+type Poster struct {
+	Commit string
+	// ReadFirst costs a request to learn what the forge shows. Set it if an earlier post
+	// may have arrived unrecorded: after a restart, or after a request without an answer.
+	ReadFirst bool
+
+	// shown is by context, in the forge's own terms. It is nil until it has been read.
+	shown map[string]Status
+}
+
+// Current returns what the forge shows under a context, which is zero if nothing.
+// Only the first call makes a request.
+func (p *Poster) Current(ctx context.Context, repository Repository, name string) (Status, error) {
+	if p.shown == nil {
+		shown, err := repository.Statuses(ctx, p.Commit)
+		if err != nil {
+			return Status{}, err
+		}
+		p.shown = shown
+	}
+	return p.shown[repository.Fit(Status{Context: name}).Context], nil
+}
+
+// Post makes the forge show a status. After an error, wait for [Backoff].
+func (p *Poster) Post(ctx context.Context, repository Repository, status Status) error {
+	if p.ReadFirst {
+		if current, err := p.Current(ctx, repository, status.Context); err != nil || isShown(status, current, repository) {
+			return err
+		}
+	}
+	err := repository.Post(ctx, p.Commit, status)
+	switch _, limited := RetryAt(err); {
+	case limited: // The request had no effect.
+	case err != nil:
+		p.ReadFirst, p.shown = true, nil
+	case p.shown != nil:
+		fitted := repository.Fit(status)
+		p.shown[fitted.Context] = fitted
+	}
+	return err
+}
+
+// isShown reports whether the forge's current status says what another would. Only the
+// headline counts if there is one, and of a pending status only the state.
+func isShown(status, current Status, repository Repository) bool {
+	switch {
+	case current.State != status.State:
+		return false
+	case status.State == Pending, current.Description == repository.Fit(status).Description:
+		return true
+	case status.Headline == "":
+		return false
+	}
+	headline := repository.Fit(Status{State: status.State, Description: status.Headline}).Description
+	return current.Description == headline || strings.HasPrefix(current.Description, headline+": ")
+}
+
+// PostVerdict posts the verdict of a Report or a Preview, and records in it that the forge
+// has it. The status gives the context and the URL. For readFirst, see [Poster].
+func PostVerdict(ctx context.Context, repository Repository, status Status, v *v1alpha1.Verdict, readFirst bool) error {
+	status.State, status.Description = State(v.State), v.Description
+	poster := Poster{Commit: v.Commit, ReadFirst: readFirst}
+	if err := poster.Post(ctx, repository, status); err != nil {
+		return err
+	}
+	v.Posted = v.State
+	return nil
+}
+
+// Backoff returns when to ask a forge again after an error: at the end of its rate limit,
+// or else after the usual pause.
+func Backoff(last kube.Backoff, now time.Time, err error) kube.Backoff {
+	next := last.Next(now, kube.FirstRetry, kube.MaxRetry)
+	if at, limited := RetryAt(err); limited && at.After(now) {
+		next.At = at
+	}
+	return next
+}
+
+// ShortCommit is a commit's hash as forges abbreviate it.
+func ShortCommit(commit string) string { return fmt.Sprintf("%.7s", commit) }
