@@ -115,13 +115,13 @@ func (w *wiring) notifications() (err error) {
 		return nil
 	}
 	if w.Flux.EventsURL != "" {
-		w.send, err = alert.Forward(w.mgr, w.Flux.EventsURL)
-		return err
+		w.send = alert.Forward(w.tasks, w.Flux.EventsURL, w.mgr.GetLogger())
+		return nil
 	}
 	events := w.events.Recorder("notification-controller")
 	w.send, err = alert.Register(w.mgr, alert.Options{
 		Providers: w.access.Providers, Events: events, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
-		Address: w.EventAddress, Limits: w.Limits.request(),
+		Tasks: w.tasks, Address: w.EventAddress, Limits: w.Limits.request(),
 	})
 	return errors.Join(err,
 		receiver.Register(w.mgr, receiver.Options{

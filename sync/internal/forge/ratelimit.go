@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 
 // Gate stands before each request, and keeps the state of a rate limit.
@@ -31,22 +33,14 @@ type Signal struct {
 	Counted   bool
 }
 
-const (
-	// reserve is the share of the allowance from which it counts as scarce.
-	reserve = 0.1
-	// longestWait is the longest window of any forge, and bounds a wrong header.
-	longestWait = time.Hour
-)
+// reserve is the share of the allowance from which it counts as scarce.
+const reserve = 0.1
 
 // readSignal understands the headers of all forges, which do not contradict each
 // other. So it also hears a proxy that limits a forge without limits of its own.
 func readSignal(code int, header http.Header, body []byte, now time.Time) Signal {
 	if code == http.StatusUnauthorized {
 		return Signal{} // Its figures are those of anonymous callers.
-	}
-	// Moments are on the forge's clock.
-	if date, err := http.ParseTime(header.Get("Date")); err == nil {
-		now = date
 	}
 	figure := func(name string) (float64, bool) {
 		value, err := strconv.ParseFloat(cmp.Or(header.Get("X-RateLimit-"+name), header.Get("RateLimit-"+name)), 64)
@@ -56,15 +50,15 @@ func readSignal(code int, header http.Header, body []byte, now time.Time) Signal
 	if reset, ok := figure("Reset"); ok {
 		const firstEpoch = 1e9 // Some proxies count the seconds that are left.
 		if reset >= firstEpoch {
-			reset -= float64(now.Unix())
+			reset -= float64(web.ServerTime(header, now).Unix())
 		}
-		untilReset = boundedWait(reset)
+		untilReset = web.BoundedWait(reset)
 	}
 	limit, _ := figure("Limit")
 	remaining, counted := figure("Remaining")
 	spent := counted && remaining <= 0
 
-	signal := Signal{Wait: retryAfter(header.Get("Retry-After"), now), Remaining: remaining, Counted: counted}
+	signal := Signal{Wait: web.RetryAfter(header, now), Remaining: remaining, Counted: counted}
 	signal.Refused = code == http.StatusTooManyRequests ||
 		code == http.StatusForbidden && (spent || signal.Wait > 0 || bytes.Contains(body, []byte("rate limit")))
 	if signal.Wait == 0 && spent {
@@ -74,18 +68,4 @@ func readSignal(code int, header http.Header, body []byte, now time.Time) Signal
 		signal.Scarce = cmp.Or(untilReset, time.Minute)
 	}
 	return signal
-}
-
-func retryAfter(value string, now time.Time) time.Duration {
-	if seconds, err := strconv.Atoi(value); err == nil {
-		return boundedWait(float64(seconds))
-	}
-	if moment, err := http.ParseTime(value); err == nil {
-		return boundedWait(moment.Sub(now).Seconds())
-	}
-	return 0
-}
-
-func boundedWait(seconds float64) time.Duration {
-	return max(time.Second, time.Duration(min(seconds, longestWait.Seconds())*float64(time.Second)))
 }

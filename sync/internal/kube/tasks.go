@@ -38,6 +38,9 @@ func (t *Tasks) Go(ctx context.Context, task func(context.Context)) bool {
 	return true
 }
 
+// NeedLeaderElection is false because a replica that does not lead sends events too.
+func (*Tasks) NeedLeaderElection() bool { return false }
+
 // Start implements manager.Runnable.
 func (t *Tasks) Start(ctx context.Context) error {
 	<-ctx.Done()

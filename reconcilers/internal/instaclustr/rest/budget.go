@@ -3,9 +3,11 @@ package rest
 import (
 	"context"
 	"errors"
-	"strconv"
+	"net/http"
 	"sync"
 	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
 )
 
 const (
@@ -78,12 +80,12 @@ func (b *budget) outwaitPause(ctx context.Context) bool {
 	}
 }
 
-// pause follows a 429, for as many seconds as its Retry-After says.
-func (b *budget) pause(retryAfter string) {
-	seconds, _ := strconv.ParseUint(retryAfter, 10, 16) // Anything else gives the shortest pause.
+// pause follows a 429, for as long as its Retry-After says in seconds or as a date.
+func (b *budget) pause(tooMany *http.Response) {
+	asked := retryablehttp.DefaultBackoff(shortestPause, longestPause, 0, tooMany)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if until := time.Now().Add(min(max(time.Duration(seconds)*time.Second, shortestPause), longestPause)); until.After(b.pausedUntil) {
+	if until := time.Now().Add(min(max(asked, shortestPause), longestPause)); until.After(b.pausedUntil) {
 		b.pausedUntil = until
 	}
 }

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"net/http"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -19,6 +20,10 @@ func spend(t *testing.T, b *budget) time.Duration {
 	return time.Since(start)
 }
 
+func tooMany(retryAfter string) *http.Response {
+	return &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {retryAfter}}}
+}
+
 func TestEachUserHasOneBudget(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var all budgets
@@ -33,11 +38,13 @@ func TestEachUserHasOneBudget(t *testing.T) {
 func TestAShortPauseIsAwaitedAndALongOneFreesTheWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := new(budgets).of("ann")
-		b.pause("")
+		b.pause(tooMany(""))
 		assert.Equal(t, shortestPause, spend(t, b))
+		b.pause(tooMany(time.Now().Add(longestWait).UTC().Format(http.TimeFormat)))
+		assert.Equal(t, longestWait, spend(t, b))
 
-		b.pause("60")
-		b.pause("1")
+		b.pause(tooMany("60"))
+		b.pause(tooMany("1"))
 		for range 2 * requestsPerSecond {
 			_, err := b.take(t.Context())
 			assert.True(t, HadNoEffect(err))

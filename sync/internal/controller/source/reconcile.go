@@ -29,7 +29,7 @@ type reconciler struct {
 
 	sources  *kube.Keeper[*sourcev1.GitRepository]
 	hosts    *hostSlots
-	schedule schedule
+	schedule *schedule
 }
 
 // holder names a source by its UID, so that one made again under the same name

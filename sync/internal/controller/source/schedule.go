@@ -7,13 +7,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/workqueue"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 )
 
 const (
-	jitter       = 0.05
+	jitter = 0.05
+	// The bounds of the backoff are Flux's.
 	firstRetry   = 750 * time.Millisecond
 	longestRetry = 15 * time.Minute
 	// busyRetry is how soon a source looks again for a slot at its server.
@@ -22,14 +23,13 @@ const (
 
 // schedule decides when a source is polled next. Zero means never.
 type schedule struct {
-	backoff workqueue.TypedRateLimiter[types.NamespacedName]
+	mu      sync.Mutex
+	failing map[types.NamespacedName]kube.Backoff
 }
 
-func newSchedule() schedule {
-	return schedule{workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](firstRetry, longestRetry)}
-}
+func newSchedule() *schedule { return &schedule{failing: map[types.NamespacedName]kube.Backoff{}} }
 
-func (s schedule) after(outcome error, source types.NamespacedName, interval time.Duration) time.Duration {
+func (s *schedule) after(outcome error, source types.NamespacedName, interval time.Duration) time.Duration {
 	switch {
 	case isMomentary(outcome):
 		return busyRetry
@@ -40,13 +40,24 @@ func (s schedule) after(outcome error, source types.NamespacedName, interval tim
 		s.forget(source)
 		return 0
 	case interval <= 0:
-		return s.backoff.When(source)
+		return s.backOff(source)
 	}
 	// A source that fails must not notice the cure later than one that polls.
-	return min(s.backoff.When(source), interval)
+	return min(s.backOff(source), interval)
 }
 
-func (s schedule) forget(source types.NamespacedName) { s.backoff.Forget(source) }
+func (s *schedule) backOff(source types.NamespacedName) time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failing[source] = s.failing[source].Next(time.Now(), firstRetry, longestRetry)
+	return s.failing[source].Pause
+}
+
+func (s *schedule) forget(source types.NamespacedName) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.failing, source)
+}
 
 // jittered spreads the polls of sources that were created together.
 func jittered(interval time.Duration) time.Duration {

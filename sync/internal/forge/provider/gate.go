@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube/metrics"
 )
 
@@ -24,9 +25,9 @@ const (
 )
 
 const (
-	// firstBackoff is the wait after a refusal that names none. It doubles with each in a row.
+	// These bound the wait after a refusal that names none.
 	firstBackoff = time.Minute
-	maxDoublings = 4
+	maxBackoff   = 16 * time.Minute
 
 	// maxHold is the longest that routine requests stand back after a limit has ended.
 	maxHold = 10 * time.Second
@@ -39,7 +40,7 @@ type allowance struct {
 	mu          sync.Mutex
 	closedUntil time.Time
 	scarceUntil time.Time
-	doublings   int
+	backoff     kube.Backoff
 	// owed holds the Providers whose verdict met the limit and has not had its turn.
 	owed     sets.Set[types.NamespacedName]
 	turnEnds time.Time
@@ -81,10 +82,10 @@ func (g gate) Leave(signal forge.Signal) time.Time {
 	}
 	switch {
 	case !signal.Refused:
-		g.doublings = 0
+		g.backoff = kube.Backoff{}
 	case wait == 0 && !now.Before(g.closedUntil): // Requests that were under way together count once.
-		wait = firstBackoff << g.doublings
-		g.doublings = min(g.doublings+1, maxDoublings)
+		g.backoff = g.backoff.Next(now, firstBackoff, maxBackoff)
+		wait = g.backoff.Pause
 	}
 	if wait > 0 {
 		g.closedUntil = later(g.closedUntil, now.Add(wait))

@@ -69,7 +69,7 @@ func (to Endpoint) Post(ctx context.Context, e *notify.Event) error {
 	answer := fmt.Errorf("the server answers %d %s", code, http.StatusText(code))
 	switch {
 	case code >= http.StatusInternalServerError, code == http.StatusTooManyRequests, code == http.StatusRequestTimeout:
-		return &BusyError{answer, code, retryAfter(response.Header)}
+		return &BusyError{answer, code, web.RetryAfter(response.Header, time.Now())}
 	case code >= http.StatusMultipleChoices:
 		return fmt.Errorf("%w: %w", ErrRefused, answer)
 	case to.Type == notificationv1.SlackProvider:
@@ -85,11 +85,6 @@ type BusyError struct {
 	Status int
 	// Wait is zero if the server names none.
 	Wait time.Duration
-}
-
-func retryAfter(header http.Header) time.Duration {
-	wait, _ := time.ParseDuration(header.Get("Retry-After") + "s") // Zero will do for a date.
-	return wait
 }
 
 func (to Endpoint) request(ctx context.Context, e *notify.Event) (*http.Request, error) {

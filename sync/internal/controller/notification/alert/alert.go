@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify/chat"
 	"github.com/lockstep-gitops/lockstep/sync/internal/web"
@@ -37,6 +38,7 @@ const (
 
 // Options configures the dispatcher.
 type Options struct {
+	Tasks                *kube.Tasks
 	Providers            *provider.Pool
 	Events               clientrecord.EventRecorder
 	NoCrossNamespaceRefs bool
@@ -52,14 +54,14 @@ type dispatcher struct {
 	gate       *web.Gate
 	inbox      chan *notify.Event
 	seen       *utilcache.LRUExpireCache
-	outboxes   outboxes
+	outbox     *outbox
 }
 
 // Register adds the dispatcher to a manager, and returns how to give it an event.
 func Register(mgr manager.Manager, opts Options) (send func(*notify.Event), err error) {
 	d := &dispatcher{
 		Options: opts, cache: mgr.GetClient(), api: mgr.GetAPIReader(), gate: web.NewGate(opts.Limits),
-		inbox: make(chan *notify.Event, maxWaiting), seen: utilcache.NewLRUExpireCache(maxSeen),
+		inbox: make(chan *notify.Event, maxWaiting), seen: utilcache.NewLRUExpireCache(maxSeen), outbox: newOutbox(opts.Tasks),
 	}
 	if opts.Address != "" {
 		if _, err := web.Serve(mgr, "events", opts.Address, d); err != nil {
@@ -133,7 +135,7 @@ func (d *dispatcher) dispatch(ctx context.Context, e *notify.Event) error {
 		case missing != nil:
 			d.warn(alert, missing)
 		default:
-			d.send(ctx, alert, e.For(alert))
+			d.send(alert, e.For(alert))
 		}
 	}
 	return nil
@@ -158,11 +160,11 @@ func (d *dispatcher) findLabels(ctx context.Context, alert *notificationv1.Alert
 	e.Labels = labels.Merge(object.Labels, nil)
 }
 
-func (d *dispatcher) send(ctx context.Context, alert *notificationv1.Alert, e *notify.Event) {
+func (d *dispatcher) send(alert *notificationv1.Alert, e *notify.Event) {
 	key := notify.ProviderOf(alert)
-	d.outboxes.put(ctx, key, letter{
+	d.outbox.add(key, message{
 		post: func(ctx context.Context) error {
-			// It is read for each try, so that mending it helps the letters that wait.
+			// It is read for each try, so that mending it helps the messages that wait.
 			var to notificationv1.Provider
 			if err := d.cache.Get(ctx, key, &to); err != nil || !chat.Supports(to.Spec.Type) || to.Spec.Suspend {
 				return client.IgnoreNotFound(err)
@@ -173,7 +175,7 @@ func (d *dispatcher) send(ctx context.Context, alert *notificationv1.Alert, e *n
 			}
 			return endpoint.Post(ctx, e)
 		},
-		complain: func(err error) { d.warn(alert, err) },
+		warn: func(err error) { d.warn(alert, err) },
 	})
 }
 

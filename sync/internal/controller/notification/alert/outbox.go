@@ -9,85 +9,91 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify/chat"
 )
 
 const (
-	firstRetry = 500 * time.Millisecond
-	maxRetry   = 30 * time.Second
 	// maxAge is when a message is no longer worth sending.
-	maxAge     = 15 * time.Minute
-	maxLetters = 1000
+	maxAge    = 15 * time.Minute
+	maxQueued = 1000
 )
 
-var errFull = fmt.Errorf("a message is dropped, because %d are waiting", maxLetters)
+var errFull = fmt.Errorf("a message is dropped, because %d are waiting", maxQueued)
 
-// A letter is one message on its way.
-type letter struct {
+// A message is one event on its way to one destination.
+type message struct {
 	post     func(context.Context) error
-	complain func(error)
-	written  time.Time
+	warn     func(error)
+	queuedAt time.Time
 }
 
-// outboxes keep the letters for each destination in order, and one that is down from
-// delaying another. The zero value is ready for use.
-type outboxes struct {
+// An outbox has a queue for each destination, so that its messages stay in order and
+// one that is down delays no other.
+type outbox struct {
+	tasks *kube.Tasks
+
 	mu sync.Mutex
-	// waiting has a key for as long as a goroutine serves it.
-	waiting map[types.NamespacedName][]letter
+	// queues has a key for as long as a task drains it.
+	queues map[types.NamespacedName][]message
 }
 
-func (o *outboxes) put(ctx context.Context, to types.NamespacedName, l letter) {
+func newOutbox(tasks *kube.Tasks) *outbox {
+	return &outbox{tasks: tasks, queues: map[types.NamespacedName][]message{}}
+}
+
+// add queues a message, and does not block.
+func (o *outbox) add(to types.NamespacedName, m message) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.waiting == nil {
-		o.waiting = map[types.NamespacedName][]letter{}
-	}
-	queue, served := o.waiting[to]
-	if len(queue) >= maxLetters {
-		l.complain(errFull)
+	queue, draining := o.queues[to]
+	if len(queue) >= maxQueued {
+		m.warn(errFull)
 		return
 	}
-	l.written = time.Now()
-	if o.waiting[to] = append(queue, l); !served {
-		go func() {
-			for l, ok := o.take(to); ok && ctx.Err() == nil; l, ok = o.take(to) {
-				l.deliver(ctx)
+	m.queuedAt = time.Now()
+	if o.queues[to] = append(queue, m); !draining {
+		o.tasks.Go(context.Background(), func(ctx context.Context) {
+			for m, ok := o.next(to); ok && ctx.Err() == nil; m, ok = o.next(to) {
+				m.deliver(ctx)
 			}
-		}()
+		})
 	}
 }
 
-func (o *outboxes) take(to types.NamespacedName) (letter, bool) {
+func (o *outbox) next(to types.NamespacedName) (message, bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	queue := o.waiting[to]
+	queue := o.queues[to]
 	if len(queue) == 0 {
-		delete(o.waiting, to)
-		return letter{}, false
+		delete(o.queues, to)
+		return message{}, false
 	}
-	o.waiting[to] = queue[1:]
+	o.queues[to] = queue[1:]
 	return queue[0], true
 }
 
-func (l letter) deliver(ctx context.Context) {
-	for pause := firstRetry; ; pause = min(2*pause, maxRetry) {
-		err := l.post(ctx)
+// deliver tries until the message is accepted, refused or too old.
+func (m message) deliver(ctx context.Context) {
+	for retry := (kube.Backoff{}); ; {
+		err := m.post(ctx)
 		switch {
 		case err == nil, ctx.Err() != nil:
 			return
-		case errors.Is(err, chat.ErrRefused), time.Since(l.written) > maxAge:
-			l.complain(fmt.Errorf("%w; the message is dropped", err))
+		case errors.Is(err, chat.ErrRefused), time.Since(m.queuedAt) > maxAge:
+			m.warn(fmt.Errorf("%w; the message is dropped", err))
 			return
-		case pause == firstRetry:
-			l.complain(fmt.Errorf("%w; retrying", err))
+		case retry.At.IsZero():
+			m.warn(fmt.Errorf("%w; retrying", err))
 		}
-		wait := pause
+		retry = retry.Next(time.Now(), kube.FirstRetry, kube.MaxRetry)
+		wait := retry.Pause
 		if busy, ok := errors.AsType[*chat.BusyError](err); ok {
 			wait = min(max(wait, busy.Wait), maxAge)
 		}
 		select {
 		case <-ctx.Done():
+			return
 		case <-time.After(wait):
 		}
 	}

@@ -1,0 +1,20 @@
+package kube
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestBackoffDoublesBetweenItsBounds(t *testing.T) {
+	var b Backoff
+	now := time.Now()
+	for _, seconds := range []time.Duration{1, 2, 4, 5, 5} {
+		assert.True(t, b.Due(now))
+		b = b.Next(now, time.Second, 5*time.Second)
+		assert.Equal(t, seconds*time.Second, b.At.Sub(now))
+		assert.False(t, b.Due(b.At.Add(-time.Nanosecond)))
+		now = b.At
+	}
+}
