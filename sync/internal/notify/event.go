@@ -9,42 +9,29 @@ import (
 	"strings"
 
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	eventv1 "github.com/fluxcd/pkg/apis/event/v1beta1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// The severities.
-const (
-	Info  = "info"
-	Error = "error"
-)
+// Error is the severity of a failure.
+const Error = eventv1.EventSeverityError
 
 // An event whose metadata has Update at CommitStatusKey only says that an app is at a
 // revision.
 const (
-	CommitStatusKey = "commit_status"
-	Update          = "update"
+	CommitStatusKey = eventv1.MetaCommitStatusKey
+	Update          = eventv1.MetaCommitStatusUpdateValue
 )
 
 // AnnotationPrefix begins the annotations that an object gives to its events.
-const AnnotationPrefix = "event.toolkit.fluxcd.io/"
-
-// tokenKey tells apart events that are otherwise the same.
-const tokenKey = "token"
+const AnnotationPrefix = eventv1.Group + "/"
 
 // Event is what Flux's controllers post, and what a generic Provider receives.
 type Event struct {
-	InvolvedObject      corev1.ObjectReference `json:"involvedObject"`
-	Severity            string                 `json:"severity"`
-	Timestamp           metav1.Time            `json:"timestamp"`
-	Message             string                 `json:"message"`
-	Reason              string                 `json:"reason"`
-	Metadata            map[string]string      `json:"metadata,omitempty"`
-	ReportingController string                 `json:"reportingController"`
-	ReportingInstance   string                 `json:"reportingInstance,omitempty"`
+	eventv1.Event `json:",inline"`
 
 	// Labels are the object's, or nil if they are not known.
 	Labels labels.Set `json:"-"`
@@ -52,12 +39,11 @@ type Event struct {
 
 // About returns an event about an object, with no more than that gives it.
 func About(obj client.Object, gvk schema.GroupVersionKind) Event {
-	e := Event{
-		InvolvedObject: corev1.ObjectReference{
-			APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind,
-			Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID(), ResourceVersion: obj.GetResourceVersion(),
-		},
-		Severity: Info, Metadata: map[string]string{}, Labels: labels.Merge(obj.GetLabels(), nil),
+	e := Event{Labels: labels.Merge(obj.GetLabels(), nil)}
+	e.Severity, e.Metadata = eventv1.EventSeverityInfo, map[string]string{}
+	e.InvolvedObject = corev1.ObjectReference{
+		APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind,
+		Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID(), ResourceVersion: obj.GetResourceVersion(),
 	}
 	for key, value := range obj.GetAnnotations() {
 		if strings.HasPrefix(key, AnnotationPrefix) {
@@ -78,8 +64,10 @@ func (e *Event) IsUpdate() bool { return e.Metadata[e.prefix()+CommitStatusKey] 
 
 // Identity is the same for an event and its repeats.
 func (e *Event) Identity() [sha256.Size]byte {
-	o, p := e.InvolvedObject, e.prefix()
-	parts := []string{o.Kind, o.Namespace, o.Name, e.Message, e.Metadata[p+"revision"], e.Metadata[p+"originRevision"], e.Metadata[p+tokenKey]}
+	parts := []string{e.InvolvedObject.Kind, e.InvolvedObject.Namespace, e.InvolvedObject.Name, e.Message}
+	for _, key := range []string{eventv1.MetaRevisionKey, eventv1.MetaOriginRevisionKey, eventv1.MetaTokenKey} {
+		parts = append(parts, e.Metadata[e.prefix()+key])
+	}
 	return sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 }
 
@@ -87,20 +75,20 @@ func (e *Event) Identity() [sha256.Size]byte {
 // the last prevailing, and its keys lose their prefixes.
 func (e *Event) For(alert *notificationv1.Alert) *Event {
 	sent := *e
-	sent.Metadata = beneath(AnnotationPrefix, e.Metadata)
+	sent.Metadata = withoutPrefix(AnnotationPrefix, e.Metadata)
 	maps.Copy(sent.Metadata, alert.Spec.EventMetadata)
 	if alert.Spec.Summary != "" {
 		sent.Metadata["summary"] = alert.Spec.Summary
 	}
-	for key, value := range beneath(e.prefix(), e.Metadata) {
-		if key != tokenKey && key != "digest" && key != "checksum" {
+	for key, value := range withoutPrefix(e.prefix(), e.Metadata) {
+		if key != eventv1.MetaTokenKey && key != eventv1.MetaDigestKey && key != eventv1.MetaChecksumKey {
 			sent.Metadata[key] = value
 		}
 	}
 	return &sent
 }
 
-func beneath(prefix string, metadata map[string]string) map[string]string {
+func withoutPrefix(prefix string, metadata map[string]string) map[string]string {
 	found := map[string]string{}
 	for key, value := range metadata {
 		if name, ok := strings.CutPrefix(key, prefix); ok {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	eventv1 "github.com/fluxcd/pkg/apis/event/v1beta1"
 	"github.com/fluxcd/pkg/apis/meta"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,7 +48,7 @@ func (r Recorder) Notify(obj client.Object, annotations map[string]string, event
 	}
 	if reason != meta.ProgressingReason {
 		// An outcome is told only when it changes, so none may be dropped as a repeat.
-		e.Give(tokenKey, e.Timestamp.Format(time.RFC3339Nano))
+		e.Give(eventv1.MetaTokenKey, e.Timestamp.Format(time.RFC3339Nano))
 	}
 	r.Send(&e)
 }

@@ -100,7 +100,7 @@ func (p *Pool) share(forgeType string, s settings) (*http.Transport, *account, e
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.now()
-	transport, err := p.transports.get(fmt.Sprintf("%q", s.route), now, s.route.newTransport)
+	transport, err := p.transports.get(fmt.Sprintf("%q", s.transport), now, s.transport.newTransport)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -23,14 +23,14 @@ import (
 
 type data = map[string]string
 
-// secrets holds the three Secrets that a Provider can name.
-type secrets struct {
+// secretStore holds the three Secrets that a Provider can name.
+type secretStore struct {
 	client.Reader
 
 	credential, certificates, proxy data
 }
 
-func (s *secrets) Get(_ context.Context, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
+func (s *secretStore) Get(_ context.Context, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
 	secret := object.(*corev1.Secret)
 	secret.Data = map[string][]byte{}
 	for name, value := range map[string]data{"credential": s.credential, "certificates": s.certificates, "proxy": s.proxy}[key.Name] {
@@ -69,7 +69,7 @@ func TestOneLimitForEachHostAndCredential(t *testing.T) {
 	second, seenBySecond := recording(t, http.StatusTooManyRequests, "Authorization")
 	first.Start()
 	second.Start()
-	store := &secrets{}
+	store := &secretStore{}
 	pool := NewPool(store)
 	for _, credential := range []data{{"token": "a"}, {"token": "a\n", "password": "unused"}, {"token": "b"}} {
 		store.credential = credential
@@ -103,7 +103,7 @@ func TestSecretKeysAreThoseOfFlux(t *testing.T) {
 		{"azuredevops", "/a/b/_git/c", data{"token": "pw"}, "Basic OnB3"},
 	} {
 		c.secret["address"] = server.URL + c.path
-		require.NoError(t, post(t.Context(), NewPool(&secrets{credential: c.secret}), c.forge, ""))
+		require.NoError(t, post(t.Context(), NewPool(&secretStore{credential: c.secret}), c.forge, ""))
 		assert.Equal(t, c.want, <-seen, c.forge)
 	}
 }
@@ -111,7 +111,7 @@ func TestSecretKeysAreThoseOfFlux(t *testing.T) {
 func TestCertificateAuthorityIsTakenUpAtOnce(t *testing.T) {
 	server, _ := recording(t, http.StatusCreated, "")
 	server.StartTLS()
-	store := &secrets{credential: data{"token": "t"}}
+	store := &secretStore{credential: data{"token": "t"}}
 	pool := NewPool(store)
 	assert.ErrorContains(t, post(t.Context(), pool, "gitlab", server.URL+"/a/b"), "certificate is not trusted")
 	store.certificates = data{"ca.crt": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))}
@@ -123,7 +123,7 @@ func TestProxyIsUsed(t *testing.T) {
 	proxy, seen := recording(t, http.StatusCreated, "Proxy-Authorization")
 	target.Start()
 	proxy.Start()
-	store := &secrets{credential: data{"token": "t"}, proxy: data{"address": proxy.URL, "username": "me", "password": "pw"}}
+	store := &secretStore{credential: data{"token": "t"}, proxy: data{"address": proxy.URL, "username": "me", "password": "pw"}}
 	require.NoError(t, post(t.Context(), NewPool(store), "gitea", target.URL+"/a/b"))
 	require.Empty(t, direct)
 	assert.Equal(t, "Basic bWU6cHc=", <-seen)
@@ -133,7 +133,7 @@ func TestBadSettingsAreNamedButNotShown(t *testing.T) {
 	server, seen := recording(t, http.StatusCreated, "")
 	server.Start()
 	const bad = "s3cret"
-	for want, store := range map[string]*secrets{
+	for want, store := range map[string]*secretStore{
 		"ca.crt":                  {certificates: data{"ca.crt": bad}},
 		"tls.crt":                 {certificates: data{"tls.crt": bad, "tls.key": bad}},
 		"proxy's address":         {proxy: data{"address": bad}},
@@ -148,6 +148,6 @@ func TestBadSettingsAreNamedButNotShown(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), bad)
 	}
-	assert.ErrorContains(t, post(t.Context(), NewPool(&secrets{}), "pagerduty", server.URL), "spec.type pagerduty")
+	assert.ErrorContains(t, post(t.Context(), NewPool(&secretStore{}), "pagerduty", server.URL), "spec.type pagerduty")
 	assert.Empty(t, seen)
 }

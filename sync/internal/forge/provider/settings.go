@@ -1,25 +1,27 @@
 package provider
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/fluxcd/pkg/runtime/secrets"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 
 // settings are what a Provider and its Secrets say, under Flux's keys.
 type settings struct {
 	address    string
 	credential forge.Credential
-	route      route
+	transport  transportConfig
 	headers    string
 }
 
@@ -31,30 +33,29 @@ func readSettings(ctx context.Context, api client.Reader, provider *notification
 	if err := errors.Join(secretErr, certificatesErr, proxyErr); err != nil {
 		return settings{}, err
 	}
+	value := func(key string) string { return string(secret[key]) }
 	s := settings{
-		address:    cmp.Or(secret["address"], spec.Address),
-		credential: forge.Credential{Token: secret["token"], App: appIn(secret)},
-		headers:    secret["headers"],
-		route: route{
-			ca: cmp.Or(certificates["ca.crt"], certificates["caFile"]), certificate: certificates["tls.crt"], key: certificates["tls.key"],
-			proxy: cmp.Or(proxy["address"], secret["proxy"], spec.Proxy), proxyUser: proxy["username"], proxyPassword: proxy["password"],
-		},
+		address:    cmp.Or(value(secrets.KeyAddress), spec.Address),
+		credential: forge.Credential{Token: value(secrets.KeyToken), App: appFromSecret(secret)},
+		headers:    value("headers"),
+		transport:  transportConfig{web.TLSFromSecret(certificates), web.ProxyFromSecret(proxy)},
 	}
+	s.transport.proxy.Address = cmp.Or(s.transport.proxy.Address, value("proxy"), spec.Proxy)
 	// A token prevails, and keys that go unused must not make it a second account.
 	if s.credential.Token == "" {
-		s.credential.Username, s.credential.Password = cmp.Or(secret["username"], spec.Username), secret["password"]
+		s.credential.Username, s.credential.Password = cmp.Or(value(secrets.KeyUsername), spec.Username), value(secrets.KeyPassword)
 	}
 	return s, nil
 }
 
-func appIn(secret map[string]string) forge.App {
+func appFromSecret(data map[string][]byte) forge.App {
 	return forge.App{
-		ID: secret["githubAppID"], InstallationID: secret["githubAppInstallationID"],
-		PrivateKey: secret["githubAppPrivateKey"], BaseURL: secret["githubAppBaseURL"],
+		ID: string(data[secrets.KeyGitHubAppID]), InstallationID: string(data[secrets.KeyGitHubAppInstallationID]),
+		PrivateKey: string(data[secrets.KeyGitHubAppPrivateKey]), BaseURL: string(data[secrets.KeyGitHubAppBaseURL]),
 	}
 }
 
-func readSecret(ctx context.Context, api client.Reader, namespace string, ref *meta.LocalObjectReference) (map[string]string, error) {
+func readSecret(ctx context.Context, api client.Reader, namespace string, ref *meta.LocalObjectReference) (map[string][]byte, error) {
 	var stored corev1.Secret
 	if ref != nil {
 		if err := api.Get(ctx, types.NamespacedName{Namespace: namespace, Name: ref.Name}, &stored); err != nil {
@@ -65,10 +66,10 @@ func readSecret(ctx context.Context, api client.Reader, namespace string, ref *m
 }
 
 // trimmed returns a Secret's values without the newline that editors add.
-func trimmed(data map[string][]byte) map[string]string {
-	values := map[string]string{}
+func trimmed(data map[string][]byte) map[string][]byte {
+	values := map[string][]byte{}
 	for key, value := range data {
-		values[key] = strings.TrimSpace(string(value))
+		values[key] = bytes.TrimSpace(value)
 	}
 	return values
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	eventv1 "github.com/fluxcd/pkg/apis/event/v1beta1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -20,11 +21,11 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify/chat"
 )
 
-var event = &notify.Event{
+var event = &notify.Event{Event: eventv1.Event{
 	InvolvedObject: corev1.ObjectReference{Kind: "HelmRelease", Namespace: "shop", Name: "web"},
 	Severity:       notify.Error, Reason: "UpgradeFailed", Message: "<!channel> [a](b)", ReportingController: "helm-controller",
 	Timestamp: metav1.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Metadata: map[string]string{"summary": "prod"},
-}
+}}
 
 func post(t *testing.T, to chat.Endpoint, answer http.HandlerFunc) (request *http.Request, body string, err error) {
 	t.Helper()

@@ -2,7 +2,6 @@
 package gitrepo
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/fluxcd/pkg/runtime/secrets"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,6 +19,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 
 const defaultTimeout = time.Minute
@@ -82,25 +83,23 @@ func (a Access) Remote(ctx context.Context, source *sourcev1.GitRepository) (*re
 		return nil, err
 	}
 	value := func(key string) string { return string(secret[key]) }
+	tls := web.TLSFromSecret(secret)
 	c := remote.Credentials{
-		Username:    value("username"),
-		Password:    value("password"),
-		BearerToken: value("bearerToken"),
-		CA:          cmp.Or(value("ca.crt"), value("caFile")),
-		ClientCert:  value("tls.crt"),
-		ClientKey:   value("tls.key"),
-		Identity:    value("identity"),
-		KnownHosts:  value("known_hosts"),
-		Proxy:       remote.Proxy{Address: strings.TrimSpace(string(proxy["address"])), Username: string(proxy["username"]), Password: string(proxy["password"])},
+		Username: value(secrets.KeyUsername), Password: value(secrets.KeyPassword), BearerToken: value(secrets.KeyBearerToken),
+		CA: tls.CA, ClientCert: tls.Certificate, ClientKey: tls.Key,
+		Identity: value(secrets.KeySSHPrivateKey), KnownHosts: value(secrets.KeySSHKnownHosts),
+		Proxy: web.ProxyFromSecret(proxy),
 	}
 	switch asApp := source.GetProvider() == sourcev1.GitProviderGitHub; {
 	case source.Spec.ProxySecretRef != nil && c.Proxy.Address == "":
 		return nil, fmt.Errorf("%w: the proxy's Secret lacks the key address", remote.ErrInvalidCredentials)
-	case asApp != (value("githubAppID") != ""):
+	case asApp != (value(secrets.KeyGitHubAppID) != ""):
 		return nil, fmt.Errorf("%w: spec.provider github and a Secret with githubAppID need each other", ErrProvider)
 	case asApp:
 		c.Username, c.BearerToken = "x-access-token", ""
-		c.Issuer = value("githubAppID") + " " + value("githubAppInstallationID") + " " + value("githubAppBaseURL") + " " + value("githubAppPrivateKey")
+		c.Issuer = strings.Join([]string{
+			value(secrets.KeyGitHubAppID), value(secrets.KeyGitHubAppInstallationID), value(secrets.KeyGitHubAppBaseURL), value(secrets.KeyGitHubAppPrivateKey),
+		}, " ")
 		if c.Password, err = a.Providers.AppToken(ctx, url.String(), secret, proxy); err != nil {
 			return nil, fmt.Errorf("%w: %w", remote.ErrInvalidCredentials, err)
 		}

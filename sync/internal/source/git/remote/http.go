@@ -3,9 +3,7 @@ package remote
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -13,6 +11,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 
 func init() {
@@ -27,12 +27,12 @@ func httpDialer(address url.URL, c Credentials) (dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	tlsConfig, err := tlsConfig(c)
+	tlsConfig, err := web.TLS{CA: c.CA, Certificate: c.ClientCert, Key: c.ClientKey}.Config()
 	if err != nil {
 		return nil, err
 	}
 	proxy := http.ProxyFromEnvironment
-	if address, err := c.Proxy.url(); err != nil {
+	if address, err := c.Proxy.URL(); err != nil {
 		return nil, err
 	} else if address != nil {
 		proxy = http.ProxyURL(address)
@@ -71,26 +71,4 @@ func httpAuth(c Credentials) (auth transport.AuthMethod, err error) {
 		err = errors.New("'password' requires 'username'")
 	}
 	return auth, err
-}
-
-func tlsConfig(c Credentials) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if c.CA != "" {
-		roots, err := x509.SystemCertPool()
-		if err != nil {
-			roots = x509.NewCertPool()
-		}
-		if !roots.AppendCertsFromPEM([]byte(c.CA)) {
-			return nil, errors.New("'ca.crt' holds no PEM certificate")
-		}
-		config.RootCAs = roots
-	}
-	if c.ClientCert != "" || c.ClientKey != "" {
-		pair, err := tls.X509KeyPair([]byte(c.ClientCert), []byte(c.ClientKey))
-		if err != nil {
-			return nil, fmt.Errorf("'tls.crt' and 'tls.key': %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }

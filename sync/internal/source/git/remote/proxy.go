@@ -4,40 +4,21 @@ import (
 	"context"
 	"errors"
 	"net"
-	"net/url"
 
 	"golang.org/x/net/proxy"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 
-// Proxy is a server that all connections go through. The zero value is none.
-type Proxy struct {
-	Address, Username, Password string
-}
-
-// url is nil for no proxy. Its error never quotes the address, which may hold a password.
-func (p Proxy) url() (*url.URL, error) {
-	if p.Address == "" {
-		return nil, nil
-	}
-	address, err := url.Parse(p.Address)
-	if err != nil || address.Host == "" {
-		return nil, errors.New("the proxy's 'address' is no URL")
-	}
-	if p.Username != "" {
-		address.User = url.UserPassword(p.Username, p.Password)
-	}
-	return address, nil
-}
-
-// socks returns the way to an SSH server.
-func (p Proxy) socks() (func(ctx context.Context, server string) (net.Conn, error), error) {
-	address, err := p.url()
+// socksDialer returns how to connect to an SSH server.
+func socksDialer(p web.Proxy) (func(ctx context.Context, server string) (net.Conn, error), error) {
+	address, err := p.URL()
 	switch {
 	case err != nil:
 		return nil, err
 	case address == nil:
 		return dialUntil, nil
-	case address.Scheme != "socks5" && address.Scheme != "socks5h":
+	case address.Scheme != "socks5":
 		return nil, errors.New("SSH needs a proxy whose 'address' starts with socks5://")
 	}
 	return func(ctx context.Context, server string) (net.Conn, error) {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 
 var (
@@ -34,7 +36,7 @@ type Credentials struct {
 	Identity   string
 	KnownHosts string
 
-	Proxy Proxy
+	Proxy web.Proxy
 	// Issuer stands for a Password that is a short-lived token, so that the next
 	// token finds the same mirror.
 	Issuer string

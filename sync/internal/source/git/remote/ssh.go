@@ -33,7 +33,7 @@ func sshDialer(address url.URL, c Credentials) (dialer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("'known_hosts': %w", err)
 	}
-	dial, err := c.Proxy.socks()
+	dial, err := socksDialer(c.Proxy)
 	if err != nil {
 		return nil, err
 	}
