@@ -185,11 +185,11 @@ func (w *wiring) apps() error {
 	cache, clusterName := w.mgr.GetClient(), kube.NewClusterName(w.ClusterName, w.mgr.GetAPIReader())
 	return errors.Join(err,
 		report.Register(w.mgr, report.Options{
-			Tenancy: w.tenancy, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName,
+			Tenancy: w.tenancy, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
 			Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL,
 		}),
 		preview.Register(w.mgr, preview.Options{
-			Tenancy: w.tenancy, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName,
+			Tenancy: w.tenancy, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
 			Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
 			Cluster: w.cluster, Guard: guard, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
 		}),

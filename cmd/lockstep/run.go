@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -88,13 +89,19 @@ func (f *runFlags) serveBesideFlux(ctx context.Context, config *rest.Config) err
 			log.Log.Info("Flux's controllers keep their kinds",
 				flux.Source, neighbours.Source, flux.Kustomize, neighbours.Kustomize, flux.Notification, neighbours.EventsURL != "")
 		}
-		term, end := context.WithCancel(ctx)
-		go func() {
-			lookout.AwaitChange(term, neighbours)
-			end()
-		}()
-		err = f.serve(term, config, neighbours)
-		if end(); err != nil {
+		// Whichever of the two returns first ends the other.
+		running, stop := context.WithCancel(ctx)
+		var both errgroup.Group
+		both.Go(func() error {
+			defer stop()
+			lookout.AwaitChange(running, neighbours)
+			return nil
+		})
+		both.Go(func() error {
+			defer stop()
+			return f.serve(running, config, neighbours)
+		})
+		if err := both.Wait(); err != nil {
 			return err
 		}
 	}

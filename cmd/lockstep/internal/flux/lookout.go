@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
@@ -132,20 +133,31 @@ func (l Lookout) AwaitChange(ctx context.Context, known sync.Neighbours) {
 		if err == nil && s.Neighbours != known {
 			return
 		}
-		news, arrived := context.WithCancel(ctx)
-		if err != nil || s.draining {
-			time.AfterFunc(drainPoll, arrived)
-		}
-		for namespace, version := range s.versions {
-			go l.watch(news, namespace, version, arrived)
-		}
-		<-news.Done()
-		arrived()
+		l.awaitEvent(ctx, s.versions, err != nil || s.draining)
 	}
 }
 
-// watch calls arrived at the first change, or when it cannot tell.
-func (l Lookout) watch(ctx context.Context, namespace, version string, arrived func()) {
+// awaitEvent returns when a Deployment may have changed since the lists of these versions.
+// With poll it returns after drainPoll at the latest.
+func (l Lookout) awaitEvent(ctx context.Context, versions map[string]string, poll bool) {
+	ctx, stop := context.WithCancel(ctx)
+	var watches wait.Group
+	defer watches.Wait()
+	defer stop()
+	if poll {
+		defer time.AfterFunc(drainPoll, stop).Stop()
+	}
+	for namespace, version := range versions {
+		watches.Start(func() {
+			defer stop()
+			l.watch(ctx, namespace, version)
+		})
+	}
+	<-ctx.Done()
+}
+
+// watch returns at the first change, or after watchRetry if the watch fails.
+func (l Lookout) watch(ctx context.Context, namespace, version string) {
 	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &toolscache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			return l.Client.Watch(ctx, &appsv1.DeploymentList{}, client.InNamespace(namespace), partOfFlux, &client.ListOptions{Raw: &options})
@@ -154,9 +166,11 @@ func (l Lookout) watch(ctx context.Context, namespace, version string, arrived f
 	if err == nil {
 		defer watcher.Stop()
 		if event := <-watcher.ResultChan(); event.Type != watch.Error {
-			arrived()
 			return
 		}
 	}
-	time.AfterFunc(watchRetry, arrived)
+	select {
+	case <-ctx.Done():
+	case <-time.After(watchRetry):
+	}
 }

@@ -59,6 +59,7 @@ type Options struct {
 	RenderLimits kustomize.Limits
 	// RemoteBases is nil if they are turned off.
 	RemoteBases *remotebase.Cache
+	Tasks       *kube.Tasks
 	Concurrency int
 	// PageURL is where people reach the page, or empty.
 	PageURL string
@@ -83,14 +84,16 @@ func Register(mgr manager.Manager, opts Options) error {
 			r.wakeLater(ctx, q, e.ObjectNew.GetNamespace())
 		},
 	}
+	workers := &kube.Workers{Reconciler: r.keeper.Timed("Preview", r), Tasks: opts.Tasks}
 	return builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.Preview{}, builder.WithPredicates(opts.Shard.News())).
 		Watches(&kustomizev1.Kustomization{}, handler.EnqueueRequestsFromMapFunc(previewOf)).
 		Watches(&notificationv1.Provider{}, neighbours).
 		Watches(&sourcev1.GitRepository{}, called, builder.WithPredicates(predicates.ReconcileRequestedPredicate{})).
 		WatchesRawSource(source.Func(r.subscribe)).
+		WatchesRawSource(workers).
 		WithOptions(controller.Options{MaxConcurrentReconciles: opts.Concurrency}).
-		Complete(r.keeper.Timed("Preview", r))
+		Complete(workers)
 }
 
 // subscribe lets a new commit, and an environment's progress, wake Previews.

@@ -47,6 +47,7 @@ type Options struct {
 	Snapshots   *snapshot.Registry
 	Board       *rollout.Board
 	Shard       kube.Shard
+	Tasks       *kube.Tasks
 	Concurrency int
 	// PageURL is where people reach the page, or empty.
 	PageURL string
@@ -63,6 +64,7 @@ func Register(mgr manager.Manager, opts Options) error {
 		UpdateFunc: func(ctx context.Context, _ event.UpdateEvent, q queue) { r.wakeAll(ctx, q) },
 		DeleteFunc: func(ctx context.Context, _ event.DeleteEvent, q queue) { r.wakeAll(ctx, q) },
 	}
+	workers := &kube.Workers{Reconciler: r.keeper.Timed("Report", r), Tasks: opts.Tasks}
 	return builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.Report{}, builder.WithPredicates(opts.Shard.News())).
 		Watches(&kustomizev1.Kustomization{}, all).
@@ -73,8 +75,9 @@ func Register(mgr manager.Manager, opts Options) error {
 			r.Board.Subscribe(func(types.NamespacedName) { r.wakeAll(ctx, q) })
 			return nil
 		})).
+		WatchesRawSource(workers).
 		WithOptions(controller.Options{MaxConcurrentReconciles: opts.Concurrency}).
-		Complete(r.keeper.Timed("Report", r))
+		Complete(workers)
 }
 
 func (r *reconciler) wakeAll(ctx context.Context, q queue) {

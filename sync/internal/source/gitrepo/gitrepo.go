@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
@@ -100,6 +101,7 @@ func (a Access) Remote(ctx context.Context, source *sourcev1.GitRepository) (*re
 		c.Issuer = strings.Join([]string{
 			value(secrets.KeyGitHubAppID), value(secrets.KeyGitHubAppInstallationID), value(secrets.KeyGitHubAppBaseURL), value(secrets.KeyGitHubAppPrivateKey),
 		}, " ")
+		defer kube.ReleaseWorkerIfSlow(ctx)() // As a rule the token is cached.
 		if c.Password, err = a.Providers.AppToken(ctx, url.String(), secret, proxy); err != nil {
 			return nil, fmt.Errorf("%w: %w", remote.ErrInvalidCredentials, err)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
@@ -109,6 +110,7 @@ func (c *Cache) get(ctx context.Context, at address, since time.Time) base {
 	c.mu.Unlock()
 
 	if b.fetched.IsZero() || b.fetched.Before(since) && !plumbing.IsHash(at.ref) {
+		kube.ReleaseWorker(ctx)
 		ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 		defer cancel()
 		if at.git {

@@ -13,6 +13,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	"github.com/go-git/go-git/v5/plumbing/transport"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
 var errSHA256 = errors.New("the repository uses SHA-256 object names, and only SHA-1 is supported")
@@ -48,8 +50,10 @@ type Session struct {
 	hangUp context.CancelFunc
 }
 
-// Connect lists the remote's refs. The session ends with ctx or with Close.
+// Connect lists the remote's refs. The session ends with ctx or with Close. All of Git's
+// use of the network begins here, so this is where a reconciliation gives up its worker.
 func (r *Remote) Connect(ctx context.Context) (*Session, error) {
+	kube.ReleaseWorker(ctx)
 	ctx, hangUp := context.WithCancel(ctx)
 	talk, refs, err := r.list(ctx)
 	if err != nil {
