@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 	"github.com/lockstep-gitops/lockstep/test/internal/sample"
@@ -109,6 +110,7 @@ func TestEachFieldOfAKustomizationGivesWhatFluxGives(t *testing.T) {
 		code, _ := s.Fetch(http.MethodPost, "http://"+s.webhooks+path, "{}", "X-Gitlab-Token", repo.Token, "X-Gitlab-Event", "Push Hook")
 		require.Equal(t, http.StatusOK, code, s.name)
 	}
+	p.approveHeldPrune(repo, second)
 	failing["exprs"] = "HealthCheckFailed"
 	p.converge(failing)
 	p.compareStatuses(repo, second)
@@ -128,6 +130,29 @@ func TestEachFieldOfAKustomizationGivesWhatFluxGives(t *testing.T) {
 	p.converge(nil)
 }
 
+// approveHeldPrune checks a deliberate difference, and then ends it. The commit drops the
+// ConfigMap "old" from the app "plain", and also changes the app "broken", which cannot be
+// rendered. Flux prunes. Lockstep holds the prune, since the object may have moved there.
+func (p pair) approveHeldPrune(repo *rig.Repo, commit string) {
+	theirs, ours, t := p[0], p[1], p[0].t
+	t.Helper()
+	old := []string{"get", "configmap", "old", "--ignore-not-found", "--output=name"}
+	for _, s := range p {
+		s.kubectl("wait", "kustomization/plain", "--for=jsonpath={.status.lastAppliedRevision}="+rig.Revision(commit), "--timeout=1m")
+	}
+	repo.AwaitStatus(commit, "kustomization/plain"+theirs.statusSuffix(), gitea.Success)
+	assert.Empty(t, theirs.kubectl(old...), "Flux prunes")
+
+	ours.kubectl("wait", "kustomization/plain", "--for=condition="+v1alpha1.PruneHeldCondition, "--timeout=1m")
+	held := ours.condition("plain", v1alpha1.PruneHeldCondition)
+	assert.Equal(t, "SiblingBroken", held.Reason)
+	assert.Regexp(t, `(?s)Held 1 deletion, .*broken.*ConfigMap/flux-system/old`, held.Message)
+	repo.AwaitStatus(commit, "kustomization/plain"+ours.statusSuffix(), gitea.Failure)
+	assert.NotEmpty(t, ours.kubectl(old...), "Lockstep holds the prune")
+
+	ours.lockstep("approve", "--namespace="+home, "plain")
+}
+
 const notifications = `
 {apiVersion: notification.toolkit.fluxcd.io/v1beta3, kind: Provider, metadata: {name: forge}, spec: {type: gitea, address: %q, secretRef: {name: token}}}
 ---
@@ -142,13 +167,16 @@ const notifications = `
   spec: {type: gitlab, events: [push hook], secretRef: {name: token}, resources: [{kind: GitRepository, name: repo}]}}
 `
 
+// statusSuffix ends the context of each commit status that this side posts.
+func (s *side) statusSuffix() string {
+	s.t.Helper()
+	return "/" + s.kubectl("get", "provider", "forge", "--output=jsonpath={.metadata.uid}")[:8]
+}
+
 // compareStatuses leaves out the cause, which Flux does not give.
 func (p pair) compareStatuses(repo *rig.Repo, commit string) {
 	p[0].t.Helper()
-	var suffixes [2]string
-	for i, s := range p {
-		suffixes[i] = "/" + s.kubectl("get", "provider", "forge", "--output=jsonpath={.metadata.uid}")[:8]
-	}
+	suffixes := [2]string{p[0].statusSuffix(), p[1].statusSuffix()}
 	p[0].Eventually(func(c *assert.CollectT) {
 		posted := [2]map[string]string{{}, {}}
 		for context, status := range repo.Statuses(commit) {

@@ -15,8 +15,11 @@ import (
 	"testing"
 	"time"
 
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/require"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -81,6 +84,16 @@ func (s *side) kubectl(args ...string) string {
 func (s *side) apply(manifests string) {
 	s.t.Helper()
 	s.kubectl("apply", "--server-side", "--force-conflicts", "--field-manager=flux", "--filename="+s.file("---\n"+manifests))
+}
+
+// condition returns one that a Kustomization must have.
+func (s *side) condition(app, conditionType string) metav1.Condition {
+	s.t.Helper()
+	var ks kustomizev1.Kustomization
+	require.NoError(s.t, s.client.Get(s.t.Context(), client.ObjectKey{Namespace: home, Name: app}, &ks))
+	found := apimeta.FindStatusCondition(ks.Status.Conditions, conditionType)
+	require.NotNil(s.t, found, "%s lacks %s: %v", app, conditionType, ks.Status.Conditions)
+	return *found
 }
 
 func definitions(t *testing.T) string {
