@@ -21,8 +21,8 @@ import (
 // serviceNameVariables tell Cluster Bootstrap which pods to look for.
 var serviceNameVariables = []string{"AKKA_CLUSTER_BOOTSTRAP_SERVICE_NAME", "PEKKO_CLUSTER_BOOTSTRAP_SERVICE_NAME"}
 
-// stoppedAnnotation tells the spec's zero from an autoscaler's. An autoscaler
-// rests while its target is stopped, so it is for the spec to start it again.
+// stoppedAnnotation marks a Deployment that the spec, and not an autoscaler, scaled to zero.
+// An autoscaler ignores a target without replicas, so only the spec can scale it up again.
 const stoppedAnnotation = "lockstep.gitops/stopped"
 
 // applyDeployment returns the Deployment as stored. Current is nil if there is none yet.
@@ -45,13 +45,13 @@ func (p *pass) applyDeployment(ctx context.Context, current *appsv1.Deployment) 
 	}
 	err := p.children.Apply(ctx, p.cluster, deployment)
 	if apierrors.IsConflict(err) {
-		return nil, lifecycle.ErrNoNews
+		return nil, lifecycle.ErrNotKnownYet
 	}
 	return deployment, err
 }
 
-// deploymentIsAutoscaled looks for an autoscaler that goes past the AkkaCluster,
-// as it had to while the kind had no scale subresource.
+// deploymentIsAutoscaled looks for an autoscaler that targets the Deployment and not the
+// AkkaCluster, as it had to while the kind had no scale subresource.
 func (p *pass) deploymentIsAutoscaled(ctx context.Context) (bool, error) {
 	var autoscalers autoscalingv2.HorizontalPodAutoscalerList
 	if err := p.live.List(ctx, &autoscalers, client.InNamespace(p.cluster.Namespace)); err != nil {

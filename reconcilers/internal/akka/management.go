@@ -21,8 +21,8 @@ const (
 	akkaPort  = 8558
 	pekkoPort = 7626
 
-	askTimeout = 3 * time.Second
-	maxAnswer  = 1 << 20
+	queryTimeout    = 3 * time.Second
+	maxResponseSize = 1 << 20
 )
 
 // These leave out the cause, whose text varies from one poll to the next.
@@ -39,19 +39,20 @@ var management = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// An answer is what a node says of itself and the cluster. It has no members until it has joined.
-type answer struct {
+// A memberView is what a node's management API says of the node and its cluster. It has no
+// members until the node has joined.
+type memberView struct {
 	v1alpha1.Membership
 
 	Self v1alpha1.Address `json:"selfNode"`
 	port int32
 }
 
-func ask(ctx context.Context, pod *corev1.Pod) (said answer, err error) {
+func queryNode(ctx context.Context, pod *corev1.Pod) (said memberView, err error) {
 	if pod.Status.Phase != corev1.PodRunning || pod.Status.PodIP == "" || pod.DeletionTimestamp != nil {
-		return answer{}, errNotRunning
+		return memberView{}, errNotRunning
 	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	for _, port := range managementPorts(pod) {
 		if said, err = readMembers(ctx, pod.Status.PodIP, port); !errors.Is(err, errNoAnswer) {
@@ -72,29 +73,29 @@ func managementPorts(pod *corev1.Pod) []int32 {
 	return []int32{akkaPort, pekkoPort}
 }
 
-func readMembers(ctx context.Context, ip string, port int32) (answer, error) {
+func readMembers(ctx context.Context, ip string, port int32) (memberView, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+net.JoinHostPort(ip, fmt.Sprint(port))+"/cluster/members", nil)
 	if err != nil {
-		return answer{}, err
+		return memberView{}, err
 	}
 	response, err := management.Do(request)
 	if err != nil {
-		return answer{}, errNoAnswer
+		return memberView{}, errNoAnswer
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return answer{}, fmt.Errorf("answers /cluster/members with status %d", response.StatusCode)
+		return memberView{}, fmt.Errorf("answers /cluster/members with status %d", response.StatusCode)
 	}
-	said := answer{port: port}
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(&said); err != nil || said.Self == "" {
-		return answer{}, errMalformed
+	said := memberView{port: port}
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxResponseSize)).Decode(&said); err != nil || said.Self == "" {
+		return memberView{}, errMalformed
 	}
 	said.sort()
 	return said, nil
 }
 
 // sort makes equal answers look equal: a node lists its sets in any order.
-func (a *answer) sort() {
+func (a *memberView) sort() {
 	slices.SortFunc(a.Members, func(x, y v1alpha1.Member) int { return cmp.Compare(x.Node, y.Node) })
 	slices.SortFunc(a.Unreachable, func(x, y v1alpha1.Unreachable) int { return cmp.Compare(x.Node, y.Node) })
 	for _, member := range a.Members {
@@ -105,10 +106,10 @@ func (a *answer) sort() {
 	}
 }
 
-func (a answer) lists(address v1alpha1.Address) bool {
+func (a memberView) lists(address v1alpha1.Address) bool {
 	return slices.ContainsFunc(a.Members, func(m v1alpha1.Member) bool { return m.Node == address })
 }
 
-func (a answer) misses(address v1alpha1.Address) bool {
+func (a memberView) findsUnreachable(address v1alpha1.Address) bool {
 	return slices.ContainsFunc(a.Unreachable, func(u v1alpha1.Unreachable) bool { return u.Node == address })
 }

@@ -20,8 +20,9 @@ const (
 	oldestOfRoleCost = "9950"
 )
 
-// markOldest has the hosts of singletons replaced last, so that those move only once.
-func (p *pass) markOldest(ctx context.Context, nodes survey) error {
+// markOldest sets the pod deletion cost so that the oldest members, which host the
+// singletons, are replaced last. A singleton then moves only once in a rollout.
+func (p *pass) markOldest(ctx context.Context, nodes nodeList) error {
 	cluster := p.cluster.Status.Cluster
 	if cluster.Oldest == "" {
 		return nil // The last marks are better than none.
@@ -30,7 +31,7 @@ func (p *pass) markOldest(ctx context.Context, nodes survey) error {
 	var errs []error
 	for _, n := range nodes {
 		switch cost := n.pod.Annotations[corev1.PodDeletionCost]; {
-		case n.leaving():
+		case n.isTerminating():
 		case n.is(cluster.Oldest):
 			errs = append(errs, p.setCost(ctx, &n.pod, oldestCost))
 		case slices.ContainsFunc(oldestOfRoles, n.is):

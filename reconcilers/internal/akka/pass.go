@@ -27,13 +27,13 @@ func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	if err != nil {
 		return lifecycle.Verdict{}, err
 	}
-	nodes := takeSurvey(ctx, pods)
-	p.record(nodes.spokesman())
+	nodes := queryNodes(ctx, pods)
+	p.record(nodes.representative())
 	split := trackSplit(p.cluster, nodes, time.Now())
 	// A pod that cannot be marked must not hold up the commit that replaces it.
 	markErr := p.markOldest(ctx, nodes)
 
-	if err := p.keepAccess(ctx, pods); err != nil {
+	if err := p.reconcileRBAC(ctx, pods); err != nil {
 		return lifecycle.Verdict{}, err
 	}
 	deployment, err := p.applyDeployment(ctx, current)
@@ -59,11 +59,11 @@ func (p *pass) observe(ctx context.Context) (*appsv1.Deployment, []corev1.Pod, e
 	return deployment, pods, err
 }
 
-func (p *pass) record(spokesman node) {
+func (p *pass) record(representative node) {
 	status := &p.cluster.Status
-	status.ManagementHost, status.ManagementPort = spokesman.pod.Status.PodIP, spokesman.port
-	if !equality.Semantic.DeepEqual(status.Cluster, spokesman.Membership) {
-		status.Cluster, status.LastUpdate = spokesman.Membership, metav1.Now()
+	status.ManagementHost, status.ManagementPort = representative.pod.Status.PodIP, representative.port
+	if !equality.Semantic.DeepEqual(status.Cluster, representative.Membership) {
+		status.Cluster, status.LastUpdate = representative.Membership, metav1.Now()
 	}
 }
 

@@ -36,25 +36,25 @@ const (
 
 // controller is what all passes share.
 type controller struct {
-	children *children.Keeper
+	children *children.Client
 	live     client.Reader
 	client   client.Client
 }
 
 // Register adds the controller. The namespace is the only one that the manager sees, or empty.
 func Register(mgr ctrl.Manager, namespace string) error {
-	bell := &lifecycle.Bell{}
+	trigger := &lifecycle.Trigger{}
 	// The usual labels are the user's, who may select by them.
-	keeper, err := children.New(mgr, children.Options{
+	childClient, err := children.New(mgr, children.Options{
 		Labels:     labels.Set{"lockstep.gitops/kind": "AkkaCluster"},
 		OwnerLabel: "lockstep.gitops/akka-cluster",
 		Namespace:  namespace,
-		Wake:       bell.Ring,
+		Enqueue:    trigger.Enqueue,
 	})
 	if err != nil {
 		return err
 	}
-	c := &controller{children: keeper, live: mgr.GetAPIReader(), client: client.WithFieldOwner(mgr.GetClient(), lifecycle.FieldOwner)}
+	c := &controller{children: childClient, live: mgr.GetAPIReader(), client: client.WithFieldOwner(mgr.GetClient(), lifecycle.FieldOwner)}
 	return lifecycle.Register(mgr, lifecycle.Kind[*v1alpha1.AkkaCluster]{
 		New:    func() *v1alpha1.AkkaCluster { return &v1alpha1.AkkaCluster{} },
 		Status: func(cluster *v1alpha1.AkkaCluster) *api.Status { return &cluster.Status.Status },
@@ -62,10 +62,10 @@ func Register(mgr ctrl.Manager, namespace string) error {
 			return &pass{controller: c, cluster: cluster}
 		},
 		Release: func(_ context.Context, key types.NamespacedName) error {
-			keeper.Forget(key)
+			childClient.Forget(key)
 			return nil
 		},
 		Poll:  poll,
-		Watch: func(b *builder.Builder) { b.WatchesRawSource(bell) },
+		Watch: func(b *builder.Builder) { b.WatchesRawSource(trigger) },
 	})
 }

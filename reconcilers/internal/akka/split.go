@@ -15,9 +15,10 @@ import (
 // gossipTime is how long nodes may contradict each other before that is a split.
 const gossipTime = 10 * time.Second
 
-// trackSplit updates the SplitBrain condition and returns it. The condition's own
-// age is the only memory, so a restart neither forgets a split nor prolongs the doubt.
-func trackSplit(cluster *v1alpha1.AkkaCluster, nodes survey, now time.Time) metav1.Condition {
+// trackSplit updates the SplitBrain condition and returns it. The condition's transition
+// time says how long the nodes have disagreed, so a restart neither forgets a split nor
+// starts the wait again.
+func trackSplit(cluster *v1alpha1.AkkaCluster, nodes nodeList, now time.Time) metav1.Condition {
 	var last metav1.Condition
 	if found := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.SplitBrainCondition); found != nil {
 		last = *found
@@ -41,12 +42,12 @@ func trackSplit(cluster *v1alpha1.AkkaCluster, nodes survey, now time.Time) meta
 
 // split names two live nodes that are apart, if there are any. A dead member
 // is unreachable too, but does not answer.
-func (s survey) split() (reason, message string) {
+func (s nodeList) split() (reason, message string) {
 	joined := s.joined()
 	for _, a := range joined {
 		for _, b := range joined {
 			switch {
-			case a.misses(b.Self):
+			case a.findsUnreachable(b.Self):
 				return reasonPartitioned, fmt.Sprintf("split brain: pod %s cannot reach pod %s, which is running", a.pod.Name, b.pod.Name)
 			case !slices.ContainsFunc(a.Members, func(m v1alpha1.Member) bool { return b.lists(m.Node) }):
 				return reasonSeparate, fmt.Sprintf("split brain: pods %s and %s are in separate clusters, which will not merge; delete the pods of one", a.pod.Name, b.pod.Name)
@@ -56,8 +57,9 @@ func (s survey) split() (reason, message string) {
 	return "", ""
 }
 
-// couldHideSplit keeps a missed answer from passing for a cure.
-func (s survey) couldHideSplit() bool {
+// couldHideSplit reports whether a node that has not answered might be on the other side of
+// a split. The condition is then not cleared.
+func (s nodeList) couldHideSplit() bool {
 	_, whole := s.membership()
 	return !whole && slices.ContainsFunc(s, func(n node) bool { return n.err != nil && !errors.Is(n.err, errNotRunning) })
 }

@@ -12,7 +12,7 @@ import (
 const memberUp = "Up"
 
 // judge gives the verdict on a cluster that is not known to be split.
-func judge(deployment *appsv1.Deployment, nodes survey) lifecycle.Verdict {
+func judge(deployment *appsv1.Deployment, nodes nodeList) lifecycle.Verdict {
 	wanted, status := *deployment.Spec.Replicas, deployment.Status
 	if status.ObservedGeneration < deployment.Generation {
 		return lifecycle.Progressing(reasonDeploying, "waiting for the Deployment to act on its spec")
@@ -22,7 +22,7 @@ func judge(deployment *appsv1.Deployment, nodes survey) lifecycle.Verdict {
 			return lifecycle.Stalled(reasonRolloutFailed, "%s", condition.Message)
 		}
 	}
-	staying := len(slices.DeleteFunc(slices.Clone(nodes), node.leaving))
+	staying := len(slices.DeleteFunc(slices.Clone(nodes), node.isTerminating))
 	if staying != int(wanted) || status.Replicas != wanted || status.UpdatedReplicas != wanted || status.AvailableReplicas != wanted {
 		return lifecycle.Progressing(reasonDeploying, "%d pods are wanted: %d exist, %d are up to date and %d are available",
 			wanted, staying, status.UpdatedReplicas, status.AvailableReplicas)
@@ -36,16 +36,16 @@ func judge(deployment *appsv1.Deployment, nodes survey) lifecycle.Verdict {
 	return lifecycle.Ready(reasonRunning, "%d/%[1]d members are Up in one cluster", wanted)
 }
 
-// membership reports whether every answer has all pods Up in one cluster. A silent
-// pod is no obstacle while the others vouch for it.
-func (s survey) membership() (obstacle lifecycle.Verdict, whole bool) {
+// membership reports whether every node that answered lists all pods as Up in one cluster. A
+// pod that has not answered is accepted if the others list it so.
+func (s nodeList) membership() (obstacle lifecycle.Verdict, whole bool) {
 	answered := false
-	for _, witness := range s {
-		if witness.err != nil {
+	for _, observer := range s {
+		if observer.err != nil {
 			continue
 		}
 		answered = true
-		if obstacle, whole := s.membershipAccordingTo(witness); !whole {
+		if obstacle, whole := s.membershipAccordingTo(observer); !whole {
 			return obstacle, false
 		}
 	}
@@ -55,25 +55,25 @@ func (s survey) membership() (obstacle lifecycle.Verdict, whole bool) {
 	return lifecycle.Verdict{}, true
 }
 
-func (s survey) membershipAccordingTo(witness node) (obstacle lifecycle.Verdict, whole bool) {
-	if !witness.lists(witness.Self) {
-		return lifecycle.Progressing(reasonForming, "pod %s has not joined a cluster", witness.pod.Name), false
+func (s nodeList) membershipAccordingTo(observer node) (obstacle lifecycle.Verdict, whole bool) {
+	if !observer.lists(observer.Self) {
+		return lifecycle.Progressing(reasonForming, "pod %s has not joined a cluster", observer.pod.Name), false
 	}
-	if len(witness.Unreachable) > 0 {
-		return lifecycle.Progressing(reasonUnreachable, "%s is unreachable", witness.Unreachable[0].Node), false
+	if len(observer.Unreachable) > 0 {
+		return lifecycle.Progressing(reasonUnreachable, "%s is unreachable", observer.Unreachable[0].Node), false
 	}
-	for _, member := range witness.Members {
+	for _, member := range observer.Members {
 		if member.Status != memberUp {
 			return lifecycle.Progressing(reasonForming, "%s is %s", member.Node, member.Status), false
 		}
 	}
 	for _, n := range s {
-		listed := slices.ContainsFunc(witness.Members, func(m v1alpha1.Member) bool { return n.is(m.Node) })
+		listed := slices.ContainsFunc(observer.Members, func(m v1alpha1.Member) bool { return n.is(m.Node) })
 		switch {
-		case listed && n.leaving():
+		case listed && n.isTerminating():
 			return lifecycle.Progressing(reasonForming, "pod %s has yet to leave", n.pod.Name), false
-		case !listed && !n.leaving():
-			return lifecycle.Progressing(reasonForming, "pod %s does not have pod %s as a member", witness.pod.Name, n.pod.Name), false
+		case !listed && !n.isTerminating():
+			return lifecycle.Progressing(reasonForming, "pod %s does not have pod %s as a member", observer.pod.Name, n.pod.Name), false
 		}
 	}
 	return lifecycle.Verdict{}, true

@@ -31,12 +31,12 @@ const (
 // Apply makes child exist, and then fills it in as it is stored. A child with a
 // namespace and no owner reference gets one. A refusal stalls the owner: nothing
 // is ever deleted to get past it.
-func (k *Keeper) Apply(ctx context.Context, owner, child client.Object) error {
-	id, err := k.watch(ctx, child)
+func (c *Client) Apply(ctx context.Context, owner, child client.Object) error {
+	id, err := c.watch(ctx, child)
 	if err != nil {
 		return err
 	}
-	manifest, err := k.manifestOf(owner, child)
+	manifest, err := c.manifestOf(owner, child)
 	if err != nil {
 		return err
 	}
@@ -46,40 +46,40 @@ func (k *Keeper) Apply(ctx context.Context, owner, child client.Object) error {
 	}
 	digest, key := sha256.Sum256(encoded), client.ObjectKeyFromObject(child)
 
-	last, known := k.receipt(owner, id)
-	cached := k.cache.Get(ctx, key, child) == nil && k.Owns(owner, child)
-	if cached && last == (receipt{digest, child.GetResourceVersion()}) {
+	last, known := c.lastApplyOf(owner, id)
+	cached := c.cache.Get(ctx, key, child) == nil && c.Owns(owner, child)
+	if cached && last == (lastApply{digest, child.GetResourceVersion()}) {
 		return nil
 	}
 	if !cached || !known {
-		if err := k.claim(ctx, owner, child, id); err != nil {
+		if err := c.checkOwnership(ctx, owner, child, id); err != nil {
 			return err
 		}
 	}
 
-	err = k.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifest), client.ForceOwnership)
+	err = c.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifest), client.ForceOwnership)
 	if apierrors.IsInvalid(err) {
 		return lifecycle.Stall(reasonRefused, "%v", err)
 	} else if err != nil {
 		return fmt.Errorf("applying %s %s: %w", id.kind, id.name, err)
 	}
-	k.keepReceipt(owner, id, receipt{digest, manifest.GetResourceVersion()})
+	c.recordApply(owner, id, lastApply{digest, manifest.GetResourceVersion()})
 	reset(child)
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, child)
 }
 
-func (k *Keeper) manifestOf(owner, child client.Object) (*unstructured.Unstructured, error) {
-	marks := k.LabelsOf(owner)
+func (c *Client) manifestOf(owner, child client.Object) (*unstructured.Unstructured, error) {
+	marks := c.LabelsOf(owner)
 	if child.GetNamespace() == "" {
 		marks[NamespaceLabel] = owner.GetNamespace()
 	} else if len(child.GetOwnerReferences()) == 0 {
-		if err := controllerutil.SetControllerReference(owner, child, k.client.Scheme()); err != nil {
+		if err := controllerutil.SetControllerReference(owner, child, c.client.Scheme()); err != nil {
 			return nil, err
 		}
 	}
 	child.SetLabels(labels.Merge(child.GetLabels(), marks))
 
-	kind, err := k.client.GroupVersionKindFor(child)
+	kind, err := c.client.GroupVersionKindFor(child)
 	if err != nil {
 		return nil, err
 	}
@@ -90,25 +90,25 @@ func (k *Keeper) manifestOf(owner, child client.Object) (*unstructured.Unstructu
 	return manifest, err
 }
 
-// claim makes sure that the child's name is free or the owner's.
-func (k *Keeper) claim(ctx context.Context, owner, child client.Object, id childID) error {
+// checkOwnership makes sure that the child's name is free or the owner's.
+func (c *Client) checkOwnership(ctx context.Context, owner, child client.Object, id childID) error {
 	key := client.ObjectKeyFromObject(child)
 	reset(child)
-	switch err := k.live.Get(ctx, key, child); {
+	switch err := c.live.Get(ctx, key, child); {
 	case err != nil:
 		return client.IgnoreNotFound(err)
-	case !k.Owns(owner, child):
+	case !c.Owns(owner, child):
 		return lifecycle.Stall(reasonNameTaken, "%s %s exists and belongs to something else; rename one of them", id.kind, id.name)
 	case child.GetDeletionTimestamp() != nil:
 		return lifecycle.Wait(reasonTerminating, "waiting for the old %s %s to go", id.kind, id.name)
 	default:
-		return k.inherit(ctx, child)
+		return c.takeOverFields(ctx, child)
 	}
 }
 
-// inherit takes over the fields of a child that another operator made, so that
+// takeOverFields takes over the fields of a child that another operator made, so that
 // the first apply removes those that are no longer wanted.
-func (k *Keeper) inherit(ctx context.Context, child client.Object) error {
+func (c *Client) takeOverFields(ctx context.Context, child client.Object) error {
 	managers := sets.New[string]()
 	for _, entry := range child.GetManagedFields() {
 		if entry.Subresource == "" {
@@ -122,21 +122,21 @@ func (k *Keeper) inherit(ctx context.Context, child client.Object) error {
 	if err != nil || patch == nil {
 		return err
 	}
-	return k.client.Patch(ctx, child, client.RawPatch(types.JSONPatchType, patch))
+	return c.client.Patch(ctx, child, client.RawPatch(types.JSONPatchType, patch))
 }
 
 // Owns reports whether child refers to owner, or has its labels.
-func (k *Keeper) Owns(owner, child client.Object) bool {
+func (c *Client) Owns(owner, child client.Object) bool {
 	isOwner := func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() }
 	// A cluster-wide child of another operator's lacks the namespace label.
-	namespace := cmp.Or(k.ownerOf(child).Namespace, owner.GetNamespace())
+	namespace := cmp.Or(c.ownerOf(child).Namespace, owner.GetNamespace())
 	return slices.ContainsFunc(child.GetOwnerReferences(), isOwner) ||
-		namespace == owner.GetNamespace() && k.LabelsOf(owner).AsSelector().Matches(labels.Set(child.GetLabels()))
+		namespace == owner.GetNamespace() && c.LabelsOf(owner).AsSelector().Matches(labels.Set(child.GetLabels()))
 }
 
-func (k *Keeper) ownerOf(child client.Object) types.NamespacedName {
+func (c *Client) ownerOf(child client.Object) types.NamespacedName {
 	marks := child.GetLabels()
-	return types.NamespacedName{Namespace: cmp.Or(child.GetNamespace(), marks[NamespaceLabel]), Name: marks[k.options.OwnerLabel]}
+	return types.NamespacedName{Namespace: cmp.Or(child.GetNamespace(), marks[NamespaceLabel]), Name: marks[c.options.OwnerLabel]}
 }
 
 // reset empties an object, because decoding into it would keep what the answer lacks.

@@ -8,34 +8,35 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Delete deletes the object that was read, and no later namesake.
-func (k *Keeper) Delete(ctx context.Context, obj client.Object) error {
+// Delete deletes the object that was read, and not one that was created under its name
+// since.
+func (c *Client) Delete(ctx context.Context, obj client.Object) error {
 	if obj.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	err := k.client.Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	err := c.client.Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
 	if apierrors.IsConflict(err) {
 		return nil
 	}
 	return client.IgnoreNotFound(err)
 }
 
-// Discard deletes a listed child that is no longer wanted. One without a
+// DeleteIfControlled deletes a listed child that is no longer wanted. One without a
 // controller stays: a user may have copied the labels to an object of their own.
-func (k *Keeper) Discard(ctx context.Context, owner, child client.Object) error {
-	id, err := k.watch(ctx, child)
+func (c *Client) DeleteIfControlled(ctx context.Context, owner, child client.Object) error {
+	id, err := c.watch(ctx, child)
 	if err != nil || metav1.GetControllerOf(child) == nil {
 		return err
 	}
-	k.keepReceipt(owner, id, receipt{})
-	return k.Delete(ctx, child)
+	c.recordApply(owner, id, lastApply{})
+	return c.Delete(ctx, child)
 }
 
-// Remove deletes the child of that name, if it exists and is the owner's. It
+// DeleteByName deletes the child of that name, if it exists and is the owner's. It
 // needs no watch.
-func (k *Keeper) Remove(ctx context.Context, owner, child client.Object) error {
-	if err := k.live.Get(ctx, client.ObjectKeyFromObject(child), child); err != nil || !k.Owns(owner, child) {
+func (c *Client) DeleteByName(ctx context.Context, owner, child client.Object) error {
+	if err := c.live.Get(ctx, client.ObjectKeyFromObject(child), child); err != nil || !c.Owns(owner, child) {
 		return client.IgnoreNotFound(err)
 	}
-	return k.Delete(ctx, child)
+	return c.Delete(ctx, child)
 }

@@ -58,7 +58,7 @@ func TestEveryObjectNameGivesItsOwnValidFinalizer(t *testing.T) {
 	long := strings.Repeat("a.", 100)
 	seen := map[string]bool{}
 	for _, name := range []string{"a", strings.Repeat("a", 63), strings.Repeat("a", 64), long + "x", long + "y"} {
-		finalizer := keyring{kind: "gcpvpcpeering"}.finalizer(name)
+		finalizer := credentialStore{kind: "gcpvpcpeering"}.finalizer(name)
 		assert.Empty(t, validation.IsQualifiedName(finalizer), finalizer)
 		assert.NotContains(t, seen, finalizer)
 		seen[finalizer] = true

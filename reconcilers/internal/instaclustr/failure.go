@@ -34,7 +34,7 @@ func classifyChange(err error) error {
 	return classify(err)
 }
 
-// classifyDelete leaves it to the next look whether a 404 means that it is gone.
+// classifyDelete ignores a 404. The next Observe finds out whether the resource is gone.
 func classifyDelete(err error) error {
 	if isNotFound(err) {
 		return nil

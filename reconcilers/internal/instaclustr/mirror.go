@@ -31,8 +31,8 @@ type mirror struct {
 }
 
 var (
-	_ lifecycle.Unnamed   = (*mirror)(nil)
-	_ lifecycle.Updatable = (*mirror)(nil)
+	_ lifecycle.ServerNamed = (*mirror)(nil)
+	_ lifecycle.Updatable   = (*mirror)(nil)
 )
 
 func (m *mirror) ID() string { return m.obj.Status.ID }
@@ -75,7 +75,7 @@ func (m *mirror) Search(ctx context.Context) (lifecycle.Listing, error) {
 	// Without an intent, Create is next. Tracing a lost answer needs no Secret.
 	if m.obj.Status.Intent == nil {
 		var err error
-		if m.properties, err = readProperties(ctx, m.keys.live, m.obj); err != nil {
+		if m.properties, err = readProperties(ctx, m.credentials.live, m.obj); err != nil {
 			return lifecycle.Listing{}, err
 		}
 	}
@@ -112,9 +112,9 @@ func (m *mirror) connect(ctx context.Context) error {
 	if m.api != nil {
 		return nil
 	}
-	client, err := m.keys.clientFor(ctx, m.obj)
+	client, err := m.credentials.clientFor(ctx, m.obj)
 	if m.api = client; err == nil && externalOf(m.obj) != nil {
-		m.api = client.Censored(func(text string) string { return censor(text, m.properties) })
+		m.api = client.WithRedaction(func(text string) string { return censor(text, m.properties) })
 	}
 	return err
 }

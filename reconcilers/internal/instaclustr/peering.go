@@ -60,7 +60,7 @@ func (s services) newPeering(cloud cloud, obj client.Object, selector v1beta1.Da
 	return &peering{services: s, cloud: cloud, obj: obj, selector: selector, status: status}
 }
 
-var _ lifecycle.Unnamed = (*peering)(nil)
+var _ lifecycle.ServerNamed = (*peering)(nil)
 
 func (p *peering) ID() string { return p.status.ID }
 
@@ -97,10 +97,10 @@ func (p *peering) Observe(ctx context.Context) (lifecycle.Observation, error) {
 	return seen, err
 }
 
-// isTombstone holds for what AWS goes on showing of a deleted peering.
+// isTombstone reports whether a peering is a deleted one that AWS goes on showing.
 func isTombstone(remote rest.Peering) bool { return strings.EqualFold(remote.StatusCode, "deleted") }
 
-// confirmAbsence seeks a second opinion on a 404, which could also come from a
+// confirmAbsence checks a 404 against the list of peerings, since it could also come from a
 // proxy, a lagging replica, or another account's key.
 func (p *peering) confirmAbsence(ctx context.Context) error {
 	// Instaclustr's operator recorded no account, but it marked what it saw go.
@@ -170,7 +170,7 @@ func (p *peering) locate(ctx context.Context) (err error) {
 
 func (p *peering) connect(ctx context.Context) (err error) {
 	if p.api == nil {
-		p.api, err = p.keys.clientFor(ctx, p.obj)
+		p.api, err = p.credentials.clientFor(ctx, p.obj)
 	}
 	return err
 }

@@ -47,8 +47,8 @@ func Register(mgr ctrl.Manager, address string, noCrossNamespaceRefs bool) error
 	// memory, miss other namespaces, and fail to start without the clusters' CRDs.
 	live := mgr.GetAPIReader()
 	shared := services{
-		keys:     keyring{live: live, writer: client.WithFieldOwner(mgr.GetClient(), lifecycle.FieldOwner), service: service},
-		clusters: clusters{live: live, noCrossNamespaceRefs: noCrossNamespaceRefs},
+		credentials: credentialStore{live: live, writer: client.WithFieldOwner(mgr.GetClient(), lifecycle.FieldOwner), service: service},
+		clusters:    clusters{live: live, noCrossNamespaceRefs: noCrossNamespaceRefs},
 	}
 	return errors.Join(
 		register(mgr, shared, "gcpvpcpeering", gcpPeeringKind),
@@ -60,13 +60,13 @@ func Register(mgr ctrl.Manager, address string, noCrossNamespaceRefs bool) error
 
 // services are what the objects of one kind need from outside themselves.
 type services struct {
-	keys     keyring
-	clusters clusters
+	credentials credentialStore
+	clusters    clusters
 }
 
 func register[T client.Object](mgr ctrl.Manager, s services, name string, describe func(services) lifecycle.Kind[T]) error {
-	s.keys.kind = name
+	s.credentials.kind = name
 	kind := describe(s)
-	kind.Release, kind.Inherits = s.keys.release, []string{operatorFinalizer}
+	kind.Release, kind.InheritedFinalizers = s.credentials.release, []string{operatorFinalizer}
 	return lifecycle.Register(mgr, kind)
 }

@@ -51,7 +51,8 @@ func (v Verdict) writeTo(status *api.Status, generation int64, now time.Time) (t
 	}
 	set(fluxmeta.ReadyCondition, readiness)
 	for _, conditionType := range []string{fluxmeta.ReconcilingCondition, fluxmeta.StalledCondition} {
-		// Set afresh on a transition, a companion tells how long its reason has stood.
+		// The companion is set afresh on a transition, so its transition time says since
+		// when it has had this reason.
 		if transition || conditionType != companion {
 			meta.RemoveStatusCondition(&status.Conditions, conditionType)
 		}
@@ -63,8 +64,8 @@ func (v Verdict) writeTo(status *api.Status, generation int64, now time.Time) (t
 	return transition
 }
 
-// standing returns why an object is not ready, and for how long that has been so.
-func standing(status *api.Status, now time.Time) (reason string, lasted time.Duration) {
+// notReadyFor returns why an object is not ready, and for how long that has been so.
+func notReadyFor(status *api.Status, now time.Time) (reason string, lasted time.Duration) {
 	for _, c := range status.Conditions {
 		if c.Type == fluxmeta.ReconcilingCondition || c.Type == fluxmeta.StalledCondition {
 			return c.Reason, now.Sub(c.LastTransitionTime.Time)

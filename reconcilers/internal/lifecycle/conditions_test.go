@@ -37,7 +37,7 @@ func TestConditionsFollowTheVerdict(t *testing.T) {
 			assert.Equal(t, step.verdict.message, c.Message)
 		}
 		assert.Equal(t, step.want, strings.Join(got, " "))
-		_, lasted := standing(status, now)
+		_, lasted := notReadyFor(status, now)
 		assert.Equal(t, step.lasted, lasted, step.verdict)
 		assert.EqualValues(t, 7, status.ObservedGeneration)
 	}

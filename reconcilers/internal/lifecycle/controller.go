@@ -108,7 +108,7 @@ func (l *loop[T]) claimsBesides(ctx context.Context, self T) ([]claim, error) {
 
 func (l *loop[T]) claimOf(obj T) claim {
 	c := claim{owner: client.ObjectKeyFromObject(obj), intent: l.kind.Status(obj).Intent}
-	if resource, ok := l.kind.Resource(obj).(Unnamed); ok {
+	if resource, ok := l.kind.Resource(obj).(ServerNamed); ok {
 		c.id = resource.ID()
 	}
 	return c

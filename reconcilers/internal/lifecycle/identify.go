@@ -32,8 +32,8 @@ type evidence struct {
 // identify returns the id to adopt, or "" if the object certainly has no
 // resource. While neither is known, the error says what is awaited.
 func (e evidence) identify() (string, error) {
-	// Of objects that look alike only one has an unanswered request at a time.
-	// That is what lets it take a new resource for its own.
+	// Among objects with the same fingerprint, only one has an unanswered request at a time.
+	// So a new resource that matches must be that object's.
 	if twin, ok := e.unansweredTwin(); ok && e.intent == nil {
 		return "", Wait(reasonAwaitingTwin, "waiting for %s, which has the same spec, to learn the result of its request", twin)
 	}

@@ -75,7 +75,7 @@ func TestIdentify(t *testing.T) {
 				listedAt:    now,
 			}.identify()
 
-			verdict, err := conclude(Verdict{}, err)
+			verdict, err := verdictOf(Verdict{}, err)
 			require.NoError(t, err)
 			assert.Equal(t, tc.wantID, id)
 			assert.Equal(t, tc.wantReason, verdict.reason)

@@ -10,12 +10,12 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 )
 
-// intentPatience covers a request that runs into its timeout, and then the time
+// intentTimeout covers a request that runs into its timeout, and then the time
 // that a service may take to show the result.
-const intentPatience = 90 * time.Second
+const intentTimeout = 90 * time.Second
 
-// observeUnnamed observes a resource that may have no id yet, or no longer.
-func (p *pass[T]) observeUnnamed(ctx context.Context, resource Unnamed) (Observation, error) {
+// observeServerNamed observes a resource that may have no id yet, or no longer.
+func (p *pass[T]) observeServerNamed(ctx context.Context, resource ServerNamed) (Observation, error) {
 	switch {
 	case resource.ID() != "":
 		return p.observeBound(ctx, resource)
@@ -27,7 +27,7 @@ func (p *pass[T]) observeUnnamed(ctx context.Context, resource Unnamed) (Observa
 	}
 }
 
-func (p *pass[T]) observeBound(ctx context.Context, resource Unnamed) (Observation, error) {
+func (p *pass[T]) observeBound(ctx context.Context, resource ServerNamed) (Observation, error) {
 	id, intent, asked := resource.ID(), p.status.Intent, time.Now()
 	seen, err := resource.Observe(ctx)
 	if err != nil {
@@ -47,13 +47,13 @@ func (p *pass[T]) observeBound(ctx context.Context, resource Unnamed) (Observati
 	return Observation{}, Wait(reasonVanished, "%s was deleted outside the cluster and will be made again", id)
 }
 
-// createUnnamed sends the request only after its intent is stored.
-func (p *pass[T]) createUnnamed(ctx context.Context, resource Unnamed) error {
+// createServerNamed sends the request only after its intent is stored.
+func (p *pass[T]) createServerNamed(ctx context.Context, resource ServerNamed) error {
 	err := p.adoptOr(ctx, resource, func(listing Listing) {
 		p.status.Intent = &api.Intent{
 			Fingerprint: listing.Fingerprint,
 			Preexisting: listing.Matching,
-			Deadline:    metav1.NewTime(time.Now().Add(intentPatience)).Rfc3339Copy(),
+			Deadline:    metav1.NewTime(time.Now().Add(intentTimeout)).Rfc3339Copy(),
 		}
 	})
 	if err != nil {
@@ -68,7 +68,7 @@ func (p *pass[T]) createUnnamed(ctx context.Context, resource Unnamed) error {
 
 // adoptOr looks for a resource that is this object's, and adopts it. Only if
 // there is none does it call otherwise, store what that changed, and return nil.
-func (p *pass[T]) adoptOr(ctx context.Context, resource Unnamed, otherwise func(Listing)) error {
+func (p *pass[T]) adoptOr(ctx context.Context, resource ServerNamed, otherwise func(Listing)) error {
 	// The service is asked before the cluster: whatever another object has made
 	// by then is preceded by that object's claim.
 	asked := time.Now()

@@ -31,9 +31,9 @@ type Kind[T client.Object] struct {
 	// Converger takes the place of Resource for a kind that orders its own steps.
 	Converger func(T, Checkpoint) Converger
 
-	// Release, if set, lets go of whatever was held on the object's behalf. It
-	// runs once the resource is gone, and also when the object disappears without
-	// the loop's consent. It must be idempotent.
+	// Release, if set, frees whatever was kept on the object's behalf. It runs once the
+	// resource is gone, and also if somebody else removes the object's finalizer. It must be
+	// idempotent.
 	Release func(context.Context, types.NamespacedName) error
 
 	// Watch, if set, names what else wakes an object: its children, related
@@ -43,12 +43,12 @@ type Kind[T client.Object] struct {
 	// Poll, if set, is the longest time between two looks at an object.
 	Poll time.Duration
 
-	// Mirror, if set, copies each verdict into status fields of the kind's own.
-	Mirror func(T, Verdict)
+	// MirrorStatus, if set, copies each verdict into status fields of the kind's own.
+	MirrorStatus func(T, Verdict)
 
-	// Inherits has the finalizers of an operator that Lockstep takes over from.
+	// InheritedFinalizers has the finalizers of an operator that Lockstep takes over from.
 	// The loop replaces them with its own.
-	Inherits []string
+	InheritedFinalizers []string
 }
 
 // Resource is what one object stands for, inside the cluster or outside. Its
@@ -74,12 +74,12 @@ type Converger interface {
 	Converge(context.Context) (Verdict, error)
 }
 
-// Dismantler is a Converger that has to clean up. No other gets a finalizer.
-type Dismantler interface {
+// Finalizer is a Converger that has to clean up. No other gets a finalizer.
+type Finalizer interface {
 	Converger
 
-	// Dismantle returns nil once nothing is left.
-	Dismantle(context.Context) error
+	// Finalize returns nil once nothing is left.
+	Finalize(context.Context) error
 }
 
 // Checkpoint stores the object's status at once. It fails if the object was stale,
@@ -94,12 +94,12 @@ type Updatable interface {
 	Update(context.Context) error
 }
 
-// Unnamed is a Resource whose id the service chooses, so that repeating Create
+// ServerNamed is a Resource whose id the service chooses, so that repeating Create
 // would make a second one. The loop stores an intent before each Create, and
 // searches for the result if the answer is lost. It calls Observe and Delete
 // only while there is an id. Create sets the id, and marks with NoEffect those
 // errors after which nothing can have been made.
-type Unnamed interface {
+type ServerNamed interface {
 	Resource
 
 	// ID returns the id in the object's status, if any.

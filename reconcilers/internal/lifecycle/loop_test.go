@@ -135,7 +135,7 @@ func TestANamedResourceIsCreatedUpdatedAndDeleted(t *testing.T) {
 	}, b.drainEvents())
 }
 
-// ticket is an unnamed resource of a service that never shows what it has made.
+// ticket is a ServerNamed resource of a service that never shows what it has made.
 type ticket struct {
 	obj  *object
 	sold *int

@@ -14,9 +14,9 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 )
 
-// deletePatience is how long an accepted deletion may show no result before it
+// deleteTimeout is how long an accepted deletion may show no result before it
 // is requested again.
-const deletePatience = time.Minute
+const deleteTimeout = time.Minute
 
 // A pass is one reconciliation of one object.
 type pass[T client.Object] struct {
@@ -46,13 +46,13 @@ func (p *pass[T]) run(ctx context.Context) (time.Duration, error) {
 		if !slices.ContainsFunc(p.obj.GetFinalizers(), p.ownsFinalizer) {
 			return 0, nil
 		}
-		step = p.dismantle
-	} else if err := p.hold(ctx); err != nil {
+		step = p.finalize
+	} else if err := p.addFinalizer(ctx); err != nil {
 		return 0, err
 	}
 
-	verdict, failure := conclude(step(ctx))
-	if errors.Is(failure, ErrNoNews) {
+	verdict, failure := verdictOf(step(ctx))
+	if errors.Is(failure, ErrNotKnownYet) {
 		return quickPoll, nil
 	}
 	if err := p.report(ctx, verdict); err != nil {
@@ -62,9 +62,9 @@ func (p *pass[T]) run(ctx context.Context) (time.Duration, error) {
 	case failure != nil:
 		return 0, failure
 	case verdict.state == gone:
-		return 0, p.finish(ctx)
+		return 0, p.removeFinalizer(ctx)
 	default:
-		_, lasted := standing(p.status, time.Now())
+		_, lasted := notReadyFor(p.status, time.Now())
 		return wait.Jitter(min(nextPoll(verdict.state, lasted), p.kind.longestPoll()), pollJitter), nil
 	}
 }
@@ -95,11 +95,11 @@ func (p *pass[T]) converge(ctx context.Context) (Verdict, error) {
 	return seen.Verdict, nil
 }
 
-// dismantle takes the resource one step towards its removal.
-func (p *pass[T]) dismantle(ctx context.Context) (Verdict, error) {
+// finalize takes the resource one step towards its removal.
+func (p *pass[T]) finalize(ctx context.Context) (Verdict, error) {
 	deleted := Verdict{gone, reasonDeleted, "nothing is left to delete"}
-	if dismantler, ok := p.converger.(Dismantler); ok {
-		return deleted, dismantler.Dismantle(ctx)
+	if finalizer, ok := p.converger.(Finalizer); ok {
+		return deleted, finalizer.Finalize(ctx)
 	} else if p.converger != nil {
 		return deleted, nil
 	}
@@ -108,7 +108,7 @@ func (p *pass[T]) dismantle(ctx context.Context) (Verdict, error) {
 		return Verdict{gone, reasonKept, "the resource is left in place, as " + api.KeepAnnotation + " asks"}, nil
 	case "", "false":
 	default:
-		// A slip in this annotation must not delete what it was meant to save.
+		// A typo in this annotation must not delete what it was meant to save.
 		return Stalled(reasonInvalidKeep, "%s is %q; nothing is deleted until it is true or false", api.KeepAnnotation, keep), nil
 	}
 	seen, err := p.observe(ctx)
@@ -118,22 +118,22 @@ func (p *pass[T]) dismantle(ctx context.Context) (Verdict, error) {
 	if !seen.Exists {
 		return deleted, nil
 	}
-	if reason, lasted := standing(p.status, time.Now()); reason != reasonDeleting || lasted > deletePatience {
+	if reason, lasted := notReadyFor(p.status, time.Now()); reason != reasonDeleting || lasted > deleteTimeout {
 		err = p.resource.Delete(ctx)
 	}
 	return Progressing(reasonDeleting, "waiting for the deletion to be confirmed"), err
 }
 
 func (p *pass[T]) observe(ctx context.Context) (Observation, error) {
-	if unnamed, ok := p.resource.(Unnamed); ok {
-		return p.observeUnnamed(ctx, unnamed)
+	if serverNamed, ok := p.resource.(ServerNamed); ok {
+		return p.observeServerNamed(ctx, serverNamed)
 	}
 	return p.resource.Observe(ctx)
 }
 
 func (p *pass[T]) create(ctx context.Context) error {
-	if unnamed, ok := p.resource.(Unnamed); ok {
-		return p.createUnnamed(ctx, unnamed)
+	if serverNamed, ok := p.resource.(ServerNamed); ok {
+		return p.createServerNamed(ctx, serverNamed)
 	}
 	return p.resource.Create(ctx)
 }
@@ -142,8 +142,8 @@ func (p *pass[T]) create(ctx context.Context) error {
 // worked from a stale object fails to store, and so repeats no event.
 func (p *pass[T]) report(ctx context.Context, verdict Verdict) error {
 	transition := verdict.writeTo(p.status, p.obj.GetGeneration(), time.Now())
-	if p.kind.Mirror != nil {
-		p.kind.Mirror(p.obj, verdict)
+	if p.kind.MirrorStatus != nil {
+		p.kind.MirrorStatus(p.obj, verdict)
 	}
 	if requestedAt, ok := fluxmeta.ReconcileAnnotationValue(p.obj.GetAnnotations()); ok {
 		p.status.LastHandledReconcileAt = requestedAt
@@ -158,25 +158,27 @@ func (p *pass[T]) report(ctx context.Context, verdict Verdict) error {
 	return nil
 }
 
-// finish lets the object go. The finalizer goes last, so a crash skips nothing.
-func (p *pass[T]) finish(ctx context.Context) error {
+// removeFinalizer lets the object go. The finalizer goes last, so a crash skips nothing.
+func (p *pass[T]) removeFinalizer(ctx context.Context) error {
 	if err := p.release(ctx, client.ObjectKeyFromObject(p.obj)); err != nil {
 		return err
 	}
 	return client.IgnoreNotFound(p.store.setFinalizers(ctx, p.finalizersWithout(p.ownsFinalizer)))
 }
 
-// hold stores the loop's finalizer in place of any that the kind inherits.
-func (p *pass[T]) hold(ctx context.Context) error {
+// addFinalizer stores the loop's finalizer in place of any that the kind inherits.
+func (p *pass[T]) addFinalizer(ctx context.Context) error {
 	finalizers := p.finalizersWithout(p.inheritsFinalizer)
-	_, dismantles := p.converger.(Dismantler)
-	if (dismantles || p.resource != nil) && !slices.Contains(finalizers, api.Finalizer) {
+	_, finalizes := p.converger.(Finalizer)
+	if (finalizes || p.resource != nil) && !slices.Contains(finalizers, api.Finalizer) {
 		finalizers = append(finalizers, api.Finalizer)
 	}
 	return p.store.setFinalizers(ctx, finalizers)
 }
 
-func (p *pass[T]) inheritsFinalizer(name string) bool { return slices.Contains(p.kind.Inherits, name) }
+func (p *pass[T]) inheritsFinalizer(name string) bool {
+	return slices.Contains(p.kind.InheritedFinalizers, name)
+}
 
 func (p *pass[T]) ownsFinalizer(name string) bool {
 	return name == api.Finalizer || p.inheritsFinalizer(name)

@@ -40,8 +40,8 @@ const (
 	gone
 )
 
-// Verdict is how an object stands. Its reason is a CamelCase word, and a change
-// of reason is an event. Its message must not vary while nothing happens.
+// Verdict is an object's readiness, with a reason and a message. The reason is a CamelCase
+// word, and a change of reason is an event. The message must not vary while nothing happens.
 type Verdict struct {
 	state   state
 	reason  string
@@ -77,30 +77,30 @@ func (v Verdict) IsReady() bool { return v.state == ready }
 // IsStalled reports whether Stalled will be true.
 func (v Verdict) IsStalled() bool { return v.state == stalled }
 
-// ErrNoNews ends a pass that cannot tell yet how the object stands. The status
+// ErrNotKnownYet ends a pass that cannot tell yet whether the object is ready. The status
 // stays as it is, and another pass follows soon.
-var ErrNoNews = errors.New("nothing is known yet")
+var ErrNotKnownYet = errors.New("nothing is known yet")
 
 // IsStall reports whether err was made by Stall.
 func IsStall(err error) bool {
-	halt, ok := errors.AsType[haltError](err)
+	halt, ok := errors.AsType[verdictError](err)
 	return ok && halt.verdict.IsStalled()
 }
 
 // Wait returns an error that ends the pass with a Progressing verdict.
 func Wait(reason, format string, args ...any) error {
-	return haltError{Progressing(reason, format, args...)}
+	return verdictError{Progressing(reason, format, args...)}
 }
 
 // Stall returns an error that ends the pass with a Stalled verdict. The object
 // is still polled, since the cure may lie outside it.
 func Stall(reason, format string, args ...any) error {
-	return haltError{Stalled(reason, format, args...)}
+	return verdictError{Stalled(reason, format, args...)}
 }
 
-type haltError struct{ verdict Verdict }
+type verdictError struct{ verdict Verdict }
 
-func (e haltError) Error() string { return e.verdict.message }
+func (e verdictError) Error() string { return e.verdict.message }
 
 // NoEffect marks an error of Create as proof that nothing was made.
 func NoEffect(err error) error { return noEffectError{err} }
@@ -109,12 +109,12 @@ type noEffectError struct{ error }
 
 func (e noEffectError) Unwrap() error { return e.error }
 
-// conclude folds the result of a step into a verdict, and the error to retry.
-func conclude(verdict Verdict, err error) (Verdict, error) {
+// verdictOf folds the result of a step into a verdict, and the error to retry.
+func verdictOf(verdict Verdict, err error) (Verdict, error) {
 	if err == nil {
 		return verdict, nil
 	}
-	if halt, ok := errors.AsType[haltError](err); ok {
+	if halt, ok := errors.AsType[verdictError](err); ok {
 		return halt.verdict, nil
 	}
 	return Verdict{unknown, reasonRetrying, err.Error()}, err

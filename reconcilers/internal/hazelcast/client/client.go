@@ -35,8 +35,8 @@ const (
 	credentialsFailed = 1
 )
 
-// ErrStranger means that a member has turned down the cluster's name.
-var ErrStranger = errors.New("the member is not of this clusterName, or wants credentials")
+// ErrNotAuthenticated means that a member has rejected the cluster's name.
+var ErrNotAuthenticated = errors.New("the member is not of this clusterName, or wants credentials")
 
 // Client is a connection to one member. It is safe for concurrent use, and of
 // no further use after any error but a [wire.Error].
@@ -98,7 +98,7 @@ func (c *Client) authenticate(ctx context.Context, clusterName string) error {
 	case err != nil, status == authenticated:
 		return err
 	case status == credentialsFailed:
-		return ErrStranger
+		return ErrNotAuthenticated
 	default:
 		return fmt.Errorf("the member refused the connection with status %d", status)
 	}

@@ -12,14 +12,14 @@ import (
 const (
 	typeGetMemberConfig = 0x200500
 
-	// descriptionLife lets all the data structures of a cluster share one read.
-	descriptionLife = time.Minute
+	// descriptionTTL lets all the data structures of a cluster share one read.
+	descriptionTTL = time.Minute
 )
 
 // Ensure adds an entry to the cluster's configuration unless this member has one
 // of that name. It returns the fields of the spec in which the member's differs.
 func (c *Client) Ensure(ctx context.Context, name string, entry config.Entry) (differing []string, err error) {
-	differing, found, err := c.compare(ctx, name, entry, descriptionLife)
+	differing, found, err := c.compare(ctx, name, entry, descriptionTTL)
 	if err != nil || found {
 		return differing, err
 	}

@@ -92,7 +92,7 @@ func (p *pass) checkRollable() error {
 		return nil
 	}
 	wanted, changed := traitsOf(&p.hz.Spec), map[string]bool{}
-	for _, s := range p.roster.where(seat.mayHoldData) {
+	for _, s := range p.pods.where(memberPod.mayHoldData) {
 		for name, value := range traitsOfPod(s.pod) {
 			changed[name] = changed[name] || wanted.Has(name) && !slices.Equal(value, wanted[name])
 		}

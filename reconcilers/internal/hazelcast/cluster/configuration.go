@@ -60,7 +60,7 @@ func (p *pass) storeConfiguration(ctx context.Context) (configuration, error) {
 
 	settings := config.SettingsOf(p.hz)
 	file, ignored := config.File(settings, live, custom)
-	secret := &corev1.Secret{ObjectMeta: p.decorated(""), Data: map[string][]byte{config.FileName: file, liveKey: config.Marshal(live)}}
+	secret := &corev1.Secret{ObjectMeta: p.metaWithUserLabels(""), Data: map[string][]byte{config.FileName: file, liveKey: config.Marshal(live)}}
 	if keystore != nil {
 		secret.Data[config.KeystoreName] = keystore
 	}
@@ -132,8 +132,8 @@ func (p *pass) nextKeystore(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, lifecycle.Stall(reasonInvalidInput, "spec.tls.secretName: Secret %s: %v", secret.Name, err)
 	}
-	members := p.roster.where(seat.mayHoldData)
-	lags := func(s seat) bool {
+	members := p.pods.where(memberPod.mayHoldData)
+	lags := func(s memberPod) bool {
 		used, known := s.pod.Annotations[keystoreAnnotation]
 		return known && used != checksum(p.keystore)
 	}

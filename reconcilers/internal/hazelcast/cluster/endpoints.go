@@ -17,7 +17,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
 )
 
-const nodeAddressLife = time.Minute
+const nodeAddressTTL = time.Minute
 
 var endpointTypes = map[string]v1alpha1.EndpointType{
 	discoveryType: v1alpha1.EndpointDiscovery,
@@ -39,7 +39,7 @@ func (p *pass) applyEndpoints(ctx context.Context, services []*corev1.Service) e
 	}
 	for _, old := range existing.Items {
 		if !slices.ContainsFunc(wanted, func(e *v1alpha1.HazelcastEndpoint) bool { return e.Name == old.Name }) {
-			if err := p.children.Discard(ctx, p.hz, &old); err != nil {
+			if err := p.children.DeleteIfControlled(ctx, p.hz, &old); err != nil {
 				return err
 			}
 		}
@@ -101,7 +101,7 @@ func (p *pass) hostOf(ctx context.Context, service *corev1.Service) string {
 		return balancerOf(service)
 	}
 	isMember := service.Labels[endpointTypeLabel] == memberType
-	for _, s := range p.roster {
+	for _, s := range p.pods {
 		switch pod := s.pod; {
 		case pod.Spec.NodeName == "", isMember && pod.Name != service.Name:
 		case isMember && p.hz.Spec.ExposeExternally.MemberAccess == v1alpha1.MemberAccessNodePortNodeName:
@@ -127,6 +127,6 @@ func (p *pass) externalIP(ctx context.Context, name string) string {
 			}
 		}
 	}
-	p.nodeAddresses.Set(name, ip, nodeAddressLife)
+	p.nodeAddresses.Set(name, ip, nodeAddressTTL)
 	return ip
 }

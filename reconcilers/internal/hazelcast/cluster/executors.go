@@ -27,7 +27,7 @@ func (p *pass) addExecutors(ctx context.Context) (executorState, error) {
 	}
 	executors := config.LiveOf(&p.hz.Spec)
 	var differences []string
-	for _, s := range p.roster.where(seat.serving) {
+	for _, s := range p.pods.where(memberPod.serving) {
 		for name, executor := range executors.AllExecutors() {
 			fields, err := s.member.Client.Ensure(ctx, name, executor)
 			if err != nil {

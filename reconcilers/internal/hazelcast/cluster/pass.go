@@ -23,21 +23,21 @@ type pass struct {
 	*controller
 	hz *v1alpha1.Hazelcast
 
-	// What look found. The set and the identity are nil if there is none.
+	// What observe found. The set and the identity are nil if there is none.
 	set      *appsv1.StatefulSet
 	identity *identity.Identity
 	keystore []byte
-	roster   roster
+	pods     memberPods
 	view     fleet.View
 }
 
 // Converge implements lifecycle.Converger.
 func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
-	if err := p.look(ctx); err != nil {
+	if err := p.observe(ctx); err != nil {
 		return lifecycle.Verdict{}, err
 	}
 	if p.view.WarmingUp() && p.hz.Status.Phase == v1alpha1.PhaseRunning && p.hz.Status.ObservedGeneration == p.hz.Generation {
-		return lifecycle.Verdict{}, lifecycle.ErrNoNews
+		return lifecycle.Verdict{}, lifecycle.ErrNotKnownYet
 	}
 	if err := cmp.Or(p.checkSupported(), p.checkRollable()); err != nil {
 		return lifecycle.Verdict{}, err
@@ -46,7 +46,7 @@ func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	if err != nil {
 		return lifecycle.Verdict{}, err
 	}
-	if err := p.applyAccess(ctx); err != nil {
+	if err := p.applyRBAC(ctx); err != nil {
 		return lifecycle.Verdict{}, err
 	}
 	addressed, err := p.applyServices(ctx)
@@ -54,18 +54,18 @@ func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 		return lifecycle.Verdict{}, err
 	}
 
-	// Trouble on the members must not hold up a roll, which may be its cure.
-	executors, executorTrouble := p.addExecutors(ctx)
-	recoveryTrouble := p.steerRecovery(ctx)
+	// An error from the members must not block a rollout, which may fix it.
+	executors, executorErr := p.addExecutors(ctx)
+	recoveryErr := p.reconcileRecovery(ctx)
 	move, err := p.advance(ctx, p.podTemplate(stored, executors.restartMark), addressed)
 	if err != nil {
 		return lifecycle.Verdict{}, err
 	}
 
-	if failing := p.roster.failing(); failing != "" && p.hz.Spec.Size() > 0 {
+	if failing := p.pods.failing(); failing != "" && p.hz.Spec.Size() > 0 {
 		return lifecycle.Stalled(reasonFailing, "%s", failing), nil
 	}
-	if err := cmp.Or(recoveryTrouble, move, executorTrouble, executors.stuck); err != nil {
+	if err := cmp.Or(recoveryErr, move, executorErr, executors.stuck); err != nil {
 		return lifecycle.Verdict{}, err
 	}
 	return p.settled(stored), nil
@@ -82,8 +82,9 @@ func (p *pass) settled(stored configuration) lifecycle.Verdict {
 	return lifecycle.Ready(reasonRunning, "%s members form the cluster%s", p.hz.Status.Cluster.ReadyMembers, note)
 }
 
-// look reads how things stand, tells the fleet, and puts it in the status.
-func (p *pass) look(ctx context.Context) error {
+// observe reads the StatefulSet and its pods, gives the fleet the members to monitor, and
+// updates the status.
+func (p *pass) observe(ctx context.Context) error {
 	set, secret := &appsv1.StatefulSet{ObjectMeta: p.meta("")}, &corev1.Secret{ObjectMeta: p.meta("")}
 	var pods corev1.PodList
 	hasSet, setErr := p.children.Get(ctx, p.hz, set)
@@ -99,27 +100,27 @@ func (p *pass) look(ctx context.Context) error {
 	}
 	p.keystore = secret.Data[config.KeystoreName]
 	p.identity = identity.FromKeystore(p.keystore)
-	p.roster = rosterOf(p.hz.Name, pods.Items)
+	p.pods = memberPodsOf(p.hz.Name, pods.Items)
 
 	key := client.ObjectKeyFromObject(p.hz)
 	p.fleet.Track(key, p.targets())
 	p.fleet.Stored(key, config.ParseLive(secret.Data[liveKey]))
 	p.view, _ = p.fleet.View(key)
-	for i, s := range p.roster {
-		p.roster[i].member, _ = p.view.Member(s.pod.Name)
+	for i, s := range p.pods {
+		p.pods[i].member, _ = p.view.Member(s.pod.Name)
 	}
-	p.describe()
+	p.recordMembers()
 	return nil
 }
 
 func (p *pass) targets() []fleet.Target {
 	var targets []fleet.Target
-	for _, s := range p.roster {
+	for _, s := range p.pods {
 		if s.running() == nil || s.pod.Status.PodIP == "" {
 			continue
 		}
 		target := fleet.Target{
-			Pod: s.pod.Name, IP: s.pod.Status.PodIP, Run: s.run(), Ready: s.ready(),
+			Pod: s.pod.Name, IP: s.pod.Status.PodIP, StartID: s.startID(), Ready: s.ready(),
 			ClusterName: cmp.Or(traitsOfPod(s.pod).Get(traitClusterName), p.hz.Spec.ClusterName),
 		}
 		if p.identity != nil {
@@ -135,8 +136,8 @@ func (p *pass) meta(suffix string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: p.hz.Namespace, Name: strings.TrimSuffix(p.hz.Name+"-"+suffix, "-")}
 }
 
-// decorated is meta with the user's labels and annotations.
-func (p *pass) decorated(suffix string) metav1.ObjectMeta {
+// metaWithUserLabels is meta with the user's labels and annotations.
+func (p *pass) metaWithUserLabels(suffix string) metav1.ObjectMeta {
 	meta := p.meta(suffix)
 	meta.Labels, meta.Annotations = labels.Merge(p.hz.Spec.Labels, nil), labels.Merge(p.hz.Spec.Annotations, nil)
 	return meta

@@ -15,17 +15,17 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/client"
 )
 
-// rosterFrom makes a pod of each word: its revision, a colon and its condition.
-func rosterFrom(words string) roster {
+// podsFrom makes a pod of each word: its revision, a colon and its condition.
+func podsFrom(words string) memberPods {
 	started := metav1.Now()
-	var r roster
+	var r memberPods
 	var peers []string
 	for i, word := range strings.Fields(words) {
 		revision, condition, _ := strings.Cut(word, ":")
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("hz-", i), Labels: map[string]string{appsv1.StatefulSetRevisionLabel: revision}}}
 		state := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: started}}
 		ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(started.Add(time.Minute))}
-		s := seat{ordinal: int32(i), pod: pod}
+		s := memberPod{ordinal: int32(i), pod: pod}
 		switch condition {
 		case "up", "apart", "empty":
 			if condition != "empty" {
@@ -82,7 +82,7 @@ func TestPlan(t *testing.T) {
 		"silent members may hold the data":   {"old:silent old:silent", 2, 2, "Rolling 2 []"},
 		"nor is a split cluster ever rolled": {"old:up old:up old:apart", 3, 3, "Rolling 3 []"},
 	} {
-		next := situation{roster: rosterFrom(c.pods), replicas: c.replicas, wanted: c.wanted, addressed: c.wanted, revision: "new"}.plan()
+		next := rolloutState{pods: podsFrom(c.pods), replicas: c.replicas, wanted: c.wanted, addressed: c.wanted, revision: "new"}.plan()
 		var restarted []string
 		for _, s := range next.restart {
 			restarted = append(restarted, s.pod.Name)
@@ -96,17 +96,17 @@ func TestPlan(t *testing.T) {
 }
 
 func TestNothingRollsBeforeTheRevisionIsKnown(t *testing.T) {
-	next := situation{roster: rosterFrom("old:up old:crashing"), replicas: 2, wanted: 2, addressed: 2}.plan()
+	next := rolloutState{pods: podsFrom("old:up old:crashing"), replicas: 2, wanted: 2, addressed: 2}.plan()
 	assert.Empty(t, next.restart)
 	assert.Equal(t, reasonRolling, next.reason)
 }
 
 func TestNothingRollsBeforeItsLoadBalancer(t *testing.T) {
-	next := situation{roster: rosterFrom("old:up old:up"), replicas: 2, wanted: 2, addressed: 1, revision: "new"}.plan()
+	next := rolloutState{pods: podsFrom("old:up old:up"), replicas: 2, wanted: 2, addressed: 1, revision: "new"}.plan()
 	assert.Empty(t, next.restart)
 	assert.Equal(t, reasonAwaitingLB, next.reason)
 }
 
 func TestOnlyTheLargestClusterCounts(t *testing.T) {
-	assert.Equal(t, 2, rosterFrom("new:up new:apart new:up new:leaving").joined())
+	assert.Equal(t, 2, podsFrom("new:up new:apart new:up new:leaving").joined())
 }

@@ -54,7 +54,7 @@ type controller struct {
 	Options
 
 	fleet    *fleet.Fleet
-	children *children.Keeper
+	children *children.Client
 	// live reads the user's Secrets and ConfigMaps, which no cache holds.
 	live          client.Reader
 	client        client.Client
@@ -63,25 +63,25 @@ type controller struct {
 
 // Register adds the controller. The fleet must have its contributors.
 func Register(mgr ctrl.Manager, members *fleet.Fleet, options Options) error {
-	bell := &lifecycle.Bell{}
+	trigger := &lifecycle.Trigger{}
 	// These are the Platform Operator's labels. A StatefulSet's selector cannot
 	// change, so no other would do for a cluster that it made.
-	keeper, err := children.New(mgr, children.Options{
+	childClient, err := children.New(mgr, children.Options{
 		Labels:     labels.Set{"app.kubernetes.io/name": "hazelcast", "app.kubernetes.io/managed-by": "hazelcast-platform-operator"},
 		OwnerLabel: "app.kubernetes.io/instance",
 		Namespace:  options.Namespace,
-		Wake:       bell.Ring,
+		Enqueue:    trigger.Enqueue,
 	})
 	if err != nil {
 		return err
 	}
 	members.Listen(func(key types.NamespacedName, _ fleet.Change) {
 		if _, tracked := members.View(key); tracked {
-			bell.Ring(key)
+			trigger.Enqueue(key)
 		}
 	})
 	c := &controller{
-		Options: options, fleet: members, children: keeper, nodeAddresses: cache.NewExpiring(),
+		Options: options, fleet: members, children: childClient, nodeAddresses: cache.NewExpiring(),
 		live: mgr.GetAPIReader(), client: client.WithFieldOwner(mgr.GetClient(), lifecycle.FieldOwner),
 	}
 	return lifecycle.Register(mgr, lifecycle.Kind[*v1alpha1.Hazelcast]{
@@ -90,14 +90,14 @@ func Register(mgr ctrl.Manager, members *fleet.Fleet, options Options) error {
 		Converger: func(hz *v1alpha1.Hazelcast, _ lifecycle.Checkpoint) lifecycle.Converger {
 			return &pass{controller: c, hz: hz}
 		},
-		Mirror:   mirror,
-		Release:  c.release,
-		Inherits: fleet.OperatorFinalizers,
-		Poll:     poll,
+		MirrorStatus:        mirrorStatus,
+		Release:             c.release,
+		InheritedFinalizers: fleet.OperatorFinalizers,
+		Poll:                poll,
 		Watch: func(b *builder.Builder) {
-			b.WatchesRawSource(bell)
+			b.WatchesRawSource(trigger)
 			for _, contributor := range members.Contributors {
-				b.Watches(contributor.Kind, wakeClustersOf(contributor))
+				b.Watches(contributor.Kind, enqueueClustersOf(contributor))
 			}
 		},
 	})
@@ -109,7 +109,7 @@ func (c *controller) release(_ context.Context, key types.NamespacedName) error 
 	return nil
 }
 
-func wakeClustersOf(contributor fleet.Contributor) handler.EventHandler {
+func enqueueClustersOf(contributor fleet.Contributor) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []ctrl.Request {
 		var requests []ctrl.Request
 		for _, name := range contributor.Clusters(obj) {
@@ -119,7 +119,7 @@ func wakeClustersOf(contributor fleet.Contributor) handler.EventHandler {
 	})
 }
 
-func mirror(hz *v1alpha1.Hazelcast, verdict lifecycle.Verdict) {
+func mirrorStatus(hz *v1alpha1.Hazelcast, verdict lifecycle.Verdict) {
 	hz.Status.Message = verdict.Message()
 	switch {
 	case hz.DeletionTimestamp != nil:

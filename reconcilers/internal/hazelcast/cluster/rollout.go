@@ -18,11 +18,11 @@ import (
 // advance applies the StatefulSet and takes the next step. It returns an error
 // made by lifecycle.Wait as underWay until the cluster is whole and up to date.
 func (p *pass) advance(ctx context.Context, template corev1.PodTemplateSpec, addressed int32) (underWay, err error) {
-	now := situation{roster: p.roster, wanted: p.hz.Spec.Size(), addressed: addressed}
+	now := rolloutState{pods: p.pods, wanted: p.hz.Spec.Size(), addressed: addressed}
 	if p.set != nil {
 		now.replicas = *p.set.Spec.Replicas
-	} else if len(p.roster) > 0 {
-		now.replicas = p.roster[len(p.roster)-1].ordinal + 1 // They have outlived their StatefulSet.
+	} else if len(p.pods) > 0 {
+		now.replicas = p.pods[len(p.pods)-1].ordinal + 1 // They have outlived their StatefulSet.
 	}
 	if err := p.applySet(ctx, template, now.replicas); err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func (p *pass) advance(ctx context.Context, template corev1.PodTemplateSpec, add
 
 	next := now.plan()
 	if next.mustBeSafe != nil {
-		if danger := p.danger(ctx, next.mustBeSafe); danger != "" {
+		if danger := p.whyUnsafe(ctx, next.mustBeSafe); danger != "" {
 			return lifecycle.Wait(next.reason, "%s; %s", next.message, danger), nil
 		}
 	}
@@ -55,7 +55,7 @@ func (p *pass) advance(ctx context.Context, template corev1.PodTemplateSpec, add
 }
 
 func (p *pass) applySet(ctx context.Context, template corev1.PodTemplateSpec, replicas int32) error {
-	set := &appsv1.StatefulSet{ObjectMeta: p.decorated(""), Spec: appsv1.StatefulSetSpec{
+	set := &appsv1.StatefulSet{ObjectMeta: p.metaWithUserLabels(""), Spec: appsv1.StatefulSetSpec{
 		Replicas:            &replicas,
 		ServiceName:         p.hz.Name,
 		Selector:            &metav1.LabelSelector{MatchLabels: p.children.LabelsOf(p.hz)},
@@ -76,15 +76,15 @@ func (p *pass) applySet(ctx context.Context, template corev1.PodTemplateSpec, re
 	return nil
 }
 
-// danger says why no member may leave now, or is empty. It asks afresh: the watch
+// whyUnsafe says why no member may leave now, or is empty. It asks afresh: the watch
 // may not yet show the pod that the last pass deleted.
-func (p *pass) danger(ctx context.Context, cluster roster) string {
+func (p *pass) whyUnsafe(ctx context.Context, cluster memberPods) string {
 	var pods corev1.PodList
 	if err := p.children.ListLive(ctx, p.hz, &pods); err != nil {
 		return fmt.Sprint("the pods cannot be listed: ", err)
 	}
-	unchanged := func(now, seen seat) bool { return now.run() == seen.run() && now.ready() == seen.ready() }
-	if !slices.EqualFunc(rosterOf(p.hz.Name, pods.Items), p.roster, unchanged) {
+	unchanged := func(now, seen memberPod) bool { return now.startID() == seen.startID() && now.ready() == seen.ready() }
+	if !slices.EqualFunc(memberPodsOf(p.hz.Name, pods.Items), p.pods, unchanged) {
 		return "a pod has just changed"
 	}
 

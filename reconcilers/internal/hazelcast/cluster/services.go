@@ -34,7 +34,7 @@ func (p *pass) applyServices(ctx context.Context) (addressed int32, err error) {
 	wanted := append(append(p.wanServices(), p.discoveryService()), members...)
 	for _, old := range existing.Items {
 		if isObsolete(&old, wanted) {
-			if err := p.children.Discard(ctx, p.hz, &old); err != nil {
+			if err := p.children.DeleteIfControlled(ctx, p.hz, &old); err != nil {
 				return 0, err
 			}
 		}
@@ -54,8 +54,8 @@ func (p *pass) applyServices(ctx context.Context) (addressed int32, err error) {
 	return addressed, p.applyEndpoints(ctx, wanted)
 }
 
-// isObsolete also holds for a Service that is to gain or lose its cluster IP,
-// which no update can do.
+// isObsolete reports whether a Service is no longer wanted, or must be created again to gain
+// or lose its cluster IP, which no update can do.
 func isObsolete(old *corev1.Service, wanted []*corev1.Service) bool {
 	for _, service := range wanted {
 		if service.Name == old.Name {
@@ -71,7 +71,7 @@ func port(name string, number int32) corev1.ServicePort {
 
 func (p *pass) service(suffix string, kind corev1.ServiceType, endpointType string, ports ...corev1.ServicePort) *corev1.Service {
 	service := &corev1.Service{
-		ObjectMeta: p.decorated(suffix),
+		ObjectMeta: p.metaWithUserLabels(suffix),
 		Spec:       corev1.ServiceSpec{Type: kind, Selector: p.children.LabelsOf(p.hz), Ports: ports},
 	}
 	if kind != corev1.ServiceTypeClusterIP {
@@ -118,7 +118,7 @@ func (p *pass) memberServices() []*corev1.Service {
 		return nil
 	}
 	count := p.hz.Spec.Size()
-	for _, s := range p.roster {
+	for _, s := range p.pods {
 		count = max(count, s.ordinal+1)
 	}
 	var services []*corev1.Service

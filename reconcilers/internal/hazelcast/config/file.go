@@ -44,7 +44,8 @@ func ParseCustom(text string, overwrite bool) (Custom, error) {
 	return Custom{sections, overwrite}, nil
 }
 
-// File returns what members start from, and the paths in custom that yielded.
+// File returns the configuration that members start from, and the paths in custom that were
+// ignored in favour of Lockstep's own.
 func File(settings Settings, live *Live, custom Custom) (file []byte, ignored []string) {
 	sections, named := treeOf(settings), treeOf(live)
 	maps.Copy(sections, named)

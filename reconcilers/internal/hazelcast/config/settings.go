@@ -26,7 +26,7 @@ type Settings struct {
 // GracefulShutdownSeconds is how long a stopping member may hand over its data.
 const GracefulShutdownSeconds = 570
 
-// defaultProperties yield to the spec's.
+// defaultProperties apply unless the spec sets them.
 var defaultProperties = map[string]string{
 	"hazelcast.phone.home.enabled": "false",
 	// By default a member that gets SIGTERM stops without handing over its data.

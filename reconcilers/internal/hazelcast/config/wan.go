@@ -30,8 +30,8 @@ type WANRef struct {
 // SchemeOf names the scheme that holds a map's publishers.
 func SchemeOf(mapName string) string { return mapName + "-default" }
 
-// WANRefOf is what every map has from birth. While the scheme does not exist it
-// does nothing, even on open-source members.
+// WANRefOf is the reference that every map is created with. While the scheme does not exist
+// it does nothing, even on open-source members.
 func WANRefOf(mapName string) map[string]WANRef {
 	return map[string]WANRef{SchemeOf(mapName): {"com.hazelcast.spi.merge.PassThroughMergePolicy", true}}
 }

@@ -22,8 +22,8 @@ import (
 // Target is a running container that should hold a member.
 type Target struct {
 	Pod, IP string
-	// Run tells one start of the container from the next.
-	Run string
+	// StartID tells one start of the container from the next.
+	StartID string
 	// Ready is true if the pod is ready and not being deleted.
 	Ready       bool
 	ClusterName string
@@ -35,10 +35,10 @@ type Target struct {
 type Change int
 
 const (
-	// Progress is any news from a member.
-	Progress Change = iota
-	// Makeup is a change in who can be reached, or in the stored configuration.
-	Makeup
+	// StateChanged is any change in what a member reports.
+	StateChanged Change = iota
+	// MembershipChanged is a change in who can be reached, or in the stored configuration.
+	MembershipChanged
 )
 
 // Fleet is safe for concurrent use once its listeners and contributors are in place.
@@ -77,12 +77,12 @@ func (f *Fleet) Start(ctx context.Context) error {
 	return nil
 }
 
-// Listen has listener told of each change. It must not block.
+// Listen registers a function to call at each change. It must not block.
 func (f *Fleet) Listen(listener func(types.NamespacedName, Change)) {
 	f.listeners = append(f.listeners, listener)
 }
 
-func (f *Fleet) announce(key types.NamespacedName, change Change) {
+func (f *Fleet) notify(key types.NamespacedName, change Change) {
 	for _, listener := range f.listeners {
 		listener(key, change)
 	}
@@ -91,7 +91,7 @@ func (f *Fleet) announce(key types.NamespacedName, change Change) {
 // Track watches exactly these members of a cluster from now on.
 func (f *Fleet) Track(key types.NamespacedName, targets []Target) {
 	if f.track(key, targets) {
-		f.announce(key, Makeup)
+		f.notify(key, MembershipChanged)
 	}
 }
 
@@ -106,7 +106,7 @@ func (f *Fleet) track(key types.NamespacedName, targets []Target) (changed bool)
 	former := c.monitors
 	c.monitors = make(map[string]*monitor, len(targets))
 	for _, target := range targets {
-		if m := former[target.Pod]; m != nil && m.suits(target) {
+		if m := former[target.Pod]; m != nil && m.canServe(target) {
 			changed = changed || m.member.Ready != target.Ready
 			m.member.Target, c.monitors[target.Pod] = target, m
 			delete(former, target.Pod)
@@ -130,7 +130,7 @@ func (f *Fleet) Stored(key types.NamespacedName, live *config.Live) {
 	}
 	f.mu.Unlock()
 	if changed {
-		f.announce(key, Makeup)
+		f.notify(key, MembershipChanged)
 	}
 }
 
@@ -140,7 +140,7 @@ func (f *Fleet) Forget(key types.NamespacedName) {
 	f.mu.Lock()
 	delete(f.clusters, key)
 	f.mu.Unlock()
-	f.announce(key, Makeup)
+	f.notify(key, MembershipChanged)
 }
 
 // View returns what is known of a cluster. It reports false until the cluster's

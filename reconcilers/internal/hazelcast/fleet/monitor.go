@@ -43,11 +43,12 @@ func (f *Fleet) startMonitor(key types.NamespacedName, target Target) *monitor {
 	return m
 }
 
-// suits is false for a member that has just turned ready and was not answering
-// before, so that a new monitor tries it at once. The fleet's lock must be held.
-func (m *monitor) suits(target Target) bool {
+// canServe reports whether the monitor can go on with a target. It cannot if the container
+// has restarted or moved, nor if a member that was not answering has just turned ready: a
+// new monitor then tries it at once. The fleet's lock must be held.
+func (m *monitor) canServe(target Target) bool {
 	hasCome := target.Ready && !m.member.Ready && m.member.Client == nil
-	return m.member.Run == target.Run && m.member.IP == target.IP && !hasCome
+	return m.member.StartID == target.StartID && m.member.IP == target.IP && !hasCome
 }
 
 func (m *monitor) current() Member {
@@ -66,7 +67,7 @@ func (m *monitor) poll(ctx context.Context) {
 		after.Client = nil
 		err = after.refresh(ctx)
 	}
-	if after.Problem, after.Stranger = "", errors.Is(err, client.ErrStranger); err != nil {
+	if after.Problem, after.NotAuthenticated = "", errors.Is(err, client.ErrNotAuthenticated); err != nil {
 		if after.Client != nil {
 			after.Client.Close()
 		}
@@ -80,9 +81,9 @@ func (m *monitor) poll(ctx context.Context) {
 
 	switch {
 	case after.Client != before.Client, !before.Tried:
-		m.fleet.announce(m.cluster, Makeup)
+		m.fleet.notify(m.cluster, MembershipChanged)
 	case after.Problem != before.Problem, !reflect.DeepEqual(after.State, before.State), !slices.Equal(after.Syncs, before.Syncs):
-		m.fleet.announce(m.cluster, Progress)
+		m.fleet.notify(m.cluster, StateChanged)
 	}
 }
 
@@ -99,13 +100,13 @@ func (m *Member) refresh(ctx context.Context) (err error) {
 	if client.IsRefusal(err) {
 		return nil // A member that is still loading tells its state, and no more.
 	}
-	m.Syncs = fold(m.Syncs, events)
+	m.Syncs = mergeSyncEvents(m.Syncs, events)
 	return err
 }
 
-// fold keeps the latest event of each sync. A new connection replays old ones,
-// which must not undo later news.
-func fold(syncs, events []client.SyncEvent) []client.SyncEvent {
+// mergeSyncEvents keeps the latest event of each sync. A new connection replays old events,
+// which must not replace newer ones.
+func mergeSyncEvents(syncs, events []client.SyncEvent) []client.SyncEvent {
 	syncs = slices.Clone(syncs)
 	for _, event := range events {
 		if i := slices.IndexFunc(syncs, func(s client.SyncEvent) bool { return s.ID == event.ID && s.Map == event.Map }); i >= 0 {

@@ -42,9 +42,9 @@ type Member struct {
 	// Client is nil while the member doesn't answer, and Problem then says why.
 	Client  *member.Client
 	Problem string
-	// Stranger is set if the problem is [member.ErrStranger].
-	Stranger bool
-	State    member.State
+	// NotAuthenticated is set if the problem is [member.ErrNotAuthenticated].
+	NotAuthenticated bool
+	State            member.State
 	// Syncs has the latest event of each recent WAN sync, the newest last.
 	Syncs []member.SyncEvent
 }
@@ -115,14 +115,14 @@ func (f *Fleet) Cluster(ctx context.Context, cache client.Reader, key types.Name
 	case apierrors.IsNotFound(err), err == nil && hz.DeletionTimestamp != nil:
 		return nil, View{}, lifecycle.Wait(ReasonAwaitingCluster, "Hazelcast %s does not exist, or is being deleted", key.Name)
 	case err == nil && (!tracked || view.WarmingUp()):
-		return nil, View{}, lifecycle.ErrNoNews
+		return nil, View{}, lifecycle.ErrNotKnownYet
 	default:
 		return hz, view, err
 	}
 }
 
-// WarmingUp holds while this process has yet to try a ready member, as just after
-// its start. A verdict reached then would turn a healthy object unready.
+// WarmingUp reports whether a ready member has not been contacted yet, as just after this
+// process has started. A verdict reached then would turn a healthy object unready.
 func (v View) WarmingUp() bool {
 	return slices.ContainsFunc(v.Members, func(m Member) bool { return m.Ready && !m.Tried })
 }

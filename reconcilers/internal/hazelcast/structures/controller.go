@@ -43,8 +43,8 @@ type kind[S structure, E config.Entry] struct {
 	list    client.ObjectList
 	section func(*config.Live) *map[string]E
 	entry   entryFunc[S, E]
-	// tune, if set, changes what can change on one member, and names what still differs.
-	tune func(ctx context.Context, c *member.Client, name string, want E) (differing []string, err error)
+	// update, if set, changes what can change on one member, and names what still differs.
+	update func(ctx context.Context, c *member.Client, name string, want E) (differing []string, err error)
 }
 
 type controller[S structure, E config.Entry] struct {
@@ -54,14 +54,14 @@ type controller[S structure, E config.Entry] struct {
 }
 
 func register[S structure, E config.Entry](mgr ctrl.Manager, members *fleet.Fleet, k kind[S, E]) error {
-	c, bell := &controller[S, E]{k, mgr.GetClient(), members}, &lifecycle.Bell{}
+	c, trigger := &controller[S, E]{k, mgr.GetClient(), members}, &lifecycle.Trigger{}
 	members.Contributors = append(members.Contributors, fleet.Contributor{
 		Kind: k.object, Clusters: clustersOf, Add: c.contribute, Dependents: c.dependents,
 	})
 	members.Listen(func(cluster types.NamespacedName, change fleet.Change) {
-		if change == fleet.Makeup {
+		if change == fleet.MembershipChanged {
 			for _, request := range c.requestsFor(context.Background(), cluster) {
-				bell.Ring(request.NamespacedName)
+				trigger.Enqueue(request.NamespacedName)
 			}
 		}
 	})
@@ -69,13 +69,13 @@ func register[S structure, E config.Entry](mgr ctrl.Manager, members *fleet.Flee
 		New:       func() S { return clone(k.object) },
 		Status:    func(s S) *api.Status { return &statusOf(s).Status },
 		Converger: func(s S, _ lifecycle.Checkpoint) lifecycle.Converger { return &pass[S, E]{c, s} },
-		Mirror: func(s S, verdict lifecycle.Verdict) {
+		MirrorStatus: func(s S, verdict lifecycle.Verdict) {
 			statusOf(s).State, statusOf(s).Message = fleet.StateOf(s, verdict), verdict.Message()
 		},
-		Inherits: fleet.OperatorFinalizers,
-		Poll:     poll,
+		InheritedFinalizers: fleet.OperatorFinalizers,
+		Poll:                poll,
 		Watch: func(b *builder.Builder) {
-			b.WatchesRawSource(bell)
+			b.WatchesRawSource(trigger)
 			b.Watches(&v1alpha1.Hazelcast{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, hz client.Object) []ctrl.Request {
 				return c.requestsFor(ctx, client.ObjectKeyFromObject(hz))
 			}), builder.WithPredicates(predicate.GenerationChangedPredicate{}))

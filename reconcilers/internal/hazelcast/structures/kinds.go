@@ -23,7 +23,7 @@ func Register(mgr ctrl.Manager, members *fleet.Fleet) error {
 			object: &v1alpha1.Map{}, list: &v1alpha1.MapList{},
 			section: func(l *config.Live) *map[string]config.Map { return &l.Maps },
 			entry:   mapEntry(mgr.GetAPIReader()),
-			tune:    tuneMap,
+			update:  updateMap,
 		}),
 		register(mgr, members, kind[*v1alpha1.Cache, config.Cache]{
 			object: &v1alpha1.Cache{}, list: &v1alpha1.CacheList{},

@@ -55,9 +55,9 @@ func storeProperties(ctx context.Context, secrets client.Reader, m *v1alpha1.Map
 	return properties, err
 }
 
-// tuneMap brings a running map's retention in line. It returns the fields that
+// updateMap brings a running map's retention in line. It returns the fields that
 // differ all the same, as they do if the map was in use before it was configured.
-func tuneMap(ctx context.Context, c *member.Client, name string, want config.Map) (differing []string, err error) {
+func updateMap(ctx context.Context, c *member.Client, name string, want config.Map) (differing []string, err error) {
 	if config.IsPattern(name) {
 		return nil, nil
 	}

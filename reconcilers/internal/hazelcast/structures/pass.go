@@ -96,9 +96,9 @@ func (p *pass[S, E]) applyTo(ctx context.Context, members []fleet.Member, name s
 
 func (p *pass[S, E]) applyToOne(ctx context.Context, m fleet.Member, name string, entry E) error {
 	differing, err := m.Client.Ensure(ctx, name, entry)
-	if err == nil && p.tune != nil {
+	if err == nil && p.update != nil {
 		var more []string
-		more, err = p.tune(ctx, m.Client, name, entry)
+		more, err = p.update(ctx, m.Client, name, entry)
 		differing = append(differing, more...)
 	}
 	switch {

@@ -16,7 +16,7 @@ import (
 
 // follow brings a Pending sync up to date with what the members have reported.
 func (p *syncPass) follow(ctx context.Context, key string) error {
-	silence, err := p.silence()
+	silence, err := p.silenceTimeout()
 	if err != nil {
 		return err
 	}
@@ -29,9 +29,9 @@ func (p *syncPass) follow(ctx context.Context, key string) error {
 		return nil
 	}
 	_, mapName := splitKey(key)
-	r := reports{view: view, mapName: mapName, claimed: sets.New[string](), silence: silence, now: time.Now()}
+	r := reports{view: view, mapName: mapName, claimed: sets.New[string](), silenceTimeout: silence, now: time.Now()}
 	if p.ws.Status.Maps[key].SyncID == "" {
-		rivals, err := p.rivals(ctx, key)
+		rivals, err := p.competingSyncs(ctx, key)
 		if err != nil {
 			return err
 		}
@@ -48,9 +48,9 @@ type reports struct {
 	view    fleet.View
 	mapName string
 	// claimed has the ids of other WanSyncs' syncs.
-	claimed sets.Set[string]
-	silence time.Duration
-	now     time.Time
+	claimed        sets.Set[string]
+	silenceTimeout time.Duration
+	now            time.Time
 }
 
 func (r reports) judge(sync v1alpha1.MapSync) v1alpha1.MapSync {
@@ -79,15 +79,15 @@ func (r reports) judge(sync v1alpha1.MapSync) v1alpha1.MapSync {
 		sync.LastProgressTime = new(metav1.NewTime(r.now))
 		sync.Message = fmt.Sprintf("%d partitions and %d records synced", total.PartitionsSynced, total.RecordsSynced)
 	}
-	// Time in which Lockstep was not listening is not the members' silence.
+	// The timeout does not count time in which Lockstep was not running.
 	quiet := min(r.now.Sub(sync.LastProgressTime.Time), r.now.Sub(r.view.Since))
 	switch {
 	case total.Finished:
 		sync.Phase = v1alpha1.SyncCompleted
-	case quiet > r.silence && sync.SyncID == "":
-		return failed(sync, "the answer to the request was lost, and no member has reported on it for %s", r.silence)
-	case quiet > r.silence:
-		return failed(sync, "no member has reported on it for %s, so its outcome is not known", r.silence)
+	case quiet > r.silenceTimeout && sync.SyncID == "":
+		return failed(sync, "the answer to the request was lost, and no member has reported on it for %s", r.silenceTimeout)
+	case quiet > r.silenceTimeout:
+		return failed(sync, "no member has reported on it for %s, so its outcome is not known", r.silenceTimeout)
 	}
 	return sync
 }

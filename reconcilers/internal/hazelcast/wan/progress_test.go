@@ -44,7 +44,7 @@ func TestJudge(t *testing.T) {
 		"nor to another's":            {members: both(finished("theirs", 101)), want: v1alpha1.SyncPending},
 		"nor to one of two that came": {members: both(finished("x", 101), finished("y", 102)), want: v1alpha1.SyncFailed},
 	} {
-		r := reports{view: fleet.View{Since: now.Add(-c.listening), Members: c.members}, mapName: "m", claimed: sets.New("theirs"), silence: time.Minute, now: now}
+		r := reports{view: fleet.View{Since: now.Add(-c.listening), Members: c.members}, mapName: "m", claimed: sets.New("theirs"), silenceTimeout: time.Minute, now: now}
 		got := r.judge(v1alpha1.MapSync{
 			Phase: v1alpha1.SyncPending, PublisherID: "p", SyncID: c.id, LastProgressTime: new(metav1.NewTime(now.Add(-c.quiet))),
 			Members: []v1alpha1.MemberSync{{PodName: "a", UID: "1", After: requestedAt}, {PodName: "b", UID: "2", After: requestedAt}},

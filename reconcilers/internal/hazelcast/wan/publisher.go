@@ -15,12 +15,12 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
 )
 
-// provide takes one map's publisher a step further, and notes how it stands.
-func (r *replication) provide(ctx context.Context, key string, m *v1alpha1.Map) error {
+// reconcilePublisher takes one map's publisher a step further, and notes how it stands.
+func (r *replication) reconcilePublisher(ctx context.Context, key string, m *v1alpha1.Map) error {
 	status := r.wr.Status.Maps[key]
 	status.ResourceName = m.Name
 	err := r.advance(ctx, key, m, &status)
-	if errors.Is(err, lifecycle.ErrNoNews) {
+	if errors.Is(err, lifecycle.ErrNotKnownYet) {
 		return err
 	}
 	if status.Message = ""; err != nil {
@@ -119,8 +119,8 @@ func (r *replication) add(ctx context.Context, key string, m *v1alpha1.Map, view
 	}
 }
 
-// withdraw stops a map's publisher, and forgets it once no member would start it again.
-func (r *replication) withdraw(ctx context.Context, key string) error {
+// removePublisher stops a map's publisher, and forgets it once no member would start it again.
+func (r *replication) removePublisher(ctx context.Context, key string) error {
 	status := r.wr.Status.Maps[key]
 	hz, view, err := r.clusterOf(ctx, r.wr.Namespace, key)
 	if err != nil {
@@ -132,7 +132,7 @@ func (r *replication) withdraw(ctx context.Context, key string) error {
 		if err := r.save(ctx); err != nil {
 			return err
 		}
-		if err := r.retire(ctx, key, status.PublisherID, view); err != nil {
+		if err := r.stopPublisher(ctx, key, status.PublisherID, view); err != nil {
 			return err
 		}
 	}
@@ -140,7 +140,7 @@ func (r *replication) withdraw(ctx context.Context, key string) error {
 	return nil
 }
 
-func (r *replication) retire(ctx context.Context, key, id string, view fleet.View) error {
+func (r *replication) stopPublisher(ctx context.Context, key, id string, view fleet.View) error {
 	usual, spare := r.publisherRefs(key)
 	// Unready members are included: one may be about to join with the old file.
 	var reachable []fleet.Member

@@ -30,8 +30,8 @@ type controller struct {
 	cache client.Reader
 	live  client.Reader
 
-	// turn is held from seeing that a publisher is free to storing that it is not.
-	turn sync.Mutex
+	// publisherLock is held from seeing that a publisher is free to storing that it is not.
+	publisherLock sync.Mutex
 }
 
 // Register adds the controllers, and makes WanReplication a contributor.
@@ -40,11 +40,11 @@ func Register(mgr ctrl.Manager, members *fleet.Fleet) error {
 	members.Contributors = append(members.Contributors, fleet.Contributor{Kind: &v1alpha1.WanReplication{}, Clusters: clustersOf, Add: c.contribute})
 
 	// Both kinds are few, and their passes cheap, so all of a namespace wake together.
-	replications := neighbours{c.cache, &v1alpha1.WanReplicationList{}, &lifecycle.Bell{}}
-	syncs := neighbours{c.cache, &v1alpha1.WanSyncList{}, &lifecycle.Bell{}}
+	replications := namespaceWaker{c.cache, &v1alpha1.WanReplicationList{}, &lifecycle.Trigger{}}
+	syncs := namespaceWaker{c.cache, &v1alpha1.WanSyncList{}, &lifecycle.Trigger{}}
 	members.Listen(func(cluster types.NamespacedName, change fleet.Change) {
-		if syncs.ring(cluster.Namespace); change == fleet.Makeup {
-			replications.ring(cluster.Namespace)
+		if syncs.enqueue(cluster.Namespace); change == fleet.MembershipChanged {
+			replications.enqueue(cluster.Namespace)
 		}
 	})
 	return errors.Join(
@@ -54,11 +54,11 @@ func Register(mgr ctrl.Manager, members *fleet.Fleet) error {
 			Converger: func(wr *v1alpha1.WanReplication, save lifecycle.Checkpoint) lifecycle.Converger {
 				return &replication{c, wr, save}
 			},
-			Mirror: func(wr *v1alpha1.WanReplication, verdict lifecycle.Verdict) {
+			MirrorStatus: func(wr *v1alpha1.WanReplication, verdict lifecycle.Verdict) {
 				wr.Status.State, wr.Status.Message = fleet.StateOf(wr, verdict), verdict.Message()
 			},
-			Inherits: fleet.OperatorFinalizers,
-			Watch:    replications.watch(&v1alpha1.Map{}, &v1alpha1.Hazelcast{}),
+			InheritedFinalizers: fleet.OperatorFinalizers,
+			Watch:               replications.watch(&v1alpha1.Map{}, &v1alpha1.Hazelcast{}),
 		}),
 		lifecycle.Register(mgr, lifecycle.Kind[*v1alpha1.WanSync]{
 			New:    func() *v1alpha1.WanSync { return &v1alpha1.WanSync{} },
@@ -66,21 +66,21 @@ func Register(mgr ctrl.Manager, members *fleet.Fleet) error {
 			Converger: func(ws *v1alpha1.WanSync, save lifecycle.Checkpoint) lifecycle.Converger {
 				return &syncPass{c, ws, save}
 			},
-			Mirror:   mirrorSync,
-			Inherits: fleet.OperatorFinalizers,
-			Watch:    syncs.watch(&v1alpha1.WanReplication{}, &v1alpha1.WanSync{}, &v1alpha1.Map{}, &v1alpha1.Hazelcast{}),
+			MirrorStatus:        mirrorSync,
+			InheritedFinalizers: fleet.OperatorFinalizers,
+			Watch:               syncs.watch(&v1alpha1.WanReplication{}, &v1alpha1.WanSync{}, &v1alpha1.Map{}, &v1alpha1.Hazelcast{}),
 		}),
 	)
 }
 
-// neighbours wakes all objects of one kind in a namespace.
-type neighbours struct {
-	cache client.Reader
-	list  client.ObjectList
-	bell  *lifecycle.Bell
+// namespaceWaker wakes all objects of one kind in a namespace.
+type namespaceWaker struct {
+	cache   client.Reader
+	list    client.ObjectList
+	trigger *lifecycle.Trigger
 }
 
-func (n neighbours) in(ctx context.Context, namespace string) []ctrl.Request {
+func (n namespaceWaker) in(ctx context.Context, namespace string) []ctrl.Request {
 	var requests []ctrl.Request
 	// The next poll makes up for a failure.
 	if list, _ := n.list.DeepCopyObject().(client.ObjectList); n.cache.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy) == nil {
@@ -94,15 +94,15 @@ func (n neighbours) in(ctx context.Context, namespace string) []ctrl.Request {
 	return requests
 }
 
-func (n neighbours) ring(namespace string) {
+func (n namespaceWaker) enqueue(namespace string) {
 	for _, request := range n.in(context.Background(), namespace) {
-		n.bell.Ring(request.NamespacedName)
+		n.trigger.Enqueue(request.NamespacedName)
 	}
 }
 
-func (n neighbours) watch(kinds ...client.Object) func(*builder.Builder) {
+func (n namespaceWaker) watch(kinds ...client.Object) func(*builder.Builder) {
 	return func(b *builder.Builder) {
-		b.WatchesRawSource(n.bell)
+		b.WatchesRawSource(n.trigger)
 		for _, kind := range kinds {
 			b.Watches(kind, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []ctrl.Request {
 				return n.in(ctx, obj.GetNamespace())

@@ -29,41 +29,42 @@ type replication struct {
 	save lifecycle.Checkpoint
 }
 
-// Converge implements lifecycle.Converger. One map's trouble holds up no other.
+// Converge implements lifecycle.Converger. An error with one map blocks no other.
 func (r *replication) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	wanted, missing, err := r.resolve(ctx)
 	if err != nil {
 		return lifecycle.Verdict{}, err
 	}
-	troubles := []error{missing}
+	errs := []error{missing}
 	for _, key := range sortedKeys(r.wr.Status.Maps) {
 		if wanted[key] == nil {
-			troubles = append(troubles, r.withdraw(ctx, key))
+			errs = append(errs, r.removePublisher(ctx, key))
 		}
 	}
 	for _, key := range sortedKeys(wanted) {
-		troubles = append(troubles, r.provide(ctx, key, wanted[key]))
+		errs = append(errs, r.reconcilePublisher(ctx, key, wanted[key]))
 	}
-	return lifecycle.Ready(reasonReplicating, "maps that publish to the cluster %s: %d", r.wr.Spec.TargetClusterName, len(wanted)), gravest(troubles)
+	return lifecycle.Ready(reasonReplicating, "maps that publish to the cluster %s: %d", r.wr.Spec.TargetClusterName, len(wanted)), mostSevere(errs)
 }
 
-// Dismantle implements lifecycle.Dismantler.
-func (r *replication) Dismantle(ctx context.Context) error {
-	var troubles []error
+// Finalize implements lifecycle.Finalizer.
+func (r *replication) Finalize(ctx context.Context) error {
+	var errs []error
 	for _, key := range sortedKeys(r.wr.Status.Maps) {
-		troubles = append(troubles, r.withdraw(ctx, key))
+		errs = append(errs, r.removePublisher(ctx, key))
 	}
-	return gravest(troubles)
+	return mostSevere(errs)
 }
 
-// gravest prefers what a person must act on. Any trouble that is news comes before
-// none, so that the other maps' progress is stored.
-func gravest(troubles []error) error {
-	if i := slices.IndexFunc(troubles, lifecycle.IsStall); i >= 0 {
-		return troubles[i]
+// mostSevere returns the error to report, preferring one that a person must act on.
+// lifecycle.ErrNotKnownYet comes last, because it would keep the other maps' progress from
+// being stored.
+func mostSevere(errs []error) error {
+	if i := slices.IndexFunc(errs, lifecycle.IsStall); i >= 0 {
+		return errs[i]
 	}
-	news := slices.DeleteFunc(slices.Clone(troubles), func(err error) bool { return errors.Is(err, lifecycle.ErrNoNews) })
-	return cmp.Or(cmp.Or(news...), cmp.Or(troubles...))
+	known := slices.DeleteFunc(slices.Clone(errs), func(err error) bool { return errors.Is(err, lifecycle.ErrNotKnownYet) })
+	return cmp.Or(cmp.Or(known...), cmp.Or(errs...))
 }
 
 // resolve returns the Maps by key, and a wait for the first resource that is missing.

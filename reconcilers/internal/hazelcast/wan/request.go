@@ -25,7 +25,7 @@ func (p *syncPass) start(ctx context.Context, key string) error {
 		return err
 	}
 	unstarted := p.ws.Status.Maps[key]
-	if err := p.takeTurn(ctx, key, members); err != nil {
+	if err := p.claimPublisher(ctx, key, members); err != nil {
 		return err
 	}
 
@@ -51,7 +51,7 @@ func (p *syncPass) start(ctx context.Context, key string) error {
 
 // readyMembers returns all members of a whole cluster, or none if it has failed the map.
 func (p *syncPass) readyMembers(ctx context.Context, key string) ([]fleet.Member, error) {
-	if _, err := p.silence(); err != nil {
+	if _, err := p.silenceTimeout(); err != nil {
 		return nil, err
 	}
 	sync := p.ws.Status.Maps[key]
@@ -87,13 +87,13 @@ func (p *syncPass) readyMembers(ctx context.Context, key string) ([]fleet.Member
 	return members, nil
 }
 
-// takeTurn stores the intent, unless another WanSync is using the publisher.
+// claimPublisher stores the intent, unless another WanSync is using the publisher.
 // Members run one sync for each, and a lost answer could not be traced among two.
-func (p *syncPass) takeTurn(ctx context.Context, key string, members []fleet.Member) error {
-	p.turn.Lock()
-	defer p.turn.Unlock()
+func (p *syncPass) claimPublisher(ctx context.Context, key string, members []fleet.Member) error {
+	p.publisherLock.Lock()
+	defer p.publisherLock.Unlock()
 	sync := p.ws.Status.Maps[key]
-	others, err := p.rivals(ctx, key)
+	others, err := p.competingSyncs(ctx, key)
 	if err != nil {
 		return err
 	}
@@ -115,9 +115,9 @@ func (p *syncPass) takeTurn(ctx context.Context, key string, members []fleet.Mem
 	return p.save(ctx)
 }
 
-// rivals reads from the API server, by name, the other WanSyncs' syncs through
+// competingSyncs reads from the API server, by name, the other WanSyncs' syncs through
 // the same publisher.
-func (p *syncPass) rivals(ctx context.Context, key string) (map[string]v1alpha1.MapSync, error) {
+func (p *syncPass) competingSyncs(ctx context.Context, key string) (map[string]v1alpha1.MapSync, error) {
 	var all v1alpha1.WanSyncList
 	err := p.live.List(ctx, &all, kube.InNamespace(p.ws.Namespace))
 	rivals := map[string]v1alpha1.MapSync{}

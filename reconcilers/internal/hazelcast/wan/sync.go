@@ -23,7 +23,7 @@ const (
 	reasonCompleted           = "Completed"
 	reasonSyncFailed          = "SyncFailed"
 
-	defaultSilence = 2 * time.Minute
+	defaultSilenceTimeout = 2 * time.Minute
 )
 
 // syncPass is one reconciliation of one WanSync.
@@ -37,7 +37,7 @@ type syncPass struct {
 // failed one does not keep the rest from going.
 func (p *syncPass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	if len(p.ws.Status.Maps) == 0 {
-		if err := p.enlist(ctx); err != nil {
+		if err := p.selectMaps(ctx); err != nil {
 			return lifecycle.Verdict{}, err
 		}
 	}
@@ -83,8 +83,8 @@ func (p *syncPass) replication(ctx context.Context) (*v1alpha1.WanReplication, e
 	return wr, err
 }
 
-// enlist settles which maps to send, once their WanReplication is ready.
-func (p *syncPass) enlist(ctx context.Context) error {
+// selectMaps settles which maps to send, once their WanReplication is ready.
+func (p *syncPass) selectMaps(ctx context.Context) error {
 	name := p.ws.Spec.WanReplicationResourceName
 	wr, err := p.replication(ctx)
 	switch {
@@ -123,10 +123,10 @@ func (p *syncPass) fail(key, format string, args ...any) {
 	p.ws.Status.Maps[key] = failed(p.ws.Status.Maps[key], format, args...)
 }
 
-func (p *syncPass) silence() (time.Duration, error) {
+func (p *syncPass) silenceTimeout() (time.Duration, error) {
 	text, set := p.ws.Annotations[v1alpha1.SilenceAnnotation]
 	if !set {
-		return defaultSilence, nil
+		return defaultSilenceTimeout, nil
 	}
 	limit, err := time.ParseDuration(strings.TrimSpace(text))
 	if err != nil || limit <= 0 {

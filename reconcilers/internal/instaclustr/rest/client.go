@@ -27,9 +27,9 @@ const (
 
 // Service is the API at one address.
 type Service struct {
-	base    string
-	http    *http.Client
-	budgets budgets
+	base     string
+	http     *http.Client
+	limiters rateLimiters
 }
 
 // NewService returns the API at address, which is a scheme and a host.
@@ -71,9 +71,9 @@ func (s *Service) As(credentials Credentials) *Client {
 	return &Client{service: s, credentials: credentials, censor: credentials.redact}
 }
 
-// Censored returns a client whose errors also pass through censor. It comes first,
+// WithRedaction returns a client whose errors also pass through censor. It comes first,
 // or it would not know a password from which the user name had been cut.
-func (c *Client) Censored(censor func(string) string) *Client {
+func (c *Client) WithRedaction(censor func(string) string) *Client {
 	censored := *c
 	censored.censor = func(text string) string { return c.censor(censor(text)) }
 	return &censored
@@ -124,8 +124,8 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]
 		req.Header.Set("Content-Type", "application/json")
 	}
 
-	budget := c.service.budgets.of(c.credentials.Username)
-	answered, err := budget.take(ctx)
+	limiter := c.service.limiters.of(c.credentials.Username)
+	answered, err := limiter.take(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +136,7 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode == http.StatusTooManyRequests {
-		budget.pause(resp)
+		limiter.pause(resp)
 	}
 	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerSize))
 	if resp.StatusCode/100 != 2 {

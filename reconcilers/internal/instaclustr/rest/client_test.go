@@ -59,7 +59,7 @@ func TestACensorSeesASecretThatContainsTheUserName(t *testing.T) {
 		_, _ = fmt.Fprint(w, `{"message":"alice gave alice4711"}`)
 	})
 
-	_, err := client.Censored(strings.NewReplacer("alice4711", "***").Replace).CreateMirror(t.Context(), MirrorRequest{})
+	_, err := client.WithRedaction(strings.NewReplacer("alice4711", "***").Replace).CreateMirror(t.Context(), MirrorRequest{})
 
 	assert.EqualError(t, err, "creating the mirror: Instaclustr answered 400 Bad Request: *** gave ***")
 }

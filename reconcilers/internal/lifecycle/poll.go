@@ -8,7 +8,7 @@ import (
 const (
 	quickPoll   = time.Second
 	stalledPoll = 10 * time.Second
-	patientPoll = 30 * time.Second
+	slowPoll    = 30 * time.Second
 	settledPoll = time.Minute
 
 	// pollJitter spreads out the polls of objects that were created together.
@@ -26,6 +26,6 @@ func nextPoll(s state, lasted time.Duration) time.Duration {
 	case stalled:
 		return min(max(lasted, stalledPoll), settledPoll)
 	default:
-		return min(max(lasted/4, quickPoll), patientPoll)
+		return min(max(lasted/4, quickPoll), slowPoll)
 	}
 }

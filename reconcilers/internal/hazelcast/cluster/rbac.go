@@ -15,8 +15,8 @@ import (
 
 func (p *pass) account() string { return cmp.Or(p.hz.Spec.ServiceAccountName, p.hz.Name) }
 
-// applyAccess gives the members what they need to find each other.
-func (p *pass) applyAccess(ctx context.Context) error {
+// applyRBAC gives the members what they need to find each other.
+func (p *pass) applyRBAC(ctx context.Context) error {
 	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: p.hz.Namespace, Name: p.account()}}
 	role := &rbacv1.Role{ObjectMeta: p.meta(""), Rules: []rbacv1.PolicyRule{
 		{APIGroups: []string{""}, Resources: []string{"endpoints", "pods", "services"}, Verbs: []string{"get", "list"}},
@@ -33,7 +33,7 @@ func (p *pass) applyAccess(ctx context.Context) error {
 		objects = append(objects, &corev1.ServiceAccount{ObjectMeta: p.meta("")})
 	}
 	if !p.NoNodeDiscovery {
-		nodes, binding := p.nodeAccess()
+		nodes, binding := p.nodeRBAC()
 		nodes.Rules = []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"nodes"}, Verbs: []string{"get"}}}
 		binding.Subjects, binding.RoleRef = subjects, roleRef("ClusterRole", nodes.Name)
 		objects = append(objects, nodes, binding)
@@ -50,19 +50,19 @@ func roleRef(kind, name string) rbacv1.RoleRef {
 	return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name}
 }
 
-// nodeAccess names the two children that have no namespace, and so no owner.
-func (p *pass) nodeAccess() (*rbacv1.ClusterRole, *rbacv1.ClusterRoleBinding) {
+// nodeRBAC names the two children that have no namespace, and so no owner.
+func (p *pass) nodeRBAC() (*rbacv1.ClusterRole, *rbacv1.ClusterRoleBinding) {
 	hash := fnv.New32a()
 	hash.Write([]byte(p.hz.Namespace))
 	meta := metav1.ObjectMeta{Name: fmt.Sprint(p.hz.Name, "-", hash.Sum32())}
 	return &rbacv1.ClusterRole{ObjectMeta: meta}, &rbacv1.ClusterRoleBinding{ObjectMeta: meta}
 }
 
-// removeNodeAccess also runs with node discovery off, which it may not always have been.
-func (p *pass) removeNodeAccess(ctx context.Context) error {
-	role, binding := p.nodeAccess()
+// removeNodeRBAC also runs with node discovery off, which it may not always have been.
+func (p *pass) removeNodeRBAC(ctx context.Context) error {
+	role, binding := p.nodeRBAC()
 	for _, obj := range []client.Object{binding, role} {
-		if err := p.children.Remove(ctx, p.hz, obj); err != nil && (!p.NoNodeDiscovery || !apierrors.IsForbidden(err)) {
+		if err := p.children.DeleteByName(ctx, p.hz, obj); err != nil && (!p.NoNodeDiscovery || !apierrors.IsForbidden(err)) {
 			return err
 		}
 	}

@@ -17,21 +17,21 @@ func (p *pass) namedAccount() string {
 	return cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount)
 }
 
-// keepAccess lets the nodes find each other, unless the user names an account.
-// Ours then stays until no pod runs as it.
-func (p *pass) keepAccess(ctx context.Context, pods []corev1.Pod) error {
+// reconcileRBAC gives the pods a ServiceAccount that may list their peers. If the user names
+// another account, ours stays until no pod runs as it.
+func (p *pass) reconcileRBAC(ctx context.Context, pods []corev1.Pod) error {
 	name := p.cluster.Name
 	switch account := p.namedAccount(); {
 	case account == "":
-		return p.applyAccess(ctx)
+		return p.applyRBAC(ctx)
 	case account == name, slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.ServiceAccountName == name }):
 		return nil
 	default:
-		return p.discardAccess(ctx)
+		return p.deleteRBAC(ctx)
 	}
 }
 
-func (p *pass) applyAccess(ctx context.Context) error {
+func (p *pass) applyRBAC(ctx context.Context) error {
 	for _, child := range []client.Object{
 		&corev1.ServiceAccount{ObjectMeta: p.meta()},
 		&rbacv1.Role{ObjectMeta: p.meta(), Rules: []rbacv1.PolicyRule{
@@ -50,8 +50,10 @@ func (p *pass) applyAccess(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) discardAccess(ctx context.Context) error {
-	discard := func(child runtime.Object) error { return p.children.Discard(ctx, p.cluster, child.(client.Object)) }
+func (p *pass) deleteRBAC(ctx context.Context) error {
+	discard := func(child runtime.Object) error {
+		return p.children.DeleteIfControlled(ctx, p.cluster, child.(client.Object))
+	}
 	for _, list := range []client.ObjectList{&rbacv1.RoleBindingList{}, &rbacv1.RoleList{}, &corev1.ServiceAccountList{}} {
 		if err := p.children.List(ctx, p.cluster, list); err != nil {
 			return err

@@ -23,27 +23,27 @@ const (
 
 var errNotSent = errors.New("no request is sent while Instaclustr asks for a pause")
 
-// budgets has one budget for each user, whatever namespaces and kinds share it.
-type budgets struct {
+// rateLimiters has one limiter for each user, whatever namespaces and kinds share it.
+type rateLimiters struct {
 	mu     sync.Mutex
-	byUser map[string]*budget
+	byUser map[string]*rateLimiter
 }
 
-func (b *budgets) of(user string) *budget {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.byUser == nil {
-		b.byUser = map[string]*budget{}
+func (l *rateLimiters) of(user string) *rateLimiter {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byUser == nil {
+		l.byUser = map[string]*rateLimiter{}
 	}
-	if b.byUser[user] == nil {
-		b.byUser[user] = &budget{slots: make(chan struct{}, requestsPerSecond)}
+	if l.byUser[user] == nil {
+		l.byUser[user] = &rateLimiter{slots: make(chan struct{}, requestsPerSecond)}
 	}
-	return b.byUser[user]
+	return l.byUser[user]
 }
 
-// A budget has a slot for each request that is under way or was answered in the
+// A rateLimiter has a slot for each request that is under way or was answered in the
 // last second. Unlike a token bucket, it holds however the network bunches them.
-type budget struct {
+type rateLimiter struct {
 	slots chan struct{}
 
 	mu          sync.Mutex
@@ -51,24 +51,24 @@ type budget struct {
 }
 
 // take returns when one request may go. Call answered once it has ended.
-func (b *budget) take(ctx context.Context) (answered func(), err error) {
+func (l *rateLimiter) take(ctx context.Context) (answered func(), err error) {
 	select {
-	case b.slots <- struct{}{}:
+	case l.slots <- struct{}{}:
 	case <-ctx.Done():
 		return nil, errNotSent
 	}
-	free := func() { <-b.slots }
-	if !b.outwaitPause(ctx) {
+	free := func() { <-l.slots }
+	if !l.awaitPause(ctx) {
 		free()
 		return nil, errNotSent
 	}
 	return func() { time.AfterFunc(time.Second, free) }, nil
 }
 
-func (b *budget) outwaitPause(ctx context.Context) bool {
-	b.mu.Lock()
-	pause := time.Until(b.pausedUntil)
-	b.mu.Unlock()
+func (l *rateLimiter) awaitPause(ctx context.Context) bool {
+	l.mu.Lock()
+	pause := time.Until(l.pausedUntil)
+	l.mu.Unlock()
 	if pause > longestWait {
 		return false
 	}
@@ -81,11 +81,11 @@ func (b *budget) outwaitPause(ctx context.Context) bool {
 }
 
 // pause follows a 429, for as long as its Retry-After says in seconds or as a date.
-func (b *budget) pause(tooMany *http.Response) {
+func (l *rateLimiter) pause(tooMany *http.Response) {
 	asked := retryablehttp.DefaultBackoff(shortestPause, longestPause, 0, tooMany)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if until := time.Now().Add(min(max(asked, shortestPause), longestPause)); until.After(b.pausedUntil) {
-		b.pausedUntil = until
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if until := time.Now().Add(min(max(asked, shortestPause), longestPause)); until.After(l.pausedUntil) {
+		l.pausedUntil = until
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
 )
 
-// Dismantle implements lifecycle.Dismantler. The garbage collector takes the
+// Finalize implements lifecycle.Finalizer. The garbage collector takes the
 // other children afterwards, and the volumes stay.
-func (p *pass) Dismantle(ctx context.Context) error {
+func (p *pass) Finalize(ctx context.Context) error {
 	if slices.Contains(p.hz.Finalizers, metav1.FinalizerOrphanDependents) {
 		return nil
 	}
@@ -29,20 +29,21 @@ func (p *pass) Dismantle(ctx context.Context) error {
 	if err := p.deleteDependents(ctx); err != nil {
 		return err
 	}
-	if err := p.children.Remove(ctx, p.hz, set); err != nil {
+	if err := p.children.DeleteByName(ctx, p.hz, set); err != nil {
 		return err
 	}
-	if err := p.look(ctx); err != nil {
+	if err := p.observe(ctx); err != nil {
 		return err
 	}
 	// A new cluster of this name would join them.
-	if len(p.roster) > 0 {
+	if len(p.pods) > 0 {
 		return lifecycle.Wait(reasonStopping, "waiting for the members to stop")
 	}
-	return p.removeNodeAccess(ctx)
+	return p.removeNodeRBAC(ctx)
 }
 
-// deleteDependents spares those that came back since, as they do if Git has them.
+// deleteDependents deletes the cluster's data structures. It skips those created after the
+// cluster's deletion began, which happens if Git still has them.
 func (p *pass) deleteDependents(ctx context.Context) error {
 	for _, contributor := range p.fleet.Contributors {
 		if contributor.Dependents == nil {

@@ -11,24 +11,24 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/akka/v1alpha1"
 )
 
-// A survey has every pod's answer, since any one node sees only its own side of a split.
-type survey []node
+// A nodeList has every pod's answer, since any one node sees only its own side of a split.
+type nodeList []node
 
 // A node is a pod with its answer, or with the reason that there is none.
 type node struct {
-	answer
+	memberView
 
 	pod corev1.Pod
 	err error
 }
 
-// takeSurvey asks all pods at once, so that silent ones cost one timeout together.
-func takeSurvey(ctx context.Context, pods []corev1.Pod) survey {
-	nodes := make(survey, len(pods))
+// queryNodes asks all pods at once, so that silent ones cost one timeout together.
+func queryNodes(ctx context.Context, pods []corev1.Pod) nodeList {
+	nodes := make(nodeList, len(pods))
 	var asking sync.WaitGroup
 	for i, pod := range pods {
 		asking.Go(func() {
-			said, err := ask(ctx, &pod)
+			said, err := queryNode(ctx, &pod)
 			nodes[i] = node{said, pod, err}
 		})
 	}
@@ -45,21 +45,21 @@ func (n node) is(address v1alpha1.Address) bool {
 	return err == nil && n.pod.Status.PodIP != "" && parsed.Hostname() == n.pod.Status.PodIP
 }
 
-func (n node) leaving() bool { return n.pod.DeletionTimestamp != nil }
+func (n node) isTerminating() bool { return n.pod.DeletionTimestamp != nil }
 
-func (n node) reaches() int { return len(n.Members) - len(n.Unreachable) }
+func (n node) reachableCount() int { return len(n.Members) - len(n.Unreachable) }
 
 // joined returns the nodes that have answered as members of some cluster.
-func (s survey) joined() survey {
+func (s nodeList) joined() nodeList {
 	return slices.DeleteFunc(slices.Clone(s), func(n node) bool { return !n.lists(n.Self) })
 }
 
-// spokesman returns the node whose answer stands for the cluster: one of the
+// representative returns the node whose answer stands for the cluster: one of the
 // largest side, and its leader if that answers. It is zero if none has joined.
-func (s survey) spokesman() node {
+func (s nodeList) representative() node {
 	var best node
 	for _, n := range s.joined() {
-		if best.Self == "" || n.reaches() > best.reaches() || n.reaches() == best.reaches() && n.is(best.Leader) {
+		if best.Self == "" || n.reachableCount() > best.reachableCount() || n.reachableCount() == best.reachableCount() && n.is(best.Leader) {
 			best = n
 		}
 	}

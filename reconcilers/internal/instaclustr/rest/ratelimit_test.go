@@ -11,7 +11,7 @@ import (
 )
 
 // spend makes a request that is answered at once, and returns how long it waited.
-func spend(t *testing.T, b *budget) time.Duration {
+func spend(t *testing.T, b *rateLimiter) time.Duration {
 	t.Helper()
 	start := time.Now()
 	answered, err := b.take(t.Context())
@@ -24,9 +24,9 @@ func tooMany(retryAfter string) *http.Response {
 	return &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {retryAfter}}}
 }
 
-func TestEachUserHasOneBudget(t *testing.T) {
+func TestEachUserHasOneLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var all budgets
+		var all rateLimiters
 		for range requestsPerSecond {
 			assert.Zero(t, spend(t, all.of("ann")))
 		}
@@ -37,7 +37,7 @@ func TestEachUserHasOneBudget(t *testing.T) {
 
 func TestAShortPauseIsAwaitedAndALongOneFreesTheWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := new(budgets).of("ann")
+		b := new(rateLimiters).of("ann")
 		b.pause(tooMany(""))
 		assert.Equal(t, shortestPause, spend(t, b))
 		b.pause(tooMany(time.Now().Add(longestWait).UTC().Format(http.TimeFormat)))

@@ -29,12 +29,12 @@ const (
 	secretGrace = 30 * time.Second
 )
 
-// A keyring gives the objects of one kind their namespace's credentials.
+// A credentialStore gives the objects of one kind their namespace's credentials.
 //
 // A commit or a namespace's deletion usually removes the Secret together with
 // the objects that need it to clean up. So each object holds the Secret with a
 // finalizer of its own, which, unlike a copy in memory, survives a restart.
-type keyring struct {
+type credentialStore struct {
 	live    client.Reader
 	writer  client.Writer
 	service *rest.Service
@@ -42,15 +42,15 @@ type keyring struct {
 }
 
 // clientFor returns a client with the credentials of obj's namespace.
-func (k keyring) clientFor(ctx context.Context, obj client.Object) (*rest.Client, error) {
-	secret, err := k.read(ctx, obj.GetNamespace())
+func (c credentialStore) clientFor(ctx context.Context, obj client.Object) (*rest.Client, error) {
+	secret, err := c.read(ctx, obj.GetNamespace())
 	if apierrors.IsNotFound(err) {
 		return nil, missingCredentials(obj, "doesn't exist")
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := k.hold(ctx, secret, obj); err != nil {
+	if err := c.protect(ctx, secret, obj); err != nil {
 		return nil, err
 	}
 
@@ -60,7 +60,7 @@ func (k keyring) clientFor(ctx context.Context, obj client.Object) (*rest.Client
 			return nil, missingCredentials(obj, "has no "+key)
 		}
 	}
-	return k.service.As(rest.Credentials{Username: value(usernameKey), APIKey: value(apiKeyKey)}), nil
+	return c.service.As(rest.Credentials{Username: value(usernameKey), APIKey: value(apiKeyKey)}), nil
 }
 
 func missingCredentials(obj client.Object, problem string) error {
@@ -72,60 +72,61 @@ func missingCredentials(obj client.Object, problem string) error {
 		obj.GetNamespace(), secretName, problem, need, usernameKey, apiKeyKey)
 }
 
-// hold keeps the Secret for obj. A deleted Secret serves only to clean up.
-func (k keyring) hold(ctx context.Context, secret *corev1.Secret, obj client.Object) error {
-	finalizer := k.finalizer(obj.GetName())
+// protect puts obj's finalizer on the Secret. A Secret that is being deleted serves only to
+// clean up.
+func (c credentialStore) protect(ctx context.Context, secret *corev1.Secret, obj client.Object) error {
+	finalizer := c.finalizer(obj.GetName())
 	switch {
 	case secret.DeletionTimestamp.IsZero():
-		return k.addFinalizer(ctx, secret, finalizer)
+		return c.addFinalizer(ctx, secret, finalizer)
 	case !obj.GetDeletionTimestamp().IsZero():
 		return nil
 	case time.Since(secret.DeletionTimestamp.Time) > secretGrace:
-		if err := k.removeFinalizer(ctx, secret, finalizer); err != nil {
+		if err := c.removeFinalizer(ctx, secret, finalizer); err != nil {
 			return err
 		}
 	}
 	return missingCredentials(obj, "is being deleted")
 }
 
-// release ends an object's hold on the Secret.
-func (k keyring) release(ctx context.Context, obj types.NamespacedName) error {
-	secret, err := k.read(ctx, obj.Namespace)
+// release removes an object's finalizer from the Secret.
+func (c credentialStore) release(ctx context.Context, obj types.NamespacedName) error {
+	secret, err := c.read(ctx, obj.Namespace)
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	return k.removeFinalizer(ctx, secret, k.finalizer(obj.Name))
+	return c.removeFinalizer(ctx, secret, c.finalizer(obj.Name))
 }
 
-func (k keyring) read(ctx context.Context, namespace string) (*corev1.Secret, error) {
+func (c credentialStore) read(ctx context.Context, namespace string) (*corev1.Secret, error) {
 	secret := &corev1.Secret{}
-	if err := k.live.Get(ctx, types.NamespacedName{Namespace: namespace, Name: secretName}, secret); err != nil {
+	if err := c.live.Get(ctx, types.NamespacedName{Namespace: namespace, Name: secretName}, secret); err != nil {
 		return nil, fmt.Errorf("reading the credentials: %w", err)
 	}
 	return secret, nil
 }
 
 // finalizer names the object that holds the Secret, within 63 characters.
-func (k keyring) finalizer(name string) string {
+func (c credentialStore) finalizer(name string) string {
 	if len(name) > validation.DNS1123LabelMaxLength {
 		sum := sha256.Sum256([]byte(name))
 		name = fmt.Sprintf("%.46s-%x", name, sum[:8])
 	}
-	return k.kind + ".lockstep.gitops/" + name
+	return c.kind + ".lockstep.gitops/" + name
 }
 
-func (k keyring) addFinalizer(ctx context.Context, secret *corev1.Secret, finalizer string) error {
+func (c credentialStore) addFinalizer(ctx context.Context, secret *corev1.Secret, finalizer string) error {
 	if slices.Contains(secret.Finalizers, finalizer) {
 		return nil
 	}
-	return k.patchFinalizers(ctx, secret, "finalizers", finalizer)
+	return c.patchFinalizers(ctx, secret, "finalizers", finalizer)
 }
 
-func (k keyring) removeFinalizer(ctx context.Context, secret *corev1.Secret, finalizer string) error {
+func (c credentialStore) removeFinalizer(ctx context.Context, secret *corev1.Secret, finalizer string) error {
 	if !slices.Contains(secret.Finalizers, finalizer) {
 		return nil
 	}
-	return client.IgnoreNotFound(k.patchFinalizers(ctx, secret, "$deleteFromPrimitiveList/finalizers", finalizer))
+	return client.IgnoreNotFound(c.patchFinalizers(ctx, secret, "$deleteFromPrimitiveList/finalizers", finalizer))
 }
 
 // patching lets one patch through at a time. The API server starts a patch over
@@ -134,11 +135,11 @@ var patching sync.Mutex
 
 // patchFinalizers uses a strategic merge, so that objects which share the
 // Secret don't conflict.
-func (k keyring) patchFinalizers(ctx context.Context, secret *corev1.Secret, directive, finalizer string) error {
+func (c credentialStore) patchFinalizers(ctx context.Context, secret *corev1.Secret, directive, finalizer string) error {
 	patching.Lock()
 	defer patching.Unlock()
 	patch := fmt.Appendf(nil, `{"metadata":{%q:[%q]}}`, directive, finalizer)
-	if err := k.writer.Patch(ctx, secret, client.RawPatch(types.StrategicMergePatchType, patch)); err != nil {
+	if err := c.writer.Patch(ctx, secret, client.RawPatch(types.StrategicMergePatchType, patch)); err != nil {
 		return fmt.Errorf("changing the finalizers of Secret %s/%s: %w", secret.Namespace, secret.Name, err)
 	}
 	return nil

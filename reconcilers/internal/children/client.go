@@ -40,13 +40,13 @@ type Options struct {
 	OwnerLabel string
 	// Namespace, if set, is the only one to look in.
 	Namespace string
-	// Wake is called with the owner of a child that has changed.
-	Wake func(types.NamespacedName)
+	// Enqueue is called with the owner of a child that has changed.
+	Enqueue func(types.NamespacedName)
 }
 
-// Keeper is safe for concurrent use. It watches a kind only from its first use,
-// so a cluster without owners costs nothing.
-type Keeper struct {
+// A Client reads and writes the children of one kind of owner, and is safe for concurrent
+// use. It watches a kind only from its first use, so a cluster without owners costs nothing.
+type Client struct {
 	options Options
 	cache   cache.Cache
 	live    client.Reader
@@ -54,19 +54,19 @@ type Keeper struct {
 
 	mu      sync.Mutex
 	watched map[schema.GroupVersionKind]bool
-	applied map[types.NamespacedName]map[childID]receipt // By owner.
+	applied map[types.NamespacedName]map[childID]lastApply // By owner.
 }
 
 type childID struct{ kind, name string }
 
-// A receipt is what the last apply sent, and the version that it left.
-type receipt struct {
+// A lastApply is what the last apply sent, and the version that it left.
+type lastApply struct {
 	digest  [32]byte
 	version string
 }
 
-// New returns a keeper whose watches run as long as the manager does.
-func New(mgr ctrl.Manager, options Options) (*Keeper, error) {
+// New returns a client whose watches run as long as the manager does.
+func New(mgr ctrl.Manager, options Options) (*Client, error) {
 	cacheOptions := cache.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
 		DefaultLabelSelector: options.Labels.AsSelector(),
@@ -79,13 +79,13 @@ func New(mgr ctrl.Manager, options Options) (*Keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Keeper{
+	return &Client{
 		options: options,
 		cache:   selected,
 		live:    mgr.GetAPIReader(),
 		client:  client.WithFieldOwner(mgr.GetClient(), lifecycle.FieldOwner),
 		watched: map[schema.GroupVersionKind]bool{},
-		applied: map[types.NamespacedName]map[childID]receipt{},
+		applied: map[types.NamespacedName]map[childID]lastApply{},
 	}, mgr.Add(startFirst{selected})
 }
 
@@ -94,20 +94,20 @@ type startFirst struct{ cache.Cache }
 
 func (s startFirst) GetCache() cache.Cache { return s.Cache }
 
-// Get reads an owner's child, never from before the keeper's last write to it.
-// It reports false if there is none, or if the name is somebody else's.
-func (k *Keeper) Get(ctx context.Context, owner, child client.Object) (bool, error) {
-	id, err := k.watch(ctx, child)
+// Get reads an owner's child, never from before this client's last write to it. It reports
+// false if there is none, or if the name is somebody else's.
+func (c *Client) Get(ctx context.Context, owner, child client.Object) (bool, error) {
+	id, err := c.watch(ctx, child)
 	if err != nil {
 		return false, err
 	}
 	key := client.ObjectKeyFromObject(child)
-	last, _ := k.receipt(owner, id)
-	if err = k.cache.Get(ctx, key, child); apierrors.IsNotFound(err) || err == nil && isBefore(child.GetResourceVersion(), last.version) {
+	last, _ := c.lastApplyOf(owner, id)
+	if err = c.cache.Get(ctx, key, child); apierrors.IsNotFound(err) || err == nil && isBefore(child.GetResourceVersion(), last.version) {
 		reset(child)
-		err = k.live.Get(ctx, key, child)
+		err = c.live.Get(ctx, key, child)
 	}
-	return err == nil && k.Owns(owner, child), client.IgnoreNotFound(err)
+	return err == nil && c.Owns(owner, child), client.IgnoreNotFound(err)
 }
 
 func isBefore(version, other string) bool {
@@ -116,54 +116,54 @@ func isBefore(version, other string) bool {
 }
 
 // List reads an owner's children of a namespaced kind, as the watch has them.
-func (k *Keeper) List(ctx context.Context, owner client.Object, list client.ObjectList) error {
-	if _, err := k.watchKind(ctx, list); err != nil {
+func (c *Client) List(ctx context.Context, owner client.Object, list client.ObjectList) error {
+	if _, err := c.watchKind(ctx, list); err != nil {
 		return err
 	}
-	return k.cache.List(ctx, list, client.InNamespace(owner.GetNamespace()), client.MatchingLabels{k.options.OwnerLabel: owner.GetName()})
+	return c.cache.List(ctx, list, client.InNamespace(owner.GetNamespace()), client.MatchingLabels{c.options.OwnerLabel: owner.GetName()})
 }
 
 // ListLive is List from the API server, for a decision that cannot be undone.
-func (k *Keeper) ListLive(ctx context.Context, owner client.Object, list client.ObjectList) error {
-	return k.live.List(ctx, list, client.InNamespace(owner.GetNamespace()), client.MatchingLabels(k.LabelsOf(owner)))
+func (c *Client) ListLive(ctx context.Context, owner client.Object, list client.ObjectList) error {
+	return c.live.List(ctx, list, client.InNamespace(owner.GetNamespace()), client.MatchingLabels(c.LabelsOf(owner)))
 }
 
 // LabelsOf returns the labels that select an owner's children.
-func (k *Keeper) LabelsOf(owner client.Object) labels.Set {
-	return labels.Merge(k.options.Labels, labels.Set{k.options.OwnerLabel: owner.GetName()})
+func (c *Client) LabelsOf(owner client.Object) labels.Set {
+	return labels.Merge(c.options.Labels, labels.Set{c.options.OwnerLabel: owner.GetName()})
 }
 
 // Forget drops what is remembered about an owner.
-func (k *Keeper) Forget(owner types.NamespacedName) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	delete(k.applied, owner)
+func (c *Client) Forget(owner types.NamespacedName) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.applied, owner)
 }
 
-func (k *Keeper) receipt(owner client.Object, id childID) (receipt, bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	r, found := k.applied[client.ObjectKeyFromObject(owner)][id]
+func (c *Client) lastApplyOf(owner client.Object, id childID) (lastApply, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r, found := c.applied[client.ObjectKeyFromObject(owner)][id]
 	return r, found
 }
 
-func (k *Keeper) keepReceipt(owner client.Object, id childID, r receipt) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+func (c *Client) recordApply(owner client.Object, id childID, r lastApply) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	key := client.ObjectKeyFromObject(owner)
-	if k.applied[key] == nil {
-		k.applied[key] = map[childID]receipt{}
+	if c.applied[key] == nil {
+		c.applied[key] = map[childID]lastApply{}
 	}
-	k.applied[key][id] = r
+	c.applied[key][id] = r
 }
 
-func (k *Keeper) watch(ctx context.Context, child client.Object) (childID, error) {
-	kind, err := k.watchKind(ctx, child)
+func (c *Client) watch(ctx context.Context, child client.Object) (childID, error) {
+	kind, err := c.watchKind(ctx, child)
 	return childID{kind.Kind, child.GetName()}, err
 }
 
-func (k *Keeper) watchKind(ctx context.Context, objectOrList runtime.Object) (schema.GroupVersionKind, error) {
-	kind, err := apiutil.GVKForObject(objectOrList, k.client.Scheme())
+func (c *Client) watchKind(ctx context.Context, objectOrList runtime.Object) (schema.GroupVersionKind, error) {
+	kind, err := apiutil.GVKForObject(objectOrList, c.client.Scheme())
 	if err != nil {
 		return kind, err
 	}
@@ -172,28 +172,28 @@ func (k *Keeper) watchKind(ctx context.Context, objectOrList runtime.Object) (sc
 	// A watch that is forbidden would never sync.
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	informer, err := k.cache.GetInformerForKind(ctx, kind)
+	informer, err := c.cache.GetInformerForKind(ctx, kind)
 	if err != nil {
 		return kind, fmt.Errorf("watching %s objects: %w", kind.Kind, err)
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if !k.watched[kind] {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.watched[kind] {
 		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-			AddFunc: k.wakeOwner, DeleteFunc: k.wakeOwner, UpdateFunc: func(_, child any) { k.wakeOwner(child) },
+			AddFunc: c.enqueueOwner, DeleteFunc: c.enqueueOwner, UpdateFunc: func(_, child any) { c.enqueueOwner(child) },
 		})
-		k.watched[kind] = err == nil
+		c.watched[kind] = err == nil
 	}
 	return kind, err
 }
 
-func (k *Keeper) wakeOwner(event any) {
+func (c *Client) enqueueOwner(event any) {
 	if tombstone, ok := event.(toolscache.DeletedFinalStateUnknown); ok {
 		event = tombstone.Obj
 	}
 	if child, ok := event.(client.Object); ok {
-		if owner := k.ownerOf(child); k.options.Namespace == "" || owner.Namespace == k.options.Namespace {
-			k.options.Wake(owner)
+		if owner := c.ownerOf(child); c.options.Namespace == "" || owner.Namespace == c.options.Namespace {
+			c.options.Enqueue(owner)
 		}
 	}
 }
