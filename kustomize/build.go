@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/child"
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/render"
 )
 
@@ -28,7 +28,7 @@ type Result struct {
 	// Decrypted has the strings that were encrypted, for the caller to keep out of
 	// what it says about the objects.
 	Decrypted []string
-	// Warnings tell of what is probably not as its author meant it.
+	// Warnings describe what is probably a mistake, though the build succeeded.
 	Warnings []string
 }
 
@@ -64,16 +64,17 @@ type outcome struct {
 	inputs Inputs
 	// repeatable is true if the same inputs are sure to give the same outcome.
 	repeatable bool
-	// pieces spare the next build the files that have not changed.
-	pieces render.Pieces
+	// rendered lets the next build skip the files that have not changed.
+	rendered render.RenderedFiles
 }
 
 func cleanDir(dir string) string {
 	return path.Join(".", path.Clean("/"+dir))
 }
 
-// abandoned counts the builds that go on although nobody waits for them. Were one
-// that hangs retried in this process, each try would take a core for good.
+// abandoned counts the builds that still run after their context ended. While there is one,
+// builds run in child processes: otherwise each retry of a build that hangs would take
+// another core for good.
 var abandoned atomic.Int32
 
 func build(ctx context.Context, files fs.FS, dir string, opts Options, last outcome) outcome {
@@ -95,34 +96,35 @@ func build(ctx context.Context, files fs.FS, dir string, opts Options, last outc
 }
 
 func buildRecorded(ctx context.Context, files fs.FS, dir string, opts Options, last outcome) outcome {
-	recorder := record.New(ctx, files, opts.Limits.native().FileSize)
+	recorder := inputs.NewRecorder(ctx, files, opts.Limits.native().FileSize)
 	repository, err := newDecrypter(recorder, opts.Decryption)
 	if err != nil {
 		return outcome{err: err, inputs: Inputs{log: recorder.Log()}, repeatable: true}
 	}
-	memory := &render.Memory{Last: last.pieces, Sum: func(name string) ([sha256.Size]byte, error) { return recorder.Sum(name, last.inputs.log) }}
-	result, err := buildObjects(ctx, repository, dir, opts, memory)
-	// Kustomize takes some unreadable files for absent ones, so the recorder has the last word.
+	cache := &render.FileCache{Last: last.rendered, Sum: func(name string) ([sha256.Size]byte, error) { return recorder.Sum(name, last.inputs.log) }}
+	result, err := buildObjects(ctx, repository, dir, opts, cache)
+	// Kustomize takes some unreadable files for absent ones, so the recorder's error
+	// overrides its result.
 	if failure := recorder.Err(); failure != nil {
 		if !errors.Is(err, failure) {
 			err = failure
 		}
-		return outcome{err: &readableError{error: err}}
+		return outcome{err: &remoteAddressError{error: err}}
 	}
-	inputs := Inputs{log: recorder.Log()}
+	read := Inputs{log: recorder.Log()}
 	if err != nil {
-		shown := &readableError{repository.conceal(err), inputs.log.LacksRemotes()}
-		return outcome{err: shown, inputs: inputs, repeatable: !errors.Is(err, child.ErrNoAnswer)}
+		shown := &remoteAddressError{repository.redactError(err), read.log.LacksRemotes()}
+		return outcome{err: shown, inputs: read, repeatable: !errors.Is(err, child.ErrNoAnswer)}
 	}
-	result.Inputs, result.Decrypted = inputs, repository.revealed()
-	result.Warnings = append(inputs.log.Skipped(), result.Warnings...)
-	return outcome{result: result, inputs: inputs, repeatable: true, pieces: memory.Next}
+	result.Inputs, result.Decrypted = read, repository.revealed()
+	result.Warnings = append(read.log.Skipped(), result.Warnings...)
+	return outcome{result: result, inputs: read, repeatable: true, rendered: cache.Next}
 }
 
-func buildObjects(ctx context.Context, files *decrypter, dir string, opts Options, memory *render.Memory) (result *Result, err error) {
+func buildObjects(ctx context.Context, files *decrypter, dir string, opts Options, cache *render.FileCache) (result *Result, err error) {
 	defer render.Recover(dir, &err)
 
-	manifests, err := renderManifests(ctx, files, dir, opts, memory)
+	manifests, err := renderManifests(ctx, files, dir, opts, cache)
 	if err != nil {
 		return nil, err
 	}
@@ -132,9 +134,9 @@ func buildObjects(ctx context.Context, files *decrypter, dir string, opts Option
 	}
 	result = &Result{}
 	for _, manifest := range manifests {
-		object := Object{Unstructured: &unstructured.Unstructured{}, File: record.Readable(manifest.File)}
+		object := Object{Unstructured: &unstructured.Unstructured{}, File: inputs.WithRemoteAddresses(manifest.File)}
 		if len(opts.BuildMetadata) > 0 {
-			manifest.JSON = []byte(record.Readable(string(manifest.JSON)))
+			manifest.JSON = []byte(inputs.WithRemoteAddresses(string(manifest.JSON)))
 		}
 		if err := json.Unmarshal(manifest.JSON, &object.Object); err != nil {
 			return nil, fmt.Errorf("%s: %w", object.File, err)
@@ -157,21 +159,21 @@ func buildObjects(ctx context.Context, files *decrypter, dir string, opts Option
 	return result, nil
 }
 
-func renderManifests(ctx context.Context, files *decrypter, dir string, opts Options, memory *render.Memory) ([]render.Manifest, error) {
+func renderManifests(ctx context.Context, files *decrypter, dir string, opts Options, cache *render.FileCache) ([]render.Manifest, error) {
 	entry, err := files.Stat(dir)
 	switch {
 	case err != nil:
 		return nil, err
-	case entry.Type == record.File:
+	case entry.Type == inputs.File:
 		return nil, fmt.Errorf("%w: %s is a file, not a folder", ErrPathNotFound, dir)
-	case entry.Type != record.Folder:
+	case entry.Type != inputs.Folder:
 		return nil, fmt.Errorf("%w: %s", ErrPathNotFound, dir)
 	}
 	request := render.Request{Dir: entry.Path, Overrides: opts.overrides(), Limits: opts.Limits.native()}
 	if abandoned.Load() > 0 {
 		return child.Render(ctx, files, request)
 	}
-	manifests, err := render.Shared(files, request, memory)
+	manifests, err := render.InSharedProcess(files, request, cache)
 	if errors.Is(err, render.ErrNeedsOwnProcess) {
 		return child.Render(ctx, files, request)
 	}

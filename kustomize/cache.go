@@ -6,8 +6,8 @@ import (
 	"reflect"
 )
 
-// Cache remembers the last build of one folder. The zero value is ready for
-// use, and a copy goes its own way. A Cache is not safe for concurrent use.
+// Cache remembers the last build of one folder. The zero value is ready for use, and a copy
+// is independent of the original. A Cache is not safe for concurrent use.
 type Cache struct {
 	dir  string
 	opts Options

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/sops"
 )
 
@@ -33,13 +33,13 @@ type Decryption struct {
 
 // decrypter is a repository that can decrypt. The keys never reach a child process.
 type decrypter struct {
-	*record.Recorder
+	*inputs.Recorder
 
 	withhold bool
 	keyring  *sops.Keyring // Nil if nothing is to be decrypted.
 }
 
-func newDecrypter(files *record.Recorder, d *Decryption) (*decrypter, error) {
+func newDecrypter(files *inputs.Recorder, d *Decryption) (*decrypter, error) {
 	if d == nil || d.Withhold {
 		return &decrypter{Recorder: files, withhold: d != nil}, nil
 	}
@@ -117,8 +117,8 @@ func (d *decrypter) revealed() []string {
 
 var quoted = regexp.MustCompile(`"[^"]+"`)
 
-// conceal keeps what was decrypted out of an error.
-func (d *decrypter) conceal(err error) error {
+// redactError keeps what was decrypted out of an error.
+func (d *decrypter) redactError(err error) error {
 	message := err.Error()
 	for _, value := range d.revealed() {
 		for line := range strings.Lines(value) {

@@ -28,7 +28,7 @@ func (s *substituter) checkGrowth(text string) error {
 	}
 	tree, err := parse.Parse(text)
 	if err != nil {
-		return nil //nolint:nilerr // The caller meets it next.
+		return nil //nolint:nilerr // The caller gets the same error next.
 	}
 	growth := s.longest(tree.Root) - float64(len(text))
 	if growth > maxGrowth {
@@ -69,8 +69,8 @@ func (s *substituter) longest(node parse.Node) float64 {
 	}
 }
 
-// checkAliases holds the filled text to a file's limits, since a value or a default
-// can bring aliases of its own. Text that cannot be weighed is refused too.
+// checkAliases applies a file's YAML limits to the substituted text, since a value or a
+// default can bring aliases of its own. Text that cannot be measured is refused too.
 func (s *substituter) checkAliases(filled string) error {
 	if !strings.Contains(filled, "&") || !strings.Contains(filled, "*") {
 		return nil

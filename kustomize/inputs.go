@@ -3,14 +3,14 @@ package kustomize
 import (
 	"io/fs"
 
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 )
 
 // Inputs is what a build saw of its filesystem: the files it read, the paths it
 // looked for, and the manifests it found in a folder without a kustomization
 // file. It holds no file's content, and is safe for concurrent use.
 type Inputs struct {
-	log *record.Log
+	log *inputs.Log
 }
 
 // Unchanged reports whether a build from files would read exactly the same.

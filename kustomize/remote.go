@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 )
 
 // ErrRemote means that a build needs a remote base, and its filesystem is no [RemoteFS].
@@ -22,12 +22,12 @@ type RemoteFS interface {
 	Download(url string) ([]byte, error)
 }
 
-// readableError shows remote bases by their addresses.
-type readableError struct {
+// remoteAddressError shows remote bases by their addresses.
+type remoteAddressError struct {
 	error
 	lacksRemotes bool
 }
 
-func (e *readableError) Error() string        { return record.Readable(e.error.Error()) }
-func (e *readableError) Unwrap() error        { return e.error }
-func (e *readableError) Is(target error) bool { return e.lacksRemotes && target == ErrRemote }
+func (e *remoteAddressError) Error() string        { return inputs.WithRemoteAddresses(e.error.Error()) }
+func (e *remoteAddressError) Unwrap() error        { return e.error }
+func (e *remoteAddressError) Is(target error) bool { return e.lacksRemotes && target == ErrRemote }

@@ -93,20 +93,20 @@ func (s *substituter) substitute(object *Object, asJSON []byte) ([]string, error
 	if err := s.checkAliases(filled); errors.Is(err, limit.ErrExceeded) {
 		return nil, err
 	} else if err != nil {
-		return nil, s.blame(template, used)
+		return nil, s.findBadVariable(template, used)
 	}
 	content, ok := parseObject(filled)
 	if !ok {
-		return nil, s.blame(template, used)
+		return nil, s.findBadVariable(template, used)
 	}
 	placeholders := retyped(object.Object, content)
 	object.Object, object.Incomplete = content, object.Incomplete || slices.ContainsFunc(used, s.withholds)
 	return placeholders, nil
 }
 
-// blame finds the variable that breaks an object by putting the real values in
+// findBadVariable finds the variable that breaks an object by putting the real values in
 // one by one. The parser's own message is of no use: it quotes the value.
-func (s *substituter) blame(template *envsubst.Template, used []string) error {
+func (s *substituter) findBadVariable(template *envsubst.Template, used []string) error {
 	trial := maps.Clone(s.values)
 	for _, name := range used {
 		trial[name] = "harmless"

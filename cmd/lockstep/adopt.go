@@ -18,7 +18,7 @@ import (
 type adoptFlags struct {
 	cluster  clusterFlags
 	workload install.Workload
-	wishes   flux.Wishes
+	options  flux.PlanOptions
 	timeout  time.Duration
 
 	undo, dryRun, yes bool
@@ -44,8 +44,8 @@ Flags after -- are added to the Deployment's "lockstep run".`,
 	f.cluster.bind(flags)
 	flags.StringVarP(&f.workload.Namespace, "namespace", "n", flux.Namespace, "namespace of Flux's controllers")
 	flags.StringVar(&f.workload.Image, "image", defaultImage, "Lockstep's container image")
-	flags.StringSliceVar(&f.wishes.Keep, "keep", nil, "leave source-controller or notification-controller running")
-	flags.StringSliceVar(&f.wishes.Drop, "drop", nil, "go on without this flag, feature gate or environment variable of Flux's")
+	flags.StringSliceVar(&f.options.Keep, "keep", nil, "leave source-controller or notification-controller running")
+	flags.StringSliceVar(&f.options.Drop, "drop", nil, "go on without this flag, feature gate or environment variable of Flux's")
 	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait for each controller")
 	flags.BoolVar(&f.undo, "undo", false, "hand back to Flux")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only show the plan")
@@ -54,7 +54,7 @@ Flags after -- are added to the Deployment's "lockstep run".`,
 }
 
 func (f *adoptFlags) run(cmd *cobra.Command, runFlags []string) error {
-	for _, name := range f.wishes.Keep {
+	for _, name := range f.options.Keep {
 		if name != flux.Source && name != flux.Notification {
 			return fmt.Errorf("--keep is %q; it must be %s or %s", name, flux.Source, flux.Notification)
 		}
@@ -68,12 +68,12 @@ func (f *adoptFlags) run(cmd *cobra.Command, runFlags []string) error {
 		return f.handBack(cmd, handover)
 	}
 
-	plan, err := flux.MakePlan(cmd.Context(), c, f.workload.Namespace, f.wishes)
+	plan, err := flux.MakePlan(cmd.Context(), c, f.workload.Namespace, f.options)
 	if err != nil {
 		return err
 	}
 	plan.RunFlags = append(plan.RunFlags, runFlags...)
-	if plan.Describe(handover.Out); len(plan.Obstacles) > 0 {
+	if plan.Describe(handover.Out); len(plan.Blockers) > 0 {
 		return errors.New("the take-over is stopped, and nothing was changed")
 	}
 	if agreed, err := f.ask(cmd); !agreed {

@@ -27,38 +27,38 @@ code is 1 if something would stop working, whichever controllers stay.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeFolders,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			needs, err := survey(cmd, &cluster, args)
+			needs, err := findUnsupported(cmd, &cluster, args)
 			if err != nil {
 				return err
 			}
-			return printNeeds(cmd.OutOrStdout(), needs)
+			return printUnsupported(cmd.OutOrStdout(), needs)
 		},
 	}
 	cluster.bind(cmd.Flags())
 	return cmd
 }
 
-func survey(cmd *cobra.Command, cluster *clusterFlags, args []string) ([]flux.Need, error) {
+func findUnsupported(cmd *cobra.Command, cluster *clusterFlags, args []string) ([]flux.Unsupported, error) {
 	if len(args) == 0 {
 		c, err := cluster.client()
 		if err != nil {
 			return nil, err
 		}
-		return flux.SurveyCluster(cmd.Context(), c)
+		return flux.ScanCluster(cmd.Context(), c)
 	}
 	tree, err := worktree.Open(args[0], "")
 	if err != nil {
 		return nil, err
 	}
 	defer tree.Close()
-	needs, unread, err := flux.SurveyFolder(tree, tree.Dir)
+	needs, unread, err := flux.ScanFolder(tree, tree.Dir)
 	for _, problem := range unread {
 		fmt.Fprintln(cmd.ErrOrStderr(), "lockstep: warning: not checked in full:", problem)
 	}
 	return needs, err
 }
 
-func printNeeds(out io.Writer, needs []flux.Need) error {
+func printUnsupported(out io.Writer, needs []flux.Unsupported) error {
 	const maxListed = 5
 	objects, findings, blocked := map[compat.Finding][]string{}, []compat.Finding{}, 0
 	for _, need := range needs {

@@ -25,7 +25,7 @@ import (
 
 type connectFlags struct {
 	waitFlags
-	wish               connect.Wish
+	options            connect.Options
 	tokenStdin, export bool
 }
 
@@ -51,14 +51,14 @@ Run it again to change the token.`,
 	}
 	flags := cmd.Flags()
 	f.bind(cmd)
-	f.wish.Interval = time.Minute
-	flags.StringVar(&f.wish.Path, "path", "", "the `folder` of the repository to apply")
-	flags.StringVar(&f.wish.Branch, "branch", "", "the branch to follow (default: the repository's)")
-	flags.StringVar(&f.wish.Name, "name", "", "name of the objects (default: the repository's)")
-	flags.StringVarP(&f.wish.Namespace, "namespace", "n", flux.Namespace, "namespace of the objects")
-	flags.Var((*span)(&f.wish.Interval), "interval", "how often to poll")
-	flags.StringVar(&f.wish.Forge, "forge", "", "one of "+strings.Join(connect.Forges(), ", ")+" (default: recognised)")
-	flags.StringVar(&f.wish.Username, "username", "", "the user that goes with the token, if Git needs one")
+	f.options.Interval = time.Minute
+	flags.StringVar(&f.options.Path, "path", "", "the `folder` of the repository to apply")
+	flags.StringVar(&f.options.Branch, "branch", "", "the branch to follow (default: the repository's)")
+	flags.StringVar(&f.options.Name, "name", "", "name of the objects (default: the repository's)")
+	flags.StringVarP(&f.options.Namespace, "namespace", "n", flux.Namespace, "namespace of the objects")
+	flags.Var((*span)(&f.options.Interval), "interval", "how often to poll")
+	flags.StringVar(&f.options.Forge, "forge", "", "one of "+strings.Join(connect.Forges(), ", ")+" (default: recognised)")
+	flags.StringVar(&f.options.Username, "username", "", "the user that goes with the token, if Git needs one")
 	flags.BoolVar(&f.tokenStdin, "token-stdin", false, "read the token from standard input")
 	flags.BoolVar(&f.export, "export", false, "print YAML, with the token, instead of applying it; needs no cluster")
 	complete(cmd, "forge", cobra.FixedCompletions(connect.Forges(), cobra.ShellCompDirectiveNoFileComp))
@@ -66,13 +66,13 @@ Run it again to change the token.`,
 }
 
 func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
-	if err := f.fillWish(cmd, args[0]); err != nil {
+	if err := f.fillOptions(cmd, args[0]); err != nil {
 		return err
 	}
-	objects := f.wish.Objects()
-	if !f.export || f.wish.Branch == "" {
+	objects := f.options.Objects()
+	if !f.export || f.options.Branch == "" {
 		tip, err := inspect.CheckAccess(cmd.Context(), objects.Source, objects.Provider, objects.Secret)
-		if err != nil && f.wish.Token == "" {
+		if err != nil && f.options.Token == "" {
 			return fmt.Errorf("%w; for a private repository, set %s or pass --token-stdin", err, connect.TokenVariable)
 		} else if err != nil {
 			return err
@@ -92,15 +92,15 @@ func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
 	if err := objects.Apply(cmd.Context(), c, cmd.ErrOrStderr()); err != nil {
 		return withInstallHint(err)
 	}
-	f.namespace, f.follower.Source = f.wish.Namespace, f.wish.Name
+	f.namespace, f.follower.Source = f.options.Namespace, f.options.Name
 	if err := f.await(cmd, c); err != nil || objects.Report == nil {
 		return err
 	}
 	return awaitPost(cmd.Context(), c, objects.Report)
 }
 
-func (f *connectFlags) fillWish(cmd *cobra.Command, address string) (err error) {
-	w := &f.wish
+func (f *connectFlags) fillOptions(cmd *cobra.Command, address string) (err error) {
+	w := &f.options
 	if w.URL, err = connect.ParseURL(address); err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-var errLeaseLapsed = errors.New("leader election lost: the Lease was not renewed in time")
+var errLeaseExpired = errors.New("leader election lost: the Lease was not renewed in time")
 
 // election is the timing of leader election.
 type election struct{ leaseDuration, renewDeadline, retryPeriod time.Duration }
@@ -42,88 +42,89 @@ func (e election) validate() error {
 	}
 }
 
-// configure sets a manager's timing, and returns the tenure that its renewals extend.
-func (e election) configure(options *manager.Options, config *rest.Config) *tenure {
-	t := &tenure{lasts: min(e.retryPeriod+e.renewDeadline, e.stored())}
+// configure sets a manager's timing, and returns the fence that its renewals extend.
+func (e election) configure(options *manager.Options, config *rest.Config) *leaseFence {
+	f := &leaseFence{duration: min(e.retryPeriod+e.renewDeadline, e.stored())}
 	options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = &e.leaseDuration, &e.renewDeadline, &e.retryPeriod
-	options.LeaderElectionConfig = t.fence(config)
-	options.LeaderElectionConfig.Wrap(t.noteRenewals)
-	return t
+	options.LeaderElectionConfig = f.wrap(config)
+	options.LeaderElectionConfig.Wrap(f.noteRenewals)
+	return f
 }
 
-// A tenure is the time for which no other replica can have the Lease.
+// A leaseFence stops a leader's requests once another replica could have the Lease.
 //
 // client-go counts its deadline from the first attempt that fails. So a leader that
 // wakes from a pause would work for that long beside its successor, and prune what
-// that has applied from a newer commit. A tenure counts from the last success.
-type tenure struct {
-	lasts time.Duration
+// that has applied from a newer commit. The fence counts from the last success.
+type leaseFence struct {
+	duration time.Duration
 
-	mu    sync.Mutex
-	ends  time.Time // Zero until the Lease is taken.
-	lapse func()
-	alarm *time.Timer
+	mu     sync.Mutex
+	ends   time.Time // Zero until the Lease is taken.
+	expire func()
+	timer  *time.Timer
 }
 
-// run calls start, and ends its context as soon as the tenure lapses.
-func (t *tenure) run(ctx context.Context, start func(context.Context) error) error {
+// run calls start, and ends its context as soon as the Lease may have expired.
+func (f *leaseFence) run(ctx context.Context, start func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	t.mu.Lock()
-	t.lapse = func() { cancel(errLeaseLapsed) }
-	t.mu.Unlock()
+	f.mu.Lock()
+	f.expire = func() { cancel(errLeaseExpired) }
+	f.mu.Unlock()
 	err := start(ctx)
-	if cause := context.Cause(ctx); errors.Is(cause, errLeaseLapsed) {
+	if cause := context.Cause(ctx); errors.Is(cause, errLeaseExpired) {
 		return cause
 	}
 	return err
 }
 
-// check does not rely on the alarm: after a pause, any goroutine may run before it.
-func (t *tenure) check() error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.ends.IsZero() || time.Now().Before(t.ends) {
+// check does not rely on the timer: after a pause, any goroutine may run before it.
+func (f *leaseFence) check() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.ends.IsZero() || time.Now().Before(f.ends) {
 		return nil
 	}
-	t.lapse()
-	return errLeaseLapsed
+	f.expire()
+	return errLeaseExpired
 }
 
-func (t *tenure) renewed(asked time.Time) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.alarm != nil {
-		t.alarm.Stop()
+func (f *leaseFence) renewed(asked time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.timer != nil {
+		f.timer.Stop()
 	}
-	t.ends = asked.Add(t.lasts)
-	t.alarm = time.AfterFunc(time.Until(t.ends), t.lapse)
+	f.ends = asked.Add(f.duration)
+	f.timer = time.AfterFunc(time.Until(f.ends), f.expire)
 }
 
-func (t *tenure) noteRenewals(next http.RoundTripper) http.RoundTripper {
+func (f *leaseFence) noteRenewals(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(request *http.Request) (*http.Response, error) {
 		asked := time.Now()
 		response, err := next.RoundTrip(request)
 		// Events about the election come this way too.
 		if err == nil && response.StatusCode < http.StatusMultipleChoices && request.Method != http.MethodGet &&
 			strings.Contains(request.URL.Path, "/apis/coordination.k8s.io/") {
-			t.renewed(asked)
+			f.renewed(asked)
 		}
 		return response, err
 	})
 }
 
-// fence returns a config whose requests fail once the tenure has lapsed. So do those that
-// are answered only then, because a stored intent or verdict is leave to act outside.
-func (t *tenure) fence(config *rest.Config) *rest.Config {
+// wrap returns a config whose requests fail once the Lease may have expired. So does a
+// request that is answered only then, because the caller would go on to act on a forge or
+// another service.
+func (f *leaseFence) wrap(config *rest.Config) *rest.Config {
 	fenced := rest.CopyConfig(config)
 	fenced.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(request *http.Request) (*http.Response, error) {
-			if err := t.check(); err != nil {
+			if err := f.check(); err != nil {
 				return nil, err
 			}
 			response, err := next.RoundTrip(request)
-			if lapsed := t.check(); lapsed != nil && err == nil {
+			if lapsed := f.check(); lapsed != nil && err == nil {
 				return nil, errors.Join(lapsed, response.Body.Close())
 			}
 			return response, err

@@ -23,12 +23,12 @@ func TestElectionTimingsThatCannotWorkAreRefusedByName(t *testing.T) {
 	}
 }
 
-func TestATenureLapsesUnlessTheLeaseIsRenewed(t *testing.T) {
+func TestTheFenceClosesUnlessTheLeaseIsRenewed(t *testing.T) {
 	const lease, app = "/apis/coordination.k8s.io/v1/namespaces/a/leases/lockstep", "/api/v1/namespaces/a/configmaps/b"
 	synctest.Test(t, func(t *testing.T) {
 		var options manager.Options
-		held := election{15 * time.Second, 10 * time.Second, 2 * time.Second}.configure(&options, &rest.Config{})
-		voting, work := options.LeaderElectionConfig, held.fence(&rest.Config{})
+		fence := election{15 * time.Second, 10 * time.Second, 2 * time.Second}.configure(&options, &rest.Config{})
+		voting, work := options.LeaderElectionConfig, fence.wrap(&rest.Config{})
 		arrived := 0
 		put := func(config *rest.Config, path string, takes time.Duration) error {
 			server := roundTripper(func(*http.Request) (*http.Response, error) {
@@ -45,22 +45,22 @@ func TestATenureLapsesUnlessTheLeaseIsRenewed(t *testing.T) {
 			return response.Body.Close()
 		}
 
-		err := held.run(t.Context(), func(ctx context.Context) error {
+		err := fence.run(t.Context(), func(ctx context.Context) error {
 			assert.NoError(t, put(work, app, time.Hour), "a standby has nothing to lose")
 			for range 2 {
 				assert.NoError(t, put(voting, lease, 0))
 				assert.NoError(t, put(work, app, 11*time.Second))
 			}
 			assert.NoError(t, ctx.Err())
-			assert.ErrorIs(t, put(work, app, 2*time.Second), errLeaseLapsed, "the answer came too late")
+			assert.ErrorIs(t, put(work, app, 2*time.Second), errLeaseExpired, "the answer came too late")
 			assert.Error(t, ctx.Err())
 
 			arrived = 0
-			assert.ErrorIs(t, put(work, app, 0), errLeaseLapsed)
-			assert.ErrorIs(t, put(voting, lease, 0), errLeaseLapsed, "it would release its successor's Lease")
+			assert.ErrorIs(t, put(work, app, 0), errLeaseExpired)
+			assert.ErrorIs(t, put(voting, lease, 0), errLeaseExpired, "it would release its successor's Lease")
 			assert.Zero(t, arrived)
 			return nil
 		})
-		assert.ErrorIs(t, err, errLeaseLapsed)
+		assert.ErrorIs(t, err, errLeaseExpired)
 	})
 }

@@ -43,8 +43,9 @@ func (f *familyFlags) bind(flags *pflag.FlagSet) {
 	}
 }
 
-// following goes by a workload's flags, which have these too, unless there is none.
-func (f familyFlags) following(workload *install.Workload) familyFlags {
+// overriddenBy returns the families that a workload's run flags choose, or f if there is no
+// workload.
+func (f familyFlags) overriddenBy(workload *install.Workload) familyFlags {
 	if workload == nil {
 		return f
 	}

@@ -99,7 +99,7 @@ func (f *installFlags) run(cmd *cobra.Command) error {
 	if f.export {
 		objects, err := manifests(workload)
 		if err == nil {
-			objects, err = f.families.following(workload).leaveOut(cmd.Context(), nil, objects, nil)
+			objects, err = f.families.overriddenBy(workload).leaveOut(cmd.Context(), nil, objects, nil)
 		}
 		if err != nil {
 			return err
@@ -123,13 +123,13 @@ func (f *installFlags) installInto(cmd *cobra.Command, c client.Client, workload
 			fmt.Fprintln(cmd.ErrOrStderr(), "Keeping the Deployment's flags", strings.Join(inherited, " "))
 		}
 	}
-	var lookout client.Reader
+	var detector client.Reader
 	if !f.force {
-		lookout = c
+		detector = c
 	}
 	objects, err := manifests(workload)
 	if err == nil {
-		objects, err = f.families.following(workload).leaveOut(cmd.Context(), lookout, objects, func(news string) { fmt.Fprintln(cmd.ErrOrStderr(), news) })
+		objects, err = f.families.overriddenBy(workload).leaveOut(cmd.Context(), detector, objects, func(news string) { fmt.Fprintln(cmd.ErrOrStderr(), news) })
 	}
 	if err != nil {
 		return err

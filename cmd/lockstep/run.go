@@ -79,9 +79,9 @@ func (f *runFlags) serveBesideFlux(ctx context.Context, config *rest.Config) err
 	if err != nil {
 		return err
 	}
-	lookout := flux.Lookout{Client: c, Namespaces: slices.Compact([]string{flux.Namespace, f.namespace}), Confinement: f.sync.Namespace, Shard: f.sync.Shard}
+	detector := flux.Detector{Client: c, Namespaces: slices.Compact([]string{flux.Namespace, f.namespace}), WatchNamespace: f.sync.Namespace, Shard: f.sync.Shard}
 	for ctx.Err() == nil {
-		neighbours, err := lookout.Look(ctx)
+		neighbours, err := detector.Detect(ctx)
 		if err != nil {
 			return ignoreIfStopping(ctx, err)
 		}
@@ -94,7 +94,7 @@ func (f *runFlags) serveBesideFlux(ctx context.Context, config *rest.Config) err
 		var both errgroup.Group
 		both.Go(func() error {
 			defer stop()
-			lookout.AwaitChange(running, neighbours)
+			detector.AwaitChange(running, neighbours)
 			return nil
 		})
 		both.Go(func() error {
@@ -120,8 +120,8 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, neighbours sy
 	if err != nil {
 		return err
 	}
-	held := f.election.configure(&options, config)
-	mgr, err := manager.New(held.fence(config), options)
+	fence := f.election.configure(&options, config)
+	mgr, err := manager.New(fence.wrap(config), options)
 	if err != nil {
 		return fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
@@ -146,7 +146,7 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, neighbours sy
 	if err != nil {
 		return err
 	}
-	return held.run(ctx, mgr.Start)
+	return fence.run(ctx, mgr.Start)
 }
 
 func (f *runFlags) embeddedOptions(served []*unstructured.Unstructured) reconcilers.Options {
@@ -186,7 +186,7 @@ func (f *runFlags) managerOptions() (manager.Options, error) {
 	return options, nil
 }
 
-// readOnly stands behind the promise that an observer writes nothing.
+// readOnly refuses every write, so that --observe cannot change the cluster even by mistake.
 type readOnly struct{ next http.RoundTripper }
 
 func (r readOnly) RoundTrip(request *http.Request) (*http.Response, error) {

@@ -9,7 +9,7 @@ import (
 	"runtime/metrics"
 	"time"
 
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/render"
 )
 
@@ -31,7 +31,7 @@ func init() { //nolint:gochecknoinits // See above.
 }
 
 func serve(from io.Reader, to io.Writer) error {
-	if _, err := io.WriteString(to, greeting); err != nil {
+	if _, err := io.WriteString(to, handshake); err != nil {
 		return err
 	}
 	p := parent{decoder: gob.NewDecoder(from), encoder: gob.NewEncoder(to)}
@@ -42,7 +42,7 @@ func serve(from io.Reader, to io.Writer) error {
 	// A parent that has died cannot enforce the deadline.
 	time.AfterFunc(request.Limits.Time+time.Second, func() { os.Exit(1) })
 	watchMemory(request.Limits.Memory)
-	manifests, err := render.Alone(p, request)
+	manifests, err := render.InOwnProcess(p, request)
 	result := message{Operation: opFinish, Manifests: manifests}
 	if err != nil {
 		result.Failure = err.Error()
@@ -75,7 +75,7 @@ type parent struct {
 	encoder *gob.Encoder
 }
 
-func (p parent) ask(op operation, name string) (answer, error) {
+func (p parent) call(op operation, name string) (answer, error) {
 	var reply answer
 	if err := p.encoder.Encode(message{Operation: op, Name: name}); err != nil {
 		return reply, err
@@ -87,22 +87,22 @@ func (p parent) ask(op operation, name string) (answer, error) {
 	return reply, err
 }
 
-func (p parent) Stat(name string) (record.Entry, error) {
-	reply, err := p.ask(opStat, name)
+func (p parent) Stat(name string) (inputs.Entry, error) {
+	reply, err := p.call(opStat, name)
 	return reply.Entry, err
 }
 
 func (p parent) ReadFile(name string) ([]byte, error) {
-	reply, err := p.ask(opReadFile, name)
+	reply, err := p.call(opReadFile, name)
 	return reply.Data, err
 }
 
 func (p parent) Discover(dir string) ([]string, error) {
-	reply, err := p.ask(opDiscover, dir)
+	reply, err := p.call(opDiscover, dir)
 	return reply.Names, err
 }
 
 func (p parent) Decrypt(name string) ([]byte, error) {
-	reply, err := p.ask(opDecrypt, name)
+	reply, err := p.call(opDecrypt, name)
 	return reply.Data, err
 }

@@ -7,14 +7,16 @@ import (
 )
 
 const (
-	// patience is many times what an ordinary child takes.
-	patience = 3 * time.Second
-	// laneWidth does not follow the cores, since a pod's memory does not.
+	// slowAfter is when a build counts as slow. It is many times what an ordinary child
+	// takes.
+	slowAfter = 3 * time.Second
+	// laneWidth is how many children a lane runs at once. It does not grow with the cores,
+	// since a pod's memory does not.
 	laneWidth = 2
 )
 
 var (
-	errOvertaken = errors.New("the build must wait among the slow ones")
+	errRequeued = errors.New("the build must wait among the slow ones")
 
 	shared = newLanes(laneWidth)
 )
@@ -32,7 +34,7 @@ func newLanes(width int) lanes {
 // run starts work in the quick lane. If it turns out slow while the other lane is
 // full, it is stopped, and starts afresh when it has a place there.
 func (l lanes) run(ctx context.Context, work func(context.Context) error) error {
-	if err := l.runQuick(ctx, work); !errors.Is(err, errOvertaken) {
+	if err := l.runQuick(ctx, work); !errors.Is(err, errRequeued) {
 		return err
 	}
 	if err := enter(ctx, l.slow); err != nil {
@@ -66,7 +68,7 @@ func (l lanes) occupy(over <-chan struct{}, stop context.CancelCauseFunc) chan s
 		select {
 		case <-over:
 			return true
-		case <-time.After(patience):
+		case <-time.After(slowAfter):
 			return false
 		}
 	}
@@ -79,7 +81,7 @@ func (l lanes) occupy(over <-chan struct{}, stop context.CancelCauseFunc) chan s
 		<-over
 		return l.slow
 	default:
-		stop(errOvertaken)
+		stop(errRequeued)
 		endsSoon() // Its process is gone, but it may still be waiting for a remote base.
 		return l.quick
 	}

@@ -27,7 +27,7 @@ type noAnswerError struct{ error }
 
 func (e noAnswerError) Unwrap() []error { return []error{e.error, ErrNoAnswer} }
 
-// Render is render.Alone in a child process.
+// Render is render.InOwnProcess in a child process.
 func Render(ctx context.Context, repository render.Repository, request render.Request) ([]render.Manifest, error) {
 	limits := request.Limits
 	var result message
@@ -56,7 +56,7 @@ func run(ctx context.Context, repository render.Repository, request render.Reque
 	if err != nil {
 		return message{}, err
 	}
-	// Standard error is discarded: kustomize's last words can quote a Secret.
+	// Standard error is discarded: what kustomize prints before it exits can quote a Secret.
 	cmd := exec.CommandContext(ctx, executable) //nolint:gosec // The program is this one.
 	cmd.Env = append(os.Environ(), marker+"=1")
 	stdin, err := cmd.StdinPipe()
@@ -76,7 +76,7 @@ func run(ctx context.Context, repository render.Repository, request render.Reque
 	})
 	defer stop()
 
-	result, err := converse(bufio.NewReader(stdout), stdin, repository, request)
+	result, err := serveReads(bufio.NewReader(stdout), stdin, repository, request)
 	// Whether it has answered or not, the child has nothing left to tell.
 	stop()
 	switch {
@@ -88,9 +88,9 @@ func run(ctx context.Context, repository render.Repository, request render.Reque
 	return result, err
 }
 
-// converse answers the child's questions until it sends its result.
-func converse(from *bufio.Reader, to io.Writer, repository render.Repository, request render.Request) (message, error) {
-	for line := ""; !strings.HasSuffix(line, greeting); {
+// serveReads answers the child's questions until it sends its result.
+func serveReads(from *bufio.Reader, to io.Writer, repository render.Repository, request render.Request) (message, error) {
+	for line := ""; !strings.HasSuffix(line, handshake); {
 		var err error
 		if line, err = from.ReadString('\n'); err != nil {
 			return message{}, err

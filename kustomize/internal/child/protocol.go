@@ -2,20 +2,20 @@
 // started again with a marker in its environment.
 //
 // The parent writes a render.Request to the child's standard input. The child
-// writes a greeting, then questions about the repository, each of which the
+// writes a handshake, then questions about the repository, each of which the
 // parent answers, and last the result. So the parent still sees every read.
 package child
 
 import (
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/render"
 )
 
 const (
 	marker = "LOCKSTEP_KUSTOMIZE_CHILD"
-	// greeting sets the protocol apart from whatever the initialisation of other
+	// handshake sets the protocol apart from whatever the initialisation of other
 	// packages has printed.
-	greeting = "lockstep kustomize child\n"
+	handshake = "lockstep kustomize child\n"
 	// exitMemory is the status with which a child ends itself at the limit.
 	exitMemory = 3
 )
@@ -43,7 +43,7 @@ type message struct {
 // answer has the one field set that its question asks for. It has none for an
 // error of reading: the parent then ends the child.
 type answer struct {
-	Entry record.Entry
+	Entry inputs.Entry
 	Data  []byte
 	Names []string
 	// Failure says that a file is too large, or why it cannot be decrypted, which

@@ -20,17 +20,17 @@ const batchSize = 20
 // documentBreak is where kustomize cuts a file.
 var documentBreak = regexp.MustCompile(`\n---.*\n`)
 
-// A chunk is some documents of a file, on their way into its piece.
+// A chunk is some documents of a file that are rendered together.
 type chunk struct {
 	text      []byte
 	namespace string
 	// size is about the number of objects.
-	size  int
-	piece *piece
+	size int
+	into *renderedFile
 }
 
 // chunksOf leaves a file with a list whole: kustomize reads one that stands alone differently.
-func chunksOf(file *yamlfile.File, namespace string, into *piece) (chunks []chunk) {
+func chunksOf(file *yamlfile.File, namespace string, into *renderedFile) (chunks []chunk) {
 	isList := func(document *yaml.Node) bool { return strings.HasSuffix(yaml.NewRNode(document).GetKind(), "List") }
 	if into.declared <= batchSize || slices.ContainsFunc(file.Documents, isList) {
 		return []chunk{{file.Text, namespace, max(into.declared, 1), into}}
@@ -44,8 +44,8 @@ func chunksOf(file *yamlfile.File, namespace string, into *piece) (chunks []chun
 	return append(chunks, chunk{file.Text[start:], namespace, batchSize, into})
 }
 
-// renderChunks fills the pieces. A chunk of a larger file is a batch by itself, since only
-// a whole file's objects have been counted.
+// renderChunks fills in the rendered files. A chunk of a larger file is a batch by itself,
+// since only a whole file's objects have been counted.
 func (b *build) renderChunks(chunks []chunk) bool {
 	for len(chunks) > 0 {
 		end, size := 1, chunks[0].size
@@ -75,14 +75,14 @@ func (b *build) renderBatch(batch []chunk) bool {
 		return false
 	}
 	for _, r := range built.Resources() {
-		for len(batch) > 1 && len(batch[0].piece.objects) == batch[0].piece.declared {
+		for len(batch) > 1 && len(batch[0].into.objects) == batch[0].into.declared {
 			batch = batch[1:]
 		}
 		asJSON, err := r.MarshalJSON()
 		if err != nil {
 			return false
 		}
-		batch[0].piece.objects = append(batch[0].piece.objects, place(r.CurId(), asJSON))
+		batch[0].into.objects = append(batch[0].into.objects, sortable(r.CurId(), asJSON))
 	}
 	return true
 }

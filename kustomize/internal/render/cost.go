@@ -33,8 +33,8 @@ func (c cost) isSmall() bool {
 	return c.bytes <= sharedBytes && c.content+c.edits*max(c.objects, 1) <= sharedWeight && c.edits*c.content <= sharedSpread
 }
 
-// spend stops a build that has outgrown a shared process.
-func (b *build) spend(more cost) error {
+// addCost stops a build that has outgrown a shared process.
+func (b *build) addCost(more cost) error {
 	c := &b.cost
 	*c = cost{c.bases + more.bases, c.objects + more.objects, c.bytes + more.bytes, c.content + more.content, c.edits + more.edits}
 	switch {
@@ -55,10 +55,10 @@ func (b *build) readFile(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := yamlfile.CheckPointer(name, raw); err != nil {
+	if err := yamlfile.CheckLFSPointer(name, raw); err != nil {
 		return nil, err
 	}
-	return raw, b.spend(cost{bytes: len(raw)})
+	return raw, b.addCost(cost{bytes: len(raw)})
 }
 
 // multiplies is true if k can copy values to places of its choice. A few lines

@@ -83,7 +83,7 @@ func matchDeclaration(byName map[string][]declaration, r *resource.Resource) str
 // has succeeded without them.
 func (b *build) buildWithOrigins(root *kustomization) []*resource.Resource {
 	root.BuildMetadata = []string{types.OriginAnnotations}
-	if b.publish(root) != nil {
+	if b.writeEdited(root) != nil {
 		return nil
 	}
 	built, err := b.kustomize(mounted(b.Dir))

@@ -29,8 +29,8 @@ var (
 // explain turns one of kustomize's errors into "kustomization file: cause".
 func (b *build) explain(err error) error {
 	message := unquoteComponents(err.Error())
-	if b.flaw != nil && notJSON.MatchString(message) {
-		return b.flaw
+	if b.jsonErr != nil && notJSON.MatchString(message) {
+		return b.jsonErr
 	}
 	at := b.folders[b.Dir]
 	if match := enteredFolder.FindStringSubmatch(message); match != nil {

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 )
 
 const (
@@ -66,16 +66,16 @@ func (f *filesystem) showAsText(name string, raw, text []byte) {
 	}
 }
 
-func (f *filesystem) stat(name string) (record.Entry, error) {
+func (f *filesystem) stat(name string) (inputs.Entry, error) {
 	name = path.Clean(filepath.ToSlash(name))
 	if _, ok := f.replaced[name]; ok {
-		return record.Entry{Type: record.File, Path: name}, nil
+		return inputs.Entry{Type: inputs.File, Path: name}, nil
 	}
 	if name == scratchDir {
-		return record.Entry{Type: record.Folder, Path: name}, nil
+		return inputs.Entry{Type: inputs.Folder, Path: name}, nil
 	}
 	entry, err := f.repository.Stat(unmounted(name))
-	if err == nil && entry.Type != record.File && entry.Type != record.Folder {
+	if err == nil && entry.Type != inputs.File && entry.Type != inputs.Folder {
 		err = &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 	}
 	entry.Path = mounted(entry.Path)
@@ -90,7 +90,7 @@ func (f *filesystem) ReadFile(name string) ([]byte, error) {
 	if data, ok := f.replaced[entry.Path]; ok {
 		return data, nil
 	}
-	if entry.Type == record.Folder {
+	if entry.Type == inputs.Folder {
 		return nil, errIsFolder
 	}
 	return f.repository.ReadFile(unmounted(entry.Path))
@@ -101,7 +101,7 @@ func (f *filesystem) CleanedAbs(name string) (filesys.ConfirmedDir, string, erro
 	if err != nil {
 		return "", "", err
 	}
-	if entry.Type == record.Folder {
+	if entry.Type == inputs.Folder {
 		return filesys.ConfirmedDir(entry.Path), "", nil
 	}
 	return filesys.ConfirmedDir(path.Dir(entry.Path)), path.Base(entry.Path), nil
@@ -114,7 +114,7 @@ func (f *filesystem) Exists(name string) bool {
 
 func (f *filesystem) IsDir(name string) bool {
 	entry, err := f.stat(name)
-	return err == nil && entry.Type == record.Folder
+	return err == nil && entry.Type == inputs.Folder
 }
 
 func (*filesystem) Open(string) (filesys.File, error)    { return nil, errors.ErrUnsupported }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 )
 
 // FuzzRemoteAddress checks that the path which stands for a remote base leads to that
@@ -27,12 +27,12 @@ func FuzzRemoteAddress(f *testing.F) {
 			return
 		}
 		remote, inner := parseRemote(target)
-		again, within, ok := record.SplitRemote(path.Join(remote.Root(), inner))
+		again, within, ok := inputs.SplitRemote(path.Join(remote.Root(), inner))
 		require.True(t, ok)
 		require.Equal(t, remote, again)
 		require.True(t, fs.ValidPath(within), within)
 
-		if shown, err := url.Parse(record.Readable(remote.Root())); err == nil && shown.Scheme != "" {
+		if shown, err := url.Parse(inputs.WithRemoteAddresses(remote.Root())); err == nil && shown.Scheme != "" {
 			require.Nil(t, shown.User)
 			require.Empty(t, shown.RawQuery)
 		}

@@ -34,7 +34,7 @@ func (b *build) checkGenerators(k *kustomization) ([]declaration, error) {
 			return nil, err
 		}
 	}
-	return declared, b.spend(cost{objects: len(declared)})
+	return declared, b.addCost(cost{objects: len(declared)})
 }
 
 // checkSources checks what a generator reads, and edits sources.FileSources in
@@ -80,7 +80,7 @@ func (b *build) checkSources(from referrer, sources types.KvPairSources, secret 
 	if secret {
 		b.secrets.add(values...)
 	}
-	return b.spend(cost{content: 2 * len(values)})
+	return b.addCost(cost{content: 2 * len(values)})
 }
 
 // readEnvFile returns the values in a file of KEY=value lines.
@@ -94,7 +94,7 @@ func (b *build) readEnvFile(from referrer, entry string, secret bool) ([]string,
 		return nil, err
 	}
 	text := yamlfile.Text(plain)
-	if err := (&yamlfile.File{Name: name, Text: text}).CheckMarks(); err != nil {
+	if err := (&yamlfile.File{Name: name, Text: text}).CheckConflictMarkers(); err != nil {
 		return nil, err
 	}
 	b.files.showAsText(name, raw, text)

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
 )
 
@@ -48,15 +48,15 @@ func (b *build) loadRoot() (*kustomization, error) {
 
 func (b *build) load(dir string) (*kustomization, error) {
 	var names []string
-	var found record.Entry
+	var found inputs.Entry
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		entry, err := b.repository.Stat(path.Join(dir, name))
 		switch {
 		case err != nil:
 			return nil, err
-		case entry.Type == record.Outside:
+		case entry.Type == inputs.Outside:
 			return nil, fmt.Errorf("%s: links to a file outside the repository", path.Join(dir, name))
-		case entry.Type == record.File:
+		case entry.Type == inputs.File:
 			names, found = append(names, name), entry
 		}
 	}
@@ -74,7 +74,7 @@ func (b *build) load(dir string) (*kustomization, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := b.spend(cost{edits: file.Weight}); err != nil {
+	if err := b.addCost(cost{edits: file.Weight}); err != nil {
 		return nil, err
 	}
 	k := &kustomization{referrer: referrer{dir: dir, file: file}, name: names[0]}
@@ -157,16 +157,16 @@ func (k *kustomization) checkFields() error {
 	return nil
 }
 
-// publish makes the edited kustomization the one that kustomize reads.
-func (b *build) publish(k *kustomization) error {
+// writeEdited makes the edited kustomization the one that kustomize reads.
+func (b *build) writeEdited(k *kustomization) error {
 	edited := k.Kustomization
 	// Kustomize refuses a file in which nothing is set.
 	edited.MetaData = &types.ObjectMeta{}
 	// The two spellings differ only in what transformerAnnotations report.
 	if !slices.Contains(b.folders[b.Dir].BuildMetadata, types.TransformerAnnotations) {
-		respellCommonLabels(&edited)
+		rewriteCommonLabels(&edited)
 	}
-	if disturbsProcess(&edited) {
+	if touchesGlobalState(&edited) {
 		if err := b.requireOwnProcess(); err != nil {
 			return err
 		}
@@ -174,17 +174,18 @@ func (b *build) publish(k *kustomization) error {
 	return b.files.writeKustomization(path.Join(mounted(k.dir), k.name), edited)
 }
 
-// respellCommonLabels spares the most common deprecated field a child process.
-func respellCommonLabels(k *types.Kustomization) {
+// rewriteCommonLabels turns commonLabels into labels, so that the most common deprecated
+// field does not need a child process.
+func rewriteCommonLabels(k *types.Kustomization) {
 	if k.CommonLabels != nil {
 		k.Labels = append(slices.Clip(k.Labels), types.Label{Pairs: k.CommonLabels, IncludeSelectors: true})
 		k.CommonLabels = nil
 	}
 }
 
-// disturbsProcess is true if building k would reach beyond its own build: a
+// touchesGlobalState is true if building k would reach beyond its own build: a
 // schema replaces the global one, a recursive definition in crds overflows the
 // stack, and each deprecated field prints a warning to standard error.
-func disturbsProcess(k *types.Kustomization) bool {
+func touchesGlobalState(k *types.Kustomization) bool {
 	return len(k.OpenAPI) > 0 || len(k.Crds) > 0 || len(*k.CheckDeprecatedFields()) > 0
 }

@@ -18,16 +18,16 @@ func (b *build) objectsOf(file *yamlfile.File) ([]*yaml.RNode, error) {
 	for _, object := range objects {
 		b.secrets.addObject(object)
 	}
-	if flaw != nil && b.flaw == nil {
-		b.flaw = flaw
+	if flaw != nil && b.jsonErr == nil {
+		b.jsonErr = flaw
 		// On some paths, kustomize answers such an object with log.Fatal.
 		return objects, b.requireOwnProcess()
 	}
 	return objects, nil
 }
 
-// exactObjects is objectsOf with kustomize's own reading of text as the last
-// word, for where any difference between the two would let a URL slip by.
+// exactObjects is objectsOf, but returns the objects as kustomize's own parser reads them.
+// Use it where a difference between the two parsers could let a URL pass unchecked.
 func (b *build) exactObjects(file *yamlfile.File, text []byte) ([]*yaml.RNode, error) {
 	if _, err := b.objectsOf(file); err != nil {
 		return nil, err

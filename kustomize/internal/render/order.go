@@ -19,8 +19,8 @@ var (
 	lastKinds = []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}
 )
 
-// placed is a rendered object, with its place in kustomize's order.
-type placed struct {
+// sortableObject is a rendered object, with its place in kustomize's order.
+type sortableObject struct {
 	asJSON     []byte
 	rank       int
 	kind, name string
@@ -28,23 +28,23 @@ type placed struct {
 	identity string
 }
 
-func place(id resid.ResId, asJSON []byte) placed {
+func sortable(id resid.ResId, asJSON []byte) sortableObject {
 	rank := 1 + slices.Index(lastKinds, id.Kind)
 	if i := slices.Index(firstKinds, id.Kind); i >= 0 {
 		rank = i - len(firstKinds)
 	}
 	// What is empty comes last, under these stand-ins.
 	kind := cmp.Or(id.Group, "~G") + "_" + cmp.Or(id.Version, "~V") + "_" + id.Kind
-	return placed{
+	return sortableObject{
 		asJSON: asJSON, rank: rank, kind: kind, name: cmp.Or(id.Namespace, "~X") + "|" + id.Name,
 		identity: kind + "|" + id.EffectiveNamespace() + "|" + id.Name,
 	}
 }
 
 // inOrder reports false if an object is there twice, or kustomize has dropped one.
-func inOrder(uses []use) ([]Manifest, bool) {
+func inOrder(uses []fileUse) ([]Manifest, bool) {
 	type entry struct {
-		*placed
+		*sortableObject
 
 		file string
 	}

@@ -8,7 +8,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 )
 
 // Overrides are edits to the root kustomization file. An overlay around it
@@ -45,7 +45,7 @@ func (b *build) override(root *kustomization) error {
 			if err != nil {
 				return err
 			}
-			if entry.Type == record.Missing {
+			if entry.Type == inputs.Missing {
 				continue
 			}
 		}

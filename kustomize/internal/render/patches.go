@@ -47,7 +47,7 @@ func (b *build) checkPatch(from referrer, patch types.Patch) error {
 	if err != nil {
 		return err
 	}
-	if err := b.spend(cost{edits: file.Weight}); err != nil {
+	if err := b.addCost(cost{edits: file.Weight}); err != nil {
 		return err
 	}
 	if isJSONPatch := len(file.Documents) > 0 && file.Documents[0].Kind == yaml.SequenceNode; isJSONPatch {

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
 )
 
@@ -18,7 +18,7 @@ import (
 // object with every other, though in such a build none can change another. So it is given a
 // few at a time, and the results are put in its order.
 //
-// Whatever casts doubt on that, any fault included, leaves the whole build to kustomize.
+// Anything that might break this assumption, and any error, leaves the whole build to kustomize.
 
 // sharedPlainWeight bounds, in nodes, what a plain build holds in a shared process. Its
 // files' bytes count too, as comments have no nodes.
@@ -27,63 +27,63 @@ const (
 	bytesPerWeight    = 64
 )
 
-// Memory lets a plain build skip the files that the last one has rendered.
-type Memory struct {
+// FileCache lets a plain build skip the files that the last one has rendered.
+type FileCache struct {
 	// Sum identifies a file's content, if it can without reading it.
 	Sum func(name string) ([sha256.Size]byte, error)
 	// Last is only read. Next is set by a plain build that succeeds.
-	Last, Next Pieces
+	Last, Next RenderedFiles
 }
 
-// Pieces are rendered files. They never change.
-type Pieces map[pieceKey]*piece
+// RenderedFiles are kept from one build to the next. They never change.
+type RenderedFiles map[fileKey]*renderedFile
 
-type pieceKey struct {
+type fileKey struct {
 	sum       [sha256.Size]byte
 	namespace string
 }
 
-// A piece is the objects of one file.
-type piece struct {
-	objects []placed
+// A renderedFile is the objects of one file.
+type renderedFile struct {
+	objects []sortableObject
 	// declared is how many there must be.
 	declared, weight int
 	// refers is set if one may name another object together with its namespace.
 	refers bool
 }
 
-// A use is a file at one place in a build.
-type use struct {
+// A fileUse is a file at one place in a build.
+type fileUse struct {
 	file, namespace string
-	*piece
+	*renderedFile
 }
 
 // plainBuild is one try at a plain build.
 type plainBuild struct {
 	*build
 
-	memory *Memory
-	uses   []use
-	pieces Pieces
-	// unrendered is the text of the new pieces.
+	cache    *FileCache
+	uses     []fileUse
+	rendered RenderedFiles
+	// unrendered is the text of the files that the cache lacks.
 	unrendered []chunk
 }
 
 // plain reports false if the build is not plain, or fails.
-func (b *build) plain(memory *Memory) (manifests []Manifest, ok bool) {
+func (b *build) plain(cache *FileCache) (manifests []Manifest, ok bool) {
 	defer func() { ok = recover() == nil && ok }()
-	p := &plainBuild{build: b, memory: memory, pieces: Pieces{}}
+	p := &plainBuild{build: b, cache: cache, rendered: RenderedFiles{}}
 	root, err := b.loadRoot()
 	if err != nil || !p.list(root, "") || !p.read() || !p.renderChunks(p.unrendered) {
 		return nil, false
 	}
 	if manifests, ok = inOrder(p.uses); ok {
-		memory.Next = p.pieces
+		cache.Next = p.rendered
 	}
 	return manifests, ok
 }
 
-// list finds the files. Of several namespaces, the outermost has the last word.
+// list finds the files. Of several namespaces, the outermost wins.
 func (p *plainBuild) list(k *kustomization, namespace string) bool {
 	if !onlyLists(k.Kustomization) || k.checkFields() != nil {
 		return false
@@ -98,8 +98,8 @@ func (p *plainBuild) list(k *kustomization, namespace string) bool {
 		switch found, err := p.locate(k.referrer, entry, entry); {
 		case err != nil:
 			return false
-		case found.Type == record.File:
-			p.uses = append(p.uses, use{file: found.Path, namespace: namespace})
+		case found.Type == inputs.File:
+			p.uses = append(p.uses, fileUse{file: found.Path, namespace: namespace})
 		case !p.listBase(found.Path, namespace):
 			return false
 		}
@@ -110,7 +110,7 @@ func (p *plainBuild) list(k *kustomization, namespace string) bool {
 func (p *plainBuild) listBase(dir, namespace string) bool {
 	// Kustomize takes any folder above an open one for a cycle.
 	isAbove := func(open string) bool { return strings.HasPrefix(mounted(open)+"/", mounted(dir)+"/") }
-	if slices.ContainsFunc(p.open, isAbove) || p.spend(cost{bases: 1}) != nil {
+	if slices.ContainsFunc(p.open, isAbove) || p.addCost(cost{bases: 1}) != nil {
 		return false
 	}
 	k, err := p.load(dir)
@@ -124,55 +124,56 @@ func onlyLists(k types.Kustomization) bool {
 	return err == nil && string(rest) == "{}" && kind == types.KustomizationKind
 }
 
-// read gives each use its piece.
+// read finds or parses the rendered file of each use.
 func (p *plainBuild) read() bool {
 	var objects, weight int
 	var refers, moves bool
 	for i := range p.uses {
 		u := &p.uses[i]
-		if u.piece = p.pieceOf(u); u.piece == nil {
+		if u.renderedFile = p.renderedFileOf(u); u.renderedFile == nil {
 			return false
 		}
 		objects, weight = objects+u.declared, weight+u.weight
 		refers, moves = refers || u.refers, moves || u.namespace != ""
-		if objects > p.Limits.Objects || weight > sharedPlainWeight && !p.alone || refers && moves {
+		if objects > p.Limits.Objects || weight > sharedPlainWeight && !p.ownProcess || refers && moves {
 			return false
 		}
 	}
 	return true
 }
 
-func (p *plainBuild) pieceOf(u *use) *piece {
-	sum, err := p.memory.Sum(u.file)
+func (p *plainBuild) renderedFileOf(u *fileUse) *renderedFile {
+	sum, err := p.cache.Sum(u.file)
 	if err != nil {
 		return nil
 	}
-	key := pieceKey{sum, u.namespace}
-	if p.pieces[key] = cmp.Or(p.pieces[key], p.memory.Last[key]); p.pieces[key] == nil {
-		p.pieces[key] = p.parse(u)
+	key := fileKey{sum, u.namespace}
+	if p.rendered[key] = cmp.Or(p.rendered[key], p.cache.Last[key]); p.rendered[key] == nil {
+		p.rendered[key] = p.parse(u)
 	}
-	return p.pieces[key]
+	return p.rendered[key]
 }
 
-func (p *plainBuild) parse(u *use) *piece {
+func (p *plainBuild) parse(u *fileUse) *renderedFile {
 	raw, err := p.repository.ReadFile(u.file)
-	if err != nil || len(raw) > sharedBytes && !p.alone {
+	if err != nil || len(raw) > sharedBytes && !p.ownProcess {
 		return nil
 	}
 	file, err := yamlfile.Parse(u.file, raw, p.Limits)
-	if err != nil || file.CheckJSON() != nil || file.Weight > sharedWeight && !p.alone {
+	if err != nil || file.CheckJSON() != nil || file.Weight > sharedWeight && !p.ownProcess {
 		return nil
 	}
 	objects, err := file.Objects()
 	if err != nil || slices.ContainsFunc(objects, isSpecial) {
 		return nil
 	}
-	parsed := &piece{declared: len(objects), weight: max(file.Weight, len(raw)/bytesPerWeight), refers: slices.ContainsFunc(objects, mayRefer)}
+	parsed := &renderedFile{declared: len(objects), weight: max(file.Weight, len(raw)/bytesPerWeight), refers: slices.ContainsFunc(objects, mayRefer)}
 	p.unrendered = append(p.unrendered, chunksOf(file, u.namespace, parsed)...)
 	return parsed
 }
 
-// isSpecial holds for an object that speaks to kustomize, or that upsets its order.
+// isSpecial reports whether an object has a meaning to kustomize itself, or upsets its
+// order.
 func isSpecial(object *yaml.RNode) bool {
 	for key := range object.GetAnnotations() {
 		if strings.Contains(key, "config.kubernetes.io") || strings.Contains(key, "config.k8s.io") {

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
 )
 
 // A shuffler writes repositories that are plain, or nearly.
@@ -96,23 +96,23 @@ func (s shuffler) folder(files fstest.MapFS, dir string, depth int) {
 	}
 }
 
-type unencrypted struct{ *record.Recorder }
+type unencrypted struct{ *inputs.Recorder }
 
 func (u unencrypted) Decrypt(name string) ([]byte, error) { return u.ReadFile(name) }
 
 var roomy = limit.Set{FileSize: 32 << 20, Objects: 10_000, Bases: 100, YAMLDepth: 200, YAMLAliases: 250_000}
 
 // comparePlain holds a plain build, if there is one, to one run of kustomize over all.
-func comparePlain(t *testing.T, files fs.FS, dir, namespace string, last Pieces, where string) (next Pieces) {
+func comparePlain(t *testing.T, files fs.FS, dir, namespace string, last RenderedFiles, where string) (next RenderedFiles) {
 	t.Helper()
 	request := Request{Dir: dir, Overrides: Overrides{Namespace: namespace}, Limits: roomy}
-	recorder := record.New(t.Context(), files, roomy.FileSize)
-	memory := &Memory{Last: last, Sum: func(name string) ([sha256.Size]byte, error) { return recorder.Sum(name, nil) }}
+	recorder := inputs.NewRecorder(t.Context(), files, roomy.FileSize)
+	memory := &FileCache{Last: last, Sum: func(name string) ([sha256.Size]byte, error) { return recorder.Sum(name, nil) }}
 	got, isPlain := newBuild(unencrypted{recorder}, request, false).plain(memory)
 	if !isPlain {
 		return nil
 	}
-	want, err := newBuild(unencrypted{record.New(t.Context(), files, roomy.FileSize)}, request, true).run()
+	want, err := newBuild(unencrypted{inputs.NewRecorder(t.Context(), files, roomy.FileSize)}, request, true).run()
 	require.NoError(t, err, where)
 	lines := func(manifests []Manifest) (text []string) {
 		for _, m := range manifests {
@@ -131,11 +131,11 @@ func TestAPlainBuildEqualsKustomize(t *testing.T) {
 	for seed := range *plainSeeds {
 		s, files := shuffler{rand.New(rand.NewPCG(seed, 0)), []int{0, 30, 200}[seed%3]}, fstest.MapFS{}
 		s.folder(files, "app", 2)
-		var pieces Pieces
+		var rendered RenderedFiles
 		for edit := range 2 {
 			namespace := s.one("", "target")
-			pieces = comparePlain(t, files, "app", namespace, pieces, fmt.Sprintf("seed %d, edit %d", seed, edit))
-			outcomes[fmt.Sprintf("plain %t in %q", pieces != nil, namespace)]++
+			rendered = comparePlain(t, files, "app", namespace, rendered, fmt.Sprintf("seed %d, edit %d", seed, edit))
+			outcomes[fmt.Sprintf("plain %t in %q", rendered != nil, namespace)]++
 			files["app/0.yaml"] = s.file()
 		}
 	}

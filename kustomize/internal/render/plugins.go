@@ -8,7 +8,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	"sigs.k8s.io/yaml"
 
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
 )
 
@@ -58,7 +58,7 @@ func (b *build) pluginConfigs(k *kustomization, entry string) (*yamlfile.File, [
 	if err != nil {
 		return nil, nil, err
 	}
-	if found.Type == record.Folder {
+	if found.Type == inputs.Folder {
 		configs, err := b.buildPluginFolder(k, entry, found.Path)
 		return &yamlfile.File{Name: found.Path}, configs, err
 	}

@@ -6,8 +6,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
 )
 
@@ -44,7 +44,7 @@ func isInline(entry string) bool {
 }
 
 // locate finds the file or folder that an entry refers to as target.
-func (b *build) locate(from referrer, entry, target string) (record.Entry, error) {
+func (b *build) locate(from referrer, entry, target string) (inputs.Entry, error) {
 	name := target
 	if !path.IsAbs(target) {
 		name = path.Join(from.dir, target)
@@ -56,12 +56,12 @@ func (b *build) locate(from referrer, entry, target string) (record.Entry, error
 	switch {
 	case err != nil:
 		return found, err
-	case isDownload(target), found.Type != record.File && isClone(target):
+	case isDownload(target), found.Type != inputs.File && isClone(target):
 		return found, from.errorf(entry, "%s is remote, which only a kustomization's resources and components may be",
-			record.WithoutCredentials(target))
-	case found.Type == record.Outside:
+			inputs.WithoutCredentials(target))
+	case found.Type == inputs.Outside:
 		return found, from.errorf(entry, "%s is outside the repository", target)
-	case found.Type == record.Missing, found.Type == record.Unfetched:
+	case found.Type == inputs.Missing, found.Type == inputs.Unfetched:
 		return found, from.errorf(entry, "%s does not exist", name)
 	default:
 		return found, nil
@@ -75,7 +75,7 @@ func (b *build) read(from referrer, entry, target string) (string, []byte, error
 	if err != nil {
 		return "", nil, err
 	}
-	if found.Type != record.File {
+	if found.Type != inputs.File {
 		return "", nil, from.errorf(entry, "%s is a folder, not a file", found.Path)
 	}
 	raw, err := b.readFile(found.Path)

@@ -8,7 +8,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/resource"
 
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 )
 
 // isRemote is true if kustomize could download or clone target.
@@ -38,17 +38,17 @@ func parseClone(target string) *resource.Origin {
 
 // parseRemote takes a URL for a file if it is named like one. Kustomize tries
 // both ways, so that the error for either says nothing.
-func parseRemote(target string) (remote record.Remote, inner string) {
+func parseRemote(target string) (remote inputs.Remote, inner string) {
 	clone := parseClone(target)
 	address, _, _ := strings.Cut(target, "?")
 	if clone.Repo == "" || isDownload(target) && slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(address)) {
-		return record.Remote{URL: target}, "."
+		return inputs.Remote{URL: target}, "."
 	}
 	// For the top of a repository, the parser gives the name of its stand-in for a clone.
 	if !strings.Contains(target, clone.Path) && clone.Path == "notCloned" {
 		clone.Path = ""
 	}
-	return record.Remote{URL: clone.Repo, Git: true, Ref: clone.Ref}, path.Clean("/" + clone.Path)
+	return inputs.Remote{URL: clone.Repo, Git: true, Ref: clone.Ref}, path.Clean("/" + clone.Path)
 }
 
 // localise replaces the remote ones among entries by their paths in the repository.
@@ -59,14 +59,14 @@ func (b *build) localise(k *kustomization, entries []string) error {
 		}
 		if lookalike, err := b.repository.Stat(path.Join(k.dir, entry)); err != nil {
 			return err
-		} else if lookalike.Type == record.File && !isDownload(entry) {
+		} else if lookalike.Type == inputs.File && !isDownload(entry) {
 			continue
 		}
 		remote, inner := parseRemote(entry)
 		if found, err := b.repository.Stat(remote.Root()); err != nil {
 			return k.errorf(entry, "%w", err)
-		} else if found.Type == record.Unfetched {
-			return k.errorf(entry, "%s is remote, and remote bases are not loaded here", record.WithoutCredentials(entry))
+		} else if found.Type == inputs.Unfetched {
+			return k.errorf(entry, "%s is remote, and remote bases are not loaded here", inputs.WithoutCredentials(entry))
 		}
 		up := "./"
 		if k.dir != "." {
@@ -84,7 +84,7 @@ func (b *build) localise(k *kustomization, entries []string) error {
 // leavesRemote reports whether an entry of a remote base names what lies outside
 // that. Its authors must not get to read the repository that uses it.
 func (r referrer) leavesRemote(entry, name string) bool {
-	home, _, isRemote := record.SplitRemote(r.dir)
-	reached, _, _ := record.SplitRemote(name)
+	home, _, isRemote := inputs.SplitRemote(r.dir)
+	reached, _, _ := inputs.SplitRemote(name)
 	return isRemote && reached != home && r.addresses[entry] == ""
 }

@@ -18,18 +18,18 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
 )
 
 // ErrNeedsOwnProcess means that a build could disturb others, or end the
-// process, and must be run by Alone in a process of its own.
+// process, and must be run by InOwnProcess in a process of its own.
 var ErrNeedsOwnProcess = errors.New("the build needs a process of its own")
 
 // Repository is where a build reads. The first three methods are those of
-// record.Recorder.
+// inputs.Recorder.
 type Repository interface {
-	Stat(name string) (record.Entry, error)
+	Stat(name string) (inputs.Entry, error)
 	ReadFile(name string) ([]byte, error)
 	Discover(dir string) ([]string, error)
 	// Decrypt is ReadFile for a file that may be encrypted.
@@ -55,19 +55,19 @@ type Manifest struct {
 // needs it, it would be written while other builds read it without a lock.
 var loadSchema = sync.OnceValue(openapi.Schema)
 
-// Shared builds in a process where other builds may be running.
-func Shared(repository Repository, request Request, memory *Memory) ([]Manifest, error) {
-	if manifests, ok := newBuild(repository, request, false).plain(memory); ok {
+// InSharedProcess builds in a process where other builds may be running.
+func InSharedProcess(repository Repository, request Request, cache *FileCache) ([]Manifest, error) {
+	if manifests, ok := newBuild(repository, request, false).plain(cache); ok {
 		return manifests, nil
 	}
 	return newBuild(repository, request, false).run()
 }
 
-// Alone builds in a process that does nothing else.
-func Alone(repository Repository, request Request) ([]Manifest, error) {
+// InOwnProcess builds in a process that does nothing else.
+func InOwnProcess(repository Repository, request Request) ([]Manifest, error) {
 	// Within one build, a name is as good as the content.
 	byName := func(name string) ([sha256.Size]byte, error) { return sha256.Sum256([]byte(name)), nil }
-	if manifests, ok := newBuild(repository, request, true).plain(&Memory{Sum: byName}); ok {
+	if manifests, ok := newBuild(repository, request, true).plain(&FileCache{Sum: byName}); ok {
 		return manifests, nil
 	}
 	return newBuild(repository, request, true).run()
@@ -88,27 +88,28 @@ func Recover(dir string, err *error) {
 type build struct {
 	Request
 	repository Repository
-	alone      bool
+	ownProcess bool
 	// files is the repository as kustomize sees it.
 	files *filesystem
 	// folders holds each kustomization that the walk has met, by its folder.
 	folders map[string]*kustomization
 	// open lists the folders being walked, outermost first.
 	open []string
-	// flaw is the first YAML that JSON cannot hold. A patch may yet remove it,
+	// jsonErr is the first YAML that JSON cannot hold. A patch may yet remove it,
 	// so it is reported only if kustomize trips over such a thing.
-	flaw error
-	// comma is likewise for the first name over which kustomize may panic.
-	comma   error
-	secrets secrets
-	cost    cost
+	jsonErr error
+	// commaErr is about the first name with a comma, over which kustomize may panic. Like
+	// jsonErr, it is reported only if that happens.
+	commaErr error
+	secrets  secrets
+	cost     cost
 }
 
 func newBuild(repository Repository, request Request, alone bool) *build {
 	return &build{
 		Request:    request,
 		repository: repository,
-		alone:      alone,
+		ownProcess: alone,
 		files:      newFilesystem(repository),
 		folders:    map[string]*kustomization{},
 	}
@@ -116,8 +117,8 @@ func newBuild(repository Repository, request Request, alone bool) *build {
 
 func (b *build) run() (manifests []Manifest, err error) {
 	defer func() {
-		if err != nil && b.comma != nil && strings.Contains(err.Error(), "number of previous names") {
-			err = b.comma
+		if err != nil && b.commaErr != nil && strings.Contains(err.Error(), "number of previous names") {
+			err = b.commaErr
 		}
 	}()
 	defer Recover(b.Dir, &err)
@@ -148,7 +149,7 @@ func (b *build) run() (manifests []Manifest, err error) {
 
 // kustomize builds a folder of b.files, which must have been walked.
 func (b *build) kustomize(dir string) (resmap.ResMap, error) {
-	if !b.alone {
+	if !b.ownProcess {
 		loadSchema()
 	} else if len(b.folders) > 0 {
 		openapi.ResetOpenAPI() // A walked folder may bring a schema. A batch has none.
@@ -162,7 +163,7 @@ func (b *build) kustomize(dir string) (resmap.ResMap, error) {
 
 // requireOwnProcess stops a build that shares its process.
 func (b *build) requireOwnProcess() error {
-	if b.alone {
+	if b.ownProcess {
 		return nil
 	}
 	return ErrNeedsOwnProcess

@@ -8,7 +8,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/record"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
 )
 
@@ -47,7 +47,7 @@ func (b *build) walk(k *kustomization, inherited []declaration) ([]declaration, 
 			return nil, err
 		}
 	}
-	for _, check := range []func(*kustomization) error{b.checkPatches, b.checkSettings, b.checkPlugins, b.publish} {
+	for _, check := range []func(*kustomization) error{b.checkPatches, b.checkSettings, b.checkPlugins, b.writeEdited} {
 		if err := check(k); err != nil {
 			return nil, err
 		}
@@ -66,7 +66,7 @@ func (b *build) walkResources(k *kustomization) ([]declaration, error) {
 			return nil, err
 		}
 		var more []declaration
-		if found.Type == record.Folder {
+		if found.Type == inputs.Folder {
 			more, err = b.walkFolder(k.referrer, entry, types.KustomizationKind, nil)
 		} else {
 			more, err = b.readResources(k, entry)
@@ -95,12 +95,12 @@ func (b *build) walkFolder(from referrer, entry, kind string, inherited []declar
 	switch {
 	case err != nil:
 		return nil, err
-	case found.Type != record.Folder:
+	case found.Type != inputs.Folder:
 		return nil, from.errorf(entry, "%s is a file, not a folder", found.Path)
 	case slices.Contains(b.open, found.Path):
 		return nil, from.errorf(entry, "cycle: %s includes itself", found.Path)
 	}
-	if err := b.spend(cost{bases: 1}); err != nil {
+	if err := b.addCost(cost{bases: 1}); err != nil {
 		return nil, err
 	}
 	k, err := b.load(found.Path)
@@ -122,7 +122,7 @@ func (b *build) readResources(k *kustomization, entry string) ([]declaration, er
 	if err != nil {
 		return nil, err
 	}
-	if err := b.spend(cost{content: file.Weight}); err != nil {
+	if err := b.addCost(cost{content: file.Weight}); err != nil {
 		return nil, err
 	}
 	objects, err := b.objectsOf(file)
@@ -134,12 +134,12 @@ func (b *build) readResources(k *kustomization, entry string) ([]declaration, er
 	}
 	declared := make([]declaration, len(objects))
 	for i, object := range objects {
-		if b.comma == nil && strings.Contains(object.GetName()+object.GetNamespace(), ",") {
-			b.comma = file.Errorf(object.YNode().Line, "kustomize cannot edit an object with a comma in its name")
+		if b.commaErr == nil && strings.Contains(object.GetName()+object.GetNamespace(), ",") {
+			b.commaErr = file.Errorf(object.YNode().Line, "kustomize cannot edit an object with a comma in its name")
 		}
 		declared[i] = declaration{kind: object.GetKind(), name: object.GetName(), namespace: object.GetNamespace(), file: file.Name}
 	}
-	return declared, b.spend(cost{objects: len(objects)})
+	return declared, b.addCost(cost{objects: len(objects)})
 }
 
 // checkSettings checks the files that tell kustomize how to treat objects.

@@ -74,7 +74,7 @@ type envelope struct {
 	Enc string `yaml:"enc"`
 }
 
-func (k *Keyring) open(m metadata) (*opened, error) {
+func (k *Keyring) open(m metadata) (*fileDecrypter, error) {
 	group := m.keyGroup
 	if len(m.Groups) == 1 {
 		group = m.Groups[0]
@@ -96,10 +96,10 @@ func (k *Keyring) open(m metadata) (*opened, error) {
 	return nil, errNoKey
 }
 
-func (k *Keyring) withDataKey(plain io.Reader) (*opened, error) {
+func (k *Keyring) withDataKey(plain io.Reader) (*fileDecrypter, error) {
 	key, err := io.ReadAll(io.LimitReader(plain, dataKeySize+1))
 	if err != nil || len(key) != dataKeySize {
 		return nil, errors.New("its data key is damaged")
 	}
-	return &opened{k, key}, nil
+	return &fileDecrypter{k, key}, nil
 }

@@ -32,7 +32,7 @@ func documents(content []byte) (roots []*yaml.Node, m metadata) {
 }
 
 // tree decrypts a node in place. Lists add nothing to a value's path.
-func (o *opened) tree(node *yaml.Node, path []string) error {
+func (o *fileDecrypter) tree(node *yaml.Node, path []string) error {
 	node.HeadComment, node.FootComment, node.Style = o.comments(node.HeadComment, path), o.comments(node.FootComment, path), 0
 	if node.Kind == yaml.ScalarNode {
 		return o.scalar(node, path)
@@ -57,7 +57,7 @@ func (o *opened) tree(node *yaml.Node, path []string) error {
 	return nil
 }
 
-func (o *opened) scalar(node *yaml.Node, path []string) error {
+func (o *fileDecrypter) scalar(node *yaml.Node, path []string) error {
 	if node.Tag != "!!str" {
 		return nil
 	}

@@ -13,15 +13,15 @@ const commentType = "comment"
 
 var encrypted = regexp.MustCompile(`^ENC\[AES256_GCM,data:(.*),iv:(.+),tag:(.+),type:(\w+)\]$`)
 
-// opened is a file whose data key is known.
-type opened struct {
+// fileDecrypter is a file whose data key is known.
+type fileDecrypter struct {
 	*Keyring
 
 	key []byte
 }
 
 // value decrypts one value and tells its type. One in the clear has no type.
-func (o *opened) value(text string, path []string) (plain, valueType string, err error) {
+func (o *fileDecrypter) value(text string, path []string) (plain, valueType string, err error) {
 	parts := encrypted.FindStringSubmatch(text)
 	if parts == nil {
 		return text, "", nil
@@ -53,7 +53,7 @@ func (o *opened) value(text string, path []string) (plain, valueType string, err
 }
 
 // comments decrypts lines that start with "#". One that will not stays as it is.
-func (o *opened) comments(text string, path []string) string {
+func (o *fileDecrypter) comments(text string, path []string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		if plain, valueType, err := o.value(strings.TrimPrefix(line, "#"), path); err == nil && valueType != "" {

@@ -11,10 +11,10 @@ var (
 	blank     = regexp.MustCompile(`^[ \t]*(#.*)?\n?$`)
 )
 
-// tidyDocuments leaves only the plain way to part documents, and every line in
-// its place. Kustomize cuts a file at each "---", trips over what then stands
-// alone, and takes the first document of a kustomization even if that is empty.
-func tidyDocuments(text []byte) []byte {
+// normalizeSeparators leaves only plain "---" lines between documents, and keeps every line
+// number. Kustomize cuts a file at each "---", fails on some of what is left between two,
+// and takes the first document of a kustomization even if that is empty.
+func normalizeSeparators(text []byte) []byte {
 	tidy := make([]byte, 0, len(text))
 	// opening is where the last separator stands, as long as no content has come.
 	opening, begun, between := -1, false, true

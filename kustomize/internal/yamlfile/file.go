@@ -65,13 +65,13 @@ func (f *File) ParseEmbedded(value string, limits limit.Set) (*File, error) {
 }
 
 func parse(name string, offset int, raw []byte, limits limit.Set) (*File, error) {
-	f := &File{Name: name, Text: tidyDocuments(Text(raw)), offset: offset}
-	if err := f.CheckMarks(); err != nil {
+	f := &File{Name: name, Text: normalizeSeparators(Text(raw)), offset: offset}
+	if err := f.CheckConflictMarkers(); err != nil {
 		return nil, err
 	}
 	var err error
 	if f.Documents, err = decode(f.Text); err != nil && json.Valid(f.Text) {
-		f.Text = respellJSON(f.Text)
+		f.Text = normalizeJSONEscapes(f.Text)
 		f.Documents, err = decode(f.Text)
 	}
 	if err != nil {
@@ -113,9 +113,9 @@ func decode(text []byte) ([]*yaml.Node, error) {
 
 var jsonString = regexp.MustCompile(`"(\\.|[^"\\])*"`)
 
-// respellJSON rewrites valid JSON without the escapes that YAML lacks, such as
+// normalizeJSONEscapes rewrites valid JSON without the escapes that YAML lacks, such as
 // the surrogate pair that some encoders write for an emoji. A repeated key stays.
-func respellJSON(text []byte) []byte {
+func normalizeJSONEscapes(text []byte) []byte {
 	var compact bytes.Buffer
 	if json.Compact(&compact, text) != nil {
 		return text

@@ -17,11 +17,11 @@ var (
 	unknownAnchor = regexp.MustCompile(`^unknown anchor .*`)
 )
 
-// hints name the slips for which the parser's own words are of little help.
-// They are matched against the faulty line and the one before it.
+// hints explain common mistakes for which the parser's own message is of little help. They
+// are matched against the faulty line and the one before it.
 var hints = []struct {
-	slip *regexp.Regexp
-	hint string
+	pattern *regexp.Regexp
+	hint    string
 }{
 	{regexp.MustCompile(`(?m)^ *\t`), "indent with spaces, not tabs"},
 	{regexp.MustCompile("(?m)^```"), "remove the Markdown fence"},
@@ -39,7 +39,7 @@ func (f *File) syntaxError(err error) error {
 	line := faultyLine(f.Text)
 	nearby := bytes.Join(bytes.SplitAfter(f.Text, newline)[max(line-2, 0):line], nil)
 	for _, h := range hints {
-		if h.slip.Match(nearby) {
+		if h.pattern.Match(nearby) {
 			return f.Errorf(line, "%s; %s", cause, h.hint)
 		}
 	}

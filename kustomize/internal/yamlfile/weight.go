@@ -12,9 +12,9 @@ const bytesPerNode = 64
 // extent is what a node comes to once its aliases are expanded.
 type extent struct{ weight, depth int }
 
-// A scale measures a file without expanding it. Kustomize sets no bound, and
+// A measurer measures a file without expanding it. Kustomize sets no bound, and
 // neither a full stack nor a full heap can be recovered from.
-type scale struct {
+type measurer struct {
 	file   *File
 	limits limit.Set
 	// anchors has the anchored nodes that have been measured to their end.
@@ -23,7 +23,7 @@ type scale struct {
 }
 
 func (f *File) weigh(limits limit.Set) (weight int, err error) {
-	s := scale{file: f, limits: limits, anchors: map[*yaml.Node]extent{}}
+	s := measurer{file: f, limits: limits, anchors: map[*yaml.Node]extent{}}
 	for _, root := range f.Documents {
 		e, err := s.measure(root, 0)
 		if err != nil {
@@ -35,7 +35,7 @@ func (f *File) weigh(limits limit.Set) (weight int, err error) {
 }
 
 // measure takes a node that lies within a number of maps and lists.
-func (s *scale) measure(node *yaml.Node, within int) (extent, error) {
+func (s *measurer) measure(node *yaml.Node, within int) (extent, error) {
 	e := extent{weight: 1 + len(node.Value)/bytesPerNode}
 	switch node.Kind {
 	case yaml.MappingNode, yaml.SequenceNode:
@@ -63,7 +63,7 @@ func (s *scale) measure(node *yaml.Node, within int) (extent, error) {
 	return e, nil
 }
 
-func (s *scale) expand(alias *yaml.Node) (extent, error) {
+func (s *measurer) expand(alias *yaml.Node) (extent, error) {
 	e, ended := s.anchors[alias.Alias]
 	if !ended {
 		return e, s.file.Errorf(alias.Line, "alias contains itself")

@@ -37,7 +37,7 @@ var forges = map[string]forge{
 // noForge stands for a Git server that takes no commit statuses.
 const noForge = "none"
 
-// Forges are the values of Wish.Forge.
+// Forges are the values of Options.Forge.
 func Forges() []string { return append(slices.Sorted(maps.Keys(forges)), noForge) }
 
 // TokenVariable is read for any host.

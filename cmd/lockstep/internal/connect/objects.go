@@ -26,8 +26,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 )
 
-// A Wish says what to connect.
-type Wish struct {
+// Options say what to connect.
+type Options struct {
 	URL             *url.URL
 	Namespace, Name string
 	Path, Branch    string
@@ -61,8 +61,8 @@ func NameOf(repository *url.URL) string {
 	return strings.Trim(fmt.Sprintf("%.50s", notInName.ReplaceAllString(name, "-")), "-")
 }
 
-// Objects are what a wish comes to. Without a token there is no Secret, and without that or a
-// forge no Provider and no Report.
+// Objects are what connects a repository. Without a token there is no Secret, and without a
+// token or a forge no Provider and no Report.
 type Objects struct {
 	Secret   *corev1.Secret
 	Source   *sourcev1.GitRepository
@@ -71,32 +71,32 @@ type Objects struct {
 	Report   *v1alpha1.Report
 }
 
-// Objects makes them.
-func (w Wish) Objects() Objects {
-	named := metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name}
+// Objects returns the objects that the options ask for.
+func (opts Options) Objects() Objects {
+	named := metav1.ObjectMeta{Namespace: opts.Namespace, Name: opts.Name}
 	o := Objects{
 		Source: &sourcev1.GitRepository{ObjectMeta: named, Spec: sourcev1.GitRepositorySpec{
-			URL: w.URL.String(), Reference: &sourcev1.GitRepositoryRef{Branch: w.Branch}, Interval: metav1.Duration{Duration: w.Interval},
+			URL: opts.URL.String(), Reference: &sourcev1.GitRepositoryRef{Branch: opts.Branch}, Interval: metav1.Duration{Duration: opts.Interval},
 		}},
 		App: &kustomizev1.Kustomization{ObjectMeta: named, Spec: kustomizev1.KustomizationSpec{
-			SourceRef: kustomizev1.CrossNamespaceSourceReference{Kind: sourcev1.GitRepositoryKind, Name: w.Name},
-			Path:      "." + path.Clean("/"+w.Path), Prune: true, Interval: metav1.Duration{Duration: 10 * time.Minute},
+			SourceRef: kustomizev1.CrossNamespaceSourceReference{Kind: sourcev1.GitRepositoryKind, Name: opts.Name},
+			Path:      "." + path.Clean("/"+opts.Path), Prune: true, Interval: metav1.Duration{Duration: 10 * time.Minute},
 		}},
 	}
-	if w.Token == "" {
+	if opts.Token == "" {
 		return o
 	}
-	secret := &meta.LocalObjectReference{Name: w.Name + "-git"}
+	secret := &meta.LocalObjectReference{Name: opts.Name + "-git"}
 	o.Source.Spec.SecretRef = secret
-	o.Secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: secret.Name}, Data: map[string][]byte{
-		"username": []byte(cmp.Or(w.Username, forges[w.Forge].user, "git")), "password": []byte(w.Token), "token": []byte(w.Token),
+	o.Secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: opts.Namespace, Name: secret.Name}, Data: map[string][]byte{
+		"username": []byte(cmp.Or(opts.Username, forges[opts.Forge].user, "git")), "password": []byte(opts.Token), "token": []byte(opts.Token),
 	}}
-	if w.Forge == noForge {
+	if opts.Forge == noForge {
 		return o
 	}
-	o.Provider = &notificationv1.Provider{ObjectMeta: named, Spec: notificationv1.ProviderSpec{Type: w.Forge, Address: w.URL.String(), SecretRef: secret}}
+	o.Provider = &notificationv1.Provider{ObjectMeta: named, Spec: notificationv1.ProviderSpec{Type: opts.Forge, Address: opts.URL.String(), SecretRef: secret}}
 	o.Report = &v1alpha1.Report{ObjectMeta: named, Spec: v1alpha1.ReportSpec{Repository: v1alpha1.Repository{
-		SourceRef: v1alpha1.SourceRef{Name: w.Name}, ProviderRef: v1alpha1.ProviderRef{Name: w.Name},
+		SourceRef: v1alpha1.SourceRef{Name: opts.Name}, ProviderRef: v1alpha1.ProviderRef{Name: opts.Name},
 	}}}
 	return o
 }

@@ -77,7 +77,7 @@ func valueOf(d *appsv1.Deployment, name string) (value string) {
 	return value
 }
 
-func isWanted(d *appsv1.Deployment) bool { return ptr.Deref(d.Spec.Replicas, 1) > 0 }
+func hasReplicas(d *appsv1.Deployment) bool { return ptr.Deref(d.Spec.Replicas, 1) > 0 }
 
 // hasPods also counts those that are terminating, which a Deployment's status does not.
 func hasPods(ctx context.Context, c client.Reader, d *appsv1.Deployment) (bool, error) {

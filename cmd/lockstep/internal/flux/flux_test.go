@@ -28,8 +28,8 @@ func TestTenancyIsCarriedOverOrStopsTheTakeOver(t *testing.T) {
 		controller(Source, "--default-service-account=cloud"),
 		controller(Kustomize, "--default-service-account", "default", "--no-remote-bases", "--feature-gates=ExternalArtifact=true"),
 		controller(Notification, "--no-cross-namespace-refs=true"),
-	}, nil, Wishes{})
-	assert.Empty(t, plan.Obstacles)
+	}, nil, PlanOptions{})
+	assert.Empty(t, plan.Blockers)
 	assert.Equal(t, []string{
 		"--watch-all-namespaces=true", "--default-service-account=default", "--no-remote-bases=true", "--no-cross-namespace-refs=true",
 		"--replaces=kustomize-controller,source-controller,notification-controller",
@@ -45,17 +45,17 @@ func TestTenancyIsCarriedOverOrStopsTheTakeOver(t *testing.T) {
 		"has shards":                    {controller(Kustomize), controller(Kustomize + "-shard1")},
 		"watches other objects than ku": {controller(Kustomize), controller(Source, "--watch-all-namespaces=false")},
 	} {
-		obstacles := decide(deployments, nil, Wishes{}).Obstacles
-		require.Len(t, obstacles, 1, want)
-		assert.Contains(t, obstacles[0], want)
-		assert.NotContains(t, obstacles[0], "hunter2")
+		blockers := decide(deployments, nil, PlanOptions{}).Blockers
+		require.Len(t, blockers, 1, want)
+		assert.Contains(t, blockers[0], want)
+		assert.NotContains(t, blockers[0], "hunter2")
 	}
-	assert.Empty(t, decide([]appsv1.Deployment{withKey}, nil, Wishes{Drop: []string{"SOPS_AGE_KEY"}}).Obstacles)
+	assert.Empty(t, decide([]appsv1.Deployment{withKey}, nil, PlanOptions{Drop: []string{"SOPS_AGE_KEY"}}).Blockers)
 }
 
 func TestAControllerStaysForWhatOnlyItCanDo(t *testing.T) {
 	plan := decide([]appsv1.Deployment{controller(Source), controller(Kustomize), controller(Notification), controller("helm-controller")},
-		[]Need{{compat.Finding{Lack: "spec.type pagerduty", Controller: Notification}, "Provider/a/b"}}, Wishes{})
+		[]Unsupported{{compat.Finding{Lack: "spec.type pagerduty", Controller: Notification}, "Provider/a/b"}}, PlanOptions{})
 	assert.Equal(t, map[string]string{Source: "helm-controller needs it", Notification: "Provider/a/b needs it"}, plan.Kept)
 	assert.Len(t, plan.Replaced, 1)
 }
@@ -72,7 +72,7 @@ func TestSelectorsAreDisjointOnlyIfNoObjectCanMatchBoth(t *testing.T) {
 	}
 }
 
-func TestAFolderIsSurveyedHoweverItsFilesWereSaved(t *testing.T) {
+func TestAFolderIsScannedHoweverItsFilesWereSaved(t *testing.T) {
 	const provider = "- a list\n---\napiVersion: notification.toolkit.fluxcd.io/v1beta3\nkind: Provider\nmetadata: {name: pager}\nspec: {type: pagerduty}\n"
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(provider, "\n", "\r\n"))
 	require.NoError(t, err)
@@ -87,7 +87,7 @@ func TestAFolderIsSurveyedHoweverItsFilesWereSaved(t *testing.T) {
 		files[name] = &fstest.MapFile{Data: []byte(content)}
 	}
 
-	needs, unread, err := SurveyFolder(files, ".")
+	needs, unread, err := ScanFolder(files, ".")
 
 	require.NoError(t, err)
 	var found []string

@@ -25,10 +25,10 @@ import (
 
 const (
 	fieldManager = "lockstep-adopt"
-	// formerKey holds what a take-over has replaced: replicas, or a selector.
-	formerKey = "lockstep.gitops/before-adoption"
-	// handsOffKey keeps Flux and Lockstep from applying and pruning an object.
-	handsOffKey = "kustomize.toolkit.fluxcd.io/reconcile"
+	// beforeAdoptionKey holds what a take-over has replaced: replicas, or a selector.
+	beforeAdoptionKey = "lockstep.gitops/before-adoption"
+	// reconcileKey keeps Flux and Lockstep from applying and pruning an object.
+	reconcileKey = "kustomize.toolkit.fluxcd.io/reconcile"
 
 	pollInterval = 250 * time.Millisecond
 )
@@ -62,13 +62,13 @@ func (h Handover) TakeOver(ctx context.Context, replaced []appsv1.Deployment) er
 func (h Handover) stop(ctx context.Context, d *appsv1.Deployment) error {
 	if component(d) == Notification {
 		lockstep := map[string]string{"app.kubernetes.io/name": "lockstep"}
-		if err := h.editServices(ctx, func(s *corev1.Service) error { return exchange(s, &s.Spec.Selector, maps.Clone(lockstep)) }); err != nil {
+		if err := h.editServices(ctx, func(s *corev1.Service) error { return replaceField(s, &s.Spec.Selector, maps.Clone(lockstep)) }); err != nil {
 			return err
 		}
 	}
 	// An apply that was under way may scale it up again.
 	err := h.await(ctx, d.Name+" to stop", func(ctx context.Context) (bool, error) {
-		if err := h.edit(ctx, d, func() error { return exchange(d, &d.Spec.Replicas, new(int32(0))) }); err != nil {
+		if err := h.edit(ctx, d, func() error { return replaceField(d, &d.Spec.Replicas, new(int32(0))) }); err != nil {
 			return false, err
 		}
 		lingers, err := hasPods(ctx, h.Client, d)
@@ -84,12 +84,13 @@ func (h Handover) stop(ctx context.Context, d *appsv1.Deployment) error {
 func (h Handover) Adopted(ctx context.Context) ([]appsv1.Deployment, error) {
 	var list appsv1.DeploymentList
 	err := h.Client.List(ctx, &list, client.InNamespace(h.Namespace), partOfFlux)
-	adopted := slices.DeleteFunc(list.Items, func(d appsv1.Deployment) bool { return d.Annotations[formerKey] == "" })
+	adopted := slices.DeleteFunc(list.Items, func(d appsv1.Deployment) bool { return d.Annotations[beforeAdoptionKey] == "" })
 	slices.SortFunc(adopted, func(a, b appsv1.Deployment) int { return strings.Compare(component(&b), component(&a)) })
 	return adopted, err
 }
 
-// HandBack starts controllers again. Lockstep leaves each its work as soon as it is wanted.
+// HandBack starts controllers again. Lockstep stops reconciling a controller's kinds as soon
+// as its Deployment has replicas.
 func (h Handover) HandBack(ctx context.Context, adopted []appsv1.Deployment) error {
 	for _, d := range adopted {
 		account := client.ObjectKey{Namespace: h.Namespace, Name: cmp.Or(d.Spec.Template.Spec.ServiceAccountName, "default")}
@@ -106,11 +107,11 @@ func (h Handover) HandBack(ctx context.Context, adopted []appsv1.Deployment) err
 			}
 		}
 		if component(d) == Notification {
-			if err := h.editServices(ctx, func(s *corev1.Service) error { return restore(s, &s.Spec.Selector) }); err != nil {
+			if err := h.editServices(ctx, func(s *corev1.Service) error { return restoreField(s, &s.Spec.Selector) }); err != nil {
 				return err
 			}
 		}
-		if err := h.edit(ctx, d, func() error { return restore(d, &d.Spec.Replicas) }); err != nil {
+		if err := h.edit(ctx, d, func() error { return restoreField(d, &d.Spec.Replicas) }); err != nil {
 			return err
 		}
 		if err := h.awaitRollout(ctx, d); err != nil {
@@ -130,22 +131,22 @@ func (h Handover) sourcesAreServed(ctx context.Context) (bool, error) {
 	}), err
 }
 
-// exchange sets a field, and notes its first value on the object.
-func exchange[T any](obj client.Object, field *T, value T) error {
+// replaceField sets a field, and notes its first value on the object.
+func replaceField[T any](obj client.Object, field *T, value T) error {
 	former, err := json.Marshal(*field)
 	*field = value
-	obj.SetAnnotations(labels.Merge(labels.Merge(labels.Set{formerKey: string(former)}, obj.GetAnnotations()), labels.Set{handsOffKey: "disabled"}))
+	obj.SetAnnotations(labels.Merge(labels.Merge(labels.Set{beforeAdoptionKey: string(former)}, obj.GetAnnotations()), labels.Set{reconcileKey: "disabled"}))
 	return err
 }
 
-// restore is the reverse of exchange.
-func restore[T any](obj client.Object, field *T) error {
-	former, exchanged := obj.GetAnnotations()[formerKey]
+// restoreField is the reverse of replaceField.
+func restoreField[T any](obj client.Object, field *T) error {
+	former, exchanged := obj.GetAnnotations()[beforeAdoptionKey]
 	if !exchanged {
 		return nil
 	}
-	delete(obj.GetAnnotations(), formerKey)
-	delete(obj.GetAnnotations(), handsOffKey)
+	delete(obj.GetAnnotations(), beforeAdoptionKey)
+	delete(obj.GetAnnotations(), reconcileKey)
 	*field = *new(T)
 	return json.Unmarshal([]byte(former), field)
 }
@@ -180,8 +181,8 @@ func (h Handover) awaitRollout(ctx context.Context, d *appsv1.Deployment) error 
 	})
 }
 
-func (h Handover) await(ctx context.Context, what string, holds wait.ConditionWithContextFunc) error {
-	if err := wait.PollUntilContextTimeout(ctx, pollInterval, h.Timeout, true, holds); err != nil {
+func (h Handover) await(ctx context.Context, what string, condition wait.ConditionWithContextFunc) error {
+	if err := wait.PollUntilContextTimeout(ctx, pollInterval, h.Timeout, true, condition); err != nil {
 		return fmt.Errorf("waiting for %s: %w", what, err)
 	}
 	return nil

@@ -20,12 +20,12 @@ import (
 var (
 	scopeFlags   = []string{"watch-all-namespaces", "watch-label-selector"}
 	tenancyFlags = []string{"no-cross-namespace-refs", "no-remote-bases", "default-service-account"}
-	carriedFlags = slices.Concat(scopeFlags, tenancyFlags, []string{"override-manager", "insecure-kubeconfig-exec", "insecure-kubeconfig-tls", "custom-apply-stage-kinds"})
+	sharedFlags  = slices.Concat(scopeFlags, tenancyFlags, []string{"override-manager", "insecure-kubeconfig-exec", "insecure-kubeconfig-tls", "custom-apply-stage-kinds"})
 )
 
-// idleSettings are the flags, feature gates and environment variables that tune what
+// ignoredSettings are the flags, feature gates and environment variables that tune what
 // Lockstep does in another way, or confine a cloud identity, of which it has none.
-var idleSettings = []string{
+var ignoredSettings = []string{
 	"events-addr", "health-addr", "metrics-addr", "log-level", "log-encoding", "enable-leader-election",
 	"storage-path", "storage-addr", "storage-adv-addr", "artifact-retention-ttl", "artifact-retention-records",
 	"concurrent", "concurrent-ssa", "requeue-dependency", "kube-api-qps", "kube-api-burst", "http-retry",
@@ -38,11 +38,11 @@ var idleSettings = []string{
 	"RUNTIME_NAMESPACE", "GOMAXPROCS", "GOMEMLIMIT", "TUF_ROOT",
 }
 
-// strictGate makes an undefined variable an error, as it always is to Lockstep.
-const strictGate = "StrictPostBuildSubstitutions"
+// strictFeatureGate makes an undefined variable an error, as it always is to Lockstep.
+const strictFeatureGate = "StrictPostBuildSubstitutions"
 
-// Wishes are what the user says of a take-over.
-type Wishes struct {
+// PlanOptions are the user's choices for a take-over.
+type PlanOptions struct {
 	// Keep names controllers that stay even if nothing needs them.
 	Keep []string
 	// Drop names settings that may be lost.
@@ -57,44 +57,44 @@ type Plan struct {
 	Kept map[string]string
 	// Resumed are those among them that an earlier take-over has stopped.
 	Resumed []appsv1.Deployment
-	// Cautions are for the user to weigh.
-	Cautions []string
+	// Warnings do not stop the take-over.
+	Warnings []string
 	// RunFlags are for Lockstep.
 	RunFlags []string
-	// Obstacles stop the take-over.
-	Obstacles []string
+	// Blockers stop the take-over.
+	Blockers []string
 }
 
 // MakePlan reads the cluster, and changes nothing.
-func MakePlan(ctx context.Context, c client.Client, namespace string, wishes Wishes) (*Plan, error) {
+func MakePlan(ctx context.Context, c client.Client, namespace string, opts PlanOptions) (*Plan, error) {
 	var deployments appsv1.DeploymentList
 	if err := c.List(ctx, &deployments, client.InNamespace(namespace), partOfFlux); err != nil {
 		return nil, err
 	}
-	needs, err := SurveyCluster(ctx, c)
+	needs, err := ScanCluster(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	plan := decide(deployments.Items, needs, wishes)
+	plan := decide(deployments.Items, needs, opts)
 	if len(plan.Replaced) == 0 || component(&plan.Replaced[0]) != Kustomize {
 		return nil, fmt.Errorf("namespace %s has no kustomize-controller to replace; without Flux, use `lockstep install`", namespace)
 	}
 	return plan, nil
 }
 
-func decide(deployments []appsv1.Deployment, needs []Need, wishes Wishes) *Plan {
+func decide(deployments []appsv1.Deployment, needs []Unsupported, opts PlanOptions) *Plan {
 	p := &Plan{Kept: map[string]string{}}
-	for _, name := range wishes.Keep {
+	for _, name := range opts.Keep {
 		p.Kept[name] = "--keep names it"
 	}
 	for _, d := range deployments {
-		if isWanted(&d) && (d.Name == "helm-controller" || d.Name == "source-watcher") {
+		if hasReplicas(&d) && (d.Name == "helm-controller" || d.Name == "source-watcher") {
 			p.Kept[Source] = d.Name + " needs it"
 		}
 	}
 	for _, need := range slices.Backward(needs) {
 		if need.Controller == "" {
-			p.Obstacles = append(p.Obstacles, fmt.Sprintf("%s uses %s", need.Object, need.Lack))
+			p.Blockers = append(p.Blockers, fmt.Sprintf("%s uses %s", need.Object, need.Lack))
 		} else {
 			p.Kept[need.Controller] = need.Object + " needs it"
 		}
@@ -103,35 +103,35 @@ func decide(deployments []appsv1.Deployment, needs []Need, wishes Wishes) *Plan 
 	for _, name := range []string{Kustomize, Source, Notification} {
 		found := slices.DeleteFunc(slices.Clone(deployments), func(d appsv1.Deployment) bool { return component(&d) != name })
 		if len(found) == 0 || p.Kept[name] != "" {
-			p.Resumed = append(p.Resumed, slices.DeleteFunc(found, func(d appsv1.Deployment) bool { return d.Annotations[formerKey] == "" })...)
+			p.Resumed = append(p.Resumed, slices.DeleteFunc(found, func(d appsv1.Deployment) bool { return d.Annotations[beforeAdoptionKey] == "" })...)
 			continue
 		}
 		if len(found) > 1 {
-			p.Obstacles = append(p.Obstacles, name+" has shards; give each its own Lockstep, as the page on switching says")
+			p.Blockers = append(p.Blockers, name+" has shards; give each its own Lockstep, as the page on switching says")
 		}
 		p.Replaced, names = append(p.Replaced, found[0]), append(names, found[0].Name)
-		p.carry(&found[0], wishes.Drop)
+		p.translateFlags(&found[0], opts.Drop)
 	}
 	if len(p.Replaced) > 0 {
-		p.Cautions = cautions(&p.Replaced[0])
+		p.Warnings = warnings(&p.Replaced[0])
 	}
 	p.RunFlags = append(p.RunFlags, "--replaces="+strings.Join(names, ","))
 	return p
 }
 
-func cautions(d *appsv1.Deployment) (found []string) {
+func warnings(d *appsv1.Deployment) (found []string) {
 	if d.Labels["app.kubernetes.io/managed-by"] == "Helm" {
 		found = append(found, "Helm installed Flux. `helm upgrade` starts its controllers again, and `helm uninstall` deletes its CRDs with all their objects")
 	}
 	release, err := semver.NewVersion(d.Labels["app.kubernetes.io/version"])
-	if err == nil && release.LessThan(semver.New(2, 9, 0, "", "")) && !strings.Contains(valueOf(d, "feature-gates"), strictGate+"=true") {
+	if err == nil && release.LessThan(semver.New(2, 9, 0, "", "")) && !strings.Contains(valueOf(d, "feature-gates"), strictFeatureGate+"=true") {
 		found = append(found, "this Flux takes an undefined ${variable} as empty, and Lockstep fails the build; `lockstep run --observe` finds them")
 	}
 	return found
 }
 
-// carry turns a controller's settings into Lockstep's flags, or into obstacles.
-func (p *Plan) carry(d *appsv1.Deployment, dropped []string) {
+// translateFlags turns a controller's settings into Lockstep's flags, or into blockers.
+func (p *Plan) translateFlags(d *appsv1.Deployment, dropped []string) {
 	var others []string
 	for _, f := range flagsOf(d) {
 		isFirst := component(d) == Kustomize
@@ -139,11 +139,11 @@ func (p *Plan) carry(d *appsv1.Deployment, dropped []string) {
 		case slices.Contains(dropped, f.name):
 		case f.name == "feature-gates":
 			for gate := range strings.SplitSeq(f.value, ",") {
-				if name, _, _ := strings.Cut(gate, "="); gate != strictGate+"=true" {
+				if name, _, _ := strings.Cut(gate, "="); gate != strictFeatureGate+"=true" {
 					others = append(others, name)
 				}
 			}
-		case isFirst && slices.Contains(carriedFlags, f.name), f.name == "no-cross-namespace-refs" && f.value == "true":
+		case isFirst && slices.Contains(sharedFlags, f.name), f.name == "no-cross-namespace-refs" && f.value == "true":
 			p.RunFlags = append(slices.DeleteFunc(p.RunFlags, func(have string) bool { return have == f.String() }), f.String())
 		case !slices.Contains(scopeFlags, f.name) && f.name != "no-cross-namespace-refs":
 			others = append(others, f.name)
@@ -156,12 +156,12 @@ func (p *Plan) carry(d *appsv1.Deployment, dropped []string) {
 		others = append(others, "envFrom")
 	}
 	for _, name := range others {
-		if !slices.Contains(idleSettings, name) && !slices.Contains(dropped, name) {
-			p.Obstacles = append(p.Obstacles, fmt.Sprintf("%s has the setting %s, which cannot be carried over; --drop=%[2]s goes on without it", d.Name, name))
+		if !slices.Contains(ignoredSettings, name) && !slices.Contains(dropped, name) {
+			p.Blockers = append(p.Blockers, fmt.Sprintf("%s has the setting %s, which cannot be carried over; --drop=%[2]s goes on without it", d.Name, name))
 		}
 	}
 	if first := &p.Replaced[0]; component(d) != Notification && scopeOf(d) != scopeOf(first) {
-		p.Obstacles = append(p.Obstacles, fmt.Sprintf("%s watches other objects than %s does; --keep=%[1]s leaves it running", d.Name, first.Name))
+		p.Blockers = append(p.Blockers, fmt.Sprintf("%s watches other objects than %s does; --keep=%[1]s leaves it running", d.Name, first.Name))
 	}
 }
 
@@ -184,11 +184,11 @@ func (p *Plan) Describe(out io.Writer) {
 	for _, d := range p.Resumed {
 		fmt.Fprintln(out, "Start", d.Name, "again")
 	}
-	for _, caution := range p.Cautions {
-		fmt.Fprintln(out, "Take care:", caution)
+	for _, warning := range p.Warnings {
+		fmt.Fprintln(out, "Take care:", warning)
 	}
-	for _, obstacle := range p.Obstacles {
-		fmt.Fprintln(out, "In the way:", obstacle)
+	for _, blocker := range p.Blockers {
+		fmt.Fprintln(out, "In the way:", blocker)
 	}
 }
 

@@ -19,9 +19,10 @@ func typed(obj *unstructured.Unstructured) (crd apiextensionsv1.CustomResourceDe
 	return crd
 }
 
-// isJudged reports whether a definition gives new objects the status that Lockstep's do, so
-// that they count as unhealthy until they are seen to. No other operator's does.
-func isJudged(crd *unstructured.Unstructured) bool {
+// hasDefaultStatus reports whether a CRD gives new objects the default status that
+// Lockstep's do, which makes them count as unhealthy until they are reconciled. No other
+// operator's CRD does.
+func hasDefaultStatus(crd *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(typed(crd).Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
 		if version.Schema == nil || version.Schema.OpenAPIV3Schema == nil {
 			return false
@@ -34,7 +35,7 @@ func isJudged(crd *unstructured.Unstructured) bool {
 // JudgedKinds returns the kinds of some CRDs whose objects have a health.
 func JudgedKinds(definitions []*unstructured.Unstructured) (kinds []schema.GroupVersionKind) {
 	for _, definition := range definitions {
-		if spec := typed(definition).Spec; isJudged(definition) {
+		if spec := typed(definition).Spec; hasDefaultStatus(definition) {
 			kinds = append(kinds, schema.GroupVersionKind{Group: spec.Group, Version: spec.Versions[0].Name, Kind: spec.Names.Kind})
 		}
 	}
@@ -51,7 +52,7 @@ func Foreign(ctx context.Context, c client.Reader, definitions []*unstructured.U
 		case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
 		case err != nil:
 			return "", err
-		case isJudged(ours) && !isJudged(&live):
+		case hasDefaultStatus(ours) && !hasDefaultStatus(&live):
 			return live.GetName(), nil
 		}
 	}

@@ -14,17 +14,17 @@ var (
 	conflictMark = regexp.MustCompile(`^(<{7}|>{7})( |\n|$)`)
 )
 
-// CheckPointer refuses what Git has in the place of a file that is kept in Git LFS.
-func CheckPointer(name string, raw []byte) error {
+// CheckLFSPointer refuses what Git has in the place of a file that is kept in Git LFS.
+func CheckLFSPointer(name string, raw []byte) error {
 	if len(raw) < maxPointerSize && lfsPointer.Match(Text(raw)) {
 		return (&File{Name: name}).Errorf(1, "this is a Git LFS pointer, and Lockstep does not fetch what it stands for; keep the file in Git itself")
 	}
 	return nil
 }
 
-// CheckMarks refuses any mark of a merge conflict. Within quotes, or in a file of
+// CheckConflictMarkers refuses any mark of a merge conflict. Within quotes, or in a file of
 // variables, one would pass for content.
-func (f *File) CheckMarks() error {
+func (f *File) CheckConflictMarkers() error {
 	number := 0
 	for line := range bytes.Lines(f.Text) {
 		if number++; conflictMark.Match(line) {
@@ -34,7 +34,7 @@ func (f *File) CheckMarks() error {
 	return nil
 }
 
-// CheckConflict is CheckMarks for a file of any format, in which only a whole
+// CheckConflict is CheckConflictMarkers for a file of any format, in which only a whole
 // conflict is sure to be one. In a Markdown fence it is an example.
 func CheckConflict(name string, raw []byte) error {
 	number, start, parted, fenced := 0, 0, false, false

@@ -1,4 +1,4 @@
-package record
+package inputs
 
 import (
 	"encoding/base64"
@@ -14,9 +14,9 @@ import (
 const remoteDir = ".lockstep-remote/"
 
 var (
-	remoteRoot  = regexp.MustCompile(regexp.QuoteMeta(remoteDir) + `[\w-]+`)
-	wayToRemote = regexp.MustCompile(`(\.\.?/)*` + remoteRoot.String())
-	credentials = regexp.MustCompile(`(://)[^/]*@|\?.*`)
+	remoteRoot         = regexp.MustCompile(regexp.QuoteMeta(remoteDir) + `[\w-]+`)
+	relativeRemoteRoot = regexp.MustCompile(`(\.\.?/)*` + remoteRoot.String())
+	credentials        = regexp.MustCompile(`(://)[^/]*@|\?.*`)
 )
 
 // fetcher has the optional methods of kustomize.RemoteFS.
@@ -49,12 +49,12 @@ func SplitRemote(name string) (remote Remote, inner string, ok bool) {
 	return remote, path.Clean(inner), err == nil && json.Unmarshal(encoded, &remote) == nil
 }
 
-// Readable puts addresses in the place of the remote paths in a text.
-func Readable(text string) string {
+// WithRemoteAddresses puts addresses in the place of the remote paths in a text.
+func WithRemoteAddresses(text string) string {
 	if !strings.Contains(text, remoteDir) {
 		return text
 	}
-	return wayToRemote.ReplaceAllStringFunc(text, func(way string) string {
+	return relativeRemoteRoot.ReplaceAllStringFunc(text, func(way string) string {
 		remote, _, _ := SplitRemote(remoteRoot.FindString(way))
 		return WithoutCredentials(remote.URL)
 	})
@@ -89,12 +89,12 @@ func statRemote(files fs.FS, remote Remote, inner string) (Entry, error) {
 
 // readFile returns the content of a file that stat has found.
 func readFile(files fs.FS, name string) ([]byte, error) {
-	return atHome(files, name, fs.ReadFile, func(content []byte) []byte { return content })
+	return withRemote(files, name, fs.ReadFile, func(content []byte) []byte { return content })
 }
 
 // sizeOf returns the size of a file that stat has found.
 func sizeOf(files fs.FS, name string) (int64, error) {
-	return atHome(files, name, func(files fs.FS, name string) (int64, error) {
+	return withRemote(files, name, func(files fs.FS, name string) (int64, error) {
 		info, err := fs.Stat(files, name)
 		if err != nil {
 			return 0, err
@@ -103,8 +103,9 @@ func sizeOf(files fs.FS, name string) (int64, error) {
 	}, func(content []byte) int64 { return int64(len(content)) })
 }
 
-// atHome asks the filesystem that a file lies in, or else looks at its download.
-func atHome[T any](files fs.FS, name string, ask func(fs.FS, string) (T, error), look func([]byte) T) (none T, _ error) {
+// withRemote calls ask with the filesystem that a file lies in, which may be a remote clone.
+// For a downloaded file it calls look with the content.
+func withRemote[T any](files fs.FS, name string, ask func(fs.FS, string) (T, error), look func([]byte) T) (none T, _ error) {
 	remote, inner, isRemote := SplitRemote(name)
 	outside, fetches := files.(fetcher)
 	switch {

@@ -25,18 +25,19 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/compat"
 )
 
-// A Need is what one object asks for that Lockstep lacks.
-type Need struct {
+// An Unsupported is an object that uses something which Lockstep lacks.
+type Unsupported struct {
 	compat.Finding
 
 	// Object is Kind/namespace/name, after its file if it has one.
 	Object string
 }
 
-// needOf returns a Need without a Lack for an object that has none.
-func needOf(obj *unstructured.Unstructured) (Need, error) {
+// unsupportedIn checks one object. The result's Lack is empty if Lockstep supports all of
+// it.
+func unsupportedIn(obj *unstructured.Unstructured) (Unsupported, error) {
 	finding, err := compat.Check(obj)
-	need := Need{finding, ssautils.FmtUnstructured(obj)}
+	need := Unsupported{finding, ssautils.FmtUnstructured(obj)}
 	if err != nil {
 		return need, fmt.Errorf("%s: %w", need.Object, err)
 	}
@@ -46,8 +47,8 @@ func needOf(obj *unstructured.Unstructured) (Need, error) {
 	return need, nil
 }
 
-// SurveyCluster returns the needs of a cluster's objects.
-func SurveyCluster(ctx context.Context, c client.Client) (needs []Need, err error) {
+// ScanCluster returns the objects of a cluster that use something which Lockstep lacks.
+func ScanCluster(ctx context.Context, c client.Client) (needs []Unsupported, err error) {
 	kinds := slices.Collect(maps.Keys(compat.Controllers))
 	for _, served := range compat.Kinds {
 		kinds = append(kinds, served.GroupKind())
@@ -63,21 +64,21 @@ func SurveyCluster(ctx context.Context, c client.Client) (needs []Need, err erro
 			return nil, fmt.Errorf("listing %s: %w", kind, err)
 		}
 		for i := range list.Items {
-			if need, err := needOf(&list.Items[i]); err != nil {
+			if need, err := unsupportedIn(&list.Items[i]); err != nil {
 				return nil, err
 			} else if need.Lack != "" {
 				needs = append(needs, need)
 			}
 		}
 	}
-	slices.SortFunc(needs, func(a, b Need) int { return cmp.Compare(a.Object, b.Object) })
+	slices.SortFunc(needs, func(a, b Unsupported) int { return cmp.Compare(a.Object, b.Object) })
 	return needs, nil
 }
 
-// SurveyFolder returns the needs of the manifests beneath a folder, as they are
-// written. Unread has the files that mention Flux and are no YAML, or have a
-// placeholder where no text belongs.
-func SurveyFolder(files fs.FS, dir string) (needs []Need, unread []error, err error) {
+// ScanFolder is ScanCluster for the manifests beneath a folder, as they are written. Unread
+// has the files that mention Flux and are no YAML, or have a placeholder where no text
+// belongs.
+func ScanFolder(files fs.FS, dir string) (needs []Unsupported, unread []error, err error) {
 	err = fs.WalkDir(files, dir, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) {
 			return err
@@ -88,8 +89,8 @@ func SurveyFolder(files fs.FS, dir string) (needs []Need, unread []error, err er
 		}
 		text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 		if err == nil && (bytes.Contains(text, []byte(".fluxcd.io/")) || bytes.Contains(text, []byte("ENC[AES256_GCM"))) {
-			var found []Need
-			found, err = surveyFile(name, text)
+			var found []Unsupported
+			found, err = scanFile(name, text)
 			needs = append(needs, found...)
 		}
 		if err != nil {
@@ -100,7 +101,7 @@ func SurveyFolder(files fs.FS, dir string) (needs []Need, unread []error, err er
 	return needs, unread, err
 }
 
-func surveyFile(name string, text []byte) (needs []Need, err error) {
+func scanFile(name string, text []byte) (needs []Unsupported, err error) {
 	lineFeeds := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
 	documents := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(lineFeeds)))
 	for {
@@ -116,7 +117,7 @@ func surveyFile(name string, text []byte) (needs []Need, err error) {
 			}
 		}
 		for _, obj := range objectsIn(content) {
-			need, unreadable := needOf(obj)
+			need, unreadable := unsupportedIn(obj)
 			if err, need.Object = cmp.Or(err, unreadable), name+": "+need.Object; need.Lack != "" {
 				needs = append(needs, need)
 			}

@@ -1,6 +1,6 @@
-// Package record reads a filesystem on behalf of a build, and keeps a log from
+// Package inputs reads a filesystem on behalf of a build, and keeps a log from
 // which to tell whether another filesystem would give the same answers.
-package record
+package inputs
 
 import (
 	"context"
@@ -127,9 +127,9 @@ type Recorder struct {
 	err     error
 }
 
-// New returns a Recorder of files, for use by one goroutine at a time. It reads
+// NewRecorder returns a Recorder of files, for use by one goroutine at a time. It reads
 // no file of more than maxSize bytes.
-func New(ctx context.Context, files fs.FS, maxSize int64) *Recorder {
+func NewRecorder(ctx context.Context, files fs.FS, maxSize int64) *Recorder {
 	return &Recorder{
 		stopped: ctx.Err,
 		files:   files,
@@ -221,7 +221,7 @@ func remember[T any](r *Recorder, answers map[string]T, name string, ask func(fs
 	if answer, ok := answers[name]; ok {
 		return answer, nil
 	}
-	// This stands if ask never returns: a panic in files leaves a gap in the log.
+	// This error stays if ask panics, which would leave a gap in the log.
 	r.err = errPanicked
 	answer, err := ask(r.files, name)
 	if err != nil {

@@ -26,18 +26,18 @@ const (
 	watchRetry = 5 * time.Second
 )
 
-// A Lookout tells which of Flux's controllers would reconcile the same objects as Lockstep.
-type Lookout struct {
+// A Detector tells which of Flux's controllers would reconcile the same objects as Lockstep.
+type Detector struct {
 	Client client.WithWatch
 	// Namespaces are where to look.
 	Namespaces []string
-	// Confinement is the only namespace that Lockstep serves, or empty.
-	Confinement string
-	Shard       labels.Selector
+	// WatchNamespace is the only namespace that Lockstep serves, or empty.
+	WatchNamespace string
+	Shard          labels.Selector
 }
 
-// sighting is what one look found.
-type sighting struct {
+// A detection is the result of listing Flux's Deployments once.
+type detection struct {
 	sync.Neighbours
 
 	// versions are those of the lists, by namespace.
@@ -45,24 +45,24 @@ type sighting struct {
 	draining bool
 }
 
-// Look returns the controllers that run, or still have a pod.
-func (l Lookout) Look(ctx context.Context) (sync.Neighbours, error) {
-	s, err := l.look(ctx)
+// Detect returns the controllers that run, or still have a pod.
+func (det Detector) Detect(ctx context.Context) (sync.Neighbours, error) {
+	s, err := det.list(ctx)
 	return s.Neighbours, err
 }
 
-func (l Lookout) look(ctx context.Context) (sighting, error) {
-	s := sighting{versions: map[string]string{}}
-	for _, namespace := range l.Namespaces {
+func (det Detector) list(ctx context.Context) (detection, error) {
+	s := detection{versions: map[string]string{}}
+	for _, namespace := range det.Namespaces {
 		var list appsv1.DeploymentList
-		if err := l.Client.List(ctx, &list, client.InNamespace(namespace), partOfFlux); apierrors.IsForbidden(err) {
-			continue // Whoever has confined Lockstep so far has chosen its neighbours.
+		if err := det.Client.List(ctx, &list, client.InNamespace(namespace), partOfFlux); apierrors.IsForbidden(err) {
+			continue // Whoever denies Lockstep this list must keep Flux apart from it.
 		} else if err != nil {
 			return s, fmt.Errorf("looking for Flux's controllers: %w", err)
 		}
 		s.versions[namespace] = list.ResourceVersion
 		for i := range list.Items {
-			if err := l.consider(ctx, &s, &list.Items[i]); err != nil {
+			if err := det.consider(ctx, &s, &list.Items[i]); err != nil {
 				return s, err
 			}
 		}
@@ -70,12 +70,12 @@ func (l Lookout) look(ctx context.Context) (sighting, error) {
 	return s, nil
 }
 
-func (l Lookout) consider(ctx context.Context, s *sighting, d *appsv1.Deployment) error {
-	if !l.overlaps(d) {
+func (det Detector) consider(ctx context.Context, s *detection, d *appsv1.Deployment) error {
+	if !det.overlaps(d) {
 		return nil
 	}
-	if !isWanted(d) {
-		if lingers, err := hasPods(ctx, l.Client, d); !lingers {
+	if !hasReplicas(d) {
+		if lingers, err := hasPods(ctx, det.Client, d); !lingers {
 			return err
 		}
 		s.draining = true
@@ -91,12 +91,12 @@ func (l Lookout) consider(ctx context.Context, s *sighting, d *appsv1.Deployment
 	return nil
 }
 
-func (l Lookout) overlaps(d *appsv1.Deployment) bool {
-	if valueOf(d, "watch-all-namespaces") == "false" && l.Confinement != "" && l.Confinement != d.Namespace {
+func (det Detector) overlaps(d *appsv1.Deployment) bool {
+	if valueOf(d, "watch-all-namespaces") == "false" && det.WatchNamespace != "" && det.WatchNamespace != d.Namespace {
 		return false
 	}
 	theirs, err := labels.Parse(valueOf(d, "watch-label-selector"))
-	return err != nil || !disjoint(theirs, l.Shard)
+	return err != nil || !disjoint(theirs, det.Shard)
 }
 
 // disjoint reports whether no object can match both selectors.
@@ -127,19 +127,19 @@ func disjoint(a, b labels.Selector) bool {
 }
 
 // AwaitChange returns once the controllers are no longer those given, or ctx ends.
-func (l Lookout) AwaitChange(ctx context.Context, known sync.Neighbours) {
+func (det Detector) AwaitChange(ctx context.Context, known sync.Neighbours) {
 	for ctx.Err() == nil {
-		s, err := l.look(ctx)
+		s, err := det.list(ctx)
 		if err == nil && s.Neighbours != known {
 			return
 		}
-		l.awaitEvent(ctx, s.versions, err != nil || s.draining)
+		det.awaitEvent(ctx, s.versions, err != nil || s.draining)
 	}
 }
 
 // awaitEvent returns when a Deployment may have changed since the lists of these versions.
 // With poll it returns after drainPoll at the latest.
-func (l Lookout) awaitEvent(ctx context.Context, versions map[string]string, poll bool) {
+func (det Detector) awaitEvent(ctx context.Context, versions map[string]string, poll bool) {
 	ctx, stop := context.WithCancel(ctx)
 	var watches wait.Group
 	defer watches.Wait()
@@ -150,17 +150,17 @@ func (l Lookout) awaitEvent(ctx context.Context, versions map[string]string, pol
 	for namespace, version := range versions {
 		watches.Start(func() {
 			defer stop()
-			l.watch(ctx, namespace, version)
+			det.watch(ctx, namespace, version)
 		})
 	}
 	<-ctx.Done()
 }
 
 // watch returns at the first change, or after watchRetry if the watch fails.
-func (l Lookout) watch(ctx context.Context, namespace, version string) {
+func (det Detector) watch(ctx context.Context, namespace, version string) {
 	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &toolscache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return l.Client.Watch(ctx, &appsv1.DeploymentList{}, client.InNamespace(namespace), partOfFlux, &client.ListOptions{Raw: &options})
+			return det.Client.Watch(ctx, &appsv1.DeploymentList{}, client.InNamespace(namespace), partOfFlux, &client.ListOptions{Raw: &options})
 		},
 	})
 	if err == nil {
