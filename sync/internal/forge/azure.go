@@ -11,11 +11,11 @@ import (
 )
 
 var (
-	azureDialect = dialect{name: "Azure DevOps", rights: "the scope vso.code_status"}
+	azureErrors = errorFormat{name: "Azure DevOps", permissions: "the scope vso.code_status"}
 	// Azure DevOps documents no limits.
 	azureLimits = limits{context: 255, description: 1000, url: 2000}
 	// A failure is posted as Flux posts it.
-	azureStates = vocabulary{Pending: {"pending"}, Success: {"succeeded", "notApplicable"}, Failure: {"error", "failed"}}
+	azureStates = stateNames{Pending: {"pending"}, Success: {"succeeded", "notApplicable"}, Failure: {"error", "failed"}}
 )
 
 type azureStatus struct {
@@ -46,7 +46,7 @@ func NewAzureDevOps(config Config) (Repository, error) {
 		return nil, err
 	}
 	return &azureRepository{
-		client: newClient(exchange{config, azureDialect, fixed(basic(":" + token))}),
+		client: newClient(apiTransport{config, azureErrors, fixed(basic(":" + token))}),
 		api:    at.url(slices.Concat(at.segments[:n-2], []string{"_apis", "git", "repositories", at.segments[n-1]})...),
 	}, nil
 }
@@ -93,7 +93,7 @@ func (a *azureRepository) Statuses(ctx context.Context, commit string) (map[stri
 
 func (a *azureRepository) Post(ctx context.Context, commit string, status Status) error {
 	s := a.Fit(status)
-	posted := azureStatus{State: azureStates.word(s.State), Description: s.Description, TargetURL: s.URL}
+	posted := azureStatus{State: azureStates.name(s.State), Description: s.Description, TargetURL: s.URL}
 	posted.Context.Genre, posted.Context.Name = strings.TrimSuffix(strings.TrimSuffix(s.Context, s.Name), "/"), s.Name
 	return explain("posting a status", postJSON(ctx, a.client, a.statusesURL(commit), posted))
 }

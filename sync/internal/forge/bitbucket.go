@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	bitbucketDialect = dialect{name: "Bitbucket", rights: "write access to the repository"}
-	bitbucketLimits  = limits{context: 40, description: 255, url: 450, basicPlane: true}
-	bitbucketStates  = vocabulary{Pending: {"INPROGRESS"}, Success: {"SUCCESSFUL"}, Failure: {"FAILED", "STOPPED", "CANCELLED"}}
+	bitbucketErrors = errorFormat{name: "Bitbucket", permissions: "write access to the repository"}
+	bitbucketLimits = limits{context: 40, description: 255, url: 450, basicPlane: true}
+	bitbucketStates = stateNames{Pending: {"INPROGRESS"}, Success: {"SUCCESSFUL"}, Failure: {"FAILED", "STOPPED", "CANCELLED"}}
 	// Bitbucket Cloud takes braces in a URL for a template.
 	withoutBraces = strings.NewReplacer("{", "%7B", "}", "%7D")
 )
@@ -51,7 +51,7 @@ func (b bitbucket) Fit(status Status) Status {
 
 func (b bitbucket) post(ctx context.Context, url string, status Status) error {
 	s := b.Fit(status)
-	build := bitbucketBuild{Key: s.Context, State: bitbucketStates.word(s.State), Name: s.Name, Description: s.Description, URL: s.URL}
+	build := bitbucketBuild{Key: s.Context, State: bitbucketStates.name(s.State), Name: s.Name, Description: s.Description, URL: s.URL}
 	return explain("posting a status", postJSON(ctx, b.client, url, build))
 }
 
@@ -91,7 +91,7 @@ func NewBitbucketCloud(config Config) (Repository, error) {
 		api.scheme, api.host = "https", "api.bitbucket.org"
 	}
 	return &bitbucketCloud{
-		bitbucket{newClient(exchange{config, bitbucketDialect, fixed(authorization)}), bitbucketLimits, at.url(at.segments...)},
+		bitbucket{newClient(apiTransport{config, bitbucketErrors, fixed(authorization)}), bitbucketLimits, at.url(at.segments...)},
 		api.url(slices.Concat([]string{"2.0", "repositories"}, at.segments)...),
 	}, nil
 }

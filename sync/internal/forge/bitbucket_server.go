@@ -29,7 +29,7 @@ func NewBitbucketServer(config Config) (Repository, error) {
 	limits := bitbucketLimits
 	limits.context = 255
 	return &bitbucketServer{
-		bitbucket{newClient(exchange{config, bitbucketDialect, fixed(authorization)}), limits, root + path},
+		bitbucket{newClient(apiTransport{config, bitbucketErrors, fixed(authorization)}), limits, root + path},
 		root, root + "/rest/api/latest" + path,
 	}, nil
 }

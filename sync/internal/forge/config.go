@@ -16,10 +16,10 @@ type Config struct {
 	Credential Credential
 	Transport  http.RoundTripper
 	// Timeout bounds each request.
-	Timeout time.Duration
-	Gate    Gate
-	// Memory belongs to one credential on one forge.
-	Memory *Memory
+	Timeout     time.Duration
+	RateLimiter RateLimiter
+	// Cache belongs to one credential on one forge.
+	Cache *Cache
 }
 
 // Credential holds what a Secret offers. Each forge takes what it can use.
@@ -40,27 +40,27 @@ func basic(userAndPassword string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(userAndPassword))
 }
 
-// Memory keeps what saves requests. It is safe for concurrent use, and may be lost
+// Cache keeps what saves requests. It is safe for concurrent use, and may be lost
 // at any time. The zero value is empty.
-type Memory struct {
+type Cache struct {
 	// self is how the forge names the credential's user.
-	self     memo
-	appToken memo
+	self     cachedValue
+	appToken cachedValue
 	// pages maps URLs to their last taggedPage.
 	pages sync.Map
 }
 
-// memo is a value that is fetched by one caller at a time, and kept for a while.
-type memo struct {
+// cachedValue is a value that is fetched by one caller at a time, and kept for a while.
+type cachedValue struct {
 	mu      sync.Mutex
 	value   string
 	expires time.Time
 }
 
-// identityAge is how long the answer to "who am I" is believed.
-const identityAge = 24 * time.Hour
+// identityTTL is how long the answer to "who am I" is believed.
+const identityTTL = 24 * time.Hour
 
-func (m *memo) get(fetch func() (value string, keep time.Duration, err error)) (string, error) {
+func (m *cachedValue) get(fetch func() (value string, keep time.Duration, err error)) (string, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if time.Now().Before(m.expires) {
@@ -74,7 +74,7 @@ func (m *memo) get(fetch func() (value string, keep time.Duration, err error)) (
 	return value, nil
 }
 
-func (m *memo) forget() {
+func (m *cachedValue) forget() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.expires = time.Time{}

@@ -42,7 +42,7 @@ type failureError struct {
 func (f *failureError) Error() string { return f.text }
 func (f *failureError) Unwrap() error { return f.is }
 
-var errGarbled = &failureError{text: "the answer is not one of the forge's API"}
+var errUnexpectedResponse = &failureError{text: "the answer is not one of the forge's API"}
 
 // refused reports whether err is a refusal with this code, whose body has the phrase.
 func refused(err error, code int, phrase string) bool {
@@ -61,21 +61,21 @@ func explain(doing string, err error) error {
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		f = unreachable(err)
 	default:
-		f = errGarbled
+		f = errUnexpectedResponse
 	}
 	return fmt.Errorf("%s: %w", doing, f)
 }
 
-// dialect is how one forge refuses.
-type dialect struct {
+// An errorFormat has what is needed to word one forge's errors.
+type errorFormat struct {
 	name string
-	// rights are what a credential needs.
-	rights string
+	// permissions are what a credential needs.
+	permissions string
 	// unknownCommit is a phrase by which the forge means 404 under another code.
 	unknownCommit string
 }
 
-func (d dialect) refusal(code int, body []byte) *failureError {
+func (d errorFormat) refusal(code int, body []byte) *failureError {
 	f := &failureError{code: code, body: string(body)}
 	var hint string
 	switch {
@@ -84,7 +84,7 @@ func (d dialect) refusal(code int, body []byte) *failureError {
 	case code == http.StatusUnauthorized, code == http.StatusNonAuthoritativeInfo: // Azure's sign-in page comes as 203.
 		hint = " (the token is not valid)"
 	case code == http.StatusForbidden:
-		hint = " (the token needs " + d.rights + ")"
+		hint = " (the token needs " + d.permissions + ")"
 	}
 	f.text = strings.TrimSpace(fmt.Sprintf("%s answered %d %s", d.name, code, http.StatusText(code))) + hint
 	return f

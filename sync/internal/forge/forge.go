@@ -91,18 +91,18 @@ type PullRequests interface {
 	Checks(ctx context.Context, commit string) (map[string]State, error)
 }
 
-// vocabulary is a forge's words for the states. The first of each is the one to post.
-type vocabulary map[State][]string
+// stateNames are a forge's names for each state. The first of each is the one to post.
+type stateNames map[State][]string
 
-func (v vocabulary) word(state State) string {
+func (v stateNames) name(state State) string {
 	if words := v[state]; len(words) > 0 {
 		return words[0]
 	}
 	return string(state) // For the forge to refuse.
 }
 
-// state reads a word. One that is not known passes for neither success nor failure.
-func (v vocabulary) state(word string) State {
+// state reads a forge's name for a state. An unknown one counts as pending.
+func (v stateNames) state(word string) State {
 	for state, words := range v {
 		if slices.Contains(words, word) {
 			return state

@@ -14,15 +14,15 @@ import (
 )
 
 var (
-	giteaDialect = dialect{name: "Gitea", rights: "the scope write:repository, and for comments write:issue and read:user"}
+	giteaErrors = errorFormat{name: "Gitea", permissions: "the scope write:repository, and for comments write:issue and read:user"}
 	// Gitea sets no limits. These fit a text column of any of its databases.
 	giteaLimits = limits{context: 1000, description: 4000, url: 2000}
-	giteaStates = vocabulary{Pending: {"pending"}, Success: {"success", "skipped"}, Failure: {"failure", "error", "warning"}}
+	giteaStates = stateNames{Pending: {"pending"}, Success: {"success", "skipped"}, Failure: {"failure", "error", "warning"}}
 )
 
 type giteaRepository struct {
 	client      *gitea.Client
-	memory      *Memory
+	cache       *Cache
 	owner, name string
 }
 
@@ -35,12 +35,12 @@ func NewGitea(config Config) (Repository, error) {
 	if err := errors.Join(addressErr, tokenErr); err != nil {
 		return nil, err
 	}
-	httpClient := newClient(asciiOnly{exchange{config, giteaDialect, fixed("token " + token)}})
+	httpClient := newClient(asciiOnly{apiTransport{config, giteaErrors, fixed("token " + token)}})
 	client, err := gitea.NewClient(base, gitea.SetHTTPClient(httpClient), gitea.SetGiteaVersion(""))
 	if err != nil {
 		return nil, explain("setting up the client", err)
 	}
-	return &giteaRepository{client, config.Memory, owner, name}, nil
+	return &giteaRepository{client, config.Cache, owner, name}, nil
 }
 
 func (g *giteaRepository) api(ctx context.Context) *gitea.Client {
@@ -76,7 +76,7 @@ func (g *giteaRepository) Statuses(ctx context.Context, commit string) (map[stri
 func (g *giteaRepository) Post(ctx context.Context, commit string, status Status) error {
 	s := g.Fit(status)
 	_, _, err := g.api(ctx).CreateStatus(g.owner, g.name, commit, gitea.CreateStatusOption{
-		Context: s.Context, State: gitea.StatusState(giteaStates.word(s.State)), Description: s.Description, TargetURL: s.URL,
+		Context: s.Context, State: gitea.StatusState(giteaStates.name(s.State)), Description: s.Description, TargetURL: s.URL,
 	})
 	return explain("posting a status", orMissing(err, func() error {
 		_, _, err := g.api(ctx).GetSingleCommit(g.owner, g.name, commit)
@@ -84,8 +84,8 @@ func (g *giteaRepository) Post(ctx context.Context, commit string, status Status
 	}))
 }
 
-// orMissing looks behind a 500, which is how Gitea answers on some routes when
-// the commit or the pull request does not exist.
+// orMissing checks whether a 500 means "not found": that is how Gitea answers on some routes
+// when the commit or the pull request does not exist.
 func orMissing(err error, lookUp func() error) error {
 	if refused(err, http.StatusInternalServerError, "") {
 		if missing := lookUp(); errors.Is(missing, ErrNotFound) {
@@ -112,7 +112,7 @@ func (g *giteaRepository) OpenPullRequests(ctx context.Context) ([]PullRequest, 
 		return g.api(ctx).ListRepoPullRequests(g.owner, g.name, gitea.ListPullRequestsOptions{ListOptions: page, State: gitea.StateOpen})
 	})
 	if err == nil && slices.Contains(listed, nil) {
-		err = errGarbled // Gitea lists null for one that it failed to load.
+		err = errUnexpectedResponse // Gitea lists null for one that it failed to load.
 	}
 	if err != nil {
 		return nil, explain("listing pull requests", err)
@@ -123,7 +123,7 @@ func (g *giteaRepository) OpenPullRequests(ctx context.Context) ([]PullRequest, 
 func (g *giteaRepository) PullRequest(ctx context.Context, number int) (PullRequest, error) {
 	pull, _, err := g.api(ctx).GetPullRequest(g.owner, g.name, int64(number))
 	if err == nil && pull.Index != int64(number) {
-		err = errGarbled
+		err = errUnexpectedResponse
 	}
 	if err != nil {
 		return PullRequest{}, explain("reading a pull request", err)
@@ -158,12 +158,12 @@ func (g *giteaRepository) Comments(ctx context.Context, number int) ([]Comment, 
 	if err != nil || len(listed) == 0 {
 		return nil, explain("listing comments", g.orMissingPull(ctx, number, err))
 	}
-	self, err := g.memory.self.get(func() (string, time.Duration, error) {
+	self, err := g.cache.self.get(func() (string, time.Duration, error) {
 		user, _, err := g.api(ctx).GetMyUserInfo()
 		if err != nil {
 			return "", 0, err
 		}
-		return strconv.FormatInt(user.ID, 10), identityAge, nil
+		return strconv.FormatInt(user.ID, 10), identityTTL, nil
 	})
 	if err != nil {
 		return nil, explain("asking whose token this is", err)

@@ -14,15 +14,15 @@ import (
 )
 
 var (
-	githubDialect = dialect{
+	githubErrors = errorFormat{
 		name:          "GitHub",
-		rights:        "write access to commit statuses, and for pull requests write access to them and read access to checks",
+		permissions:   "write access to commit statuses, and for pull requests write access to them and read access to checks",
 		unknownCommit: "No commit found for SHA",
 	}
 	githubLimits = limits{context: 255, description: 140, url: 2000, basicPlane: true}
-	githubStates = vocabulary{Pending: {"pending"}, Success: {"success"}, Failure: {"failure", "error"}}
+	githubStates = stateNames{Pending: {"pending"}, Success: {"success"}, Failure: {"failure", "error"}}
 	// A check run has no conclusion until it is complete.
-	githubConclusions = vocabulary{
+	githubConclusions = stateNames{
 		Success: {"success", "neutral", "skipped"},
 		Failure: {"failure", "cancelled", "timed_out", "action_required", "stale", "startup_failure"},
 	}
@@ -31,7 +31,7 @@ var (
 type githubRepository struct {
 	api         *github.Client
 	app         *githubApp // nil with a token
-	memory      *Memory
+	cache       *Cache
 	owner, name string
 }
 
@@ -43,12 +43,12 @@ func NewGitHub(config Config) (Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &githubRepository{memory: config.Memory, owner: owner, name: name}
+	g := &githubRepository{cache: config.Cache, owner: owner, name: name}
 	root := githubRoot(base)
 	var transport http.RoundTripper
 	switch token, err := config.Credential.token(); {
 	case err == nil:
-		transport = exchange{config, githubDialect, fixed("Bearer " + token)}
+		transport = apiTransport{config, githubErrors, fixed("Bearer " + token)}
 	case config.Credential.App == App{}:
 		return nil, fmt.Errorf("%w, or a GitHub App's keys", err)
 	default:
@@ -57,7 +57,7 @@ func NewGitHub(config Config) (Repository, error) {
 		}
 		transport = g.app
 	}
-	if g.api, err = newGitHubClient(root, conditional{transport, config.Memory}); err != nil {
+	if g.api, err = newGitHubClient(root, etagTransport{transport, config.Cache}); err != nil {
 		return nil, err
 	}
 	return g, nil
@@ -118,7 +118,7 @@ func (g *githubRepository) Statuses(ctx context.Context, commit string) (map[str
 func (g *githubRepository) Post(ctx context.Context, commit string, status Status) error {
 	s := githubLimits.fit(status)
 	_, _, err := g.api.Repositories.CreateStatus(ctx, g.owner, g.name, commit, github.RepoStatus{
-		Context: &s.Context, State: new(githubStates.word(s.State)), Description: &s.Description, TargetURL: optional(s.URL),
+		Context: &s.Context, State: new(githubStates.name(s.State)), Description: &s.Description, TargetURL: optional(s.URL),
 	})
 	return explain("posting a status", err)
 }
@@ -167,7 +167,7 @@ func (g *githubRepository) OpenPullRequests(ctx context.Context) ([]PullRequest,
 func (g *githubRepository) PullRequest(ctx context.Context, number int) (PullRequest, error) {
 	pull, _, err := g.api.PullRequests.Get(ctx, g.owner, g.name, number)
 	if err == nil && pull.GetNumber() != number {
-		err = errGarbled
+		err = errUnexpectedResponse
 	}
 	if err != nil {
 		return PullRequest{}, explain("reading a pull request", err)
@@ -196,13 +196,13 @@ func (g *githubRepository) Comments(ctx context.Context, number int) ([]Comment,
 	if err != nil || len(listed) == 0 {
 		return nil, explain("listing comments", err)
 	}
-	self, err := g.memory.self.get(func() (string, time.Duration, error) {
+	self, err := g.cache.self.get(func() (string, time.Duration, error) {
 		if g.app != nil {
 			app, _, err := g.app.api.Apps.Get(ctx, "")
-			return app.GetSlug() + "[bot]", identityAge, err
+			return app.GetSlug() + "[bot]", identityTTL, err
 		}
 		user, _, err := g.api.Users.Get(ctx, "")
-		return strconv.FormatInt(user.GetID(), 10), identityAge, err
+		return strconv.FormatInt(user.GetID(), 10), identityTTL, err
 	})
 	if err != nil {
 		return nil, explain("asking whose token this is", err)

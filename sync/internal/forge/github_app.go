@@ -50,7 +50,7 @@ func newGitHubApp(config Config, root, owner, name string) (*githubApp, error) {
 	if err != nil {
 		return nil, errors.New("githubAppPrivateKey holds no RSA key in PEM")
 	}
-	api, err := newGitHubClient(cmp.Or(app.BaseURL, root), exchange{config, githubDialect, func(context.Context) (string, error) {
+	api, err := newGitHubClient(cmp.Or(app.BaseURL, root), apiTransport{config, githubErrors, func(context.Context) (string, error) {
 		return signAsApp(app.ID, key)
 	}})
 	return &githubApp{config, owner, name, api}, err
@@ -70,9 +70,9 @@ func signAsApp(id string, key *rsa.PrivateKey) (string, error) {
 
 // RoundTrip implements http.RoundTripper.
 func (a *githubApp) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := exchange{a.config, githubDialect, a.authorization}.RoundTrip(request)
+	response, err := apiTransport{a.config, githubErrors, a.authorization}.RoundTrip(request)
 	if refused(err, http.StatusUnauthorized, "") {
-		a.config.Memory.appToken.forget()
+		a.config.Cache.appToken.forget()
 	}
 	return response, err
 }
@@ -96,7 +96,7 @@ func (a *githubApp) authorization(ctx context.Context) (string, error) {
 }
 
 func (a *githubApp) token(ctx context.Context) (string, error) {
-	token, err := a.config.Memory.appToken.get(func() (string, time.Duration, error) { return a.newToken(ctx) })
+	token, err := a.config.Cache.appToken.get(func() (string, time.Duration, error) { return a.newToken(ctx) })
 	if err == nil {
 		return token, nil
 	}

@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// conditional asks GitHub for the list of pull requests only if it has changed.
+// etagTransport asks GitHub for the list of pull requests only if it has changed.
 // The answer that it has not is free of the rate limit.
-type conditional struct {
-	next   http.RoundTripper
-	memory *Memory
+type etagTransport struct {
+	next  http.RoundTripper
+	cache *Cache
 }
 
 type taggedPage struct {
@@ -20,11 +20,11 @@ type taggedPage struct {
 }
 
 // RoundTrip implements http.RoundTripper.
-func (c conditional) RoundTrip(request *http.Request) (*http.Response, error) {
+func (c etagTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method != http.MethodGet || !strings.HasSuffix(request.URL.Path, "/pulls") {
 		return c.next.RoundTrip(request)
 	}
-	stored, _ := c.memory.pages.Load(request.URL.String())
+	stored, _ := c.cache.pages.Load(request.URL.String())
 	page, known := stored.(taggedPage)
 	if known {
 		request = request.Clone(request.Context())
@@ -41,7 +41,7 @@ func (c conditional) RoundTrip(request *http.Request) (*http.Response, error) {
 		if page.body, err = io.ReadAll(response.Body); err != nil {
 			return nil, err
 		}
-		c.memory.pages.Store(request.URL.String(), page)
+		c.cache.pages.Store(request.URL.String(), page)
 	default:
 		return response, nil
 	}

@@ -14,15 +14,15 @@ import (
 )
 
 var (
-	gitlabDialect = dialect{name: "GitLab", rights: "the scope api, and a role that may push to the commit's branch"}
-	gitlabLimits  = limits{context: 255, description: 255, url: 255}
+	gitlabErrors = errorFormat{name: "GitLab", permissions: "the scope api, and a role that may push to the commit's branch"}
+	gitlabLimits = limits{context: 255, description: 255, url: 255}
 	// A job that is manual or skipped may yet run, so it is pending.
-	gitlabStates = vocabulary{Pending: {"pending"}, Success: {"success"}, Failure: {"failed", "canceled"}}
+	gitlabStates = stateNames{Pending: {"pending"}, Success: {"success"}, Failure: {"failed", "canceled"}}
 )
 
 type gitlabRepository struct {
-	api    *gitlab.Client
-	memory *Memory
+	api   *gitlab.Client
+	cache *Cache
 	// project is a path or an ID.
 	project string
 }
@@ -40,13 +40,13 @@ func NewGitLab(config Config) (Repository, error) {
 		return nil, err
 	}
 	api, err := gitlab.NewClient(token, gitlab.WithBaseURL(at.url()),
-		gitlab.WithHTTPClient(newClient(exchange{Config: config, dialect: gitlabDialect})),
+		gitlab.WithHTTPClient(newClient(apiTransport{Config: config, errorFormat: gitlabErrors})),
 		// Left to itself, the library retries and paces its requests by sleeping.
 		gitlab.WithoutRetries(), gitlab.WithCustomLimiter(rate.NewLimiter(rate.Inf, 0)))
 	if err != nil {
 		return nil, explain("setting up the client", err)
 	}
-	return &gitlabRepository{api, config.Memory, strings.Join(at.segments, "/")}, nil
+	return &gitlabRepository{api, config.Cache, strings.Join(at.segments, "/")}, nil
 }
 
 func gitlabPages[T any](list func(gitlab.ListOptions) ([]T, *gitlab.Response, error)) ([]T, error) {
@@ -85,7 +85,7 @@ func (g *gitlabRepository) Statuses(ctx context.Context, commit string) (map[str
 func (g *gitlabRepository) Post(ctx context.Context, commit string, status Status) error {
 	s := gitlabLimits.fit(status)
 	_, _, err := g.api.Commits.SetCommitStatus(g.project, commit, &gitlab.SetCommitStatusOptions{
-		Name: &s.Context, State: gitlab.BuildStateValue(gitlabStates.word(s.State)), Description: &s.Description, TargetURL: optional(s.URL),
+		Name: &s.Context, State: gitlab.BuildStateValue(gitlabStates.name(s.State)), Description: &s.Description, TargetURL: optional(s.URL),
 	}, gitlab.WithContext(ctx))
 	if s.State == Pending && refused(err, http.StatusBadRequest, "Cannot transition status") {
 		return nil // It is unfinished already.
@@ -113,7 +113,7 @@ func (g *gitlabRepository) OpenPullRequests(ctx context.Context) ([]PullRequest,
 func (g *gitlabRepository) PullRequest(ctx context.Context, number int) (PullRequest, error) {
 	request, _, err := g.api.MergeRequests.GetMergeRequest(g.project, int64(number), nil, gitlab.WithContext(ctx))
 	if err == nil && (request == nil || request.IID != int64(number)) {
-		err = errGarbled
+		err = errUnexpectedResponse
 	}
 	if err != nil {
 		return PullRequest{}, explain("reading a merge request", err)
@@ -144,12 +144,12 @@ func (g *gitlabRepository) Comments(ctx context.Context, number int) ([]Comment,
 	if err != nil || len(notes) == 0 {
 		return nil, explain("listing comments", err)
 	}
-	self, err := g.memory.self.get(func() (string, time.Duration, error) {
+	self, err := g.cache.self.get(func() (string, time.Duration, error) {
 		user, _, err := g.api.Users.CurrentUser(gitlab.WithContext(ctx))
 		if err != nil {
 			return "", 0, err
 		}
-		return strconv.FormatInt(user.ID, 10), identityAge, nil
+		return strconv.FormatInt(user.ID, 10), identityTTL, nil
 	})
 	if err != nil {
 		return nil, explain("asking whose token this is", err)

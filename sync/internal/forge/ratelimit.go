@@ -11,36 +11,37 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 
-// Gate stands before each request, and keeps the state of a rate limit.
-type Gate interface {
-	// Enter returns an error made by Limited if the request must not be sent.
-	Enter() error
-	// Leave follows each successful Enter. If the signal is a refusal, it returns
-	// when to try again.
-	Leave(signal Signal) time.Time
+// A RateLimiter is asked before each request, and told what each answer says of the rate
+// limit.
+type RateLimiter interface {
+	// Allow returns an error made by Limited if the request must not be sent.
+	Allow() error
+	// Observe must follow each Allow that returned nil. If the request was refused, it
+	// returns when to try again.
+	Observe(reported RateLimit) time.Time
 }
 
-// Signal is what one answer says about the rate limit.
-type Signal struct {
+// RateLimit is what one answer says about the rate limit.
+type RateLimit struct {
 	// Refused says that the limit stopped this request.
 	Refused bool
-	// Wait is how long the forge wants no request, or 0 if it does not say.
-	Wait time.Duration
-	// Scarce is for how long little allowance is left.
-	Scarce time.Duration
+	// RetryAfter is how long the forge wants no request, or 0 if it does not say.
+	RetryAfter time.Duration
+	// NearlyExhaustedFor is for how long little quota is left.
+	NearlyExhaustedFor time.Duration
 	// Remaining is how many requests are left, if Counted.
-	Remaining float64
-	Counted   bool
+	Remaining    float64
+	HasRemaining bool
 }
 
-// reserve is the share of the allowance from which it counts as scarce.
+// reserve is the share of the quota below which it counts as nearly exhausted.
 const reserve = 0.1
 
-// readSignal understands the headers of all forges, which do not contradict each
-// other. So it also hears a proxy that limits a forge without limits of its own.
-func readSignal(code int, header http.Header, body []byte, now time.Time) Signal {
+// parseRateLimit understands the headers of all forges, which do not contradict each other.
+// So it also obeys a rate-limiting proxy in front of a forge that has no limits of its own.
+func parseRateLimit(code int, header http.Header, body []byte, now time.Time) RateLimit {
 	if code == http.StatusUnauthorized {
-		return Signal{} // Its figures are those of anonymous callers.
+		return RateLimit{} // Its figures are those of anonymous callers.
 	}
 	figure := func(name string) (float64, bool) {
 		value, err := strconv.ParseFloat(cmp.Or(header.Get("X-RateLimit-"+name), header.Get("RateLimit-"+name)), 64)
@@ -58,14 +59,14 @@ func readSignal(code int, header http.Header, body []byte, now time.Time) Signal
 	remaining, counted := figure("Remaining")
 	spent := counted && remaining <= 0
 
-	signal := Signal{Wait: web.RetryAfter(header, now), Remaining: remaining, Counted: counted}
-	signal.Refused = code == http.StatusTooManyRequests ||
-		code == http.StatusForbidden && (spent || signal.Wait > 0 || bytes.Contains(body, []byte("rate limit")))
-	if signal.Wait == 0 && spent {
-		signal.Wait = untilReset
+	reported := RateLimit{RetryAfter: web.RetryAfter(header, now), Remaining: remaining, HasRemaining: counted}
+	reported.Refused = code == http.StatusTooManyRequests ||
+		code == http.StatusForbidden && (spent || reported.RetryAfter > 0 || bytes.Contains(body, []byte("rate limit")))
+	if reported.RetryAfter == 0 && spent {
+		reported.RetryAfter = untilReset
 	}
 	if counted && remaining <= limit*reserve || strings.EqualFold(header.Get("X-RateLimit-NearLimit"), "true") {
-		signal.Scarce = cmp.Or(untilReset, time.Minute)
+		reported.NearlyExhaustedFor = cmp.Or(untilReset, time.Minute)
 	}
-	return signal
+	return reported
 }

@@ -24,8 +24,9 @@ func shelfPath(key types.NamespacedName) string {
 	return path.Join("gitrepository", key.Namespace, key.Name)
 }
 
-// describes is false of an artifact of Flux's, which may have files that ours lacks.
-func describes(a *meta.Artifact, revision, digest string) bool {
+// isArtifactOf reports whether an artifact has this revision and these files. One that Flux
+// has made never matches, since it may have files that ours lacks.
+func isArtifactOf(a *meta.Artifact, revision, digest string) bool {
 	return a.HasRevision(revision) && (a.Digest == digest || a.Metadata[treeKey] == digest)
 }
 
@@ -38,7 +39,7 @@ func (r *reconciler) setArtifact(source *sourcev1.GitRepository, checkout *git.C
 		Path:           path.Join(shelfPath(client.ObjectKeyFromObject(source)), checkout.Revision.Commit.String()),
 		LastUpdateTime: metav1.Now(),
 	}
-	if isNew = !describes(last, next.Revision, next.Digest); !isNew {
+	if isNew = !isArtifactOf(last, next.Revision, next.Digest); !isNew {
 		if r.isShelved(last) {
 			return false, nil
 		}

@@ -37,7 +37,7 @@ func follow(ctx context.Context, snapshots *snapshot.Registry, a foreignArtifact
 	switch {
 	case err == nil:
 		snapshots.Publish(a.source, a.uid, snap)
-	case !isMomentary(err) && ctx.Err() == nil:
+	case !isRetryLater(err) && ctx.Err() == nil:
 		snapshots.Fail(a.source, a.uid, fmt.Sprintf("has an artifact that cannot be used: %v", err))
 	}
 	return err == nil, err
@@ -58,7 +58,7 @@ func (r *reconciler) followGit(ctx context.Context, source *sourcev1.GitReposito
 		return err
 	} else if !needed || source.Status.Artifact == nil {
 		r.forget(key)
-		return r.Git.Mirrors.Release(holder(source))
+		return r.Git.Mirrors.Release(owner(source))
 	}
 
 	foreign := foreignArtifact{source.Status.Artifact, snapshot.Git(key), source.UID}
@@ -89,7 +89,7 @@ func (r *reconciler) checkOutArtifact(ctx context.Context, source *sourcev1.GitR
 		return snapshot.Snapshot{}, err
 	}
 	a := source.Status.Artifact
-	return snapshot.Snapshot{Files: got.Files, Revision: a.Revision, Digest: a.Digest}, r.Git.Mirrors.Keep(holder(source), got.Checkout)
+	return snapshot.Snapshot{Files: got.Files, Revision: a.Revision, Digest: a.Digest}, r.Git.Mirrors.Keep(owner(source), got.Checkout)
 }
 
 // isNeeded reports whether anything in this process reads a GitRepository's files.

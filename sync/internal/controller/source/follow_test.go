@@ -31,8 +31,8 @@ func TestFollow(t *testing.T) {
 		"a busy server changes nothing":         {uid: "a", revision: "v2", loadErr: errHostBusy, wantLoads: 1, wantID: "v1 d1", wantFailure: "earlier"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			draft := files.NewDraft()
-			tree := files.NewReader(draft).WholeFS(draft.AddFiles(nil))
+			builder := files.NewTreeBuilder()
+			tree := files.NewReader(builder).WholeFS(builder.AddFiles(nil))
 			src, snapshots, loads := snapshot.Git(key), &snapshot.Registry{}, 0
 			snapshots.Publish(src, "a", snapshot.Snapshot{Files: tree, Revision: "v1", Digest: "d1"})
 			snapshots.Fail(src, "a", "earlier")

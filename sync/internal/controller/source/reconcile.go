@@ -32,9 +32,9 @@ type reconciler struct {
 	schedule *schedule
 }
 
-// holder names a source by its UID, so that one made again under the same name
+// owner names a source by its UID, so that one made again under the same name
 // inherits nothing.
-func holder(source *sourcev1.GitRepository) git.Holder { return git.Holder(source.UID) }
+func owner(source *sourcev1.GitRepository) git.Owner { return git.Owner(source.UID) }
 
 // Reconcile implements reconcile.Reconciler.
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
@@ -54,7 +54,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	case !d.Object.DeletionTimestamp.IsZero():
 		r.forget(key)
 		// The sweeper makes up for a failed release, so it holds nothing up.
-		return ctrl.Result{}, errors.Join(r.Git.Mirrors.Release(holder(d.Object)), d.RemoveFinalizer(ctx))
+		return ctrl.Result{}, errors.Join(r.Git.Mirrors.Release(owner(d.Object)), d.RemoveFinalizer(ctx))
 	default:
 		if err := d.AddFinalizer(ctx); err != nil {
 			return ctrl.Result{}, err
@@ -62,7 +62,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		err = r.reconcile(ctx, d)
 	}
 	// Returning the error would leave the delay to a backoff that knows no interval.
-	if err != nil && !isMomentary(err) && ctx.Err() == nil {
+	if err != nil && !isRetryLater(err) && ctx.Err() == nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Reconciliation failed")
 	}
 	return ctrl.Result{RequeueAfter: r.schedule.after(err, key, d.Object.Spec.Interval.Duration)}, nil
@@ -93,8 +93,8 @@ func (r *reconciler) reconcile(ctx context.Context, d *draft) error {
 		source.Status.ObservedGeneration = source.Generation
 		return d.Save(ctx)
 	}
-	// Suspending a source freezes its revision, and losing the store must not
-	// thaw it.
+	// A suspended source stays at its revision, also if its mirror is lost and must be
+	// fetched again.
 	ref, err := pinned(source)
 	if err != nil {
 		return r.fail(ctx, d, err)
@@ -119,13 +119,13 @@ func (r *reconciler) restore(ctx context.Context, source *sourcev1.GitRepository
 	shape, _, shapeErr := r.Git.Shape(ctx, source, gitrepo.Observed(source))
 	if snap, ok := r.Snapshots.Current(source); ok && len(shape.Includes) > 0 {
 		// What it includes may have moved on, and the files could not be made again.
-		return describes(artifact, snap.Revision, snap.Digest)
+		return isArtifactOf(artifact, snap.Revision, snap.Digest)
 	}
 	if revisionErr != nil || shapeErr != nil {
 		return false
 	}
-	checkout, err := r.Git.Mirrors.Restore(holder(source), revision, shape)
-	if err != nil || !describes(artifact, artifact.Revision, checkout.Files.Digest()) {
+	checkout, err := r.Git.Mirrors.Restore(owner(source), revision, shape)
+	if err != nil || !isArtifactOf(artifact, artifact.Revision, checkout.Files.Digest()) {
 		return false
 	}
 	r.publish(source, checkout)
@@ -147,7 +147,7 @@ func (r *reconciler) poll(ctx context.Context, d *draft, ref remote.Ref, selecti
 	if err == nil {
 		isNew, err = r.setArtifact(source, got.Checkout)
 	}
-	if isMomentary(err) {
+	if isRetryLater(err) {
 		return err
 	} else if err != nil {
 		return r.fail(ctx, d, err)
@@ -164,9 +164,9 @@ func (r *reconciler) poll(ctx context.Context, d *draft, ref remote.Ref, selecti
 	}
 	r.publish(source, got.Checkout)
 	if isNew || recovered {
-		r.announce(ctx, source, got.Checkout, isNew)
+		r.recordArtifactEvent(ctx, source, got.Checkout, isNew)
 	}
-	return r.Git.Mirrors.Keep(holder(source), got.Checkout)
+	return r.Git.Mirrors.Keep(owner(source), got.Checkout)
 }
 
 // fetched is a checkout, and the artifacts that it includes.
@@ -198,7 +198,7 @@ func (r *reconciler) fetch(ctx context.Context, source *sourcev1.GitRepository, 
 	ctx, cancel := gitrepo.WithTimeout(ctx, source)
 	defer cancel()
 	if query.Remote, err = r.Git.Remote(ctx, source); err == nil {
-		got.Checkout, err = r.Git.Mirrors.Fetch(ctx, holder(source), query)
+		got.Checkout, err = r.Git.Mirrors.Fetch(ctx, owner(source), query)
 	}
 	return got, err
 }
@@ -206,14 +206,14 @@ func (r *reconciler) fetch(ctx context.Context, source *sourcev1.GitRepository, 
 // fail records why there is no new snapshot. The last one stays published.
 func (r *reconciler) fail(ctx context.Context, d *draft, cause error) error {
 	source := d.Object
-	isNews := markFailed(source, cause)
+	changed := markFailed(source, cause)
 	_, published := r.Snapshots.Current(source)
 	markInStorage(source, published)
 	acknowledgeRequest(source)
 	if err := d.Save(ctx); err != nil {
 		return err // Not the cause, which may stall the source before it has said so.
 	}
-	if isNews {
+	if changed {
 		r.Events.Record(source, nil, corev1.EventTypeWarning, classify(cause).reason, cause.Error())
 	}
 	return cause
@@ -227,8 +227,9 @@ func (r *reconciler) publish(source *sourcev1.GitRepository, checkout *git.Check
 	})
 }
 
-// announce tells of a new artifact, or else of the end of a failure.
-func (r *reconciler) announce(ctx context.Context, source *sourcev1.GitRepository, checkout *git.Checkout, isNew bool) {
+// recordArtifactEvent records the event for a new artifact, or else for the end of a
+// failure.
+func (r *reconciler) recordArtifactEvent(ctx context.Context, source *sourcev1.GitRepository, checkout *git.Checkout, isNew bool) {
 	const maxSubjectBytes = 53
 	reason := meta.SucceededReason
 	if isNew {

@@ -31,7 +31,7 @@ func newSchedule() *schedule { return &schedule{failing: map[types.NamespacedNam
 
 func (s *schedule) after(outcome error, source types.NamespacedName, interval time.Duration) time.Duration {
 	switch {
-	case isMomentary(outcome):
+	case isRetryLater(outcome):
 		return busyRetry
 	case outcome == nil:
 		s.forget(source)
@@ -67,8 +67,9 @@ func jittered(interval time.Duration) time.Duration {
 
 var errHostBusy = errors.New("the server has no free slot")
 
-// isMomentary holds for what is no failure, and is tried again at once.
-func isMomentary(err error) bool {
+// isRetryLater reports whether an error is no failure, but only asks for another try in a
+// moment.
+func isRetryLater(err error) bool {
 	return errors.Is(err, errHostBusy) || errors.Is(err, gitrepo.ErrIncludeLoading)
 }
 

@@ -58,8 +58,8 @@ func classify(err error) failure {
 	return failure{fetch, sourcev1.GitOperationFailedReason, false}
 }
 
-// setbacks are the conditions that are true while something is wrong.
-var setbacks = []string{
+// failureConditions are the conditions that are true while something is wrong.
+var failureConditions = []string{
 	sourcev1.FetchFailedCondition, sourcev1.IncludeUnavailableCondition, sourcev1.StorageOperationFailedCondition, sourcev1.ArtifactOutdatedCondition,
 }
 
@@ -81,7 +81,7 @@ func markReady(source *sourcev1.GitRepository, signers string) (recovered bool) 
 	kube.Set(source, meta.ReadyCondition, metav1.ConditionTrue, meta.SucceededReason, storedMessage(source))
 	markInStorage(source, true)
 	kube.Remove(source, meta.ReconcilingCondition, meta.StalledCondition)
-	kube.Remove(source, setbacks...)
+	kube.Remove(source, failureConditions...)
 	if signers != "" {
 		kube.Set(source, sourcev1.SourceVerifiedCondition, metav1.ConditionTrue, meta.SucceededReason, signers)
 		source.Status.SourceVerificationMode = new(source.Spec.Verification.GetMode())
@@ -93,11 +93,11 @@ func markReady(source *sourcev1.GitRepository, signers string) (recovered bool) 
 	return recovered
 }
 
-// markFailed reports whether the failure is news. As in Flux, observedGeneration
-// stays behind while there are retries to come.
-func markFailed(source *sourcev1.GitRepository, err error) (isNews bool) {
+// markFailed sets the conditions of a failure, and reports whether Ready has changed. As in
+// Flux, observedGeneration stays behind while there are retries to come.
+func markFailed(source *sourcev1.GitRepository, err error) (changed bool) {
 	f := classify(err)
-	isNews = kube.Set(source, meta.ReadyCondition, metav1.ConditionFalse, f.reason, err.Error())
+	changed = kube.Set(source, meta.ReadyCondition, metav1.ConditionFalse, f.reason, err.Error())
 	if f.stalls {
 		kube.Set(source, meta.StalledCondition, metav1.ConditionTrue, f.reason, err.Error())
 		kube.Remove(source, meta.ReconcilingCondition)
@@ -107,15 +107,15 @@ func markFailed(source *sourcev1.GitRepository, err error) (isNews bool) {
 		kube.Remove(source, meta.StalledCondition)
 	}
 	status := metav1.ConditionFalse
-	for _, setback := range setbacks {
-		if setback == f.condition {
+	for _, conditionType := range failureConditions {
+		if conditionType == f.condition {
 			status = metav1.ConditionTrue
 		} else {
-			kube.Remove(source, setback)
+			kube.Remove(source, conditionType)
 		}
 	}
 	kube.Set(source, f.condition, status, f.reason, err.Error())
-	return isNews
+	return changed
 }
 
 // acknowledgeRequest tells whoever asked for a poll that it is over.

@@ -34,18 +34,18 @@ func (s sweeper) Start(ctx context.Context) error {
 }
 
 func (s sweeper) sweep(ctx context.Context) error {
-	// Holders come first, or a source created in between would seem to be gone.
-	gone := sets.New(s.mirrors.Holders()...)
+	// Owners come first, or a source created in between would seem to be gone.
+	gone := sets.New(s.mirrors.Owners()...)
 	var sources sourcev1.GitRepositoryList
 	if err := s.sources.List(ctx, &sources); err != nil {
 		return err
 	}
 	for i := range sources.Items {
-		gone.Delete(holder(&sources.Items[i]))
+		gone.Delete(owner(&sources.Items[i]))
 	}
 	var errs []error
-	for holder := range gone {
-		errs = append(errs, s.mirrors.Release(holder))
+	for owner := range gone {
+		errs = append(errs, s.mirrors.Release(owner))
 	}
 	return errors.Join(errs...)
 }

@@ -23,11 +23,11 @@ const invalidModeReason = "InvalidVerificationMode"
 
 // verify checks the signatures that a source asks for, and says whose they are.
 func (r *reconciler) verify(ctx context.Context, source *sourcev1.GitRepository, checkout *git.Checkout) (string, error) {
-	wish := source.Spec.Verification
-	if wish == nil {
+	spec := source.Spec.Verification
+	if spec == nil {
 		return "", nil
 	}
-	entries, err := r.Git.Secret(ctx, source.Namespace, &wish.SecretRef)
+	entries, err := r.Git.Secret(ctx, source.Namespace, &spec.SecretRef)
 	var keys signature.Keys
 	if err == nil {
 		keys, err = signature.ParseKeys(entries)
@@ -37,14 +37,14 @@ func (r *reconciler) verify(ctx context.Context, source *sourcev1.GitRepository,
 	}
 
 	verified := []string{"verified signature of"}
-	if wish.VerifyTag() {
+	if spec.VerifyTag() {
 		signer, err := verifyTag(source, checkout, keys)
 		if err != nil {
 			return "", err
 		}
 		verified = append(verified, fmt.Sprintf("tag '%s@%s' with key '%s'", checkout.Tag.Name, checkout.Tag.Hash, signer))
 	}
-	if wish.VerifyHEAD() {
+	if spec.VerifyHEAD() {
 		signer, err := keys.Commit(checkout.Commit)
 		if err != nil {
 			return "", unverifiedError{"InvalidCommitSignature", fmt.Errorf("signature verification of commit '%s' failed: %w", checkout.Commit.Hash, err)}

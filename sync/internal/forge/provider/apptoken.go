@@ -25,7 +25,7 @@ func (p *Pool) AppToken(ctx context.Context, address string, secret, proxy map[s
 	}
 	return forge.GitHubAppToken(ctx, forge.Config{
 		Address: address, Credential: s.credential, Transport: transport, Timeout: time.Minute,
-		// Signing in does not count against the installation's allowance.
-		Gate: gate{allowance: &allowance{}, priority: Verdict, now: p.now}, Memory: &account.memory,
+		// Signing in does not count against the installation's quota.
+		RateLimiter: rateLimiter{quota: &quota{}, priority: Verdict, now: p.now}, Cache: &account.cache,
 	})
 }

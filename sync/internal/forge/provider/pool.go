@@ -20,8 +20,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify/chat"
 )
 
-// idleAge is longer than any rate limit lasts, so none is forgotten while in force.
-const idleAge = 2 * time.Hour
+// maxIdle is longer than any rate limit lasts, so none is forgotten while in force.
+const maxIdle = 2 * time.Hour
 
 var forges = map[string]func(forge.Config) (forge.Repository, error){
 	notificationv1.GitHubProvider:          forge.NewGitHub,
@@ -53,19 +53,19 @@ type Pool struct {
 	now     func() time.Time
 
 	mu         sync.Mutex
-	transports shelf[*http.Transport]
-	accounts   shelf[*account]
+	transports idleCache[*http.Transport]
+	accounts   idleCache[*account]
 }
 
 // account is one credential on one forge.
 type account struct {
-	memory    forge.Memory
-	allowance allowance
+	cache forge.Cache
+	quota quota
 }
 
 // NewPool returns a pool that reads Secrets through a reader, which needs no cache.
 func NewPool(secrets client.Reader) *Pool {
-	return &Pool{secrets: secrets, now: time.Now, transports: shelf[*http.Transport]{}, accounts: shelf[*account]{}}
+	return &Pool{secrets: secrets, now: time.Now, transports: idleCache[*http.Transport]{}, accounts: idleCache[*account]{}}
 }
 
 // Open returns a Provider's repository, for one goroutine and one round of work. It
@@ -87,12 +87,12 @@ func (p *Pool) Open(ctx context.Context, provider *notificationv1.Provider, prio
 		return nil, err
 	}
 	return forges[provider.Spec.Type](forge.Config{
-		Address:    s.address,
-		Credential: s.credential,
-		Transport:  transport,
-		Timeout:    provider.GetTimeout(),
-		Gate:       gate{&account.allowance, client.ObjectKeyFromObject(provider), priority, p.now},
-		Memory:     &account.memory,
+		Address:     s.address,
+		Credential:  s.credential,
+		Transport:   transport,
+		Timeout:     provider.GetTimeout(),
+		RateLimiter: rateLimiter{&account.quota, client.ObjectKeyFromObject(provider), priority, p.now},
+		Cache:       &account.cache,
 	})
 }
 
@@ -106,23 +106,23 @@ func (p *Pool) share(forgeType string, s settings) (*http.Transport, *account, e
 	}
 	identity := fmt.Sprintf("%q %q %q", forgeType, forge.Host(s.address), s.credential)
 	if app := s.credential.App; app.ID != "" && app.InstallationID == "" {
-		// Each owner has an installation of its own, with its own token and allowance.
+		// Each owner has an installation of its own, with its own token and quota.
 		identity += strings.ToLower(forge.Owner(s.address))
 	}
 	shared, err := p.accounts.get(identity, now, func() (*account, error) { return &account{}, nil })
 	return transport, shared, err
 }
 
-// shelf keeps values that were used lately, under the hash of what they were made from.
-type shelf[T any] map[[sha256.Size]byte]shelved[T]
+// idleCache keeps values that were used lately, under the hash of what they were made from.
+type idleCache[T any] map[[sha256.Size]byte]idleEntry[T]
 
-type shelved[T any] struct {
+type idleEntry[T any] struct {
 	value T
 	used  time.Time
 }
 
-func (s shelf[T]) get(identity string, now time.Time, create func() (T, error)) (T, error) {
-	maps.DeleteFunc(s, func(_ [sha256.Size]byte, entry shelved[T]) bool { return now.Sub(entry.used) > idleAge })
+func (s idleCache[T]) get(identity string, now time.Time, create func() (T, error)) (T, error) {
+	maps.DeleteFunc(s, func(_ [sha256.Size]byte, entry idleEntry[T]) bool { return now.Sub(entry.used) > maxIdle })
 	key := sha256.Sum256([]byte(identity))
 	entry, ok := s[key]
 	if !ok {
@@ -131,6 +131,6 @@ func (s shelf[T]) get(identity string, now time.Time, create func() (T, error)) 
 			return entry.value, err
 		}
 	}
-	s[key] = shelved[T]{entry.value, now}
+	s[key] = idleEntry[T]{entry.value, now}
 	return entry.value, nil
 }

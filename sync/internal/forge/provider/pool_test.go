@@ -81,7 +81,7 @@ func TestOneLimitForEachHostAndCredential(t *testing.T) {
 	assert.Len(t, seenByFirst, 2)
 	assert.Len(t, seenBySecond, 2)
 
-	pool.now = func() time.Time { return time.Now().Add(idleAge + time.Minute) }
+	pool.now = func() time.Time { return time.Now().Add(maxIdle + time.Minute) }
 	require.Error(t, post(t.Context(), pool, "github", first.URL+"/acme/shop"))
 	assert.Len(t, pool.accounts, 1, "the unused are dropped")
 }

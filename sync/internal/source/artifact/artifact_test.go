@@ -135,8 +135,8 @@ func FuzzUnpack(f *testing.F) {
 	f.Add(archive(f, tar.Header{Name: "a"}, tar.Header{Name: "a/é", Format: tar.FormatPAX}))
 	f.Add(sparse(f, "400000", "a", "b"))
 	treeOf := func(contents map[string][]byte) *files.FS {
-		draft := files.NewDraft()
-		return files.NewReader(draft).WholeFS(draft.AddFiles(contents))
+		builder := files.NewTreeBuilder()
+		return files.NewReader(builder).WholeFS(builder.AddFiles(contents))
 	}
 	f.Fuzz(func(t *testing.T, archive []byte) {
 		contents, err := unpack(gzipped(t, archive), small)

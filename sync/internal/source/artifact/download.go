@@ -43,7 +43,7 @@ func Download(ctx context.Context, a *meta.Artifact, limits Limits) (snapshot.Sn
 	if err != nil {
 		return snapshot.Snapshot{}, fmt.Errorf("unpacking it: %w", err)
 	}
-	draft := files.NewDraft()
-	tree := files.NewReader(draft).WholeFS(draft.AddFiles(contents))
+	builder := files.NewTreeBuilder()
+	tree := files.NewReader(builder).WholeFS(builder.AddFiles(contents))
 	return snapshot.Snapshot{Files: tree, Revision: a.Revision, OriginRevision: a.Metadata[originKey], Digest: a.Digest}, nil
 }

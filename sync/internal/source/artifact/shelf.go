@@ -66,7 +66,7 @@ func (s *Shelf) Put(a *meta.Artifact, files fs.FS) error {
 		return err
 	}
 	a.URL, a.Digest, a.Size = s.URL+"/"+a.Path, sum.Digest().String(), &size
-	tidy(name)
+	removeOld(name)
 	return nil
 }
 
@@ -83,8 +83,8 @@ func (s *Shelf) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	http.ServeFileFS(w, r, files, name)
 }
 
-// tidy removes the oldest files beside one. A failure only costs space.
-func tidy(newest string) {
+// removeOld removes the oldest files beside one. A failure only costs space.
+func removeOld(newest string) {
 	others, _ := filepath.Glob(filepath.Join(filepath.Dir(newest), "*"))
 	others = slices.DeleteFunc(others, func(name string) bool { return name == newest })
 	written := func(name string) (at time.Time) {

@@ -37,8 +37,8 @@ type unpacker struct {
 	Limits
 
 	contents map[string][]byte
-	// held counts apart from the archive's bytes, of which a sparse file takes few.
-	held int64
+	// unpackedBytes counts apart from the archive's bytes, of which a sparse file takes few.
+	unpackedBytes int64
 }
 
 // unpack leaves out links, as Flux does.
@@ -71,14 +71,14 @@ func (u *unpacker) keep(header *tar.Header, from io.Reader) error {
 		return fmt.Errorf("a path has more than %d bytes", maxPath)
 	case !fs.ValidPath(name):
 		return fmt.Errorf("the path %q leads outside it", header.Name)
-	case header.Size > u.Size-u.held:
+	case header.Size > u.Size-u.unpackedBytes:
 		return u.size().Refuse("it")
 	case name == ".":
 		return nil
 	case header.Typeflag == tar.TypeDir:
 		return u.addFolders(name)
 	case header.Typeflag == tar.TypeReg:
-		u.held += header.Size
+		u.unpackedBytes += header.Size
 		u.contents[name] = make([]byte, header.Size)
 		if _, err := io.ReadFull(from, u.contents[name]); err != nil {
 			return err
@@ -95,12 +95,12 @@ func (u *unpacker) addFolders(name string) error {
 		if _, known := u.contents[name+"/"]; known {
 			break
 		}
-		u.contents[name+"/"], u.held = nil, u.held+int64(len(name))
+		u.contents[name+"/"], u.unpackedBytes = nil, u.unpackedBytes+int64(len(name))
 	}
 	switch {
 	case len(u.contents) > u.Files:
 		return limit.Errorf("--max-artifact-files", "it has more than %d files and folders", u.Files)
-	case u.held > u.Size:
+	case u.unpackedBytes > u.Size:
 		return u.size().Refuse("it")
 	default:
 		return nil

@@ -9,13 +9,13 @@ import (
 
 func TestChangesSinceNamesWhatDiffers(t *testing.T) {
 	open := func(contents ...string) *FS {
-		draft, named := NewDraft(), map[string][]byte{}
+		builder, named := NewTreeBuilder(), map[string][]byte{}
 		for _, entry := range contents {
 			name, content, _ := strings.Cut(entry, "=")
 			named[name] = []byte(content)
 		}
-		root := draft.AddFiles(named)
-		return NewReader(draft).WholeFS(root)
+		root := builder.AddFiles(named)
+		return NewReader(builder).WholeFS(root)
 	}
 	before := open("a/same=1", "a/edited=1", "gone/x=1", "turns=1", "z/same=1")
 	after := open("a/same=1", "a/edited=2", "a/new=1", "turns/x=1", "z/same=1")

@@ -135,17 +135,17 @@ func TestLinksAreNamedButNeverRead(t *testing.T) {
 
 func TestExtentIsCountedExactly(t *testing.T) {
 	t.Parallel()
-	draft := files.NewDraft()
-	reader := files.NewReader(draft)
-	twins := draft.AddFiles(map[string][]byte{"a/x": nil, "a/y": nil, "b/x": nil, "b/y": nil})
-	require.NoError(t, reader.CheckExtent(twins, 6))
-	require.ErrorContains(t, reader.CheckExtent(twins, 5), "more than 5 files and folders")
+	builder := files.NewTreeBuilder()
+	reader := files.NewReader(builder)
+	twins := builder.AddFiles(map[string][]byte{"a/x": nil, "a/y": nil, "b/x": nil, "b/y": nil})
+	require.NoError(t, reader.CheckSize(twins, 6))
+	require.ErrorContains(t, reader.CheckSize(twins, 5), "more than 5 files and folders")
 
 	nested := func(depth int) plumbing.Hash {
-		return draft.AddFiles(map[string][]byte{strings.Repeat("a/", depth) + "x": nil})
+		return builder.AddFiles(map[string][]byte{strings.Repeat("a/", depth) + "x": nil})
 	}
-	require.NoError(t, reader.CheckExtent(nested(files.MaxDepth), 10_000))
-	assert.ErrorContains(t, reader.CheckExtent(nested(files.MaxDepth+1), 10_000), "nested more than 2048 deep")
+	require.NoError(t, reader.CheckSize(nested(files.MaxDepth), 10_000))
+	assert.ErrorContains(t, reader.CheckSize(nested(files.MaxDepth+1), 10_000), "nested more than 2048 deep")
 }
 
 func TestHashesFollowContent(t *testing.T) {

@@ -23,8 +23,8 @@ func FuzzIgnore(f *testing.F) {
 			".sourceignore": []byte(top), "a/.sourceignore": []byte(nested),
 			"x.yaml": nil, "a/README.md": nil, "a/deep/x.yaml": nil, "b/a/x.yaml": nil, "b/logo.png": nil,
 		}
-		draft := files.NewDraft()
-		fsys, err := files.NewReader(draft).FS(draft.AddFiles(contents), own)
+		builder := files.NewTreeBuilder()
+		fsys, err := files.NewReader(builder).FS(builder.AddFiles(contents), own)
 		require.NoError(t, err)
 		listed := gittest.Read(t, fsys)
 

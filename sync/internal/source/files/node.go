@@ -119,7 +119,7 @@ func (r *Reader) visible(n node) (bool, error) {
 	if !n.isDir() || n.rules.onlyDefaults() {
 		return false, nil
 	}
-	return r.revived.get(n.contentHash(), func() (bool, error) {
+	return r.reincluded.get(n.contentHash(), func() (bool, error) {
 		listing, err := r.list(n)
 		return len(listing) > 0, err
 	})

@@ -35,10 +35,10 @@ type Reader struct {
 	patterns memo[plumbing.Hash, []gitignore.Pattern]
 	// customised tells whether a tree has a pattern in any .sourceignore.
 	customised memo[plumbing.Hash, bool]
-	// revived tells, by folder hash, whether an ignored folder has content that
+	// reincluded tells, by folder hash, whether an ignored folder has content that
 	// a later pattern includes again.
-	revived memo[string, bool]
-	extents memo[plumbing.Hash, extent]
+	reincluded memo[string, bool]
+	sizes      memo[plumbing.Hash, treeSize]
 }
 
 // NewReader returns a Reader of objects.
@@ -47,8 +47,8 @@ func NewReader(objects Objects) *Reader {
 	r.trees.budget, r.trees.weigh = memoBudget, func(t tree) int { return len(t) }
 	r.patterns.budget, r.patterns.weigh = memoBudget, func(p []gitignore.Pattern) int { return len(p) }
 	r.customised.budget = memoBudget
-	r.revived.budget = memoBudget
-	r.extents.budget = memoBudget
+	r.reincluded.budget = memoBudget
+	r.sizes.budget = memoBudget
 	return r
 }
 

@@ -49,11 +49,11 @@ type Checkout struct {
 	Commit *object.Commit
 	Tag    *object.Tag
 
-	needs needs
+	needs neededCommits
 }
 
-// needs are the commits without which the next poll would download again.
-type needs map[*mirror][]plumbing.Hash
+// neededCommits are the commits without which the next poll would download again.
+type neededCommits map[*mirror][]plumbing.Hash
 
 func (c *contents) checkout(revision Revision, shape Shape, modules submodules) (*Checkout, error) {
 	commit, err := c.store.Commit(revision.Commit)

@@ -16,14 +16,14 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/store"
 )
 
-// maxHaves bounds the trees that the server must compare with, when many holders
+// maxHaves bounds the trees that the server must compare with, when many owners
 // share a mirror.
 const maxHaves = 16
 
 // fetch makes sure that the targets are stored, and checks out the newest.
-func (m *mirror) fetch(ctx context.Context, session *remote.Session, holder Holder, targets []remote.Target, query Query, open opener) (*Checkout, error) {
+func (m *mirror) fetch(ctx context.Context, session *remote.Session, owner Owner, targets []remote.Target, query Query, open opener) (*Checkout, error) {
 	c := m.loadUndamaged()
-	if err := m.download(ctx, session, c, holder, targets); err != nil {
+	if err := m.download(ctx, session, c, owner, targets); err != nil {
 		return nil, err
 	}
 	target, err := c.newest(targets)
@@ -54,17 +54,17 @@ func (c *contents) newest(targets []remote.Target) (newest remote.Target, err er
 // tag fetches a tag whose commit came by another way, or that was compacted away.
 func (c *contents) tag(ctx context.Context, session *remote.Session, target remote.Target) (*object.Tag, error) {
 	if !c.store.Has(target.Want) {
-		wish := remote.Request{Wants: []plumbing.Hash{target.Want}, Haves: []plumbing.Hash{target.Commit}}
-		if err := c.download(ctx, session, wish, []plumbing.Hash{target.Commit}); err != nil {
+		request := remote.Request{Wants: []plumbing.Hash{target.Want}, Haves: []plumbing.Hash{target.Commit}}
+		if err := c.download(ctx, session, request, []plumbing.Hash{target.Commit}); err != nil {
 			return nil, err
 		}
 	}
 	return c.store.Tag(target.Want)
 }
 
-func (m *mirror) download(ctx context.Context, session *remote.Session, c *contents, holder Holder, targets []remote.Target) error {
-	// Holders that follow one branch would otherwise each download its commit.
-	done, err := m.downloads.await(ctx, targets[0].Commit)
+func (m *mirror) download(ctx context.Context, session *remote.Session, c *contents, owner Owner, targets []remote.Target) error {
+	// Owners that follow one branch would otherwise each download its commit.
+	done, err := m.downloads.lock(ctx, targets[0].Commit)
 	if err != nil {
 		return err
 	}
@@ -79,14 +79,14 @@ func (m *mirror) download(ctx context.Context, session *remote.Session, c *conte
 	if len(wants) == 0 {
 		return nil
 	}
-	return c.download(ctx, session, remote.Request{Wants: wants, Haves: slices.Concat(m.holds.of(holder), m.holds.all())}, commits)
+	return c.download(ctx, session, remote.Request{Wants: wants, Haves: slices.Concat(m.pins.of(owner), m.pins.all())}, commits)
 }
 
 // download tries the ways to get a pack in turn, until one completes the commits.
-func (c *contents) download(ctx context.Context, session *remote.Session, wish remote.Request, commits []plumbing.Hash) (err error) {
-	haves := c.among(wish.Haves)
-	for _, request := range session.Plan(wish.Wants, haves[:min(len(haves), maxHaves)]) {
-		request.Depth = wish.Depth
+func (c *contents) download(ctx context.Context, session *remote.Session, wanted remote.Request, commits []plumbing.Hash) (err error) {
+	haves := c.among(wanted.Haves)
+	for _, request := range session.Plan(wanted.Wants, haves[:min(len(haves), maxHaves)]) {
+		request.Depth = wanted.Depth
 		err = c.store.Add(commits, c.limits, func(pack io.Writer) error { return session.Fetch(ctx, request, pack) })
 		if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrDamaged) || errors.Is(err, limit.ErrExceeded) {
 			break
@@ -103,15 +103,15 @@ func commitsOf(targets []remote.Target) []plumbing.Hash {
 	return commits
 }
 
-// turns is a lock for each commit, whose waiters can give up.
-type turns struct {
+// commitLocks is a lock for each commit, whose waiters can give up.
+type commitLocks struct {
 	mu    sync.Mutex
 	taken map[plumbing.Hash]chan struct{}
 }
 
-func (t *turns) await(ctx context.Context, commit plumbing.Hash) (done func(), err error) {
+func (t *commitLocks) lock(ctx context.Context, commit plumbing.Hash) (done func(), err error) {
 	for {
-		over, mine := t.take(commit)
+		over, mine := t.tryLock(commit)
 		if mine {
 			return func() {
 				t.mu.Lock()
@@ -128,7 +128,7 @@ func (t *turns) await(ctx context.Context, commit plumbing.Hash) (done func(), e
 	}
 }
 
-func (t *turns) take(commit plumbing.Hash) (over chan struct{}, mine bool) {
+func (t *commitLocks) tryLock(commit plumbing.Hash) (over chan struct{}, mine bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if over, taken := t.taken[commit]; taken {

@@ -145,7 +145,7 @@ func TestSourcesOfOneBranchDownloadItOnce(t *testing.T) {
 	var polls sync.WaitGroup
 	for i := range 8 {
 		polls.Go(func() {
-			_, err := c.sibling(Holder(strconv.Itoa(i))).try()
+			_, err := c.sibling(Owner(strconv.Itoa(i))).try()
 			assert.NoError(t, err)
 		})
 	}

@@ -18,7 +18,7 @@ import (
 type client struct {
 	t           testing.TB
 	mirrors     *Mirrors
-	holder      Holder
+	owner       Owner
 	url         string
 	credentials remote.Credentials
 	ref         remote.Ref
@@ -29,12 +29,12 @@ func newClient(tb testing.TB, url string) *client {
 	tb.Helper()
 	mirrors, err := Open(tb.TempDir(), Limits{})
 	require.NoError(tb, err)
-	return &client{t: tb, mirrors: mirrors, holder: "first", url: url, ref: remote.Ref{Branch: "main"}, timeout: time.Minute}
+	return &client{t: tb, mirrors: mirrors, owner: "first", url: url, ref: remote.Ref{Branch: "main"}, timeout: time.Minute}
 }
 
 // sibling is another source of the same process.
-func (c client) sibling(holder Holder) *client {
-	c.holder = holder
+func (c client) sibling(owner Owner) *client {
+	c.owner = owner
 	return &c
 }
 
@@ -49,11 +49,11 @@ func (c *client) try() (*Checkout, error) {
 	}
 	ctx, cancel := context.WithTimeout(c.t.Context(), c.timeout)
 	defer cancel()
-	checkout, err := c.mirrors.Fetch(ctx, c.holder, Query{Remote: repository, Ref: c.ref})
+	checkout, err := c.mirrors.Fetch(ctx, c.owner, Query{Remote: repository, Ref: c.ref})
 	if err != nil {
 		return nil, err
 	}
-	return checkout, c.mirrors.Keep(c.holder, checkout)
+	return checkout, c.mirrors.Keep(c.owner, checkout)
 }
 
 func (c *client) poll() *Checkout {
@@ -84,7 +84,7 @@ func (c *client) restart() {
 
 func (c *client) restoreFiles(revision Revision) gittest.Files {
 	c.t.Helper()
-	checkout, err := c.mirrors.Restore(c.holder, revision, Shape{})
+	checkout, err := c.mirrors.Restore(c.owner, revision, Shape{})
 	require.NoError(c.t, err)
 	return gittest.Read(c.t, checkout.Files)
 }

@@ -20,8 +20,8 @@ const maxPacks = 64
 type mirror struct {
 	packDir   string
 	limits    Limits
-	holds     *holds
-	downloads turns
+	pins      *pins
+	downloads commitLocks
 	// compacting is held by the one caller that compacts; others don't wait.
 	compacting sync.Mutex
 
@@ -47,7 +47,7 @@ func (c *contents) among(commits []plumbing.Hash) []plumbing.Hash {
 }
 
 func newMirror(dir string, limits Limits) *mirror {
-	return &mirror{packDir: filepath.Join(dir, "packs"), limits: limits, holds: loadHolds(filepath.Join(dir, "holds"))}
+	return &mirror{packDir: filepath.Join(dir, "packs"), limits: limits, pins: loadPins(filepath.Join(dir, "holds"))}
 }
 
 // load returns the contents, reading them from disk the first time.
@@ -57,7 +57,7 @@ func (m *mirror) load() *contents {
 	if m.current == nil {
 		m.current = m.newContents(store.Open(m.packDir))
 		// A failure marks the store as damaged, which every caller checks.
-		_ = m.current.store.Verify(m.current.among(m.holds.all()))
+		_ = m.current.store.Verify(m.current.among(m.pins.all()))
 	}
 	return m.current
 }
@@ -84,9 +84,9 @@ func (m *mirror) replace(old *contents, next *store.Store) {
 	old.store.Discard()
 }
 
-// compact drops the commits that nobody holds, once packs have piled up. It
+// compact drops the commits that nobody has pinned, once packs have piled up. It
 // copies rather than clones, so it needs no forge and keeps the commits of
-// holders that are not polling.
+// owners that are not polling.
 func (m *mirror) compact() error {
 	if !m.compacting.TryLock() {
 		return nil
@@ -96,12 +96,12 @@ func (m *mirror) compact() error {
 	if old.store.Packs() < maxPacks {
 		return nil
 	}
-	next, err := old.store.Compact(old.among(m.holds.all()))
+	next, err := old.store.Compact(old.among(m.pins.all()))
 	if err != nil {
 		return fmt.Errorf("compacting the Git store: %w", err)
 	}
 	// A commit that arrived meanwhile would be lost. A later poll tries again.
-	if slices.ContainsFunc(old.among(m.holds.all()), func(commit plumbing.Hash) bool { return !next.Has(commit) }) {
+	if slices.ContainsFunc(old.among(m.pins.all()), func(commit plumbing.Hash) bool { return !next.Has(commit) }) {
 		next.Discard()
 		return nil
 	}

@@ -3,7 +3,7 @@
 //
 // There is one mirror for each URL and credential, because a mirror shared across
 // credentials would serve private commits to whoever can name them. A mirror
-// lasts as long as a Holder holds one of its commits.
+// lasts as long as an Owner pins one of its commits.
 package git
 
 import (
@@ -34,13 +34,13 @@ const mirrorSuffix = ".mirror"
 type Limits = store.Limits
 
 // Mirrors is the mirrors in one folder. It is safe for concurrent use, provided
-// that the calls for any one Holder come one after another.
+// that the calls for any one Owner come one after another.
 type Mirrors struct {
 	dir    string
 	salt   []byte
 	limits Limits
 
-	// mu keeps a mirror from being removed while it gains a hold.
+	// mu keeps a mirror from being removed while it gains a pin.
 	mu      sync.Mutex
 	mirrors map[string]*mirror // by folder
 }
@@ -64,7 +64,7 @@ func Open(dir string, limits Limits) (*Mirrors, error) {
 			ms.mirror(filepath.Join(dir, entry.Name()))
 		}
 	}
-	return ms, ms.removeUnheld()
+	return ms, ms.removeUnpinned()
 }
 
 func loadSalt(path string) ([]byte, error) {
@@ -93,36 +93,36 @@ type Query struct {
 }
 
 // Fetch lists the remote's refs, and downloads what the mirror lacks of the commit
-// selected. The holder then holds that commit, besides those it held before.
-func (ms *Mirrors) Fetch(ctx context.Context, holder Holder, query Query) (*Checkout, error) {
+// selected. The owner then pins that commit, besides those it pinned before.
+func (ms *Mirrors) Fetch(ctx context.Context, owner Owner, query Query) (*Checkout, error) {
 	session, err := query.Remote.Connect(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("unable to list '%s': %w", query.Remote, err)
 	}
 	defer session.Close()
-	checkout, err := ms.fetch(ctx, session, holder, query)
+	checkout, err := ms.fetch(ctx, session, owner, query)
 	if err != nil {
 		return nil, fmt.Errorf("unable to fetch '%s': %w", query.Remote, err)
 	}
 	return checkout, nil
 }
 
-func (ms *Mirrors) fetch(ctx context.Context, session *remote.Session, holder Holder, query Query) (*Checkout, error) {
+func (ms *Mirrors) fetch(ctx context.Context, session *remote.Session, owner Owner, query Query) (*Checkout, error) {
 	targets, err := session.Resolve(query.Ref)
 	if err != nil {
 		return nil, err
 	}
-	m, err := ms.hold(query.Remote, holder, commitsOf(targets))
+	m, err := ms.pin(query.Remote, owner, commitsOf(targets))
 	if err != nil {
 		return nil, err
 	}
 
-	needed := needs{m: commitsOf(targets)}
-	open := ms.downloader(ctx, holder, needed)
-	checkout, err := m.fetch(ctx, session, holder, targets, query, open)
+	needed := neededCommits{m: commitsOf(targets)}
+	open := ms.downloader(ctx, owner, needed)
+	checkout, err := m.fetch(ctx, session, owner, targets, query, open)
 	if errors.Is(err, store.ErrDamaged) {
 		// Now that the damage is known, the mirror starts afresh.
-		checkout, err = m.fetch(ctx, session, holder, targets, query, open)
+		checkout, err = m.fetch(ctx, session, owner, targets, query, open)
 	}
 	if err != nil {
 		return nil, err
@@ -131,52 +131,52 @@ func (ms *Mirrors) fetch(ctx context.Context, session *remote.Session, holder Ho
 	return checkout, nil
 }
 
-// Restore returns a revision that the holder holds, without using the network.
-func (ms *Mirrors) Restore(holder Holder, revision Revision, shape Shape) (*Checkout, error) {
-	c, err := ms.held(holder, revision.Commit)
+// Restore returns a revision that the owner has pinned, without using the network.
+func (ms *Mirrors) Restore(owner Owner, revision Revision, shape Shape) (*Checkout, error) {
+	c, err := ms.pinned(owner, revision.Commit)
 	if err != nil {
 		return nil, err
 	}
 	return c.checkout(revision, shape, submodules{open: func(_ *remote.Remote, commit plumbing.Hash) (*contents, error) {
-		return ms.held(holder, commit)
+		return ms.pinned(owner, commit)
 	}})
 }
 
-// Keep lets go of everything that the holder holds but a fetched checkout, and reclaims
-// the space. It may take seconds, so call it when the checkout has been put to use.
-func (ms *Mirrors) Keep(holder Holder, checkout *Checkout) error {
-	errs := []error{ms.release(holder, checkout.needs)}
+// Keep unpins all of the owner's commits but those of a checkout, and reclaims the space. It
+// may take seconds, so call it when the checkout has been put to use.
+func (ms *Mirrors) Keep(owner Owner, checkout *Checkout) error {
+	errs := []error{ms.release(owner, checkout.needs)}
 	for m := range checkout.needs {
 		errs = append(errs, m.compact())
 	}
 	return errors.Join(errs...)
 }
 
-// Release lets go of everything that the holder holds. Checkouts stay readable.
-func (ms *Mirrors) Release(holder Holder) error {
-	return ms.release(holder, nil)
+// Release unpins all of the owner's commits. Checkouts stay readable.
+func (ms *Mirrors) Release(owner Owner) error {
+	return ms.release(owner, nil)
 }
 
-func (ms *Mirrors) release(holder Holder, kept needs) error {
+func (ms *Mirrors) release(owner Owner, kept neededCommits) error {
 	var errs []error
 	for _, m := range ms.all() {
-		for _, commit := range m.holds.of(holder) {
+		for _, commit := range m.pins.of(owner) {
 			if !slices.Contains(kept[m], commit) {
-				errs = append(errs, m.holds.remove(holder, commit))
+				errs = append(errs, m.pins.remove(owner, commit))
 			}
 		}
 	}
-	return errors.Join(append(errs, ms.removeUnheld())...)
+	return errors.Join(append(errs, ms.removeUnpinned())...)
 }
 
-// Holders lists those who hold a commit, since this start or an earlier one.
-func (ms *Mirrors) Holders() []Holder {
-	var holders []Holder
+// Owners lists those who have pinned a commit, since this start or an earlier one.
+func (ms *Mirrors) Owners() []Owner {
+	var owners []Owner
 	for _, m := range ms.all() {
-		holders = append(holders, m.holds.holders()...)
+		owners = append(owners, m.pins.owners()...)
 	}
-	slices.Sort(holders)
-	return slices.Compact(holders)
+	slices.Sort(owners)
+	return slices.Compact(owners)
 }
 
 func (ms *Mirrors) all() []*mirror {
@@ -185,12 +185,12 @@ func (ms *Mirrors) all() []*mirror {
 	return slices.Collect(maps.Values(ms.mirrors))
 }
 
-func (ms *Mirrors) removeUnheld() error {
+func (ms *Mirrors) removeUnpinned() error {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
 	var errs []error
 	for dir, m := range ms.mirrors {
-		if m.holds.empty() {
+		if m.pins.empty() {
 			delete(ms.mirrors, dir)
 			errs = append(errs, os.RemoveAll(dir))
 		}

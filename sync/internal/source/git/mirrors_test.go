@@ -54,7 +54,7 @@ func TestBothRevisionsSurviveACrashBeforeKeep(t *testing.T) {
 	require.NoError(t, err)
 	rotated, err := remote.New(url, remote.Credentials{BearerToken: "rotated"})
 	require.NoError(t, err)
-	newer, err := c.mirrors.Fetch(t.Context(), c.holder, Query{Remote: rotated, Ref: c.ref})
+	newer, err := c.mirrors.Fetch(t.Context(), c.owner, Query{Remote: rotated, Ref: c.ref})
 	require.NoError(t, err)
 
 	c.restart()
@@ -81,7 +81,7 @@ func TestCredentialsDoNotShareAStore(t *testing.T) {
 		outsider.credentials = remote.Credentials{BearerToken: token}
 		outsider.ref = remote.Ref{Commit: revision.Commit.String()}
 		require.ErrorContains(t, outsider.failure(), "couldn't find commit")
-		_, err := outsider.mirrors.Restore(outsider.holder, revision, Shape{})
+		_, err := outsider.mirrors.Restore(outsider.owner, revision, Shape{})
 		require.ErrorIs(t, err, errNotStored)
 	}
 }
@@ -104,7 +104,7 @@ func TestUnusedStoresAreRemoved(t *testing.T) {
 	}
 
 	c.restart()
-	assert.Equal(t, []Holder{"first", "second"}, c.mirrors.Holders())
+	assert.Equal(t, []Owner{"first", "second"}, c.mirrors.Owners())
 	require.NoError(t, c.mirrors.Release("second"))
 	assert.Len(t, c.onDisk("*.mirror"), 1)
 	require.NoError(t, c.mirrors.Release("first"))
@@ -158,7 +158,7 @@ func TestADamagedStoreHealsAtTheNextPoll(t *testing.T) {
 				if restarts {
 					c.restart()
 				}
-				checkout, err := c.mirrors.Restore(c.holder, revision, Shape{})
+				checkout, err := c.mirrors.Restore(c.owner, revision, Shape{})
 				if err != nil {
 					require.ErrorIs(t, err, errNotStored)
 				} else if err := readAll(checkout.Files); err != nil {

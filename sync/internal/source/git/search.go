@@ -129,7 +129,7 @@ func (v *Visit) Files(ctx context.Context, hash plumbing.Hash, shape Shape) (*fi
 	if err != nil {
 		return nil, err
 	}
-	return shape.files(v.contents.store, v.contents.reader, commit.TreeHash, submodules{parent: v.remote, open: v.mirrors.downloader(ctx, v.holder, needs{})}, v.contents.limits)
+	return shape.files(v.contents.store, v.contents.reader, commit.TreeHash, submodules{parent: v.remote, open: v.mirrors.downloader(ctx, v.owner, neededCommits{})}, v.contents.limits)
 }
 
 func (v *Visit) commit(ctx context.Context, hash plumbing.Hash) (*object.Commit, error) {

@@ -46,29 +46,29 @@ func (s Shape) files(objects files.Objects, reader *files.Reader, root plumbing.
 	if !s.Submodules && len(s.Sparse)+len(s.Includes) == 0 {
 		return s.filter(reader, root, limits)
 	}
-	draft := files.NewDraft(objects)
+	builder := files.NewTreeBuilder(objects)
 	var err error
 	if s.Submodules {
 		modules.count = new(int)
-		if root, err = modules.graft(draft, root); err != nil {
+		if root, err = modules.graft(builder, root); err != nil {
 			return nil, err
 		}
 	}
 	if len(s.Sparse) > 0 {
-		if root, err = keepOnly(draft, root, s.Sparse); err != nil {
+		if root, err = keepOnly(builder, root, s.Sparse); err != nil {
 			return nil, err
 		}
 	}
 	for _, include := range s.Includes {
-		if root, err = include.into(draft, root); err != nil {
+		if root, err = include.into(builder, root); err != nil {
 			return nil, fmt.Errorf("%w '%s': %w", ErrInclude, include.Name, err)
 		}
 	}
-	return s.filter(files.NewReader(draft), root, limits)
+	return s.filter(files.NewReader(builder), root, limits)
 }
 
 func (s Shape) filter(reader *files.Reader, root plumbing.Hash, limits Limits) (*files.FS, error) {
-	if err := reader.CheckExtent(root, limits.Files); err != nil {
+	if err := reader.CheckSize(root, limits.Files); err != nil {
 		return nil, err
 	}
 	if s.Whole {
@@ -80,12 +80,12 @@ func (s Shape) filter(reader *files.Reader, root plumbing.Hash, limits Limits) (
 // inside turns a path as people write it into one that cannot leave the tree.
 func inside(name string) string { return path.Join(".", path.Clean("/"+name)) }
 
-func keepOnly(draft *files.Draft, root plumbing.Hash, folders []string) (plumbing.Hash, error) {
-	kept := draft.AddFolder(nil)
+func keepOnly(builder *files.TreeBuilder, root plumbing.Hash, folders []string) (plumbing.Hash, error) {
+	kept := builder.AddFolder(nil)
 	for _, folder := range folders {
-		entry, err := draft.Find(root, inside(folder))
+		entry, err := builder.Find(root, inside(folder))
 		if err == nil {
-			kept, err = draft.Put(kept, inside(folder), entry)
+			kept, err = builder.Put(kept, inside(folder), entry)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
 			return kept, fmt.Errorf("sparseCheckout: the commit has no folder %q", folder)
@@ -96,16 +96,16 @@ func keepOnly(draft *files.Draft, root plumbing.Hash, folders []string) (plumbin
 	return kept, nil
 }
 
-func (i Include) into(draft *files.Draft, root plumbing.Hash) (plumbing.Hash, error) {
-	entry, err := draft.Copy(i.Files, inside(i.From))
+func (i Include) into(builder *files.TreeBuilder, root plumbing.Hash) (plumbing.Hash, error) {
+	entry, err := builder.Copy(i.Files, inside(i.From))
 	if errors.Is(err, fs.ErrNotExist) {
 		return root, fmt.Errorf("it has no %q", i.From)
 	} else if err != nil {
 		return root, err
 	}
 	// To replace a folder would prune whatever it declares.
-	if standing, err := draft.Find(root, inside(i.To)); err == nil && standing.Mode == filemode.Dir {
+	if standing, err := builder.Find(root, inside(i.To)); err == nil && standing.Mode == filemode.Dir {
 		return root, fmt.Errorf("the folder %q exists already", i.To)
 	}
-	return draft.Put(root, inside(i.To), entry)
+	return builder.Put(root, inside(i.To), entry)
 }

@@ -63,7 +63,7 @@ func TestSilentSSHServer(t *testing.T) {
 			repo.Commit("main", gittest.Files{"a": "2"})
 
 			server.FallSilent(silence)
-			impatient := c.sibling(c.holder)
+			impatient := c.sibling(c.owner)
 			impatient.timeout = 500 * time.Millisecond
 			require.ErrorIs(t, impatient.failure(), context.DeadlineExceeded)
 

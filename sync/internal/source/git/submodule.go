@@ -31,9 +31,9 @@ type submodules struct {
 	// parent is nil if nothing is to be fetched.
 	parent *remote.Remote
 	open   opener
-	// guard is nil if the tree may choose what is fetched.
-	guard *guard
-	depth int
+	// policy is nil if the tree may choose what is fetched.
+	policy *submodulePolicy
+	depth  int
 	// count is shared by all levels.
 	count *int
 }
@@ -42,23 +42,23 @@ type submodules struct {
 type opener func(repository *remote.Remote, commit plumbing.Hash) (*contents, error)
 
 // graft returns a tree that has the submodules' files in their places.
-func (s submodules) graft(draft *files.Draft, root plumbing.Hash) (plumbing.Hash, error) {
-	listed, err := s.guard.modules(draft, root)
+func (s submodules) graft(builder *files.TreeBuilder, root plumbing.Hash) (plumbing.Hash, error) {
+	listed, err := s.policy.modules(builder, root)
 	if err != nil {
 		return root, fmt.Errorf(".gitmodules: %w", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
 		module := listed[name]
-		link, err := draft.Find(root, inside(module.Path))
+		link, err := builder.Find(root, inside(module.Path))
 		if errors.Is(err, fs.ErrNotExist) || err == nil && link.Mode != filemode.Submodule {
 			continue // Git too passes over a line that was left behind.
 		}
 		var tree plumbing.Hash
 		if err == nil {
-			tree, err = s.tree(draft, module, link.Hash)
+			tree, err = s.tree(builder, module, link.Hash)
 		}
 		if err == nil {
-			root, err = draft.Put(root, inside(module.Path), object.TreeEntry{Mode: filemode.Dir, Hash: tree})
+			root, err = builder.Put(root, inside(module.Path), object.TreeEntry{Mode: filemode.Dir, Hash: tree})
 		}
 		if err != nil {
 			return root, fmt.Errorf("%w %s: %w", ErrSubmodule, module.Path, err)
@@ -67,14 +67,14 @@ func (s submodules) graft(draft *files.Draft, root plumbing.Hash) (plumbing.Hash
 	return root, nil
 }
 
-func readModules(draft *files.Draft, root plumbing.Hash) (map[string]*config.Submodule, error) {
-	file, err := draft.Find(root, ".gitmodules")
+func readModules(builder *files.TreeBuilder, root plumbing.Hash) (map[string]*config.Submodule, error) {
+	file, err := builder.Find(root, ".gitmodules")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	content, err := draft.Blob(file.Hash)
+	content, err := builder.Blob(file.Hash)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func readModules(draft *files.Draft, root plumbing.Hash) (map[string]*config.Sub
 	return modules.Submodules, errors.Join(err, modules.Unmarshal([]byte(text)))
 }
 
-func (s submodules) tree(draft *files.Draft, module *config.Submodule, at plumbing.Hash) (tree plumbing.Hash, err error) {
+func (s submodules) tree(builder *files.TreeBuilder, module *config.Submodule, at plumbing.Hash) (tree plumbing.Hash, err error) {
 	if s.depth == maxSubmoduleDepth {
 		return tree, fmt.Errorf("submodules are nested more than %d deep", maxSubmoduleDepth)
 	}
@@ -96,15 +96,15 @@ func (s submodules) tree(draft *files.Draft, module *config.Submodule, at plumbi
 			return tree, err
 		}
 	}
-	if tree, err = nested.root(draft, at); err != nil {
+	if tree, err = nested.root(builder, at); err != nil {
 		return tree, err
 	}
-	nested.guard = s.guard.within(draft, module, at, nested)
-	return nested.graft(draft, tree)
+	nested.policy = s.policy.within(builder, module, at, nested)
+	return nested.graft(builder, tree)
 }
 
-// root returns the tree of one of the repository's commits, which the draft can then read.
-func (s submodules) root(draft *files.Draft, at plumbing.Hash) (plumbing.Hash, error) {
+// root returns the tree of one of the repository's commits, which the builder can then read.
+func (s submodules) root(builder *files.TreeBuilder, at plumbing.Hash) (plumbing.Hash, error) {
 	c, err := s.open(s.parent, at)
 	if err != nil {
 		return plumbing.ZeroHash, err
@@ -113,15 +113,15 @@ func (s submodules) root(draft *files.Draft, at plumbing.Hash) (plumbing.Hash, e
 	if err != nil {
 		return plumbing.ZeroHash, err
 	}
-	draft.Use(c.store)
+	builder.Use(c.store)
 	return commit.TreeHash, nil
 }
 
-// downloader opens commits for a holder, fetches those that are not stored, and notes
+// downloader opens commits for an owner, fetches those that are not stored, and notes
 // all as needed.
-func (ms *Mirrors) downloader(ctx context.Context, holder Holder, needed needs) opener {
+func (ms *Mirrors) downloader(ctx context.Context, owner Owner, needed neededCommits) opener {
 	return func(repository *remote.Remote, commit plumbing.Hash) (*contents, error) {
-		m, err := ms.hold(repository, holder, []plumbing.Hash{commit})
+		m, err := ms.pin(repository, owner, []plumbing.Hash{commit})
 		if err != nil {
 			return nil, err
 		}
@@ -135,14 +135,14 @@ func (ms *Mirrors) downloader(ctx context.Context, holder Holder, needed needs) 
 			return nil, fmt.Errorf("unable to list '%s': %w", repository, err)
 		}
 		defer session.Close()
-		return c, m.download(ctx, session, c, holder, []remote.Target{{Commit: commit, Want: commit}})
+		return c, m.download(ctx, session, c, owner, []remote.Target{{Commit: commit, Want: commit}})
 	}
 }
 
-// held returns the contents in which a holder holds a commit.
-func (ms *Mirrors) held(holder Holder, commit plumbing.Hash) (*contents, error) {
+// pinned returns the contents in which an owner has pinned a commit.
+func (ms *Mirrors) pinned(owner Owner, commit plumbing.Hash) (*contents, error) {
 	for _, m := range ms.all() {
-		if !slices.Contains(m.holds.of(holder), commit) {
+		if !slices.Contains(m.pins.of(owner), commit) {
 			continue
 		}
 		if c := m.load(); !c.store.Damaged() && c.store.Has(commit) {

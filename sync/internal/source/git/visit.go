@@ -17,17 +17,17 @@ import (
 type Visit struct {
 	mirrors  *Mirrors
 	remote   *remote.Remote
-	holder   Holder
+	owner    Owner
 	mirror   *mirror
 	contents *contents
 }
 
 // Visit begins a visit, which the caller must Close.
 func (ms *Mirrors) Visit(repository *remote.Remote) (*Visit, error) {
-	v := &Visit{mirrors: ms, remote: repository, holder: Holder("visit-" + rand.Text())}
+	v := &Visit{mirrors: ms, remote: repository, owner: Owner("visit-" + rand.Text())}
 	var err error
-	// No commit has this name: the hold only keeps the mirror in being.
-	if v.mirror, err = ms.hold(repository, v.holder, []plumbing.Hash{plumbing.ZeroHash}); err != nil {
+	// No commit has this name: the pin only keeps the mirror in being.
+	if v.mirror, err = ms.pin(repository, v.owner, []plumbing.Hash{plumbing.ZeroHash}); err != nil {
 		return nil, err
 	}
 	v.contents = v.mirror.loadUndamaged()
@@ -36,15 +36,15 @@ func (ms *Mirrors) Visit(repository *remote.Remote) (*Visit, error) {
 
 // Close ends the visit. What it returned stays readable.
 func (v *Visit) Close() {
-	_ = v.mirrors.Release(v.holder) // The sweeper makes up for a failure.
+	_ = v.mirrors.Release(v.owner) // The sweeper makes up for a failure.
 }
 
-// hold returns the mirror of a repository, in which the holder then holds the commits.
-func (ms *Mirrors) hold(repository *remote.Remote, holder Holder, commits []plumbing.Hash) (*mirror, error) {
+// pin returns the mirror of a repository, in which the owner then pins the commits.
+func (ms *Mirrors) pin(repository *remote.Remote, owner Owner, commits []plumbing.Hash) (*mirror, error) {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
 	m := ms.mirror(filepath.Join(ms.dir, repository.Fingerprint(ms.salt)+mirrorSuffix))
-	return m, m.holds.add(holder, commits)
+	return m, m.pins.add(owner, commits)
 }
 
 // Tip returns the commit that a branch is at.
@@ -68,7 +68,7 @@ func (v *Visit) deepen(ctx context.Context, depth int, commits ...plumbing.Hash)
 		return fmt.Errorf("unable to list '%s': %w", v.remote, err)
 	}
 	defer session.Close()
-	if err := v.contents.download(ctx, session, remote.Request{Wants: commits, Haves: v.mirror.holds.all(), Depth: depth}, commits); err != nil {
+	if err := v.contents.download(ctx, session, remote.Request{Wants: commits, Haves: v.mirror.pins.all(), Depth: depth}, commits); err != nil {
 		return fmt.Errorf("unable to fetch '%s': %w", v.remote, err)
 	}
 	return nil

@@ -148,13 +148,13 @@ func (c *Cache) clone(ctx context.Context, at address, b *base) error {
 		return err
 	}
 	// A checkout outlasts its mirror.
-	holder := git.Holder("base-" + rand.Text())
+	owner := git.Owner("base-" + rand.Text())
 	query := git.Query{Remote: repository, Ref: remote.Ref{Commit: commit.String()}, Shape: git.Shape{Submodules: true, Whole: true}}
-	checkout, err := c.mirrors.Fetch(ctx, holder, query)
+	checkout, err := c.mirrors.Fetch(ctx, owner, query)
 	if err == nil {
 		b.files, b.commit = checkout.Files, commit
 	}
-	return errors.Join(err, c.mirrors.Release(holder))
+	return errors.Join(err, c.mirrors.Release(owner))
 }
 
 // resolve looks for a name where Git does, and in that order.

@@ -51,7 +51,7 @@ type dispatcher struct {
 	Options
 
 	cache, api client.Reader
-	gate       *web.Gate
+	throttle   *web.Throttle
 	inbox      chan *notify.Event
 	seen       *utilcache.LRUExpireCache
 	outbox     *outbox
@@ -60,7 +60,7 @@ type dispatcher struct {
 // Register adds the dispatcher to a manager, and returns how to give it an event.
 func Register(mgr manager.Manager, opts Options) (send func(*notify.Event), err error) {
 	d := &dispatcher{
-		Options: opts, cache: mgr.GetClient(), api: mgr.GetAPIReader(), gate: web.NewGate(opts.Limits),
+		Options: opts, cache: mgr.GetClient(), api: mgr.GetAPIReader(), throttle: web.NewThrottle(opts.Limits),
 		inbox: make(chan *notify.Event, maxWaiting), seen: utilcache.NewLRUExpireCache(maxSeen), outbox: newOutbox(opts.Tasks),
 	}
 	if opts.Address != "" {
@@ -74,7 +74,7 @@ func Register(mgr manager.Manager, opts Options) (send func(*notify.Event), err 
 // ServeHTTP is Flux's event endpoint.
 func (d *dispatcher) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	sender, _, _ := net.SplitHostPort(r.RemoteAddr)
-	d.gate.Admit(w, r, sender, func(body []byte) {
+	d.throttle.Admit(w, r, sender, func(body []byte) {
 		var e notify.Event
 		if json.Unmarshal(body, &e) != nil || e.InvolvedObject.Kind == "" || e.InvolvedObject.Name == "" {
 			http.Error(w, "the body is no event", http.StatusBadRequest)
@@ -125,7 +125,7 @@ func (d *dispatcher) dispatch(ctx context.Context, e *notify.Event) error {
 		alert := &alerts.Items[i]
 		var to notificationv1.Provider
 		missing := d.cache.Get(ctx, notify.ProviderOf(alert), &to)
-		if missing == nil && !takes(&to, e) {
+		if missing == nil && !acceptsEvent(&to, e) {
 			continue
 		}
 		d.findLabels(ctx, alert, e)
@@ -141,7 +141,7 @@ func (d *dispatcher) dispatch(ctx context.Context, e *notify.Event) error {
 	return nil
 }
 
-func takes(to *notificationv1.Provider, e *notify.Event) bool {
+func acceptsEvent(to *notificationv1.Provider, e *notify.Event) bool {
 	return !to.Spec.Suspend && !provider.IsForge(to) && provider.Unsupported(to) == "" && (!e.IsUpdate() || chat.IsGeneric(to.Spec.Type))
 }
 

@@ -40,17 +40,17 @@ type Options struct {
 type reconciler struct {
 	Options
 
-	client client.Client
-	api    client.Reader
-	gate   *web.Gate
-	keeper *kube.Keeper[*receiverv1.Receiver]
+	client   client.Client
+	api      client.Reader
+	throttle *web.Throttle
+	keeper   *kube.Keeper[*receiverv1.Receiver]
 }
 
 // Register adds the controller and its server to a manager.
 func Register(mgr manager.Manager, opts Options) error {
 	newReceiver := func() *receiverv1.Receiver { return &receiverv1.Receiver{} }
 	r := &reconciler{
-		Options: opts, client: client.WithFieldOwner(mgr.GetClient(), statusManager), api: mgr.GetAPIReader(), gate: web.NewGate(opts.Limits),
+		Options: opts, client: client.WithFieldOwner(mgr.GetClient(), statusManager), api: mgr.GetAPIReader(), throttle: web.NewThrottle(opts.Limits),
 		keeper: kube.NewKeeper(mgr.GetClient(), statusManager, opts.Shard, newReceiver),
 	}
 	err := mgr.GetFieldIndexer().IndexField(context.Background(), newReceiver(), pathIndex, func(obj client.Object) []string {

@@ -29,7 +29,7 @@ func FuzzSignature(f *testing.F) {
 		mac.Write(body)
 		genuine := "sha256=" + hex.EncodeToString(mac.Sum(nil))
 		for name, s := range senders {
-			if s.proves != nil && forged != token {
+			if s.authenticate != nil && forged != token {
 				require.Error(t, s.check(headers(forged), body, token, nil), name)
 			}
 		}

@@ -33,7 +33,7 @@ func (r *reconciler) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		http.NotFound(w, request)
 		return
 	}
-	r.gate.Admit(w, request, request.URL.Path, func(body []byte) { r.serve(ctx, w, &found.Items[0], request.Header, body) })
+	r.throttle.Admit(w, request, request.URL.Path, func(body []byte) { r.serve(ctx, w, &found.Items[0], request.Header, body) })
 }
 
 func (r *reconciler) serve(ctx context.Context, w http.ResponseWriter, receiver *receiverv1.Receiver, header http.Header, body []byte) {

@@ -20,8 +20,8 @@ import (
 
 // A sender is how one type of Receiver knows a genuine call.
 type sender struct {
-	// proves is nil if knowing the path is all the proof.
-	proves func(header http.Header, body []byte, token string) bool
+	// authenticate is nil if knowing the path is all the proof.
+	authenticate func(header http.Header, body []byte, token string) bool
 	// eventHeader is empty if spec.events does not apply.
 	eventHeader string
 	// sendsJSON is set if any other body is refused.
@@ -30,12 +30,12 @@ type sender struct {
 
 var senders = map[string]sender{
 	receiverv1.GenericReceiver:     {},
-	receiverv1.GenericHMACReceiver: {proves: signedIn("X-Signature")},
-	receiverv1.GitHubReceiver:      {proves: signedIn("X-Hub-Signature-256", "X-Hub-Signature"), eventHeader: "X-GitHub-Event"},
-	receiverv1.BitbucketReceiver:   {proves: signedIn("X-Hub-Signature-256", "X-Hub-Signature"), eventHeader: "X-Event-Key"},
-	receiverv1.GitLabReceiver:      {proves: tokenIn("X-Gitlab-Token"), eventHeader: "X-Gitlab-Event"},
-	receiverv1.HarborReceiver:      {proves: tokenIn("Authorization")},
-	receiverv1.NexusReceiver:       {proves: signedByNexus, sendsJSON: true},
+	receiverv1.GenericHMACReceiver: {authenticate: signedIn("X-Signature")},
+	receiverv1.GitHubReceiver:      {authenticate: signedIn("X-Hub-Signature-256", "X-Hub-Signature"), eventHeader: "X-GitHub-Event"},
+	receiverv1.BitbucketReceiver:   {authenticate: signedIn("X-Hub-Signature-256", "X-Hub-Signature"), eventHeader: "X-Event-Key"},
+	receiverv1.GitLabReceiver:      {authenticate: tokenIn("X-Gitlab-Token"), eventHeader: "X-Gitlab-Event"},
+	receiverv1.HarborReceiver:      {authenticate: tokenIn("Authorization")},
+	receiverv1.NexusReceiver:       {authenticate: signedByNexus, sendsJSON: true},
 	receiverv1.DockerHubReceiver:   {sendsJSON: true},
 	receiverv1.QuayReceiver:        {sendsJSON: true},
 	receiverv1.ACRReceiver:         {sendsJSON: true},
@@ -53,7 +53,7 @@ func Unsupported(receiver *receiverv1.Receiver) string {
 func (s sender) check(header http.Header, body []byte, token string, events []string) error {
 	isSent := func(event string) bool { return strings.EqualFold(event, header.Get(s.eventHeader)) }
 	switch {
-	case s.proves != nil && !s.proves(header, body, token):
+	case s.authenticate != nil && !s.authenticate(header, body, token):
 		return errors.New("the signature or token is wrong")
 	case s.eventHeader != "" && len(events) > 0 && !slices.ContainsFunc(events, isSent):
 		return errors.New("spec.events does not list this event")

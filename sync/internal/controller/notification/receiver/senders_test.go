@@ -23,7 +23,7 @@ func TestEachSenderIsHeldToItsProof(t *testing.T) {
 		{"gitlab", "X-Gitlab-Token", token},
 		{"harbor", "Authorization", token},
 	} {
-		proves, header := senders[c.sender].proves, http.Header{}
+		proves, header := senders[c.sender].authenticate, http.Header{}
 		assert.False(t, proves(header, []byte(body), token), "%s without a proof", c.sender)
 		header.Set(c.header, c.value)
 		assert.True(t, proves(header, []byte(body), token), c.sender)

@@ -22,7 +22,7 @@ func (e *ConflictError) Error() string { return "both sides changed " + strings.
 // Result is a merged tree. It has the objects that the merge made, on top of
 // those that it read.
 type Result struct {
-	*files.Draft
+	*files.TreeBuilder
 
 	Root      plumbing.Hash
 	conflicts []string
@@ -30,7 +30,7 @@ type Result struct {
 
 // Trees merges what ours and theirs each made of base.
 func Trees(stored files.Objects, base, ours, theirs plumbing.Hash) (*Result, error) {
-	r := &Result{Draft: files.NewDraft(stored)}
+	r := &Result{TreeBuilder: files.NewTreeBuilder(stored)}
 	root, err := r.folders("", versions{{Mode: filemode.Dir, Hash: base}, {Mode: filemode.Dir, Hash: ours}, {Mode: filemode.Dir, Hash: theirs}})
 	if err == nil && len(r.conflicts) > 0 {
 		err = &ConflictError{r.conflicts}

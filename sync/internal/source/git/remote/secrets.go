@@ -30,9 +30,9 @@ const maxMessage = 512
 // look new at every attempt.
 var localAddress = regexp.MustCompile(`\S+:\d+->`)
 
-// publishable returns err in words fit for a status or an event. A server may
+// redact returns err in words fit for a status or an event. A server may
 // echo the request, so whatever it says could hold the credentials.
-func (r *Remote) publishable(err error) error {
+func (r *Remote) redact(err error) error {
 	if err == nil {
 		return nil
 	}

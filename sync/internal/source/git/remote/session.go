@@ -47,7 +47,7 @@ type Session struct {
 	refs   *packp.AdvRefs
 	// unused is the conversation that gave refs, until a request uses it up.
 	unused conversation
-	hangUp context.CancelFunc
+	cancel context.CancelFunc
 }
 
 // Connect lists the remote's refs. The session ends with ctx or with Close. All of Git's
@@ -60,7 +60,7 @@ func (r *Remote) Connect(ctx context.Context) (*Session, error) {
 		defer hangUp()
 		return nil, r.explain(ctx, err)
 	}
-	return &Session{remote: r, refs: refs, unused: talk, hangUp: hangUp}, nil
+	return &Session{remote: r, refs: refs, unused: talk, cancel: hangUp}, nil
 }
 
 func (r *Remote) list(ctx context.Context) (conversation, *packp.AdvRefs, error) {
@@ -83,7 +83,7 @@ func (r *Remote) explain(ctx context.Context, err error) error {
 	case isGarbled && bytes.Contains(garbled.Data, []byte("object-format=sha256")):
 		return errSHA256
 	}
-	return r.publishable(err)
+	return r.redact(err)
 }
 
 // Close ends the session.
@@ -91,7 +91,7 @@ func (s *Session) Close() {
 	if s.unused != nil {
 		_ = s.unused.Close() // The socket is about to close anyway.
 	}
-	s.hangUp()
+	s.cancel()
 }
 
 // Request describes a pack.

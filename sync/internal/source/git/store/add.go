@@ -23,7 +23,7 @@ func (s *Store) Add(commits []plumbing.Hash, limits Limits, download func(io.Wri
 		if err := download(bounded); err != nil {
 			return cmp.Or(bounded.Err(), err)
 		}
-		return s.thicken(file, limits.WithDefaults())
+		return s.fixThin(file, limits.WithDefaults())
 	})
 }
 

@@ -25,14 +25,14 @@ const (
 	packHeaderSize = int64(len(packSignature) + 4)
 )
 
-// thicken appends to a thin pack the stored objects that its deltas are based
-// on, so that it can be read alone.
-func (s *Store) thicken(file *os.File, limits Limits) error {
+// fixThin appends to a thin pack the stored objects that its deltas are based on, so that it
+// can be read alone, as `git index-pack --fix-thin` does.
+func (s *Store) fixThin(file *os.File, limits Limits) error {
 	size, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
 	}
-	found, err := limits.survey(io.NewSectionReader(file, 0, size))
+	found, err := limits.scan(io.NewSectionReader(file, 0, size))
 	if errors.Is(err, limit.ErrExceeded) {
 		return err
 	} else if err != nil {

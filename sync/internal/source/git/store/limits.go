@@ -39,15 +39,15 @@ func (l Limits) Total() limit.Size {
 	return limit.Size{Most: l.WithDefaults().Size, Flag: "--max-repository-size"}
 }
 
-// survey is what a pack says of itself.
-type survey struct {
+// packSummary is what a pack says of itself.
+type packSummary struct {
 	count uint32
 	// bases are the objects that its deltas name by hash.
 	bases []plumbing.Hash
 }
 
-// survey checks a pack against the limits, and holds none of its objects in memory.
-func (l Limits) survey(pack io.Reader) (found survey, err error) {
+// scan checks a pack against the limits, and holds none of its objects in memory.
+func (l Limits) scan(pack io.Reader) (found packSummary, err error) {
 	scanner := packfile.NewScanner(pack)
 	if _, found.count, err = scanner.Header(); err != nil {
 		return found, err

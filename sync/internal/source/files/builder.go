@@ -13,55 +13,55 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-// A Draft makes new trees in memory, out of those in some stores. Once nothing
+// A TreeBuilder makes new trees in memory, out of those in some stores. Once nothing
 // more is added to it, it is safe for concurrent use.
-type Draft struct {
+type TreeBuilder struct {
 	stores []Objects
 	trees  map[plumbing.Hash][]object.TreeEntry
 	blobs  map[plumbing.Hash][]byte
 }
 
-// NewDraft returns a draft on top of stores.
-func NewDraft(stores ...Objects) *Draft {
-	return &Draft{stores: stores, trees: map[plumbing.Hash][]object.TreeEntry{}, blobs: map[plumbing.Hash][]byte{}}
+// NewTreeBuilder returns a builder on top of stores.
+func NewTreeBuilder(stores ...Objects) *TreeBuilder {
+	return &TreeBuilder{stores: stores, trees: map[plumbing.Hash][]object.TreeEntry{}, blobs: map[plumbing.Hash][]byte{}}
 }
 
-// Use lets the draft's trees refer to the objects of another store.
-func (d *Draft) Use(store Objects) {
-	if !slices.Contains(d.stores, store) {
-		d.stores = append(d.stores, store)
+// Use lets the builder's trees refer to the objects of another store.
+func (b *TreeBuilder) Use(store Objects) {
+	if !slices.Contains(b.stores, store) {
+		b.stores = append(b.stores, store)
 	}
 }
 
 // AddFile returns the hash of a new file.
-func (d *Draft) AddFile(content []byte) plumbing.Hash {
+func (b *TreeBuilder) AddFile(content []byte) plumbing.Hash {
 	hash := plumbing.ComputeHash(plumbing.BlobObject, content)
-	d.blobs[hash] = content
+	b.blobs[hash] = content
 	return hash
 }
 
-// AddFolder returns the hash of a new folder. That only has to follow the content:
-// it never meets Git.
-func (d *Draft) AddFolder(entries []object.TreeEntry) plumbing.Hash {
+// AddFolder returns the hash of a new folder. The hash depends on the content, but need not
+// be Git's, since the folder is never stored or sent.
+func (b *TreeBuilder) AddFolder(entries []object.TreeEntry) plumbing.Hash {
 	slices.SortFunc(entries, func(a, b object.TreeEntry) int { return strings.Compare(a.Name, b.Name) })
 	var listing []byte
 	for _, entry := range entries {
 		listing = fmt.Appendf(listing, "%s %s %s\x00", entry.Mode, entry.Hash, entry.Name)
 	}
 	hash := plumbing.ComputeHash(plumbing.TreeObject, listing)
-	d.trees[hash] = entries
+	b.trees[hash] = entries
 	return hash
 }
 
 // AddFiles returns the hash of a new folder with files at these paths. A path that
 // ends in a slash makes only the folder.
-func (d *Draft) AddFiles(contents map[string][]byte) plumbing.Hash {
+func (b *TreeBuilder) AddFiles(contents map[string][]byte) plumbing.Hash {
 	entries, folders := map[string]object.TreeEntry{}, map[string]map[string][]byte{}
 	for name, content := range contents {
 		switch folder, rest, nested := strings.Cut(name, "/"); {
 		case name == "":
 		case !nested:
-			entries[name] = object.TreeEntry{Name: name, Mode: filemode.Regular, Hash: d.AddFile(content)}
+			entries[name] = object.TreeEntry{Name: name, Mode: filemode.Regular, Hash: b.AddFile(content)}
 		case folders[folder] == nil:
 			folders[folder] = map[string][]byte{rest: content}
 		default:
@@ -69,32 +69,32 @@ func (d *Draft) AddFiles(contents map[string][]byte) plumbing.Hash {
 		}
 	}
 	for name, inside := range folders {
-		entries[name] = object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: d.AddFiles(inside)}
+		entries[name] = object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: b.AddFiles(inside)}
 	}
-	return d.AddFolder(slices.Collect(maps.Values(entries)))
+	return b.AddFolder(slices.Collect(maps.Values(entries)))
 }
 
 // Copy returns a file or folder of another filesystem, as that shows it.
-func (d *Draft) Copy(from *FS, name string) (object.TreeEntry, error) {
-	d.Use(from.reader.objects)
-	return at(from, "copy", name, func(n node) (object.TreeEntry, error) { return d.copy(from.reader, n) })
+func (b *TreeBuilder) Copy(from *FS, name string) (object.TreeEntry, error) {
+	b.Use(from.reader.objects)
+	return at(from, "copy", name, func(n node) (object.TreeEntry, error) { return b.copy(from.reader, n) })
 }
 
-func (d *Draft) copy(r *Reader, n node) (object.TreeEntry, error) {
+func (b *TreeBuilder) copy(r *Reader, n node) (object.TreeEntry, error) {
 	if !n.isDir() {
 		return n.TreeEntry, nil
 	}
 	children, err := r.children(n)
 	entries := make([]object.TreeEntry, len(children))
 	for i := 0; i < len(children) && err == nil; i++ {
-		entries[i], err = d.copy(r, children[i])
+		entries[i], err = b.copy(r, children[i])
 	}
-	return object.TreeEntry{Name: n.Name, Mode: filemode.Dir, Hash: d.AddFolder(entries)}, err
+	return object.TreeEntry{Name: n.Name, Mode: filemode.Dir, Hash: b.AddFolder(entries)}, err
 }
 
 // Find returns what a tree has at a path, be it a link or a submodule. If there is
 // nothing, the error is fs.ErrNotExist.
-func (d *Draft) Find(root plumbing.Hash, name string) (object.TreeEntry, error) {
+func (b *TreeBuilder) Find(root plumbing.Hash, name string) (object.TreeEntry, error) {
 	entry := object.TreeEntry{Mode: filemode.Dir, Hash: root}
 	if name == "." {
 		return entry, nil
@@ -103,7 +103,7 @@ func (d *Draft) Find(root plumbing.Hash, name string) (object.TreeEntry, error) 
 		if entry.Mode != filemode.Dir {
 			return object.TreeEntry{}, fs.ErrNotExist
 		}
-		entries, err := d.Tree(entry.Hash)
+		entries, err := b.Tree(entry.Hash)
 		if err != nil {
 			return object.TreeEntry{}, err
 		}
@@ -117,27 +117,27 @@ func (d *Draft) Find(root plumbing.Hash, name string) (object.TreeEntry, error) 
 }
 
 // Put returns a tree like root that has the entry at a path.
-func (d *Draft) Put(root plumbing.Hash, name string, entry object.TreeEntry) (plumbing.Hash, error) {
+func (b *TreeBuilder) Put(root plumbing.Hash, name string, entry object.TreeEntry) (plumbing.Hash, error) {
 	if name == "." {
 		if entry.Mode != filemode.Dir {
 			return root, errors.New("a file cannot be the root")
 		}
 		return entry.Hash, nil
 	}
-	entries, err := d.Tree(root)
+	entries, err := b.Tree(root)
 	if err != nil {
 		return root, err
 	}
 	first, rest, nested := strings.Cut(name, "/")
 	i := slices.IndexFunc(entries, func(e object.TreeEntry) bool { return e.Name == first })
 	if i < 0 {
-		i, entries = len(entries), append(entries, object.TreeEntry{Mode: filemode.Dir, Hash: d.AddFolder(nil)})
+		i, entries = len(entries), append(entries, object.TreeEntry{Mode: filemode.Dir, Hash: b.AddFolder(nil)})
 	}
 	if nested {
 		if entries[i].Mode != filemode.Dir {
 			return root, fmt.Errorf("%s is no folder", first)
 		}
-		hash, err := d.Put(entries[i].Hash, rest, entry)
+		hash, err := b.Put(entries[i].Hash, rest, entry)
 		if err != nil {
 			return root, err
 		}
@@ -145,41 +145,42 @@ func (d *Draft) Put(root plumbing.Hash, name string, entry object.TreeEntry) (pl
 	}
 	entry.Name = first
 	entries[i] = entry
-	return d.AddFolder(entries), nil
+	return b.AddFolder(entries), nil
 }
 
 // Has implements Objects.
-func (d *Draft) Has(hash plumbing.Hash) bool {
-	_, isTree := d.trees[hash]
-	_, isBlob := d.blobs[hash]
-	return isTree || isBlob || slices.ContainsFunc(d.stores, func(s Objects) bool { return s.Has(hash) })
+func (b *TreeBuilder) Has(hash plumbing.Hash) bool {
+	_, isTree := b.trees[hash]
+	_, isBlob := b.blobs[hash]
+	return isTree || isBlob || slices.ContainsFunc(b.stores, func(s Objects) bool { return s.Has(hash) })
 }
 
 // Tree implements Objects.
-func (d *Draft) Tree(hash plumbing.Hash) ([]object.TreeEntry, error) {
-	if entries, ok := d.trees[hash]; ok {
+func (b *TreeBuilder) Tree(hash plumbing.Hash) ([]object.TreeEntry, error) {
+	if entries, ok := b.trees[hash]; ok {
 		return slices.Clone(entries), nil
 	}
-	return d.home(hash).Tree(hash)
+	return b.storeOf(hash).Tree(hash)
 }
 
 // Blob implements Objects.
-func (d *Draft) Blob(hash plumbing.Hash) ([]byte, error) {
-	if content, ok := d.blobs[hash]; ok {
+func (b *TreeBuilder) Blob(hash plumbing.Hash) ([]byte, error) {
+	if content, ok := b.blobs[hash]; ok {
 		return slices.Clone(content), nil
 	}
-	return d.home(hash).Blob(hash)
+	return b.storeOf(hash).Blob(hash)
 }
 
 // Size implements Objects.
-func (d *Draft) Size(hash plumbing.Hash) (int64, error) {
-	if content, ok := d.blobs[hash]; ok {
+func (b *TreeBuilder) Size(hash plumbing.Hash) (int64, error) {
+	if content, ok := b.blobs[hash]; ok {
 		return int64(len(content)), nil
 	}
-	return d.home(hash).Size(hash)
+	return b.storeOf(hash).Size(hash)
 }
 
-// home returns the store that has an object, or else one to say that it is damaged.
-func (d *Draft) home(hash plumbing.Hash) Objects {
-	return d.stores[max(0, slices.IndexFunc(d.stores, func(s Objects) bool { return s.Has(hash) }))]
+// storeOf returns the store that has an object. If none has, it returns one whose read will
+// report the damage.
+func (b *TreeBuilder) storeOf(hash plumbing.Hash) Objects {
+	return b.stores[max(0, slices.IndexFunc(b.stores, func(s Objects) bool { return s.Has(hash) }))]
 }

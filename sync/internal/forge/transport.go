@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	maxAnswer    = 64 << 20
-	maxRedirects = 3
+	maxResponseSize = 64 << 20
+	maxRedirects    = 3
 )
 
-// exchange is the transport beneath every forge's client. It passes on only whole
+// apiTransport is the transport beneath every forge's client. It passes on only whole
 // answers of the API. All else becomes a failureError here, so that the libraries
 // differ neither in their errors nor in what they take for success.
-type exchange struct {
+type apiTransport struct {
 	Config
-	dialect
+	errorFormat
 
 	// authorization returns the header of that name.
 	authorization func(context.Context) (string, error)
@@ -30,7 +30,7 @@ func fixed(authorization string) func(context.Context) (string, error) {
 }
 
 // RoundTrip implements http.RoundTripper.
-func (e exchange) RoundTrip(request *http.Request) (*http.Response, error) {
+func (e apiTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(request.Context(), e.Timeout)
 	defer cancel()
 	request = request.Clone(ctx)
@@ -43,24 +43,24 @@ func (e exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := e.Transport.RoundTrip(request)
 	var body []byte
 	if err == nil {
-		body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+		body, err = io.ReadAll(io.LimitReader(response.Body, maxResponseSize))
 		response.Body.Close()
 	}
 	if err != nil {
-		e.Gate.Leave(Signal{})
+		e.RateLimiter.Observe(RateLimit{})
 		return nil, unreachable(err)
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 
 	code := response.StatusCode
-	signal := readSignal(code, response.Header, body, time.Now())
-	retryAt := e.Gate.Leave(signal)
+	reported := parseRateLimit(code, response.Header, body, time.Now())
+	retryAt := e.RateLimiter.Observe(reported)
 	switch {
-	case signal.Refused:
+	case reported.Refused:
 		return nil, Limited(retryAt)
 	case code == http.StatusOK, code == http.StatusCreated:
 		if !json.Valid(body) {
-			return nil, errGarbled
+			return nil, errUnexpectedResponse
 		}
 	case code == http.StatusNoContent && request.Method != http.MethodGet:
 	case code == http.StatusNotModified && request.Header.Get("If-None-Match") != "":
@@ -71,7 +71,7 @@ func (e exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-func (e exchange) admit(request *http.Request) error {
+func (e apiTransport) admit(request *http.Request) error {
 	request.Header.Set("User-Agent", "lockstep")
 	if e.authorization != nil {
 		authorization, err := e.authorization(request.Context())
@@ -80,7 +80,7 @@ func (e exchange) admit(request *http.Request) error {
 		}
 		request.Header.Set("Authorization", authorization)
 	}
-	return e.Gate.Enter()
+	return e.RateLimiter.Allow()
 }
 
 // newClient follows the redirect of a renamed repository. It refuses one that would

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func post(g *Gate, caller string, body io.Reader, handle func([]byte)) *httptest.ResponseRecorder {
+func post(g *Throttle, caller string, body io.Reader, handle func([]byte)) *httptest.ResponseRecorder {
 	answer := httptest.NewRecorder()
 	g.Admit(answer, httptest.NewRequestWithContext(context.Background(), http.MethodPost, "/", body), caller, handle)
 	return answer
@@ -23,7 +23,7 @@ func post(g *Gate, caller string, body io.Reader, handle func([]byte)) *httptest
 func ignore([]byte) {}
 
 func TestALargeBodyIsRefused(t *testing.T) {
-	g := NewGate(Limits{BodySize: 1024})
+	g := NewThrottle(Limits{BodySize: 1024})
 	assert.Equal(t, http.StatusOK, post(g, "a", strings.NewReader(strings.Repeat("x", 1024)), ignore).Code)
 	large := strings.Repeat("x", 1025)
 	for _, body := range []io.Reader{strings.NewReader(large), io.MultiReader(strings.NewReader(large))} {
@@ -34,7 +34,7 @@ func TestALargeBodyIsRefused(t *testing.T) {
 }
 
 func TestAFloodIsRefusedToItsCallerAlone(t *testing.T) {
-	g, now := NewGate(Limits{Rate: 2}), time.Now()
+	g, now := NewThrottle(Limits{Rate: 2}), time.Now()
 	g.now = func() time.Time { return now }
 	admitted := func(caller string) (count int) {
 		for range 100 {
@@ -54,7 +54,7 @@ func TestAFloodIsRefusedToItsCallerAlone(t *testing.T) {
 
 func TestFewBodiesOfACallerAreHeldAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, release := NewGate(Limits{}), make(chan struct{})
+		g, release := NewThrottle(Limits{}), make(chan struct{})
 		var handled atomic.Int32
 		for range 50 {
 			go post(g, "a", nil, func([]byte) {

@@ -19,7 +19,7 @@ func (v *Visit) Merge(ctx context.Context, tip, head plumbing.Hash, shape Shape)
 		return nil, nil, err
 	}
 	// Head chooses the base, and the merge may visit all of that.
-	if err := c.reader.CheckExtent(base, c.limits.Files); err != nil {
+	if err := c.reader.CheckSize(base, c.limits.Files); err != nil {
 		return nil, nil, err
 	}
 	modules := v.submodules(ctx)
@@ -30,7 +30,7 @@ func (v *Visit) Merge(ctx context.Context, tip, head plumbing.Hash, shape Shape)
 	if err != nil {
 		return nil, nil, err
 	}
-	modules.guard = &guard{trusted: []plumbing.Hash{ours}}
+	modules.policy = &submodulePolicy{trusted: []plumbing.Hash{ours}}
 	after, err = shape.files(merged, files.NewReader(merged), merged.Root, modules, c.limits)
 	return before, after, err
 }
@@ -44,15 +44,15 @@ func (v *Visit) ListsOwnSubmodules(ctx context.Context, trusted, head plumbing.H
 		return false, err
 	}
 	modules := v.submodules(ctx)
-	modules.guard, modules.count = &guard{trusted: []plumbing.Hash{ours, base}, strict: true}, new(int)
-	if _, err = modules.graft(files.NewDraft(v.contents.store), theirs); errors.Is(err, errOwnList) {
+	modules.policy, modules.count = &submodulePolicy{trusted: []plumbing.Hash{ours, base}, strict: true}, new(int)
+	if _, err = modules.graft(files.NewTreeBuilder(v.contents.store), theirs); errors.Is(err, errUntrustedGitmodules) {
 		return true, nil
 	}
 	return false, err
 }
 
 func (v *Visit) submodules(ctx context.Context) submodules {
-	return submodules{parent: v.remote, open: v.mirrors.downloader(ctx, v.holder, needs{})}
+	return submodules{parent: v.remote, open: v.mirrors.downloader(ctx, v.owner, neededCommits{})}
 }
 
 // trees returns those of two commits' merge base, and of the two.

@@ -14,15 +14,15 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-type openGate struct{}
+type noLimit struct{}
 
-func (openGate) Enter() error           { return nil }
-func (openGate) Leave(Signal) time.Time { return time.Now() }
+func (noLimit) Allow() error                { return nil }
+func (noLimit) Observe(RateLimit) time.Time { return time.Now() }
 
 func configFor(address string) Config {
 	return Config{
 		Address: address, Credential: Credential{Token: "s3cret"},
-		Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute, Gate: openGate{}, Memory: &Memory{},
+		Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute, RateLimiter: noLimit{}, Cache: &Cache{},
 	}
 }
 
@@ -57,8 +57,8 @@ func TestWhatIsNotTheAPINeverPassesForIt(t *testing.T) {
 		handler http.HandlerFunc
 		want    string
 	}{
-		"a sign-in page": {func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in</html>") }, errGarbled.text},
-		"nothing":        {func(http.ResponseWriter, *http.Request) {}, errGarbled.text},
+		"a sign-in page": {func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in</html>") }, errUnexpectedResponse.text},
+		"nothing":        {func(http.ResponseWriter, *http.Request) {}, errUnexpectedResponse.text},
 		"a hang-up":      {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "the connection failed"},
 		"half an answer": {func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "100")

@@ -14,26 +14,26 @@ const MaxDepth = 2048
 
 var errTooDeep = fmt.Errorf("folders are nested more than %d deep", MaxDepth)
 
-// extent is what a tree comes to on a disk.
-type extent struct{ entries, depth int }
+// treeSize is what a tree comes to on a disk.
+type treeSize struct{ entries, depth int }
 
-// CheckExtent refuses a tree of more than most files and folders, ignored or not. A
+// CheckSize refuses a tree of more than most files and folders, ignored or not. A
 // few trees that each name the next many times make billions, so each is read once.
-func (r *Reader) CheckExtent(root plumbing.Hash, most int) error {
+func (r *Reader) CheckSize(root plumbing.Hash, most int) error {
 	_, err := r.measure(root, most, 0)
 	return err
 }
 
-func (r *Reader) measure(hash plumbing.Hash, most, within int) (extent, error) {
+func (r *Reader) measure(hash plumbing.Hash, most, within int) (treeSize, error) {
 	if within > MaxDepth {
-		return extent{}, errTooDeep
+		return treeSize{}, errTooDeep
 	}
-	e, err := r.extents.get(hash, func() (extent, error) {
+	e, err := r.sizes.get(hash, func() (treeSize, error) {
 		entries, err := r.tree(hash)
 		if err != nil {
-			return extent{}, err
+			return treeSize{}, err
 		}
-		e := extent{entries: len(entries)}
+		e := treeSize{entries: len(entries)}
 		for _, entry := range entries {
 			if entry.Mode != filemode.Dir {
 				continue
@@ -42,7 +42,7 @@ func (r *Reader) measure(hash plumbing.Hash, most, within int) (extent, error) {
 			if err != nil {
 				return e, err
 			}
-			if e = (extent{e.entries + inner.entries, max(e.depth, 1+inner.depth)}); e.entries > most {
+			if e = (treeSize{e.entries + inner.entries, max(e.depth, 1+inner.depth)}); e.entries > most {
 				return e, tooMany(most)
 			}
 		}
