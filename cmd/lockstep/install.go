@@ -78,12 +78,9 @@ func manifests(workload *install.Workload) ([]*unstructured.Unstructured, error)
 	return append(objects, more...), err
 }
 
-func ownDefinitions() (names []string, _ error) {
-	definitions, err := manifests(nil)
-	for _, definition := range definitions {
-		names = append(names, definition.GetName())
-	}
-	return names, err
+// ownDefinitions returns the names of Lockstep's CRDs.
+func ownDefinitions() ([]string, error) {
+	return install.DefinitionNames(sync.CRDs(), reconcilers.CRDs())
 }
 
 func (f *installFlags) run(cmd *cobra.Command) error {

@@ -78,3 +78,20 @@ func Definitions(sets ...fs.FS) ([]*unstructured.Unstructured, error) {
 	}
 	return definitions, nil
 }
+
+// DefinitionNames returns the names of what [Definitions] would read, without the cost of
+// parsing it. Each file is named <group>_<plural>.yaml, as controller-gen names it.
+func DefinitionNames(sets ...fs.FS) ([]string, error) {
+	var names []string
+	for _, files := range sets {
+		paths, err := fs.Glob(files, "*.yaml")
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range paths {
+			group, plural, _ := strings.Cut(strings.TrimSuffix(path, ".yaml"), "_")
+			names = append(names, plural+"."+group)
+		}
+	}
+	return names, nil
+}
