@@ -18,6 +18,7 @@ RACE_ENV = CGO_ENABLED=$(if $(filter true,$(RACE)),1,0)
 
 TEST_BINARY = $(TOOLS)/test/lockstep$(if $(filter true,$(RACE)),-race)
 TEST_ENV = LOCKSTEP_BIN="$(TEST_BINARY)"
+PACKAGES_AT_ONCE = $$(($$(getconf _NPROCESSORS_ONLN) + 1))
 NEEDS_SERVERS = /test/(integration/.*|internal/rig|internal/controlplane)$$
 
 .DEFAULT_GOAL := help
@@ -79,7 +80,7 @@ unit-tests:
 # cache does not know of the binary. Tests wait much of the time, so more of
 # them than there are cores run at once.
 integration-tests: test-binary
-	go list -e $(PKGS) | grep -E '$(NEEDS_SERVERS)' | $(TEST_ENV) xargs -r go test -count=1 -parallel=4 -timeout=20m -run='$(value RUN)'
+	go list -e $(PKGS) | grep -E '$(NEEDS_SERVERS)' | $(TEST_ENV) xargs -r go test -count=1 -p=$(PACKAGES_AT_ONCE) -parallel=4 -timeout=20m -run='$(value RUN)'
 
 quick-tests: test-binary
 	$(TEST_ENV) go run ./test/cmd/quick

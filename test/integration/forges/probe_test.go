@@ -19,7 +19,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/tools"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainWithoutOperators(m) }
 
 type status = forges.Status
 

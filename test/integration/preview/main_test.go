@@ -16,7 +16,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainWithoutOperators(m) }
 
 const (
 	source       = "repo"

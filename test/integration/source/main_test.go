@@ -19,7 +19,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainWithoutOperators(m) }
 
 type adjustment = func(*sourcev1.GitRepository)
 

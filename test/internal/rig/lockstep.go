@@ -70,7 +70,7 @@ func (r *Rig) start(user string, groups, flags []string) *Lockstep {
 	l.args = slices.Concat(l.args, []string{
 		"--watch-all-namespaces=false", "--namespace=" + r.Namespace,
 		"--metrics-addr=0", "--health-addr=0", "--storage-path=" + l.StoragePath,
-	}, flags)
+	}, shared.runFlags, flags)
 	return r.launch(l)
 }
 

@@ -38,6 +38,8 @@ type environment struct {
 	kubectl  string
 	admin    controlplane.User
 	client   client.WithWatch
+	// runFlags are given to each Lockstep that [Rig.Start] and [Rig.StartAs] run.
+	runFlags []string
 	// cluster is nil if it is the user's own.
 	cluster *controlplane.ControlPlane
 	// address is this machine's, as Lockstep reaches it.
@@ -65,8 +67,17 @@ func newEnvironment() (*environment, error) {
 // Main is the whole of a package's TestMain. It builds Lockstep, or takes the
 // binary in $LOCKSTEP_BIN, starts a control plane with Lockstep's CRDs, runs
 // the tests, cleans up and exits. Under [Share] it starts no server.
-func Main(m *testing.M) {
+func Main(m *testing.M) { mainWithFlags(m) }
+
+// MainWithoutOperators is [Main] for a package that needs no controller for Hazelcast,
+// Akka or Instaclustr. Without them, Lockstep starts in two thirds of the time.
+func MainWithoutOperators(m *testing.M) {
+	mainWithFlags(m, "--hazelcast=false", "--akka=false", "--instaclustr=false")
+}
+
+func mainWithFlags(m *testing.M, runFlags ...string) {
 	run(m, func(e *environment, ctx context.Context) error {
+		e.runFlags = runFlags
 		if path := os.Getenv(serversVariable); path != "" {
 			return e.join(ctx, path)
 		}

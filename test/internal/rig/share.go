@@ -32,7 +32,8 @@ func Share(ctx context.Context, use func(env []string) error) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, e.stop()) }()
-	go e.gitea() //nolint:errcheck // It starts beside the control plane, and the call below has the error.
+	// Gitea starts beside the control plane. The second call waits for it, and returns its error.
+	go func() { _, _ = e.gitea() }()
 	clusterErr := e.startWithoutNodes(ctx)
 	forge, forgeErr := e.gitea()
 	if err := errors.Join(clusterErr, forgeErr); err != nil {
