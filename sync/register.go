@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -29,13 +30,14 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/notification/receiver"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/report"
-	"github.com/lockstep-gitops/lockstep/sync/internal/controller/source"
+	sourcecontroller "github.com/lockstep-gitops/lockstep/sync/internal/controller/source"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube/crds"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
-	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
-	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
@@ -68,6 +70,7 @@ type wiring struct {
 	mgr     ctrl.Manager
 	shard   kube.Shard
 	tenancy app.Tenancy
+	apps    app.Lister
 	access  gitrepo.Access
 	events  *kube.Events
 	tasks   *kube.Tasks
@@ -87,6 +90,7 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	w := &wiring{
 		Options: opts, mgr: mgr, tasks: kube.NewTasks(), shard: kube.Shard{Selector: opts.Shard},
 		tenancy: app.Tenancy{DefaultServiceAccount: opts.DefaultServiceAccount, NoCrossNamespaceRefs: opts.NoCrossNamespaceRefs},
+		apps:    app.Lister{Reader: mgr.GetClient(), Kinds: app.Kinds{kustomization.Kind{}}},
 		access: gitrepo.Access{
 			Mirrors: mirrors, Snapshots: &snapshot.Registry{}, Providers: provider.NewPool(mgr.GetAPIReader()),
 			Secrets: mgr.GetAPIReader(), Sources: mgr.GetClient(),
@@ -103,7 +107,7 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	if err := w.notifications(); err != nil {
 		return err
 	}
-	return errors.Join(mgr.Add(w.tasks), w.sources(), w.apps())
+	return errors.Join(mgr.Add(w.tasks), w.sources(), w.reconcilers())
 }
 
 func (w *wiring) recorder(controller string, kind schema.GroupVersionKind) notify.Recorder {
@@ -128,7 +132,7 @@ func (w *wiring) notifications() (err error) {
 			Address: w.WebhookAddress, Limits: w.Limits.request(), Shard: w.shard, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
 		}),
 		commitstatus.Register(w.mgr, commitstatus.Options{
-			Providers: w.access.Providers, Events: events, Snapshots: w.access.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
+			Apps: w.apps, Providers: w.access.Providers, Events: events, Snapshots: w.access.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 			ClusterName: w.ClusterName, Namespace: w.Namespace, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
 		}),
 	)
@@ -138,7 +142,8 @@ func (w *wiring) sources() error {
 	if w.Flux.Source && w.cluster == nil {
 		return nil // Nothing would read the snapshots.
 	}
-	opts := source.Options{
+	opts := sourcecontroller.Options{
+		Apps: w.apps, Tasks: w.tasks,
 		Git: w.access, Tenancy: w.tenancy, Cluster: w.cluster, Snapshots: w.access.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 		Events:   w.recorder("source-controller", sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)),
 		ReadOnly: w.Flux.Source || w.Observe, PreferGit: w.Observe, ArtifactLimits: w.Limits.artifact(),
@@ -151,10 +156,11 @@ func (w *wiring) sources() error {
 		}
 		opts.Shelf.URL = "http://" + cmp.Or(w.ArtifactHost, address.String())
 	}
-	return source.Register(w.mgr, opts)
+	return sourcecontroller.Register(w.mgr, opts)
 }
 
-func (w *wiring) apps() error {
+// reconcilers registers the engine for each kind of app, and the controllers that speak of apps.
+func (w *wiring) reconcilers() error {
 	if w.cluster == nil {
 		return nil
 	}
@@ -162,7 +168,7 @@ func (w *wiring) apps() error {
 	if err != nil {
 		return fmt.Errorf("custom stage kinds: %w", err)
 	}
-	pruneGuard, err := prune.ParseGuard(w.PruneGuard)
+	pruneGuard, err := decide.ParseGuard(w.PruneGuard)
 	if err != nil {
 		return err
 	}
@@ -170,28 +176,34 @@ func (w *wiring) apps() error {
 	if !w.NoRemoteBases {
 		bases = remotebase.NewCache(w.access.Mirrors, w.Limits.Render.FileSize)
 	}
-	snapshots, board := w.access.Snapshots, &rollout.Board{}
-	guard := apply.Guard{Namespace: w.OwnNamespace, Definitions: w.OwnDefinitions, Replaced: w.Replaces}
-	err = kustomization.Register(w.mgr, kustomization.Options{
-		Tenancy: w.tenancy, Cluster: w.cluster, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
-		Events:    w.recorder("kustomize-controller", kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind)),
-		Namespace: w.Namespace, Tasks: w.tasks, Guard: guard, PruneGuard: pruneGuard, Git: w.access, RemoteBases: bases, Observe: w.Observe,
-		CustomStageKinds: customStageKinds, OverrideManagers: w.OverrideManagers, RenderLimits: w.Limits.Render, InventorySize: w.Limits.InventorySize,
-		KubeconfigLeniency: cluster.Leniency{Exec: w.InsecureKubeconfigExec, InsecureTLS: w.InsecureKubeconfigTLS},
-	})
+	snapshots, board := w.access.Snapshots, &engine.Board{}
+	settings := apply.Settings{
+		CustomStageKinds: customStageKinds, OverrideManagers: w.OverrideManagers, InventorySize: w.Limits.InventorySize,
+		Protection: &apply.Protection{Namespace: w.OwnNamespace, Definitions: w.OwnDefinitions, Replaced: w.Replaces},
+	}
+	for _, kind := range w.apps.Kinds {
+		err = errors.Join(err, engine.Register(w.mgr, kind, engine.Options{
+			Tenancy: w.tenancy, Apps: w.apps, Board: board, Cluster: w.cluster, Tasks: w.tasks, Clock: clock.RealClock{},
+			Sources:   source.Sources{Snapshots: snapshots, Cache: w.mgr.GetCache(), Git: w.access},
+			Events:    w.recorder(kind.Controller(), kind.GroupVersionKind()),
+			Namespace: w.Namespace, Shard: w.shard, Concurrency: w.Concurrency, Observe: w.Observe,
+			Apply: settings, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render,
+			Kubeconfig: cluster.KubeconfigOptions{Exec: w.InsecureKubeconfigExec, InsecureTLS: w.InsecureKubeconfigTLS},
+		}))
+	}
 	if w.Observe {
 		return err
 	}
 	cache, clusterName := w.mgr.GetClient(), kube.NewClusterName(w.ClusterName, w.mgr.GetAPIReader())
 	return errors.Join(err,
 		report.Register(w.mgr, report.Options{
-			Tenancy: w.tenancy, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
+			Tenancy: w.tenancy, Apps: w.apps, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
 			Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL,
 		}),
 		preview.Register(w.mgr, preview.Options{
-			Tenancy: w.tenancy, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
-			Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency,
-			Cluster: w.cluster, Guard: guard, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
+			Tenancy: w.tenancy, Apps: w.apps, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
+			Git: w.access, Snapshots: snapshots, Shard: w.shard, Concurrency: w.Concurrency,
+			Cluster: w.cluster, Apply: settings, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
 		}),
 		w.page(clusterName),
 	)
@@ -201,7 +213,7 @@ func (w *wiring) page(clusterName kube.ClusterName) error {
 	if w.PageAddress == "" {
 		return nil
 	}
-	shown := &page.Page{Cache: w.mgr.GetClient(), ClusterName: clusterName, PublicURL: w.PageURL}
+	shown := &page.Page{Apps: w.apps, Cache: w.mgr.GetClient(), ClusterName: clusterName, PublicURL: w.PageURL}
 	address, err := web.Serve(w.mgr, "the page", w.PageAddress, shown.Handler())
 	if err == nil {
 		w.mgr.GetLogger().Info("The page is at " + cmp.Or(w.PageURL, "http://"+address.String()))

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/inspect"
 )
 
 type approveFlags struct {
@@ -98,14 +99,14 @@ func (f *approveFlags) approve(ctx context.Context, c client.Client, key client.
 
 // holders ends an error with the commands that would work, if those can be found.
 func holders(ctx context.Context, c client.Reader, namespace string) string {
-	var apps kustomizev1.KustomizationList
-	if c.List(ctx, &apps, client.InNamespace(namespace)) != nil {
+	apps, err := inspect.Apps(ctx, c, namespace)
+	if err != nil {
 		return ""
 	}
 	var commands []string
-	for _, ks := range apps.Items {
-		if v1alpha1.HeldSet(ks.Status.Conditions) != "" {
-			commands = append(commands, fmt.Sprintf("\n  lockstep approve -n %s %s", ks.Namespace, ks.Name))
+	for _, a := range apps {
+		if a.HeldSet != "" {
+			commands = append(commands, fmt.Sprintf("\n  lockstep approve -n %s %s", a.Key.Namespace, a.Key.Name))
 		}
 	}
 	if len(commands) == 0 {

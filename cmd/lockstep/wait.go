@@ -20,7 +20,7 @@ import (
 
 const (
 	waitInterval = 500 * time.Millisecond
-	// failureGrace lets another app of the commit bring what one lacks.
+	// failureGrace lets an app notice a source that it has failed to find.
 	failureGrace = 5 * time.Second
 )
 

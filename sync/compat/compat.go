@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/notification/receiver"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
@@ -68,7 +68,7 @@ func Check(obj *unstructured.Unstructured) (Finding, error) {
 	case gvk.Kind == sourcev1.GitRepositoryKind:
 		return check(obj, gitrepo.Unsupported, "source-controller")
 	case gvk.Kind == kustomizev1.KustomizationKind:
-		return check(obj, app.UnsupportedFields, "")
+		return check(obj, kustomization.UnsupportedFields, "")
 	case gvk.Kind == notificationv1.ProviderKind && typed:
 		return check(obj, provider.Unsupported, "notification-controller")
 	case gvk.Kind == receiverv1.ReceiverKind && typed:

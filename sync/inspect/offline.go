@@ -14,8 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
-	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/local"
 )
@@ -30,7 +31,7 @@ type Options struct {
 }
 
 func (o Options) offline() *plan.Offline {
-	return &plan.Offline{Source: o.Source, Limits: o.Limits, Rendering: o.Progress}
+	return &plan.Offline{Kinds: kinds, AppOf: kustomization.OfFolder, Source: o.Source, Limits: o.Limits, Rendering: o.Progress}
 }
 
 // App is a Flux Kustomization, and what it renders to.
@@ -136,7 +137,7 @@ func parseSpan(ctx context.Context, repository *local.Repository, text string) (
 // approves reports whether one of the commits is known to have the prune guard's trailer.
 func (s span) approves(ctx context.Context, repository *local.Repository) bool {
 	messages, err := repository.Messages(ctx, s.base, cmp.Or(s.head, "HEAD"))
-	return err == nil && prune.Approves(messages)
+	return err == nil && decide.Approves(messages)
 }
 
 func rootAt(ctx context.Context, repository *local.Repository, revision string) (plumbing.Hash, error) {

@@ -17,12 +17,13 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
-	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/local"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/merge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // PlanOptions add what a plan needs to know of the Lockstep that runs.
@@ -57,8 +58,8 @@ func Plan(ctx context.Context, config *rest.Config, api client.Reader, dir strin
 	if err != nil {
 		return Changes{}, err
 	}
-	live := plan.Live{Source: client.ObjectKeyFromObject(source)}
-	if live.All, live.Own, err = planner.Tenancy.Apps(ctx, api, live.Source); err != nil {
+	live := plan.Live{Source: snapshot.Git(client.ObjectKeyFromObject(source))}
+	if live.Apps, err = (app.Lister{Reader: api, Kinds: kinds}).List(ctx); err != nil {
 		return Changes{}, err
 	}
 	made, err := planner.Plan(ctx, live, before, after)
@@ -66,11 +67,11 @@ func Plan(ctx context.Context, config *rest.Config, api client.Reader, dir strin
 		return Changes{}, err
 	}
 	made.Approved = span{base: tip}.approves(ctx, repository)
-	return changesOf(live.Source.String(), made), nil
+	return changesOf(live.Source.NamespacedName.String(), made), nil
 }
 
 func (o PlanOptions) planner(config *rest.Config, api client.Reader) (*plan.Planner, error) {
-	guard, guardErr := prune.ParseGuard(o.PruneGuard)
+	guard, guardErr := decide.ParseGuard(o.PruneGuard)
 	httpClient, err := rest.HTTPClientFor(config)
 	if err := cmp.Or(guardErr, err); err != nil {
 		return nil, err
@@ -78,7 +79,7 @@ func (o PlanOptions) planner(config *rest.Config, api client.Reader) (*plan.Plan
 	target, err := cluster.New(config, httpClient)
 	return &plan.Planner{
 		Tenancy: app.Tenancy{DefaultServiceAccount: o.DefaultServiceAccount}, Cluster: target, API: api,
-		Guard:      &apply.Guard{Namespace: o.OwnNamespace, Definitions: o.OwnDefinitions, Replaced: o.Replaces},
+		Kinds: kinds, Apply: apply.Settings{Protection: &apply.Protection{Namespace: o.OwnNamespace, Definitions: o.OwnDefinitions, Replaced: o.Replaces}},
 		PruneGuard: guard, RenderLimits: o.Limits, RemoteBases: true, Rendering: o.Progress,
 	}, err
 }

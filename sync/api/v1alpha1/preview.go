@@ -250,3 +250,6 @@ type PreviewList struct {
 
 	Items []Preview `json:"items"`
 }
+
+// PullRequestLabel has the number of the pull request that an environment's object was made for.
+const PullRequestLabel = "lockstep.gitops/pull-request"

@@ -1,11 +1,6 @@
 package v1alpha1
 
-import (
-	"regexp"
-
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // The conditions that Lockstep adds to a Kustomization. Each is there only while it is true.
 const (
@@ -31,15 +26,9 @@ const (
 	ApprovalAnnotation = "lockstep.gitops/approve-prune"
 )
 
-var heldSet = regexp.MustCompile(`Set ([0-9a-f]+)\.$`)
-
-// HeldSet names the set of objects whose deletion a Kustomization's conditions say is
-// held. It is empty if none is.
+// HeldSet names the set of objects whose deletion an app's conditions say is held. It is
+// empty if none is.
 func HeldSet(conditions []metav1.Condition) string {
-	if held := apimeta.FindStatusCondition(conditions, PruneHeldCondition); held != nil {
-		if match := heldSet.FindStringSubmatch(held.Message); match != nil {
-			return match[1]
-		}
-	}
-	return ""
+	checkpoint, _ := ReadCheckpoint(conditions) // The app's Ready condition tells of one that cannot be read.
+	return checkpoint.HeldSet
 }

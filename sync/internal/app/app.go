@@ -1,96 +1,190 @@
-// Package app says what a Kustomization's spec means, to the controller that
-// applies it and to those that report on it and plan for it.
+// Package app is the one view of an app, whatever its kind: what it asks for, how it
+// relates to other apps, and how it is doing. Only a kind's own controller knows Flux's type.
 package app
 
 import (
-	"cmp"
-	"fmt"
+	"context"
 	"path"
-	"reflect"
+	"slices"
+	"strings"
+	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
+	"github.com/fluxcd/pkg/apis/meta"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
-// Kind is the kind of an app.
-var Kind = schema.GroupKind{Group: kustomizev1.GroupVersion.Group, Kind: kustomizev1.KustomizationKind}
+// Key names an app. Apps of two kinds may share a name.
+type Key = cluster.Owner
 
-// Source names an app's source.
-func Source(ks *kustomizev1.Kustomization) snapshot.Source {
-	ref := ks.Spec.SourceRef
-	return snapshot.Source{Kind: ref.Kind, NamespacedName: types.NamespacedName{Namespace: cmp.Or(ref.Namespace, ks.Namespace), Name: ref.Name}}
+// App is one version of an app's object. Nobody edits it, nor what it refers to.
+type App struct {
+	Key
+	// Object has the metadata. It is what events and readyExprs are about.
+	Object client.Object
+
+	// Parent is the app that applies this one. It is zero if there is none, or if it applies itself.
+	Parent    Key
+	DependsOn []Dependency
+
+	// Source is the one whose revisions declare the objects, and Path their folder there.
+	Source snapshot.Source
+	Path   string
+	// References are the ConfigMaps and Secrets that it reads.
+	References []Reference
+	// Remote is set if it applies to another cluster.
+	Remote bool
+
+	Suspended bool
+	// Unsupported names the fields in use that Lockstep does not implement. Going on without
+	// them could apply ciphertext, or apply to the wrong cluster.
+	Unsupported string
+	// ShapesObjects is set if the spec has text that ends up in the objects, such as a patch.
+	ShapesObjects bool
+
+	Policy Policy
+	Status Status
 }
 
-// Folder is an app's path, as a file system takes it.
-func Folder(ks *kustomizev1.Kustomization) string {
-	return path.Join(".", path.Clean("/"+ks.Spec.Path))
+// Policy is what an app's spec says of how to apply, watch and delete its objects.
+type Policy struct {
+	// ServiceAccount is empty if the spec names none.
+	ServiceAccount string
+	Force          bool
+	Ignore         []IgnoreRule
+
+	// Prune deletes the objects that leave the source.
+	Prune bool
+	// Unguarded is set for a preview environment, whose deletions need no approval.
+	Unguarded bool
+	Deletion  DeletionPolicy
+
+	// Wait makes Ready wait for all objects. Without it, Ready waits for HealthChecks.
+	Wait         bool
+	HealthChecks []meta.NamespacedObjectKindReference
+	HealthRules  []fluxkustomize.CustomHealthCheck
+
+	Interval, RetryInterval, Timeout time.Duration
 }
 
-// Ref names an app as an object.
-func Ref(ks *kustomizev1.Kustomization) cluster.Ref {
-	return cluster.Ref{GVK: kustomizev1.GroupVersion.WithKind(Kind.Kind), Namespace: ks.Namespace, Name: ks.Name}
+// An IgnoreRule leaves some fields, named by JSON pointers, to other controllers.
+type IgnoreRule struct {
+	Paths []string
+	// Target is nil for all objects.
+	Target *fluxkustomize.Selector
 }
 
-// ShareKubeconfig reports whether two apps name the same kubeconfig, or none.
-func ShareKubeconfig(a, b *kustomizev1.Kustomization) bool {
-	return reflect.DeepEqual(a.Spec.KubeConfig, b.Spec.KubeConfig) && (a.Spec.KubeConfig == nil || a.Namespace == b.Namespace)
+// DeletionPolicy says what becomes of an app's objects when it is deleted.
+type DeletionPolicy int
+
+// The deletion policies.
+const (
+	Orphan DeletionPolicy = iota
+	Delete
+	// DeleteAndWait keeps the app until its objects are gone, or until its timeout.
+	DeleteAndWait
+)
+
+// A Reference is a ConfigMap or a Secret in the app's namespace.
+type Reference struct {
+	Kind, Name string
+	// Key, if set, is the only entry that counts.
+	Key      string
+	Use      Use
+	Optional bool
 }
 
-// Uses reports whether an app's source is that GitRepository.
-func Uses(ks *kustomizev1.Kustomization, source types.NamespacedName) bool {
-	return Source(ks) == snapshot.Git(source)
-}
+// Use is what an app reads a Reference for. Its value is the field that names it.
+type Use string
 
-// ParentKeys names the app that applies this one, if there is another.
-func ParentKeys(ks *kustomizev1.Kustomization) []types.NamespacedName {
-	key := types.NamespacedName{Namespace: ks.Labels[cluster.OwnerNamespaceLabel], Name: ks.Labels[cluster.OwnerNameLabel]}
-	if key.Name == "" || key == client.ObjectKeyFromObject(ks) {
-		return nil
+// The uses.
+const (
+	Variables      Use = "spec.postBuild.substituteFrom"
+	DecryptionKeys Use = "spec.decryption.secretRef"
+	Kubeconfig     Use = "spec.kubeConfig"
+)
+
+// IsSecret tells a Secret from a ConfigMap.
+func (r Reference) IsSecret() bool { return r.Kind == "Secret" }
+
+// Read returns the entries of a reference of an app in a namespace.
+func (r Reference) Read(ctx context.Context, api client.Reader, namespace string) (map[string]string, error) {
+	key := types.NamespacedName{Namespace: namespace, Name: r.Name}
+	if !r.IsSecret() {
+		var configMap corev1.ConfigMap
+		err := api.Get(ctx, key, &configMap)
+		return configMap.Data, err
 	}
-	return []types.NamespacedName{key}
+	var secret corev1.Secret
+	err := api.Get(ctx, key, &secret)
+	entries := make(map[string]string, len(secret.Data))
+	for name, value := range secret.Data {
+		entries[name] = string(value)
+	}
+	return entries, err
 }
 
-// Name is an app's name for readers who think in one namespace.
-func Name(key types.NamespacedName, namespace string) string {
-	if key.Namespace == namespace {
+// ReferencesFor returns the references with some uses, in their order.
+func (a *App) ReferencesFor(uses ...Use) []Reference {
+	return slices.DeleteFunc(slices.Clone(a.References), func(r Reference) bool { return !slices.Contains(uses, r.Use) })
+}
+
+// Generation is that of the app's spec.
+func (a *App) Generation() int64 { return a.Object.GetGeneration() }
+
+// IsDeleted reports whether the app's object is terminating.
+func (a *App) IsDeleted() bool { return a.Object.GetDeletionTimestamp() != nil }
+
+// HasFinalizer reports whether Lockstep will see to the app's objects before it goes.
+func (a *App) HasFinalizer() bool { return controllerutil.ContainsFinalizer(a.Object, kube.Finalizer) }
+
+// DeletesObjects reports whether deleting the app deletes what it applied.
+func (a *App) DeletesObjects() bool { return !a.Suspended && a.Policy.Deletion != Orphan }
+
+// Folder is the app's path, as a file system takes it.
+func (a *App) Folder() string { return path.Join(".", path.Clean("/"+a.Path)) }
+
+// Child returns the key of the app that one of this app's objects is. An app's object in
+// another cluster is none of this one's, whatever its name.
+func (a *App) Child(ref cluster.Ref) (Key, bool) {
+	key, isApp := ref.AsOwner()
+	return key, isApp && !a.Remote
+}
+
+// SharesKubeconfig reports whether two apps name the same kubeconfig, or none.
+func (a *App) SharesKubeconfig(other *App) bool {
+	if !a.Remote || !other.Remote {
+		return a.Remote == other.Remote
+	}
+	return a.Namespace == other.Namespace && slices.Equal(a.ReferencesFor(Kubeconfig), other.ReferencesFor(Kubeconfig))
+}
+
+// DefaultKind is that of an app whose name is given without one.
+const DefaultKind = "Kustomization"
+
+// Name is an app's name for readers who think in one namespace: web, team-a/web, or
+// HelmRelease/team-a/web.
+func Name(key Key, namespace string) string {
+	switch {
+	case key.Kind != DefaultKind:
+		return key.Ref().String()
+	case key.Namespace == namespace:
 		return key.Name
+	default:
+		return key.String()
 	}
-	return key.String()
 }
 
-// DeletesObjects reports whether deleting an app deletes what it applied.
-func DeletesObjects(ks *kustomizev1.Kustomization) bool {
-	policy := ks.GetDeletionPolicy()
-	return !ks.Spec.Suspend && policy != kustomizev1.DeletionPolicyOrphan && (policy != kustomizev1.DeletionPolicyMirrorPrune || ks.Spec.Prune)
-}
-
-// Tenancy is what an operator has decided of tenants' rights.
-type Tenancy struct {
-	DefaultServiceAccount string
-	NoCrossNamespaceRefs  bool
-}
-
-// Account returns the service account to impersonate for a spec that names one
-// or none. It is empty for Lockstep's own identity.
-func (t Tenancy) Account(named string) string { return cmp.Or(named, t.DefaultServiceAccount) }
-
-// User is Account as a user's name.
-func (t Tenancy) User(namespace, named string) string {
-	if account := t.Account(named); account != "" {
-		return fmt.Sprintf("system:serviceaccount:%s:%s", namespace, account)
-	}
-	return ""
-}
-
-// CheckSource returns why an app may not use its source, or nil.
-func (t Tenancy) CheckSource(ks *kustomizev1.Kustomization) error {
-	if source := Source(ks); t.NoCrossNamespaceRefs && source.Namespace != ks.Namespace {
-		return fmt.Errorf("cannot use %s: cross-namespace references are turned off", source)
-	}
-	return nil
+// ParseName is the reverse of Name.
+func ParseName(name, namespace string) Key {
+	parts := strings.SplitN(name, "/", 3)
+	parts = append([]string{DefaultKind, namespace}[:3-len(parts)], parts...)
+	return Key{Kind: parts[0], Namespace: parts[1], Name: parts[2]}
 }

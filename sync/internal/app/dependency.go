@@ -1,42 +1,46 @@
 package app
 
 import (
-	"cmp"
+	"context"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
-// DependencyKeys names the apps that one depends on.
-func DependencyKeys(ks *kustomizev1.Kustomization) []types.NamespacedName {
-	keys := make([]types.NamespacedName, len(ks.Spec.DependsOn))
-	for i, dependency := range ks.Spec.DependsOn {
-		keys[i] = types.NamespacedName{Namespace: cmp.Or(dependency.Namespace, ks.Namespace), Name: dependency.Name}
-	}
-	return keys
+// A Dependency is an app that must be ready before another is applied.
+type Dependency struct {
+	Key
+	// ReadyExpr, if set, takes the place of [App.IsReadyFor].
+	ReadyExpr string
 }
 
 // IsReady reports whether an app is Ready at its generation.
-func IsReady(ks *kustomizev1.Kustomization) bool {
-	if ks.Status.ObservedGeneration != ks.Generation {
+func (a *App) IsReady() bool {
+	switch {
+	case a.Status.ObservedGeneration != a.Generation():
 		return false
-	}
-	if ks.Spec.Suspend {
+	case a.Suspended:
 		// Suspending makes a new generation and leaves the conditions as they were.
-		return apimeta.IsStatusConditionTrue(ks.Status.Conditions, meta.ReadyCondition)
+		return a.Has(meta.ReadyCondition)
+	default:
+		return a.Condition(meta.ReadyCondition).Status == metav1.ConditionTrue
 	}
-	return kube.Current(ks, meta.ReadyCondition).Status == metav1.ConditionTrue
 }
 
-// IsReadyFor applies Flux's rule for the dependency of an app that is to go to a
-// revision of a source: it must be Ready and, if it shares the source, at that
-// revision.
-func IsReadyFor(dependency *kustomizev1.Kustomization, source snapshot.Source, revision string) bool {
-	return IsReady(dependency) && (Source(dependency) != source || dependency.Status.LastAppliedRevision == revision)
+// IsReadyFor is Flux's rule for the dependency of an app that is going to a revision of a
+// source: it must be Ready and, if it shares that source, be at that revision.
+func (a *App) IsReadyFor(source snapshot.Source, revision string) bool {
+	return a.IsReady() && (a.Source != source || a.Status.LastAppliedRevision == revision)
+}
+
+// IsMet reports whether one of an app's dependencies, which is the app found, lets it go to
+// a revision. Only a readyExpr gives an error.
+func (t Tenancy) IsMet(ctx context.Context, a *App, revision string, d Dependency, found *App) (bool, error) {
+	if d.ReadyExpr == "" {
+		return found.IsReadyFor(a.Source, revision), nil
+	}
+	isForeign := found.Namespace != a.Namespace && t.Account(a.Policy.ServiceAccount) != ""
+	return evaluateReadyExpr(ctx, d.ReadyExpr, a.Object, found.Object, isForeign)
 }

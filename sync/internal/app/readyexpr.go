@@ -1,14 +1,14 @@
 package app
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/runtime/cel"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const exprTimeout = time.Second
@@ -17,34 +17,18 @@ func parseReadyExpr(text string) (*cel.Expression, error) {
 	return cel.NewExpression(text, cel.WithCompile(), cel.WithStructVariables("self", "dep"))
 }
 
-// CheckReadyExprs returns what is wrong with an app's readyExprs, or nil.
-func CheckReadyExprs(ks *kustomizev1.Kustomization) error {
-	for i, dependency := range ks.Spec.DependsOn {
-		if dependency.ReadyExpr == "" {
-			continue
-		}
-		if _, err := parseReadyExpr(dependency.ReadyExpr); err != nil {
-			return fmt.Errorf("spec.dependsOn[%d].readyExpr: %w", i, err)
-		}
-	}
-	return nil
-}
-
-// MeetsReadyExpr evaluates the expression that takes the place of [IsReadyFor].
-func (t Tenancy) MeetsReadyExpr(ctx context.Context, text string, self, dependency *kustomizev1.Kustomization) (bool, error) {
-	if dependency.Namespace != self.Namespace && t.Account(self.Spec.ServiceAccountName) != "" {
-		dependency = outline(dependency)
-	}
-	expression, err := parseReadyExpr(text)
-	if err != nil {
-		return false, err
-	}
-	selfFields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(self)
-	if err != nil {
-		return false, err
-	}
+// evaluateReadyExpr shows the expression only the outline of a foreign dependency.
+func evaluateReadyExpr(ctx context.Context, text string, self, dependency client.Object, isForeign bool) (bool, error) {
+	expression, parseErr := parseReadyExpr(text)
+	selfFields, selfErr := runtime.DefaultUnstructuredConverter.ToUnstructured(self)
 	dependencyFields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(dependency)
-	if err != nil {
+	if err == nil && isForeign {
+		var shown outline
+		if err = runtime.DefaultUnstructuredConverter.FromUnstructured(dependencyFields, &shown); err == nil {
+			dependencyFields, err = runtime.DefaultUnstructuredConverter.ToUnstructured(&shown)
+		}
+	}
+	if err := cmp.Or(parseErr, selfErr, err); err != nil {
 		return false, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, exprTimeout)
@@ -53,18 +37,26 @@ func (t Tenancy) MeetsReadyExpr(ctx context.Context, text string, self, dependen
 }
 
 // outline is what a tenant may learn of another namespace's app: its labels, and how far it is.
-func outline(ks *kustomizev1.Kustomization) *kustomizev1.Kustomization {
-	shown := &kustomizev1.Kustomization{
-		TypeMeta:   ks.TypeMeta,
-		ObjectMeta: metav1.ObjectMeta{Namespace: ks.Namespace, Name: ks.Name, Generation: ks.Generation, Labels: ks.Labels},
-		Status: kustomizev1.KustomizationStatus{
-			ObservedGeneration: ks.Status.ObservedGeneration, LastAttemptedRevision: ks.Status.LastAttemptedRevision,
-			LastAppliedRevision: ks.Status.LastAppliedRevision, LastAppliedOriginRevision: ks.Status.LastAppliedOriginRevision,
-		},
-	}
-	for _, condition := range ks.Status.Conditions {
-		condition.Message = ""
-		shown.Status.Conditions = append(shown.Status.Conditions, condition)
-	}
-	return shown
+type outline struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        struct {
+		Namespace  string            `json:"namespace"`
+		Name       string            `json:"name"`
+		Generation int64             `json:"generation"`
+		Labels     map[string]string `json:"labels,omitempty"`
+	} `json:"metadata"`
+	Spec   struct{} `json:"spec"`
+	Status struct {
+		ObservedGeneration        int64  `json:"observedGeneration,omitempty"`
+		LastAttemptedRevision     string `json:"lastAttemptedRevision,omitempty"`
+		LastAppliedRevision       string `json:"lastAppliedRevision,omitempty"`
+		LastAppliedOriginRevision string `json:"lastAppliedOriginRevision,omitempty"`
+		Conditions                []struct {
+			Type               string `json:"type"`
+			Status             string `json:"status"`
+			Reason             string `json:"reason"`
+			ObservedGeneration int64  `json:"observedGeneration,omitempty"`
+			LastTransitionTime string `json:"lastTransitionTime"`
+		} `json:"conditions,omitempty"`
+	} `json:"status"`
 }

@@ -4,67 +4,36 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/go-openapi/jsonpointer"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
-// A Stance is what to do about an object that has another app's labels.
-type Stance int
-
-// The stances.
-const (
-	// Take applies the object, as nobody else does.
-	Take Stance = iota
-	// Inherit takes it from an app that waits to be rid of it.
-	Inherit
-	// Yield leaves it to its owner, who renders it too.
-	Yield
-	// Undecided leaves it until its owner has rendered the commit.
-	Undecided
-)
-
-// A Clash is an object of the set that is left to another app.
-type Clash struct {
-	Ref    cluster.Ref
-	Owner  cluster.Owner
-	Stance Stance
-	// Differs is set if the object lacks something that the set gives it.
-	Differs bool
-}
-
-func (p *Pass) stanceOn(ref cluster.Ref, owner cluster.Owner) Stance {
-	if p.Arbitrate == nil || owner == p.Owner || owner.Name == "" {
-		return Take
-	}
-	return p.Arbitrate(ref, owner)
-}
-
-// concede leaves an object as it is. The dry run proves that the app may write it,
-// without which it has no say in whether the owner deletes it.
-func (p *Pass) concede(ctx context.Context, s *step) error {
-	preview, err := p.Client.DryRun(ctx, s.ref, s.manifest)
+// yield leaves an object to the app that has it. The dry run proves that this app may write
+// it, without which it has no say in whether the owner deletes it.
+func (a Applier) yield(ctx context.Context, s *step) error {
+	preview, err := a.Client.DryRun(ctx, s.ref, s.manifest)
 	mayWrite := err == nil || apierrors.IsInvalid(err)
 	if !mayWrite && !s.createOnly {
 		return err
 	}
-	differs := !s.createOnly && (err != nil || addsTo(s.live, preview))
-	p.settle(s, s.live)
-	p.Watches.Record(s.ref, s.live, s.entry.live)
-	s.entry.exempt, s.entry.unwatched, s.entry.conceded, s.entry.differs = true, false, true, differs
-	s.entry.mayWrite = mayWrite
+	differs := !s.createOnly && (err != nil || a.addsTo(s.live, preview))
+	a.settle(s, s.live)
+	a.Watches.Record(s.ref, s.live, s.entry.live)
+	s.entry.exempt, s.entry.unwatched = true, false
+	s.entry.yielded, s.entry.differs, s.entry.mayWrite = true, differs, mayWrite
 	return nil
 }
 
 // addsTo reports whether a preview has a value that the live object lacks, its owner aside.
-func addsTo(live, preview *unstructured.Unstructured) bool {
+func (a Applier) addsTo(live, preview *unstructured.Unstructured) bool {
 	labels := preview.GetLabels()
-	delete(labels, cluster.OwnerNameLabel)
-	delete(labels, cluster.OwnerNamespaceLabel)
+	for label := range a.Owner.Labels() {
+		delete(labels, label)
+	}
 	content := maps.Clone(preview.Object)
 	delete(content, "metadata")
 	delete(content, "status")
@@ -73,10 +42,10 @@ func addsTo(live, preview *unstructured.Unstructured) bool {
 }
 
 // relabel changes an object's owner and nothing else.
-func (p *Pass) relabel(ctx context.Context, s *step) (*unstructured.Unstructured, error) {
-	replace := func(label, value string) string {
-		return fmt.Sprintf(`{"op":"add","path":"/metadata/labels/%s","value":%q}`, jsonpointer.Escape(label), value)
+func (a Applier) relabel(ctx context.Context, s *step) (*unstructured.Unstructured, error) {
+	var operations []string
+	for label, value := range a.Owner.Labels() {
+		operations = append(operations, fmt.Sprintf(`{"op":"add","path":"/metadata/labels/%s","value":%q}`, jsonpointer.Escape(label), value))
 	}
-	patch := "[" + replace(cluster.OwnerNameLabel, p.Owner.Name) + "," + replace(cluster.OwnerNamespaceLabel, p.Owner.Namespace) + "]"
-	return p.Client.JSONPatch(ctx, s.ref, []byte(patch))
+	return a.Client.JSONPatch(ctx, s.ref, []byte("["+strings.Join(operations, ",")+"]"))
 }

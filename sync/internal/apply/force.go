@@ -34,30 +34,30 @@ func afterValue(message string) int { return len(refusedValue.FindString(message
 
 // checkReplacement returns nil if a refused change may be made by deleting the
 // object, which needs proof that it can be created again.
-func (p *Pass) checkReplacement(ctx context.Context, d desired, live *unstructured.Unstructured, refusal error) error {
+func (a Applier) checkReplacement(ctx context.Context, d desired, live *unstructured.Unstructured, refusal error) error {
 	switch {
 	case live == nil, !d.force && !mark.ForceEnabled.On(live), !isAboutImmutability(refusal):
 		return refusal
-	case p.Guard.Keeps(live):
+	case a.Protection.Keeps(live):
 		return fmt.Errorf("%w; force does not delete what Lockstep needs", refusal)
 	case d.spared, mark.PruneDisabled.On(live):
 		return fmt.Errorf("%w; force does not delete an object that is marked prune: disabled", refusal)
 	}
 	// The name is found to be taken only after admission and validation.
-	if err := p.Client.DryRunCreate(ctx, d.ref, d.manifest); err != nil && !apierrors.IsAlreadyExists(err) {
+	if err := a.Client.DryRunCreate(ctx, d.ref, d.manifest); err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("force does not delete it, because its replacement would be refused: %w", err)
 	}
 	return nil
 }
 
 // makeRoom deletes an object that is to be made again.
-func (p *Pass) makeRoom(ctx context.Context, s *step) error {
+func (a Applier) makeRoom(ctx context.Context, s *step) error {
 	if s.live.GetDeletionTimestamp() == nil {
-		if err := p.Client.Delete(ctx, s.live); err != nil && !isGone(err) {
+		if err := a.Client.Delete(ctx, s.live); err != nil && !isGone(err) {
 			return err
 		}
 	}
-	if _, err := p.Client.Get(ctx, s.ref); err == nil {
+	if _, err := a.Client.Get(ctx, s.ref); err == nil {
 		return &NotYetError{s.ref.String() + " to be deleted, so that it can be made again"}
 	} else if !isGone(err) {
 		return err

@@ -8,11 +8,12 @@ import (
 	"reflect"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/kustomize"
 	"github.com/fluxcd/pkg/ssa/jsondiff"
 	"github.com/go-openapi/jsonpointer"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 )
 
 // An ignoreRule leaves some fields of some objects to others, once they exist.
@@ -21,7 +22,7 @@ type ignoreRule struct {
 	paths  []jsonpointer.Pointer
 }
 
-func parseIgnoreRules(rules []kustomizev1.IgnoreRule) ([]ignoreRule, error) {
+func parseIgnoreRules(rules []app.IgnoreRule) ([]ignoreRule, error) {
 	parsed := make([]ignoreRule, len(rules))
 	for i, rule := range rules {
 		var err error
@@ -52,10 +53,10 @@ func ignoredPaths(rules []ignoreRule, obj *unstructured.Unstructured) (paths []j
 	return paths
 }
 
-// yield edits a step's manifest so that applying it keeps the live values of the
+// keepIgnoredFields edits a step's manifest so that applying it keeps the live values of the
 // ignored fields. A field that has another owner is left out, so that it stays
 // theirs. Any other would be removed by that, and gets its live value.
-func (p *Pass) yield(ctx context.Context, s *step) error {
+func (a Applier) keepIgnoredFields(ctx context.Context, s *step) error {
 	var desired unstructured.Unstructured
 	if err := desired.UnmarshalJSON(s.manifest); err != nil {
 		return err
@@ -70,10 +71,10 @@ func (p *Pass) yield(ctx context.Context, s *step) error {
 	if len(drifted) == 0 {
 		return nil
 	}
-	preview, err := p.Client.DryRun(ctx, s.ref, without)
+	preview, err := a.Client.DryRun(ctx, s.ref, without)
 	for _, path := range drifted {
 		// What was set by hand is about to become ours.
-		if err == nil && !p.needsCleanup(s) && sameAt(path, preview, s.live) {
+		if err == nil && !a.needsCleanup(s) && sameAt(path, preview, s.live) {
 			s.manifest = copyField(path, s.manifest, nil)
 		} else {
 			s.manifest = copyField(path, s.manifest, s.live)

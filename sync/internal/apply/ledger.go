@@ -4,9 +4,11 @@ import (
 	"maps"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
 // Ledger remembers, by ID, what was last found or made right. An object whose
@@ -23,10 +25,10 @@ type entry struct {
 	// unwatched is set if the object lacks the owner's labels, so that its
 	// changes wake nobody.
 	unwatched bool
-	// conceded is set if the object is left to another app, and differs if that
+	// yielded is set if the object is left to another app, and differs if that
 	// applies something else.
-	conceded, differs bool
-	// mayWrite is set if a dry run of a conceded object was allowed.
+	yielded, differs bool
+	// mayWrite is set if a dry run of a yielded object was allowed.
 	mayWrite bool
 	repairs  repairs
 }
@@ -37,12 +39,28 @@ func (l Ledger) Sweep() {
 	maps.DeleteFunc(l, func(_ string, e entry) bool { return e.unwatched || e.live.Spent() })
 }
 
+// Retain drops the entries of all other objects.
+func (l Ledger) Retain(objects cluster.Inventory) {
+	maps.DeleteFunc(l, func(id string, _ entry) bool {
+		_, kept := objects[id]
+		return !kept
+	})
+}
+
+func (l Ledger) uids() sets.Set[types.UID] {
+	uids := sets.New[types.UID]()
+	for _, e := range l {
+		uids.Insert(e.live.UID)
+	}
+	return uids
+}
+
 // Contested returns the IDs of the objects that are left to other apps, and that this one
 // has proved it may write.
 func (l Ledger) Contested() sets.Set[string] {
 	ids := sets.New[string]()
 	for id, e := range l {
-		if e.conceded && e.mayWrite {
+		if e.yielded && e.mayWrite {
 			ids.Insert(id)
 		}
 	}
@@ -62,21 +80,16 @@ const (
 // repairs counts the recent repairs of one object.
 type repairs struct {
 	count int
-	last  time.Time
-}
-
-// next is the earliest time of another repair.
-func (r repairs) next() time.Time {
-	if r.count < freeRepairs {
-		return r.last
-	}
-	const maxDoublings = 16
-	return r.last.Add(min(firstPause<<min(r.count-freeRepairs, maxDoublings), maxPause))
+	// backoff says when the next may be made.
+	backoff kube.Backoff
 }
 
 func (r repairs) plusOne(now time.Time) repairs {
-	if now.Sub(r.next()) > calmPeriod {
-		r.count = 0
+	if now.Sub(r.backoff.At) > calmPeriod {
+		r = repairs{}
 	}
-	return repairs{r.count + 1, now}
+	if r.count+1 < freeRepairs {
+		return repairs{r.count + 1, kube.Backoff{At: now}}
+	}
+	return repairs{r.count + 1, r.backoff.Next(now, firstPause, maxPause)}
 }

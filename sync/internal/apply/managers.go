@@ -21,20 +21,20 @@ var (
 	leftoverLabels      = []string{"fluxcd.io/sync-gc-mark"}
 )
 
-func (p *Pass) needsCleanup(s *step) bool {
+func (a Applier) needsCleanup(s *step) bool {
 	if s.live == nil || s.merge || mark.Merge.On(s.live) {
 		return false
 	}
-	return slices.ContainsFunc(s.live.GetManagedFields(), p.overrides) || len(removeLeftovers(s.live)) > 0
+	return slices.ContainsFunc(s.live.GetManagedFields(), a.overrides) || len(removeLeftovers(s.live)) > 0
 }
 
 // cleanUp takes over the fields that were set by hand, so that the apply which
 // follows removes those that Git lacks.
-func (p *Pass) cleanUp(ctx context.Context, s *step) error {
-	if !p.needsCleanup(s) {
+func (a Applier) cleanUp(ctx context.Context, s *step) error {
+	if !a.needsCleanup(s) {
 		return nil
 	}
-	takeOver, err := p.takeOver(s.live)
+	takeOver, err := a.takeOver(s.live)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (p *Pass) cleanUp(ctx context.Context, s *step) error {
 	if err != nil {
 		return err
 	}
-	cleaned, err := p.Client.JSONPatch(ctx, s.ref, patch)
+	cleaned, err := a.Client.JSONPatch(ctx, s.ref, patch)
 	if err != nil {
 		return fmt.Errorf("taking over manual edits: %w", err)
 	}
@@ -58,11 +58,11 @@ func removeLeftovers(live *unstructured.Unstructured) []ssa.JSONPatch {
 
 // takeOver returns the patch that makes all drift ours, and leaves each manager
 // what is meant to be set by hand.
-func (p *Pass) takeOver(live *unstructured.Unstructured) ([]ssa.JSONPatch, error) {
+func (a Applier) takeOver(live *unstructured.Unstructured) ([]ssa.JSONPatch, error) {
 	drifter := ssa.FieldManager{Name: "lockstep-drift", ExactMatch: true, OperationType: metav1.ManagedFieldsOperationUpdate}
 	var entries []metav1.ManagedFieldsEntry
 	for _, entry := range live.GetManagedFields() {
-		if p.overrides(entry) {
+		if a.overrides(entry) {
 			drift := entry
 			drift.Manager, drift.Operation = drifter.Name, drifter.OperationType
 			drift.FieldsV1, entry.FieldsV1 = split(entry.FieldsV1)
@@ -78,12 +78,12 @@ func (p *Pass) takeOver(live *unstructured.Unstructured) ([]ssa.JSONPatch, error
 }
 
 // overrides reports whether a field manager has made additions that count as drift.
-func (p *Pass) overrides(entry metav1.ManagedFieldsEntry) bool {
+func (a Applier) overrides(entry metav1.ManagedFieldsEntry) bool {
 	named := func(prefix string) bool { return strings.HasPrefix(entry.Manager, prefix) }
 	isUpdate := entry.Operation == metav1.ManagedFieldsOperationUpdate
 	isOurs := entry.Manager == cluster.FieldManager && !isUpdate
 	manual := named("kubectl") || isUpdate && (named("before-first-apply") || named(cluster.FieldManager)) ||
-		slices.ContainsFunc(p.OverrideManagers, named)
+		slices.ContainsFunc(a.OverrideManagers, named)
 	if !manual || isOurs || entry.Subresource != "" {
 		return false
 	}
@@ -96,8 +96,8 @@ func rival(live *unstructured.Unstructured, owner cluster.Owner) string {
 	if live == nil {
 		return "whatever deletes it"
 	}
-	if other := cluster.Observe(live).Owner; other != owner && other.Name != "" {
-		return "Kustomization " + other.String()
+	if other := cluster.OwnerOf(live); other != owner && other.Name != "" {
+		return other.Kind + " " + other.String()
 	}
 	newest := metav1.ManagedFieldsEntry{Manager: "unknown", Time: &metav1.Time{}}
 	for _, entry := range live.GetManagedFields() {

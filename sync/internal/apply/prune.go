@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -19,234 +18,229 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 )
 
-// removal is one stale object's way out of the inventory.
-type removal struct {
-	id  string
-	ref cluster.Ref
-
-	deleted   bool      // By this pass.
-	deletedAt time.Time // If it is terminating.
-	settled   bool      // It is gone, or not ours to delete.
-	kept      bool      // By the Guard.
-	err       error
+// Leftovers are the objects of an inventory that are no longer rendered, as the cluster has them.
+type Leftovers struct {
+	// Stale exist, and are not terminating. They are in the order of applying.
+	Stale []cluster.Ref
+	// Live has what is known of those, by ID.
+	Live map[string]decide.Live
+	// Gone have nothing left to delete.
+	Gone        []cluster.Ref
+	Terminating Terminating
 }
 
-// Lingering is a deleted object whose end other deletions wait for.
-type Lingering struct {
-	Ref   cluster.Ref
-	Until time.Time
-}
+// Terminating has the time at which each object was deleted that is still there.
+type Terminating map[cluster.Ref]time.Time
 
-// Disown makes every object stale, in the place of an Apply.
-func (p *Pass) Disown() { p.current = sets.New[string]() }
-
-// Abandon drops the stale objects from the inventory.
-func (p *Pass) Abandon() {
-	maps.DeleteFunc(p.Inventory, func(id string, _ cluster.Ref) bool { return !p.current.Has(id) })
-}
-
-// Stale returns what the inventory holds, the applied set does not, and Delete would
-// delete. What is gone or somebody else's leaves the inventory.
-func (p *Pass) Stale(ctx context.Context) []cluster.Ref {
-	if p.current == nil {
-		panic("apply: without a complete Apply, objects that Git still has would count as stale")
-	}
-	stale := maps.Clone(p.Inventory)
-	maps.DeleteFunc(stale, func(id string, _ cluster.Ref) bool { return p.current.Has(id) })
-	if len(stale) == 0 {
-		return nil
-	}
-	var removals []*removal
-	for _, id := range stale.ordered() {
-		removals = append(removals, &removal{id: id, ref: stale[id]})
-	}
-	applied := p.appliedUIDs()
+// Inspect looks at objects that are no longer rendered. It reads only those for which a watch
+// cannot vouch.
+func (a Applier) Inspect(ctx context.Context, refs []cluster.Ref) Leftovers {
+	removals := newRemovals(refs)
+	applied := a.Ledger.uids()
 	inParallel(removals, func(r *removal) {
-		seen, presence := p.Watches.Lookup(cluster.Owned(r.ref.GVK), r.ref)
-		if presence == cluster.Present && seen.Owner == p.Owner && !seen.Spared && !seen.Spent() && !applied.Has(seen.UID) && !p.Guard.mayKeep(r.ref) {
-			r.deletedAt = seen.DeletedAt
+		seen, presence := a.Watches.Lookup(cluster.Owned(r.ref.GVK), r.ref)
+		if presence == cluster.Present && seen.Owner == a.Owner && !seen.Spared && !seen.Spent() && !applied.Has(seen.UID) && !a.Protection.mayKeep(r.ref) {
+			r.facts, r.deletedAt = &decide.Live{Owner: a.Owner}, seen.DeletedAt
 		} else {
-			_, _ = p.examine(ctx, r, applied) // Delete meets the same error, and reports it.
+			_, _ = a.examine(ctx, r, applied) // Delete meets the same error, and reports it.
 		}
 	})
-	p.bookRemovals(ctx, removals)
 
-	var refs []cluster.Ref
+	found := Leftovers{Live: map[string]decide.Live{}, Terminating: Terminating{}}
+	scopes := sets.New[cluster.Scope]()
 	for _, r := range removals {
-		if !r.settled && r.deletedAt.IsZero() {
-			refs = append(refs, stale[r.id])
+		switch {
+		case r.gone:
+			found.Gone = append(found.Gone, r.listed)
+			a.Watches.Forget(r.ref)
+			continue
+		case !r.deletedAt.IsZero():
+			found.Terminating[r.listed] = r.deletedAt
+		default:
+			found.Stale = append(found.Stale, r.listed)
 		}
+		if r.facts != nil {
+			found.Live[r.listed.ID()] = *r.facts
+		}
+		// The watch tells when it has gone, or changed hands.
+		scopes.Insert(cluster.Owned(r.ref.GVK))
 	}
-	return refs
+	a.Watches.Open(ctx, a.Owner, scopes)
+	return found
 }
 
-// appliedUIDs finds the objects that two API groups serve, and so have two IDs.
-func (p *Pass) appliedUIDs() sets.Set[types.UID] {
-	uids := sets.New[types.UID]()
-	for id := range p.current {
-		uids.Insert(p.Ledger[id].live.UID)
-	}
-	return uids
+// Deletion is what Delete came to.
+type Deletion struct {
+	Changes []Change
+	// Gone need no place in the inventory any more.
+	Gone        []cluster.Ref
+	Terminating Terminating
+	// Awaited, unless Until is zero, is a terminating object that the other deletions wait for.
+	Awaited cluster.Ref
+	Until   time.Time
 }
 
-// Objects are deleted in waves, so that each still has what it needs to finish.
-const (
-	appWave    = iota // Kustomizations need their accounts, sources and namespaces.
-	customWave        // Custom resources need their operators and credentials.
-	lastWave
-	waveCount
-)
-
-func waveOf(ref cluster.Ref) int {
-	switch group := ref.GVK.Group; {
-	case group == kustomizev1.GroupVersion.Group:
-		return appWave
-	case strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io"):
-		return customWave
-	default:
-		return lastWave
-	}
-}
-
-// Delete deletes objects that Stale has returned, in that order's reverse. It stops
-// at a wave while an object of an earlier one has been terminating for less than
-// patience. An object leaves the inventory once it is seen to be gone.
-func (p *Pass) Delete(ctx context.Context, refs []cluster.Ref, patience time.Duration) (*Lingering, error) {
+// Delete deletes objects in the reverse of their order, in waves. It stops at a wave while an
+// object of an earlier one has been terminating for less than patience. Each object is read
+// afresh, and stays if it is no longer the app's to delete.
+func (a Applier) Delete(ctx context.Context, refs []cluster.Ref, terminating Terminating, patience time.Duration) (Deletion, error) {
 	var waves [waveCount][]*removal
-	for _, ref := range slices.Backward(refs) {
-		waves[waveOf(ref)] = append(waves[waveOf(ref)], &removal{id: ref.ID(), ref: ref})
+	for _, r := range slices.Backward(newRemovals(refs)) {
+		waves[waveOf(r.ref)] = append(waves[waveOf(r.ref)], r)
 	}
-	applied := p.appliedUIDs()
+	done := Deletion{Terminating: Terminating{}}
+	maps.Copy(done.Terminating, terminating)
+	applied := a.Ledger.uids()
 	for wave, removals := range waves {
 		if len(removals) == 0 {
 			continue
 		}
-		if lingering := p.lingeringBefore(wave, patience); lingering != nil {
-			return lingering, nil
+		if done.Awaited, done.Until = done.Terminating.before(wave, patience, a.Clock.Now()); !done.Until.IsZero() {
+			break
 		}
 		for sameKind := range byKind(removals, func(r *removal) cluster.Ref { return r.ref }) {
 			inParallel(sameKind, func(r *removal) {
-				r.err = retry.RetryOnConflict(retry.DefaultRetry, func() error { return p.delete(ctx, r, applied) })
+				r.err = retry.RetryOnConflict(retry.DefaultRetry, func() error { return a.delete(ctx, r, applied) })
 			})
 		}
-		p.bookRemovals(ctx, removals)
-		if err := removalError(removals); err != nil {
-			return nil, err
+		if err := a.account(&done, removals); err != nil {
+			return done, err
 		}
 	}
-	return nil, nil
+	return done, nil
 }
 
-// IsFinalizing reports whether a Kustomization or a custom resource has been terminating
-// for less than patience.
-func (p *Pass) IsFinalizing(patience time.Duration) bool {
-	return p.lingeringBefore(lastWave, patience) != nil
-}
-
-// LastDeletion is when the last of the objects that are still terminating was deleted.
-func (p *Pass) LastDeletion() (last time.Time) {
-	for _, at := range p.lingering {
-		if at.After(last) {
-			last = at
+func (a Applier) account(done *Deletion, removals []*removal) error {
+	var problems []error
+	for _, r := range removals {
+		if r.deleted {
+			done.Changes = append(done.Changes, Change{Ref: r.ref, Action: Deleted})
+		}
+		switch {
+		case r.err != nil:
+			problems = append(problems, &ObjectError{r.ref, fmt.Sprintf("deleting %s: %v", r.ref, r.err)})
+		case r.gone, r.deletedAt.IsZero():
+			done.Gone = append(done.Gone, r.listed)
+			a.Watches.Forget(r.ref)
+		default:
+			done.Terminating[r.listed] = r.deletedAt
 		}
 	}
-	return last
+	return joinProblems(problems)
 }
 
-func (p *Pass) lingeringBefore(wave int, patience time.Duration) *Lingering {
-	for _, id := range slices.Sorted(maps.Keys(p.lingering)) {
-		if until := p.lingering[id].Add(patience); waveOf(p.Inventory[id]) < wave && time.Now().Before(until) {
-			return &Lingering{p.Inventory[id], until}
-		}
+// removal is one stale object's way out of the inventory.
+type removal struct {
+	// listed is the object as the inventory has it, and ref as the cluster does.
+	listed, ref cluster.Ref
+
+	facts     *decide.Live // Nil if it cannot be read.
+	gone      bool
+	deleted   bool      // Just now.
+	deletedAt time.Time // If it is the app's, and terminating.
+	err       error
+}
+
+func newRemovals(refs []cluster.Ref) []*removal {
+	removals := make([]*removal, len(refs))
+	for i, ref := range refs {
+		removals[i] = &removal{listed: ref, ref: ref}
 	}
-	return nil
+	return removals
 }
 
-// examine reads a stale object afresh, and returns it if it is to be deleted.
-func (p *Pass) examine(ctx context.Context, r *removal, applied sets.Set[types.UID]) (*unstructured.Unstructured, error) {
-	_, presence := p.Watches.Lookup(cluster.Owned(r.ref.GVK), r.ref)
-	live, err := p.Client.GetAnyVersion(ctx, r.ref)
+// examine reads a stale object afresh, and returns it if the app may delete it.
+func (a Applier) examine(ctx context.Context, r *removal, applied sets.Set[types.UID]) (*unstructured.Unstructured, error) {
+	_, presence := a.Watches.Lookup(cluster.Owned(r.ref.GVK), r.ref)
+	live, err := a.Client.GetAnyVersion(ctx, r.ref)
 	if apierrors.IsNotFound(err) && r.ref.GVK.Group == rbacv1.GroupName && strings.Contains(r.ref.Name, ":") {
 		// An inventory writes a colon as two underscores, and those as themselves.
 		r.ref.Name = strings.ReplaceAll(r.ref.Name, ":", "__")
-		live, err = p.Client.GetAnyVersion(ctx, r.ref)
+		live, err = a.Client.GetAnyVersion(ctx, r.ref)
 	}
 	// A tenant's rights can go with a Namespace that it has pruned.
 	goneWithRights := apierrors.IsForbidden(err) && presence == cluster.Absent
-	switch {
-	case isGone(err), goneWithRights, err == nil && (!p.mayDelete(live) || applied.Has(live.GetUID())):
-		r.settled = true
+	// An object that two API groups serve has two IDs, and may be applied under the other.
+	if r.gone = isGone(err) || goneWithRights || err == nil && applied.Has(live.GetUID()); r.gone {
 		return nil, nil
-	case err != nil:
+	} else if err != nil {
 		return nil, err
-	case p.Guard.Keeps(live):
-		r.settled, r.kept = true, true
+	}
+	r.ref.GVK, r.listed.GVK = live.GroupVersionKind(), live.GroupVersionKind()
+	r.facts = &decide.Live{Owner: cluster.OwnerOf(live), Marked: mark.Spared(live), Essential: a.Protection.Keeps(live)}
+	if *r.facts != (decide.Live{Owner: a.Owner}) {
 		return nil, nil
 	}
-	r.ref.GVK = live.GroupVersionKind()
-	if r.deletedAt = cluster.Observe(live).DeletedAt; !r.deletedAt.IsZero() {
+	if at := live.GetDeletionTimestamp(); at != nil {
+		r.deletedAt = at.UTC()
 		return nil, nil
 	}
 	return live, nil
 }
 
-func (p *Pass) delete(ctx context.Context, r *removal, applied sets.Set[types.UID]) error {
-	live, err := p.examine(ctx, r, applied)
+func (a Applier) delete(ctx context.Context, r *removal, applied sets.Set[types.UID]) error {
+	live, err := a.examine(ctx, r, applied)
 	if live == nil {
 		return err
 	}
-	if err := p.Client.Delete(ctx, live); err != nil && !isGone(err) {
+	if err := a.Client.Delete(ctx, live); err != nil && !isGone(err) {
 		return err
 	}
-	r.deleted, r.deletedAt = true, time.Now()
-	_, err = p.Client.Get(ctx, r.ref)
-	r.settled = isGone(err)
+	r.deleted, r.deletedAt = true, a.Clock.Now()
+	_, err = a.Client.Get(ctx, r.ref)
+	r.gone = isGone(err)
 	return nil
-}
-
-func (p *Pass) mayDelete(live *unstructured.Unstructured) bool {
-	return cluster.Observe(live).Owner == p.Owner && !mark.Spared(live)
 }
 
 func isGone(err error) bool {
 	return apierrors.IsNotFound(err) || apimeta.IsNoMatchError(err)
 }
 
-func (p *Pass) bookRemovals(ctx context.Context, removals []*removal) {
-	if p.lingering == nil {
-		p.lingering = map[string]time.Time{}
+// Objects are deleted in waves, so that each still has what it needs to finish.
+const (
+	appWave    = iota // Child apps need their accounts, sources and namespaces.
+	customWave        // Custom resources need their operators and credentials.
+	lastWave
+	waveCount
+)
+
+func waveOf(ref cluster.Ref) int {
+	switch _, isApp := ref.AsOwner(); {
+	case isApp:
+		return appWave
+	case strings.Contains(ref.GVK.Group, ".") && !strings.HasSuffix(ref.GVK.Group, ".k8s.io"):
+		return customWave
+	default:
+		return lastWave
 	}
-	scopes := sets.New[cluster.Scope]()
-	for _, r := range removals {
-		if r.deleted {
-			p.Result.Changes = append(p.Result.Changes, Change{Ref: r.ref, Action: "deleted"})
-		}
-		if r.kept {
-			p.Result.Kept = append(p.Result.Kept, r.ref)
-		}
-		if r.settled {
-			delete(p.Inventory, r.id)
-			p.Watches.Forget(r.ref)
-			continue
-		}
-		if !r.deletedAt.IsZero() {
-			p.lingering[r.id] = r.deletedAt
-		}
-		// The watch tells when it has gone, or changed hands.
-		p.Inventory[r.id] = r.ref
-		scopes.Insert(cluster.Owned(r.ref.GVK))
-	}
-	p.Watches.Open(ctx, p.Owner, scopes)
 }
 
-func removalError(removals []*removal) error {
-	var problems []error
-	for _, r := range removals {
-		if r.err != nil {
-			problems = append(problems, fmt.Errorf("deleting %s: %w", r.ref, r.err))
+// before returns an object that a wave must wait for, and until when.
+func (t Terminating) before(wave int, patience time.Duration, now time.Time) (cluster.Ref, time.Time) {
+	for _, ref := range slices.SortedFunc(maps.Keys(t), cluster.ApplyOrder) {
+		if until := t[ref].Add(patience); waveOf(ref) < wave && now.Before(until) {
+			return ref, until
 		}
 	}
-	return joinProblems(problems)
+	return cluster.Ref{}, time.Time{}
+}
+
+// AreFinalizing reports whether a child app or a custom resource has been terminating for
+// less than patience.
+func (t Terminating) AreFinalizing(patience time.Duration, now time.Time) bool {
+	_, until := t.before(lastWave, patience, now)
+	return !until.IsZero()
+}
+
+// Latest is when the last of them was deleted.
+func (t Terminating) Latest() (latest time.Time) {
+	for _, at := range t {
+		if at.After(latest) {
+			latest = at
+		}
+	}
+	return latest
 }

@@ -1,5 +1,5 @@
-// Package apply brings live objects in line with rendered ones: it plans,
-// applies on the server side, keeps the inventory and prunes.
+// Package apply brings live objects in line with rendered ones: it makes the dry runs, the
+// writes and the deletions. What each object gets is for package decide to say.
 package apply
 
 import (
@@ -10,8 +10,6 @@ import (
 	"fmt"
 	"slices"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"github.com/fluxcd/pkg/ssa"
 	"github.com/fluxcd/pkg/ssa/normalize"
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	"github.com/go-openapi/jsonpointer"
@@ -19,27 +17,34 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 )
 
-// Objects are applied in stages, so that each finds what it needs.
+// A Stage is a part of a Set. They are applied in order, so that each object finds what it needs.
+type Stage int
+
+// The stages.
 const (
-	definitionStage = iota // CRDs, Namespaces and ClusterRoles.
+	definitionStage Stage = iota // CRDs, Namespaces and ClusterRoles.
 	classStage
 	customStage
 	mainStage
-	stageCount
+	StageCount
 )
+
+// IsFoundation reports whether later stages need this one's objects to be healthy.
+func (s Stage) IsFoundation() bool { return s <= classStage }
 
 // Set is a render made ready for applying. It never changes.
 type Set struct {
 	// Digest identifies the content.
-	Digest string
+	Digest  string
+	Objects *cluster.RefSet
 
-	stages  [stageCount][]desired
+	stages  [StageCount][]desired
 	defines map[schema.GroupKind]bool
-	index   index
 }
 
 // desired is one object as Git wants it.
@@ -53,60 +58,72 @@ type desired struct {
 
 	ignored      []jsonpointer.Pointer
 	prerequisite cluster.Ref
+	// invalid is what is wrong with an object of a plan whose values are not all known.
+	invalid error
 
 	handsOff, createOnly, merge, force, spared bool
 }
 
-// Policy is what a Kustomization and the operator say of how to apply.
-type Policy struct {
-	Force            bool
-	Ignore           []kustomizev1.IgnoreRule
-	CustomStageKinds map[schema.GroupKind]struct{}
-	Guard            *Guard
-}
-
-// NewSet labels, normalises and orders the objects as Flux does.
-func NewSet(owner cluster.Owner, objects []kustomize.Object, policy Policy) (*Set, error) {
-	ignoreRules, err := parseIgnoreRules(policy.Ignore)
+// NewSet labels, normalises and orders the objects as Flux does. It refuses what no cluster
+// would take, and so serves plans too.
+func NewSet(a *app.App, objects []kustomize.Object, settings Settings) (*Set, error) {
+	ignoreRules, err := parseIgnoreRules(a.Policy.Ignore)
 	if err != nil {
 		return nil, err
 	}
 	set := &Set{defines: map[schema.GroupKind]bool{}}
 	var problems []error
 	for _, obj := range objects {
-		d, err := newDesired(owner, obj)
-		if err != nil {
+		d, err := newDesired(a.Key, obj)
+		if d.invalid = err; err != nil && !obj.Incomplete {
 			problems = append(problems, fmt.Errorf("%s: %s: %w", d.file, d.ref, err))
 			continue
 		}
-		d.submit(policy, ignoreRules, obj.Unstructured)
-		stage := stageOf(obj.Unstructured, policy.CustomStageKinds)
+		d.force, d.ignored = d.force || a.Policy.Force, ignoredPaths(ignoreRules, obj.Unstructured)
+		d.handsOff = d.handsOff || settings.For(a).Protection.revives(obj.Unstructured)
+		stage := stageOf(obj.Unstructured, settings.CustomStageKinds)
 		set.stages[stage] = append(set.stages[stage], d)
 		if ssautils.IsCRD(obj.Unstructured) && !d.handsOff {
-			set.defines[definedKind(obj.Unstructured)] = true
+			set.defines[DefinedKind(obj.Unstructured)] = true
 		}
 	}
 	if len(problems) > 0 {
 		return nil, joinProblems(problems)
 	}
 
+	var refs, ignored []cluster.Ref
 	digest := sha256.New()
 	for _, stage := range set.stages {
-		slices.SortStableFunc(stage, func(a, b desired) int { return applyOrder(a.ref, b.ref) })
+		slices.SortStableFunc(stage, func(a, b desired) int { return cluster.ApplyOrder(a.ref, b.ref) })
 		for _, d := range stage {
 			digest.Write([]byte(d.ref.Namespace))
 			digest.Write(d.hash[:])
+			if refs = append(refs, d.ref); d.handsOff {
+				ignored = append(ignored, d.ref)
+			}
 		}
 	}
-	set.index = newIndex(set.stages[:])
+	if err := checkRoom(a.Status.Inventory, refs, cmp.Or(settings.InventorySize, DefaultInventorySize)); err != nil {
+		return nil, err
+	}
+	set.Objects = cluster.NewRefSet(refs, ignored...)
 	set.Digest = fmt.Sprintf("sha256:%x", digest.Sum(nil))
 	return set, nil
+}
+
+// RefsOf names the objects of a render that is not to be applied.
+func RefsOf(objects []kustomize.Object) *cluster.RefSet {
+	refs := make([]cluster.Ref, len(objects))
+	for i, obj := range objects {
+		refs[i] = cluster.RefOf(obj.Unstructured)
+	}
+	return cluster.NewRefSet(refs)
 }
 
 func newDesired(owner cluster.Owner, rendered kustomize.Object) (desired, error) {
 	obj := rendered.DeepCopy()
 	d := desired{
-		ref:        cluster.Ref{GVK: obj.GroupVersionKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()},
+		ref:        cluster.RefOf(obj),
 		file:       rendered.File,
 		handsOff:   mark.HandsOff(obj),
 		createOnly: mark.IfNotPresent.On(obj),
@@ -124,12 +141,10 @@ func newDesired(owner cluster.Owner, rendered kustomize.Object) (desired, error)
 	if labels, found, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "labels"); found && labels == nil {
 		obj.SetLabels(nil)
 	}
-	err := errors.Join(
-		unstructured.SetNestedField(obj.Object, owner.Name, "metadata", "labels", cluster.OwnerNameLabel),
-		unstructured.SetNestedField(obj.Object, owner.Namespace, "metadata", "labels", cluster.OwnerNamespaceLabel),
-	)
-	if err != nil {
-		return d, errors.New("metadata.labels is not a map")
+	for label, value := range owner.Labels() {
+		if unstructured.SetNestedField(obj.Object, value, "metadata", "labels", label) != nil {
+			return d, errors.New("metadata.labels is not a map")
+		}
 	}
 	// What an export from a cluster carries would make the apply conditional or invalid.
 	for _, field := range []string{"namespace", "resourceVersion", "uid", "managedFields", "generation", "selfLink"} {
@@ -141,6 +156,7 @@ func newDesired(owner cluster.Owner, rendered kustomize.Object) (desired, error)
 	if ssautils.IsCRD(obj) {
 		ssautils.RemoveCABundleFromCRD(obj)
 	}
+	var err error
 	if d.manifest, err = json.Marshal(obj.Object); err != nil {
 		return d, err
 	}
@@ -148,11 +164,7 @@ func newDesired(owner cluster.Owner, rendered kustomize.Object) (desired, error)
 	return d, nil
 }
 
-func (d *desired) submit(policy Policy, rules []ignoreRule, obj *unstructured.Unstructured) {
-	d.force, d.handsOff, d.ignored = d.force || policy.Force, d.handsOff || policy.Guard.revives(obj), ignoredPaths(rules, obj)
-}
-
-func stageOf(obj *unstructured.Unstructured, customKinds map[schema.GroupKind]struct{}) int {
+func stageOf(obj *unstructured.Unstructured, customKinds map[schema.GroupKind]struct{}) Stage {
 	switch {
 	case ssautils.IsClusterDefinition(obj):
 		return definitionStage
@@ -165,19 +177,9 @@ func stageOf(obj *unstructured.Unstructured, customKinds map[schema.GroupKind]st
 	}
 }
 
-func definedKind(crd *unstructured.Unstructured) schema.GroupKind {
+// DefinedKind is the kind that a CRD defines.
+func DefinedKind(crd *unstructured.Unstructured) schema.GroupKind {
 	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
 	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
 	return schema.GroupKind{Group: group, Kind: kind}
-}
-
-func applyOrder(a, b cluster.Ref) int {
-	switch aKind, bKind := a.GVK.GroupKind(), b.GVK.GroupKind(); {
-	case aKind == bKind:
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	case ssa.IsLessThan(aKind, bKind):
-		return -1
-	default:
-		return 1
-	}
 }

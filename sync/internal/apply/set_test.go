@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
-	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 )
 
 func setOf(t *testing.T, manifests ...string) (*Set, error) {
@@ -21,7 +21,7 @@ func setOf(t *testing.T, manifests ...string) (*Set, error) {
 		require.NoError(t, yaml.Unmarshal([]byte(manifest), &objects[i].Object))
 	}
 	custom := map[schema.GroupKind]struct{}{{Group: "example.com", Kind: "Early"}: {}}
-	return NewSet(cluster.Owner{Namespace: "flux-system", Name: "app"}, objects, Policy{CustomStageKinds: custom})
+	return NewSet(&app.App{Key: app.Key{Kind: app.DefaultKind, Namespace: "flux-system", Name: "app"}}, objects, Settings{CustomStageKinds: custom})
 }
 
 func named(apiVersion, kind, name string) string {
@@ -40,13 +40,13 @@ func TestSetHasFluxStagesAndOrder(t *testing.T) {
 		named("v1", "Namespace", "shop"),
 	)
 	require.NoError(t, err)
-	var stages [stageCount][]string
+	var stages [StageCount][]string
 	for i, stage := range set.stages {
 		for _, d := range stage {
 			stages[i] = append(stages[i], d.ref.String())
 		}
 	}
-	assert.Equal(t, [stageCount][]string{
+	assert.Equal(t, [StageCount][]string{
 		{"Namespace/shop"},
 		{"StorageClass/fast"},
 		{"Early/e"},

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
 )
 
@@ -23,7 +24,7 @@ const (
 	postpone               // It may have drifted, and was repaired too often.
 )
 
-// step is one object's way through a pass.
+// step is one object's way through a Batch.
 type step struct {
 	desired
 	id     string
@@ -38,10 +39,37 @@ type step struct {
 	seen     cluster.Observation // By the watch.
 	presence cluster.Presence
 	live     *unstructured.Unstructured // Nil unless it was read and exists.
-	stance   Stance
+	isRead   bool
+	// preview and refusal are the answer to a dry run that was made in place of the read.
+	preview *unstructured.Unstructured
+	refusal error
+	// decided is zero unless the object has another app's labels.
+	decided decide.Outcome
 	// replacement is Git's manifest, if the object must be deleted and made from that.
 	replacement []byte
-	change      string // What a write came to.
+	change      Verb // What a write came to.
+}
+
+func (s *step) fail(err error) {
+	if err != nil {
+		s.action, s.err = nothing, err
+	}
+}
+
+// owner is zero unless the object was read, or is known to be another app's.
+func (s *step) owner() cluster.Owner {
+	switch {
+	case s.live != nil:
+		return cluster.OwnerOf(s.live)
+	case s.entry.yielded && !s.isRead:
+		return s.entry.live.Owner
+	default:
+		return cluster.Owner{}
+	}
+}
+
+func (s *step) yields() bool {
+	return s.decided.Action == decide.Leave || s.decided.Action == decide.Wait
 }
 
 func (s *step) health() health.Verdict {
@@ -57,11 +85,11 @@ func (s *step) health() health.Verdict {
 
 var errNoNamespace = errors.New("has no namespace: set metadata.namespace, or spec.targetNamespace on the Kustomization")
 
-// Homeless tells of an object of the set that lacks its namespace, so that nobody can say
-// which it is. It is empty if there is none.
-func (p *Pass) Homeless(set *Set) string {
+// MissingNamespace describes an object of the set that lacks its namespace, so that nobody
+// can say which object it is. It is empty if there is none.
+func (a Applier) MissingNamespace(set *Set) string {
 	for _, stage := range set.stages {
-		for _, s := range p.locate(slices.DeleteFunc(slices.Clone(stage), func(d desired) bool { return d.ref.Namespace != "" })) {
+		for _, s := range a.locate(slices.DeleteFunc(slices.Clone(stage), func(d desired) bool { return d.ref.Namespace != "" })) {
 			if errors.Is(s.err, errNoNamespace) {
 				return s.explain()
 			}
@@ -72,14 +100,14 @@ func (p *Pass) Homeless(set *Set) string {
 
 // locate gives each object its identity, for which the cluster must say whether
 // its kind has namespaces.
-func (p *Pass) locate(objects []desired) []*step {
+func (a Applier) locate(objects []desired) []*step {
 	steps := make([]*step, 0, len(objects))
 	byID := make(map[string]*step, len(objects))
 	var namespaced bool
 	var unserved error
 	for i, d := range objects {
 		if i == 0 || d.ref.GVK != objects[i-1].ref.GVK {
-			namespaced, unserved = p.Client.Namespaced(d.ref.GVK)
+			namespaced, unserved = a.Client.Namespaced(d.ref.GVK)
 		}
 		s := newStep(d, namespaced, unserved)
 		// Overlays give a cluster-wide object a namespace if kustomize does not
@@ -103,6 +131,8 @@ func newStep(d desired, namespaced bool, unserved error) *step {
 	}
 	s.id = s.ref.ID()
 	switch {
+	case d.invalid != nil:
+		s.err = d.invalid
 	case d.handsOff && (unserved == nil || apimeta.IsNoMatchError(unserved)):
 		s.entry.exempt = true
 	case unserved != nil:
@@ -116,36 +146,35 @@ func newStep(d desired, namespaced bool, unserved error) *step {
 }
 
 // consultLedger spares an object its requests if nothing about it has changed.
-func (p *Pass) consultLedger(s *step) {
+func (a Applier) consultLedger(s *step) {
 	if s.action != verify {
 		return
 	}
-	s.seen, s.presence = p.Watches.Lookup(cluster.Owned(s.ref.GVK), s.ref)
-	if last := p.Ledger[s.id]; last.hash == s.hash && last.user == p.Client.User {
+	s.seen, s.presence = a.Watches.Lookup(cluster.Owned(s.ref.GVK), s.ref)
+	if last := a.Ledger[s.id]; last.hash == s.hash && last.user == a.Client.User {
 		s.entry, s.sameIntent = last, true
-		s.action = decide(last, s.seen, s.presence, time.Now())
+		s.action = compareWithWatch(last, s.seen, s.presence, a.Clock.Now())
 	}
 	if s.action == nothing && s.presence == cluster.Present {
 		s.entry.live = s.seen
 	}
-	if s.entry.conceded {
+	if s.entry.yielded {
 		// To get the object at last is no repair.
-		s.sameIntent = false
-		if s.stance = p.stanceOn(s.ref, s.entry.live.Owner); s.stance < Yield || s.action == postpone {
+		if s.sameIntent = false; s.action == postpone {
 			s.action = verify
 		}
 	}
 }
 
-// decide compares the last apply of an unchanged manifest with what the watch sees.
-func decide(last entry, seen cluster.Observation, presence cluster.Presence, now time.Time) action {
+// compareWithWatch compares the last apply of an unchanged manifest with what the watch sees.
+func compareWithWatch(last entry, seen cluster.Observation, presence cluster.Presence, now time.Time) action {
 	sameObject := presence == cluster.Present && seen.UID == last.live.UID
 	switch {
 	case last.unwatched && last.exempt:
 		return nothing
 	case sameObject && (seen.Fingerprint == last.live.Fingerprint || seen.Spent()):
 		return nothing
-	case presence != cluster.Unknown && now.Before(last.repairs.next()):
+	case presence != cluster.Unknown && !last.repairs.backoff.Due(now):
 		return postpone
 	default:
 		return verify

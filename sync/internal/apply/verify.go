@@ -6,86 +6,95 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 )
 
-// verify asks the API server whether the object needs a write, and whether the
-// write would be accepted.
-func (p *Pass) verify(ctx context.Context, s *step) error {
-	s.action = nothing
+// read fetches an object, unless a dry run shows that it is new.
+func (a Applier) read(ctx context.Context, s *step) error {
+	s.isRead = true
 	// What the watch has not seen is most likely new, and then the dry run says
 	// so without a read.
-	var preview *unstructured.Unstructured
-	var rejected error
 	if s.presence == cluster.Absent && !s.createOnly {
-		preview, rejected = p.Client.DryRun(ctx, s.ref, s.manifest)
-		if rejected == nil && preview.GetResourceVersion() == "" {
-			s.action = write
+		s.preview, s.refusal = a.Client.DryRun(ctx, s.ref, s.manifest)
+		if s.refusal == nil && s.preview.GetResourceVersion() == "" {
+			s.action, s.preview = write, nil
 			return nil
 		}
 	}
-
-	live, err := p.Client.Get(ctx, s.ref)
+	live, err := a.Client.Get(ctx, s.ref)
 	switch {
-	case apierrors.IsNotFound(err), apimeta.IsNoMatchError(err):
-		if s.expired() {
-			return nil
-		}
+	case isGone(err) && s.expired():
+		s.action = nothing
+	case isGone(err):
 	case err != nil:
 		return err
 	default:
-		s.live, s.stance = live, p.stanceOn(s.ref, cluster.Observe(live).Owner)
+		s.live = live
 	}
-
-	switch {
-	case s.live == nil:
-	case mark.HandsOff(live), s.createOnly && s.stance == Take:
-		p.settle(s, live)
-		s.entry.exempt = true
-		return nil
-	case s.stance >= Yield:
-		return p.concede(ctx, s)
-	case s.createOnly:
-		s.action = write // Of its new owner alone.
-		return nil
-	}
-	return p.rehearse(ctx, s, preview, rejected)
+	return nil
 }
 
-// rehearse decides by a dry run, unless it is given the result of one.
-func (p *Pass) rehearse(ctx context.Context, s *step, preview *unstructured.Unstructured, rejected error) error {
-	inGit := s.desired
-	if s.live != nil && len(s.ignored) > 0 {
-		if err := p.yield(ctx, s); err != nil {
+// verify finds out whether an object needs a write, and whether the write would be accepted.
+func (a Applier) verify(ctx context.Context, s *step) error {
+	if !s.isRead {
+		decidedFor := s.owner()
+		if err := a.read(ctx, s); err != nil || s.action != verify {
 			return err
 		}
-		preview, rejected = nil, nil
-	}
-	if preview == nil && rejected == nil {
-		preview, rejected = p.Client.DryRun(ctx, s.ref, s.manifest)
-	}
-	if apierrors.IsInvalid(rejected) && !p.readOnly && p.needsCleanup(s) && cluster.Observe(s.live).Owner == p.Owner {
-		// A manual edit may clash with the manifest for as long as the two are merged.
-		if err := p.cleanUp(ctx, s); err != nil {
-			return err
+		if owner := s.owner(); owner != decidedFor && owner != a.Owner && owner != (cluster.Owner{}) {
+			s.decided.Action = decide.Wait // It has changed hands since the decision.
 		}
-		preview, rejected = p.Client.DryRun(ctx, s.ref, s.manifest)
 	}
 	switch {
-	case rejected != nil:
-		if err := p.checkReplacement(ctx, inGit, s.live, rejected); err != nil {
+	case s.live == nil:
+	case mark.HandsOff(s.live), s.createOnly && !s.yields() && s.decided.Action != decide.Move:
+		a.settle(s, s.live)
+		s.entry.exempt = true
+		return nil
+	case s.yields():
+		return a.yield(ctx, s)
+	case s.createOnly:
+		s.action = write // Only its owner labels change.
+		return nil
+	}
+	return a.dryRun(ctx, s)
+}
+
+// dryRun makes none if read has made it already.
+func (a Applier) dryRun(ctx context.Context, s *step) error {
+	inGit, preview, refusal := s.desired, s.preview, s.refusal
+	s.preview = nil
+	if s.live != nil && len(s.ignored) > 0 {
+		if err := a.keepIgnoredFields(ctx, s); err != nil {
+			return err
+		}
+		preview, refusal = nil, nil
+	}
+	if preview == nil && refusal == nil {
+		preview, refusal = a.Client.DryRun(ctx, s.ref, s.manifest)
+	}
+	if apierrors.IsInvalid(refusal) && !a.ReadOnly && a.needsCleanup(s) && cluster.OwnerOf(s.live) == a.Owner {
+		// A manual edit may clash with the manifest for as long as the two are merged.
+		if err := a.cleanUp(ctx, s); err != nil {
+			return err
+		}
+		preview, refusal = a.Client.DryRun(ctx, s.ref, s.manifest)
+	}
+	switch {
+	case refusal != nil:
+		if err := a.checkReplacement(ctx, inGit, s.live, refusal); err != nil {
 			return err
 		}
 		s.action, s.replacement = write, inGit.manifest
-	case s.live == nil, differs(s.live, preview), p.needsCleanup(s):
+	case s.live == nil, differs(s.live, preview), a.needsCleanup(s):
 		s.action = write
 	default:
-		p.settle(s, s.live)
+		a.settle(s, s.live)
 	}
 	return nil
 }
@@ -103,45 +112,45 @@ func (s *step) expired() bool {
 }
 
 // write applies an object that has passed its dry run.
-func (p *Pass) write(ctx context.Context, s *step) error {
+func (a Applier) write(ctx context.Context, s *step) error {
 	if s.replacement != nil {
-		if err := p.makeRoom(ctx, s); err != nil {
+		if err := a.makeRoom(ctx, s); err != nil {
 			return err
 		}
 		s.manifest = s.replacement
 	}
-	applied, err := p.send(ctx, s)
+	applied, err := a.send(ctx, s)
 	if err != nil {
 		return err
 	}
 	switch {
 	case s.live == nil:
-		s.change = "created"
+		s.change = Created
 	case s.live.GetResourceVersion() != applied.GetResourceVersion():
-		s.change = "configured"
+		s.change = Configured
 	}
-	p.settle(s, applied)
+	a.settle(s, applied)
 	s.entry.exempt = s.createOnly
 	return nil
 }
 
-func (p *Pass) send(ctx context.Context, s *step) (*unstructured.Unstructured, error) {
+func (a Applier) send(ctx context.Context, s *step) (*unstructured.Unstructured, error) {
 	if s.createOnly && s.live != nil {
-		return p.relabel(ctx, s)
+		return a.relabel(ctx, s)
 	}
-	if err := p.cleanUp(ctx, s); err != nil {
+	if err := a.cleanUp(ctx, s); err != nil {
 		return nil, err
 	}
-	return p.Client.Apply(ctx, s.ref, s.manifest)
+	return a.Client.Apply(ctx, s.ref, s.manifest)
 }
 
 // settle notes that live is how the object should be.
-func (p *Pass) settle(s *step, live *unstructured.Unstructured) {
+func (a Applier) settle(s *step, live *unstructured.Unstructured) {
 	seen := cluster.Observe(live)
 	s.action = nothing
-	s.entry = entry{hash: s.hash, user: p.Client.User, live: seen, unwatched: seen.Owner != p.Owner, repairs: s.entry.repairs}
+	s.entry = entry{hash: s.hash, user: a.Client.User, live: seen, unwatched: seen.Owner != a.Owner, repairs: s.entry.repairs}
 	if !s.entry.unwatched {
-		p.Watches.Record(s.ref, live, seen)
+		a.Watches.Record(s.ref, live, seen)
 	}
 }
 

@@ -103,7 +103,7 @@ func (c *Client) JSONPatch(ctx context.Context, ref Ref, patch []byte) (*unstruc
 // Delete deletes exactly the version of the object that was read, and fails
 // with a conflict if there has been another since.
 func (c *Client) Delete(ctx context.Context, obj *unstructured.Unstructured) error {
-	ref := Ref{obj.GroupVersionKind(), obj.GetNamespace(), obj.GetName()}
+	ref := RefOf(obj)
 	_, err := c.request(ctx, ref, func(ctx context.Context, resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
 		return nil, resource.Delete(ctx, ref.Name, metav1.DeleteOptions{
 			Preconditions:     &metav1.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())},

@@ -55,10 +55,9 @@ func Observe(obj *unstructured.Unstructured) Observation {
 // observeMetadata takes each new version for possible drift, which suits kinds
 // without a status: nothing else writes to them.
 func observeMetadata(obj metav1.Object) Observation {
-	labels := obj.GetLabels()
 	o := Observation{
 		UID:         obj.GetUID(),
-		Owner:       Owner{Namespace: labels[OwnerNamespaceLabel], Name: labels[OwnerNameLabel]},
+		Owner:       OwnerOf(obj),
 		Fingerprint: VersionOf(obj),
 		Health:      health.Verdict{State: health.Healthy},
 		Spared:      mark.Spared(obj),

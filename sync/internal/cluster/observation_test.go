@@ -26,7 +26,7 @@ func TestFingerprintMovesOnlyWithWhatCanDrift(t *testing.T) {
 
 func TestSecretsAreObservedByMetadataAlone(t *testing.T) {
 	whole := parse(t, `{apiVersion: v1, kind: Secret, data: {key: c2VjcmV0},
-metadata: {namespace: shop, name: web, resourceVersion: "20", labels: {`+OwnerNameLabel+`: a}}}`)
+metadata: {namespace: shop, name: web, resourceVersion: "20", labels: {`+"kustomize.toolkit.fluxcd.io/name"+`: a}}}`)
 	assert.Equal(t, observeMetadata(ownedBy("a", "20")), Observe(whole))
 }
 

@@ -2,24 +2,21 @@ package cluster
 
 import (
 	"github.com/fluxcd/cli-utils/pkg/object"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
-
-// The labels that tie an object to the Kustomization that applies it.
-const (
-	OwnerNameLabel      = "kustomize.toolkit.fluxcd.io/name"
-	OwnerNamespaceLabel = "kustomize.toolkit.fluxcd.io/namespace"
-)
-
-// Owner names a Kustomization.
-type Owner = types.NamespacedName
 
 // Ref names an object, and the API version through which to reach it.
 type Ref struct {
 	GVK       schema.GroupVersionKind
 	Namespace string
 	Name      string
+}
+
+// RefOf names an object as its manifest does.
+func RefOf(obj *unstructured.Unstructured) Ref {
+	return Ref{obj.GroupVersionKind(), obj.GetNamespace(), obj.GetName()}
 }
 
 // ID is the object's identity in Flux's inventory format. It has no version:

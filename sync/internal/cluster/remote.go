@@ -12,12 +12,12 @@ import (
 
 const dialTimeout = 10 * time.Second
 
-// Leniency says what a tenant's kubeconfig may use besides inline credentials.
-type Leniency struct{ Exec, InsecureTLS bool }
+// KubeconfigOptions says what a tenant's kubeconfig may use besides inline credentials.
+type KubeconfigOptions struct{ Exec, InsecureTLS bool }
 
 // FromKubeconfig returns the cluster of a kubeconfig's current context. The file is
 // a tenant's, so it may not name Lockstep's own files. No error quotes it.
-func FromKubeconfig(content []byte, leniency Leniency) (*Cluster, error) {
+func FromKubeconfig(content []byte, allow KubeconfigOptions) (*Cluster, error) {
 	file, err := clientcmd.Load(content)
 	if err != nil {
 		return nil, errors.New("it is no kubeconfig")
@@ -26,7 +26,7 @@ func FromKubeconfig(content []byte, leniency Leniency) (*Cluster, error) {
 		switch {
 		case user.TokenFile+user.ClientCertificate+user.ClientKey != "", user.AuthProvider != nil:
 			return nil, errors.New("its credentials must be inline, not in a file or an auth-provider")
-		case user.Exec != nil && !leniency.Exec:
+		case user.Exec != nil && !allow.Exec:
 			return nil, errors.New("it runs a command, which needs --insecure-kubeconfig-exec")
 		}
 	}
@@ -34,7 +34,7 @@ func FromKubeconfig(content []byte, leniency Leniency) (*Cluster, error) {
 		switch {
 		case server.CertificateAuthority != "":
 			return nil, errors.New("its certificate authority must be inline, not in a file")
-		case server.InsecureSkipTLSVerify && !leniency.InsecureTLS:
+		case server.InsecureSkipTLSVerify && !allow.InsecureTLS:
 			return nil, errors.New("it skips TLS verification, which needs --insecure-kubeconfig-tls")
 		}
 	}

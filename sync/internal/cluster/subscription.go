@@ -26,7 +26,7 @@ func (w *Watches) subscribe(scope Scope) *subscription {
 	opened, markOpened := context.WithTimeout(ctx, openTimeout)
 	s := &subscription{owners: sets.New[Owner](), opened: opened, stop: stop}
 	s.view = &view{
-		objects: map[types.NamespacedName]sighting{},
+		objects: map[types.NamespacedName]versioned{},
 		changed: func(before, after Observation) {
 			if scope.Name != "" || scope.Selector != "" {
 				w.wakeAll(s)
@@ -58,7 +58,7 @@ func (w *Watches) subscribe(scope Scope) *subscription {
 	}
 	name := scope.GVK.String()
 	reflector := cache.NewReflectorWithOptions(source, nil, s.view, cache.ReflectorOptions{Name: name, TypeDescription: name})
-	go reflector.RunWithContext(ctx)
+	w.tasks.Go(ctx, reflector.RunWithContext)
 	return s
 }
 

@@ -34,13 +34,14 @@ type view struct {
 	recovered func()
 
 	mu       sync.Mutex
-	objects  map[types.NamespacedName]sighting
+	objects  map[types.NamespacedName]versioned
 	version  string // The reflector has delivered everything up to here.
 	listed   bool
 	watching bool
 }
 
-type sighting struct {
+// versioned is an observation, and the resource version that it was made at.
+type versioned struct {
 	Observation
 	version string
 	removed bool
@@ -68,7 +69,7 @@ func (v *view) trusted() bool {
 }
 
 // record takes the answer to a request, unless the watch is already past it.
-func (v *view) record(key types.NamespacedName, seen sighting) {
+func (v *view) record(key types.NamespacedName, seen versioned) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	old := v.objects[key]
@@ -106,7 +107,7 @@ func (v *view) transact(edit func()) {
 	}
 }
 
-func (v *view) put(key types.NamespacedName, seen sighting) {
+func (v *view) put(key types.NamespacedName, seen versioned) {
 	old := v.objects[key]
 	if after(old.version, seen.version) {
 		return
@@ -135,7 +136,7 @@ func (v *view) Delete(obj any) error { return v.deliver(obj, true) }
 func (v *view) Resync() error { return nil }
 
 func (v *view) deliver(obj any, removed bool) error {
-	key, seen, err := sight(obj)
+	key, seen, err := observeVersion(obj)
 	if err != nil {
 		return err
 	}
@@ -149,9 +150,9 @@ func (v *view) deliver(obj any, removed bool) error {
 
 // Replace implements cache.ReflectorStore.
 func (v *view) Replace(list []any, version string) error {
-	listed := make(map[types.NamespacedName]sighting, len(list))
+	listed := make(map[types.NamespacedName]versioned, len(list))
 	for _, obj := range list {
-		key, seen, err := sight(obj)
+		key, seen, err := observeVersion(obj)
 		if err != nil {
 			return err
 		}
@@ -160,7 +161,7 @@ func (v *view) Replace(list []any, version string) error {
 	v.transact(func() {
 		for key, old := range v.objects {
 			if _, ok := listed[key]; !ok {
-				v.put(key, sighting{Observation: Vanished(old.Observation), version: version, removed: true})
+				v.put(key, versioned{Observation: Vanished(old.Observation), version: version, removed: true})
 			}
 		}
 		for key, seen := range listed {
@@ -180,12 +181,12 @@ func Vanished(last Observation) Observation {
 	return last
 }
 
-func sight(obj any) (types.NamespacedName, sighting, error) {
+func observeVersion(obj any) (types.NamespacedName, versioned, error) {
 	meta, ok := obj.(metav1.Object)
 	if !ok {
-		return types.NamespacedName{}, sighting{}, fmt.Errorf("a watch delivered a %T", obj)
+		return types.NamespacedName{}, versioned{}, fmt.Errorf("a watch delivered a %T", obj)
 	}
-	seen := sighting{version: meta.GetResourceVersion()}
+	seen := versioned{version: meta.GetResourceVersion()}
 	if whole, ok := obj.(*unstructured.Unstructured); ok {
 		seen.Observation = Observe(whole)
 	} else {

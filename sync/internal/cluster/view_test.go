@@ -27,7 +27,7 @@ func newSpiedView(t *testing.T) *spiedView {
 	t.Helper()
 	v := &spiedView{}
 	v.view = &view{
-		objects:   map[types.NamespacedName]sighting{},
+		objects:   map[types.NamespacedName]versioned{},
 		recovered: func() { v.recoveries++ },
 		changed: func(before, after Observation) {
 			for _, name := range []string{before.Owner.Name, after.Owner.Name} {
@@ -49,14 +49,14 @@ func (v *spiedView) presence() Presence {
 
 func (v *spiedView) answer(t *testing.T, obj metav1.Object) {
 	t.Helper()
-	key, seen, err := sight(obj)
+	key, seen, err := observeVersion(obj)
 	require.NoError(t, err)
 	v.record(key, seen)
 }
 
 func ownedBy(owner, version string) *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-		Namespace: theKey.Namespace, Name: theKey.Name, ResourceVersion: version, Labels: map[string]string{OwnerNameLabel: owner},
+		Namespace: theKey.Namespace, Name: theKey.Name, ResourceVersion: version, Labels: map[string]string{"kustomize.toolkit.fluxcd.io/name": owner},
 	}}
 }
 

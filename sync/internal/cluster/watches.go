@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
 // openTimeout bounds the wait for a new watch's first list. Work goes on
@@ -37,24 +39,26 @@ func Owned(gvk schema.GroupVersionKind) Scope { return Scope{Ref: Ref{GVK: gvk}}
 // Watches are shared by all owners, and run as Lockstep itself while some owner
 // needs them. They grant nobody anything: an owner consults them only about
 // objects that its own identity has applied or read.
+//
+// Nil Watches, which a plan has, know nothing.
 type Watches struct {
 	cluster       *Cluster
 	whole         dynamic.Interface
 	metadata      metadata.Interface
 	ownedSelector string
 
-	// wake and ctx come with Start, which the controller calls before its first worker.
-	wake func(Owner)
-	ctx  context.Context //nolint:containedctx // Watches outlive the call that opens them.
+	tasks *kube.Tasks
+	wake  func(Owner)
+	ctx   context.Context //nolint:containedctx // Watches outlive the call that opens them.
 
 	mu      sync.Mutex
 	running map[Scope]*subscription
 	scopes  map[Owner]sets.Set[Scope]
 }
 
-// NewWatches returns watches on the objects applied by the Kustomizations of
-// one namespace, or of all if namespace is empty.
-func NewWatches(c *Cluster, namespace string) (*Watches, error) {
+// NewWatches returns watches that run as tasks until ctx ends. ownedSelector, from
+// [OwnedSelector], is for the scopes that have neither a name nor a selector. wake must not block.
+func NewWatches(ctx context.Context, c *Cluster, tasks *kube.Tasks, ownedSelector string, wake func(Owner)) (*Watches, error) {
 	whole, err := dynamic.NewForConfigAndClient(c.config, c.http)
 	if err != nil {
 		return nil, fmt.Errorf("making the watch client: %w", err)
@@ -63,24 +67,18 @@ func NewWatches(c *Cluster, namespace string) (*Watches, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making the metadata client: %w", err)
 	}
-	selector := OwnerNamespaceLabel
-	if namespace != "" {
-		selector += "=" + namespace
-	}
 	return &Watches{
-		cluster: c, whole: whole, metadata: meta, ownedSelector: selector,
+		cluster: c, whole: whole, metadata: meta, ownedSelector: ownedSelector, tasks: tasks, wake: wake, ctx: ctx,
 		running: map[Scope]*subscription{}, scopes: map[Owner]sets.Set[Scope]{},
 	}, nil
-}
-
-// Start lets watches run until ctx ends. wake must not block.
-func (w *Watches) Start(ctx context.Context, wake func(Owner)) {
-	w.ctx, w.wake = ctx, wake
 }
 
 // Open subscribes an owner to scopes. It returns once each watch has listed or
 // failed to, which for one that already runs is at once.
 func (w *Watches) Open(ctx context.Context, owner Owner, scopes sets.Set[Scope]) {
+	if w == nil {
+		return
+	}
 	var opening []*subscription
 	w.mu.Lock()
 	for scope := range scopes {
@@ -131,7 +129,7 @@ func (w *Watches) Lookup(scope Scope, ref Ref) (Observation, Presence) {
 // Record hands the answer to a request on an applied object to its watch.
 func (w *Watches) Record(ref Ref, obj *unstructured.Unstructured, o Observation) {
 	if v := w.view(Owned(ref.GVK)); v != nil {
-		v.record(ref.key(), sighting{Observation: o, version: obj.GetResourceVersion()})
+		v.record(ref.key(), versioned{Observation: o, version: obj.GetResourceVersion()})
 	}
 }
 
@@ -143,6 +141,9 @@ func (w *Watches) Forget(ref Ref) {
 }
 
 func (w *Watches) view(scope Scope) *view {
+	if w == nil {
+		return nil
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if s := w.running[scope]; s != nil {

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -12,8 +13,8 @@ import (
 // Lockstep does not implement.
 const UnsupportedFieldReason = "UnsupportedField"
 
-// maxMessageBytes keeps a message within the limit of Flux's schema.
-const maxMessageBytes = 20000
+// MaxMessageBytes keeps a message within the limit of Flux's schema.
+const MaxMessageBytes = 20000
 
 // Set sets a condition for the object's current generation, and reports whether
 // that changed anything. The transition time moves only with the status.
@@ -23,7 +24,7 @@ func Set(obj Object, conditionType string, status metav1.ConditionStatus, reason
 		Type:               conditionType,
 		Status:             status,
 		Reason:             reason,
-		Message:            Shorten(message, maxMessageBytes),
+		Message:            Shorten(message, MaxMessageBytes),
 		ObservedGeneration: obj.GetGeneration(),
 	})
 	obj.SetConditions(conditions)
@@ -81,4 +82,15 @@ func Shorten(text string, limit int) string {
 		return strings.ToValidUTF8(text, "?")
 	}
 	return strings.ToValidUTF8(text[:limit-len(mark)], "") + mark
+}
+
+// MaxEnumerated is how many items Enumerate names.
+const MaxEnumerated = 10
+
+// Enumerate joins the first items of a list, and counts the rest.
+func Enumerate(items []string) string {
+	if extra := len(items) - MaxEnumerated; extra > 0 {
+		return fmt.Sprintf("%s; and %d more", strings.Join(items[:MaxEnumerated], "; "), extra)
+	}
+	return strings.Join(items, "; ")
 }

@@ -136,6 +136,9 @@ func (d *Draft[T]) Save(ctx context.Context) error {
 	return nil
 }
 
+// Saved is the object as it was opened or last saved. Nobody may edit it.
+func (d *Draft[T]) Saved() T { return d.saved }
+
 // Version is the resource version that has the status as it was last saved.
 func (d *Draft[T]) Version() string { return d.version }
 

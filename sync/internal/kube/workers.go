@@ -36,6 +36,12 @@ func ReleaseWorkerIfSlow(ctx context.Context) (over func()) {
 	return func() { timer.Stop() }
 }
 
+// Detached returns a context for a task that a reconciliation starts and does not wait for. It
+// keeps the logger, and nothing else.
+func Detached(ctx context.Context) context.Context {
+	return log.IntoContext(context.Background(), log.FromContext(ctx))
+}
+
 // Workers wraps a reconciler, so that it can call [ReleaseWorker]. Its controller must
 // also watch it as a source.
 type Workers struct {

@@ -9,19 +9,27 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
+	ssautils "github.com/fluxcd/pkg/ssa/utils"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 )
 
 const (
 	sealedNote     = "its spec may hold a Secret's value, so nothing more is shown"
 	incompleteNote = "it is encrypted, or needs a variable whose value is withheld"
 	remoteNote     = "it needs a remote base that no app has fetched, and a plan fetches none"
+
+	// maxAsked bounds the objects about which one pull request can have the API server asked.
+	maxAsked = 2000
 )
 
 // An item is an object of an app. Its manifest is nil if only the inventory has it.
@@ -33,100 +41,135 @@ type item struct {
 // A difference is an object that the change adds, edits or removes.
 type difference struct {
 	// node is the app after the change or, if that deletes it, before.
-	node   *node
-	client *cluster.Client
-	ref    cluster.Ref
+	node *node
+	ref  cluster.Ref
 	// before is nil for an addition, and after for a removal.
 	before, after *item
-	prunes        bool
-	// from is the app that hands the object to this one, and rival one that keeps it.
-	from, rival *node
+	// from is the app that hands the object to this one, if any.
+	from app.Key
+	// asks is set if the cluster may be asked about it. If not, unchecked may say why.
+	asks      bool
+	unchecked string
+}
+
+// A comparison holds two trees against each other.
+type comparison struct {
+	*job
+	base, merged *tree
+	// world is made only if an object changes hands or goes.
+	world func() decide.World
+	// nodes are those of the merged tree, in order.
+	nodes func() []*node
+	// rendered remembers the items of the apps that objects move to.
+	rendered map[*node]map[string]*item
 }
 
 func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
+	c := &comparison{
+		job: j, base: base, merged: merged, rendered: map[*node]map[string]*item{},
+		world: sync.OnceValue(func() decide.World { return j.world(base, merged) }), nodes: sync.OnceValue(merged.sorted),
+	}
+	if j.isOffline() {
+		j.learnScopes(base, merged)
+	}
 	plan := &Plan{}
-	var differences []difference
 	all := &tree{nodes: maps.Clone(base.nodes)}
 	maps.Copy(all.nodes, merged.nodes)
+	var differences []difference
 	for _, n := range all.sorted() {
-		before, after := base.nodes[n.key()], merged.nodes[n.key()]
-		whole := Effect{App: app.Name(n.key(), j.live.Source.Namespace)}
+		before, after := base.nodes[n.Key], merged.nodes[n.Key]
+		whole := Effect{App: j.name(n.Key)}
 		if problem := j.dependencyProblem(merged, after); problem != "" && problem != j.dependencyProblem(base, before) {
 			plan.Effects = append(plan.Effects, Effect{App: whole.App, Problem: problem})
 		}
 		switch {
-		case n.ks.Spec.Suspend:
+		case n.Suspended, after == nil && merged.foreign[n.Key] != nil:
+			continue
 		case j.lacksRemote(before, after):
 			whole.Action, whole.Unchecked = Change, remoteNote
-			plan.Effects = append(plan.Effects, whole)
-		case isUntouched(before, after) && n.err != nil:
-			plan.Broken++
 		case isUntouched(before, after):
-		case n.sealed && after != nil && n.err != nil:
+			if n.problem() != nil {
+				plan.Broken++
+			}
+			continue
+		case n.sealed && after != nil && n.problem() != nil:
 			whole.Problem = "it cannot be built; " + sealedNote
-			plan.Effects = append(plan.Effects, whole)
 		case n.sealed, before != nil && before.sealed:
 			whole.Action, whole.Unchecked = Change, sealedNote
-			plan.Effects = append(plan.Effects, whole)
-		case after != nil && n.err != nil:
-			whole.Problem = n.err.Error()
-			plan.Effects = append(plan.Effects, whole)
+		case after != nil && n.problem() != nil:
+			whole.Problem = n.problem().Error()
 		default:
-			found, err := j.differences(n, before, after)
-			if err != nil {
-				return nil, err
-			}
-			differences = append(differences, found...)
+			differences = append(differences, c.differences(n, before, after)...)
+			continue
 		}
+		plan.Effects = append(plan.Effects, whole)
 	}
-	differences, err := j.pairMoves(differences, base, merged)
+	j.ration(differences)
+
+	removed, err := c.planRemovals(ctx, differences)
 	if err != nil {
 		return nil, err
 	}
-	effects, err := j.rehearse(ctx, differences)
-	if err != nil {
-		return nil, err
-	}
-	plan.Holds = j.holds(differences, effects, base, merged)
-	for _, effect := range effects {
-		if effect != nil {
-			plan.Effects = append(plan.Effects, *effect)
-		}
-	}
-	return plan, nil
+	written, err := c.planWrites(ctx, removed.pair(differences))
+	plan.Effects, plan.Holds = slices.Concat(plan.Effects, removed.effects, written), removed.holds
+	return plan, err
 }
 
-// lacksRemote holds for an app that may be fine, and cannot be rendered here.
+// lacksRemote is true of an app that may be fine, and cannot be rendered here.
 func (j *job) lacksRemote(before, after *node) bool {
 	return after != nil && errors.Is(after.err, kustomize.ErrRemote) && (j.RemoteBases || j.isOffline() && !isUntouched(before, after))
 }
 
 func isUntouched(before, after *node) bool {
-	return before != nil && after != nil && before.ks.Spec.Suspend == after.ks.Spec.Suspend &&
-		fmt.Sprint(before.err) == fmt.Sprint(after.err) &&
+	return before != nil && after != nil && before.Suspended == after.Suspended &&
+		fmt.Sprint(before.problem()) == fmt.Sprint(after.problem()) &&
 		(before.result == after.result && before.err == nil ||
 			before.err != nil && before.renders.Inputs().Digest() == after.renders.Inputs().Digest())
 }
 
-func (j *job) differences(n, before, after *node) ([]difference, error) {
-	client, err := j.clientOf(n)
-	if err != nil {
-		return nil, err
+func (c *comparison) differences(n, before, after *node) (differences []difference) {
+	if live := c.graph(n.Key); before == nil && c.base.foreign[n.Key] != nil && live != nil && !c.mayHoldSecrets(live) {
+		before = &node{App: live} // It comes from another source, with its inventory.
 	}
-	was, is := j.items(before), j.items(after)
-	prunes := n.ks.Spec.Prune
-	if after == nil {
-		prunes = app.DeletesObjects(n.ks)
-	}
-	var differences []difference
+	was, is := c.items(before), c.items(after)
 	for _, id := range sets.List(sets.KeySet(was).Union(sets.KeySet(is))) {
-		d := difference{node: n, client: client, ref: cmp.Or(is[id], was[id]).ref, before: was[id], after: is[id], prunes: prunes}
+		d := difference{node: n, ref: cmp.Or(is[id], was[id]).ref, before: was[id], after: is[id]}
 		if d.before == nil || d.after == nil || d.before.manifest == nil || !reflect.DeepEqual(d.before.manifest.Object, d.after.manifest.Object) {
 			differences = append(differences, d)
 		}
 	}
 	slices.SortStableFunc(differences, func(a, b difference) int { return strings.Compare(a.ref.String(), b.ref.String()) })
-	return differences, nil
+	return differences
+}
+
+// ration says which differences the cluster is asked about.
+func (j *job) ration(differences []difference) {
+	for i := range differences {
+		switch d := &differences[i]; {
+		case j.isOffline():
+		case d.node.Remote:
+			d.unchecked = "it is for another cluster, which a plan does not ask"
+		case i >= maxAsked:
+			d.unchecked = fmt.Sprintf("only %d objects get a dry run", maxAsked)
+		default:
+			d.asks = true
+		}
+	}
+}
+
+// byApp groups differences, and keeps their order.
+func byApp(differences []difference, wanted func(difference) bool) (groups [][]difference) {
+	places := map[app.Key]int{}
+	for _, d := range differences {
+		if !wanted(d) {
+			continue
+		}
+		if _, known := places[d.node.Key]; !known {
+			places[d.node.Key], groups = len(groups), append(groups, nil)
+		}
+		groups[places[d.node.Key]] = append(groups[places[d.node.Key]], d)
+	}
+	return groups
 }
 
 // items returns an app's objects by ID: those of its render or, failing that, of
@@ -136,12 +179,12 @@ func (j *job) items(n *node) map[string]*item {
 	switch {
 	case n == nil:
 	case n.result == nil:
-		for id, ref := range j.inventory(n) {
+		for id, ref := range j.inventory(n.Key) {
 			items[id] = &item{ref: ref}
 		}
 	default:
 		for i, obj := range n.result.Objects {
-			ref := cluster.Ref{GVK: obj.GroupVersionKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
+			ref := cluster.RefOf(obj.Unstructured)
 			if j.isClusterWide(ref.GVK) {
 				ref.Namespace = ""
 			}
@@ -151,11 +194,31 @@ func (j *job) items(n *node) map[string]*item {
 	return items
 }
 
-func (j *job) inventory(n *node) apply.Inventory {
-	live := j.own[n.key()]
-	if live == nil {
-		return nil
+func (c *comparison) itemsOf(n *node) map[string]*item {
+	if c.rendered[n] == nil {
+		c.rendered[n] = c.items(n)
 	}
-	inventory, _ := apply.ReadInventory(live.Status.Inventory) // One that cannot be read vouches for nothing.
-	return inventory
+	return c.rendered[n]
+}
+
+// learnScopes notes the kinds that the trees' CRDs define as cluster-wide.
+func (j *job) learnScopes(trees ...*tree) {
+	for _, t := range trees {
+		for _, n := range t.nodes {
+			for _, obj := range cmp.Or(n.result, &kustomize.Result{}).Objects {
+				if scope, _, _ := unstructured.NestedString(obj.Object, "spec", "scope"); scope == "Cluster" && ssautils.IsCRD(obj.Unstructured) {
+					j.clusterWide.Insert(apply.DefinedKind(obj.Unstructured))
+				}
+			}
+		}
+	}
+}
+
+// isClusterWide goes by the cluster or, offline, by the CRDs in Git.
+func (j *job) isClusterWide(gvk schema.GroupVersionKind) bool {
+	if j.isOffline() {
+		return j.clusterWide.Has(gvk.GroupKind())
+	}
+	namespaced, err := j.Cluster.Namespaced(gvk)
+	return err == nil && !namespaced
 }

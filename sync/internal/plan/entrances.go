@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
@@ -28,7 +27,7 @@ type candidate struct {
 // Entrances returns the folders from which all of a repository's Kustomizations are reached:
 // as a rule, one for each cluster.
 func (o *Offline) Entrances(ctx context.Context, files fs.FS) ([]string, error) {
-	candidates, err := findCandidates(files)
+	candidates, err := o.findCandidates(files)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +61,7 @@ func (t *tree) reads(file string) bool {
 }
 
 // findCandidates puts first those that are likeliest to reach the others.
-func findCandidates(files fs.FS) (candidates []candidate, err error) {
+func (o *Offline) findCandidates(files fs.FS) (candidates []candidate, err error) {
 	users := overlays{}
 	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if extension := path.Ext(name); err != nil || entry.IsDir() || extension != ".yaml" && extension != ".yml" {
@@ -70,9 +69,9 @@ func findCandidates(files fs.FS) (candidates []candidate, err error) {
 		}
 		raw, err := fs.ReadFile(files, name)
 		users.note(name, raw)
-		for _, ks := range appsIn(raw) {
+		for _, a := range o.appsIn(raw) {
 			c := candidate{dir: path.Dir(name), file: name}
-			if own := app.Folder(ks); own != "." && strings.HasPrefix(name, own+"/") {
+			if own := a.Folder(); own != "." && strings.HasPrefix(name, own+"/") {
 				c.dir, c.isBootstrapped = own, true
 			}
 			candidates = append(candidates, c)
@@ -126,16 +125,19 @@ func (o overlays) climb(pending []candidate) (outermost []candidate) {
 }
 
 // appsIn reads a file as it is written. One that is no YAML, as a chart's template is, has none.
-func appsIn(raw []byte) (apps []*kustomizev1.Kustomization) {
+func (o *Offline) appsIn(raw []byte) (apps []*app.App) {
 	text, err := files.Text(raw)
-	if err != nil || !strings.Contains(text, app.Kind.Group+"/v1") {
+	isNamed := func(kind app.Kind) bool {
+		return strings.Contains(text, kind.GroupVersionKind().GroupVersion().String())
+	}
+	if err != nil || !slices.ContainsFunc(o.Kinds, isNamed) {
 		return nil
 	}
 	objects, _ := ssautils.ReadObjects(strings.NewReader(text))
 	for _, obj := range objects {
 		// A patch has no source.
-		if ks := asApp(obj); ks != nil && app.Source(ks).IsGit() {
-			apps = append(apps, ks)
+		if a := o.Kinds.Parse(obj); a != nil && a.Source.IsGit() {
+			apps = append(apps, a)
 		}
 	}
 	return apps

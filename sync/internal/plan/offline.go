@@ -9,24 +9,23 @@ import (
 	"slices"
 	"strings"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	sourcev1 "github.com/fluxcd/source-controller/api/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // usualSource is that of a bootstrapped repository.
-var usualSource = types.NamespacedName{Namespace: "flux-system", Name: "flux-system"}
+var usualSource = snapshot.Git(types.NamespacedName{Namespace: "flux-system", Name: "flux-system"})
 
 // Offline follows Kustomizations from a folder, with no cluster. It remembers its renders,
 // and is for one goroutine.
 type Offline struct {
+	Kinds app.Kinds
+	// AppOf makes up the app of a folder that has none of its own.
+	AppOf func(source snapshot.Source, name, dir string) *app.App
 	// Source is the name of the GitRepository that the files are, or empty to have it guessed.
 	Source    string
 	Limits    kustomize.Limits
@@ -51,7 +50,7 @@ func (o *Offline) planner(dir string) *Planner {
 		o.planners = map[string]*Planner{}
 	}
 	if o.planners[dir] == nil {
-		o.planners[dir] = &Planner{PruneGuard: prune.On, RenderLimits: o.Limits, Rendering: o.Rendering}
+		o.planners[dir] = &Planner{Kinds: o.Kinds, PruneGuard: decide.On, RenderLimits: o.Limits, Rendering: o.Rendering}
 	}
 	return o.planners[dir]
 }
@@ -88,14 +87,14 @@ func (o *Offline) Skipped(dir string) map[string]string {
 func (p *Planner) latestApps() (apps []App) {
 	t := p.latest
 	for _, n := range t.sorted() {
-		one := App{Key: n.key(), Path: n.ks.Spec.Path, Result: n.result, Err: n.err, Gaps: gapsOf(n)}
+		one := App{Key: n.ObjectKey(), Path: n.Path, Result: n.result, Err: n.err, Gaps: gapsOf(n)}
 		if errors.Is(n.err, kustomize.ErrRemote) {
 			one.Err, one.Gaps = nil, []string{"not rendered: " + n.err.Error()}
 		}
 		apps = append(apps, one)
-		for _, child := range declaredBy(n.result) {
-			if key := client.ObjectKeyFromObject(child); t.nodes[key] == nil {
-				apps = append(apps, App{Key: key, Path: child.Spec.Path, Gaps: []string{whyNotFollowed(n, child)}})
+		for _, child := range declaredBy(p.Kinds, n.result) {
+			if t.nodes[child.Key] == nil {
+				apps = append(apps, App{Key: child.ObjectKey(), Path: child.Path, Gaps: []string{whyNotFollowed(n, child)}})
 			}
 		}
 	}
@@ -103,16 +102,19 @@ func (p *Planner) latestApps() (apps []App) {
 	return apps
 }
 
-func whyNotFollowed(parent *node, child *kustomizev1.Kustomization) string {
-	if parent.isRemote() {
+func whyNotFollowed(parent *node, child *app.App) string {
+	if parent.Remote {
 		return "not rendered: it belongs to another cluster"
 	}
-	return fmt.Sprintf("not rendered: its source is %s, and these files are taken for %s", app.Source(child), app.Source(parent.ks))
+	return fmt.Sprintf("not rendered: its source is %s, and these files are taken for %s", child.Source, parent.Source)
 }
 
 func gapsOf(n *node) (gaps []string) {
-	if n.ks.Spec.Suspend {
+	if n.Suspended {
 		return []string{"not rendered: it is suspended"}
+	}
+	if n.invalid != nil {
+		gaps = append(gaps, "it would not be applied: "+n.invalid.Error())
 	}
 	var incomplete []string
 	for _, obj := range cmp.Or(n.result, &kustomize.Result{}).Objects {
@@ -126,64 +128,50 @@ func gapsOf(n *node) (gaps []string) {
 	return gaps
 }
 
-// declaredBy returns the Kustomizations of a render, which may be nil.
-func declaredBy(result *kustomize.Result) (apps []*kustomizev1.Kustomization) {
+// declaredBy returns the apps of a render, which may be nil.
+func declaredBy(kinds app.Kinds, result *kustomize.Result) (apps []*app.App) {
 	for _, obj := range cmp.Or(result, &kustomize.Result{}).Objects {
-		if ks := asApp(obj.Unstructured); ks != nil {
-			apps = append(apps, ks)
+		if a := kinds.Parse(obj.Unstructured); a != nil {
+			apps = append(apps, a)
 		}
 	}
 	return apps
 }
 
-// asApp returns nil for another kind, and for what is no valid Kustomization.
-func asApp(obj *unstructured.Unstructured) *kustomizev1.Kustomization {
-	var ks kustomizev1.Kustomization
-	if obj.GroupVersionKind().GroupKind() != app.Kind || runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &ks) != nil {
-		return nil
-	}
-	return &ks
-}
-
 // imagine returns a cluster in which one app applies a folder. It goes by the first state of
 // the files in which that can be built.
 func (o *Offline) imagine(ctx context.Context, dir string, states ...fs.FS) Live {
-	root := &kustomizev1.Kustomization{Spec: kustomizev1.KustomizationSpec{Path: dir, Prune: true}}
 	source := usualSource
 	for _, files := range states {
 		result, err := kustomize.Build(ctx, files, dir, kustomize.Options{Limits: o.Limits})
 		if err != nil {
 			continue
 		}
-		children := declaredBy(result)
+		children := declaredBy(o.Kinds, result)
 		source = o.guessSource(files, children)
-		// A bootstrapped folder has its own Kustomization.
-		if i := slices.IndexFunc(children, func(ks *kustomizev1.Kustomization) bool { return app.Folder(ks) == dir && app.Uses(ks, source) }); i >= 0 {
-			root = children[i]
+		// A bootstrapped folder has its own app.
+		if i := slices.IndexFunc(children, func(a *app.App) bool { return a.Folder() == dir && a.Source == source }); i >= 0 {
+			return Live{Source: source, Apps: children[i : i+1]}
 		}
 		break
 	}
-	if root.Name == "" {
-		// No real app can have this name.
-		root.Namespace, root.Name = source.Namespace, "("+dir+")"
-		root.Spec.SourceRef = kustomizev1.CrossNamespaceSourceReference{Kind: sourcev1.GitRepositoryKind, Name: source.Name}
-	}
-	return Live{Source: source, Own: []*kustomizev1.Kustomization{root}}
+	// No real app can have this name.
+	return Live{Source: source, Apps: []*app.App{o.AppOf(source, "("+dir+")", dir)}}
 }
 
 // guessSource takes the GitRepository whose apps most often find their folder among the files.
-func (o *Offline) guessSource(files fs.FS, apps []*kustomizev1.Kustomization) types.NamespacedName {
-	best, votes := types.NamespacedName{Namespace: usualSource.Namespace, Name: cmp.Or(o.Source, usualSource.Name)}, map[types.NamespacedName]int{}
-	for _, ks := range apps {
-		source := app.Source(ks)
-		_, err := fs.Stat(files, app.Folder(ks))
+func (o *Offline) guessSource(files fs.FS, apps []*app.App) snapshot.Source {
+	best, votes := usualSource, map[snapshot.Source]int{}
+	best.Name = cmp.Or(o.Source, best.Name)
+	for _, a := range apps {
+		_, err := fs.Stat(files, a.Folder())
 		// Any repository has a top folder.
-		fits := source.Name == o.Source || o.Source == "" && err == nil && (app.Folder(ks) != "." || len(apps) == 1)
-		if !fits || !source.IsGit() {
+		fits := a.Source.Name == o.Source || o.Source == "" && err == nil && (a.Folder() != "." || len(apps) == 1)
+		if !fits || !a.Source.IsGit() {
 			continue
 		}
-		if votes[source.NamespacedName]++; votes[source.NamespacedName] > votes[best] {
-			best = source.NamespacedName
+		if votes[a.Source]++; votes[a.Source] > votes[best] {
+			best = a.Source
 		}
 	}
 	return best

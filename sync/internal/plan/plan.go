@@ -1,7 +1,8 @@
 // Package plan works out what a change to a source's files would do to the
-// cluster. It renders as the Kustomizations would, and writes nothing.
+// cluster. It renders, validates, decides and makes dry runs with the controller's own
+// functions, and writes nothing.
 //
-// The change is untrusted. So a plan has no identity that a live Kustomization
+// The change is untrusted. So a plan has no identity that a live app
 // lacks, takes values from Git alone, and quotes the API server only about
 // objects whose live values anybody who can read the repository knows.
 package plan
@@ -14,9 +15,10 @@ import (
 	"slices"
 	"strings"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
@@ -24,7 +26,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
-	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // Action is what would happen to an object. The gravest comes first.
@@ -60,7 +63,7 @@ type Effect struct {
 	HoldsData bool
 	// Unchecked says why a dry run could not vouch for the object.
 	Unchecked string
-	// Problem explains a rejection.
+	// Problem explains a rejection, or a clash that is lost.
 	Problem string
 	Diff    string
 }
@@ -83,8 +86,16 @@ type Hold struct {
 	Objects  int
 }
 
+// Failure returns the first effect that would make the commit red, or nil.
+func (p *Plan) Failure() *Effect {
+	if i := slices.IndexFunc(p.Effects, func(e Effect) bool { return e.Problem != "" }); i >= 0 {
+		return &p.Effects[i]
+	}
+	return nil
+}
+
 // Fails reports whether applying the change would.
-func (p *Plan) Fails() bool { return len(p.Effects) > 0 && p.Effects[0].Action == Reject }
+func (p *Plan) Fails() bool { return p.Failure() != nil }
 
 // Summary counts the effects. It has none of the change's text.
 func (p *Plan) Summary() string {
@@ -107,23 +118,23 @@ func (p *Plan) Summary() string {
 
 // Live is what the cluster has.
 type Live struct {
-	Source types.NamespacedName
-	// Own are the source's Kustomizations, and All those of any. Neither is changed.
-	Own []*kustomizev1.Kustomization
-	All map[types.NamespacedName]*kustomizev1.Kustomization
+	Source snapshot.Source
+	// Apps are those of all sources.
+	Apps []*app.App
 }
 
 // Planner makes the plans of one source. It remembers the renders of the base, so
 // a plan builds only what its change touches. It is for one goroutine.
 type Planner struct {
 	app.Tenancy
+	Kinds app.Kinds
 
 	// Cluster is nil for a plan that is made offline.
 	Cluster *cluster.Cluster
 	// API reads the names of variables, never their values.
 	API          client.Reader
-	Guard        *apply.Guard
-	PruneGuard   prune.Guard
+	Apply        apply.Settings
+	PruneGuard   decide.Guard
 	RenderLimits kustomize.Limits
 	// RemoteBases is set if apps may have them.
 	RemoteBases bool
@@ -137,37 +148,37 @@ type Planner struct {
 // A job is the making of one plan.
 type job struct {
 	*Planner
-
-	live  Live
-	own   map[types.NamespacedName]*kustomizev1.Kustomization
+	source snapshot.Source
+	// apps are all that are live, and own those of them that use the source.
+	apps  []*app.App
+	graph app.Graph
+	own   map[app.Key]*app.App
 	names map[holder]liveNames
+	// clusterWide has the kinds that are so by their CRDs in Git.
+	clusterWide sets.Set[schema.GroupKind]
 }
 
 func (p *Planner) newJob(live Live) *job {
-	j := &job{Planner: p, live: live, own: map[types.NamespacedName]*kustomizev1.Kustomization{}, names: map[holder]liveNames{}}
-	for _, ks := range live.Own {
-		j.own[client.ObjectKeyFromObject(ks)] = ks
+	j := &job{
+		Planner: p, source: live.Source, apps: live.Apps, graph: app.GraphOf(live.Apps),
+		own: map[app.Key]*app.App{}, names: map[holder]liveNames{}, clusterWide: sets.New[schema.GroupKind](),
+	}
+	for _, a := range live.Apps {
+		if p.Uses(a, live.Source) && !a.IsDeleted() {
+			j.own[a.Key] = a
+		}
 	}
 	return j
 }
 
+func (j *job) name(key app.Key) string { return app.Name(key, j.source.Namespace) }
+
 func (p *Planner) isOffline() bool { return p.Cluster == nil }
 
-// clientOf returns nil offline.
-func (p *Planner) clientOf(n *node) (*cluster.Client, error) {
-	if p.isOffline() {
-		return nil, nil
-	}
-	return p.Cluster.As(n.user)
-}
-
-// isClusterWide is false for a kind of which that is not known.
-func (p *Planner) isClusterWide(gvk schema.GroupVersionKind) bool {
-	if p.isOffline() {
-		return false
-	}
-	namespaced, err := p.Cluster.Namespaced(gvk)
-	return err == nil && !namespaced
+// applierOf has the app's identity, and writes nothing.
+func (p *Planner) applierOf(n *node) (apply.Applier, error) {
+	client, err := p.Cluster.As(n.user)
+	return apply.Applier{Settings: p.Apply, Owner: n.Key, Client: client, Clock: clock.RealClock{}, ReadOnly: true}, err
 }
 
 // Plan compares two states of the source's files. An error says nothing of the
@@ -191,7 +202,9 @@ func (p *Planner) Plan(ctx context.Context, live Live, before, after fs.FS) (*Pl
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(plan.Effects, func(a, b Effect) int { return cmp.Compare(a.rank(), b.rank()) })
+	slices.SortStableFunc(plan.Effects, func(a, b Effect) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.App, b.App), cmp.Compare(a.Object, b.Object))
+	})
 	return plan, nil
 }
 

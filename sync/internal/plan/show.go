@@ -78,7 +78,7 @@ func masked(secret, other *unstructured.Unstructured) *unstructured.Unstructured
 
 // explain quotes a refusal only if nothing in it can be news to a reader of the
 // repository. The API server may echo an object's live values, even in part.
-func explain(d difference, result apply.Rehearsal, liveIsFromGit bool) string {
+func explain(d difference, result apply.Check, liveIsFromGit bool) string {
 	_, fromServer := errors.AsType[*apierrors.StatusError](result.Err)
 	switch {
 	case apimeta.IsNoMatchError(result.Err):

@@ -3,32 +3,33 @@ package plan
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"reflect"
 	"slices"
+	"sync"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"github.com/fluxcd/pkg/apis/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 )
 
 const (
 	// maxRounds is how long a chain of variables, each made from the last, may be.
 	maxRounds = 5
-	// maxNewApps ends a tree of Kustomizations that would grow for ever.
+	// maxNewApps ends a tree of apps that would grow for ever.
 	maxNewApps = 500
 )
 
 // A node is one app, rendered from one state of the files.
 type node struct {
-	ks *kustomizev1.Kustomization
+	*app.App
 	// user is the identity of the live app or, for a new one, of its parent.
 	user string
 	// parent and manifest are nil for an app whose spec does not come from Git.
@@ -38,32 +39,35 @@ type node struct {
 	// rendered with it, down to the objects' names.
 	sealed bool
 
-	renders      kustomize.Cache
-	substitution *kustomize.Substitution
+	renders   kustomize.Cache
+	variables variables
 	// result is nil if there is an error, or the app is suspended.
 	result *kustomize.Result
 	err    error
+	// objects names those of the result, unless they are invalid, so that none would be applied.
+	objects *cluster.RefSet
+	invalid error
 }
 
-func (n *node) key() types.NamespacedName { return client.ObjectKeyFromObject(n.ks) }
-
-func (n *node) isRemote() bool { return n.ks.Spec.KubeConfig != nil }
+// problem is why the controller would apply nothing of the app, or nil.
+func (n *node) problem() error { return cmp.Or(n.err, n.invalid) }
 
 // A tree is all apps of a source, at one state of the files.
 type tree struct {
-	nodes   map[types.NamespacedName]*node
+	nodes map[app.Key]*node
+	// foreign are the apps of other sources that those render.
+	foreign map[app.Key]*app.App
 	holders map[holder]kustomize.Object
 }
 
 func (t *tree) sorted() []*node {
-	return slices.SortedFunc(maps.Values(t.nodes), func(a, b *node) int { return cmp.Compare(a.key().String(), b.key().String()) })
+	return slices.SortedFunc(maps.Values(t.nodes), func(a, b *node) int { return a.Compare(b.Key) })
 }
 
 // A walk makes a tree.
 type walk struct {
 	*job
 	*tree
-
 	files fs.FS
 	// base is the tree without the change, or nil if this is that one.
 	base *tree
@@ -77,7 +81,7 @@ type walk struct {
 func (j *job) grow(ctx context.Context, files fs.FS, base, like *tree) *tree {
 	for range maxRounds {
 		w := &walk{job: j, files: files, base: base, like: like}
-		w.tree = &tree{nodes: map[types.NamespacedName]*node{}, holders: map[holder]kustomize.Object{}}
+		w.tree = &tree{nodes: map[app.Key]*node{}, foreign: map[app.Key]*app.App{}, holders: map[holder]kustomize.Object{}}
 		w.visitAll(ctx)
 		like = w.tree
 		if !slices.ContainsFunc(w.sorted(), w.isStale) {
@@ -88,8 +92,8 @@ func (j *job) grow(ctx context.Context, files fs.FS, base, like *tree) *tree {
 }
 
 func (w *walk) isStale(n *node) bool {
-	substitution, _ := w.substitutionFor(n, w.tree)
-	return !n.ks.Spec.Suspend && !reflect.DeepEqual(substitution, n.substitution)
+	now, _ := w.variablesFor(n, w.tree)
+	return !n.Suspended && !reflect.DeepEqual(now, n.variables)
 }
 
 // visitAll starts from the apps that nothing renders. Then come those that their
@@ -97,24 +101,27 @@ func (w *walk) isStale(n *node) bool {
 func (w *walk) visitAll(ctx context.Context) {
 	starts := w.liveNodes()
 	if w.base != nil {
-		starts = slices.Collect(maps.Values(w.base.nodes))
+		starts = w.base.sorted()
 	}
-	slices.SortFunc(starts, func(a, b *node) int {
-		return cmp.Or(cmp.Compare(w.depth(a), w.depth(b)), cmp.Compare(a.key().String(), b.key().String()))
-	})
+	levels := map[int][]*node{}
 	for _, start := range starts {
-		if w.nodes[start.key()] == nil && !w.isPruned(start) {
-			w.visit(ctx, &node{ks: start.ks, user: start.user, sealed: start.sealed, parent: start.parent, manifest: start.manifest})
+		levels[w.depth(start)] = append(levels[w.depth(start)], start)
+	}
+	for _, depth := range slices.Sorted(maps.Keys(levels)) {
+		leaving := sync.OnceValue(func() sets.Set[app.Key] { return decide.Leaving(w.world(w.base, w.tree)) })
+		for _, start := range levels[depth] {
+			if w.nodes[start.Key] == nil && w.foreign[start.Key] == nil && (start.parent == nil || !leaving().Has(start.Key)) {
+				w.visit(ctx, &node{App: start.App, user: start.user, sealed: start.sealed, parent: start.parent, manifest: start.manifest})
+			}
 		}
 	}
 }
 
-func (w *walk) liveNodes() []*node {
-	nodes := make([]*node, len(w.live.Own))
-	for i, live := range w.live.Own {
-		ks := live.DeepCopy()
-		ks.Spec.Suspend = false // A pause by hand only delays what the plan shows.
-		nodes[i] = &node{ks: ks, user: w.User(ks.Namespace, ks.Spec.ServiceAccountName), sealed: w.maySpellSecrets(ks)}
+func (w *walk) liveNodes() (nodes []*node) {
+	for _, live := range slices.SortedFunc(maps.Values(w.own), func(a, b *app.App) int { return a.Compare(b.Key) }) {
+		resumed := *live
+		resumed.Suspended = false // A pause by hand only delays what the plan shows.
+		nodes = append(nodes, &node{App: &resumed, user: w.User(live.Namespace, live.Policy.ServiceAccount), sealed: w.maySpellSecrets(live)})
 	}
 	return nodes
 }
@@ -124,58 +131,46 @@ func (w *walk) depth(n *node) int {
 	if n.parent != nil {
 		return w.depth(n.parent) + 1
 	}
-	return len(w.ancestors(n.ks))
+	return len(w.ancestors(n.App))
 }
 
 // ancestors returns the live apps above one. The last is nil if it is unknown.
-func (j *job) ancestors(ks *kustomizev1.Kustomization) (chain []*kustomizev1.Kustomization) {
-	for ks != nil && len(app.ParentKeys(ks)) > 0 {
-		if ks = j.live.All[app.ParentKeys(ks)[0]]; slices.Contains(chain, ks) {
-			break
-		}
-		chain = append(chain, ks)
+func (j *job) ancestors(a *app.App) (chain []*app.App) {
+	for key := range j.graph.Walk(a, app.Parents) {
+		chain = append(chain, j.graph(key))
 	}
 	return chain
 }
 
-// isPruned reports whether the change deletes an app of the base that it no
-// longer renders.
-func (w *walk) isPruned(n *node) bool {
-	if n.parent == nil || mark.Spared(n.manifest.Unstructured) {
-		return false
-	}
-	parent := w.nodes[n.parent.key()]
-	if parent == nil {
-		return app.DeletesObjects(n.parent.ks)
-	}
-	return parent.result != nil && parent.ks.Spec.Prune
-}
-
 func (w *walk) visit(ctx context.Context, n *node) {
-	if w.nodes[n.key()] = n; w.Rendering != nil {
-		w.Rendering(n.key())
+	if w.nodes[n.Key] = n; w.Rendering != nil {
+		w.Rendering(n.ObjectKey())
 	}
-	last := cmp.Or(w.like.nodes[n.key()], &node{})
+	last := cmp.Or(w.like.nodes[n.Key], &node{})
 	n.renders = last.renders
 	w.render(ctx, n)
 	if self := w.ownSpec(n); self != nil {
 		// The root of a bootstrapped repository applies its own spec.
-		n.ks = self
+		n.App = self
 		w.render(ctx, n)
 	}
-	if n.sealed || n.isRemote() {
+	if w.validate(n, last); n.sealed || n.Remote {
 		return
 	}
 	// What an app has applied stays in the cluster while it cannot be rendered.
 	w.collectHolders(cmp.Or(n.result, last.result))
 	for _, child := range w.children(n) {
-		if w.nodes[child.key()] != nil {
+		if w.nodes[child.Key] != nil {
 			continue
 		}
-		if live := w.own[child.key()]; live != nil {
-			child.user = w.User(live.Namespace, live.Spec.ServiceAccountName)
+		if child.Source != w.source {
+			w.foreign[child.Key] = child.App
+			continue
+		}
+		if live := w.own[child.Key]; live != nil {
+			child.user = w.User(live.Namespace, live.Policy.ServiceAccount)
 		} else if w.added++; w.added > w.mostNewApps() {
-			n.result, n.err = nil, fmt.Errorf("it leads to more than %d new Kustomizations", w.mostNewApps())
+			n.result, n.objects, n.err = nil, nil, fmt.Errorf("it leads to more than %d new Kustomizations", w.mostNewApps())
 			return
 		}
 		w.visit(ctx, child)
@@ -192,36 +187,61 @@ func (w *walk) mostNewApps() int {
 
 func (w *walk) render(ctx context.Context, n *node) {
 	n.result = nil
-	if n.ks.Spec.Suspend {
+	if n.Suspended {
 		return
 	}
-	n.substitution, n.err = w.substitutionFor(n, w.like)
-	if message := app.Unsupported(n.ks); message != "" {
-		n.err = errors.New(message)
+	n.variables, n.err = w.variablesFor(n, w.like)
+	// An expression with a stand-in for a variable may be right once it has the value.
+	isPartial := n.manifest != nil && n.manifest.Incomplete
+	if _, invalid := w.Validate(n.App); invalid != nil && (!isPartial || invalid.Reason != meta.InvalidCELExpressionReason) {
+		n.err = invalid
 	}
-	if n.err = cmp.Or(w.CheckSource(n.ks), n.err); n.err == nil {
-		options := app.RenderOptions(n.ks, nil)
-		options.Substitution, options.Limits = n.substitution, w.RenderLimits
-		n.result, n.err = n.renders.Build(ctx, w.files, n.ks.Spec.Path, options)
+	if n.err == nil {
+		in := app.Inputs{Files: w.files, Data: n.variables.data, Partial: n.variables.partial, Withhold: true, Limits: w.RenderLimits}
+		n.result, n.err = w.Kinds.Of(n.Key).Render(ctx, n.App, in, &n.renders)
 	}
 }
 
-func (w *walk) ownSpec(n *node) *kustomizev1.Kustomization {
+// validate makes the checks that the controller makes of a render, unless the last has had them.
+func (w *walk) validate(n, last *node) {
+	switch {
+	case n.result == nil:
+	case n.result == last.result && reflect.DeepEqual(n.Policy.Ignore, last.Policy.Ignore):
+		n.objects, n.invalid = last.objects, last.invalid
+	default:
+		var set *apply.Set
+		if set, n.invalid = apply.NewSet(w.withLiveStatus(n.App), n.result.Objects, w.Apply); n.invalid == nil {
+			n.objects = set.Objects
+		}
+	}
+}
+
+// withLiveStatus returns a copy of an app with the status that its live namesake has, if any.
+func (j *job) withLiveStatus(a *app.App) *app.App {
+	planned := *a
+	if live := j.graph(a.Key); live != nil {
+		planned.Status = live.Status
+	}
+	return &planned
+}
+
+func (w *walk) ownSpec(n *node) *app.App {
 	for _, child := range w.children(n) {
-		if n.parent == nil && !n.isRemote() && child.key() == n.key() {
-			child.ks.Labels = n.ks.Labels
-			return child.ks
+		if n.parent == nil && !n.Remote && child.Key == n.Key && child.Source == w.source {
+			child.Parent = n.Parent
+			return child.App
 		}
 	}
 	return nil
 }
 
-// children returns the apps of this source that one renders. One that cannot be
-// read is left to the dry run to reject.
-func (w *walk) children(n *node) (children []*node) {
+// children returns the apps that one renders. One that cannot be read is left to the dry
+// run to reject.
+func (j *job) children(n *node) (children []*node) {
 	for i, obj := range cmp.Or(n.result, &kustomize.Result{}).Objects {
-		if ks := asApp(obj.Unstructured); ks != nil && app.Uses(ks, w.live.Source) {
-			children = append(children, &node{ks: ks, user: n.user, parent: n, manifest: &n.result.Objects[i]})
+		if child := j.Kinds.Parse(obj.Unstructured); child != nil {
+			child.Parent = n.Key
+			children = append(children, &node{App: child, user: n.user, parent: n, manifest: &n.result.Objects[i]})
 		}
 	}
 	return children

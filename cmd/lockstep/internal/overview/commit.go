@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/inspect"
 )
 
 // A Verdict is how one commit stands. Its state is Healthy, Progressing or Failed.
@@ -20,7 +20,7 @@ type Verdict struct {
 	Commit  string `json:"commit"`
 	State   State  `json:"state"`
 	Message string `json:"message"`
-	// IsFinal is false for a failure that no Report has confirmed, and that may yet pass.
+	// IsFinal is false for the failure of an app that has not seen its source, and may be about to.
 	IsFinal bool `json:"-"`
 }
 
@@ -59,7 +59,7 @@ func (f *Follower) Judge(l *Listing) Verdict {
 		case sourceItem(other).Revision != sourceItem(concerned[i]).Revision:
 			verdicts = append(verdicts, Verdict{State: Progressing, Message: other.Name + " has yet to fetch it"})
 		default:
-			verdicts = append(verdicts, judgeApps(l.Apps.Items, client.ObjectKeyFromObject(other), sourceItem(other).Revision))
+			verdicts = append(verdicts, judgeApps(l.Apps, client.ObjectKeyFromObject(other), sourceItem(other).Revision))
 		}
 	}
 	gravity := func(v Verdict) int { return slices.Index([]State{Healthy, Progressing, Failed}, v.State) }
@@ -108,26 +108,24 @@ func (f *Follower) judgeIn(l *Listing, source *sourcev1.GitRepository) (_ Verdic
 		}
 		return Verdict{State: verdictStates[v.State], Message: cmp.Or(v.Description, "waiting for a later commit"), IsFinal: true}, true
 	}
-	return judgeApps(l.Apps.Items, key, revision), f.reached.Has(key)
+	return judgeApps(l.Apps, key, revision), f.reached.Has(key)
 }
 
 // judgeApps cannot tell which apps the commit affects, and so asks that all be healthy.
-func judgeApps(apps []kustomizev1.Kustomization, source client.ObjectKey, revision string) Verdict {
+func judgeApps(apps []inspect.AppState, source client.ObjectKey, revision string) Verdict {
 	verdict := Verdict{State: Progressing, Message: "no Kustomization uses " + source.Name}
 	var waiting, suspended []string
-	for i := range apps {
-		ks, item := &apps[i], appItem(&apps[i])
-		ref := ks.Spec.SourceRef
-		switch uses := ref.Kind == sourcev1.GitRepositoryKind && ref.Name == source.Name && cmp.Or(ref.Namespace, ks.Namespace) == source.Namespace; {
-		case !uses:
+	for _, a := range apps {
+		switch item := appItem(a); {
+		case a.SourceKind != sourcev1.GitRepositoryKind || a.Source != source:
 		case item.State == Suspended:
-			suspended = append(suspended, ks.Name)
+			suspended = append(suspended, item.Name)
 		case item.Revision != revision && item.Revision != "":
-			waiting = append(waiting, ks.Name+": has yet to apply it")
+			waiting = append(waiting, item.Name+": has yet to apply it")
 		case item.State == Failed, item.State == Held:
-			return Verdict{State: Failed, Message: ks.Name + ": " + item.Message}
+			return Verdict{State: Failed, Message: item.Name + ": " + item.Message, IsFinal: item.Revision == revision}
 		case item.State == Progressing:
-			waiting = append(waiting, ks.Name+": "+item.Message)
+			waiting = append(waiting, item.Name+": "+item.Message)
 		default:
 			verdict = Verdict{State: Healthy, Message: "Live and healthy"}
 		}

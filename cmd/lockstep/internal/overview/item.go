@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/inspect"
 )
 
 // State is how something stands, in a word.
@@ -40,12 +40,16 @@ type Item struct {
 	Pods []string `json:"pods,omitempty"`
 	// Children are the apps that an app applies.
 	Children []Item `json:"children,omitempty"`
+
+	isApp bool
 }
 
-// itemOf judges by the conditions that every kind has.
+const unreconciled = "no controller has looked at it yet; is Lockstep running?"
+
+// itemOf judges what is no app by the conditions that every kind has.
 func itemOf(kind string, obj metav1.Object, conditions []metav1.Condition, suspended bool) Item {
 	item, ready := Item{Kind: kind, Namespace: obj.GetNamespace(), Name: obj.GetName()}, current(obj, conditions, meta.ReadyCondition)
-	isOnItsWay := ready.Reason == meta.DependencyNotReadyReason || current(obj, conditions, meta.ReconcilingCondition).Reason == ready.Reason && isEmbedded(kind)
+	isOnItsWay := current(obj, conditions, meta.ReconcilingCondition).Reason == ready.Reason && isEmbedded(kind)
 	switch {
 	case suspended:
 		item.State = Suspended
@@ -56,14 +60,14 @@ func itemOf(kind string, obj metav1.Object, conditions []metav1.Condition, suspe
 	case ready.Status == metav1.ConditionFalse && !isOnItsWay:
 		item.State, item.Message = Failed, ready.Message
 	default:
-		item.State, item.Message = Progressing, cmp.Or(ready.Message, "no controller has looked at it yet; is Lockstep running?")
+		item.State, item.Message = Progressing, cmp.Or(ready.Message, unreconciled)
 	}
 	return item
 }
 
-// isEmbedded holds for the kinds that are not Ready while they are being made.
+// isEmbedded is true of the kinds that are not Ready while they are being made.
 func isEmbedded(kind string) bool {
-	return !slices.Contains([]string{sourcev1.GitRepositoryKind, kustomizev1.KustomizationKind, reportKind}, kind)
+	return !slices.Contains([]string{sourcev1.GitRepositoryKind, reportKind}, kind)
 }
 
 // current is zero unless the condition speaks of the object's generation.
@@ -82,24 +86,10 @@ func sourceItem(source *sourcev1.GitRepository) Item {
 	return item
 }
 
-// appItem looks past Ready, which says nothing of health without wait, nor of deletions.
-func appItem(ks *kustomizev1.Kustomization) Item {
-	item := itemOf(kustomizev1.KustomizationKind, ks, ks.Status.Conditions, ks.Spec.Suspend)
-	item.Revision = cmp.Or(ks.Status.LastAttemptedRevision, ks.Status.LastAppliedRevision)
-	of := func(conditionType string) metav1.Condition { return current(ks, ks.Status.Conditions, conditionType) }
-	healthy, held, pending, clash := of(meta.HealthyCondition), of(v1alpha1.PruneHeldCondition), of(v1alpha1.PrunePendingCondition), of(v1alpha1.ClashCondition)
-	switch {
-	case item.State != Healthy:
-	case healthy.Status == metav1.ConditionFalse:
-		item.State, item.Message = Failed, healthy.Message
-	case held.Status == metav1.ConditionTrue:
-		item.State, item.Message = Held, held.Message
-	case clash.Reason == v1alpha1.OtherValuesReason:
-		item.State, item.Message = Failed, clash.Message
-	case healthy.Status == metav1.ConditionUnknown:
-		item.State, item.Message = Progressing, healthy.Message
-	case pending.Status == metav1.ConditionTrue && pending.Reason != v1alpha1.HandOverReason:
-		item.State, item.Message = Progressing, pending.Message
+func appItem(a inspect.AppState) Item {
+	item := Item{Kind: a.Key.Kind, Namespace: a.Key.Namespace, Name: a.Key.Name, State: State(a.Phase), Revision: a.Revision, Message: a.Message, isApp: true}
+	if item.State == Progressing {
+		item.Message = cmp.Or(item.Message, unreconciled)
 	}
 	return item
 }

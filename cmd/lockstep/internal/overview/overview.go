@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -24,26 +23,27 @@ import (
 // Listing is what one look at a cluster has found.
 type Listing struct {
 	Sources sourcev1.GitRepositoryList
-	Apps    kustomizev1.KustomizationList
+	Apps    []inspect.AppState
 	Reports v1alpha1.ReportList
 }
 
 // List reads one namespace, or all. The apps come last, so that none is behind its source.
 func List(ctx context.Context, c client.Reader, namespace string) (*Listing, error) {
 	var l Listing
-	for _, list := range []client.ObjectList{&l.Reports, &l.Sources, &l.Apps} {
+	for _, list := range []client.ObjectList{&l.Reports, &l.Sources} {
 		// A cluster that only Flux has known lacks Reports.
 		if err := c.List(ctx, list, client.InNamespace(namespace)); err != nil && (list != &l.Reports || !apimeta.IsNoMatchError(err)) {
 			return nil, err
 		}
 	}
-	return &l, nil
+	var err error
+	l.Apps, err = inspect.Apps(ctx, c, namespace)
+	return &l, err
 }
 
 // Widen adds the apps of the other namespaces, which may use a source of this one, if they may be read.
 func (l *Listing) Widen(ctx context.Context, c client.Reader) error {
-	var all kustomizev1.KustomizationList
-	err := c.List(ctx, &all)
+	all, err := inspect.Apps(ctx, c, "")
 	if err == nil {
 		l.Apps = all
 	} else if apierrors.IsForbidden(err) {
@@ -74,7 +74,7 @@ func Read(ctx context.Context, c client.Reader, namespace string, embedded []sch
 	for i := range l.Reports.Items {
 		o.Verdicts = append(o.Verdicts, reportItem(&l.Reports.Items[i]))
 	}
-	o.Apps = append(o.Apps, tree(l.Apps.Items, func(ks *kustomizev1.Kustomization) Item { return explained(ctx, c, ks) })...)
+	o.Apps = append(o.Apps, tree(l.Apps, func(a inspect.AppState) Item { return explained(ctx, c, a) })...)
 	for _, kind := range embedded {
 		items, err := resources(ctx, c, namespace, kind)
 		if err != nil && !apimeta.IsNoMatchError(err) && !apierrors.IsForbidden(err) {
@@ -85,44 +85,39 @@ func Read(ctx context.Context, c client.Reader, namespace string, embedded []sch
 	return o, nil
 }
 
-func explained(ctx context.Context, c client.Reader, ks *kustomizev1.Kustomization) Item {
-	item := appItem(ks)
+func explained(ctx context.Context, c client.Reader, a inspect.AppState) Item {
+	item := appItem(a)
 	if item.State == Progressing || item.State == Failed {
-		item.Pods = slices.DeleteFunc(inspect.PodTroubles(ctx, c, ks), func(trouble string) bool { return strings.Contains(item.Message, trouble) })
+		item.Pods = slices.DeleteFunc(a.PodTroubles(ctx, c), func(trouble string) bool { return strings.Contains(item.Message, trouble) })
 	}
 	return item
 }
 
 // tree puts each app beneath the one that applies it.
-func tree(apps []kustomizev1.Kustomization, describe func(*kustomizev1.Kustomization) Item) (roots []Item) {
-	children, unplaced := map[client.ObjectKey][]*kustomizev1.Kustomization{}, sets.New[client.ObjectKey]()
-	parentOf := func(ks *kustomizev1.Kustomization) client.ObjectKey {
-		prefix := kustomizev1.GroupVersion.Group
-		return client.ObjectKey{Namespace: ks.Labels[prefix+"/namespace"], Name: ks.Labels[prefix+"/name"]}
-	}
-	for i := range apps {
-		children[parentOf(&apps[i])] = append(children[parentOf(&apps[i])], &apps[i])
-		unplaced.Insert(client.ObjectKeyFromObject(&apps[i]))
+func tree(apps []inspect.AppState, describe func(inspect.AppState) Item) (roots []Item) {
+	children, unplaced := map[inspect.AppKey][]inspect.AppState{}, sets.New[inspect.AppKey]()
+	for _, a := range apps {
+		children[a.Parent] = append(children[a.Parent], a)
+		unplaced.Insert(a.Key)
 	}
 	all := unplaced.Clone()
-	var place func(*kustomizev1.Kustomization) []Item
-	place = func(ks *kustomizev1.Kustomization) []Item {
-		key := client.ObjectKeyFromObject(ks)
-		if !unplaced.Has(key) {
+	var place func(inspect.AppState) []Item
+	place = func(a inspect.AppState) []Item {
+		if !unplaced.Has(a.Key) {
 			return nil
 		}
-		unplaced.Delete(key)
-		item := describe(ks)
-		for _, child := range children[key] {
+		unplaced.Delete(a.Key)
+		item := describe(a)
+		for _, child := range children[a.Key] {
 			item.Children = append(item.Children, place(child)...)
 		}
 		return []Item{item}
 	}
 	// The second round is for apps that apply each other.
 	for _, regardless := range []bool{false, true} {
-		for i := range apps {
-			if parent := parentOf(&apps[i]); regardless || !all.Has(parent) || parent == client.ObjectKeyFromObject(&apps[i]) {
-				roots = append(roots, place(&apps[i])...)
+		for _, a := range apps {
+			if regardless || !all.Has(a.Parent) {
+				roots = append(roots, place(a)...)
 			}
 		}
 	}

@@ -4,37 +4,35 @@ import (
 	"strings"
 	"testing"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/screen"
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/inspect"
 )
 
-func app(name, parent, revision string, conditions ...string) kustomizev1.Kustomization {
-	ks := kustomizev1.Kustomization{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, Labels: map[string]string{
-		"kustomize.toolkit.fluxcd.io/namespace": "ns", "kustomize.toolkit.fluxcd.io/name": parent,
-	}}}
-	ks.Spec.SourceRef = kustomizev1.CrossNamespaceSourceReference{Kind: sourcev1.GitRepositoryKind, Name: "repo"}
-	ks.Status.LastAttemptedRevision = revision
-	for _, text := range conditions {
-		parts := strings.SplitN(text+"::", ":", 3)
-		ks.Status.Conditions = append(ks.Status.Conditions, metav1.Condition{Type: parts[0], Status: metav1.ConditionStatus(parts[1]), Message: strings.Trim(parts[2], ":")})
+func app(name, parent, revision string, state State, message ...string) inspect.AppState {
+	key := func(name string) inspect.AppKey {
+		return inspect.AppKey{Kind: "Kustomization", Namespace: "ns", Name: name}
 	}
-	return ks
+	return inspect.AppState{
+		Key: key(name), Parent: key(parent), SourceKind: sourcev1.GitRepositoryKind, Source: types.NamespacedName{Namespace: "ns", Name: "repo"},
+		Phase: inspect.Phase(state), Revision: revision, Message: strings.Join(message, ""),
+	}
 }
 
 var older, newer = "main@sha1:" + strings.Repeat("a", 40), "main@sha1:" + strings.Repeat("b", 40)
 
 func TestAppsArePrintedAsATree(t *testing.T) {
 	var out strings.Builder
-	Overview{Apps: tree([]kustomizev1.Kustomization{
-		app("db", "root", newer, "Ready:True", "Healthy:False:it crashes"), app("inner", "db", newer, "Ready:True"),
-		app("ping", "pong", older, "Ready:True"), app("pong", "ping", older, "Ready:True"),
-		app("root", "root", newer, "Ready:True"), app("web", "root", newer, "Ready:True", "PruneHeld:True:Held 2\nService/web"),
+	Overview{Apps: tree([]inspect.AppState{
+		app("db", "root", newer, Failed, "it crashes"), app("inner", "db", newer, Healthy),
+		app("ping", "pong", older, Healthy), app("pong", "ping", older, Healthy),
+		app("root", "", newer, Healthy), app("web", "root", newer, Held, "Held 2\nService/web"),
 	}, appItem)}.Print(screen.Of(&out))
 
 	assert.Equal(t, `APP             STATE        REVISION
@@ -52,19 +50,19 @@ ns/ping         Healthy      main@aaaaaaa
 
 func TestWithoutAReportEveryAppMustBeHealthyAtTheCommit(t *testing.T) {
 	follower := Follower{Commit: "aaaaaaa"}
-	judge := func(revision string, apps ...kustomizev1.Kustomization) State {
+	judge := func(revision string, apps ...inspect.AppState) State {
 		source := sourcev1.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "repo"}}
 		source.Status.Artifact = &meta.Artifact{Revision: revision}
 		var l Listing
-		l.Sources.Items, l.Apps.Items = []sourcev1.GitRepository{source}, apps
+		l.Sources.Items, l.Apps = []sourcev1.GitRepository{source}, apps
 		return follower.Judge(&l).State
 	}
-	assert.Equal(t, Progressing, judge(newer, app("a", "", newer, "Ready:True")), "the source never had it")
+	assert.Equal(t, Progressing, judge(newer, app("a", "", newer, Healthy)), "the source never had it")
 	assert.Equal(t, Progressing, judge(older))
-	assert.Equal(t, Progressing, judge(older, app("a", "", newer, "Ready:False")), "that failure is another commit's")
-	assert.Equal(t, Progressing, judge(older, app("a", "", older, "Ready:True"), app("b", "", older, "Ready:True", "Healthy:Unknown")))
-	assert.Equal(t, Failed, judge(older, app("a", "", older), app("b", "", older, "Ready:True", "PruneHeld:True")))
-	assert.Equal(t, Healthy, judge(newer, app("a", "", newer, "Ready:True")), "a later commit stands for it")
+	assert.Equal(t, Progressing, judge(older, app("a", "", newer, Failed)), "that failure is another commit's")
+	assert.Equal(t, Progressing, judge(older, app("a", "", older, Healthy), app("b", "", older, Progressing)))
+	assert.Equal(t, Failed, judge(older, app("a", "", older, Progressing), app("b", "", older, Held)))
+	assert.Equal(t, Healthy, judge(newer, app("a", "", newer, Healthy)), "a later commit stands for it")
 }
 
 func TestOnlyTheRightSourcesSpeakForACommit(t *testing.T) {

@@ -51,7 +51,7 @@ var hashes = regexp.MustCompile(`(sha\d+:)?([0-9a-f]{7})[0-9a-f]{33,}`)
 
 func rowsOf(item Item, branch, trunk string) []row {
 	name, beneath := item.Namespace+"/"+item.Name, "   "
-	if isEmbedded(item.Kind) {
+	if !item.isApp && isEmbedded(item.Kind) {
 		name = item.Kind + "/" + name
 	}
 	if len(item.Children) > 0 {

@@ -1,116 +1,49 @@
 package kustomization
 
 import (
-	"context"
-	"maps"
-	"slices"
-	"time"
-
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
-	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
-// report stores the outcome in one status patch, or in none if it is no news.
-func (p *pass) report(ctx context.Context, result outcome) error {
-	if result.state == deferred {
-		return nil
+func statusOf(stored *kustomizev1.KustomizationStatus) app.Status {
+	status := app.Status{
+		ObservedGeneration:        stored.ObservedGeneration,
+		LastHandledReconcileAt:    stored.LastHandledReconcileAt,
+		LastAttemptedRevision:     stored.LastAttemptedRevision,
+		LastAppliedRevision:       stored.LastAppliedRevision,
+		LastAppliedOriginRevision: stored.LastAppliedOriginRevision,
+		Conditions:                stored.Conditions,
+		History:                   stored.History,
 	}
-	p.memory.restartWaits = p.restartsWaits()
-	p.announceChanges(ctx)
-	p.count()
-
-	p.setStatus(result)
-	p.ks.Status.LastHandledReconcileAt = p.memory.requestedAt
-	if p.isNews() && p.digest != "" && result.state != progressing {
-		p.ks.Status.History.Upsert(p.digest, time.Now(), time.Since(p.started), result.reason, p.revisions())
+	if stored.Inventory != nil {
+		status.Inventory = make([]cluster.InventoryEntry, len(stored.Inventory.Entries))
+		for i, entry := range stored.Inventory.Entries {
+			status.Inventory[i] = cluster.InventoryEntry(entry)
+		}
 	}
-	if err := p.draft.Save(ctx); err != nil {
-		return err
-	}
-	p.announceConditions(ctx)
-	p.announceOutcome(ctx, result)
-	p.memory.restartWaits = false
-	return nil
+	return status
 }
 
-// revisions is the metadata of an entry in the history, and of an event.
-func (p *pass) revisions() map[string]string {
-	revisions := map[string]string{"revision": p.revision, "originRevision": p.origin}
-	maps.DeleteFunc(revisions, func(_, revision string) bool { return revision == "" })
-	return revisions
-}
-
-func (p *pass) setStatus(result outcome) {
-	ks := p.ks
-	// It is empty while there is no source, so that a failure of that kind is
-	// never laid at the door of a commit.
-	ks.Status.LastAttemptedRevision = p.revision
-	if len(p.Inventory) > 0 || ks.Status.Inventory != nil || result.state == succeeded {
-		ks.Status.Inventory = p.Inventory.Stored()
+// WriteStatus implements app.Kind.
+func (Kind) WriteStatus(obj client.Object, status app.Status) {
+	stored := kustomizev1.KustomizationStatus{
+		ReconcileRequestStatus:    meta.ReconcileRequestStatus{LastHandledReconcileAt: status.LastHandledReconcileAt},
+		ObservedGeneration:        status.ObservedGeneration,
+		LastAttemptedRevision:     status.LastAttemptedRevision,
+		LastAppliedRevision:       status.LastAppliedRevision,
+		LastAppliedOriginRevision: status.LastAppliedOriginRevision,
+		Conditions:                status.Conditions,
+		History:                   status.History,
 	}
-	if result.state != stalled {
-		kube.Remove(ks, meta.StalledCondition)
+	if status.Inventory != nil {
+		stored.Inventory = &kustomizev1.ResourceInventory{Entries: make([]kustomizev1.ResourceRef, len(status.Inventory))}
+		for i, entry := range status.Inventory {
+			stored.Inventory.Entries[i] = kustomizev1.ResourceRef(entry)
+		}
 	}
-	if result.state != progressing && result.state != failed || p.restartsWaits() || p.movedOn(result) {
-		kube.Remove(ks, meta.ReconcilingCondition)
-	}
-
-	message := result.message
-	if result.state != succeeded {
-		message = p.memory.secrets.Hide(message)
-	}
-	ready := metav1.ConditionFalse
-	switch result.state {
-	case progressing:
-		ready = metav1.ConditionUnknown
-		kube.Set(ks, meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingReason, message)
-	case failed:
-		kube.Set(ks, meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingWithRetryReason, "Retrying after "+result.reason)
-	case stalled:
-		kube.Set(ks, meta.StalledCondition, metav1.ConditionTrue, result.reason, message)
-		ks.Status.ObservedGeneration = ks.Generation
-	case succeeded:
-		ready = metav1.ConditionTrue
-		ks.Status.ObservedGeneration, ks.Status.LastAppliedRevision, ks.Status.LastAppliedOriginRevision = ks.Generation, p.revision, p.origin
-	case blocked, deferred:
-	}
-	kube.Set(ks, meta.ReadyCondition, ready, result.reason, message)
-	p.reconciler.intents.note(ks)
-}
-
-// waitStart returns when the present wait began. That is stored as the
-// transition time of Reconciling, so a restart does not move a deadline. A wait
-// that has already failed with timeoutReason stays failed until it is over.
-func (p *pass) waitStart(timeoutReason string) time.Time {
-	reconciling := kube.Current(p.before, meta.ReconcilingCondition)
-	ready := kube.Current(p.before, meta.ReadyCondition)
-	if p.restartsWaits() || reconciling.Status == "" || ready.Status == metav1.ConditionFalse && ready.Reason != timeoutReason {
-		return time.Now()
-	}
-	return reconciling.LastTransitionTime.Time
-}
-
-// movedOn reports whether a wait begins with this outcome, after a failure or
-// for a new spec.
-func (p *pass) movedOn(result outcome) bool {
-	ready := kube.Current(p.before, meta.ReadyCondition).Status
-	return ready == "" || result.state == progressing && ready == metav1.ConditionFalse
-}
-
-// restartsWaits reports whether objects deserve their full timeout again. A
-// commit that leaves them alone does not earn that, and neither does a repair.
-func (p *pass) restartsWaits() bool {
-	return p.memory.restartWaits || slices.ContainsFunc(p.Result.Changes, func(c apply.Change) bool { return !c.Repair })
-}
-
-// isNews reports whether the pass did or concluded something that the one
-// before it had not.
-func (p *pass) isNews() bool {
-	was, is := kube.Current(p.before, meta.ReadyCondition), kube.Current(p.ks, meta.ReadyCondition)
-	return p.restartsWaits() || was.Reason != is.Reason ||
-		p.before.Status.LastAttemptedRevision != p.revision ||
-		p.ks.Status.History.Len() > 0 && p.ks.Status.History.Latest().Digest != p.digest
+	typed(obj).Status = stored
 }

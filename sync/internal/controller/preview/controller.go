@@ -9,11 +9,9 @@ import (
 	"context"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	"github.com/fluxcd/pkg/runtime/predicates"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,10 +29,9 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview/environment"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
-	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
-	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/remotebase"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
@@ -51,11 +48,11 @@ type Options struct {
 	ClusterName  kube.ClusterName
 	Git          gitrepo.Access
 	Snapshots    *snapshot.Registry
-	Board        *rollout.Board
+	Apps         app.Lister
 	Cluster      *cluster.Cluster
 	Shard        kube.Shard
-	Guard        apply.Guard
-	PruneGuard   prune.Guard
+	Apply        apply.Settings
+	PruneGuard   decide.Guard
 	RenderLimits kustomize.Limits
 	// RemoteBases is nil if they are turned off.
 	RemoteBases *remotebase.Cache
@@ -85,9 +82,12 @@ func Register(mgr manager.Manager, opts Options) error {
 		},
 	}
 	workers := &kube.Workers{Reconciler: r.keeper.Timed("Preview", r), Tasks: opts.Tasks}
-	return builder.ControllerManagedBy(mgr).
+	b := builder.ControllerManagedBy(mgr)
+	for _, kind := range opts.Apps.Kinds {
+		b = b.Watches(kind.New(), handler.EnqueueRequestsFromMapFunc(previewOf))
+	}
+	return b.
 		For(&v1alpha1.Preview{}, builder.WithPredicates(opts.Shard.News())).
-		Watches(&kustomizev1.Kustomization{}, handler.EnqueueRequestsFromMapFunc(previewOf)).
 		Watches(&notificationv1.Provider{}, neighbours).
 		Watches(&sourcev1.GitRepository{}, called, builder.WithPredicates(predicates.ReconcileRequestedPredicate{})).
 		WatchesRawSource(source.Func(r.subscribe)).
@@ -96,17 +96,9 @@ func Register(mgr manager.Manager, opts Options) error {
 		Complete(workers)
 }
 
-// subscribe lets a new commit, and an environment's progress, wake Previews.
+// subscribe lets a new commit wake Previews.
 func (r *reconciler) subscribe(ctx context.Context, q queue) error {
 	r.Snapshots.Subscribe(func(source snapshot.Source) { r.wakeLater(ctx, q, source.Namespace) })
-	r.Board.Subscribe(func(app types.NamespacedName) {
-		var ks kustomizev1.Kustomization
-		if r.Cache.Get(ctx, app, &ks, client.UnsafeDisableDeepCopy) == nil {
-			for _, request := range previewOf(ctx, &ks) {
-				q.Add(request)
-			}
-		}
-	})
 	return nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,7 +15,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview/environment"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
-	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 )
 
 // How often a namespace that is going, and a quota that is coming, are looked at.
@@ -150,22 +148,23 @@ func (p *pass) build(ctx context.Context, pr *pull) error {
 	return nil
 }
 
-// follow copies the health of the environment's Kustomization.
+// follow copies the state of the environment's app.
 func (p *pass) follow(ctx context.Context, pr *pull) {
 	env := pr.Environment
-	var ks kustomizev1.Kustomization
-	if p.Cache.Get(ctx, types.NamespacedName{Namespace: p.preview.Namespace, Name: env.Namespace}, &ks) != nil || ks.Generation < pr.generation {
+	a, err := p.Apps.Get(ctx, app.ParseName(env.Namespace, p.preview.Namespace))
+	if err != nil || a.Generation() < pr.generation {
 		env.Phase, env.Message = v1alpha1.Deploying, ""
 		return
 	}
-	switch progress, known := p.Board.Of(&ks); {
-	case !known, progress.Stage == rollout.Unsettled:
-	case progress.Stage == rollout.Healthy:
+	state := app.StateOf(a, app.AsLockstep, time.Now())
+	switch p.wakeBy(state.ChangesAt); {
+	case state.Phase == app.Healthy:
 		env.Phase, env.Message = v1alpha1.Healthy, ""
-	case progress.Revision == "" && !p.hasFailed(ctx, app.Source(&ks).NamespacedName):
-		// The cache has the Kustomization before its source.
+	case !state.IsFailure():
+	case state.Revision == "" && !p.hasFailed(ctx, a.Source.NamespacedName):
+		// The cache has the app before its source.
 	case env.Phase != v1alpha1.Failed || p.fresh:
-		env.Phase, env.Message = v1alpha1.Failed, kube.Shorten(progress.Cause, maxMessage)
+		env.Phase, env.Message = v1alpha1.Failed, kube.Shorten(state.Message, maxMessage)
 	}
 }
 

@@ -15,13 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
-	"github.com/lockstep-gitops/lockstep/sync/internal/prune"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/merge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 	"github.com/lockstep-gitops/lockstep/sync/internal/web/page"
 )
 
@@ -158,7 +159,7 @@ func (pl planned) verdict() (v1alpha1.State, string) {
 	switch {
 	case pl.plan == nil:
 	case pl.plan.Fails():
-		first := pl.plan.Effects[0]
+		first := pl.plan.Failure()
 		description = fmt.Sprintf("%s. %s: %s", pl.plan.Summary(), cmp.Or(first.Object, first.App), first.Problem)
 	default:
 		return v1alpha1.Success, pl.plan.Summary()
@@ -166,16 +167,17 @@ func (pl planned) verdict() (v1alpha1.State, string) {
 	return v1alpha1.Failure, kube.Shorten(strings.Join(strings.Fields(description), " "), maxDescription)
 }
 
-// live returns the source's apps, and what identifies them and the base.
+// live returns all apps, and what identifies the source's own and the base.
 func (p *planning) live(ctx context.Context) (plan.Live, string, error) {
-	key := client.ObjectKeyFromObject(p.source)
-	all, own, err := p.Tenancy.Apps(ctx, p.Cache, key)
-	versions := []string{p.listedFor}
-	for _, ks := range own {
-		versions = append(versions, fmt.Sprint(ks.UID, ks.Generation))
+	apps, err := p.Apps.List(ctx)
+	live, versions := plan.Live{Source: snapshot.Git(client.ObjectKeyFromObject(p.source)), Apps: apps}, []string{p.listedFor}
+	for _, a := range apps {
+		if p.Tenancy.Uses(a, live.Source) && !a.IsDeleted() {
+			versions = append(versions, fmt.Sprint(a.Object.GetUID(), a.Generation()))
+		}
 	}
 	slices.Sort(versions)
-	return plan.Live{Source: key, Own: own, All: all}, digest(strings.Join(versions, " ")), err
+	return live, digest(strings.Join(versions, " ")), err
 }
 
 func (p *planning) make(ctx context.Context, head string, live plan.Live) (*plan.Plan, error) {
@@ -187,7 +189,7 @@ func (p *planning) make(ctx context.Context, head string, live plan.Live) (*plan
 	defer cancel()
 	made, err := p.planner.Plan(ctx, live, before, after)
 	if err == nil && len(made.Holds) > 0 {
-		made.Approved, err = p.visit.Brings(ctx, p.tip, plumbing.NewHash(head), prune.Approves)
+		made.Approved, err = p.visit.Brings(ctx, p.tip, plumbing.NewHash(head), decide.Approves)
 	}
 	return made, cmp.Or(context.Cause(ctx), err)
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -77,13 +76,13 @@ func (p *pass) recall(ctx context.Context) error {
 	if p.listedFor != "" || len(p.pulls) > 0 {
 		return nil
 	}
-	var apps kustomizev1.KustomizationList
-	if err := p.Cache.List(ctx, &apps, client.InNamespace(p.preview.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	apps, err := p.Apps.List(ctx, client.InNamespace(p.preview.Namespace))
+	if err != nil {
 		return err
 	}
-	for i := range apps.Items {
-		if preview, number, ok := environment.Of(&apps.Items[i]); ok && preview == client.ObjectKeyFromObject(p.preview) {
-			found := &v1alpha1.Environment{Phase: v1alpha1.Deploying, Namespace: environment.Name(p.preview, number), DeployedAt: apps.Items[i].CreationTimestamp}
+	for _, a := range apps {
+		if preview, number, ok := environment.Of(a.Object); ok && preview == client.ObjectKeyFromObject(p.preview) {
+			found := &v1alpha1.Environment{Phase: v1alpha1.Deploying, Namespace: environment.Name(p.preview, number), DeployedAt: a.Object.GetCreationTimestamp()}
 			p.pulls[number] = &pull{PullRequest: v1alpha1.PullRequest{Number: number, Environment: found}, unsure: true}
 		}
 	}

@@ -77,7 +77,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	p := &pass{reconciler: r, draft: d, preview: d.Object}
 	p.memory = r.memories.Of(d.Object, func() *memory {
 		planner := &plan.Planner{
-			Tenancy: r.Tenancy, Cluster: r.Cluster, API: r.api, Guard: &r.Guard, PruneGuard: r.PruneGuard,
+			Tenancy: r.Tenancy, Cluster: r.Cluster, API: r.api, Kinds: r.Apps.Kinds, Apply: r.Apply, PruneGuard: r.PruneGuard,
 			RenderLimits: r.RenderLimits, RemoteBases: r.RemoteBases != nil,
 		}
 		return &memory{planner: planner, pulls: map[int]*pull{}}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -9,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
-	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 )
 
 // maxCause is more than any forge shows, and keeps a thousand apps within what
@@ -21,32 +22,44 @@ const maxCause = 300
 type assessment struct {
 	verdict *v1alpha1.Verdict
 	now     time.Time
+	// before are the apps' records as the last assessment left them, by name.
+	before map[string]v1alpha1.App
+	// culprits has what each failing app's cause speaks of. After a restart it is empty.
+	culprits map[string]string
 
 	apps      []v1alpha1.App
 	suspended int
 	// awaited is set if an app has yet to show whether the commit affects it.
 	awaited bool
 	// stuck are affected, and wait for dependencies that will not come.
-	stuck map[string]string
+	stuck map[string]observation
 	// idle wait for other apps, and bring nothing themselves.
-	idle   sets.Set[string]
-	wakeAt time.Time
+	idle sets.Set[string]
+	// secondary fail only through another app, or for want of an approval.
+	secondary sets.Set[string]
+	wakeAt    time.Time
 }
 
-// assess updates the apps and the newest verdict, and returns when they may change
-// with no news.
-func assess(status *v1alpha1.ReportStatus, sightings []sighting, now time.Time) time.Time {
-	before := make(map[string]v1alpha1.App, len(status.Apps))
-	for _, a := range status.Apps {
-		before[a.Name] = a
+// assess updates the apps, their culprits and the newest verdict, and returns when they may
+// change with no news.
+func assess(status *v1alpha1.ReportStatus, observations []observation, culprits map[string]string, now time.Time) time.Time {
+	as := &assessment{
+		verdict: &status.Commits[0].Verdict, now: now, before: make(map[string]v1alpha1.App, len(status.Apps)), culprits: culprits,
+		stuck: map[string]observation{}, idle: sets.New[string](), secondary: sets.New[string](),
 	}
-	as := &assessment{verdict: &status.Commits[0].Verdict, now: now, stuck: map[string]string{}, idle: sets.New[string]()}
-	for _, s := range sightings {
-		switch a := before[s.name]; {
-		case s.leaving && s.Stage != rollout.Failed && as.verdict.State == v1alpha1.Success:
+	for _, a := range status.Apps {
+		as.before[a.Name] = a
+	}
+	maps.DeleteFunc(culprits, func(name, _ string) bool { return as.before[name].State != v1alpha1.Failure })
+	for _, o := range observations {
+		if o.Phase == app.Held || o.Wait == app.ForDependencies {
+			as.secondary.Insert(o.name)
+		}
+		switch a := as.before[o.name]; {
+		case o.deleted && !o.IsFailure() && as.verdict.State == v1alpha1.Success:
 			// Deleting an app by hand is no news of the commit, unless that fails.
-		case !s.suspended:
-			as.apps = append(as.apps, as.update(a, s))
+		case o.Phase != app.Suspended:
+			as.apps = append(as.apps, as.update(a, o))
 		case a.Affected && a.State != v1alpha1.Success:
 			// Suspending an app does not make its part of the commit live.
 			a.State, a.Cause = v1alpha1.Failure, cmp.Or(a.Cause, "suspended before it was healthy")
@@ -61,98 +74,106 @@ func assess(status *v1alpha1.ReportStatus, sightings []sighting, now time.Time) 
 	return as.wakeAt
 }
 
-// update returns an app's record as it is after a sighting.
-func (as *assessment) update(a v1alpha1.App, s sighting) v1alpha1.App {
-	decided := as.verdict.State != v1alpha1.Pending
-	if a.Generation != s.generation {
-		a = v1alpha1.App{Name: s.name, Generation: s.generation, Affected: true, State: v1alpha1.Pending}
+// update returns an app's record as it is after an observation. The commit affects the app
+// if its fingerprint differs from the one on record.
+func (as *assessment) update(a v1alpha1.App, o observation) v1alpha1.App {
+	isGreen, decided := as.verdict.State == v1alpha1.Success, as.verdict.State != v1alpha1.Pending
+	if a.Generation != o.generation {
+		a = v1alpha1.App{Name: o.name, Generation: o.generation, Affected: true, State: v1alpha1.Pending}
 	}
-	if !s.seen {
+	if !o.seen {
 		// After a restart, what was decided holds until there is news.
-		as.awaited = as.awaited || as.verdict.State != v1alpha1.Success
+		as.awaited = as.awaited || !isGreen
 		return a
 	}
 	switch {
-	case a.Fingerprint != s.Fingerprint && a.Fingerprint != "" && as.verdict.State == v1alpha1.Success:
+	case a.Fingerprint != o.Fingerprint && a.Fingerprint != "" && isGreen:
 		// Its variables changed. That is no news of the commit unless the app now fails.
-		a.Fingerprint = s.Fingerprint
-	case a.Fingerprint != s.Fingerprint,
+		a.Fingerprint = o.Fingerprint
+	case a.Fingerprint != o.Fingerprint,
 		// An app that was held up is applied at last.
-		!decided && a.State == v1alpha1.Failure && s.Change != "" && s.Change != a.Change:
-		a.Fingerprint, a.Affected, a.State, a.Cause, a.Change = s.Fingerprint, true, v1alpha1.Pending, "", ""
+		!decided && a.State == v1alpha1.Failure && o.Change != "" && o.Change != a.Change:
+		a.Fingerprint, a.Affected, a.State, a.Cause, a.Change = o.Fingerprint, true, v1alpha1.Pending, "", ""
 	}
-	if a.State != v1alpha1.Success && s.Change != "" {
-		a.Change = s.Change
+	if a.State != v1alpha1.Success && o.Change != "" {
+		a.Change = o.Change
 	}
 
 	switch {
-	case s.AwaitsOthers:
+	case o.Wait == app.ForOtherApps:
 		as.idle.Insert(a.Name)
-	case s.Blocked && s.outlook == over:
+	case o.blocked && o.outlook == over:
 		// Its dependencies may have changed its variables.
-		as.awaited = as.awaited || as.verdict.State != v1alpha1.Success
-	case s.Blocked && s.outlook == hopeless && a.State == v1alpha1.Pending:
-		as.stuck[a.Name] = s.Cause
+		as.awaited = as.awaited || !isGreen
+	case o.blocked && o.outlook == hopeless && a.State == v1alpha1.Pending && o.Wait == app.ForDependencies:
+		as.stuck[a.Name] = o
 	}
-	return as.withStage(a, s.Progress)
-}
 
-// withStage leaves an unsettled app as it was: a short relapse is no failure, and
-// a new attempt no recovery.
-func (as *assessment) withStage(a v1alpha1.App, progress rollout.Progress) v1alpha1.App {
-	switch progress.Stage {
-	case rollout.Unsettled:
-	case rollout.Healthy:
+	// An app that is progressing stays as it was: a short relapse is no failure, and a new
+	// attempt no recovery.
+	switch as.wakeAt = kube.Earliest(as.wakeAt, o.ChangesAt); {
+	case o.Phase == app.Healthy:
 		a.State, a.Cause, a.WasHealthy = v1alpha1.Success, "", true
-	case rollout.Failed:
-		if a.State == v1alpha1.Success && as.now.Before(progress.Patience) {
-			as.wakeAt = kube.Earliest(as.wakeAt, progress.Patience)
-		} else {
-			a.State, a.Cause = v1alpha1.Failure, steadied(a.Cause, progress.Cause)
-		}
+	case o.IsFailure() && a.State == v1alpha1.Success && as.now.Before(o.RetriedUntil):
+		as.wakeAt = kube.Earliest(as.wakeAt, o.RetriedUntil)
+	case o.IsFailure():
+		a = as.failed(a, o)
 	}
 	return a
 }
 
-// steadied keeps the first wording for as long as the same thing is at fault. The
-// rest can change by the second, and a forge keeps every post.
-func steadied(last, next string) string {
-	next = kube.Shorten(strings.Join(strings.Fields(strings.ReplaceAll(next, "\n", "; ")), " "), maxCause)
-	if subject, _, _ := strings.Cut(next, ": "); strings.HasPrefix(last, subject+": ") {
-		return last
+// failed keeps the first wording for as long as the same thing is at fault. The rest of a
+// message can change by the second, and a forge keeps every post.
+func (as *assessment) failed(a v1alpha1.App, o observation) v1alpha1.App {
+	if last, known := as.culprits[a.Name]; a.State != v1alpha1.Failure || known && last != o.Culprit {
+		a.Cause = kube.Shorten(strings.Join(strings.Fields(strings.ReplaceAll(o.Message, "\n", "; ")), " "), maxCause)
 	}
-	return next
+	a.State, as.culprits[a.Name] = v1alpha1.Failure, o.Culprit
+	return a
 }
 
 // failStuck waits until nothing else is going on, since that might yet bring a
 // missing dependency.
 func (as *assessment) failStuck() {
 	busy := func(a v1alpha1.App) bool {
-		return a.State == v1alpha1.Pending && as.stuck[a.Name] == "" && !as.idle.Has(a.Name)
+		_, isStuck := as.stuck[a.Name]
+		return a.State == v1alpha1.Pending && !isStuck && !as.idle.Has(a.Name)
 	}
 	if as.awaited || slices.ContainsFunc(as.apps, busy) {
 		return
 	}
-	for i := range as.apps {
-		if a := &as.apps[i]; a.State == v1alpha1.Pending && as.stuck[a.Name] != "" {
-			a.State, a.Cause = v1alpha1.Failure, steadied("", as.stuck[a.Name])
+	for i, a := range as.apps {
+		if o, isStuck := as.stuck[a.Name]; isStuck {
+			as.apps[i] = as.failed(a, o)
 		}
 	}
 }
 
+// conclude makes the commit red if an app that it affects has failed, and green once all have
+// had their turn and none is pending.
 func (as *assessment) conclude() {
 	var t tally
 	for _, a := range as.apps {
 		t.add(a)
 	}
-	switch open := as.awaited || t.pending > 0; {
-	case len(t.failing) > 0 && open && t.explains(as.verdict.Description):
-		// The count is brought up to date once, when all apps have spoken.
+	switch isOpen := as.awaited || t.pending > 0; {
+	case len(t.failing) > 0 && isOpen && as.verdict.State == v1alpha1.Failure && as.failsAsBefore(t):
+		// The count is brought up to date once, when all apps have had their turn.
 	case len(t.failing) > 0:
-		as.verdict.Set(v1alpha1.Failure, t.failure())
+		as.verdict.Set(v1alpha1.Failure, t.failure(as.secondary))
 	case t.pending > 0:
 		as.verdict.Set(v1alpha1.Pending, pendingDescription)
-	case !open:
+	case !isOpen:
 		as.verdict.Set(v1alpha1.Success, t.success(as.suspended))
 	}
+}
+
+// failsAsBefore reports whether each app that the verdict may name still fails in that way.
+func (as *assessment) failsAsBefore(t tally) bool {
+	for _, was := range as.before {
+		if isAtFault(was) && !slices.ContainsFunc(t.failing, func(is v1alpha1.App) bool { return is.Name == was.Name && is.Cause == was.Cause }) {
+			return false
+		}
+	}
+	return true
 }

@@ -17,8 +17,8 @@ const (
 	maxObjects  = 100
 )
 
-// chronicle brings the newest commit's outcomes up to date with the apps.
-func chronicle(status *v1alpha1.ReportStatus, sightings []sighting, now time.Time) {
+// recordOutcomes brings the newest commit's outcomes up to date with the apps.
+func recordOutcomes(status *v1alpha1.ReportStatus, observations []observation, now time.Time) {
 	newest := &status.Commits[0]
 	concerned := slices.DeleteFunc(slices.Clone(status.Apps), func(a v1alpha1.App) bool {
 		return !a.Affected && (a.State != v1alpha1.Failure || !a.WasHealthy)
@@ -39,9 +39,9 @@ func chronicle(status *v1alpha1.ReportStatus, sightings []sighting, now time.Tim
 			o.SettledAt = metav1.NewMicroTime(now)
 		}
 		// After a restart, or if its variables change, the board tells of other writes.
-		if i := slices.IndexFunc(sightings, func(s sighting) bool { return s.name == a.Name }); i >= 0 && a.Affected && o.State != v1alpha1.Success {
-			if s := sightings[i]; s.seen && s.Objects != "" {
-				o.Objects, o.WrittenAt = strings.Split(s.Objects, "\n"), metav1.NewMicroTime(s.WrittenAt)
+		if i := slices.IndexFunc(observations, func(seen observation) bool { return seen.name == a.Name }); i >= 0 && a.Affected && o.State != v1alpha1.Success {
+			if writes := observations[i].writes; writes.Objects != "" {
+				o.Objects, o.WrittenAt = strings.Split(writes.Objects, "\n"), metav1.NewMicroTime(writes.Since)
 			}
 		}
 		if o.State, o.Cause, o.Objects = a.State, a.Cause, o.Objects[:min(len(o.Objects), room)]; a.Affected {

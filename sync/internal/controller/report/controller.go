@@ -9,10 +9,8 @@ import (
 	"context"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,9 +25,9 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
-	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
@@ -45,7 +43,8 @@ type Options struct {
 	ClusterName kube.ClusterName
 	Git         gitrepo.Access
 	Snapshots   *snapshot.Registry
-	Board       *rollout.Board
+	Board       *engine.Board
+	Apps        app.Lister
 	Shard       kube.Shard
 	Tasks       *kube.Tasks
 	Concurrency int
@@ -65,14 +64,17 @@ func Register(mgr manager.Manager, opts Options) error {
 		DeleteFunc: func(ctx context.Context, _ event.DeleteEvent, q queue) { r.wakeAll(ctx, q) },
 	}
 	workers := &kube.Workers{Reconciler: r.keeper.Timed("Report", r), Tasks: opts.Tasks}
-	return builder.ControllerManagedBy(mgr).
+	b := builder.ControllerManagedBy(mgr)
+	for _, kind := range opts.Apps.Kinds {
+		b = b.Watches(kind.New(), all)
+	}
+	return b.
 		For(&v1alpha1.Report{}, builder.WithPredicates(opts.Shard.News())).
-		Watches(&kustomizev1.Kustomization{}, all).
 		Watches(&sourcev1.GitRepository{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&notificationv1.Provider{}, all).
 		WatchesRawSource(source.Func(func(ctx context.Context, q queue) error {
 			r.Snapshots.Subscribe(func(snapshot.Source) { r.wakeAll(ctx, q) })
-			r.Board.Subscribe(func(types.NamespacedName) { r.wakeAll(ctx, q) })
+			r.Board.Subscribe(func(app.Key) { r.wakeAll(ctx, q) })
 			return nil
 		})).
 		WatchesRawSource(workers).

@@ -19,6 +19,8 @@ import (
 
 // memory is what passes leave for each other.
 type memory struct {
+	// culprits has what the cause of each failing app speaks of.
+	culprits map[string]string
 	// unsure is set while a post may have landed without the status saying so.
 	unsure bool
 	// provider is the Provider's UID and generation.

@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
-	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
 )
 
 const (
@@ -27,7 +28,7 @@ func (t *tally) add(a v1alpha1.App) {
 	switch {
 	case a.State == v1alpha1.Pending:
 		t.pending++
-	case a.State == v1alpha1.Failure && (a.Affected || a.WasHealthy):
+	case isAtFault(a):
 		t.failing = append(t.failing, a)
 	case a.State == v1alpha1.Failure:
 		t.broken++
@@ -36,23 +37,19 @@ func (t *tally) add(a v1alpha1.App) {
 	}
 }
 
-func blame(a v1alpha1.App) string { return a.Name + ": " + a.Cause }
-
-// explains reports whether a description names a failure that still holds.
-func (t *tally) explains(description string) bool {
-	return slices.ContainsFunc(t.failing, func(a v1alpha1.App) bool { return strings.HasSuffix(description, blame(a)) })
+// isAtFault is false of an app that was broken before the commit, and that it leaves alone.
+func isAtFault(a v1alpha1.App) bool {
+	return a.State == v1alpha1.Failure && (a.Affected || a.WasHealthy)
 }
 
-// failure puts the count first, because a forge cuts the end off.
-func (t *tally) failure() string {
-	// An app that waits for another is not the one to look at.
-	first := max(0, slices.IndexFunc(t.failing, func(a v1alpha1.App) bool {
-		return !strings.HasPrefix(a.Cause, "dependency ") && !strings.HasPrefix(a.Cause, rollout.HeldPrefix)
-	}))
+// failure puts the count first, because a forge cuts the end off. It names a secondary app
+// only if there is no other to look at.
+func (t *tally) failure(secondary sets.Set[string]) string {
+	first := t.failing[max(0, slices.IndexFunc(t.failing, func(a v1alpha1.App) bool { return !secondary.Has(a.Name) }))]
 	if len(t.failing) == 1 {
-		return blame(t.failing[first])
+		return first.Name + ": " + first.Cause
 	}
-	return fmt.Sprintf("%d apps fail; %s", len(t.failing), blame(t.failing[first]))
+	return fmt.Sprintf("%d apps fail; %s: %s", len(t.failing), first.Name, first.Cause)
 }
 
 func (t *tally) success(suspended int) string {

@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/kube/metrics"
-
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube/metrics"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
@@ -55,7 +55,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 	p := &pass{reconciler: r, draft: d, report: d.Object, status: &d.Object.Status}
-	p.memory = r.memories.Of(d.Object, func() *memory { return &memory{unsure: len(p.status.Commits) > 0} })
+	p.memory = r.memories.Of(d.Object, func() *memory { return &memory{culprits: map[string]string{}, unsure: len(p.status.Commits) > 0} })
 
 	p.resume()
 	if !p.report.DeletionTimestamp.IsZero() {
@@ -139,14 +139,15 @@ func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository) error 
 		p.status.Commits[0].FetchedAt = metav1.NewMicroTime(p.Snapshots.Entry(snapshot.Git(key)).Since)
 	}
 
-	all, own, err := p.Tenancy.Apps(ctx, p.Cache, key)
+	apps, err := p.Apps.List(ctx)
 	if err != nil {
 		return err
 	}
-	s := survey{board: p.Board, shard: p.Shard, tenancy: p.Tenancy, namespace: p.report.Namespace, source: key, revision: snap.Revision, all: all}
-	sightings, now := append(s.sightings(ctx, own), s.leavers()...), time.Now()
-	p.wakeAt = assess(p.status, sightings, now)
-	chronicle(p.status, sightings, now)
+	now := time.Now()
+	s := survey{Options: p.Options, namespace: p.report.Namespace, source: snapshot.Git(key), revision: snap.Revision, apps: apps, graph: app.GraphOf(apps), now: now}
+	observations := s.observations(ctx)
+	p.wakeAt = assess(p.status, observations, p.culprits, now)
+	recordOutcomes(p.status, observations, now)
 	passOn(p.status)
 	stamp(p.status, now)
 	return nil

@@ -4,34 +4,28 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"github.com/fluxcd/pkg/apis/acl"
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
-	"github.com/lockstep-gitops/lockstep/sync/internal/rollout"
+	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
-// A sighting is all that is known of one app at the newest commit.
-type sighting struct {
-	rollout.Progress
-
+// An observation is all that is known of one app at the newest commit.
+type observation struct {
+	app.State
 	name       string
 	generation int64
-	suspended  bool
-	// leaving is set while a deleted app deletes its objects.
-	leaving bool
-	// seen is false until the app has had a go at the commit.
+	deleted    bool
+	// seen is false until the app has had its turn at the commit. Its state is then of another.
 	seen bool
-	// outlook matters if it is Blocked.
+	// blocked is set while its dependencies keep it from the commit, and outlook says how that will end.
+	blocked bool
 	outlook outlook
+	writes  engine.Writes
 }
 
 // outlook is how a wait for dependencies will end. The gravest comes last.
@@ -46,147 +40,130 @@ const (
 
 // A survey looks at the apps of one source.
 type survey struct {
-	board     *rollout.Board
-	shard     kube.Shard
-	tenancy   app.Tenancy
+	Options
+	// namespace is the Report's.
 	namespace string
-	source    types.NamespacedName
+	source    snapshot.Source
 	revision  string
-	all       map[types.NamespacedName]*kustomizev1.Kustomization
+	apps      []*app.App
+	graph     app.Graph
+	now       time.Time
 }
 
-func (s survey) sightings(ctx context.Context, apps []*kustomizev1.Kustomization) []sighting {
-	outlooks := map[*kustomizev1.Kustomization]outlook{}
-	sightings := make([]sighting, 0, len(apps))
-	for _, ks := range apps {
-		one := sighting{name: app.Name(client.ObjectKeyFromObject(ks), s.namespace), generation: ks.Generation, suspended: ks.Spec.Suspend}
-		switch one.Progress, one.seen = s.progress(ks); {
-		case one.seen && one.Leaving && !s.hasSettledParent(ks):
-			continue // The parent speaks for it.
-		case one.Leaving:
-			one.seen = false
-		case one.Blocked:
-			one.outlook = s.outlookOf(ctx, ks, outlooks)
-		}
-		sightings = append(sightings, one)
-	}
-	slices.SortFunc(sightings, byName)
-	return sightings
-}
-
-// hasSettledParent tells that an app which took itself for leaving is to stay after all.
-func (s survey) hasSettledParent(ks *kustomizev1.Kustomization) bool {
-	return slices.ContainsFunc(app.ParentKeys(ks), func(key types.NamespacedName) bool {
-		if s.all[key] == nil {
-			return false
-		}
-		progress, seen := s.progress(s.all[key])
-		return seen && progress.Stage == rollout.Healthy
-	})
-}
-
-// leavers are the source's apps that are deleted, and have objects left to delete.
-func (s survey) leavers() (sightings []sighting) {
-	for key, ks := range s.all {
-		if ks.DeletionTimestamp.IsZero() || !app.Uses(ks, s.source) || !slices.Contains(ks.Finalizers, kube.Finalizer) {
+// observations are in the order of the apps' names, and the deleted apps come last.
+func (s survey) observations(ctx context.Context) []observation {
+	var living, deleted []observation
+	unmet := s.unmetDependencies(ctx)
+	for _, a := range s.apps {
+		if !s.Tenancy.Uses(a, s.source) {
 			continue
 		}
-		leaver := sighting{name: app.Name(key, s.namespace), generation: ks.Generation, leaving: true, seen: true}
-		ready, held := kube.Current(ks, meta.ReadyCondition), kube.Current(ks, v1alpha1.PruneHeldCondition)
-		switch pending := kube.Current(ks, v1alpha1.PrunePendingCondition); {
-		case ready.Reason == meta.PruneFailedReason:
-			leaver.Stage, leaver.Cause = rollout.Failed, ready.Message
-		case held.Status == metav1.ConditionTrue:
-			leaver.Stage, leaver.Cause, leaver.Fingerprint = rollout.Failed, held.Message, s.revision
-		case pending.Reason == v1alpha1.HandOverReason:
-			continue // The new owners speak for what is left.
+		switch o, isLeaving := s.observe(a); {
+		case o.deleted && (!a.HasFinalizer() || o.Wait == app.ForHandOver):
+			// It is done, or the new owners speak for what is left.
+		case o.deleted:
+			deleted = append(deleted, o)
+		case isLeaving && !s.isSettled(s.graph(a.Parent)):
+			// Its parent speaks for it. Once that has settled, it is to stay after all.
 		default:
-			leaver.AwaitsOthers = pending.Status == metav1.ConditionTrue
+			if o.blocked {
+				o.outlook = s.outlookOf(a, unmet)
+			}
+			living = append(living, o)
 		}
-		sightings = append(sightings, leaver)
 	}
-	slices.SortFunc(sightings, byName)
-	return sightings
+	byName := func(a, b observation) int { return cmp.Compare(a.name, b.name) }
+	slices.SortFunc(living, byName)
+	slices.SortFunc(deleted, byName)
+	return append(living, deleted...)
 }
 
-func byName(a, b sighting) int { return cmp.Compare(a.name, b.name) }
-
-func (s survey) progress(ks *kustomizev1.Kustomization) (rollout.Progress, bool) {
-	progress, ok := s.board.Of(ks)
-	if !s.shard.Has(ks) {
-		progress, ok = progressInStatus(ks)
+// observe takes an app's state from its status, in whichever shard it is. The board only says
+// sooner that an app of this shard has had its turn, and what it wrote.
+func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
+	o := observation{State: app.StateOf(a, app.AsLockstep, s.now), name: app.Name(a.Key, s.namespace), generation: a.Generation(), deleted: a.IsDeleted()}
+	o.seen, o.blocked = o.Revision == s.revision && o.Fingerprint != "", o.Wait == app.ForDependencies
+	switch {
+	case o.deleted:
+		// It renders nothing, but a hold concerns every commit that finds it so.
+		if o.seen, o.Fingerprint, o.Change = true, "", ""; o.Phase == app.Held {
+			o.Fingerprint = s.revision
+		}
+	case s.Shard.Has(a.Object):
+		progress, known := s.Board.Of(a)
+		if !known || progress.Revision != s.revision || progress.Leaving {
+			o.seen = false
+			return o, known && progress.Revision == s.revision
+		}
+		if progress.StaysAt != "" && o.Revision == progress.StaysAt {
+			o.seen, o.blocked = o.Fingerprint != "", true
+		}
+		o.writes, o.Change = progress.Writes, cmp.Or(o.Change, progress.Writes.Summary)
 	}
-	return progress, ok && progress.Revision == s.revision
+	return o, false
 }
 
-// progressInStatus is all that can be known of an app of another shard.
-func progressInStatus(ks *kustomizev1.Kustomization) (rollout.Progress, bool) {
-	ready, healthy := kube.Current(ks, meta.ReadyCondition), kube.Current(ks, meta.HealthyCondition)
-	progress := rollout.Progress{Revision: ks.Status.LastAttemptedRevision, Fingerprint: ready.Reason}
-	// With these reasons the history is of an older render, so the app counts as affected.
-	unrendered := []string{meta.BuildFailedReason, meta.ArtifactFailedReason, meta.DependencyNotReadyReason}
-	if last := ks.Status.History.Latest(); last != nil && !slices.Contains(unrendered, ready.Reason) {
-		progress.Fingerprint = last.Digest
+func (s survey) isSettled(a *app.App) bool {
+	if a == nil {
+		return false
 	}
-	switch held := kube.Current(ks, v1alpha1.PruneHeldCondition); {
-	case ready.Reason == meta.DependencyNotReadyReason:
-		progress.Blocked, progress.Cause = true, ready.Message
-	case ready.Status == metav1.ConditionFalse:
-		progress.Stage, progress.Cause = rollout.Failed, ready.Message
-	case ready.Status != metav1.ConditionTrue:
-		return progress, false // The history is not written until there is an outcome.
-	case healthy.Status == metav1.ConditionFalse:
-		progress.Stage, progress.Cause = rollout.Failed, healthy.Message
-	case held.Status == metav1.ConditionTrue:
-		progress.Stage, progress.Cause, progress.Fingerprint = rollout.Failed, held.Message, progress.Revision
-	case app.IsPruning(ks):
-		progress.AwaitsOthers, progress.Fingerprint = true, progress.Revision
-	case app.Shortfall(ks) != nil:
-		progress.Stage, progress.Cause = rollout.Failed, app.Shortfall(ks).Message
-	case healthy.Status != metav1.ConditionUnknown:
-		progress.Stage = rollout.Healthy
-	}
-	return progress, true
+	o, _ := s.observe(a)
+	return o.seen && o.Phase == app.Healthy
 }
 
-// outlookOf follows the dependencies down, since a blocked app says the same
-// whether they are on their way or have failed.
-func (s survey) outlookOf(ctx context.Context, ks *kustomizev1.Kustomization, known map[*kustomizev1.Kustomization]outlook) outlook {
-	if result, ok := known[ks]; ok {
-		return result
-	}
-	known[ks] = hopeless // That is the answer if a cycle leads back here.
-	result := over
-	for i, key := range app.DependencyKeys(ks) {
-		dependency := s.all[key]
-		switch expr := ks.Spec.DependsOn[i].ReadyExpr; {
-		case dependency == nil:
-			result = hopeless
-		case expr == "" && app.IsReadyFor(dependency, snapshot.Git(s.source), s.revision):
-		case expr == "":
-			result = max(result, s.outlookFor(ctx, dependency, known))
-		default:
-			if met, _ := s.tenancy.MeetsReadyExpr(ctx, expr, ks, dependency); !met {
-				result = max(result, s.outlookFor(ctx, dependency, known))
+// unmetDependencies returns the edges from a blocked app to the dependencies that block it.
+func (s survey) unmetDependencies(ctx context.Context) app.Edges {
+	known := map[app.Key][]app.Key{}
+	return func(a *app.App) []app.Key {
+		keys, isKnown := known[a.Key]
+		if isKnown {
+			return keys
+		}
+		for _, dependency := range a.DependsOn {
+			found := s.graph(dependency.Key)
+			if found == nil {
+				keys = append(keys, dependency.Key)
+			} else if met, _ := s.Tenancy.IsMet(ctx, a, s.revisionFor(a), dependency, found); !met {
+				keys = append(keys, dependency.Key)
 			}
 		}
+		known[a.Key] = keys
+		return keys
 	}
-	known[ks] = result
+}
+
+// revisionFor is the revision that an app is going to.
+func (s survey) revisionFor(a *app.App) string {
+	if a.Source == s.source {
+		return s.revision
+	}
+	return a.Status.LastAttemptedRevision
+}
+
+// outlookOf follows the dependencies down, since a blocked app says the same whether they
+// are on their way or have failed.
+func (s survey) outlookOf(blocked *app.App, unmet app.Edges) outlook {
+	throughBlocked := func(a *app.App) []app.Key {
+		if a != blocked && (s.isOnItsWay(a) || a.Condition(meta.ReadyCondition).Reason != meta.DependencyNotReadyReason) {
+			return nil
+		}
+		return unmet(a)
+	}
+	result := over
+	for key := range s.graph.Walk(blocked, throughBlocked) {
+		switch dependency := s.graph(key); {
+		case dependency == nil, dependency.Suspended, dependency.IsReadyFor(s.source, s.revision):
+			return hopeless // It is as ready as it will get.
+		case s.isOnItsWay(dependency):
+		case dependency.Condition(meta.ReadyCondition).Reason != meta.DependencyNotReadyReason, s.graph.Path(dependency, key, throughBlocked) != nil:
+			return hopeless // It has failed, or waits for itself.
+		}
+		result = open
+	}
 	return result
 }
 
-// outlookFor judges a dependency that is in the way.
-func (s survey) outlookFor(ctx context.Context, dependency *kustomizev1.Kustomization, known map[*kustomizev1.Kustomization]outlook) outlook {
-	_, seen := s.progress(dependency)
-	ready := kube.Current(dependency, meta.ReadyCondition)
-	switch {
-	case dependency.Spec.Suspend, app.IsReadyFor(dependency, snapshot.Git(s.source), s.revision):
-		return hopeless // It is as ready as it will get.
-	case ready.Status != metav1.ConditionFalse, app.Uses(dependency, s.source) && !seen && ready.Reason != acl.AccessDeniedReason:
-		return open
-	case ready.Reason == meta.DependencyNotReadyReason:
-		return max(open, s.outlookOf(ctx, dependency, known))
-	default:
-		return hopeless
-	}
+func (s survey) isOnItsWay(a *app.App) bool {
+	o, _ := s.observe(a)
+	return a.Condition(meta.ReadyCondition).Status != metav1.ConditionFalse || s.Tenancy.Uses(a, s.source) && !o.seen
 }

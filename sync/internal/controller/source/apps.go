@@ -4,29 +4,26 @@ import (
 	"context"
 	"slices"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
-// newApp returns an object of the kind to watch for sources that come into use.
-func newApp() client.Object { return &kustomizev1.Kustomization{} }
-
-// sourceOfApp returns the source that an object names, if it is an app.
-func sourceOfApp(obj client.Object) (snapshot.Source, bool) {
-	if ks, ok := obj.(*kustomizev1.Kustomization); ok {
-		return app.Source(ks), true
+// watchApps has a controller hear of the source of each app of its shard that is new, or changes.
+func watchApps[Request comparable](b *builder.TypedBuilder[Request], o Options, requests func(context.Context, snapshot.Source) []Request) *builder.TypedBuilder[Request] {
+	for _, kind := range o.Apps.Kinds {
+		b = b.Watches(kind.New(), handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []Request {
+			return requests(ctx, kind.Describe(obj).Source)
+		}), builder.WithPredicates(o.Shard.News()))
 	}
-	return snapshot.Source{}, false
+	return b
 }
 
 // isUsedByApp reports whether an app of this shard names a source, and may use it.
 func (o Options) isUsedByApp(ctx context.Context, source snapshot.Source) (bool, error) {
-	var apps kustomizev1.KustomizationList
-	err := o.Git.Sources.List(ctx, &apps, client.UnsafeDisableDeepCopy)
-	return slices.ContainsFunc(apps.Items, func(ks kustomizev1.Kustomization) bool {
-		return app.Source(&ks) == source && o.Shard.Has(&ks) && o.Tenancy.CheckSource(&ks) == nil
-	}), err
+	apps, err := o.Apps.List(ctx)
+	return slices.ContainsFunc(apps, func(a *app.App) bool { return o.Shard.Has(a.Object) && o.Tenancy.Uses(a, source) }), err
 }

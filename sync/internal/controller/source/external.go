@@ -15,9 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -40,54 +38,50 @@ var (
 type externalReconciler struct {
 	Options
 
-	// watches are by kind, since an owner is a name alone.
-	watches map[string]*cluster.Watches
+	watches *cluster.Watches
 }
 
 func registerExternal(mgr manager.Manager, opts Options) error {
-	r := &externalReconciler{Options: opts, watches: map[string]*cluster.Watches{}}
-	return builder.TypedControllerManagedBy[snapshot.Source](mgr).
+	r := &externalReconciler{Options: opts}
+	return watchApps(builder.TypedControllerManagedBy[snapshot.Source](mgr), opts, ifExternal).
 		Named("artifact").
-		Watches(newApp(), handler.TypedEnqueueRequestsFromMapFunc(externalSourceOf), builder.WithPredicates(opts.Shard.News())).
 		WatchesRawSource(source.TypedFunc[snapshot.Source](r.startWatches)).
 		WithOptions(controller.TypedOptions[snapshot.Source]{MaxConcurrentReconciles: opts.Concurrency, RateLimiter: kube.RateLimiter[snapshot.Source]()}).
 		Complete(r)
 }
 
-func externalSourceOf(_ context.Context, obj client.Object) []snapshot.Source {
-	if src, ok := sourceOfApp(obj); ok && slices.Contains(externalKinds, src.Kind) {
+func ifExternal(_ context.Context, src snapshot.Source) []snapshot.Source {
+	if slices.Contains(externalKinds, src.Kind) {
 		return []snapshot.Source{src}
 	}
 	return nil
 }
 
-func (r *externalReconciler) startWatches(ctx context.Context, queue workqueue.TypedRateLimitingInterface[snapshot.Source]) error {
-	for _, kind := range externalKinds {
-		watches, err := cluster.NewWatches(r.Cluster, "")
-		if err != nil {
-			return err
-		}
-		watches.Start(ctx, func(key cluster.Owner) { queue.Add(snapshot.Source{Kind: kind, NamespacedName: key}) })
-		r.watches[kind] = watches
-	}
-	return nil
+func (r *externalReconciler) startWatches(ctx context.Context, queue workqueue.TypedRateLimitingInterface[snapshot.Source]) (err error) {
+	r.watches, err = cluster.NewWatches(ctx, r.Cluster, r.Tasks, "", func(owner cluster.Owner) {
+		queue.Add(snapshot.Source{Kind: owner.Kind, NamespacedName: owner.ObjectKey()})
+	})
+	return err
 }
 
 // Reconcile publishes a source's artifact, or why there is none.
 func (r *externalReconciler) Reconcile(ctx context.Context, src snapshot.Source) (reconcile.Result, error) {
+	owner := cluster.Owner{Kind: src.Kind, Namespace: src.Namespace, Name: src.Name}
 	if used, err := r.isUsedByApp(ctx, src); err != nil {
 		return reconcile.Result{}, err
 	} else if !used {
-		r.watches[src.Kind].Retain(src.NamespacedName, nil)
+		r.watches.Retain(owner, nil)
 		r.Snapshots.Withdraw(src)
 		return reconcile.Result{}, nil
 	}
 
 	ref := cluster.Ref{GVK: sourcev1.GroupVersion.WithKind(src.Kind), Namespace: src.Namespace, Name: src.Name}
-	r.watches[src.Kind].Open(ctx, src.NamespacedName, sets.New(cluster.Scope{Ref: ref, EveryVersion: true}))
+	r.watches.Open(ctx, owner, sets.New(cluster.Scope{Ref: ref, EveryVersion: true}))
 	foreign, err := r.readArtifact(ctx, src, ref)
 	if err == nil {
 		_, err = follow(ctx, r.Snapshots, foreign, r.download)
+	} else if errors.Is(err, errNotFound) {
+		r.Snapshots.Miss(src)
 	} else if ctx.Err() == nil {
 		r.Snapshots.Fail(src, r.Snapshots.Entry(src).UID, err.Error())
 	}

@@ -39,6 +39,8 @@ const hostsAtOnce = 8
 type Options struct {
 	Git     gitrepo.Access
 	Tenancy app.Tenancy
+	Apps    app.Lister
+	Tasks   *kube.Tasks
 	// Cluster reads the sources of other kinds than GitRepository. If it is nil, none is followed.
 	Cluster *cluster.Cluster
 	// Snapshots receives the files of each source.
@@ -76,10 +78,9 @@ func Register(mgr ctrl.Manager, opts Options) error {
 		schedule: newSchedule(),
 	}
 	news := builder.WithPredicates(opts.Shard.News())
-	return ctrl.NewControllerManagedBy(mgr).
+	return watchApps(ctrl.NewControllerManagedBy(mgr), opts, r.ifForeign).
 		For(newSource(), builder.WithPredicates(predicate.Or(opts.Shard.News(), predicate.Funcs{UpdateFunc: r.hasNewForeignArtifact}))).
-		Watches(newSource(), handler.EnqueueRequestsFromMapFunc(r.foreignSourcesOf), news).
-		Watches(newApp(), handler.EnqueueRequestsFromMapFunc(r.foreignSourcesOf), news).
+		Watches(newSource(), handler.EnqueueRequestsFromMapFunc(r.foreignIncludesOf), news).
 		WatchesRawSource(source.Func(r.wakeIncluders)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: perHost * hostsAtOnce}).
 		Complete(r.sources.Timed(sourcev1.GitRepositoryKind, r))
@@ -91,20 +92,20 @@ func (r *reconciler) hasNewForeignArtifact(e event.UpdateEvent) bool {
 	return wasSource && isSource && !r.owns(after) && !reflect.DeepEqual(before.Status.Artifact, after.Status.Artifact)
 }
 
-// foreignSourcesOf names the GitRepositories of other shards that an app uses, or a source includes.
-func (r *reconciler) foreignSourcesOf(ctx context.Context, obj client.Object) (requests []ctrl.Request) {
-	add := func(key types.NamespacedName) {
-		var used sourcev1.GitRepository
-		if r.Git.Sources.Get(ctx, key, &used, client.UnsafeDisableDeepCopy) == nil && !r.Shard.Has(&used) {
-			requests = append(requests, ctrl.Request{NamespacedName: key})
-		}
+// ifForeign names a source if it is a GitRepository of another shard.
+func (r *reconciler) ifForeign(ctx context.Context, src snapshot.Source) []ctrl.Request {
+	var used sourcev1.GitRepository
+	if src.IsGit() && r.Git.Sources.Get(ctx, src.NamespacedName, &used, client.UnsafeDisableDeepCopy) == nil && !r.Shard.Has(&used) {
+		return []ctrl.Request{{NamespacedName: src.NamespacedName}}
 	}
-	if used, ok := sourceOfApp(obj); ok && used.IsGit() {
-		add(used.NamespacedName)
-	}
+	return nil
+}
+
+// foreignIncludesOf names the GitRepositories of other shards that a source includes.
+func (r *reconciler) foreignIncludesOf(ctx context.Context, obj client.Object) (requests []ctrl.Request) {
 	if includer, ok := obj.(*sourcev1.GitRepository); ok {
 		for _, include := range includer.Spec.Include {
-			add(types.NamespacedName{Namespace: includer.Namespace, Name: include.GitRepositoryRef.Name})
+			requests = append(requests, r.ifForeign(ctx, snapshot.Git(types.NamespacedName{Namespace: includer.Namespace, Name: include.GitRepositoryRef.Name}))...)
 		}
 	}
 	return requests

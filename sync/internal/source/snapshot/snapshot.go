@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// keptRevisions bounds what Precedes knows.
+	// keptRevisions bounds what Revisions returns.
 	keptRevisions = 256
 	// maxChanges bounds what Changes tells.
 	maxChanges = 200
@@ -56,6 +56,8 @@ type Entry struct {
 	UID types.UID
 	// Trouble says why the artifact that another controller offers is not to be had.
 	Trouble string
+	// Missing is set if the trouble is that the source does not exist.
+	Missing bool
 	// Since is when this process got the revision.
 	Since time.Time
 }
@@ -77,12 +79,17 @@ func (r *Registry) Publish(source Source, uid types.UID, s Snapshot) {
 	if last := r.Entry(source).Files; last != nil && s.Files != nil {
 		changes = s.Files.ChangesSince(last, maxChanges)
 	}
-	r.update(source, uid, func(e *Entry) { e.Snapshot, e.Trouble, r.changes[source] = s, "", changes })
+	r.update(source, uid, func(e *Entry) { e.Snapshot, e.Trouble, e.Missing, r.changes[source] = s, "", false, changes })
 }
 
 // Fail notes a source's trouble. Its snapshot stays.
 func (r *Registry) Fail(source Source, uid types.UID, trouble string) {
-	r.update(source, uid, func(e *Entry) { e.Trouble = trouble })
+	r.update(source, uid, func(e *Entry) { e.Trouble, e.Missing = trouble, false })
+}
+
+// Miss notes that a source does not exist. Its snapshot stays.
+func (r *Registry) Miss(source Source) {
+	r.update(source, r.Entry(source).UID, func(e *Entry) { e.Trouble, e.Missing = "not found", true })
 }
 
 // update tells the subscribers if the edit is news.
@@ -121,17 +128,11 @@ func (r *Registry) Withdraw(source Source) {
 	delete(r.changes, source)
 }
 
-// Precedes reports whether a source is known to have had one revision before another.
-// One that this process has not seen lately is older than those that it has.
-func (r *Registry) Precedes(source Source, earlier, later string) bool {
+// Revisions returns the latest that this process has seen of a source, oldest first.
+func (r *Registry) Revisions(source Source) []string {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	for _, revision := range slices.Backward(r.revisions[source]) {
-		if revision == earlier || revision == later {
-			return revision != earlier
-		}
-	}
-	return false
+	return slices.Clone(r.revisions[source])
 }
 
 // Changes lists the paths at which the last snapshot that was published differs from the

@@ -41,16 +41,11 @@ func TestNamesakeGetsNothingOfItsPredecessor(t *testing.T) {
 	assert.False(t, ok)
 }
 
-func TestPrecedesKnowsOnlyWhatWasPublished(t *testing.T) {
+func TestRevisionsAreInTheOrderOfTheirComing(t *testing.T) {
 	var r snapshot.Registry
 	source := snapshot.Git(types.NamespacedName{Name: "repo"})
-	for _, revision := range []string{"a", "b", "c", "b"} {
+	for _, revision := range []string{"a", "b", "b", "c", "b"} {
 		r.Publish(source, "uid", snapshot.Snapshot{Revision: revision})
 	}
-	assert.True(t, r.Precedes(source, "a", "c"))
-	assert.True(t, r.Precedes(source, "c", "b"), "the branch has moved back")
-	assert.True(t, r.Precedes(source, "unseen", "a"))
-	assert.False(t, r.Precedes(source, "a", "a"))
-	assert.False(t, r.Precedes(source, "a", "unseen"))
-	assert.False(t, r.Precedes(source, "unseen", "unknown"))
+	assert.Equal(t, []string{"a", "b", "c", "b"}, r.Revisions(source))
 }

@@ -5,10 +5,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"github.com/fluxcd/pkg/apis/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -44,15 +42,19 @@ type previewRow struct {
 
 func (p *Page) showCluster(w http.ResponseWriter, r *http.Request) {
 	var reports v1alpha1.ReportList
-	var apps kustomizev1.KustomizationList
 	var previews v1alpha1.PreviewList
-	for _, list := range []client.ObjectList{&reports, &apps, &previews} {
+	for _, list := range []client.ObjectList{&reports, &previews} {
 		if err := p.Cache.List(r.Context(), list, client.UnsafeDisableDeepCopy); err != nil {
 			fail(w, err)
 			return
 		}
 	}
-	view := clusterView{p.frame(r, "Cluster"), commitRows(reports.Items), appRows(apps.Items), previewRows(previews.Items)}
+	apps, err := p.Apps.List(r.Context())
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	view := clusterView{p.frame(r, "Cluster"), commitRows(reports.Items), appRows(apps, time.Now()), previewRows(previews.Items)}
 	view.Pending = slices.ContainsFunc(view.Commits, func(row commitRow) bool { return row.Badge == pending }) ||
 		slices.ContainsFunc(view.Apps, func(row appRow) bool { return row.Badge == pending }) ||
 		slices.ContainsFunc(view.Previews, func(row previewRow) bool {
@@ -74,13 +76,15 @@ func commitRows(reports []v1alpha1.Report) (rows []commitRow) {
 }
 
 // appRows puts trouble first.
-func appRows(apps []kustomizev1.Kustomization) []appRow {
+func appRows(apps []*app.App, now time.Time) []appRow {
 	rows := make([]appRow, len(apps))
-	for i := range apps {
-		ks := &apps[i]
-		revision := cmp.Or(ks.Status.LastAttemptedRevision, ks.Status.LastAppliedRevision)
-		state, cause := standingOf(ks)
-		rows[i] = appRow{ks.Namespace + "/" + ks.Name, revision[strings.LastIndex(revision, ":")+1:], kube.Shorten(cause, maxCause), state}
+	for i, a := range apps {
+		state := app.StateOf(a, app.AsLockstep, now)
+		revision := cmp.Or(state.Revision, a.Status.LastAppliedRevision)
+		rows[i] = appRow{Name: app.Name(a.Key, ""), Commit: revision[strings.LastIndex(revision, ":")+1:], Badge: phaseBadges[state.Phase]}
+		if state.Phase != app.Healthy {
+			rows[i].Cause = kube.Shorten(state.Message, maxCause)
+		}
 	}
 	order := []badge{failed, pending, resting, healthy}
 	slices.SortFunc(rows, func(a, b appRow) int {
@@ -89,26 +93,7 @@ func appRows(apps []kustomizev1.Kustomization) []appRow {
 	return rows
 }
 
-func standingOf(ks *kustomizev1.Kustomization) (_ badge, cause string) {
-	switch ready, health := kube.Current(ks, meta.ReadyCondition), kube.Current(ks, meta.HealthyCondition); {
-	case ks.Spec.Suspend:
-		return resting, ""
-	case ready.Status == metav1.ConditionFalse && ready.Reason != meta.DependencyNotReadyReason:
-		return failed, ready.Message
-	case ready.Status != metav1.ConditionTrue:
-		return pending, ready.Message
-	case health.Status == metav1.ConditionFalse:
-		return failed, health.Message
-	case app.Shortfall(ks) != nil:
-		return failed, app.Shortfall(ks).Message
-	case health.Status == metav1.ConditionUnknown:
-		return pending, health.Message
-	case app.IsPruning(ks):
-		return pending, kube.Current(ks, v1alpha1.PrunePendingCondition).Message
-	default:
-		return healthy, ""
-	}
-}
+var phaseBadges = map[app.Phase]badge{app.Progressing: pending, app.Healthy: healthy, app.Failed: failed, app.Held: failed, app.Suspended: resting}
 
 var phaseClasses = map[v1alpha1.Phase]string{
 	v1alpha1.Deploying: pending.Class, v1alpha1.Removing: pending.Class, v1alpha1.Healthy: healthy.Class, v1alpha1.Failed: failed.Class,

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -66,15 +65,11 @@ func (p *Page) showCommit(w http.ResponseWriter, r *http.Request) {
 
 // waitsOf names an app's parent and dependencies as they are now, from a Report's namespace.
 func (p *Page) waitsOf(ctx context.Context, home, name string) (names []string) {
-	key := types.NamespacedName{Namespace: home, Name: name}
-	if namespace, rest, isElsewhere := strings.Cut(name, "/"); isElsewhere {
-		key = types.NamespacedName{Namespace: namespace, Name: rest}
-	}
-	var ks kustomizev1.Kustomization
-	if p.Cache.Get(ctx, key, &ks, client.UnsafeDisableDeepCopy) != nil {
+	a, err := p.Apps.Get(ctx, app.ParseName(name, home))
+	if err != nil {
 		return nil
 	}
-	for _, other := range slices.Concat(app.ParentKeys(&ks), app.DependencyKeys(&ks)) {
+	for _, other := range app.Prerequisites(a) {
 		names = append(names, app.Name(other, home))
 	}
 	slices.Sort(names)

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 )
 
@@ -42,6 +43,7 @@ func CommitPath(report types.NamespacedName, commit string) string {
 // A Page is an http.Handler.
 type Page struct {
 	Cache       client.Reader
+	Apps        app.Lister
 	ClusterName func(context.Context) (string, error)
 	// PublicURL may be empty.
 	PublicURL string

@@ -9,7 +9,6 @@ import (
 	"context"
 	"maps"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	"k8s.io/apimachinery/pkg/types"
 	clientrecord "k8s.io/client-go/tools/record"
@@ -23,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
@@ -31,6 +31,7 @@ import (
 
 // Options configures the controller.
 type Options struct {
+	Apps        app.Lister
 	Providers   *provider.Pool
 	Events      clientrecord.EventRecorder
 	Snapshots   *snapshot.Registry
@@ -51,7 +52,16 @@ func Register(mgr manager.Manager, opts Options) error {
 		client:    mgr.GetClient(),
 		providers: map[types.NamespacedName]*providerState{},
 	}
-	return builder.ControllerManagedBy(mgr).
+	b := builder.ControllerManagedBy(mgr)
+	for _, kind := range opts.Apps.Kinds {
+		b = b.Watches(kind.New(), handler.Funcs{
+			CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { r.relay(ctx, q, nil, kind.Describe(e.Object)) },
+			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
+				r.relay(ctx, q, kind.Describe(e.ObjectOld), kind.Describe(e.ObjectNew))
+			},
+		})
+	}
+	return b.
 		For(&notificationv1.Provider{}).
 		Watches(&notificationv1.Alert{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
 			if alert, ok := obj.(*notificationv1.Alert); ok {
@@ -59,27 +69,19 @@ func Register(mgr manager.Manager, opts Options) error {
 			}
 			return nil
 		})).
-		Watches(&kustomizev1.Kustomization{}, handler.Funcs{
-			CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { r.relay(ctx, q, nil, e.Object) },
-			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { r.relay(ctx, q, e.ObjectOld, e.ObjectNew) },
-		}).
 		WithOptions(controller.Options{MaxConcurrentReconciles: opts.Concurrency}).
 		Complete(r)
 }
 
 // relay passes a new verdict to the Providers that it may concern. The next
 // commit can replace it in the status before a worker gets to look.
-func (r *reconciler) relay(ctx context.Context, q queue, before, after client.Object) {
-	ks, ok := after.(*kustomizev1.Kustomization)
+func (r *reconciler) relay(ctx context.Context, q queue, old, a *app.App) {
+	v, ok := r.verdictFor(a)
 	if !ok {
 		return
 	}
-	v, ok := r.verdictFor(ks)
-	if !ok {
-		return
-	}
-	e := v.event(ks)
-	if old, ok := before.(*kustomizev1.Kustomization); ok && maps.Equal(old.Labels, ks.Labels) {
+	e := v.event(a)
+	if old != nil && maps.Equal(old.Object.GetLabels(), a.Object.GetLabels()) {
 		if was, _ := r.verdictFor(old); was == v && maps.Equal(was.event(old).Metadata, e.Metadata) {
 			return
 		}
@@ -90,7 +92,7 @@ func (r *reconciler) relay(ctx context.Context, q queue, before, after client.Ob
 	}
 	for i := range alerts.Items {
 		if alert := &alerts.Items[i]; notify.Covers(alert, e, r.NoCrossNamespaceRefs) {
-			r.deliver(notify.ProviderOf(alert), ks)
+			r.deliver(notify.ProviderOf(alert), a)
 			q.Add(reconcile.Request{NamespacedName: notify.ProviderOf(alert)})
 		}
 	}

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	"github.com/fluxcd/pkg/runtime/cel"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 )
 
@@ -35,8 +35,8 @@ func newNaming(provider *notificationv1.Provider) (naming, error) {
 }
 
 // status returns a verdict as it is posted for one Alert.
-func (n naming) status(ctx context.Context, v verdict, ks *kustomizev1.Kustomization, alert *notificationv1.Alert, clusterName string) (forge.Status, error) {
-	id, err := n.id(ctx, v, ks, alert)
+func (n naming) status(ctx context.Context, v verdict, a *app.App, alert *notificationv1.Alert, clusterName string) (forge.Status, error) {
+	id, err := n.id(ctx, v, a, alert)
 	if err != nil {
 		return forge.Status{}, err
 	}
@@ -44,13 +44,13 @@ func (n naming) status(ctx context.Context, v verdict, ks *kustomizev1.Kustomiza
 	switch n.provider.Spec.Type {
 	case notificationv1.BitbucketProvider, notificationv1.BitbucketServerProvider:
 		status.Context = fmt.Sprintf("%x", sha1.Sum([]byte(id)))
-		status.Name = strings.ToLower(kustomizev1.KustomizationKind + "/" + ks.Name)
+		status.Name = strings.ToLower(a.Kind + "/" + a.Name)
 		if n.provider.Spec.Type == notificationv1.BitbucketServerProvider {
 			status.Name += " [" + words(v.reason) + "]"
 		}
 	case notificationv1.AzureDevOpsProvider:
 		genre := "fluxcd"
-		if summary, ok := v.event(ks).For(alert).Metadata["summary"]; ok {
+		if summary, ok := v.event(a).For(alert).Metadata["summary"]; ok {
 			genre += ":" + summary
 		}
 		status.Context, status.Name = genre+"/"+id, id
@@ -58,13 +58,13 @@ func (n naming) status(ctx context.Context, v verdict, ks *kustomizev1.Kustomiza
 	return status, nil
 }
 
-func (n naming) id(ctx context.Context, v verdict, ks *kustomizev1.Kustomization, alert *notificationv1.Alert) (string, error) {
+func (n naming) id(ctx context.Context, v verdict, a *app.App, alert *notificationv1.Alert) (string, error) {
 	if n.expr == nil {
 		uid, _, _ := strings.Cut(string(n.provider.UID), "-")
-		return strings.ToLower(kustomizev1.KustomizationKind + "/" + ks.Name + "/" + uid), nil
+		return strings.ToLower(a.Kind + "/" + a.Name + "/" + uid), nil
 	}
 	converter := runtime.DefaultUnstructuredConverter
-	event, eventErr := converter.ToUnstructured(v.event(ks).For(alert))
+	event, eventErr := converter.ToUnstructured(v.event(a).For(alert))
 	alertFields, alertErr := converter.ToUnstructured(alert)
 	providerFields, providerErr := converter.ToUnstructured(n.provider)
 	if err := errors.Join(eventErr, alertErr, providerErr); err != nil {

@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
 )
@@ -21,11 +21,11 @@ func named(ctx context.Context, provider notificationv1.ProviderSpec, alert noti
 	if err != nil {
 		return forge.Status{}, err
 	}
-	ks := &kustomizev1.Kustomization{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "shop", Annotations: map[string]string{
+	object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "shop", Annotations: map[string]string{
 		notify.AnnotationPrefix + "team": "sales", notify.AnnotationPrefix + "env": "annotated", "other": "x",
 	}}}
-	v := verdict{state: forge.Failure, reason: meta.BuildFailedReason, revision: "main@sha1:abc"}
-	return n.status(ctx, v, ks, &notificationv1.Alert{ObjectMeta: metav1.ObjectMeta{Name: "all"}, Spec: alert}, "")
+	v := verdict{state: forge.Failure, reason: meta.BuildFailedReason, revision: "main@sha1:abc", controller: "kustomize-controller"}
+	return n.status(ctx, v, &app.App{Key: app.Key{Kind: app.DefaultKind, Namespace: "apps", Name: "shop"}, Object: object}, &notificationv1.Alert{ObjectMeta: metav1.ObjectMeta{Name: "all"}, Spec: alert}, "")
 }
 
 func TestStatusesHaveFluxNames(t *testing.T) {

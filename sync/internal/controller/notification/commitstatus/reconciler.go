@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	receiverv1 "github.com/fluxcd/notification-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
@@ -83,7 +83,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	return kube.RequeueAt(state.retry.At), nil
 }
 
-func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) error {
+func (rd *round) run(ctx context.Context, inbox []*app.App) error {
 	if rd.provider.Spec.Suspend {
 		clear(rd.backlog)
 		return nil
@@ -104,10 +104,10 @@ func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) er
 		clear(rd.backlog)
 		return nil
 	}
-	for _, ks := range inbox {
-		rd.addVerdicts(ctx, time.Now(), ks)
+	for _, a := range inbox {
+		rd.addVerdicts(ctx, time.Now(), a)
 	}
-	current, err := rd.kustomizations(ctx)
+	current, err := rd.apps(ctx)
 	if err != nil {
 		return err
 	}
@@ -131,28 +131,28 @@ func (rd *round) run(ctx context.Context, inbox []*kustomizev1.Kustomization) er
 
 // addVerdicts puts verdicts in the backlog. Flux's context has no namespace, so apps
 // of the same name share one, and then a failure prevails.
-func (rd *round) addVerdicts(ctx context.Context, now time.Time, kustomizations ...*kustomizev1.Kustomization) {
+func (rd *round) addVerdicts(ctx context.Context, now time.Time, apps ...*app.App) {
 	for _, state := range []forge.State{forge.Success, forge.Failure} {
-		for _, ks := range kustomizations {
-			if v, ok := rd.verdictFor(ks); ok && v.state == state {
-				rd.route(ctx, now, ks, v)
+		for _, a := range apps {
+			if v, ok := rd.verdictFor(a); ok && v.state == state {
+				rd.route(ctx, now, a, v)
 			}
 		}
 	}
 }
 
 // route adds a verdict for each Alert that carries it, as each can name it differently.
-func (rd *round) route(ctx context.Context, now time.Time, ks *kustomizev1.Kustomization, v verdict) {
+func (rd *round) route(ctx context.Context, now time.Time, a *app.App, v verdict) {
 	for _, route := range rd.routes {
-		if rd.timedOut != nil || !route.Carries(v.event(ks)) {
+		if rd.timedOut != nil || !route.Carries(v.event(a)) {
 			continue
 		}
-		status, err := rd.naming.status(ctx, v, ks, route.Alert, rd.ClusterName)
+		status, err := rd.naming.status(ctx, v, a, route.Alert, rd.ClusterName)
 		if err == nil {
 			rd.backlog.add(v.commit, status, now)
 			continue
 		}
-		rd.warn(route.Alert, invalidConfigReason, fmt.Sprintf("Provider %s: spec.commitStatusExpr, for %s: %v", rd.provider.Name, ks.Name, err))
+		rd.warn(route.Alert, invalidConfigReason, fmt.Sprintf("Provider %s: spec.commitStatusExpr, for %s: %v", rd.provider.Name, a.Name, err))
 		if errors.Is(err, context.DeadlineExceeded) {
 			rd.timedOut = err
 		}
@@ -200,25 +200,23 @@ func isHelmRelease(source receiverv1.CrossNamespaceObjectReference) bool {
 	return source.Kind == "HelmRelease"
 }
 
-// kustomizations returns the cache's own copies, in a fixed order, of all that
+// apps returns the cache's own copies, in a fixed order, of all that
 // the routes may cover.
-func (rd *round) kustomizations(ctx context.Context) ([]*kustomizev1.Kustomization, error) {
+func (rd *round) apps(ctx context.Context) ([]*app.App, error) {
 	namespaces := sets.New[string]()
 	for _, route := range rd.routes {
 		namespaces.Insert(route.Namespaces()...)
 	}
-	var all []*kustomizev1.Kustomization
+	var all []*app.App
 	for _, namespace := range sets.List(namespaces) {
 		if rd.Namespace != "" && namespace != rd.Namespace {
 			continue
 		}
-		var list kustomizev1.KustomizationList
-		if err := rd.client.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		apps, err := rd.Apps.List(ctx, client.InNamespace(namespace))
+		if err != nil {
 			return nil, err
 		}
-		for i := range list.Items {
-			all = append(all, &list.Items[i])
-		}
+		all = append(all, apps...)
 	}
 	return all, nil
 }

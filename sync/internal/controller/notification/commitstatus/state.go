@@ -1,12 +1,12 @@
 package commitstatus
 
 import (
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
@@ -15,7 +15,7 @@ import (
 type providerState struct {
 	// inbox holds Kustomizations as they were at each verdict. It is guarded by
 	// reconciler.mu; the rest belongs to the worker that has the Provider.
-	inbox []*kustomizev1.Kustomization
+	inbox []*app.App
 
 	uid        types.UID
 	generation int64
@@ -32,15 +32,15 @@ type warning struct {
 }
 
 // deliver leaves a Kustomization's verdict for a Provider's next round.
-func (r *reconciler) deliver(provider types.NamespacedName, ks *kustomizev1.Kustomization) {
+func (r *reconciler) deliver(provider types.NamespacedName, a *app.App) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	state := r.state(provider)
-	state.inbox = append(state.inbox, ks)
+	state.inbox = append(state.inbox, a)
 }
 
 // collect returns a Provider's state, and empties its inbox.
-func (r *reconciler) collect(provider *notificationv1.Provider) (*providerState, []*kustomizev1.Kustomization) {
+func (r *reconciler) collect(provider *notificationv1.Provider) (*providerState, []*app.App) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	state := r.state(client.ObjectKeyFromObject(provider))

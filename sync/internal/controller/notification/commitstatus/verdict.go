@@ -3,12 +3,11 @@ package commitstatus
 import (
 	"cmp"
 	"strings"
+	"time"
 	"unicode"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/go-git/go-git/v5/plumbing"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
@@ -19,7 +18,7 @@ import (
 // maxDescription is about what a forge's page shows.
 const maxDescription = 400
 
-// verdict is a Kustomization's word on a commit.
+// verdict is an app's word on a commit.
 type verdict struct {
 	revision string
 	origin   string
@@ -27,22 +26,19 @@ type verdict struct {
 	state    forge.State
 	reason   string
 	message  string
+	// controller is the one of Flux that would have sent it.
+	controller string
 }
 
-// verdictOf reads the verdict from the status. There is none while the outcome
-// is open, as under Flux, which never posts "pending".
-func verdictOf(ks *kustomizev1.Kustomization) (verdict, bool) {
-	ready := kube.Current(ks, meta.ReadyCondition)
-	v := verdict{reason: ready.Reason, message: ready.Message}
-	switch shortfall := app.Shortfall(ks); {
-	case ready.Status == metav1.ConditionTrue && shortfall != nil:
-		v = verdict{state: forge.Failure, revision: ks.Status.LastAppliedRevision, reason: shortfall.Type, message: shortfall.Message}
-	case ready.Status == metav1.ConditionTrue && !app.IsPruning(ks):
-		v.state, v.revision = forge.Success, ks.Status.LastAppliedRevision
-	case ready.Status == metav1.ConditionFalse && ready.Reason != meta.DependencyNotReadyReason:
-		v.state, v.revision = forge.Failure, ks.Status.LastAttemptedRevision
+// verdictOf is the app's state as Flux sees it. There is none while the outcome is open, since
+// Flux never posts "pending".
+func verdictOf(a *app.App, now time.Time) (verdict, bool) {
+	state := app.StateOf(a, app.AsFlux, now)
+	v := verdict{state: forge.Failure, revision: state.Revision, commit: commitOf(state.Revision), reason: state.Reason, message: state.Message}
+	if state.Phase == app.Healthy {
+		v.state = forge.Success
 	}
-	if v.commit = commitOf(v.revision); v.commit == "" {
+	if v.commit == "" || state.Phase != app.Healthy && !state.IsFailure() {
 		return verdict{}, false
 	}
 	return v, true
@@ -50,16 +46,19 @@ func verdictOf(ks *kustomizev1.Kustomization) (verdict, bool) {
 
 // verdictFor is verdictOf for an app of this shard, with the commit that Flux would
 // choose: the annotated one, or the one that an artifact was made from.
-func (r *reconciler) verdictFor(ks *kustomizev1.Kustomization) (verdict, bool) {
-	v, ok := verdictOf(ks)
-	if entry := r.Snapshots.Entry(app.Source(ks)); entry.Revision == v.revision {
+func (r *reconciler) verdictFor(a *app.App) (verdict, bool) {
+	v, ok := verdictOf(a, time.Now())
+	if ok {
+		v.controller = r.Apps.Kinds.Of(a.Key).Controller()
+	}
+	if entry := r.Snapshots.Entry(a.Source); entry.Revision == v.revision {
 		v.origin = entry.OriginRevision
 	}
-	if v.revision == ks.Status.LastAppliedRevision {
-		v.origin = ks.Status.LastAppliedOriginRevision
+	if v.revision == a.Status.LastAppliedRevision {
+		v.origin = a.Status.LastAppliedOriginRevision
 	}
-	v.commit = cmp.Or(ks.Annotations[notify.AnnotationPrefix+"commit"], commitOf(v.origin), v.commit)
-	return v, ok && plumbing.IsHash(v.commit) && r.Shard.Has(ks)
+	v.commit = cmp.Or(a.Object.GetAnnotations()[notify.AnnotationPrefix+"commit"], commitOf(v.origin), v.commit)
+	return v, ok && plumbing.IsHash(v.commit) && r.Shard.Has(a.Object)
 }
 
 // commitOf takes the hash from a revision such as main@sha1:<hex>, or main/<hex>.
@@ -68,10 +67,10 @@ func commitOf(revision string) string {
 }
 
 // event is the one in which Flux would have sent the verdict.
-func (v verdict) event(ks *kustomizev1.Kustomization) *notify.Event {
-	e := notify.About(ks, kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind))
-	e.Timestamp = kube.Current(ks, meta.ReadyCondition).LastTransitionTime
-	e.Reason, e.Message, e.ReportingController = v.reason, v.message, "kustomize-controller"
+func (v verdict) event(a *app.App) *notify.Event {
+	e := notify.About(a.Object, a.Ref().GVK)
+	e.Timestamp = a.Condition(meta.ReadyCondition).LastTransitionTime
+	e.Reason, e.Message, e.ReportingController = v.reason, v.message, v.controller
 	e.Give("revision", v.revision)
 	if v.origin != "" {
 		e.Give("originRevision", v.origin)

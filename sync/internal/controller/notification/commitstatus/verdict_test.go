@@ -3,13 +3,14 @@ package commitstatus
 import (
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 )
 
@@ -29,9 +30,9 @@ func TestVerdictOf(t *testing.T) {
 	}
 	for name, c := range cases {
 		c.ready.Type = meta.ReadyCondition
-		v, ok := verdictOf(&kustomizev1.Kustomization{Status: kustomizev1.KustomizationStatus{
+		v, ok := verdictOf(&app.App{Object: &metav1.PartialObjectMetadata{}, Status: app.Status{
 			Conditions: []metav1.Condition{c.ready}, LastAppliedRevision: "refs/tags/v1@sha1:old", LastAttemptedRevision: c.attempted,
-		}})
+		}}, time.Time{})
 		assert.Equal(t, c.want != "", ok, name)
 		assert.Equal(t, c.want, strings.TrimSpace(v.commit+" "+string(v.state)), name)
 	}

@@ -35,7 +35,7 @@ import (
 const (
 	previewLabel          = "lockstep.gitops/preview"
 	previewNamespaceLabel = "lockstep.gitops/preview-namespace"
-	pullRequestLabel      = "lockstep.gitops/pull-request"
+	pullRequestLabel      = v1alpha1.PullRequestLabel
 )
 
 // ErrNamespaceTaken means that nothing was made, because the name is in use.

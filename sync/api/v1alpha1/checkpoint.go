@@ -1,0 +1,115 @@
+package v1alpha1
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// CheckpointCondition holds an app's [Checkpoint] as JSON in its message. An app that is
+// plainly healthy has none.
+const CheckpointCondition = "Checkpoint"
+
+// checkpointVersion is the format that this release writes. Format 1 had no such
+// condition: see [migrateFromFormat1].
+const checkpointVersion = 2
+
+// Checkpoint is all that Lockstep must know of an app after a restart, or in another shard,
+// and for which Flux's status has no field.
+//
+// +kubebuilder:object:generate=false
+type Checkpoint struct {
+	Progress Progress `json:"progress,omitzero"`
+	// Baseline is set while a prune is unfinished.
+	Baseline *Baseline `json:"baseline,omitempty"`
+	// HeldSet names the objects whose deletion is held. It is what an approval quotes.
+	HeldSet string `json:"heldSet,omitempty"`
+}
+
+// Progress adds to Flux's conditions how far an app is.
+//
+// +kubebuilder:object:generate=false
+type Progress struct {
+	// Revision and Generation say which status it belongs to. Flux may have written another since.
+	Revision   string `json:"revision,omitempty"`
+	Generation int64  `json:"generation,omitempty"`
+	// Fingerprint changes with what the app is asked to be: its spec, and its objects or, if
+	// it cannot be rendered, the files that were read.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Change sums up what has been written since the fingerprint changed.
+	Change string `json:"change,omitempty"`
+	// Health is that of the app's own objects, without the child apps that are judged by
+	// themselves. It is empty until all objects are applied.
+	Health metav1.ConditionStatus `json:"health,omitempty"`
+	// HealthCause explains a Health that is False.
+	HealthCause string `json:"healthCause,omitempty"`
+	// Culprit is the first object that cannot be applied or deleted, or is unhealthy.
+	Culprit string `json:"culprit,omitempty"`
+	// Since is when the app began to fail, or its own objects to be unhealthy.
+	Since time.Time `json:"since,omitzero"`
+	// AwaitsOthers is set while it waits to learn what other apps render, or what Git approves.
+	AwaitsOthers bool `json:"awaitsOthers,omitempty"`
+}
+
+// Baseline is an app as it was before the objects that it has yet to delete left Git. The
+// inventory cannot tell that, as it has the new objects too.
+//
+// +kubebuilder:object:generate=false
+type Baseline struct {
+	Objects  int    `json:"objects"`
+	Revision string `json:"revision,omitempty"`
+	// WithinRevision is set if they left at that very revision, through a new spec or variable.
+	WithinRevision bool `json:"withinRevision,omitempty"`
+}
+
+type versionedCheckpoint struct {
+	Version int `json:"version"`
+	Checkpoint
+}
+
+// Encode gives the message of the [CheckpointCondition].
+func (c Checkpoint) Encode() string {
+	encoded, _ := json.Marshal(versionedCheckpoint{checkpointVersion, c}) // It has only strings, numbers and a recent time.
+	return string(encoded)
+}
+
+// ReadCheckpoint returns the checkpoint among an app's conditions, in whichever format it
+// was stored. It is zero if there is none.
+func ReadCheckpoint(conditions []metav1.Condition) (Checkpoint, error) {
+	var stored versionedCheckpoint
+	if condition := apimeta.FindStatusCondition(conditions, CheckpointCondition); condition != nil {
+		if err := json.Unmarshal([]byte(condition.Message), &stored); err != nil {
+			return Checkpoint{}, fmt.Errorf("the condition %s is damaged: %w", CheckpointCondition, err)
+		}
+		if stored.Version != checkpointVersion {
+			return Checkpoint{}, fmt.Errorf("the condition %s has format %d, and this Lockstep knows only up to %d", CheckpointCondition, stored.Version, checkpointVersion)
+		}
+	}
+	if stored.Baseline == nil {
+		stored.Baseline, stored.HeldSet = migrateFromFormat1(conditions)
+	}
+	return stored.Checkpoint, nil
+}
+
+var format1 = regexp.MustCompile(`\nIt had (\d{1,9}) objects? (at|until a change at) revision (.*?)\.(?: Set ([0-9a-f]+)\.)?$`)
+
+// migrateFromFormat1 reads the last line of the condition of an unfinished prune, where
+// format 1 kept the baseline and the held set.
+func migrateFromFormat1(conditions []metav1.Condition) (_ *Baseline, heldSet string) {
+	for _, conditionType := range []string{PruneHeldCondition, PrunePendingCondition} {
+		condition := apimeta.FindStatusCondition(conditions, conditionType)
+		if condition == nil {
+			continue
+		}
+		if match := format1.FindStringSubmatch(condition.Message); match != nil {
+			objects, _ := strconv.Atoi(match[1]) // They are digits.
+			return &Baseline{Objects: objects, Revision: match[3], WithinRevision: match[2] != "at"}, match[4]
+		}
+	}
+	return nil, ""
+}

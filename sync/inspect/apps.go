@@ -1,0 +1,89 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
+	"github.com/lockstep-gitops/lockstep/sync/internal/health"
+)
+
+// kinds are the kinds of app.
+var kinds = app.Kinds{kustomization.Kind{}}
+
+// Phase is how an app is, in a word: Healthy, Progressing, Failed, Held or Suspended.
+type Phase = app.Phase
+
+// An AppState is how one app is. It is the answer that a Report and the page give too.
+type AppState struct {
+	// Key is the app's, and Parent that of the app that applies it, or zero.
+	Key, Parent AppKey
+	// SourceKind and Source name its source.
+	SourceKind string
+	Source     types.NamespacedName
+
+	Phase Phase
+	// Revision is the one that the phase speaks of, and Message explains any phase but Healthy.
+	Revision, Message string
+	// HeldSet names the objects whose deletion waits for an approval, if any.
+	HeldSet string
+
+	app *app.App
+}
+
+// AppKey names an app.
+type AppKey = app.Key
+
+// Apps returns the apps of a namespace, or of all, in the order of their names.
+func Apps(ctx context.Context, api client.Reader, namespace string) ([]AppState, error) {
+	apps, err := app.Lister{Reader: api, Kinds: kinds}.List(ctx, client.InNamespace(namespace))
+	states := make([]AppState, len(apps))
+	for i, a := range apps {
+		state := app.StateOf(a, app.AsLockstep, time.Now())
+		if state.Phase == app.Healthy {
+			state.Message = ""
+		}
+		states[i] = AppState{
+			Key: a.Key, Parent: a.Parent, SourceKind: a.Source.Kind, Source: a.Source.NamespacedName,
+			Phase: state.Phase, Revision: cmp.Or(state.Revision, a.Status.LastAppliedRevision), Message: state.Message,
+			HeldSet: v1alpha1.HeldSet(a.Status.Conditions), app: a,
+		}
+	}
+	slices.SortFunc(states, func(a, b AppState) int { return a.Key.Compare(b.Key) })
+	return states, err
+}
+
+var workloadKinds = []string{"Deployment", "StatefulSet", "DaemonSet", "Job", "Pod"}
+
+// PodTroubles gives the reasons of the pods behind the app's workloads that are not healthy,
+// also before the app's timeout puts one in its status. What cannot be read is left out.
+func (s AppState) PodTroubles(ctx context.Context, api client.Reader) (troubles []string) {
+	if s.app == nil || s.app.Remote {
+		return nil
+	}
+	for _, ref := range s.app.Objects() {
+		var live unstructured.Unstructured
+		live.SetGroupVersionKind(ref.GVK)
+		if !slices.Contains(workloadKinds, ref.GVK.Kind) || api.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, &live) != nil {
+			continue
+		}
+		selection, hasPods := health.PodsOf(&live)
+		var pods corev1.PodList
+		if !hasPods || health.Of(&live).State == health.Healthy || api.List(ctx, &pods, &client.ListOptions{Namespace: ref.Namespace, Raw: &selection}) != nil {
+			continue
+		}
+		if trouble := health.Trouble(pods.Items); trouble != "" {
+			troubles = append(troubles, ref.String()+": "+trouble)
+		}
+	}
+	return troubles
+}

@@ -1,0 +1,175 @@
+package app
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+)
+
+// applyGrace is how long an apply may fail before the app has failed. Another app of the
+// same commit may be about to create what it lacks.
+const applyGrace = 3 * time.Second
+
+// Phase is how an app is, in a word.
+type Phase string
+
+// The phases.
+const (
+	Progressing Phase = "Progressing"
+	Healthy     Phase = "Healthy"
+	Failed      Phase = "Failed"
+	// Held is an app whose deletions wait for an approval.
+	Held      Phase = "Held"
+	Suspended Phase = "Suspended"
+)
+
+// Wait says which other apps a Progressing one waits for.
+type Wait int
+
+// The waits.
+const (
+	// NotWaiting is an app that is at work itself.
+	NotWaiting Wait = iota
+	ForDependencies
+	// ForOtherApps is one whose deletions, or whose taking of an object, wait for others.
+	ForOtherApps
+	// ForHandOver is a deleted app whose last objects are about to get new owners.
+	ForHandOver
+)
+
+// State is the answer to "how is this app?".
+type State struct {
+	Phase Phase
+	Wait  Wait
+	// Reason is one word, and Message explains it. Neither holds a Secret's value.
+	Reason, Message string
+	// Culprit stays the same while the same thing is at fault, whatever the message's details.
+	Culprit string
+
+	// Revision is the one that the state speaks of.
+	Revision string
+	// Fingerprint changes with what the app is asked to be. It is empty while that is unknown.
+	Fingerprint string
+	// Change sums up what was written for that fingerprint, until the app is healthy.
+	Change string
+
+	// ChangesAt, if set, is when the state changes although the status does not.
+	ChangesAt time.Time
+	// RetriedUntil, if set, ends the time in which a retry may still mend a failure.
+	RetriedUntil time.Time
+}
+
+// IsFailure reports whether the app is not as its revision asks, and waiting will not help.
+func (s State) IsFailure() bool { return s.Phase == Failed || s.Phase == Held }
+
+// A View chooses whose standard an app is held to.
+type View int
+
+const (
+	// AsLockstep asks that all of the app's own objects be healthy. A child of the same source
+	// is judged by itself.
+	AsLockstep View = iota
+	// AsFlux goes by Ready, as pipelines built for Flux expect: only the health that the spec
+	// waits for counts, and an apply has failed at its first error.
+	AsFlux
+)
+
+// StateOf says how an app is. It reads nothing but the app's stored spec and status, so the
+// answer is the same in every shard, on the page and on the command line.
+func StateOf(a *App, view View, now time.Time) State {
+	ready, progress := a.Condition(meta.ReadyCondition), a.Progress()
+	s := State{Reason: ready.Reason, Message: ready.Message, Revision: a.Status.LastAttemptedRevision, Fingerprint: progress.Fingerprint, Change: progress.Change}
+	if ready.Status == metav1.ConditionTrue {
+		s.Revision = a.Status.LastAppliedRevision
+		if last := a.Status.History.Latest(); s.Fingerprint == "" && last != nil {
+			s.Fingerprint = a.Fingerprint(last.Digest)
+		}
+	}
+	awaitsHealth := ready.Status == metav1.ConditionUnknown || ready.Reason == meta.HealthCheckFailedReason
+	isApplied := ready.Status == metav1.ConditionTrue || view == AsLockstep && awaitsHealth && progress.Health != ""
+
+	switch {
+	case a.Suspended:
+		s.Phase, s.Message = Suspended, ""
+	case a.IsDeleted():
+		s = s.ofDeletion(a, ready)
+	case isApplied:
+		s = s.ofApplied(a, view, progress)
+	case ready.Reason == meta.DependencyNotReadyReason:
+		s.Phase, s.Wait = Progressing, ForDependencies
+	case ready.Status == metav1.ConditionFalse:
+		since := cmp.Or(progress.Since, ready.LastTransitionTime.Time)
+		s.Phase, s.Culprit, s.RetriedUntil = Failed, progress.Culprit, since.Add(a.Policy.Timeout)
+		if end := since.Add(applyGrace); view == AsLockstep && ready.Reason == meta.ReconciliationFailedReason && now.Before(end) {
+			s.Phase, s.ChangesAt = Progressing, end
+		}
+	default:
+		s.Phase = Progressing
+	}
+	s.Culprit = cmp.Or(s.Culprit, s.Message)
+	return s
+}
+
+// ofApplied looks past Ready, which says nothing of deletions or clashes, nor of health
+// unless the spec waits for it.
+func (s State) ofApplied(a *App, view View, progress v1alpha1.Progress) State {
+	health := a.Condition(meta.HealthyCondition)
+	switch {
+	case view == AsFlux:
+		health.Status = metav1.ConditionTrue
+	case progress.Health != "" && health.Status != "" && health.Status != metav1.ConditionTrue:
+		health.Status, health.Message = progress.Health, cmp.Or(progress.HealthCause, health.Message)
+	}
+	held, pending, clash := a.Condition(v1alpha1.PruneHeldCondition), a.Condition(v1alpha1.PrunePendingCondition), a.Condition(v1alpha1.ClashCondition)
+	// A hand-over is the new owner's work.
+	isPruning := pending.Status == metav1.ConditionTrue && pending.Reason != v1alpha1.HandOverReason
+	if (held.Status == metav1.ConditionTrue || isPruning) && s.Fingerprint != "" {
+		// An unfinished prune concerns every commit that finds it so.
+		s.Fingerprint += " " + s.Revision
+	}
+
+	switch {
+	case health.Status == metav1.ConditionFalse:
+		s.Phase, s.Reason, s.Message, s.Culprit = Failed, meta.HealthCheckFailedReason, health.Message, progress.Culprit
+	case isPruning:
+		s.Phase, s.Wait, s.Reason, s.Message = Progressing, ForOtherApps, pending.Reason, pending.Message
+	case progress.AwaitsOthers:
+		s.Phase, s.Wait, s.Reason, s.Message = Progressing, ForOtherApps, meta.ProgressingReason, "waiting to learn what may be deleted or taken over"
+	case held.Status == metav1.ConditionTrue:
+		s = s.ofHold(a, held)
+	case clash.Reason == v1alpha1.OtherValuesReason:
+		s.Phase, s.Reason, s.Message = Failed, clash.Type, clash.Message
+	case health.Status == metav1.ConditionUnknown:
+		s.Phase, s.Reason, s.Message = Progressing, meta.ProgressingReason, health.Message
+	default:
+		s.Phase = Healthy
+	}
+	return s
+}
+
+// ofDeletion is the state of a deleted app that has yet to delete its objects.
+func (s State) ofDeletion(a *App, ready metav1.Condition) State {
+	held, pending := a.Condition(v1alpha1.PruneHeldCondition), a.Condition(v1alpha1.PrunePendingCondition)
+	s.Phase, s.Message = Progressing, strings.TrimSuffix("being deleted: "+ready.Message, ": ")
+	switch {
+	case ready.Reason == meta.PruneFailedReason:
+		s.Phase, s.Message = Failed, ready.Message
+	case held.Status == metav1.ConditionTrue:
+		s = s.ofHold(a, held)
+	case pending.Reason == v1alpha1.HandOverReason:
+		s.Wait = ForHandOver
+	case pending.Status == metav1.ConditionTrue:
+		s.Wait = ForOtherApps
+	}
+	return s
+}
+
+func (s State) ofHold(a *App, held metav1.Condition) State {
+	s.Phase, s.Reason, s.Message, s.Culprit = Held, held.Type, held.Message, v1alpha1.HeldSet(a.Status.Conditions)
+	return s
+}

@@ -1,0 +1,99 @@
+package app_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
+)
+
+var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+
+func TestStateOf(t *testing.T) {
+	type options = []apptest.Option
+	ready, with := apptest.ReadyAt("r2", "digest"), apptest.With
+	stored := func(p v1alpha1.Progress) apptest.Option {
+		p.Fingerprint = "stored"
+		return apptest.Checkpointed(v1alpha1.Checkpoint{Progress: p})
+	}
+	attempted := func(a *app.App) { a.Status.LastAttemptedRevision = "r2" }
+	unhealthy, held := with("Healthy", "False", meta.HealthCheckFailedReason, "timeout waiting for Job/a"), with("PruneHeld", "True", "EmptyRender", "Held 2")
+	refused := with("Ready", "False", meta.ReconciliationFailedReason, "refused")
+	const healthy, progressing, failed = app.Healthy, app.Progressing, app.Failed
+
+	cases := map[string]struct {
+		options        options
+		lockstep, flux app.Phase
+		wait           app.Wait
+		message        string
+	}{
+		"nobody has looked at it": {nil, progressing, progressing, app.NotWaiting, ""},
+		"applied and healthy":     {options{ready}, healthy, healthy, app.NotWaiting, "Applied revision: r2"},
+		"its spec has changed":    {options{ready, func(a *app.App) { a.Object.SetGeneration(2) }}, progressing, progressing, app.NotWaiting, ""},
+		"suspended while broken":  {options{refused, apptest.Suspended}, app.Suspended, app.Suspended, app.NotWaiting, ""},
+		"cannot be built":         {options{apptest.FailedAt("r2", "d", meta.BuildFailedReason, "a.yaml:1")}, failed, failed, app.NotWaiting, "a.yaml:1"},
+		"behind a dependency": {
+			options{apptest.FailedAt("r2", "d", meta.DependencyNotReadyReason, "db")}, progressing, progressing, app.ForDependencies, "db",
+		},
+		"refused a moment ago": {options{attempted, refused, stored(v1alpha1.Progress{Since: noon.Add(-time.Second)})}, progressing, failed, app.NotWaiting, "refused"},
+		"refused for a while":  {options{attempted, refused, stored(v1alpha1.Progress{Since: noon.Add(-3 * time.Second)})}, failed, failed, app.NotWaiting, "refused"},
+		"unhealthy, and the spec does not wait": {
+			options{ready, unhealthy, stored(v1alpha1.Progress{Health: "False", HealthCause: "Job/a: failed"})}, failed, healthy, app.NotWaiting, "Job/a: failed",
+		},
+		"unhealthy, by Flux's status alone": {options{ready, unhealthy}, failed, healthy, app.NotWaiting, "timeout waiting for Job/a"},
+		"getting healthy": {
+			options{ready, with("Healthy", "Unknown", "", "waiting"), stored(v1alpha1.Progress{Health: "Unknown"})}, progressing, healthy, app.NotWaiting, "waiting",
+		},
+		"waits for a broken child": {
+			options{attempted, with("Ready", "False", meta.HealthCheckFailedReason, "child"), unhealthy, stored(v1alpha1.Progress{Health: "True"})},
+			healthy, failed, app.NotWaiting, "child",
+		},
+		"Flux has since found it healthy": {options{ready, stored(v1alpha1.Progress{Health: "False"})}, healthy, healthy, app.NotWaiting, "Applied revision: r2"},
+		"Flux has since failed to build it": {
+			options{attempted, stored(v1alpha1.Progress{Health: "True"}), with("Ready", "False", meta.BuildFailedReason, "bad")}, failed, failed, app.NotWaiting, "bad",
+		},
+		"held":               {options{ready, held}, app.Held, app.Held, app.NotWaiting, "Held 2"},
+		"held and unhealthy": {options{ready, held, unhealthy}, failed, app.Held, app.NotWaiting, "timeout waiting for Job/a"},
+		"held, while a new commit's trailers are read": {
+			options{ready, held, stored(v1alpha1.Progress{Health: "True", AwaitsOthers: true})},
+			progressing, progressing, app.ForOtherApps, "waiting to learn what may be deleted or taken over",
+		},
+		"its prune waits":      {options{ready, with("PrunePending", "True", "AwaitingDeletion", "b first")}, progressing, progressing, app.ForOtherApps, "b first"},
+		"hands an object over": {options{ready, with("PrunePending", "True", v1alpha1.HandOverReason, "")}, healthy, healthy, app.NotWaiting, "Applied revision: r2"},
+		"shares an object":     {options{ready, with("Clash", "True", "Clash", "both")}, healthy, healthy, app.NotWaiting, "Applied revision: r2"},
+		"loses a clash":        {options{ready, with("Clash", "True", v1alpha1.OtherValuesReason, "both")}, failed, failed, app.NotWaiting, "both"},
+		"deleted":              {options{apptest.Deleted}, progressing, progressing, app.NotWaiting, "being deleted"},
+		"deleted, and refused": {options{apptest.Deleted, with("Ready", "False", meta.PruneFailedReason, "no")}, failed, failed, app.NotWaiting, "no"},
+		"deleted, and held":    {options{apptest.Deleted, held}, app.Held, app.Held, app.NotWaiting, "Held 2"},
+		"deleted, and handing over": {
+			options{apptest.Deleted, with("PrunePending", "True", v1alpha1.HandOverReason, "")}, progressing, progressing, app.ForHandOver, "being deleted",
+		},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			a := apptest.New("web", c.options...)
+			state := app.StateOf(a, app.AsLockstep, noon)
+			assert.Equal(t, c.lockstep, state.Phase)
+			assert.Equal(t, c.wait, state.Wait)
+			assert.Equal(t, c.message, state.Message)
+			assert.Equal(t, c.flux, app.StateOf(a, app.AsFlux, noon).Phase)
+		})
+	}
+}
+
+func TestAFingerprintChangesWithWhatIsAskedAndIsNeverGuessed(t *testing.T) {
+	of := func(options ...apptest.Option) string {
+		return app.StateOf(apptest.New("web", options...), app.AsLockstep, noon).Fingerprint
+	}
+	applied, held := of(apptest.ReadyAt("r1", "one")), apptest.With("PruneHeld", "True", "", "")
+	assert.Equal(t, applied, of(apptest.ReadyAt("r2", "one")))
+	assert.Equal(t, applied, of(apptest.FailedAt("r2", "one", meta.DependencyNotReadyReason, "")))
+	assert.NotEqual(t, applied, of(apptest.ReadyAt("r2", "two")))
+	assert.NotEqual(t, of(apptest.ReadyAt("r1", "one"), held), of(apptest.ReadyAt("r2", "one"), held), "a hold concerns every commit")
+	assert.Empty(t, of(apptest.ReadyAt("r1", "one"), apptest.With("Ready", "Unknown", "", "")), "the history is of an older render")
+}

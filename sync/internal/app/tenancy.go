@@ -1,0 +1,39 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+// Tenancy is what an operator has decided of tenants' rights.
+type Tenancy struct {
+	DefaultServiceAccount string
+	NoCrossNamespaceRefs  bool
+}
+
+// Account returns the service account to impersonate for a spec that names one
+// or none. It is empty for Lockstep's own identity.
+func (t Tenancy) Account(named string) string { return cmp.Or(named, t.DefaultServiceAccount) }
+
+// User is Account as a user's name.
+func (t Tenancy) User(namespace, named string) string {
+	if account := t.Account(named); account != "" {
+		return fmt.Sprintf("system:serviceaccount:%s:%s", namespace, account)
+	}
+	return ""
+}
+
+// CheckSource returns why an app may not use its source, or nil.
+func (t Tenancy) CheckSource(a *App) error {
+	if t.NoCrossNamespaceRefs && a.Source.Namespace != a.Namespace {
+		return fmt.Errorf("cannot use %s: cross-namespace references are turned off", a.Source)
+	}
+	return nil
+}
+
+// Uses reports whether an app names a source, and may use it.
+func (t Tenancy) Uses(a *App, source snapshot.Source) bool {
+	return a.Source == source && t.CheckSource(a) == nil
+}

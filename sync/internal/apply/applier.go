@@ -1,0 +1,216 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+)
+
+// An Applier reads and writes the objects of one app. Each of its methods is one step, and
+// none waits for the cluster. Its caller puts them in order:
+//
+//	Prepare and Read, then [decide.Decide], then DryRun, Write and Finish, for each stage of a Set;
+//	Inspect, then [decide.Decide], then Delete, for what the Set no longer has.
+//
+// A plan stops after DryRun, and needs neither Watches nor a Ledger.
+type Applier struct {
+	Settings
+	Owner   cluster.Owner
+	Client  *cluster.Client
+	Watches *cluster.Watches
+	// Ledger spares the requests on objects that are known to be right. Finish updates it.
+	Ledger Ledger
+	Clock  clock.PassiveClock
+	// ReadOnly keeps DryRun from taking over manual edits that clash with a manifest.
+	ReadOnly bool
+}
+
+// Settings are what the operator says of how to apply.
+type Settings struct {
+	CustomStageKinds map[schema.GroupKind]struct{}
+	// OverrideManagers are prefixes of field managers to treat like kubectl.
+	OverrideManagers []string
+	Protection       *Protection
+	// InventorySize is the most bytes that an inventory may have. Zero is the default.
+	InventorySize int64
+}
+
+// For returns the settings of one app. Lockstep has nothing to protect in another cluster.
+func (s Settings) For(a *app.App) Settings {
+	if a.Remote {
+		s.Protection = nil
+	}
+	return s
+}
+
+// A Batch is the objects of one stage, on their way from Read to Finish.
+type Batch struct {
+	set   *Set
+	steps []*step
+	// verified counts the objects that the API server is asked about.
+	verified int
+}
+
+// Prepare takes the objects of a stage as far as the ledger and the watches allow. It makes
+// no request on any of them.
+func (a Applier) Prepare(ctx context.Context, set *Set, stage Stage) *Batch {
+	b := &Batch{set: set, steps: a.locate(set.stages[stage])}
+	scopes := sets.New[cluster.Scope]()
+	for _, s := range pick(b.steps, verify) {
+		scopes.Insert(cluster.Owned(s.ref.GVK))
+	}
+	a.Watches.Open(ctx, a.Owner, scopes)
+	for _, s := range b.steps {
+		a.consultLedger(s)
+	}
+	return b
+}
+
+// NeedsRequests is false if every object is known to be right.
+func (b *Batch) NeedsRequests() bool { return len(pick(b.steps, verify)) > 0 }
+
+// Read asks the API server for the objects that may have changed. It returns the owner of each
+// object that has another app's labels.
+func (a Applier) Read(ctx context.Context, b *Batch) map[cluster.Ref]cluster.Owner {
+	unknown := pick(b.steps, verify)
+	b.verified = len(unknown)
+	inParallel(unknown, func(s *step) { s.fail(a.read(ctx, s)) })
+	foreign := map[cluster.Ref]cluster.Owner{}
+	for _, s := range b.steps {
+		if owner := s.owner(); owner != a.Owner && owner != (cluster.Owner{}) {
+			foreign[s.ref] = owner
+		}
+	}
+	return foreign
+}
+
+// DryRun finds out which objects need a write, and whether it would be accepted. It applies
+// each object of which the decision says nothing else.
+func (a Applier) DryRun(ctx context.Context, b *Batch, decision decide.Decision) {
+	for _, s := range b.steps {
+		s.decided = decision.Objects[s.id]
+		if s.action == nothing && s.err == nil && s.entry.yielded && !s.yields() {
+			// It was left to another app, and is this one's at last.
+			s.action = verify
+		}
+	}
+	inParallel(pick(b.steps, verify), func(s *step) { s.fail(a.verify(ctx, s)) })
+	allowMissingPrerequisites(b.steps)
+}
+
+// Refs are the batch's objects, as an inventory lists them.
+func (b *Batch) Refs() []cluster.Ref {
+	refs := make([]cluster.Ref, len(b.steps))
+	for i, s := range b.steps {
+		refs[i] = s.ref
+	}
+	return refs
+}
+
+// WritesOutside reports whether Write would write an object that an inventory lacks.
+func (b *Batch) WritesOutside(inventory cluster.Inventory) bool {
+	return slices.ContainsFunc(pick(b.steps, write), func(s *step) bool { return !inventory.Has(s.ref) })
+}
+
+// Write applies the objects that have passed their dry run, a kind at a time, until one fails.
+func (a Applier) Write(ctx context.Context, b *Batch) {
+	for sameKind := range byKind(pick(b.steps, write), func(s *step) cluster.Ref { return s.ref }) {
+		inParallel(sameKind, func(s *step) { s.err = a.write(ctx, s) })
+		if slices.ContainsFunc(sameKind, func(s *step) bool { return s.err != nil }) {
+			return
+		}
+	}
+}
+
+// Err gathers the errors of all objects so far, as an [*ObjectError] or a [*NotYetError]. A
+// kind that the set itself defines is no error while discovery catches up with its CRD.
+func (b *Batch) Err() error {
+	var problems []error
+	var notYet error
+	for _, s := range b.steps {
+		switch waiting, waits := errors.AsType[*NotYetError](s.err); {
+		case s.err == nil:
+		case waits:
+			notYet = waiting
+		case apimeta.IsNoMatchError(s.err) && b.set.defines[s.ref.GVK.GroupKind()]:
+			notYet = &NotYetError{fmt.Sprintf("the cluster to serve %s in %s, for %s", s.ref.GVK.Kind, s.ref.GVK.GroupVersion(), s.file)}
+		default:
+			problems = append(problems, &ObjectError{s.ref, s.explain()})
+		}
+	}
+	return cmp.Or(joinProblems(problems), notYet)
+}
+
+// A Check is what the dry run of one object came to.
+type Check struct {
+	Ref    cluster.Ref
+	Exists bool
+	// Exempt is set if Lockstep leaves it alone, for a mark or for another app's sake.
+	Exempt bool
+	// Writes is set if it needs a write, and Replaces if force would delete it and create it again.
+	Writes, Replaces bool
+	// Differs is set if it is left to another app, and lacks something that this one gives it.
+	Differs bool
+	// Err is the refusal, which may quote live values. Problem names the file and the object
+	// too, and has none of a Secret's own values.
+	Err     error
+	Problem string
+}
+
+// Checks says how each object stands after DryRun.
+func (b *Batch) Checks() []Check {
+	checks := make([]Check, len(b.steps))
+	for i, s := range b.steps {
+		checks[i] = Check{
+			Ref: s.ref, Exists: s.live != nil, Exempt: s.entry.exempt, Differs: s.entry.differs,
+			Writes: s.action == write, Replaces: s.replacement != nil, Err: s.err,
+		}
+		if s.err != nil {
+			checks[i].Problem = s.explain()
+		}
+	}
+	return checks
+}
+
+// Finish enters in the ledger what was found or made right, also after an error, and adds
+// what the batch came to to a result.
+func (a Applier) Finish(b *Batch, r Result) Result {
+	r.Verified, r.Spared = r.Verified+b.verified, r.Spared+len(b.steps)-b.verified
+	for _, s := range b.steps {
+		if s.err != nil || s.action == write || s.action == verify {
+			continue
+		}
+		if s.change != "" {
+			r.Changes = append(r.Changes, Change{s.ref, s.change, s.sameIntent})
+		}
+		if s.change != "" && s.sameIntent {
+			if s.entry.repairs = s.entry.repairs.plusOne(a.Clock.Now()); s.entry.repairs.count == freeRepairs {
+				r.Fights = append(r.Fights, Fight{s.ref, rival(s.live, a.Owner)})
+			}
+		}
+		if s.action == postpone {
+			r.RepairAt = kube.Earliest(r.RepairAt, s.entry.repairs.backoff.At)
+		}
+		a.Ledger[s.id] = s.entry
+		// To share an object that neither app changes is no clash.
+		if s.entry.yielded && !s.createOnly {
+			r.Clashes = append(r.Clashes, Clash{s.ref, s.entry.live.Owner, s.decided.Action == decide.Wait, s.entry.differs})
+		}
+		if !s.entry.exempt {
+			r.Objects = append(r.Objects, Object{s.ref, s.health(), s.presence == cluster.Unknown || s.entry.unwatched})
+		}
+	}
+	return r
+}

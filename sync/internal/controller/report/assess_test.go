@@ -1,0 +1,92 @@
+package report
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+)
+
+var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+
+// A judge gives commits their verdicts from the apps' statuses alone, as it does for the apps of
+// another shard.
+type judge struct {
+	status   v1alpha1.ReportStatus
+	culprits map[string]string
+}
+
+func (j *judge) at(t *testing.T, revision string, apps ...*app.App) string {
+	t.Helper()
+	if len(j.status.Commits) == 0 || j.status.Commits[0].Commit != revision {
+		advance(&j.status, revision, nil)
+	}
+	s := survey{
+		Options: Options{Shard: kube.Shard{Selector: labels.Nothing()}}, namespace: apptest.Namespace,
+		source: apptest.Source("repo"), revision: revision, apps: apps, graph: app.GraphOf(apps), now: noon,
+	}
+	assess(&j.status, s.observations(t.Context()), j.culprits, noon)
+	return fmt.Sprint(j.status.Commits[0].State, ": ", j.status.Commits[0].Description)
+}
+
+func TestTheVerdictOnACommit(t *testing.T) {
+	const pending = "pending: " + pendingDescription
+	ready := func(name, digest string, more ...apptest.Option) *app.App {
+		return apptest.New(name, append([]apptest.Option{apptest.ReadyAt("r2", digest)}, more...)...)
+	}
+	blocked := func(name, digest string, on ...string) *app.App {
+		return apptest.New(name, apptest.DependingOn(on...), apptest.FailedAt("r2", digest, meta.DependencyNotReadyReason, "dependency"))
+	}
+	broken := func(name, revision, digest string) *app.App {
+		return apptest.New(name, apptest.FailedAt(revision, digest, meta.BuildFailedReason, "typo"))
+	}
+	db, old, stale := ready("db", "same"), broken("old", "r2", "same"), apptest.New("web", apptest.ReadyAt("r1", "same"))
+	cases := map[string]struct {
+		apps []*app.App
+		want string
+	}{
+		"nothing changed":            {[]*app.App{db, ready("web", "same"), old}, "success: Nothing changed in this cluster (1 app already broken)"},
+		"an app changed":             {[]*app.App{db, ready("web", "new")}, "success: Live and healthy: web"},
+		"one has not had its turn":   {[]*app.App{ready("db", "new"), stale}, pending},
+		"one cannot be built":        {[]*app.App{broken("db", "r2", "new"), stale}, "failure: db: typo"},
+		"a broken one is touched":    {[]*app.App{db, broken("old", "r2", "new")}, "failure: old: typo"},
+		"one is held":                {[]*app.App{ready("db", "same", apptest.With("PruneHeld", "True", "", "Held 2\nof them"))}, "failure: db: Held 2; of them"},
+		"one is suspended":           {[]*app.App{db, ready("web", "same", apptest.Suspended)}, "success: Nothing changed in this cluster (1 app suspended)"},
+		"one is of another source":   {[]*app.App{db, apptest.New("new", apptest.Of("other"))}, "success: Nothing changed in this cluster"},
+		"one is still being deleted": {[]*app.App{db, apptest.New("web", apptest.Deleted, func(a *app.App) { a.Object.SetGeneration(2) })}, pending},
+		"a dependency is under way":  {[]*app.App{apptest.New("db", apptest.ReadyAt("r1", "same")), blocked("web", "new", "db")}, pending},
+		"it is ready by now":         {[]*app.App{db, blocked("web", "new", "db")}, pending},
+		"it is missing":              {[]*app.App{blocked("web", "new", "missing")}, "failure: web: dependency"},
+		"it has failed further down": {[]*app.App{blocked("api", "new", "db"), blocked("db", "same", "web"), broken("web", "r2", "new")}, "failure: 2 apps fail; web: typo"},
+		"they wait for each other":   {[]*app.App{blocked("db", "same", "web"), blocked("web", "new", "db")}, "failure: web: dependency"},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			j := judge{culprits: map[string]string{}}
+			j.at(t, "r1", apptest.New("db", apptest.ReadyAt("r1", "same")), stale, broken("old", "r1", "same"))
+			assert.Equal(t, c.want, j.at(t, "r2", c.apps...))
+		})
+	}
+}
+
+func TestAFailureKeepsItsWordingWhileTheSameObjectIsAtFault(t *testing.T) {
+	unhealthy := func(culprit, cause string) *app.App {
+		return apptest.New("web", apptest.ReadyAt("r1", "one"), apptest.With("Healthy", "False", "", ""), apptest.Checkpointed(v1alpha1.Checkpoint{
+			Progress: v1alpha1.Progress{Fingerprint: "f", Health: "False", Culprit: culprit, HealthCause: culprit + ": " + cause},
+		}))
+	}
+	j := judge{culprits: map[string]string{}}
+	assert.Equal(t, "failure: web: Job/a: 1 restart", j.at(t, "r1", unhealthy("Job/a", "1 restart")))
+	assert.Equal(t, "failure: web: Job/a: 1 restart", j.at(t, "r1", unhealthy("Job/a", "2 restarts")))
+	clear(j.culprits)
+	assert.Equal(t, "failure: web: Job/a: 1 restart", j.at(t, "r1", unhealthy("Job/a", "3 restarts")), "also after a restart")
+	assert.Equal(t, "failure: web: Job/b: failed", j.at(t, "r1", unhealthy("Job/b", "failed")))
+}

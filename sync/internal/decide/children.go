@@ -1,0 +1,118 @@
+package decide
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
+)
+
+// IsLeaving reports whether a commit of an app's own source has its parent delete it. The
+// app is then left as it is, since that commit may have removed its folder too.
+func IsLeaving(w World, a *app.App) bool {
+	o := newOwnership(w, a)
+	if !o.self.leaving {
+		return false
+	}
+	for key := range o.graph.Walk(o.self.App, app.Parents) {
+		if ancestor := o.byKey[key]; ancestor != nil && ancestor.Source == o.self.Source {
+			return true
+		}
+	}
+	return false
+}
+
+// Leaving returns the apps that are deleted, or that their parents are about to delete.
+func Leaving(w World) sets.Set[app.Key] {
+	leaving := sets.New[app.Key]()
+	for _, m := range newOwnership(w).members {
+		if m.leaving {
+			leaving.Insert(m.Key)
+		}
+	}
+	return leaving
+}
+
+// markLeaving first marks every app that its parent would delete, and then unmarks those
+// that an app which stays renders.
+func (o *ownership) markLeaving() {
+	var marked []*member
+	for grew := true; grew; {
+		grew = false
+		for _, m := range o.members {
+			if !m.leaving && (m.IsDeleted() || o.isDropped(m)) {
+				m.leaving, grew, marked = true, true, append(marked, m)
+			}
+		}
+	}
+	for shrank := true; shrank; {
+		shrank = false
+		for _, m := range marked {
+			if m.leaving && !m.IsDeleted() && (!o.isDropped(m) || o.nextOwner(o.parentOf(m), m.Ref()) != nil) {
+				m.leaving, shrank = false, true
+			}
+		}
+	}
+}
+
+func (o *ownership) isDropped(m *member) bool {
+	switch parent := o.parentOf(m); {
+	case parent == nil, mark.Spared(m.Object):
+		return false
+	case parent.leaving:
+		return parent.DeletesObjects() && parent.Lists(m.Ref())
+	default:
+		objects := parent.claim.Objects
+		return parent.active && parent.Policy.Prune && objects != nil && !objects.Has(m.Ref()) && parent.Lists(m.Ref())
+	}
+}
+
+// isDeletedByHand reports whether no commit can have asked for the app's deletion.
+func (o *ownership) isDeletedByHand() bool {
+	parent := o.parentOf(o.self)
+	return o.self.Parent == app.Key{} || parent != nil && !parent.leaving && parent.claim.Objects.Has(o.self.Ref())
+}
+
+func (o *ownership) parentOf(m *member) *member {
+	if parent := o.byKey[m.Parent]; parent != nil && !parent.Remote {
+		return parent
+	}
+	return nil
+}
+
+// child returns the app that an object of another is, or nil.
+func (o *ownership) child(parent *member, ref cluster.Ref) *member {
+	if key, isApp := parent.Child(ref); isApp {
+		return o.byKey[key]
+	}
+	return nil
+}
+
+// goingWith returns what deleting one of the app's objects takes with it, if that is an app.
+func (o *ownership) goingWith(ref cluster.Ref, live map[string]Live) []cluster.Ref {
+	child := o.child(o.self, ref)
+	if child == nil {
+		return nil
+	}
+	deletedWith := func(m *member) []cluster.Ref {
+		return slices.DeleteFunc(m.Objects(), func(ref cluster.Ref) bool {
+			return !m.DeletesObjects() || o.child(m, ref) == m || o.nextOwner(m, ref) != nil || !m.Remote && outlasts(ref, m.Key, live)
+		})
+	}
+	going := deletedWith(child)
+	for key := range o.graph.Walk(child.App, func(a *app.App) []app.Key { return a.ChildrenAmong(deletedWith(o.byKey[a.Key])) }) {
+		if m := o.byKey[key]; m != nil && m != child {
+			going = append(going, deletedWith(m)...)
+		}
+	}
+	return going
+}
+
+// outlasts reports whether an object is known to be one that deleting an app would not delete.
+func outlasts(ref cluster.Ref, owner app.Key, live map[string]Live) bool {
+	seen, known := live[ref.ID()]
+	return known && (seen.Marked || seen.Owner != owner)
+}

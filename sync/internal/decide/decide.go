@@ -1,0 +1,226 @@
+// Package decide says what each object of an app gets: apply, leave, move, delete, wait or
+// hold. It is pure. The controller, plans, diffs and --observe all ask it, so they agree.
+package decide
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+)
+
+// Action is what an object gets.
+type Action string
+
+// The actions.
+const (
+	Apply Action = "Apply"
+	// Leave neither writes nor deletes it. A stale object leaves the inventory.
+	Leave Action = "Leave"
+	// Move gives it from one app to another, with its UID. It stays in the old inventory until
+	// it has its new labels, so that it is pruned if the other app never gets to it.
+	Move   Action = "Move"
+	Delete Action = "Delete"
+	// Wait is for something that is under way, and Hold for a person's approval.
+	Wait Action = "Wait"
+	Hold Action = "Hold"
+)
+
+// Reason is why an object gets its action. Those of Wait and Hold are the reasons of the
+// conditions PrunePending and PruneHeld.
+type Reason string
+
+// The reasons, by action.
+const (
+	// Apply.
+	Rendered Reason = "Rendered"
+
+	// Leave.
+	Clash      Reason = "Clash"      // Another app renders it too, and has it.
+	PruneOff   Reason = "PruneOff"   // The app's policy deletes nothing.
+	Marked     Reason = "Marked"     // A mark on the object keeps it.
+	NotOwned   Reason = "NotOwned"   // It has lost the app's labels.
+	Essential  Reason = "Essential"  // Lockstep, or all apps, would go with it.
+	NotAdopted Reason = "NotAdopted" // Another app renders it, with a mark that says never to apply it.
+
+	// Move.
+	HandOver Reason = v1alpha1.HandOverReason
+
+	// Delete.
+	Stale Reason = "Stale"
+
+	// Wait, and Hold once the wait has lasted for the app's timeout.
+	AwaitingOwner    Reason = "AwaitingOwner"    // Its owner has yet to render the commit.
+	AwaitingSibling  Reason = "AwaitingSibling"  // Another app may be about to render it.
+	SiblingBroken    Reason = "SiblingBroken"    // The same, and that app cannot be rendered.
+	AwaitingDeletion Reason = "AwaitingDeletion" // Something else must go first.
+	AwaitingTrailers Reason = "AwaitingTrailers" // A commit's message may approve it.
+
+	// Hold, by the prune guard.
+	EmptyRender      Reason = "EmptyRender"
+	TooManyDeletions Reason = "TooManyDeletions"
+	InUse            Reason = "InUse"
+	CarriesData      Reason = "CarriesData"
+)
+
+// A Request asks about some of one app's objects.
+type Request struct {
+	// App is the version whose policy applies. The World may have a newer one.
+	App *app.App
+	// Dropped is set by a plan that asks on behalf of an app which its parent will delete.
+	Dropped bool
+	// Rendered are objects that it is about to apply.
+	Rendered []cluster.Ref
+	// Stale are those of its inventory that it no longer renders. Name them only once all
+	// that it renders is applied.
+	Stale []cluster.Ref
+	// Live has what is known of those objects, and of the objects of stale child apps, by ID.
+	// One that it lacks is taken to be unmarked, and to belong to the app that lists it.
+	Live map[string]Live
+
+	Baseline  v1alpha1.Baseline
+	Approvals Approvals
+	// Waivers are those that its parent passed on when it deleted the app.
+	Waivers []Waiver
+	// WaitingSince is when this revision's prune began to wait.
+	WaitingSince time.Time
+	// SourceGone is set if the app's source does not exist or is forbidden to it, and
+	// SourceFailing if it has no files.
+	SourceGone, SourceFailing bool
+}
+
+// isGoing reports whether the app deletes its objects because it goes itself.
+func (r Request) isGoing() bool { return r.Dropped || r.App.IsDeleted() }
+
+// ForOwned is the request about rendered objects that have the labels of other apps.
+func ForOwned(a *app.App, owners map[cluster.Ref]app.Key) Request {
+	r := Request{App: a, Live: make(map[string]Live, len(owners))}
+	for ref, owner := range owners {
+		r.Rendered, r.Live[ref.ID()] = append(r.Rendered, ref), Live{Owner: owner}
+	}
+	return r
+}
+
+// Live is an object in the cluster. The zero value is one that is gone, or has no owner.
+type Live struct {
+	Owner app.Key
+	// Marked is set if a mark keeps it from being pruned, and Essential if Lockstep needs it.
+	Marked, Essential bool
+}
+
+// An Outcome is what one object gets.
+type Outcome struct {
+	Ref    cluster.Ref
+	Action Action
+	Reason Reason
+	// Other is the app at the other end of a move or a clash.
+	Other app.Key
+}
+
+// A Decision answers a Request.
+type Decision struct {
+	// Objects has an Outcome for each object of the request, by ID.
+	Objects map[string]Outcome
+	// Deletions are those that may go ahead, in the order of the request.
+	Deletions []Deletion
+	// Blocker is the first thing that keeps the prune from finishing, or nil.
+	Blocker *Blocker
+	// Cleared is set if the deletions wait for nothing but each other.
+	Cleared bool
+	// Approved goes into the next request's Approvals.
+	Approved sets.Set[string]
+	// Waivers go to the child apps among the deletions, so that one approval is enough.
+	Waivers []Waiver
+}
+
+// With returns the objects that get an action.
+func (d Decision) With(action Action) (outcomes []Outcome) {
+	for _, id := range slices.Sorted(maps.Keys(d.Objects)) {
+		if d.Objects[id].Action == action {
+			outcomes = append(outcomes, d.Objects[id])
+		}
+	}
+	return outcomes
+}
+
+// Decide says what each object of a request gets.
+func Decide(w World, r Request) Decision {
+	o := newOwnership(w, r.App)
+	d := Decision{Objects: make(map[string]Outcome, len(r.Rendered)+len(r.Stale)), Cleared: true}
+	for _, ref := range r.Rendered {
+		d.Objects[ref.ID()] = o.arbitrate(ref, r.Live[ref.ID()].Owner)
+	}
+
+	var moves []Outcome
+	var deletions []Deletion
+	for _, ref := range r.Stale {
+		outcome := o.sortStale(ref, r)
+		d.Objects[ref.ID()] = outcome
+		if outcome.Action == Delete {
+			deletions = append(deletions, Deletion{Ref: ref, Takes: o.goingWith(ref, r.Live)})
+		} else if outcome.Other != (app.Key{}) {
+			moves = append(moves, outcome)
+		}
+	}
+	if len(moves)+len(deletions) == 0 {
+		return d
+	}
+
+	// A deletion must pass three tests, in this order. An approval overrules each.
+	p := pruning{ownership: o, request: r, approved: r.Approvals.IDs.Intersection(idsOf(deletions)), stopped: map[string]*Blocker{}}
+	if p.awaitSiblings(deletions) { // 1. Might another app be about to render it?
+		d.Cleared = false
+		for _, move := range moves {
+			// Who is to have it may change too.
+			move.Action, move.Reason = Wait, p.blockers[0].Reason
+			d.Objects[move.Ref.ID()] = move
+		}
+	} else {
+		p.guard(deletions) // 2. Is the loss so grave that a person must approve it?
+		d.Cleared = len(p.blockers) == 0
+		p.order(p.free(deletions)) // 3. Must something else go first?
+		p.awaitNextOwners(d.With(Move))
+	}
+
+	for id, b := range p.stopped {
+		d.Objects[id] = Outcome{Ref: d.Objects[id].Ref, Action: b.Action, Reason: b.Reason}
+	}
+	if len(p.blockers) > 0 {
+		d.Blocker = p.blockers[0]
+	}
+	d.Deletions, d.Approved, d.Waivers = p.free(deletions), p.approved, o.waivers()
+	return d
+}
+
+// sortStale says what becomes of an object that the app no longer renders, if nothing
+// stands in the way.
+func (o *ownership) sortStale(ref cluster.Ref, r Request) Outcome {
+	live, known := r.Live[ref.ID()]
+	prunes := r.App.Policy.Prune
+	if r.isGoing() {
+		prunes = r.App.DeletesObjects()
+	}
+	switch {
+	case !prunes:
+		return Outcome{Ref: ref, Action: Leave, Reason: PruneOff}
+	case known && live.Owner != r.App.Key:
+		return Outcome{Ref: ref, Action: Leave, Reason: NotOwned}
+	case live.Marked:
+		return Outcome{Ref: ref, Action: Leave, Reason: Marked}
+	case live.Essential:
+		return Outcome{Ref: ref, Action: Leave, Reason: Essential}
+	}
+	switch next := o.nextOwner(o.self, ref); {
+	case next == nil:
+		return Outcome{Ref: ref, Action: Delete, Reason: Stale}
+	case next.claim.Objects.Ignores(ref):
+		return Outcome{Ref: ref, Action: Leave, Reason: NotAdopted, Other: next.Key}
+	default:
+		return Outcome{Ref: ref, Action: Move, Reason: HandOver, Other: next.Key}
+	}
+}

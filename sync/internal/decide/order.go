@@ -1,0 +1,95 @@
+package decide
+
+import (
+	"slices"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+)
+
+// OutwaitsObjects reports whether a deleted app must stay until its terminating objects are
+// gone. Besides its policy, that is so while they may need something that goes after it.
+// areFinalizing says that custom resources or child apps are among them.
+func OutwaitsObjects(w World, a *app.App, areFinalizing bool) bool {
+	o := newOwnership(w, a)
+	isAwaited := slices.ContainsFunc(o.members, func(m *member) bool {
+		return m != o.self && (m.leaving || m.claim.Pruning) && o.graph.DependsOn(o.self.App, m.Key)
+	})
+	return a.Policy.Deletion == app.DeleteAndWait || isAwaited || areFinalizing && !o.isDeletedByHand()
+}
+
+// pruningDependant returns an app that depends on this one and has deletions of its own to
+// finish, for which it may need what this one would delete.
+func (o *ownership) pruningDependant(baseline v1alpha1.Baseline) *member {
+	for _, m := range o.members {
+		busy := m.claim.Pruning && m.current && m.Source == o.self.Source && (m.Has(v1alpha1.PruneHeldCondition) || !o.isUnchangedSince(m, baseline))
+		if m.leaving {
+			busy = m.hasYetToDelete() && !o.graph.DescendsFrom(m.App, o.self.Key)
+		}
+		if busy && m != o.self && o.graph.DependsOn(m.App, o.self.Key) && !o.graph.DependsOn(o.self.App, m.Key) {
+			return m
+		}
+	}
+	return nil
+}
+
+// isAwaitedByOthers reports whether another app's deletions wait for a child that would go.
+// To keep that child for a dependant's sake could leave each waiting for the other.
+func (o *ownership) isAwaitedByOthers(d Deletion) bool {
+	child := o.child(o.self, d.Ref)
+	return child != nil && slices.ContainsFunc(o.members, func(going *member) bool {
+		return going.leaving && (going == child || o.graph.DescendsFrom(going.App, child.Key)) && slices.ContainsFunc(o.members, func(m *member) bool {
+			return m != o.self && (m.claim.Pruning || m.leaving) && o.graph.DependsOn(going.App, m.Key)
+		})
+	})
+}
+
+// occupant returns an app whose objects would go with a Namespace or a CRD, while it is not
+// yet known that they may.
+func (o *ownership) occupant(d Deletion) *member {
+	containers := slices.DeleteFunc(All([]Deletion{d}), func(ref cluster.Ref) bool { return !isContainer(ref) })
+	if len(containers) == 0 {
+		return nil
+	}
+	for _, m := range o.members {
+		undecided := m.claim.Pruning && !m.claim.Cleared && m.active
+		if m.leaving {
+			undecided = !m.IsDeleted() && m.hasYetToDelete() && !o.graph.DescendsFrom(m.App, o.self.Key)
+		}
+		if !undecided || m == o.self || m.Source != o.self.Source || !m.sharesCluster(o.self) {
+			continue
+		}
+		for _, ref := range m.Objects() {
+			holdsIt := func(container cluster.Ref) bool { return contains(container, ref) }
+			if (m.leaving || !m.claim.Objects.Has(ref)) && slices.ContainsFunc(containers, holdsIt) {
+				return m
+			}
+		}
+	}
+	return nil
+}
+
+// successor returns an app that has yet to take an object from a child that would go. Were
+// the child deleted first, a revert would find it terminating, and its objects with it.
+func (o *ownership) successor(d Deletion, live map[string]Live) *member {
+	for _, going := range All([]Deletion{d}) {
+		child := o.child(o.self, going)
+		if child == nil || !child.DeletesObjects() {
+			continue
+		}
+		for _, ref := range child.Objects() {
+			next := o.nextOwner(child, ref)
+			if next == nil || next.claim.Objects.Ignores(ref) {
+				continue
+			}
+			if child.Remote && !next.Lists(ref) || !child.Remote && !outlasts(ref, child.Key, live) {
+				return next
+			}
+		}
+	}
+	return nil
+}
+
+// hasYetToDelete is true of a leaving app until it is done with its objects.
+func (m *member) hasYetToDelete() bool { return m.DeletesObjects() && m.HasFinalizer() }

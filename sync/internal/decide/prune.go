@@ -1,0 +1,171 @@
+package decide
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+)
+
+// A Deletion is an object that an app would delete.
+type Deletion struct {
+	cluster.Ref
+	// Takes are the objects that would go with a child app, at any depth.
+	Takes []cluster.Ref
+}
+
+// All lists what some deletions would remove.
+func All(deletions []Deletion) []cluster.Ref {
+	var refs []cluster.Ref
+	for _, d := range deletions {
+		refs = append(append(refs, d.Ref), d.Takes...)
+	}
+	return refs
+}
+
+func idsOf(deletions []Deletion) sets.Set[string] {
+	ids := sets.New[string]()
+	for _, ref := range All(deletions) {
+		ids.Insert(ref.ID())
+	}
+	return ids
+}
+
+// A Blocker is what keeps a prune from finishing.
+type Blocker struct {
+	// Action is Hold, Wait, or Move if all that is left waits for its next owner.
+	Action Action
+	Reason Reason
+	// Why is a clause, and Cause the error of the app that is in the way.
+	Why, Cause string
+	// Named are the objects that Why names, if the guard has held them.
+	Named     []cluster.Ref
+	Deletions []Deletion
+
+	// Brief is set for a wait that ends in a moment.
+	Brief bool
+	// Deadline, if set, is when the wait becomes a hold, and TimedOut is set once it has.
+	Deadline time.Time
+	TimedOut bool
+	// Set names the held objects, for an approval to quote.
+	Set string
+	// TrailersAfter is the revision after which a commit's trailer approves these deletions.
+	TrailersAfter string
+}
+
+// pruning takes the deletions of one request through their tests.
+type pruning struct {
+	*ownership
+	request  Request
+	approved sets.Set[string]
+	blockers []*Blocker
+	// stopped has the blocker of each deletion that may not go ahead, by ID.
+	stopped map[string]*Blocker
+}
+
+func (p *pruning) free(deletions []Deletion) []Deletion {
+	return slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool { return p.stopped[d.ID()] != nil })
+}
+
+func (p *pruning) block(b *Blocker, deletions []Deletion) {
+	p.blockers = append(p.blockers, b)
+	for _, d := range deletions {
+		p.stopped[d.ID()] = b
+	}
+}
+
+// awaitSiblings stops all deletions, and says so, while some app may be about to render one
+// of their objects.
+func (p *pruning) awaitSiblings(deletions []Deletion) bool {
+	r := p.request
+	b := p.gravestDoubt(deletions)
+	// A deleted app would wait in vain for its source to be rendered.
+	isCutOff := r.SourceGone || r.SourceFailing && p.isDeletedByHand()
+	if b == nil || !b.Brief && len(deletions) == 0 || isCutOff {
+		return false
+	}
+	b.Deletions = deletions
+	if b = p.unlessApproved(p.withDeadline(b)); b != nil {
+		p.block(b, deletions)
+	}
+	return b != nil
+}
+
+// guard holds the deletions that need an approval, and have none.
+func (p *pruning) guard(deletions []Deletion) {
+	r := p.request
+	// A deleted app has passed its parent's guard, or a person's.
+	if r.App.Policy.Unguarded || r.isGoing() || len(deletions) == 0 {
+		return
+	}
+	loss := Loss{Empty: len(p.self.claim.Objects.Refs()) == 0, Remaining: p.remaining()}
+	judge := func() *Blocker {
+		loss.Deletions = p.unapproved(deletions)
+		// What is approved must not make the rest look small.
+		loss.Had = r.Baseline.Objects - len(deletions) + len(loss.Deletions)
+		return p.Guard.Judge(loss)
+	}
+	if judge() == nil {
+		return
+	}
+	p.approveByTrailer(r.Baseline.Revision, deletions)
+	if b := judge(); b != nil {
+		b.TrailersAfter = r.Baseline.Revision
+		if b = p.unlessApproved(b); b != nil {
+			p.block(b, b.Deletions)
+		}
+	}
+}
+
+// order stops the deletions that must wait for those of other apps.
+func (p *pruning) order(deletions []Deletion) {
+	if len(deletions) == 0 {
+		return
+	}
+	wait := func(why string, waiting, stopped []Deletion) {
+		if b := p.unlessApproved(p.withDeadline(&Blocker{Action: Wait, Reason: AwaitingDeletion, Why: why, Deletions: waiting})); b != nil {
+			p.block(b, stopped)
+		}
+	}
+	if dependant := p.pruningDependant(p.request.Baseline); dependant != nil {
+		wait(p.name(dependant.Key)+" depends on it, and has objects to delete first", deletions, slices.DeleteFunc(slices.Clone(deletions), p.isAwaitedByOthers))
+	}
+	var why string
+	var waiting []Deletion
+	for _, d := range p.free(deletions) {
+		if occupant := p.occupant(d); occupant != nil {
+			why, waiting = "objects of "+p.name(occupant.Key)+" would go too, and it has yet to delete them", append(waiting, d)
+		} else if successor := p.successor(d, p.request.Live); successor != nil {
+			why, waiting = p.name(successor.Key)+" has yet to take over the objects of "+d.Name, append(waiting, d)
+		}
+	}
+	if len(waiting) > 0 {
+		wait(why, waiting, waiting)
+	}
+}
+
+func (p *pruning) awaitNextOwners(moves []Outcome) {
+	lines := make([]string, len(moves))
+	for i, move := range moves {
+		lines[i] = fmt.Sprintf("%s is to take over %s", p.name(move.Other), move.Ref)
+	}
+	if len(moves) > 0 {
+		p.block(&Blocker{Action: Move, Reason: HandOver, Why: kube.Enumerate(lines)}, nil)
+	}
+}
+
+// withDeadline makes a wait a hold at the app's timeout, so that no commit is pending for ever.
+func (p *pruning) withDeadline(b *Blocker) *Blocker {
+	switch deadline := p.request.WaitingSince.Add(p.request.App.Policy.Timeout); {
+	case b.Action == Hold, len(b.Deletions) == 0:
+	case p.Now.Before(deadline):
+		b.Deadline = deadline
+	default:
+		b.Action, b.TimedOut, b.Brief = Hold, true, false
+	}
+	return b
+}

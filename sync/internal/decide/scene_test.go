@@ -1,0 +1,119 @@
+package decide
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+
+// A scene is a world in which each source has gone from revision r1 to r2, and a request
+// by the app "a".
+type scene struct {
+	World
+	request Request
+}
+
+type step func(*scene)
+
+func newScene(steps ...step) *scene {
+	source := Source{Snapshot: "r2", Revisions: []string{"r1", "r2"}}
+	s := &scene{
+		World: World{
+			Claims: map[app.Key]Claim{}, Elsewhere: sets.New[app.Key](), Guard: On, Now: noon,
+			Sources: map[snapshot.Source]Source{apptest.Source("repo"): source, apptest.Source("other"): source},
+		},
+		request: Request{Live: map[string]Live{}, WaitingSince: noon},
+	}
+	for _, do := range steps {
+		do(s)
+	}
+	s.request.App = app.GraphOf(s.Apps)(apptest.Key("a"))
+	s.request.Baseline = v1alpha1.Baseline{Objects: len(s.request.App.Status.Inventory), Revision: "r1"}
+	return s
+}
+
+// objects reads a list of names. A name is a ConfigMap's, app/NAME an app's, and ns the
+// Namespace that has the ConfigMaps.
+func objects(names string) (refs []cluster.Ref) {
+	for name := range strings.FieldsSeq(names) {
+		if child, isApp := strings.CutPrefix(name, "app/"); isApp {
+			refs = append(refs, apptest.Key(child).Ref())
+		} else if name == "ns" {
+			refs = append(refs, ref("", "Namespace", "", "shop"))
+		} else {
+			refs = append(refs, configMap(name))
+		}
+	}
+	return refs
+}
+
+// unrendered is an app with an inventory, which has made no claim.
+func unrendered(name, had string, options ...apptest.Option) step {
+	return func(s *scene) {
+		s.Apps = append(s.Apps, apptest.New(name, append(options, apptest.Listing(objects(had)...))...))
+	}
+}
+
+// renders is an app that had some objects at r1, and has claimed others at r2.
+func renders(name, had, has string, options ...apptest.Option) step {
+	return func(s *scene) {
+		unrendered(name, had, options...)(s)
+		set := cluster.NewRefSet(objects(has))
+		isStale := func(ref cluster.Ref) bool { return !set.Has(ref) }
+		s.Claims[apptest.Key(name)] = Claim{
+			UID: types.UID(name), Generation: 1, Snapshot: "r2", Since: "r2", Objects: set, Pruning: slices.ContainsFunc(objects(had), isStale),
+		}
+	}
+}
+
+func claims(name string, edit func(*Claim)) step {
+	return func(s *scene) {
+		claim := s.Claims[apptest.Key(name)]
+		edit(&claim)
+		s.Claims[apptest.Key(name)] = claim
+	}
+}
+
+func broken(name, since string) step {
+	return claims(name, func(c *Claim) { c.Error, c.Permanent, c.Since = "a typo", true, since })
+}
+
+func contests(name, names string) step {
+	return claims(name, func(c *Claim) { c.Contested = new(idsOf([]Deletion{{Takes: objects(names)}})) })
+}
+
+func live(name string, facts Live) step {
+	return func(s *scene) { s.request.Live[objects(name)[0].ID()] = facts }
+}
+
+func approvals(a Approvals) step { return func(s *scene) { s.request.Approvals = a } }
+
+func after(d time.Duration) step { return func(s *scene) { s.Now = noon.Add(d) } }
+
+// prune asks about all that "a" has and no longer renders.
+func (s *scene) prune() Decision {
+	s.request.Stale = slices.DeleteFunc(s.request.App.Objects(), s.Claims[s.request.App.Key].Objects.Has)
+	return Decide(s.World, s.request)
+}
+
+// words gives a decision as "name: Action Reason other", in the order of the names.
+func words(d Decision) string {
+	var lines []string
+	for _, o := range d.Objects {
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s: %s %s %s", o.Ref.Name, o.Action, o.Reason, o.Other.Name)))
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "; ")
+}

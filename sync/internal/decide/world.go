@@ -1,0 +1,81 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+// World is all apps at one moment.
+type World struct {
+	Apps []*app.App
+	// Claims are those of the apps that have rendered something.
+	Claims map[app.Key]Claim
+	// Elsewhere has the apps that will make no claim, though they are not suspended: those of
+	// another shard, and those that may not use their source.
+	Elsewhere sets.Set[app.Key]
+	Sources   map[snapshot.Source]Source
+	Guard     Guard
+	Now       time.Time
+}
+
+// A Source is what is known of one that has files.
+type Source struct {
+	// Snapshot is the ID of its newest.
+	Snapshot string
+	// Revisions are its latest, oldest first.
+	Revisions []string
+}
+
+// precedes reports whether the source is known to have had one revision before another.
+// One that it has not had lately is older than those that it has.
+func (s Source) precedes(earlier, later string) bool {
+	for _, revision := range slices.Backward(s.Revisions) {
+		if revision == earlier || revision == later {
+			return revision != earlier
+		}
+	}
+	return false
+}
+
+// A Claim is what an app renders from one snapshot, and how far it has got with that. An
+// app makes it before it applies or waits for anything, and no app deletes until all have
+// made theirs. What it points to never changes.
+type Claim struct {
+	// UID, Generation and Snapshot say what was rendered.
+	UID        types.UID
+	Generation int64
+	Snapshot   string
+	// Since is the revision from which the app has been asked for the same.
+	Since string
+	// Server is the address of its cluster, if known.
+	Server string
+
+	// Objects are those of the last render that succeeded.
+	Objects *cluster.RefSet
+	// Error says why this one did not. It holds no Secret's value.
+	Error string
+	// Permanent is set if only another commit or spec can mend the error.
+	Permanent bool
+
+	// Unapplied is set while applying the app, or its dependencies, may yet change what some
+	// app renders.
+	Unapplied bool
+	// Stuck is set while it waits for a dependency, and Failing while its apply fails.
+	Stuck, Failing bool
+	// AppliedVersion is the app's resource version once its objects were applied. A cache that
+	// has that version has the child apps too.
+	AppliedVersion string
+
+	// Pruning is set while it has objects to delete, and Cleared once it may.
+	Pruning, Cleared bool
+	// Contested has the IDs of the objects that it leaves to others, and has proved that it
+	// may write. It is nil until a render has been applied.
+	Contested *sets.Set[string]
+}

@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+)
+
+const (
+	// stageTimeout is how long a stage of a set may wait for the one before it.
+	stageTimeout    = time.Minute
+	applyingMessage = "Reconciliation in progress"
+)
+
+// applying is what applying a set came to. It also holds after an error.
+type applying struct {
+	apply.Result
+	attempted bool
+	// inventory has the new objects too, and current only those of the set.
+	inventory, current cluster.Inventory
+	err                error
+}
+
+func (a applying) isComplete() bool { return a.attempted && a.err == nil }
+
+// isUndecided reports whether an object waits for its owner to render the commit.
+func (a applying) isUndecided() bool {
+	return slices.ContainsFunc(a.Clashes, func(clash apply.Clash) bool { return clash.Undecided })
+}
+
+// apply applies a set stage by stage. Nothing of a stage is written unless all of its changed
+// objects pass a dry run.
+func (e *engine) apply(ctx context.Context, d *draft, j job, r result, c *appCache) applying {
+	done := applying{attempted: true, inventory: j.inventory, current: cluster.Inventory{}}
+	var foundation []apply.Object
+	for stage := range apply.StageCount {
+		batch := j.applier.Prepare(ctx, r.render.set, stage)
+		// A class that turns unhealthy later does not stop a stage that has nothing to do.
+		if batch.NeedsRequests() {
+			if done.err = apply.CheckFoundation(foundation); done.err != nil {
+				return done
+			}
+		}
+		if done.err = e.check(ctx, j, batch); done.err == nil {
+			isNew := batch.WritesOutside(done.inventory)
+			done.inventory, done.current = done.inventory.With(batch.Refs()...), done.current.With(batch.Refs()...)
+			if r.inventory = done.inventory; isNew {
+				done.err = e.writeAhead(ctx, d, j, r, c)
+			}
+		}
+		if done.err == nil {
+			j.applier.Write(ctx, batch)
+			done.err = batch.Err()
+		}
+		if done.Result = j.applier.Finish(batch, done.Result); done.err != nil {
+			return done
+		}
+		if stage.IsFoundation() {
+			foundation = done.Objects
+		}
+	}
+	j.applier.Ledger.Retain(done.current)
+	return done
+}
+
+// check reads a batch's objects, has those decided that another app has, and makes the dry runs.
+func (e *engine) check(ctx context.Context, j job, batch *apply.Batch) error {
+	var decision decide.Decision
+	if owners := j.applier.Read(ctx, batch); len(owners) > 0 {
+		w, err := e.world(ctx, j.app)
+		if err != nil {
+			return err
+		}
+		decision = decide.Decide(w.World, decide.ForOwned(j.app, owners))
+	}
+	j.applier.DryRun(ctx, batch, decision)
+	return batch.Err()
+}
+
+// writeAhead stores the inventory before the objects that are new to it are written, so that
+// no crash can leave one of them untracked.
+func (e *engine) writeAhead(ctx context.Context, d *draft, j job, r result, c *appCache) error {
+	c.restartsWaits = true
+	r.outcome, r.restartsWaits, r.secrets = progress(applyingMessage, time.Time{}), true, c.references.secrets
+	r.prune.isDue = c.claim.hasToPrune(j.app, r.inventory)
+	_, err := e.save(ctx, d, j.app, nextStatus(e.kind.Describe(d.Saved()), j, r, e.Clock.Now()))
+	return err
+}
+
+// outcome is that of an apply that has not got through.
+func (a applying) outcome(applied *app.App, restartsWaits bool, now time.Time) outcome {
+	notYet, waits := errors.AsType[*apply.NotYetError](a.err)
+	if !waits {
+		return failure(meta.ReconciliationFailedReason, a.err)
+	}
+	restartsWaits = restartsWaits || slices.ContainsFunc(a.Changes, isIntended)
+	deadline := waitStart(applied, meta.ReconciliationFailedReason, restartsWaits, now).Add(stageTimeout)
+	if !now.Before(deadline) {
+		return failure(meta.ReconciliationFailedReason, fmt.Errorf("timeout after %s %w", stageTimeout, notYet))
+	}
+	o := progress(applyingMessage+": "+notYet.Error(), deadline)
+	o.retry = true // Discovery cannot be watched.
+	return o
+}
+
+// isIntended is true of a write that a commit or a spec asked for, and false of a repair.
+func isIntended(change apply.Change) bool { return !change.Repair }

@@ -1,0 +1,196 @@
+package engine
+
+import (
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/utils/ptr"
+
+	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
+)
+
+// Board is the one piece of memory that the apps of a process share, with each other and with
+// Reports: what each has rendered, and how far it is. Nothing on it needs to outlast a restart.
+// The zero value is ready for use.
+type Board struct {
+	mu      sync.Mutex
+	entries map[app.Key]*entry
+	// readers are the apps that have looked at the claims since the last news, and how to wake each.
+	readers     map[app.Key]func(app.Key)
+	subscribers []func(app.Key)
+}
+
+type entry struct {
+	claim decide.Claim
+	// secrets may be part of the names of its objects.
+	secrets *redact.Values
+	// waivers are from the parent that deleted the app with the UID waiversFor.
+	waivers    []decide.Waiver
+	waiversFor types.UID
+
+	published published
+	// intended is the status that this process last gave the app, if any.
+	intended *summary
+
+	// inputs are what its last render read, if it has had one. turn is when it is up, if a commit
+	// has left those alone.
+	inputs *kustomize.Inputs
+	turn   *time.Time
+}
+
+// Progress is what a Report needs of an app of this shard besides [app.StateOf].
+type Progress struct {
+	// Revision is the newest that the app has rendered.
+	Revision string
+	// StaysAt, if set, is the older one that its status keeps: the objects are the same, and its
+	// dependencies are still on their way.
+	StaysAt string
+	// Leaving is set if its parent is about to delete it, so that it leaves its status as it is.
+	Leaving bool
+	Writes  Writes
+}
+
+type published struct {
+	Progress
+	uid        types.UID
+	generation int64
+	// version is that of the app once its status said the same.
+	version string
+}
+
+// edit calls a function with an app's entry, under the lock.
+func (b *Board) edit(key app.Key, change func(*entry)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	change(b.entry(key))
+}
+
+func (b *Board) entry(key app.Key) *entry {
+	if b.entries == nil {
+		b.entries = map[app.Key]*entry{}
+	}
+	if b.entries[key] == nil {
+		b.entries[key] = &entry{}
+	}
+	return b.entries[key]
+}
+
+// peek returns a copy of an app's entry, which is zero if it has none.
+func (b *Board) peek(key app.Key) entry {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return ptr.Deref(b.entries[key], entry{})
+}
+
+func (b *Board) withdraw(key app.Key) {
+	b.mu.Lock()
+	delete(b.entries, key)
+	delete(b.readers, key)
+	b.mu.Unlock()
+	b.wakeReaders()
+}
+
+func (b *Board) claim(key app.Key, claim decide.Claim) {
+	var isNews bool
+	b.edit(key, func(e *entry) { isNews, e.claim = e.claim != claim, claim })
+	if isNews {
+		b.wakeReaders()
+	}
+}
+
+func (b *Board) claimOf(key app.Key) decide.Claim { return b.peek(key).claim }
+
+func (b *Board) shareSecrets(key app.Key, secrets *redact.Values) {
+	shared := secrets.Copy(b.peek(key).secrets)
+	b.edit(key, func(e *entry) { e.secrets = shared })
+}
+
+// read returns all claims as of one moment. Read one by one, they could miss an object on its
+// way between two apps. The reader is woken at the next news.
+func (b *Board) read(reader *app.App, wake func(app.Key)) world {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.readers == nil {
+		b.readers = map[app.Key]func(app.Key){}
+	}
+	b.readers[reader.Key] = wake
+	w := world{World: decide.World{Claims: make(map[app.Key]decide.Claim, len(b.entries))}, secrets: map[app.Key]*redact.Values{}}
+	for key, e := range b.entries {
+		if e.claim.UID != "" {
+			w.Claims[key] = e.claim
+		}
+		if e.secrets != nil {
+			w.secrets[key] = e.secrets
+		}
+		if key == reader.Key && e.waiversFor == reader.Object.GetUID() {
+			w.waivers = e.waivers
+		}
+	}
+	return w
+}
+
+// wakeReaders is for any news of a claim or an app.
+func (b *Board) wakeReaders() {
+	b.mu.Lock()
+	readers := b.readers
+	b.readers = nil
+	b.mu.Unlock()
+	for key, wake := range readers {
+		wake(key)
+	}
+}
+
+// passWaivers gives a decision's waivers to the children that it deletes.
+func (b *Board) passWaivers(parent *app.App, w world, decision decide.Decision) {
+	for _, d := range decision.Deletions {
+		key, isApp := parent.Child(d.Ref)
+		if child := w.graph(key); isApp && len(decision.Waivers) > 0 && child != nil && child.Source == parent.Source && !w.Elsewhere.Has(key) {
+			b.edit(key, func(e *entry) { e.waivers, e.waiversFor = decision.Waivers, child.Object.GetUID() })
+		}
+	}
+}
+
+// publish notes that an app has had its turn, and has a version whose status says what came of it.
+func (b *Board) publish(a *app.App, version string, progress Progress, inputs kustomize.Inputs) {
+	next := published{progress, a.Object.GetUID(), a.Generation(), version}
+	var subscribers []func(app.Key)
+	b.edit(a.Key, func(e *entry) {
+		if e.published != next {
+			subscribers = b.subscribers
+		}
+		e.published, e.inputs, e.turn = next, &inputs, nil
+	})
+	for _, notify := range subscribers {
+		notify(a.Key)
+	}
+}
+
+// Of returns the progress of a cached app, once the cache has the status that goes with it.
+func (b *Board) Of(a *app.App) (Progress, bool) {
+	p := b.peek(a.Key).published
+	order, err := resourceversion.CompareResourceVersion(a.Object.GetResourceVersion(), p.version)
+	return p.Progress, p.uid == a.Object.GetUID() && p.generation == a.Generation() && (err != nil || order >= 0)
+}
+
+// Subscribe calls notify for each app whose progress changes. notify must not block.
+func (b *Board) Subscribe(notify func(app.Key)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.subscribers = append(b.subscribers, notify)
+}
+
+func (b *Board) intend(key app.Key, status summary) {
+	b.edit(key, func(e *entry) { e.intended = &status })
+}
+
+// isOverwritten reports whether a status has become another than this process gave the app.
+// A request of a former leader, sent before it was paused, can land after ours.
+func (b *Board) isOverwritten(was, is *app.App) bool {
+	intended, now := b.peek(is.Key).intended, summarize(is.Status)
+	return intended != nil && now != summarize(was.Status) && now != *intended
+}

@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
+)
+
+// claim is an app's claim, and what the next is made from.
+type claim struct {
+	decide.Claim
+	// fingerprint is what the app has been asked to be since Claim.Since.
+	fingerprint string
+	// appliedDigest is that of the last set that was applied whole.
+	appliedDigest string
+	// hasChildren is set if the objects include apps of this cluster.
+	hasChildren bool
+	// missingNamespace describes an object that may be any of its namesakes.
+	missingNamespace string
+	// moving are the IDs of the stale objects that wait for their next owner.
+	moving sets.Set[string]
+}
+
+// claimRender tells the other apps what this one renders, before it applies or waits.
+func (e *engine) claimRender(j job, c *appCache, r rendering, blocked bool) {
+	next := c.claim.renewed(j, r)
+	if r.set.Objects != next.Objects {
+		next.missingNamespace = c.references.secrets.Hide(j.applier.MissingNamespace(r.set))
+		next.hasChildren = slices.ContainsFunc(r.set.Objects.Refs(), func(ref cluster.Ref) bool {
+			_, isApp := j.app.Child(ref)
+			return isApp
+		})
+	}
+	if last := j.app.Status.History.Latest(); next.appliedDigest == "" && last != nil && last.LastReconciledStatus == meta.ReconciliationSucceededReason {
+		next.appliedDigest = last.Digest
+	}
+	next.Objects, next.Server, next.Stuck = r.set.Objects, j.applier.Client.Server(), blocked
+	next.Error, next.Permanent = next.missingNamespace, next.missingNamespace != ""
+	next.Unapplied = next.hasChildren && next.appliedDigest != r.digest || blocked && len(j.app.References) > 0
+	next.Pruning = next.hasToPrune(j.app, j.inventory)
+	e.publishClaim(j.app, c, next)
+}
+
+// claimFailure tells them why that is not known. The last render that succeeded still counts.
+func (e *engine) claimFailure(j job, c *appCache, r rendering, blocked bool) {
+	if j.offer.Availability != source.Available {
+		return
+	}
+	next := c.claim.renewed(j, r)
+	if stored := j.app.Progress(); c.claim.fingerprint == "" && stored.Revision != "" && stored.Fingerprint == next.fingerprint {
+		// It has been broken in just this way since before the restart.
+		next.Since = stored.Revision
+	}
+	next.Error, next.Permanent, next.Stuck, next.Pruning = c.references.secrets.Hide(r.err.Error()), r.permanent, blocked, false
+	e.publishClaim(j.app, c, next)
+}
+
+func (e *engine) publishClaim(a *app.App, c *appCache, next claim) {
+	c.claim = next
+	e.Board.shareSecrets(a.Key, c.references.secrets)
+	e.Board.claim(a.Key, next.Claim)
+}
+
+// renewed drops from the claim what a new snapshot or render outdates.
+func (c claim) renewed(j job, r rendering) claim {
+	if fingerprint := j.app.Fingerprint(r.digest); fingerprint != c.fingerprint {
+		c.fingerprint, c.Since, c.Failing, c.Cleared = fingerprint, j.offer.Revision, false, false
+	}
+	c.UID, c.Generation, c.Snapshot = j.app.Object.GetUID(), j.app.Generation(), j.offer.ID()
+	return c
+}
+
+// contesting adds the objects that the app would take from their owners. After an apply that
+// failed they can only grow, since those owners go by them when they decide what to delete.
+func (c claim) contesting(ids sets.Set[string], isApplied bool) claim {
+	if !isApplied && c.Contested != nil {
+		ids = ids.Union(*c.Contested)
+	}
+	if c.Contested == nil && isApplied || c.Contested != nil && !c.Contested.Equal(ids) {
+		c.Contested = &ids
+	}
+	return c
+}
+
+// confirmed adds what became of an apply, once the app has a version whose status says so.
+func (c claim) confirmed(a *app.App, r result, version string) claim {
+	c.Failing, c.Pruning = !r.apply.isComplete() && r.phase == failed, c.hasToPrune(a, r.inventory)
+	if r.apply.isComplete() && c.appliedDigest != r.render.digest {
+		c.appliedDigest, c.AppliedVersion, c.Unapplied = r.render.digest, version, false
+	}
+	return c
+}
+
+// hasToPrune reports whether an inventory has an object that is to be deleted.
+func (c claim) hasToPrune(a *app.App, inventory cluster.Inventory) bool {
+	for id, ref := range inventory {
+		if a.Policy.Prune && !c.Objects.Has(ref) && !c.moving.Has(id) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,139 @@
+// Package engine takes the apps of any kind from a snapshot to the cluster, and keeps their
+// status true.
+//
+// Every wake-up runs the same stages: render, apply, prune, assess, and one status. A stage
+// takes values and returns values. A reconciliation that finds nothing new makes no request,
+// and none waits: whatever it would wait for wakes the next one.
+package engine
+
+import (
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/remotebase"
+)
+
+// Options configures the engine.
+type Options struct {
+	app.Tenancy
+	Apps    app.Lister
+	Sources source.Sources
+	Board   *Board
+	Cluster *cluster.Cluster
+	Events  notify.Recorder
+	Tasks   *kube.Tasks
+	Clock   clock.PassiveClock
+
+	Concurrency int
+	// Namespace is the only one whose apps the manager sees, or empty.
+	Namespace    string
+	Shard        kube.Shard
+	Kubeconfig   cluster.KubeconfigOptions
+	Apply        apply.Settings
+	PruneGuard   decide.Guard
+	RenderLimits kustomize.Limits
+	// RemoteBases is nil if they are turned off.
+	RemoteBases *remotebase.Cache
+	// Observe compares with what Flux has applied, and writes nothing.
+	Observe bool
+}
+
+// engine reconciles the apps of one kind.
+type engine struct {
+	Options
+	kind app.Kind
+	// api reads what the manager does not cache.
+	api    client.Reader
+	keeper *kube.Keeper[kube.Object]
+	caches kube.Memories[appCache]
+
+	// These come with the controller's start, before its first worker.
+	wake             func(app.Key)
+	targets          *targets
+	referenceWatches *cluster.Watches
+}
+
+type draft = kube.Draft[kube.Object]
+
+// Reconcile returns an error only if it cannot store a status. Every other failure is one.
+func (e *engine) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	d, err := e.keeper.Open(ctx, req.NamespacedName)
+	if apierrors.IsNotFound(err) {
+		e.forget(e.keyOf(req.NamespacedName))
+		return reconcile.Result{}, nil
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+
+	var wakeAt time.Time
+	// The draft's status will be replaced, and an App never changes.
+	switch a := e.kind.Describe(d.Saved()); {
+	case e.Observe:
+		wakeAt = e.observe(ctx, a)
+	case a.IsDeleted():
+		wakeAt, err = e.finalize(ctx, d, a)
+	case a.Suspended:
+		err = e.suspend(ctx, d, a)
+	default:
+		wakeAt, err = e.sync(ctx, d, a)
+	}
+	switch {
+	case apierrors.IsConflict(err):
+		return reconcile.Result{RequeueAfter: firstSaveRetry}, nil
+	case err != nil:
+		return reconcile.Result{}, err
+	default:
+		// The queue only ever raises a priority, so an app must rest at the lowest.
+		result := kube.RequeueAt(wakeAt)
+		result.Priority = new(handler.LowPriority)
+		return result, nil
+	}
+}
+
+func (e *engine) keyOf(name types.NamespacedName) app.Key {
+	return app.Key{Kind: e.kind.GroupVersionKind().Kind, Namespace: name.Namespace, Name: name.Name}
+}
+
+func (e *engine) suspend(ctx context.Context, d *draft, a *app.App) error {
+	e.forget(a.Key)
+	if err := d.AddFinalizer(ctx); err != nil {
+		return err
+	}
+	status := a.Status
+	status.ObservedGeneration = a.Generation()
+	e.kind.WriteStatus(d.Object, status)
+	return d.Save(ctx)
+}
+
+// save stores a status in one patch, or in none if it is no news. It returns the app with it.
+func (e *engine) save(ctx context.Context, d *draft, a *app.App, status app.Status) (*app.App, error) {
+	e.kind.WriteStatus(d.Object, status)
+	e.Board.intend(a.Key, summarize(status))
+	if err := d.Save(ctx); err != nil {
+		return a, err
+	}
+	return e.kind.Describe(d.Saved()), nil
+}
+
+func (e *engine) forget(key app.Key) {
+	e.targets.release(key)
+	e.referenceWatches.Retain(key, nil)
+	e.Board.withdraw(key)
+	e.caches.Forget(key.ObjectKey())
+	dropSeries(key)
+}

@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+)
+
+// finalize deletes the objects of a deleted app, as its policy says, and then lets it go.
+func (e *engine) finalize(ctx context.Context, d *draft, a *app.App) (time.Time, error) {
+	if !a.HasFinalizer() {
+		return time.Time{}, nil
+	}
+	if a.Status.Inventory == nil || !a.DeletesObjects() {
+		return time.Time{}, d.RemoveFinalizer(ctx)
+	}
+	c := e.cacheOf(a)
+	j, err := e.begin(ctx, a, c)
+	r := result{outcome: stall(meta.PruneFailedReason, err)}
+	if err == nil {
+		r = e.deleteObjects(ctx, j, c)
+	}
+	if r.phase == succeeded {
+		r.secrets = c.references.secrets
+		e.emit(ctx, a, r, eventsOfWrites(r))
+		return time.Time{}, d.RemoveFinalizer(ctx)
+	}
+	if err := e.report(ctx, d, j, r, c); err != nil {
+		return time.Time{}, err
+	}
+	c.schedule = c.schedule.after(r.outcome, a.Policy.RetryInterval, e.Clock.Now())
+	return kube.Earliest(c.schedule.next(), r.wakeAt), nil
+}
+
+// deleteObjects succeeds once nothing is left for the app to wait for.
+func (e *engine) deleteObjects(ctx context.Context, j job, c *appCache) (r result) {
+	c.references.isStale = true
+	var err error
+	j.applier, err = e.connect(ctx, j.app, c)
+	why, err := e.whyOrphan(ctx, j.app, err)
+	if err != nil {
+		return result{outcome: failure(meta.PruneFailedReason, err)}
+	} else if why != "" {
+		message := fmt.Sprintf("%d objects are left in place: %s", len(j.inventory), why)
+		e.emit(ctx, j.app, result{secrets: c.references.secrets}, []notice{{severity: fault, reason: meta.PruneFailedReason, message: message}})
+		return result{outcome: outcome{phase: succeeded}}
+	}
+	if c.references.secrets == nil {
+		_ = e.loadReferences(ctx, j.app, c) // Only to hide their values. They may have gone first.
+	}
+
+	inventory := j.inventory
+	if !j.app.Remote {
+		inventory = inventory.Without(j.app.Ref())
+	}
+	clear(j.applier.Ledger)
+	r.prune = e.prune(ctx, j, inventory, nil, c)
+	r.inventory, r.outcome = r.prune.inventory, outcome{phase: succeeded}
+	now := e.Clock.Now()
+	if p := r.prune; p.err != nil {
+		r.outcome = failure(meta.PruneFailedReason, p.err)
+	} else if p.blocker != nil {
+		r.outcome = progress("Waiting to delete its objects: "+p.hide(p.blocker.Why), p.wakeAt)
+	} else if deadline := p.terminating.Latest().Add(j.app.Policy.Timeout); now.Before(deadline) && e.outwaits(ctx, j.app, p.terminating) {
+		r.outcome = progress(fmt.Sprintf("Waiting for %d objects to terminate", len(p.terminating)), kube.Earliest(deadline, now.Add(pollInterval)))
+	}
+	return r
+}
+
+// whyOrphan says why a deleted app leaves its objects whatever its policy, or is "".
+// connectErr is what connecting to its cluster came to.
+func (e *engine) whyOrphan(ctx context.Context, a *app.App, connectErr error) (string, error) {
+	// Deleting the CRD, as `helm uninstall` of Flux does, is never meant for the workloads.
+	gvk := e.kind.GroupVersionKind()
+	plural, _ := apimeta.UnsafeGuessKindToResource(gvk) // Flux's kinds have regular plurals.
+	var crd metav1.PartialObjectMetadata
+	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+	switch err := e.api.Get(ctx, types.NamespacedName{Name: plural.GroupResource().String()}, &crd); {
+	case err != nil && !apierrors.IsForbidden(err):
+		return "", err
+	case crd.DeletionTimestamp != nil:
+		return "the CRD of " + gvk.Kind + "s is being deleted", nil
+	case apierrors.IsNotFound(connectErr), errors.Is(connectErr, errNoKubeconfig):
+		// The inventory names objects of another cluster, whose namesakes here must stay.
+		return connectErr.Error(), nil
+	case connectErr != nil:
+		return "", connectErr
+	}
+
+	account := e.Account(a.Policy.ServiceAccount)
+	if account == "" || a.Remote {
+		return "", nil
+	}
+	err := e.api.Get(ctx, types.NamespacedName{Namespace: a.Namespace, Name: account}, &corev1.ServiceAccount{})
+	if apierrors.IsNotFound(err) {
+		return "ServiceAccount " + account + " is gone", nil
+	}
+	return "", err
+}
+
+func (e *engine) outwaits(ctx context.Context, a *app.App, terminating apply.Terminating) bool {
+	w, err := e.world(ctx, a)
+	return err != nil || decide.OutwaitsObjects(w.World, a, terminating.AreFinalizing(a.Policy.Timeout, w.Now))
+}

@@ -1,0 +1,202 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/health"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+)
+
+var notFound = health.Verdict{State: health.Progressing, Message: "not found"}
+
+// healthCache spares the reads that health needs besides the watches.
+type healthCache struct {
+	// readable are the targets of healthChecks that the app's identity has proved it may read.
+	readable sets.Set[cluster.Ref]
+	// byRule has the last verdict of healthCheckExprs on each object, and ruleScopes the watches
+	// that say when to ask again.
+	byRule     map[cluster.Ref]ruleVerdict
+	ruleScopes sets.Set[cluster.Scope]
+	// podTroubles explain unhealthy objects.
+	podTroubles map[apply.Object]string
+}
+
+type ruleVerdict struct {
+	health.Verdict
+	version cluster.Hash
+}
+
+func newHealthCache() healthCache {
+	return healthCache{sets.New[cluster.Ref](), map[cluster.Ref]ruleVerdict{}, sets.New[cluster.Scope](), map[apply.Object]string{}}
+}
+
+// scopes are the watches that health needs besides those of the inventory.
+func (c healthCache) scopes() sets.Set[cluster.Scope] {
+	scopes := c.ruleScopes.Clone()
+	for ref := range c.readable {
+		scopes.Insert(cluster.Scope{Ref: ref})
+	}
+	return scopes
+}
+
+// An inspector reads what the watches cannot say of an object's health.
+type inspector struct {
+	job
+	cache healthCache
+	// mayReadPods is false while a Secret's value in a pod's reason could not be hidden.
+	mayReadPods bool
+	now         time.Time
+}
+
+// judge adds the pods' own reasons to a failure. Pods are read only then, under the app's
+// identity, and once for each verdict.
+func (in inspector) judge(ctx context.Context, objects []apply.Object, start time.Time) judgement {
+	if j := judge(objects, start, in.app.Policy.Timeout, in.now); j.status != metav1.ConditionFalse || !in.mayReadPods {
+		return j
+	}
+	explained, left := slices.Clone(objects), kube.MaxEnumerated
+	for i, obj := range explained {
+		if obj.Health.State == health.Healthy || left == 0 {
+			continue
+		}
+		left--
+		if trouble := in.podTrouble(ctx, obj); trouble != "" {
+			explained[i].Health.Message = trouble + " (" + obj.Health.Message + ")"
+		}
+	}
+	return judge(explained, start, in.app.Policy.Timeout, in.now)
+}
+
+// podTrouble is empty if the pods have no complaint, or cannot be read.
+func (in inspector) podTrouble(ctx context.Context, obj apply.Object) string {
+	trouble, known := in.cache.podTroubles[obj]
+	if known {
+		return trouble
+	}
+	if live, err := in.applier.Client.Get(ctx, obj.Ref); err == nil {
+		if selection, ok := health.PodsOf(live); ok {
+			pods, _ := in.applier.Client.ListPods(ctx, obj.Ref.Namespace, selection)
+			trouble = health.Trouble(pods)
+		}
+	}
+	in.cache.podTroubles[obj] = trouble
+	return trouble
+}
+
+// awaitFirstStatus counts a new object as progressing if its kind has conditions and it has no
+// status yet. It also returns those that have outlasted that wait, and when the next one will.
+func (in inspector) awaitFirstStatus(ctx context.Context, objects []apply.Object) (_ []apply.Object, outlasted []string, wakeAt time.Time) {
+	objects = slices.Clone(objects)
+	for i, obj := range objects {
+		if obj.Health.SilentSince.IsZero() || !in.applier.Client.DeclaresConditions(ctx, obj.Ref.GVK) {
+			continue
+		}
+		if end := obj.Health.SilentSince.Add(firstStatusPatience); in.now.Before(end) {
+			objects[i].Health = health.Verdict{State: health.Progressing, Message: "its controller has written no status yet"}
+			wakeAt = kube.Earliest(wakeAt, end)
+		} else {
+			outlasted = append(outlasted, obj.Ref.String())
+		}
+	}
+	return objects, outlasted, wakeAt
+}
+
+// healthChecks gives the health of the objects that spec.healthChecks names.
+func (in inspector) healthChecks(ctx context.Context, applied []apply.Object) (objects []apply.Object) {
+	for _, check := range in.app.Policy.HealthChecks {
+		ref := cluster.Ref{GVK: schema.FromAPIVersionAndKind(cmp.Or(check.APIVersion, "apps/v1"), check.Kind), Name: check.Name}
+		namespaced, err := in.applier.Client.Namespaced(ref.GVK)
+		if namespaced || err != nil {
+			ref.Namespace = cmp.Or(check.Namespace, in.app.Namespace)
+		}
+		if err != nil {
+			objects = append(objects, unreadable(ref, err))
+		} else if i := slices.IndexFunc(applied, func(obj apply.Object) bool { return obj.Ref.Name == ref.Name && obj.Ref.ID() == ref.ID() }); i >= 0 {
+			objects = append(objects, applied[i])
+		} else {
+			objects = append(objects, in.checkForeign(ctx, ref))
+		}
+	}
+	return objects
+}
+
+// checkForeign judges an object that the app does not apply. The watch runs as Lockstep, so it
+// is consulted only after a read under the app's own identity has been allowed.
+func (in inspector) checkForeign(ctx context.Context, ref cluster.Ref) apply.Object {
+	scope, watches := cluster.Scope{Ref: ref}, in.applier.Watches
+	if in.cache.readable.Has(ref) {
+		switch seen, presence := watches.Lookup(scope, ref); presence {
+		case cluster.Present:
+			return apply.Object{Ref: ref, Health: seen.Health}
+		case cluster.Absent:
+			return apply.Object{Ref: ref, Health: notFound}
+		case cluster.Unknown:
+		}
+	}
+	obj := apply.Object{Ref: ref, Health: notFound}
+	live, err := in.applier.Client.Get(ctx, ref)
+	if err == nil {
+		obj.Health = health.Of(live)
+	} else if !apierrors.IsNotFound(err) {
+		return unreadable(ref, err)
+	}
+	in.cache.readable.Insert(ref)
+	watches.Open(ctx, in.app.Key, sets.New(scope))
+	// The object may have changed before the subscription began.
+	seen, presence := watches.Lookup(scope, ref)
+	obj.Unwatched = presence == cluster.Unknown || presence == cluster.Present && seen.Health != obj.Health
+	return obj
+}
+
+// byRules judges anew the objects that healthCheckExprs covers. An expression needs
+// the whole object, so that is read whenever a watch sees another version.
+func (in inspector) byRules(ctx context.Context, inventory cluster.Inventory, objects []apply.Object) []apply.Object {
+	objects = slices.Clone(objects)
+	for i, obj := range objects {
+		if in.rules.Cover(obj.Ref.GVK.GroupKind()) {
+			ruled := in.byRule(ctx, obj.Ref, inventory.Has(obj.Ref))
+			// A Job that its TTL has removed keeps its outcome.
+			if expired := ruled.Health == notFound && obj.Ref.GVK.Kind == "Job"; !expired {
+				objects[i].Health = ruled.Health
+			}
+			objects[i].Unwatched = obj.Unwatched || ruled.Unwatched
+		}
+	}
+	return objects
+}
+
+func (in inspector) byRule(ctx context.Context, ref cluster.Ref, isApplied bool) apply.Object {
+	scope := cluster.Scope{Ref: ref, EveryVersion: true}
+	if isApplied {
+		scope.Ref = cluster.Owned(ref.GVK).Ref
+	}
+	in.cache.ruleScopes.Insert(scope)
+	in.applier.Watches.Open(ctx, in.app.Key, sets.New(scope))
+	seen, presence := in.applier.Watches.Lookup(scope, ref)
+	if last, known := in.cache.byRule[ref]; known && presence == cluster.Present && seen.Fingerprint == last.version {
+		return apply.Object{Ref: ref, Health: last.Verdict}
+	}
+
+	live, err := in.applier.Client.Get(ctx, ref)
+	if apierrors.IsNotFound(err) {
+		return apply.Object{Ref: ref, Health: notFound, Unwatched: presence == cluster.Unknown}
+	} else if err != nil {
+		return unreadable(ref, err)
+	}
+	in.cache.byRule[ref] = ruleVerdict{in.rules.Of(ctx, live), cluster.VersionOf(live)}
+	return apply.Object{Ref: ref, Health: in.cache.byRule[ref].Verdict, Unwatched: presence == cluster.Unknown}
+}
+
+func unreadable(ref cluster.Ref, err error) apply.Object {
+	return apply.Object{Ref: ref, Health: health.Verdict{State: health.Progressing, Message: err.Error()}, Unwatched: true}
+}

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/acl"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
+)
+
+// pruning is what became of the objects that an app no longer renders.
+type pruning struct {
+	// isDue is set if there are objects to delete, and isDecided once they have been looked at.
+	isDue, isDecided bool
+	inventory        cluster.Inventory
+	changes          []apply.Change
+	// essential are the objects that stay because Lockstep needs them.
+	essential   []cluster.Ref
+	terminating apply.Terminating
+
+	// blocker is nil if the prune is finished.
+	blocker  *decide.Blocker
+	baseline v1alpha1.Baseline
+	// waitingSince is when this revision's prune began to wait, if it does.
+	waitingSince time.Time
+	// historyErr is why the trailers cannot be read.
+	historyErr error
+	// hide masks the secrets of other apps.
+	hide func(string) string
+
+	wakeAt time.Time
+	err    error
+}
+
+type pruneCache struct {
+	// approved are the IDs that people have allowed the present prune to delete.
+	approved sets.Set[string]
+	// trailers are the searches of this snapshot's history, by the revision after which they look.
+	trailers     map[string]*trailerSearch
+	waitingSince time.Time
+}
+
+// prune deletes the objects of an inventory that are not among the current ones, as far as
+// [decide.Decide] allows.
+func (e *engine) prune(ctx context.Context, j job, inventory, current cluster.Inventory, c *appCache) pruning {
+	p := pruning{isDecided: true, baseline: j.baseline, waitingSince: kube.Earliest(c.prune.waitingSince, j.started)}
+	leftovers := findLeftovers(ctx, j, inventory, current)
+	p.inventory, p.terminating = inventory.Without(leftovers.Gone...).With(leftovers.Stale...), leftovers.Terminating
+	decision := decide.Decision{Cleared: true}
+	if len(leftovers.Stale) > 0 {
+		w, err := e.world(ctx, j.app)
+		if err != nil {
+			return pruning{isDue: true, inventory: p.inventory, err: err}
+		}
+		request := pruneRequest(j, w, leftovers)
+		request.WaitingSince, request.Approvals = p.waitingSince, c.prune.approvals(j)
+		decision = decide.Decide(w.World, request)
+		p.hide = w.hideFor(j.app)
+		e.Board.passWaivers(j.app, w, decision)
+		p = e.delete(ctx, j, decision, p)
+	}
+	p.inventory = p.inventory.With(slices.Collect(maps.Keys(p.terminating))...)
+
+	c.claim.Cleared, c.claim.moving = decision.Cleared, sets.New[string]()
+	for id, object := range decision.Objects {
+		if object.Other != (app.Key{}) {
+			c.claim.moving.Insert(id)
+		}
+	}
+	if p.err != nil {
+		p.isDue, p.isDecided = true, false
+	}
+	if c.prune.approved = decision.Approved; p.blocker == nil && p.err == nil {
+		c.prune.approved, c.prune.trailers = nil, nil
+	} else if p.blocker != nil {
+		retryAt, err := e.searchTrailers(ctx, j, p.blocker, c)
+		p.wakeAt, p.historyErr = kube.Earliest(p.wakeAt, p.blocker.Deadline, retryAt), err
+	}
+	return p
+}
+
+// findLeftovers asks the cluster about the stale objects only if the app may delete them.
+func findLeftovers(ctx context.Context, j job, inventory, current cluster.Inventory) apply.Leftovers {
+	var stale []cluster.Ref
+	for id, ref := range inventory {
+		if _, isCurrent := current[id]; !isCurrent {
+			stale = append(stale, ref)
+		}
+	}
+	if slices.SortFunc(stale, cluster.ApplyOrder); len(stale) == 0 || !j.app.Policy.Prune && !j.app.IsDeleted() {
+		return apply.Leftovers{Stale: stale}
+	}
+	return j.applier.Inspect(ctx, stale)
+}
+
+// pruneRequest adds what the watches know of the objects of the child apps that would go.
+func pruneRequest(j job, w world, leftovers apply.Leftovers) decide.Request {
+	request := decide.Request{
+		App: j.app, Stale: leftovers.Stale, Live: map[string]decide.Live{}, Baseline: j.baseline, Waivers: w.waivers,
+		SourceGone:    j.offer.Availability == source.NotFound || j.invalid != nil && j.invalid.Reason == acl.AccessDeniedReason,
+		SourceFailing: j.offer.Availability == source.Failing,
+	}
+	goingChildren := func(a *app.App) []app.Key {
+		if a == j.app {
+			return a.ChildrenAmong(leftovers.Stale)
+		}
+		return app.Children(a)
+	}
+	for key := range w.graph.Walk(j.app, goingChildren) {
+		child := w.graph(key)
+		if child == nil || child.Remote {
+			continue
+		}
+		for _, ref := range child.Objects() {
+			if seen, presence := j.applier.Watches.Lookup(cluster.Owned(ref.GVK), ref); presence != cluster.Unknown {
+				request.Live[ref.ID()] = decide.Live{Owner: seen.Owner, Marked: seen.Spared}
+			}
+		}
+	}
+	maps.Copy(request.Live, leftovers.Live)
+	return request
+}
+
+// delete carries a decision out.
+func (e *engine) delete(ctx context.Context, j job, decision decide.Decision, p pruning) pruning {
+	var left, refs []cluster.Ref
+	for _, object := range decision.With(decide.Leave) {
+		if left = append(left, object.Ref); object.Reason == decide.Essential {
+			p.essential = append(p.essential, object.Ref)
+		}
+		j.applier.Watches.Forget(object.Ref)
+	}
+	for _, d := range decision.Deletions {
+		refs = append(refs, d.Ref)
+	}
+	done, err := j.applier.Delete(ctx, refs, p.terminating, j.app.Policy.Timeout)
+	p.inventory = p.inventory.Without(append(left, done.Gone...)...)
+	p.blocker, p.changes, p.terminating, p.err = decision.Blocker, done.Changes, done.Terminating, err
+	for _, change := range done.Changes {
+		if decision.Approved.Has(change.Ref.ID()) {
+			p.baseline.Objects-- // The next decision no longer sees it, to leave it out.
+		}
+	}
+	if !done.Until.IsZero() && (p.blocker == nil || p.blocker.Action == decide.Move) {
+		waiting := slices.DeleteFunc(decision.Deletions, func(d decide.Deletion) bool { return !p.inventory.Has(d.Ref) })
+		p.blocker = &decide.Blocker{Action: decide.Wait, Reason: decide.AwaitingDeletion, Why: done.Awaited.String() + " is terminating", Deletions: waiting}
+		p.wakeAt = kube.Earliest(done.Until, e.Clock.Now().Add(pollInterval))
+	}
+	return p
+}
+
+// stillWaitingSince is when the prune began to wait, for the next reconciliation. It is zero
+// unless something that is under way was awaited.
+func (r result) stillWaitingSince() time.Time {
+	if b := r.prune.blocker; b != nil && (b.Action == decide.Wait || b.TimedOut) || r.apply.isUndecided() {
+		return r.prune.waitingSince
+	}
+	return time.Time{}
+}

@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
+)
+
+const (
+	// maxListed is how many objects a message lists.
+	maxListed = 50
+	// maxPruneMessage leaves room for the last line.
+	maxPruneMessage = 18000
+	// awaitingApply is the reason of a prune that has not begun, as the apply is not complete.
+	awaitingApply = "AwaitingApply"
+)
+
+// setPrune sets PruneHeld or PrunePending, and returns the checkpoint that goes with that.
+func (c *conditions) setPrune(a *app.App, j job, r result) v1alpha1.Checkpoint {
+	kept := v1alpha1.Checkpoint{Baseline: &j.baseline, HeldSet: j.checkpoint.HeldSet}
+	set := func(conditionType, other, reason, message string, checkpoint v1alpha1.Checkpoint) v1alpha1.Checkpoint {
+		c.remove(other)
+		c.set(conditionType, metav1.ConditionTrue, reason, kube.Shorten(r.secrets.Hide(message), maxPruneMessage)+describeCheckpoint(checkpoint))
+		return checkpoint
+	}
+	const held, pending = v1alpha1.PruneHeldCondition, v1alpha1.PrunePendingCondition
+
+	switch p, b := r.prune, r.prune.blocker; {
+	case !p.isDecided && (c.has(held) || c.has(pending)):
+		return kept
+	case !p.isDecided && p.isDue:
+		// The baseline must be stored together with an inventory that has grown.
+		return set(pending, held, awaitingApply, "The prune waits: the commit is not fully applied.", kept)
+	case !p.isDecided, b == nil:
+		c.remove(held, pending)
+		return v1alpha1.Checkpoint{}
+	case b.Brief && c.has(held):
+		return kept // It will most likely be as it was.
+	case b.Action == decide.Hold:
+		return set(held, pending, string(b.Reason), explainHold(a, p), v1alpha1.Checkpoint{Baseline: &p.baseline, HeldSet: b.Set})
+	default:
+		return set(pending, held, string(b.Reason), "The prune waits: "+p.hide(b.Why)+"."+p.details(), v1alpha1.Checkpoint{Baseline: &p.baseline})
+	}
+}
+
+// explainHold puts the remedy before the objects, because a forge cuts the end off.
+func explainHold(a *app.App, p pruning) string {
+	remedy := fmt.Sprintf("`lockstep approve -n %s %s`", a.Namespace, a.Name)
+	if source.HasHistory(a.Source) {
+		remedy = "the trailer `" + v1alpha1.ApprovalTrailer + "` or " + remedy
+	}
+	text := fmt.Sprintf("Held %s, as %s. Approve with %s.%s", counted(len(decide.All(p.blocker.Deletions)), "deletion"), p.hide(p.blocker.Why), remedy, p.details())
+	if p.historyErr != nil {
+		text += "\nThe commits' trailers cannot be read: " + kube.Shorten(p.historyErr.Error(), maxCause)
+	}
+	return text
+}
+
+func (p pruning) details() (text string) {
+	refs := decide.All(p.blocker.Deletions)
+	for _, ref := range refs[:min(len(refs), maxListed)] {
+		text += "\n" + kube.Shorten(p.hide(ref.String()), 300)
+	}
+	if extra := len(refs) - maxListed; extra > 0 {
+		text += fmt.Sprintf("\nand %d more", extra)
+	}
+	if p.blocker.Cause != "" {
+		text += "\nThe error: " + kube.Shorten(p.blocker.Cause, maxCause)
+	}
+	return text
+}
+
+// describeCheckpoint is for people, who need the set's name for `lockstep approve --set`.
+func describeCheckpoint(c v1alpha1.Checkpoint) string {
+	when := "at"
+	if c.Baseline.WithinRevision {
+		when = "until a change at"
+	}
+	text := fmt.Sprintf("\nIt had %s %s revision %s.", counted(c.Baseline.Objects, "object"), when, c.Baseline.Revision)
+	if c.HeldSet != "" {
+		text += " Set " + c.HeldSet + "."
+	}
+	return text
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

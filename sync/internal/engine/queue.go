@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+)
+
+// headStart is how long the apps that a commit touches have the machine to themselves.
+const headStart = 100 * time.Millisecond
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// prioritize lets the apps that a commit touches go before those that only have its revision
+// to note. It guesses by the paths that have changed, which are nil if unknown. Nothing but the
+// order depends on that guess.
+func (b *Board) prioritize(apps []*app.App, changes []string, now time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	graph, first := app.GraphOf(apps), sets.New[app.Key]()
+	// An app waits for its parent and its dependencies, so those come first too.
+	notYetFirst := func(a *app.App) []app.Key { return slices.DeleteFunc(app.Prerequisites(a), first.Has) }
+	for _, a := range apps {
+		if e := b.entries[a.Key]; changes == nil || e == nil || e.inputs == nil || slices.ContainsFunc(changes, e.inputs.Concern) {
+			first.Insert(a.Key)
+			for key := range graph.Walk(a, notYetFirst) {
+				first.Insert(key)
+			}
+		}
+	}
+	turn := now
+	if len(first) > 0 {
+		turn = now.Add(headStart)
+	}
+	for _, a := range apps {
+		if e := b.entries[a.Key]; e != nil {
+			if e.turn = &turn; first.Has(a.Key) {
+				e.turn = nil
+			}
+		}
+	}
+}
+
+// enqueue queues apps, each for its turn.
+func (b *Board) enqueue(q queue, apps []*app.App, now time.Time) {
+	ranked, hasRanks := q.(priorityqueue.PriorityQueue[reconcile.Request])
+	for _, a := range apps {
+		request := reconcile.Request{NamespacedName: a.ObjectKey()}
+		if turn := b.peek(a.Key).turn; turn != nil && hasRanks {
+			ranked.AddWithOpts(priorityqueue.AddOpts{After: max(turn.Sub(now), 0), Priority: new(handler.LowPriority)}, request)
+		} else {
+			q.Add(request)
+		}
+	}
+}

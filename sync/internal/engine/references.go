@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+
+	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
+)
+
+const watchSelector = meta.LabelKeyWatch + "=" + meta.LabelValueWatchEnabled
+
+// references is the cache of the ConfigMaps and Secrets that an app reads. They are in this
+// cluster, whatever the app's.
+type references struct {
+	// data is nil until they have been read.
+	data    map[app.Reference]map[string]string
+	isStale bool
+	// secrets are the values that came from Secrets, or were decrypted. Once in an object,
+	// they can come back in any error about it. They are nil until the data has been read.
+	secrets *redact.Values
+	// versions are those of the ones that are labelled to be watched.
+	versions map[cluster.Ref]cluster.Hash
+}
+
+func (r references) needReading() bool { return r.data == nil || r.isStale }
+
+// loadReferences reads an app's variables and keys, unless the cache has them.
+func (e *engine) loadReferences(ctx context.Context, a *app.App, c *appCache) error {
+	if !c.references.needReading() {
+		return nil
+	}
+	data, secrets := map[app.Reference]map[string]string{}, &redact.Values{}
+	for _, reference := range a.ReferencesFor(app.DecryptionKeys, app.Variables) {
+		entries, err := reference.Read(ctx, e.api, a.Namespace)
+		switch {
+		case reference.Optional && apierrors.IsNotFound(err):
+		case err != nil && reference.Use == app.Variables:
+			return fmt.Errorf("%s: %s/%s/%s: %w", reference.Use, reference.Kind, a.Namespace, reference.Name, err)
+		case err != nil:
+			return fmt.Errorf("%s: %w", reference.Use, err)
+		}
+		if data[reference] = entries; reference.Use == app.Variables && reference.IsSecret() {
+			for _, value := range entries {
+				secrets.Add(strings.ReplaceAll(value, "\n", "")) // That is how it is substituted.
+			}
+		}
+	}
+	// The objects of the last render are live, whatever becomes of the next.
+	hideDecrypted(secrets, c.render.result)
+	c.references = references{data: data, secrets: secrets, versions: c.references.versions}
+	return nil
+}
+
+func hideDecrypted(secrets *redact.Values, rendered *kustomize.Result) {
+	for _, value := range ptr.Deref(rendered, kustomize.Result{}).Decrypted {
+		secrets.Add(value)
+	}
+}
+
+// watchReferences subscribes an app to its references, and returns the versions of those
+// that are labelled to be watched.
+func (e *engine) watchReferences(ctx context.Context, a *app.App) map[cluster.Ref]cluster.Hash {
+	scopes, versions := sets.New[cluster.Scope](), map[cluster.Ref]cluster.Hash{}
+	for _, reference := range a.References {
+		ref := cluster.Ref{GVK: corev1.SchemeGroupVersion.WithKind(reference.Kind), Namespace: a.Namespace, Name: reference.Name}
+		scope := cluster.Scope{Ref: cluster.Ref{GVK: ref.GVK, Namespace: ref.Namespace}, Selector: watchSelector}
+		scopes.Insert(scope)
+		e.referenceWatches.Open(ctx, a.Key, sets.New(scope))
+		seen, _ := e.referenceWatches.Lookup(scope, ref)
+		versions[ref] = seen.Fingerprint
+	}
+	e.referenceWatches.Retain(a.Key, scopes)
+	return versions
+}

@@ -1,0 +1,208 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+)
+
+// maxCause bounds another's error within a message, and a cause within a checkpoint.
+const maxCause = 1000
+
+// conditions edits a copy of an app's conditions.
+type conditions struct {
+	list       []metav1.Condition
+	generation int64
+	now        time.Time
+}
+
+// set moves the transition time only with the status.
+func (c *conditions) set(conditionType string, status metav1.ConditionStatus, reason, message string) {
+	apimeta.SetStatusCondition(&c.list, metav1.Condition{
+		Type: conditionType, Status: status, Reason: reason, Message: kube.Shorten(message, kube.MaxMessageBytes),
+		ObservedGeneration: c.generation, LastTransitionTime: metav1.NewTime(c.now),
+	})
+}
+
+func (c *conditions) remove(conditionTypes ...string) {
+	c.list = slices.DeleteFunc(c.list, func(condition metav1.Condition) bool { return slices.Contains(conditionTypes, condition.Type) })
+}
+
+func (c *conditions) has(conditionType string) bool {
+	return apimeta.IsStatusConditionTrue(c.list, conditionType)
+}
+
+// nextStatus is the status that says what a result says. a is the app as it was last stored.
+func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
+	status := a.Status
+	status.LastAttemptedRevision = r.revision
+	if len(r.inventory) > 0 || r.inventory != nil && (status.Inventory != nil || r.phase == succeeded) {
+		status.Inventory = r.inventory.Entries()
+	}
+	if r.phase == succeeded || r.phase == stalled {
+		status.ObservedGeneration = a.Generation()
+	}
+	if r.phase == succeeded {
+		status.LastAppliedRevision, status.LastAppliedOriginRevision = r.revision, r.origin
+	}
+	if r.apply.attempted && r.phase != progressing && isNews(a, r) {
+		status.History = status.History.DeepCopy()
+		status.History.Upsert(r.render.digest, now, now.Sub(j.started), r.reason, r.revisions())
+	}
+
+	c := conditions{slices.Clone(status.Conditions), a.Generation(), now}
+	c.setClash(a, r)
+	c.setHealthy(a, r)
+	c.setReady(a, r)
+	if !j.isUnreadable {
+		c.setCheckpoint(a, status, c.setPrune(a, j, r), r)
+	}
+	status.Conditions = c.list
+	return status
+}
+
+// isNews reports whether a result did or concluded something that the one before it had not.
+func isNews(a *app.App, r result) bool {
+	last := a.Status.History.Latest()
+	return r.restartsWaits || a.Condition(meta.ReadyCondition).Reason != r.reason ||
+		a.Status.LastAttemptedRevision != r.revision || last != nil && last.Digest != r.render.digest
+}
+
+// revisions is the metadata of an entry in the history, and of an event.
+func (r result) revisions() map[string]string {
+	revisions := map[string]string{"revision": r.revision, "originRevision": r.origin}
+	maps.DeleteFunc(revisions, func(_, revision string) bool { return revision == "" })
+	return revisions
+}
+
+// setReady sets Ready, Reconciling and Stalled as kstatus reads them.
+func (c *conditions) setReady(a *app.App, r result) {
+	if r.phase != stalled {
+		c.remove(meta.StalledCondition)
+	}
+	// The transition time of Reconciling is when the present wait began.
+	was := a.Condition(meta.ReadyCondition).Status
+	beginsWait := r.restartsWaits || was == "" || r.phase == progressing && was == metav1.ConditionFalse
+	if r.phase != progressing && r.phase != failed || beginsWait {
+		c.remove(meta.ReconcilingCondition)
+	}
+
+	ready, message := metav1.ConditionFalse, r.secrets.Hide(r.message)
+	switch r.phase {
+	case progressing:
+		ready = metav1.ConditionUnknown
+		c.set(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingReason, message)
+	case failed:
+		c.set(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingWithRetryReason, "Retrying after "+r.reason)
+	case stalled:
+		c.set(meta.StalledCondition, metav1.ConditionTrue, r.reason, message)
+	case succeeded:
+		ready, message = metav1.ConditionTrue, r.message
+	case blocked, deferred:
+	}
+	c.set(meta.ReadyCondition, ready, r.reason, message)
+}
+
+var healthReasons = map[metav1.ConditionStatus]string{
+	metav1.ConditionTrue:    meta.SucceededReason,
+	metav1.ConditionUnknown: meta.ProgressingReason,
+	metav1.ConditionFalse:   meta.HealthCheckFailedReason,
+}
+
+func (c *conditions) setHealthy(a *app.App, r result) {
+	all := r.health.all
+	switch {
+	case all.status == "":
+		return
+	case all.status == metav1.ConditionUnknown && (r.restartsWaits || a.Condition(meta.HealthyCondition).Status == ""):
+		c.remove(meta.HealthyCondition) // Its transition time is when the wait began.
+	case all.status == metav1.ConditionTrue && len(r.health.withoutStatus) > 0:
+		all.message += ", though no controller has written a status for " + kube.Enumerate(r.health.withoutStatus)
+	}
+	c.set(meta.HealthyCondition, all.status, healthReasons[all.status], r.secrets.Hide(all.message))
+}
+
+// setClash removes the condition only after a whole apply, since the other app goes by it
+// when it decides whether to delete.
+func (c *conditions) setClash(a *app.App, r result) {
+	var differing, equal []string
+	for _, clash := range r.apply.Clashes {
+		line := fmt.Sprintf("%s: both %s and %s render it, and %[2]s keeps it", clash.Ref, clash.Owner, a.Key)
+		if clash.Differs {
+			differing = append(differing, line+" with other values")
+		} else {
+			equal = append(equal, line)
+		}
+	}
+	switch message := r.secrets.Hide(kube.Enumerate(append(differing, equal...))); {
+	case r.apply.isUndecided():
+	case len(differing) > 0:
+		c.set(v1alpha1.ClashCondition, metav1.ConditionTrue, v1alpha1.OtherValuesReason, message)
+	case len(equal) > 0:
+		c.set(v1alpha1.ClashCondition, metav1.ConditionTrue, string(decide.Clash), message)
+	case r.apply.isComplete():
+		c.remove(v1alpha1.ClashCondition)
+	}
+}
+
+// setCheckpoint stores what the other conditions cannot say. For an app that is plainly
+// healthy they say it all.
+func (c *conditions) setCheckpoint(a *app.App, status app.Status, checkpoint v1alpha1.Checkpoint, r result) {
+	p := progressOf(a, r, c.now)
+	last := status.History.Latest()
+	isPlain := r.phase == succeeded && r.health.all.status == metav1.ConditionTrue && !p.AwaitsOthers && last != nil && last.Digest == r.render.digest
+	if !isPlain || checkpoint.Baseline != nil {
+		checkpoint.Progress = p
+		c.set(v1alpha1.CheckpointCondition, metav1.ConditionTrue, "Stored", checkpoint.Encode())
+	} else {
+		c.remove(v1alpha1.CheckpointCondition)
+	}
+}
+
+func progressOf(a *app.App, r result, now time.Time) v1alpha1.Progress {
+	stored := a.Progress()
+	p := v1alpha1.Progress{Revision: r.revision, Generation: a.Generation(), Fingerprint: a.Fingerprint(r.render.digest), Change: r.change}
+	isSame := stored.Fingerprint == p.Fingerprint
+	if isSame && p.Change == "" {
+		p.Change = stored.Change // It was written before a restart.
+	}
+
+	if own := r.health.own; own.status != "" {
+		p.Health, p.HealthCause, p.Culprit, p.Since = own.status, kube.Shorten(r.secrets.Hide(own.causes), maxCause), own.culprit, r.health.ownSince
+		// After a restart every app waits for the others for a moment, which is no news.
+		isApplied := stored.Health != "" && isSame || stored.Fingerprint == "" && a.Condition(meta.ReadyCondition).Status == metav1.ConditionTrue && !isNews(a, r)
+		p.AwaitsOthers = r.waitsBriefly() && (!isApplied || a.Status.LastAttemptedRevision != r.revision || stored.AwaitsOthers)
+	} else {
+		if isSame && stored.Health == "" {
+			p.Since = stored.Since
+		}
+		if r.phase == failed || r.phase == stalled {
+			p.Culprit, p.Since = r.culprit, cmp.Or(p.Since, now)
+		}
+	}
+	p.Culprit, p.Since = r.secrets.Hide(p.Culprit), p.Since.UTC()
+	return p
+}
+
+// A summary tells one status from another that would mislead.
+type summary struct {
+	attempted, applied, reason string
+	conditions, objects        int
+}
+
+func summarize(status app.Status) summary {
+	ready := ptr.Deref(apimeta.FindStatusCondition(status.Conditions, meta.ReadyCondition), metav1.Condition{})
+	return summary{status.LastAttemptedRevision, status.LastAppliedRevision, ready.Reason, len(status.Conditions), len(status.Inventory)}
+}

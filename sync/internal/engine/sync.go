@@ -1,0 +1,217 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/health"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
+)
+
+// A job is what every stage of one reconciliation is given. No stage changes it.
+type job struct {
+	app     *app.App
+	offer   source.Offer
+	started time.Time
+	// inventory and checkpoint are from the app's status.
+	inventory  cluster.Inventory
+	checkpoint v1alpha1.Checkpoint
+	// isUnreadable is set if they cannot be read, and so must stay as they are.
+	isUnreadable bool
+	// baseline is the stored one or, if no prune is unfinished, the app as it is.
+	baseline v1alpha1.Baseline
+	// rules are compiled from the spec, unless that is invalid.
+	rules   health.Rules
+	invalid *app.SpecError
+	// applier acts in the app's cluster, as the app's account. connect sets it.
+	applier apply.Applier
+}
+
+// A result is what the stages came to. The status, the events and the metrics follow from it.
+type result struct {
+	outcome
+	// revision is the one that the status will speak of, and origin the commit that an
+	// artifact of that revision was made from.
+	revision, origin string
+	render           rendering
+	// inventory is nil if it is as it was.
+	inventory cluster.Inventory
+	apply     applying
+	prune     pruning
+	health    assessment
+	// restartsWaits gives objects their whole timeout again. A commit that leaves them alone
+	// does not earn that, and neither does a repair.
+	restartsWaits bool
+	// leaving is set if its parent is about to delete the app.
+	leaving bool
+	// secrets are the values to keep out of every message.
+	secrets *redact.Values
+	// change sums up what has been written for this render, in this and earlier reconciliations.
+	change string
+}
+
+func (r result) changes() []apply.Change { return slices.Concat(r.apply.Changes, r.prune.changes) }
+
+// sync reconciles an app that is neither suspended nor deleted, and returns when to come back.
+func (e *engine) sync(ctx context.Context, d *draft, a *app.App) (time.Time, error) {
+	if err := d.AddFinalizer(ctx); err != nil {
+		return time.Time{}, err
+	}
+	c := e.cacheOf(a)
+	j, err := e.begin(ctx, a, c)
+	r := result{outcome: stall(meta.ReconciliationFailedReason, err), revision: j.offer.Revision}
+	if err == nil {
+		r = e.run(ctx, d, j, c)
+	}
+	if ctx.Err() != nil {
+		// Lockstep is stopping, which says nothing about the commit.
+		return time.Time{}, nil //nolint:nilerr // The next process starts over.
+	}
+
+	if r.phase != deferred {
+		if err := e.report(ctx, d, j, r, c); err != nil {
+			return time.Time{}, err
+		}
+	}
+	if r.apply.attempted {
+		c.claim = c.claim.confirmed(j.app, r, d.Version())
+		e.Board.claim(a.Key, c.claim.Claim)
+	}
+	if r.phase != deferred || r.leaving {
+		progress := Progress{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes}
+		if r.revision != j.offer.Revision {
+			progress.StaysAt = r.revision
+		}
+		e.Board.publish(a, d.Version(), progress, c.render.cache.Inputs())
+	}
+	if c.target != nil {
+		inventory := j.inventory
+		if r.inventory != nil {
+			inventory = r.inventory
+		}
+		c.target.watches.Retain(a.Key, inventory.Scopes().Union(c.health.scopes()))
+	}
+	c.schedule = c.schedule.after(r.outcome, a.Policy.RetryInterval, e.Clock.Now())
+	return kube.Earliest(c.schedule.next(), r.wakeAt, r.apply.RepairAt), nil
+}
+
+// run takes an app through the stages, as far as it gets.
+func (e *engine) run(ctx context.Context, d *draft, j job, c *appCache) result {
+	r := result{revision: j.offer.Revision, origin: j.offer.OriginRevision}
+	if e.isLeaving(ctx, j.app) {
+		return result{leaving: true}
+	}
+	if j.invalid != nil {
+		e.claimFailure(j, c, rendering{err: j.invalid, permanent: true}, false)
+		r.outcome = stall(j.invalid.Reason, j.invalid)
+		return r
+	}
+	var err error
+	if j.applier, err = e.connect(ctx, j.app, c); err != nil {
+		// A dependency may be about to create the cluster, and its kubeconfig.
+		unmet := e.unmetDependency(ctx, j.app, r.revision)
+		r.render, r.outcome = unrendered(j, err), cmp.Or(unmet.outcome(), failure(meta.ReconciliationFailedReason, err))
+		e.claimFailure(j, c, r.render, unmet != nil)
+		return r
+	}
+
+	if j.offer.Availability != source.Available {
+		r.outcome = awaitSource(j.app, j.offer)
+	} else if deadline, must := e.awaitsParent(ctx, j, c.schedule.snapshotAt); must {
+		return result{outcome: outcome{phase: deferred, wakeAt: deadline}}
+	} else {
+		r = e.deploy(ctx, d, j, c)
+	}
+	r.restartsWaits = c.restartsWaits || slices.ContainsFunc(r.changes(), isIntended)
+
+	if r.phase == succeeded {
+		r.health = e.assess(ctx, j, r, c)
+		r.outcome = afterApply(j, r, e.Clock.Now())
+	} else {
+		// The references may be what is wrong, or what a dependency is about to change.
+		c.references.isStale = true
+		if r.phase != deferred {
+			r.health = e.assessInventory(ctx, j, r, c)
+		}
+	}
+	r.wakeAt = kube.Earliest(r.wakeAt, r.health.wakeAt)
+	return r
+}
+
+// deploy renders, applies and prunes. Its outcome is a success unless one of those failed or
+// must wait.
+func (e *engine) deploy(ctx context.Context, d *draft, j job, c *appCache) result {
+	r := result{revision: j.offer.Revision, origin: j.offer.OriginRevision}
+
+	// Dependencies are looked at first, as they may apply the variables. But an app renders
+	// and claims its objects whatever they say.
+	unmet := e.unmetDependency(ctx, j.app, r.revision)
+	if r.render = e.render(ctx, j, c); r.render.err != nil {
+		// A dependency can mend a render only through what the app refers to.
+		e.claimFailure(j, c, r.render, unmet != nil && len(j.app.References) > 0)
+		r.outcome = cmp.Or(unmet.outcome(), r.render.outcome())
+		return r
+	}
+	e.claimRender(j, c, r.render, unmet != nil)
+	if unmet != nil && (!unmet.underWay || c.restartsWaits || !isReadyWith(j.app, r.render.set)) {
+		r.outcome = unmet.outcome()
+		return r
+	} else if unmet != nil {
+		// It stays at its revision, whose objects are the same and are still looked after.
+		r.revision, r.origin = j.app.Status.LastAppliedRevision, j.app.Status.LastAppliedOriginRevision
+		c.references.isStale = true
+	}
+
+	r.apply = e.apply(ctx, d, j, r, c)
+	r.inventory = r.apply.inventory
+	if !r.apply.isUndecided() {
+		c.claim = c.claim.contesting(j.applier.Ledger.Contested(), r.apply.err == nil)
+		e.Board.claim(j.app.Key, c.claim.Claim)
+	}
+	if r.apply.err != nil {
+		r.prune.isDue = c.claim.hasToPrune(j.app, r.inventory)
+		r.outcome = r.apply.outcome(j.app, c.restartsWaits, e.Clock.Now())
+		return r
+	}
+
+	r.prune = e.prune(ctx, j, r.inventory, r.apply.current, c)
+	r.inventory, r.outcome = r.prune.inventory, outcome{phase: succeeded}
+	if r.prune.err != nil {
+		r.outcome = failure(meta.PruneFailedReason, r.prune.err)
+	}
+	return r
+}
+
+// report stores the status of a result, and tells of what is new.
+func (e *engine) report(ctx context.Context, d *draft, j job, r result, c *appCache) error {
+	r.secrets, r.restartsWaits = c.references.secrets, r.restartsWaits || c.restartsWaits
+	// What was written counts even if the status cannot be stored.
+	c.restartsWaits = r.restartsWaits
+	c.writes = c.writes.with(j.app.Fingerprint(r.render.digest), r.changes(), r.secrets, e.Clock.Now())
+	r.change = c.writes.Summary
+	if r.prune.isDecided {
+		c.prune.waitingSince = r.stillWaitingSince()
+	}
+	e.emit(ctx, j.app, r, eventsOfWrites(r))
+
+	// The draft may have been saved since the job began, in the middle of the apply.
+	status := nextStatus(e.kind.Describe(d.Saved()), j, r, e.Clock.Now())
+	status.LastHandledReconcileAt = c.schedule.requestedAt
+	after, err := e.save(ctx, d, j.app, status)
+	if count(after, r); err != nil {
+		return err
+	}
+	e.emit(ctx, after, r, eventsOfStatus(j.app, after, r))
+	c.restartsWaits = false
+	return nil
+}

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+// world is what a decision is made from, with what the engine needs to act on one.
+type world struct {
+	decide.World
+	graph app.Graph
+	// waivers are those of the app that asked.
+	waivers []decide.Waiver
+	// secrets may be part of the names of each app's objects.
+	secrets map[app.Key]*redact.Values
+}
+
+// world looks at all apps on behalf of one, which is woken at the next news of any.
+func (e *engine) world(ctx context.Context, self *app.App) (world, error) {
+	w := e.Board.read(self, e.wake)
+	var err error
+	if w.Apps, err = e.Apps.List(ctx); err != nil {
+		return w, err
+	}
+	w.graph, w.Guard, w.Now = app.GraphOf(w.Apps), e.PruneGuard, e.Clock.Now()
+	w.Elsewhere, w.Sources = sets.New[app.Key](), map[snapshot.Source]decide.Source{}
+	for _, a := range append([]*app.App{self}, w.Apps...) {
+		if !e.Shard.Has(a.Object) || e.CheckSource(a) != nil {
+			w.Elsewhere.Insert(a.Key)
+		}
+		if _, known := w.Sources[a.Source]; !known {
+			w.Sources[a.Source] = e.describeSource(a.Source)
+		}
+	}
+	return w, nil
+}
+
+func (e *engine) describeSource(src snapshot.Source) decide.Source {
+	entry := e.Sources.Snapshots.Entry(src)
+	if entry.Files == nil {
+		return decide.Source{}
+	}
+	return decide.Source{Snapshot: entry.ID(), Revisions: e.Sources.Snapshots.Revisions(src)}
+}
+
+// hideFor returns a function that masks the secrets of the other apps whose objects one may
+// speak of.
+func (w world) hideFor(self *app.App) func(string) string {
+	return func(text string) string {
+		for _, a := range w.Apps {
+			if secrets := w.secrets[a.Key]; secrets != nil && (a.Source == self.Source || w.graph.DescendsFrom(a, self.Key)) {
+				text = secrets.Hide(text)
+			}
+		}
+		return text
+	}
+}

@@ -1,0 +1,145 @@
+package plan
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+)
+
+// removals are what becomes of the objects that the change takes out of their apps.
+type removals struct {
+	effects []Effect
+	holds   []Hold
+	// moves are those that another app of the tree takes, as differences of that app.
+	moves []difference
+}
+
+// holdsData also counts the kinds that may take such objects with them.
+func holdsData(ref cluster.Ref) bool {
+	_, isApp := ref.AsOwner()
+	return isApp || decide.MayCarryData(ref) || ref.GVK.Kind == "StatefulSet"
+}
+
+// planRemovals asks for each app's decision, as the controller will.
+func (c *comparison) planRemovals(ctx context.Context, differences []difference) (r removals, _ error) {
+	groups := byApp(differences, func(d difference) bool { return d.after == nil })
+	requests := make([]decide.Request, len(groups))
+	// A parent's decision depends on the objects of the children that it drops.
+	ofDropped := map[string]decide.Live{}
+	for i, group := range groups {
+		var err error
+		if requests[i], err = c.removalRequest(ctx, group); err != nil {
+			return r, err
+		}
+		if requests[i].Dropped && !requests[i].App.Remote {
+			maps.Copy(ofDropped, requests[i].Live)
+		}
+	}
+
+	for i, group := range groups {
+		live := maps.Clone(ofDropped)
+		maps.Copy(live, requests[i].Live)
+		requests[i].Live = live
+		decision, deletes := decide.Decide(c.world(), requests[i]), false
+		for _, d := range group {
+			if outcome, isStale := decision.Objects[d.ref.ID()]; isStale {
+				deletes = c.noteRemoval(&r, d, outcome) || deletes
+			}
+		}
+		// The hold of a dropped app is its parent's.
+		if b := decision.Blocker; deletes && b != nil && b.Action == decide.Hold && !requests[i].Dropped {
+			r.holds = append(r.holds, Hold{c.name(group[0].node.Key), c.explainHold(b), len(decide.All(b.Deletions))})
+		}
+	}
+	return r, nil
+}
+
+// removalRequest covers all that the app would have to prune, also what it has yet to prune
+// of earlier commits.
+func (c *comparison) removalRequest(ctx context.Context, group []difference) (decide.Request, error) {
+	n, w := group[0].node, c.world()
+	a, kept := app.GraphOf(w.Apps)(n.Key), w.Claims[n.Key].Objects
+	r := decide.Request{
+		App: a, Dropped: c.merged.nodes[n.Key] == nil, Live: map[string]decide.Live{},
+		Baseline: v1alpha1.Baseline{Objects: len(a.Status.Inventory), Revision: baseRevision},
+	}
+	if checkpoint, _ := v1alpha1.ReadCheckpoint(a.Status.Conditions); checkpoint.Baseline != nil {
+		r.Baseline.Objects = checkpoint.Baseline.Objects
+	}
+	r.Stale = slices.DeleteFunc(a.Objects(), kept.Has)
+
+	var asked []cluster.Ref
+	applied := c.inventory(n.Key)
+	for _, d := range group {
+		r.Live[d.ref.ID()] = decide.Live{Owner: n.Key, Marked: d.before.manifest != nil && mark.Spared(d.before.manifest.Unstructured)}
+		if d.asks && applied.Has(d.ref) {
+			asked = append(asked, d.ref)
+		}
+	}
+	if len(asked) == 0 {
+		return r, nil
+	}
+	applier, err := c.applierOf(n)
+	if err != nil {
+		return r, err
+	}
+	found := applier.Inspect(ctx, asked)
+	maps.Copy(r.Live, found.Live)
+	done := cluster.Inventory{}.With(append(found.Gone, slices.Collect(maps.Keys(found.Terminating))...)...)
+	r.Stale = slices.DeleteFunc(r.Stale, done.Has)
+	return r, nil
+}
+
+// noteRemoval reports whether the object is deleted, at once or after a wait or an approval.
+func (c *comparison) noteRemoval(r *removals, d difference, outcome decide.Outcome) (deletes bool) {
+	effect := Effect{App: c.name(d.node.Key), Object: d.ref.String()}
+	switch next := c.merged.nodes[outcome.Other]; {
+	case outcome.Action == decide.Leave:
+		effect.Action = Abandon
+	case outcome.Other == app.Key{}:
+		effect.Action, effect.HoldsData = Delete, holdsData(d.ref)
+	case next != nil && !next.sealed && next.objects.Has(d.ref) && c.itemsOf(next)[d.ref.ID()] != nil:
+		moved := d
+		moved.node, moved.after, moved.from = next, c.itemsOf(next)[d.ref.ID()], d.node.Key
+		moved.ref = moved.after.ref
+		r.moves = append(r.moves, moved)
+		return false
+	default:
+		effect.Action, effect.App, effect.Other = Move, c.name(outcome.Other), effect.App
+	}
+	r.effects = append(r.effects, effect)
+	return effect.Action == Delete
+}
+
+// pair puts each move in the place of its new app's own difference, and drops the removals.
+func (r removals) pair(differences []difference) []difference {
+	moved := sets.New[string]()
+	place := func(d difference) string { return d.node.Ref().String() + " " + d.ref.ID() }
+	var paired []difference
+	for _, d := range slices.Concat(r.moves, differences) {
+		if d.after != nil && !moved.Has(place(d)) {
+			moved.Insert(place(d))
+			paired = append(paired, d)
+		}
+	}
+	return paired
+}
+
+// explainHold names only objects that a reader of the repository knows.
+func (c *comparison) explainHold(b *decide.Blocker) string {
+	isInGit := func(ref cluster.Ref) bool {
+		return slices.ContainsFunc(slices.Concat(c.base.sorted(), c.merged.sorted()), func(n *node) bool { return !n.sealed && n.objects.Has(ref) })
+	}
+	if slices.ContainsFunc(b.Named, func(ref cluster.Ref) bool { return !isInGit(ref) }) {
+		return "the prune guard says " + string(b.Reason) + " of an object that is not for this page"
+	}
+	return b.Why
+}

@@ -1,0 +1,276 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+)
+
+// parallelApps is how many apps have their dry runs at a time.
+const parallelApps = 4
+
+// A dryRun tries the additions and edits of one plan on the cluster.
+type dryRun struct {
+	*comparison
+	// applied has the IDs in the source's inventories, and whether all values of
+	// that object come from Git.
+	applied map[string]bool
+	// What the change itself brings, and a dry run therefore lacks.
+	newNamespaces, newRoles sets.Set[string]
+	definedKinds            sets.Set[schema.GroupKind]
+}
+
+// planWrites returns the effects of the differences that add or edit an object.
+func (c *comparison) planWrites(ctx context.Context, differences []difference) ([]Effect, error) {
+	r := c.newDryRun(differences)
+	groups := byApp(differences, func(difference) bool { return true })
+	effects := make([][]Effect, len(groups))
+	running, ctx := errgroup.WithContext(ctx)
+	running.SetLimit(parallelApps)
+	for i, group := range groups {
+		running.Go(func() (err error) {
+			effects[i], err = r.effectsOf(ctx, group)
+			return err
+		})
+	}
+	err := running.Wait()
+	return slices.Concat(effects...), err
+}
+
+func (c *comparison) newDryRun(differences []difference) *dryRun {
+	r := &dryRun{comparison: c, applied: map[string]bool{}, newNamespaces: sets.New[string](), newRoles: sets.New[string](), definedKinds: sets.New[schema.GroupKind]()}
+	for _, live := range c.own {
+		if live.Remote {
+			continue
+		}
+		fromGit := len(live.ReferencesFor(app.Variables)) == 0 && !c.mayHoldSecrets(live)
+		for _, entry := range live.Status.Inventory {
+			others, shared := r.applied[entry.ID]
+			r.applied[entry.ID] = fromGit && (others || !shared)
+		}
+	}
+	for _, d := range differences {
+		switch kind := d.ref.GVK.Kind; {
+		case d.node.Remote:
+		case kind == "CustomResourceDefinition":
+			r.definedKinds.Insert(apply.DefinedKind(d.after.manifest.Unstructured))
+		case d.before == nil && kind == "Namespace":
+			r.newNamespaces.Insert(d.ref.Name)
+		case d.before == nil && (kind == "Role" || kind == "ClusterRole"):
+			r.newRoles.Insert(d.ref.Name)
+		}
+	}
+	return r
+}
+
+// A trial is what the controller would decide and find of one object.
+type trial struct {
+	decide.Outcome
+	apply.Check
+	// owner is the other app that has the object now, if any.
+	owner app.Key
+}
+
+// effectsOf covers the differences of one app.
+func (r *dryRun) effectsOf(ctx context.Context, group []difference) (effects []Effect, _ error) {
+	var asked []kustomize.Object
+	owners := map[cluster.Ref]app.Key{}
+	for _, d := range group {
+		if d.asks {
+			asked = append(asked, *d.after.manifest)
+		}
+		if owner := cmp.Or(d.from, r.keeperOf(d)); owner != (app.Key{}) {
+			owners[d.ref] = owner
+		}
+	}
+	trials, err := r.try(ctx, group[0].node, asked, owners)
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range group {
+		t := trials[d.ref.ID()]
+		if isPassing(t.Err) {
+			return nil, fmt.Errorf("the API server could not judge an object: %s", outline(t.Err))
+		}
+		if !t.Exempt || t.Action == decide.Leave && !isShared(d) || d.from != (app.Key{}) {
+			effects = append(effects, r.effectOf(ctx, d, t))
+		}
+	}
+	return effects, nil
+}
+
+// try takes objects as far as the controller would before it writes. Known are the owners that
+// the trees tell of, which go before those in the cluster.
+func (r *dryRun) try(ctx context.Context, n *node, objects []kustomize.Object, known map[cluster.Ref]app.Key) (map[string]trial, error) {
+	var applier apply.Applier
+	var batches []*apply.Batch
+	owners := map[cluster.Ref]app.Key{}
+	if len(objects) > 0 {
+		set, setErr := apply.NewSet(n.App, objects, r.Apply)
+		var err error
+		if applier, err = r.applierOf(n); cmp.Or(setErr, err) != nil {
+			return nil, cmp.Or(setErr, err)
+		}
+		for stage := range apply.StageCount {
+			batches = append(batches, applier.Prepare(ctx, set, stage))
+			maps.Copy(owners, applier.Read(ctx, batches[stage]))
+		}
+	}
+	var decision decide.Decision
+	if maps.Copy(owners, known); len(owners) > 0 {
+		decision = decide.Decide(r.world(), decide.ForOwned(n.App, owners))
+	}
+
+	trials := map[string]trial{}
+	for ref, owner := range owners {
+		trials[ref.ID()] = trial{Outcome: decision.Objects[ref.ID()], owner: owner}
+	}
+	for _, batch := range batches {
+		applier.DryRun(ctx, batch, decision)
+		for _, check := range batch.Checks() {
+			t := trials[check.Ref.ID()]
+			t.Check = check
+			trials[check.Ref.ID()] = t
+		}
+	}
+	return trials, nil
+}
+
+// keeperOf returns the other app of the tree that would have an object which one adds. Of two
+// that add it at once, the first stands for whichever is quicker.
+func (r *dryRun) keeperOf(d difference) app.Key {
+	if d.before != nil {
+		return app.Key{}
+	}
+	renders := func(n *node) bool {
+		return n != nil && !n.sealed && n.objects.Has(d.ref) && !n.objects.Ignores(d.ref) && n.SharesKubeconfig(d.node.App)
+	}
+	var keeper *node
+	for _, n := range r.nodes() {
+		if renders(n) && (keeper == nil || renders(r.base.nodes[n.Key]) && !renders(r.base.nodes[keeper.Key])) {
+			keeper = n
+		}
+	}
+	if keeper == nil || keeper == d.node {
+		return app.Key{}
+	}
+	return keeper.Key
+}
+
+// isShared is true of an object that apps may have in common without a clash.
+func isShared(d difference) bool {
+	return mark.IfNotPresent.On(d.after.manifest) || mark.HandsOff(d.after.manifest)
+}
+
+func (r *dryRun) effectOf(ctx context.Context, d difference, t trial) Effect {
+	effect := Effect{App: r.name(d.node.Key), Object: d.ref.String(), Diff: diff(d.before, d.after), Unchecked: cmp.Or(d.unchecked, r.offlineNote(d), r.departureNote(d))}
+	fromGit, applied := r.applied[d.ref.ID()]
+	switch {
+	case t.Action == decide.Leave && t.Err == nil && !isShared(d):
+		return r.clashOf(d, t)
+	case d.from != app.Key{}, t.Action == decide.Move, t.Action == decide.Apply && applied && d.before == nil:
+		effect.Action, effect.Other = Move, r.name(t.owner)
+	case d.before != nil:
+		effect.Action = Change
+	case t.Exists && !applied:
+		effect.Action = TakeOver
+	default:
+		effect.Action = Create
+	}
+
+	if t.Replaces {
+		effect.Action, effect.HoldsData = Recreate, holdsData(d.ref)
+	} else if t.Err != nil {
+		if effect.Unchecked, t.Check = r.excuse(ctx, d, t.Check); effect.Unchecked == "" {
+			effect.Action, effect.Diff = Reject, ""
+			effect.Problem = d.after.manifest.File + ": " + explain(d, t.Check, fromGit)
+		}
+	}
+	return effect
+}
+
+// clashOf says whether the values differ, which makes the commit red, unless that would let a
+// pull request test its guess at a secret.
+func (r *dryRun) clashOf(d difference, t trial) Effect {
+	effect := Effect{Action: Clash, App: r.name(d.node.Key), Object: d.ref.String(), Other: r.name(t.owner)}
+	switch {
+	case !t.Exists:
+	case d.ref.GVK.Kind == secretKind, r.mayHoldSecrets(r.graph(t.owner)):
+		effect.Unchecked = "the commit will be red if its values differ, which is not for this page"
+	case t.Differs:
+		effect.Problem = fmt.Sprintf("%s: %s renders it too, and keeps it with other values", d.after.manifest.File, effect.Other)
+	}
+	return effect
+}
+
+func (r *dryRun) offlineNote(d difference) string {
+	if r.isOffline() && d.after.manifest.Incomplete {
+		return incompleteNote
+	}
+	return ""
+}
+
+// departureNote is for an app that changes to another source.
+func (r *dryRun) departureNote(d difference) string {
+	if key, isApp := d.node.Child(d.ref); isApp && r.base.nodes[key] != nil && r.merged.foreign[key] != nil {
+		return "its objects will come from " + r.merged.foreign[key].Source.String() + ", which is not rendered here"
+	}
+	return ""
+}
+
+// excuse says why a refusal may not happen to the real apply. If there is no such
+// reason, it returns the refusal that stands.
+func (r *dryRun) excuse(ctx context.Context, d difference, check apply.Check) (string, apply.Check) {
+	role, _, _ := unstructured.NestedString(d.after.manifest.Object, "roleRef", "name")
+	lacking := apierrors.IsNotFound(check.Err) || apierrors.IsForbidden(check.Err)
+	switch {
+	case d.after.manifest.Incomplete && !apierrors.IsForbidden(check.Err) && !apimeta.IsNoMatchError(check.Err):
+		return incompleteNote, check
+	case r.definedKinds.Has(d.ref.GVK.GroupKind()):
+		return "its definition comes with this change", check
+	case apierrors.IsNotFound(check.Err) && r.newRoles.Has(role):
+		return "its role comes with this change", check
+	case !lacking || !r.newNamespaces.Has(d.ref.Namespace):
+		return "", check
+	}
+	// Whether an object is valid does not depend on its namespace.
+	elsewhere := *d.after.manifest
+	elsewhere.Unstructured = elsewhere.DeepCopy()
+	elsewhere.SetNamespace(r.source.Namespace)
+	trials, _ := r.try(ctx, d.node, []kustomize.Object{elsewhere}, nil) // It has got this far once.
+	if again := trials[cluster.RefOf(elsewhere.Unstructured).ID()]; !again.Exists && !elsewhere.Incomplete && isMalformed(again.Err) {
+		return "", again.Check
+	}
+	return "its namespace comes with this change", check
+}
+
+func isMalformed(err error) bool {
+	return apierrors.IsInvalid(err) && !strings.Contains(err.Error(), "is forbidden") ||
+		err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
+}
+
+// isPassing is true of an error that is about the way to the API server, or its load.
+func isPassing(err error) bool {
+	_, unreachable := errors.AsType[*url.Error](err)
+	return unreachable || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) ||
+		apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err)
+}

@@ -1,0 +1,126 @@
+// Package source answers an app's questions about its source, whatever the kind: what it
+// offers now, and what its history says. The packages beneath it fetch and store the files.
+package source
+
+import (
+	"context"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+// Sources is the one place where the kinds of source are told apart.
+type Sources struct {
+	Snapshots *snapshot.Registry
+	// Cache is the manager's.
+	Cache cache.Cache
+	Git   gitrepo.Access
+}
+
+// Availability says whether a source has files to offer, and if not, why.
+type Availability int
+
+// The availabilities.
+const (
+	// Opening is a source whose files this process is about to have.
+	Opening Availability = iota
+	// Fetching is one that has yet to fetch anything.
+	Fetching
+	Available
+	Failing
+	NotFound
+)
+
+// An Offer is what a source has for its apps now.
+type Offer struct {
+	Availability Availability
+	// Snapshot is zero unless the source is Available.
+	snapshot.Snapshot
+	// Problem is a sentence about a source that is Failing or NotFound.
+	Problem string
+}
+
+// Offer returns the source's newest snapshot, or why there is none.
+func (s Sources) Offer(ctx context.Context, src snapshot.Source) Offer {
+	unavailable := func(availability Availability, why string) Offer {
+		return Offer{Availability: availability, Problem: "source " + src.String() + " " + why}
+	}
+	entry := s.Snapshots.Entry(src)
+	var repository sourcev1.GitRepository
+	if src.IsGit() {
+		if err := s.Cache.Get(ctx, src.NamespacedName, &repository, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+			return unavailable(NotFound, "not found")
+		} else if err != nil {
+			return unavailable(Failing, "cannot be read: "+err.Error())
+		}
+		if entry.UID != repository.UID {
+			entry = snapshot.Entry{}
+		}
+	}
+	switch ready := kube.Current(&repository, meta.ReadyCondition); {
+	case entry.Missing:
+		return unavailable(NotFound, entry.Trouble)
+	case entry.Trouble != "":
+		return unavailable(Failing, entry.Trouble)
+	case entry.Files != nil:
+		return Offer{Availability: Available, Snapshot: entry.Snapshot}
+	case !src.IsGit():
+		return Offer{Availability: Opening}
+	case ready.Status == metav1.ConditionFalse && !gitrepo.IsStored(&repository):
+		return unavailable(Failing, "has no artifact: "+ready.Message)
+	case repository.Status.Artifact != nil:
+		return Offer{Availability: Opening}
+	case repository.Spec.Suspend:
+		return unavailable(Failing, "is suspended and has no artifact")
+	default:
+		return Offer{Availability: Fetching}
+	}
+}
+
+// OnStatusChange calls notify when a source's Offer may have changed without a new snapshot.
+// notify must not block.
+func (s Sources) OnStatusChange(ctx context.Context, notify func(snapshot.Source)) error {
+	informer, err := s.Cache.GetInformer(ctx, &sourcev1.GitRepository{})
+	if err != nil {
+		return err
+	}
+	changed := func(obj any) {
+		if name, err := toolscache.DeletionHandlingObjectToName(obj); err == nil {
+			notify(snapshot.Git(name.AsNamespacedName()))
+		}
+	}
+	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc:    changed,
+		DeleteFunc: changed,
+		UpdateFunc: func(before, after any) {
+			was, wasSource := before.(*sourcev1.GitRepository)
+			is, isSource := after.(*sourcev1.GitRepository)
+			if wasSource && isSource && readinessOf(was) != readinessOf(is) {
+				changed(is)
+			}
+		},
+	})
+	return err
+}
+
+// readiness is what of a GitRepository can change its Offer.
+type readiness struct {
+	generation int64
+	status     metav1.ConditionStatus
+	reason     string
+	stored     bool
+}
+
+func readinessOf(repository *sourcev1.GitRepository) readiness {
+	ready := kube.Current(repository, meta.ReadyCondition)
+	return readiness{repository.Generation, ready.Status, ready.Reason, gitrepo.IsStored(repository)}
+}
