@@ -149,12 +149,12 @@ func (w *wiring) sources() error {
 		ReadOnly: w.Flux.Source || w.Observe, PreferGit: w.Observe, ArtifactLimits: w.Limits.artifact(),
 	}
 	if w.ArtifactAddress != "" && !opts.ReadOnly {
-		opts.Shelf = &artifact.Shelf{Dir: filepath.Join(w.StoragePath, "artifacts"), Limits: w.Limits.repository()}
-		address, err := web.Serve(w.mgr, "artifacts", w.ArtifactAddress, opts.Shelf)
+		opts.Storage = &artifact.Storage{Dir: filepath.Join(w.StoragePath, "artifacts"), Limits: w.Limits.repository()}
+		address, err := web.Serve(w.mgr, "artifacts", w.ArtifactAddress, opts.Storage)
 		if err != nil {
 			return err
 		}
-		opts.Shelf.URL = "http://" + cmp.Or(w.ArtifactHost, address.String())
+		opts.Storage.URL = "http://" + cmp.Or(w.ArtifactHost, address.String())
 	}
 	return sourcecontroller.Register(w.mgr, opts)
 }

@@ -152,5 +152,5 @@ func filesAt(ctx context.Context, repository *local.Repository, revision string)
 	if err != nil {
 		return nil, err
 	}
-	return git.Shape{}.Of(repository, root)
+	return git.CheckoutOptions{}.Apply(repository, root)
 }

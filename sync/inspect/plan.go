@@ -112,7 +112,7 @@ func (o PlanOptions) findSource(ctx context.Context, api client.Reader, reposito
 
 // merged returns the source's files at its commit, and with the work tree merged in.
 func merged(ctx context.Context, repository *local.Repository, source *sourcev1.GitRepository, tip string) (before, after fs.FS, err error) {
-	selection := gitrepo.Wanted(source)
+	selection := gitrepo.Desired(source)
 	if selection.Submodules || len(selection.Include) > 0 {
 		return nil, nil, fmt.Errorf("%s has submodules or includes, which only a pull request's plan can follow", source.Name)
 	}
@@ -130,8 +130,8 @@ func merged(ctx context.Context, repository *local.Repository, source *sourcev1.
 	if err != nil {
 		return nil, nil, fmt.Errorf("merging the work tree into %s: %w", source.Status.Artifact.Revision, err)
 	}
-	shape := git.Shape{Ignore: ptr.Deref(selection.Ignore, ""), Sparse: selection.Sparse}
-	before, beforeErr := shape.Of(repository, roots[1])
-	after, err = shape.Of(result, result.Root)
+	checkout := git.CheckoutOptions{Ignore: ptr.Deref(selection.Ignore, ""), Sparse: selection.Sparse}
+	before, beforeErr := checkout.Apply(repository, roots[1])
+	after, err = checkout.Apply(result, result.Root)
 	return before, after, cmp.Or(beforeErr, err)
 }

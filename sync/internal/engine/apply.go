@@ -39,7 +39,7 @@ func (a applying) isUndecided() bool {
 
 // apply applies a set stage by stage. Nothing of a stage is written unless all of its changed
 // objects pass a dry run.
-func (e *engine) apply(ctx context.Context, d *draft, j job, r result, c *appCache) applying {
+func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, c *appCache) applying {
 	done := applying{attempted: true, inventory: j.inventory, current: cluster.Inventory{}}
 	var foundation []apply.Object
 	for stage := range apply.StageCount {
@@ -54,7 +54,7 @@ func (e *engine) apply(ctx context.Context, d *draft, j job, r result, c *appCac
 			isNew := batch.WritesOutside(done.inventory)
 			done.inventory, done.current = done.inventory.With(batch.Refs()...), done.current.With(batch.Refs()...)
 			if r.inventory = done.inventory; isNew {
-				done.err = e.writeAhead(ctx, d, j, r, c)
+				done.err = e.writeAhead(ctx, wc, j, r, c)
 			}
 		}
 		if done.err == nil {
@@ -88,11 +88,11 @@ func (e *engine) check(ctx context.Context, j job, batch *apply.Batch) error {
 
 // writeAhead stores the inventory before the objects that are new to it are written, so that
 // no crash can leave one of them untracked.
-func (e *engine) writeAhead(ctx context.Context, d *draft, j job, r result, c *appCache) error {
+func (e *engine) writeAhead(ctx context.Context, wc *workingCopy, j job, r result, c *appCache) error {
 	c.restartsWaits = true
 	r.outcome, r.restartsWaits, r.secrets = progress(applyingMessage, time.Time{}), true, c.references.secrets
 	r.prune.isDue = c.claim.hasToPrune(j.app, r.inventory)
-	_, err := e.save(ctx, d, j.app, nextStatus(e.kind.Describe(d.Saved()), j, r, e.Clock.Now()))
+	_, err := e.save(ctx, wc, j.app, nextStatus(e.kind.Describe(wc.Saved()), j, r, e.Clock.Now()))
 	return err
 }
 

@@ -42,7 +42,7 @@ type appCache struct {
 }
 
 func (e *engine) cacheOf(a *app.App) *appCache {
-	return e.caches.Of(a.Object, func() *appCache {
+	return e.caches.GetOrCreate(a.Object, func() *appCache {
 		return &appCache{schedule: schedule{requestedAt: a.Status.LastHandledReconcileAt}, ledger: apply.Ledger{}, health: newHealthCache()}
 	})
 }

@@ -59,8 +59,8 @@ type engine struct {
 	kind app.Kind
 	// api reads what the manager does not cache.
 	api    client.Reader
-	keeper *kube.Keeper[kube.Object]
-	caches kube.Memories[appCache]
+	writer *kube.StatusWriter[kube.Object]
+	caches kube.ObjectCache[appCache]
 
 	// These come with the controller's start, before its first worker.
 	wake             func(app.Key)
@@ -68,11 +68,11 @@ type engine struct {
 	referenceWatches *cluster.Watches
 }
 
-type draft = kube.Draft[kube.Object]
+type workingCopy = kube.WorkingCopy[kube.Object]
 
 // Reconcile returns an error only if it cannot store a status. Every other failure is one.
 func (e *engine) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	d, err := e.keeper.Open(ctx, req.NamespacedName)
+	wc, err := e.writer.Open(ctx, req.NamespacedName)
 	if apierrors.IsNotFound(err) {
 		e.forget(e.keyOf(req.NamespacedName))
 		return reconcile.Result{}, nil
@@ -81,16 +81,16 @@ func (e *engine) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 	}
 
 	var wakeAt time.Time
-	// The draft's status will be replaced, and an App never changes.
-	switch a := e.kind.Describe(d.Saved()); {
+	// The working copy's status will be replaced, and an App never changes.
+	switch a := e.kind.Describe(wc.Saved()); {
 	case e.Observe:
 		wakeAt = e.observe(ctx, a)
 	case a.IsDeleted():
-		wakeAt, err = e.finalize(ctx, d, a)
+		wakeAt, err = e.finalize(ctx, wc, a)
 	case a.Suspended:
-		err = e.suspend(ctx, d, a)
+		err = e.suspend(ctx, wc, a)
 	default:
-		wakeAt, err = e.sync(ctx, d, a)
+		wakeAt, err = e.sync(ctx, wc, a)
 	}
 	switch {
 	case apierrors.IsConflict(err):
@@ -109,25 +109,25 @@ func (e *engine) keyOf(name types.NamespacedName) app.Key {
 	return app.Key{Kind: e.kind.GroupVersionKind().Kind, Namespace: name.Namespace, Name: name.Name}
 }
 
-func (e *engine) suspend(ctx context.Context, d *draft, a *app.App) error {
+func (e *engine) suspend(ctx context.Context, wc *workingCopy, a *app.App) error {
 	e.forget(a.Key)
-	if err := d.AddFinalizer(ctx); err != nil {
+	if err := wc.AddFinalizer(ctx); err != nil {
 		return err
 	}
 	status := a.Status
 	status.ObservedGeneration = a.Generation()
-	e.kind.WriteStatus(d.Object, status)
-	return d.Save(ctx)
+	e.kind.WriteStatus(wc.Object, status)
+	return wc.Save(ctx)
 }
 
 // save stores a status in one patch, or in none if it is no news. It returns the app with it.
-func (e *engine) save(ctx context.Context, d *draft, a *app.App, status app.Status) (*app.App, error) {
-	e.kind.WriteStatus(d.Object, status)
+func (e *engine) save(ctx context.Context, wc *workingCopy, a *app.App, status app.Status) (*app.App, error) {
+	e.kind.WriteStatus(wc.Object, status)
 	e.Board.intend(a.Key, summarize(status))
-	if err := d.Save(ctx); err != nil {
+	if err := wc.Save(ctx); err != nil {
 		return a, err
 	}
-	return e.kind.Describe(d.Saved()), nil
+	return e.kind.Describe(wc.Saved()), nil
 }
 
 func (e *engine) forget(key app.Key) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	eventv1 "github.com/fluxcd/pkg/apis/event/v1beta1"
 	"github.com/fluxcd/pkg/apis/meta"
 	corev1 "k8s.io/api/core/v1"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -15,7 +16,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
-	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
 )
 
 const (
@@ -108,7 +108,7 @@ func (e *engine) emit(ctx context.Context, a *app.App, r result, events []notice
 			annotations[prefix+key] = revision
 		}
 		if ev.reason == meta.ReconciliationSucceededReason {
-			annotations[prefix+notify.CommitStatusKey] = notify.Update
+			annotations[prefix+eventv1.MetaCommitStatusKey] = eventv1.MetaCommitStatusUpdateValue
 		} else {
 			ev.message = kube.Shorten(r.secrets.Hide(ev.message), maxEventBytes)
 		}
@@ -122,7 +122,7 @@ func (e *engine) emit(ctx context.Context, a *app.App, r result, events []notice
 			e.Events.Notify(a.Object, annotations, eventType, ev.reason, ev.message)
 			continue
 		case ev.severity == warning:
-			e.Events.Caution(a.Object, annotations, ev.reason, ev.message)
+			e.Events.RecordWarning(a.Object, annotations, ev.reason, ev.message)
 		default:
 			e.Events.Record(a.Object, annotations, eventType, ev.reason, ev.message)
 		}

@@ -21,12 +21,12 @@ import (
 )
 
 // finalize deletes the objects of a deleted app, as its policy says, and then lets it go.
-func (e *engine) finalize(ctx context.Context, d *draft, a *app.App) (time.Time, error) {
+func (e *engine) finalize(ctx context.Context, wc *workingCopy, a *app.App) (time.Time, error) {
 	if !a.HasFinalizer() {
 		return time.Time{}, nil
 	}
 	if a.Status.Inventory == nil || !a.DeletesObjects() {
-		return time.Time{}, d.RemoveFinalizer(ctx)
+		return time.Time{}, wc.RemoveFinalizer(ctx)
 	}
 	c := e.cacheOf(a)
 	j, err := e.begin(ctx, a, c)
@@ -37,9 +37,9 @@ func (e *engine) finalize(ctx context.Context, d *draft, a *app.App) (time.Time,
 	if r.phase == succeeded {
 		r.secrets = c.references.secrets
 		e.emit(ctx, a, r, eventsOfWrites(r))
-		return time.Time{}, d.RemoveFinalizer(ctx)
+		return time.Time{}, wc.RemoveFinalizer(ctx)
 	}
-	if err := e.report(ctx, d, j, r, c); err != nil {
+	if err := e.report(ctx, wc, j, r, c); err != nil {
 		return time.Time{}, err
 	}
 	c.schedule = c.schedule.after(r.outcome, a.Policy.RetryInterval, e.Clock.Now())

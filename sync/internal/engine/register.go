@@ -41,7 +41,7 @@ const (
 
 // Register adds the controller of one kind of app to a manager.
 func Register(mgr manager.Manager, kind app.Kind, opts Options) error {
-	e := &engine{Options: opts, kind: kind, api: mgr.GetAPIReader(), keeper: kube.NewKeeper(mgr.GetClient(), "gotk-"+kind.Controller(), opts.Shard, kind.New)}
+	e := &engine{Options: opts, kind: kind, api: mgr.GetAPIReader(), writer: kube.NewStatusWriter(mgr.GetClient(), "gotk-"+kind.Controller(), opts.Shard, kind.New)}
 	err := errors.Join(
 		e.index(mgr, sourceIndex, func(a *app.App) []string { return []string{a.Source.String()} }),
 		e.index(mgr, prerequisiteIndex, func(a *app.App) []string { return indexKeys(app.Prerequisites(a)) }),
@@ -51,9 +51,9 @@ func Register(mgr manager.Manager, kind app.Kind, opts Options) error {
 		return err
 	}
 
-	workers := &kube.Workers{Reconciler: e.keeper.Timed(kind.GroupVersionKind().Kind, e), Tasks: opts.Tasks}
+	workers := &kube.Workers{Reconciler: e.writer.Timed(kind.GroupVersionKind().Kind, e), Tasks: opts.Tasks}
 	b := builder.ControllerManagedBy(mgr).
-		For(kind.New(), builder.WithPredicates(predicate.Or(opts.Shard.News(), predicate.Funcs{UpdateFunc: e.isNewsToItself}))).
+		For(kind.New(), builder.WithPredicates(predicate.Or(opts.Shard.Predicate(), predicate.Funcs{UpdateFunc: e.isNewsToItself}))).
 		WatchesRawSource(ctrlsource.Func(e.subscribe)).
 		WatchesRawSource(workers).
 		WithOptions(controller.Options{

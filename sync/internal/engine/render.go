@@ -76,7 +76,7 @@ func (e *engine) render(ctx context.Context, j job, c *appCache) rendering {
 func (e *engine) inputs(ctx context.Context, own *files.FS, data map[app.Reference]map[string]string, since time.Time) app.Inputs {
 	in := app.Inputs{Files: own, Data: data, Limits: e.RenderLimits}
 	if e.RemoteBases != nil {
-		in.Files = e.RemoteBases.Around(ctx, own, since)
+		in.Files = e.RemoteBases.WithBases(ctx, own, since)
 	}
 	return in
 }

@@ -63,15 +63,15 @@ type result struct {
 func (r result) changes() []apply.Change { return slices.Concat(r.apply.Changes, r.prune.changes) }
 
 // sync reconciles an app that is neither suspended nor deleted, and returns when to come back.
-func (e *engine) sync(ctx context.Context, d *draft, a *app.App) (time.Time, error) {
-	if err := d.AddFinalizer(ctx); err != nil {
+func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Time, error) {
+	if err := wc.AddFinalizer(ctx); err != nil {
 		return time.Time{}, err
 	}
 	c := e.cacheOf(a)
 	j, err := e.begin(ctx, a, c)
 	r := result{outcome: stall(meta.ReconciliationFailedReason, err), revision: j.offer.Revision}
 	if err == nil {
-		r = e.run(ctx, d, j, c)
+		r = e.run(ctx, wc, j, c)
 	}
 	if ctx.Err() != nil {
 		// Lockstep is stopping, which says nothing about the commit.
@@ -79,12 +79,12 @@ func (e *engine) sync(ctx context.Context, d *draft, a *app.App) (time.Time, err
 	}
 
 	if r.phase != deferred {
-		if err := e.report(ctx, d, j, r, c); err != nil {
+		if err := e.report(ctx, wc, j, r, c); err != nil {
 			return time.Time{}, err
 		}
 	}
 	if r.apply.attempted {
-		c.claim = c.claim.confirmed(j.app, r, d.Version())
+		c.claim = c.claim.confirmed(j.app, r, wc.Version())
 		e.Board.claim(a.Key, c.claim.Claim)
 	}
 	if r.phase != deferred || r.leaving {
@@ -92,7 +92,7 @@ func (e *engine) sync(ctx context.Context, d *draft, a *app.App) (time.Time, err
 		if r.revision != j.offer.Revision {
 			progress.StaysAt = r.revision
 		}
-		e.Board.publish(a, d.Version(), progress, c.render.cache.Inputs())
+		e.Board.publish(a, wc.Version(), progress, c.render.cache.Inputs())
 	}
 	if c.target != nil {
 		inventory := j.inventory
@@ -106,7 +106,7 @@ func (e *engine) sync(ctx context.Context, d *draft, a *app.App) (time.Time, err
 }
 
 // run takes an app through the stages, as far as it gets.
-func (e *engine) run(ctx context.Context, d *draft, j job, c *appCache) result {
+func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) result {
 	r := result{revision: j.offer.Revision, origin: j.offer.OriginRevision}
 	if e.isLeaving(ctx, j.app) {
 		return result{leaving: true}
@@ -130,7 +130,7 @@ func (e *engine) run(ctx context.Context, d *draft, j job, c *appCache) result {
 	} else if deadline, must := e.awaitsParent(ctx, j, c.schedule.snapshotAt); must {
 		return result{outcome: outcome{phase: deferred, wakeAt: deadline}}
 	} else {
-		r = e.deploy(ctx, d, j, c)
+		r = e.deploy(ctx, wc, j, c)
 	}
 	r.restartsWaits = c.restartsWaits || slices.ContainsFunc(r.changes(), isIntended)
 
@@ -150,7 +150,7 @@ func (e *engine) run(ctx context.Context, d *draft, j job, c *appCache) result {
 
 // deploy renders, applies and prunes. Its outcome is a success unless one of those failed or
 // must wait.
-func (e *engine) deploy(ctx context.Context, d *draft, j job, c *appCache) result {
+func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache) result {
 	r := result{revision: j.offer.Revision, origin: j.offer.OriginRevision}
 
 	// Dependencies are looked at first, as they may apply the variables. But an app renders
@@ -172,7 +172,7 @@ func (e *engine) deploy(ctx context.Context, d *draft, j job, c *appCache) resul
 		c.references.isStale = true
 	}
 
-	r.apply = e.apply(ctx, d, j, r, c)
+	r.apply = e.apply(ctx, wc, j, r, c)
 	r.inventory = r.apply.inventory
 	if !r.apply.isUndecided() {
 		c.claim = c.claim.contesting(j.applier.Ledger.Contested(), r.apply.err == nil)
@@ -193,7 +193,7 @@ func (e *engine) deploy(ctx context.Context, d *draft, j job, c *appCache) resul
 }
 
 // report stores the status of a result, and tells of what is new.
-func (e *engine) report(ctx context.Context, d *draft, j job, r result, c *appCache) error {
+func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c *appCache) error {
 	r.secrets, r.restartsWaits = c.references.secrets, r.restartsWaits || c.restartsWaits
 	// What was written counts even if the status cannot be stored.
 	c.restartsWaits = r.restartsWaits
@@ -204,10 +204,10 @@ func (e *engine) report(ctx context.Context, d *draft, j job, r result, c *appCa
 	}
 	e.emit(ctx, j.app, r, eventsOfWrites(r))
 
-	// The draft may have been saved since the job began, in the middle of the apply.
-	status := nextStatus(e.kind.Describe(d.Saved()), j, r, e.Clock.Now())
+	// The working copy may have been saved since the job began, in the middle of the apply.
+	status := nextStatus(e.kind.Describe(wc.Saved()), j, r, e.Clock.Now())
 	status.LastHandledReconcileAt = c.schedule.requestedAt
-	after, err := e.save(ctx, d, j.app, status)
+	after, err := e.save(ctx, wc, j.app, status)
 	if count(after, r); err != nil {
 		return err
 	}

@@ -31,29 +31,29 @@ func Set(obj Object, conditionType string, status metav1.ConditionStatus, reason
 	return changed
 }
 
-// Trouble is what keeps an object from being ready.
-type Trouble struct {
+// A Failure is why an object is not ready.
+type Failure struct {
 	Reason string
 	Err    error
 	// Stalled is set if only a person can help.
 	Stalled bool
 }
 
-// Conclude sets Ready, Reconciling and Stalled as kstatus reads them. Without
-// trouble the object is ready, with the message.
-func Conclude(obj Object, trouble *Trouble, message string) {
-	if trouble == nil {
+// SetReadiness sets Ready, Reconciling and Stalled as kstatus reads them. Without a failure
+// the object is ready, with the message.
+func SetReadiness(obj Object, failure *Failure, message string) {
+	if failure == nil {
 		Remove(obj, meta.ReconcilingCondition, meta.StalledCondition)
 		Set(obj, meta.ReadyCondition, metav1.ConditionTrue, meta.SucceededReason, message)
 		return
 	}
 	is, isNot := meta.ReconcilingCondition, meta.StalledCondition
-	if trouble.Stalled {
+	if failure.Stalled {
 		is, isNot = isNot, is
 	}
 	Remove(obj, isNot)
-	Set(obj, is, metav1.ConditionTrue, trouble.Reason, trouble.Err.Error())
-	Set(obj, meta.ReadyCondition, metav1.ConditionFalse, trouble.Reason, trouble.Err.Error())
+	Set(obj, is, metav1.ConditionTrue, failure.Reason, failure.Err.Error())
+	Set(obj, meta.ReadyCondition, metav1.ConditionFalse, failure.Reason, failure.Err.Error())
 }
 
 // Remove removes conditions.

@@ -15,12 +15,12 @@ var durations = fluxmetrics.MustMakeRecorder()
 
 // Timed records Flux's gotk_reconcile_duration_seconds for each object that is in
 // the shard, and drops the series of the others.
-func (k *Keeper[T]) Timed(kind string, inner reconcile.Reconciler) reconcile.Reconciler {
+func (w *StatusWriter[T]) Timed(kind string, inner reconcile.Reconciler) reconcile.Reconciler {
 	return reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 		start := time.Now()
 		result, err := inner.Reconcile(ctx, req)
-		obj, ref := k.newObject(), corev1.ObjectReference{Kind: kind, Namespace: req.Namespace, Name: req.Name}
-		if apierrors.IsNotFound(k.client.Get(ctx, req.NamespacedName, obj, client.UnsafeDisableDeepCopy)) || !k.shard.Has(obj) {
+		obj, ref := w.newObject(), corev1.ObjectReference{Kind: kind, Namespace: req.Namespace, Name: req.Name}
+		if apierrors.IsNotFound(w.client.Get(ctx, req.NamespacedName, obj, client.UnsafeDisableDeepCopy)) || !w.shard.Has(obj) {
 			durations.DeleteDuration(ref)
 		} else {
 			durations.RecordDuration(ref, start)

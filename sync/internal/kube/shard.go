@@ -32,8 +32,9 @@ func (s Shard) LabelsOf(obj client.Object) labels.Set {
 	return kept
 }
 
-// News passes a new spec, a request to reconcile, and a move into or out of the shard.
-func (s Shard) News() predicate.Predicate {
+// Predicate passes the events that need a reconciliation: a new spec, a request to
+// reconcile, and a move into or out of the shard.
+func (s Shard) Predicate() predicate.Predicate {
 	moved := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return s.Has(e.ObjectOld) != s.Has(e.ObjectNew) }}
 	return predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicates.ReconcileRequestedPredicate{}, moved)
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// patience is how long a step may keep a worker.
-	patience = 2 * time.Second
+	// slowAfter is how long a step may keep a worker.
+	slowAfter = 2 * time.Second
 	// maxDetached keeps a machine that is merely slow from starting every app at once.
 	maxDetached = 64
 )
@@ -32,7 +32,7 @@ func ReleaseWorker(ctx context.Context) {
 // ReleaseWorkerIfSlow is ReleaseWorker for a step that is quick as a rule. Call the
 // result when the step is over.
 func ReleaseWorkerIfSlow(ctx context.Context) (over func()) {
-	timer := time.AfterFunc(patience, func() { ReleaseWorker(ctx) })
+	timer := time.AfterFunc(slowAfter, func() { ReleaseWorker(ctx) })
 	return func() { timer.Stop() }
 }
 
@@ -50,8 +50,8 @@ type Workers struct {
 
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
 	mu    sync.Mutex
-	// woken has each detached reconciliation, and whether another is due after it.
-	woken map[reconcile.Request]bool
+	// requeue has each detached reconciliation, and whether another is due after it.
+	requeue map[reconcile.Request]bool
 }
 
 type outcome struct {
@@ -61,13 +61,13 @@ type outcome struct {
 
 // Start implements source.Source.
 func (w *Workers) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-	w.queue, w.woken = queue, map[reconcile.Request]bool{}
+	w.queue, w.requeue = queue, map[reconcile.Request]bool{}
 	return nil
 }
 
 // Reconcile implements reconcile.Reconciler.
 func (w *Workers) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	if w.putOff(req) {
+	if w.deferIfDetached(req) {
 		return reconcile.Result{}, nil
 	}
 	released, done := make(chan struct{}), make(chan outcome, 1)
@@ -91,19 +91,19 @@ func (w *Workers) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 func (w *Workers) detach(req reconcile.Request) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	hasRoom := len(w.woken) < maxDetached
+	hasRoom := len(w.requeue) < maxDetached
 	if hasRoom {
-		w.woken[req] = false
+		w.requeue[req] = false
 	}
 	return hasRoom
 }
 
-func (w *Workers) putOff(req reconcile.Request) bool {
+func (w *Workers) deferIfDetached(req reconcile.Request) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_, detached := w.woken[req]
+	_, detached := w.requeue[req]
 	if detached {
-		w.woken[req] = true
+		w.requeue[req] = true
 	}
 	return detached
 }
@@ -122,15 +122,15 @@ func (w *Workers) run(ctx context.Context, req reconcile.Request) (o outcome) {
 // finish schedules as the controller would have.
 func (w *Workers) finish(ctx context.Context, req reconcile.Request, o outcome) {
 	w.mu.Lock()
-	woken := w.woken[req]
-	delete(w.woken, req)
+	requeue := w.requeue[req]
+	delete(w.requeue, req)
 	w.mu.Unlock()
 
 	if o.err != nil {
 		log.FromContext(ctx).Error(o.err, "Reconciler error")
 	}
 	switch {
-	case woken:
+	case requeue:
 		w.queue.Add(req)
 	case o.err != nil:
 		w.queue.AddRateLimited(req)

@@ -17,8 +17,8 @@ import (
 func TestAStepThatHangsFreesItsWorkerAndLosesNothing(t *testing.T) {
 	stuck := reconcile.Request{NamespacedName: types.NamespacedName{Name: "stuck"}}
 	for name, test := range map[string]struct {
-		woken bool
-		end   func() (reconcile.Result, error)
+		requeue bool
+		end     func() (reconcile.Result, error)
 	}{
 		"it is woken meanwhile": {true, func() (reconcile.Result, error) { return reconcile.Result{}, nil }},
 		"it asks to come again": {false, func() (reconcile.Result, error) { return reconcile.Result{RequeueAfter: time.Hour}, nil }},
@@ -48,7 +48,7 @@ func TestAStepThatHangsFreesItsWorkerAndLosesNothing(t *testing.T) {
 
 				work(stuck)
 				assert.Equal(t, time.Minute, work(reconcile.Request{}))
-				if test.woken {
+				if test.requeue {
 					work(stuck)
 				}
 				assert.Len(t, started, 1, "an object has one reconciliation at a time")

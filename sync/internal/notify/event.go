@@ -16,16 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Error is the severity of a failure.
-const Error = eventv1.EventSeverityError
-
-// An event whose metadata has Update at CommitStatusKey only says that an app is at a
-// revision.
-const (
-	CommitStatusKey = eventv1.MetaCommitStatusKey
-	Update          = eventv1.MetaCommitStatusUpdateValue
-)
-
 // AnnotationPrefix begins the annotations that an object gives to its events.
 const AnnotationPrefix = eventv1.Group + "/"
 
@@ -37,8 +27,9 @@ type Event struct {
 	Labels labels.Set `json:"-"`
 }
 
-// About returns an event about an object, with no more than that gives it.
-func About(obj client.Object, gvk schema.GroupVersionKind) Event {
+// NewEvent returns an informational event about an object, with the object's labels and
+// event annotations.
+func NewEvent(obj client.Object, gvk schema.GroupVersionKind) Event {
 	e := Event{Labels: labels.Merge(obj.GetLabels(), nil)}
 	e.Severity, e.Metadata = eventv1.EventSeverityInfo, map[string]string{}
 	e.InvolvedObject = corev1.ObjectReference{
@@ -56,14 +47,16 @@ func About(obj client.Object, gvk schema.GroupVersionKind) Event {
 // prefix begins the keys of the metadata that the object's controller gives.
 func (e *Event) prefix() string { return e.InvolvedObject.GroupVersionKind().Group + "/" }
 
-// Give adds to the controller's metadata.
-func (e *Event) Give(key, value string) { e.Metadata[e.prefix()+key] = value }
+// SetMetadata sets a key of the metadata, under the prefix of the object's API group.
+func (e *Event) SetMetadata(key, value string) { e.Metadata[e.prefix()+key] = value }
 
 // IsUpdate reports whether the event only says that an app is at a revision.
-func (e *Event) IsUpdate() bool { return e.Metadata[e.prefix()+CommitStatusKey] == Update }
+func (e *Event) IsUpdate() bool {
+	return e.Metadata[e.prefix()+eventv1.MetaCommitStatusKey] == eventv1.MetaCommitStatusUpdateValue
+}
 
-// Identity is the same for an event and its repeats.
-func (e *Event) Identity() [sha256.Size]byte {
+// DedupKey is the same for an event and its repeats.
+func (e *Event) DedupKey() [sha256.Size]byte {
 	parts := []string{e.InvolvedObject.Kind, e.InvolvedObject.Namespace, e.InvolvedObject.Name, e.Message}
 	for _, key := range []string{eventv1.MetaRevisionKey, eventv1.MetaOriginRevisionKey, eventv1.MetaTokenKey} {
 		parts = append(parts, e.Metadata[e.prefix()+key])
@@ -71,9 +64,9 @@ func (e *Event) Identity() [sha256.Size]byte {
 	return sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 }
 
-// For returns the event as an Alert sends it. The metadata is merged in Flux's order,
+// ForAlert returns the event as an Alert sends it. The metadata is merged in Flux's order,
 // the last prevailing, and its keys lose their prefixes.
-func (e *Event) For(alert *notificationv1.Alert) *Event {
+func (e *Event) ForAlert(alert *notificationv1.Alert) *Event {
 	sent := *e
 	sent.Metadata = withoutPrefix(AnnotationPrefix, e.Metadata)
 	maps.Copy(sent.Metadata, alert.Spec.EventMetadata)

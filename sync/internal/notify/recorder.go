@@ -30,25 +30,25 @@ func (r Recorder) Record(obj client.Object, annotations map[string]string, event
 	r.Notify(obj, annotations, eventType, reason, message)
 }
 
-// Caution records a Warning that is no failure. It is sent as information, because
+// RecordWarning records a Warning that is no failure. It is sent as information, because
 // notification-controller turns every error into a failed commit status.
-func (r Recorder) Caution(obj client.Object, annotations map[string]string, reason, message string) {
+func (r Recorder) RecordWarning(obj client.Object, annotations map[string]string, reason, message string) {
 	r.Kubernetes.AnnotatedEventf(obj, annotations, corev1.EventTypeWarning, reason, "%s", message)
 	r.Notify(obj, annotations, corev1.EventTypeNormal, reason, message)
 }
 
 // Notify tells Alerts alone, which costs no request to the cluster.
 func (r Recorder) Notify(obj client.Object, annotations map[string]string, eventType, reason, message string) {
-	e := About(obj, r.Kind)
+	e := NewEvent(obj, r.Kind)
 	e.Timestamp, e.Reason, e.Message, e.ReportingController = metav1.Now(), reason, message, r.Controller
 	e.ReportingInstance, _ = os.Hostname() // The field is optional.
 	maps.Copy(e.Metadata, annotations)
 	if eventType == corev1.EventTypeWarning {
-		e.Severity = Error
+		e.Severity = eventv1.EventSeverityError
 	}
 	if reason != meta.ProgressingReason {
 		// An outcome is told only when it changes, so none may be dropped as a repeat.
-		e.Give(eventv1.MetaTokenKey, e.Timestamp.Format(time.RFC3339Nano))
+		e.SetMetadata(eventv1.MetaTokenKey, e.Timestamp.Format(time.RFC3339Nano))
 	}
 	r.Send(&e)
 }

@@ -8,6 +8,7 @@ import (
 
 	receiverv1 "github.com/fluxcd/notification-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	eventv1 "github.com/fluxcd/pkg/apis/event/v1beta1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -16,12 +17,13 @@ import (
 type Route struct {
 	Alert *notificationv1.Alert
 
-	confined         bool
-	include, exclude []*regexp.Regexp
+	sameNamespaceOnly bool
+	include, exclude  []*regexp.Regexp
 }
 
-// NewRoute compiles an Alert. A confined one covers only its own namespace.
-func NewRoute(alert *notificationv1.Alert, confined bool) (Route, error) {
+// NewRoute compiles an Alert. With sameNamespaceOnly it ignores event sources in other
+// namespaces.
+func NewRoute(alert *notificationv1.Alert, sameNamespaceOnly bool) (Route, error) {
 	include, err := compile("spec.inclusionList", alert.Spec.InclusionList)
 	if err != nil {
 		return Route{}, err
@@ -30,7 +32,7 @@ func NewRoute(alert *notificationv1.Alert, confined bool) (Route, error) {
 	if err != nil {
 		return Route{}, err
 	}
-	return Route{alert, confined, include, exclude}, nil
+	return Route{alert, sameNamespaceOnly, include, exclude}, nil
 }
 
 func compile(field string, patterns []string) ([]*regexp.Regexp, error) {
@@ -44,19 +46,19 @@ func compile(field string, patterns []string) ([]*regexp.Regexp, error) {
 	return compiled, nil
 }
 
-// Carries reports whether an event goes this way.
-func (r Route) Carries(e *Event) bool {
+// Matches reports whether the Alert sends an event.
+func (r Route) Matches(e *Event) bool {
 	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(e.Message) }
-	return Covers(r.Alert, e, r.confined) &&
-		(r.Alert.Spec.EventSeverity != Error || e.Severity == Error) &&
+	return MatchesSource(r.Alert, e, r.sameNamespaceOnly) &&
+		(r.Alert.Spec.EventSeverity != eventv1.EventSeverityError || e.Severity == eventv1.EventSeverityError) &&
 		(len(r.include) == 0 || slices.ContainsFunc(r.include, matches)) &&
 		!slices.ContainsFunc(r.exclude, matches)
 }
 
-// Covers reports whether one of an Alert's sources is the object of an event.
-func Covers(alert *notificationv1.Alert, e *Event, confined bool) bool {
+// MatchesSource reports whether one of an Alert's sources is the object of an event.
+func MatchesSource(alert *notificationv1.Alert, e *Event, sameNamespaceOnly bool) bool {
 	object := e.InvolvedObject
-	if alert.Spec.Suspend || confined && object.Namespace != alert.Namespace {
+	if alert.Spec.Suspend || sameNamespaceOnly && object.Namespace != alert.Namespace {
 		return false
 	}
 	return slices.ContainsFunc(alert.Spec.EventSources, func(source receiverv1.CrossNamespaceObjectReference) bool {
@@ -71,7 +73,7 @@ func Covers(alert *notificationv1.Alert, e *Event, confined bool) bool {
 func (r Route) Namespaces() []string {
 	var namespaces []string
 	for _, source := range r.Alert.Spec.EventSources {
-		if namespace := cmp.Or(source.Namespace, r.Alert.Namespace); !r.confined || namespace == r.Alert.Namespace {
+		if namespace := cmp.Or(source.Namespace, r.Alert.Namespace); !r.sameNamespaceOnly || namespace == r.Alert.Namespace {
 			namespaces = append(namespaces, namespace)
 		}
 	}

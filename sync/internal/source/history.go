@@ -41,14 +41,14 @@ func (s Sources) Search(ctx context.Context, src snapshot.Source, search Search)
 	}
 	ctx, cancel := gitrepo.WithTimeout(ctx, &repository)
 	defer cancel()
-	visit, err := s.Git.Visit(ctx, &repository)
+	history, err := s.Git.OpenHistory(ctx, &repository)
 	if err != nil {
 		return nil, err
 	}
-	defer visit.Close()
+	defer history.Close()
 	after, _ := git.ParseRevision(search.After) // These two may be empty.
 	baseline, _ := git.ParseRevision(search.Baseline)
-	found, err := visit.Newest(ctx, git.Span{Base: after.Commit, Tip: tip.Commit, Spent: baseline.Commit}, search.Says)
+	found, err := history.Newest(ctx, git.Span{Base: after.Commit, Tip: tip.Commit, Applied: baseline.Commit}, search.Says)
 	if err != nil || found.IsZero() {
 		return nil, err
 	}
@@ -56,12 +56,12 @@ func (s Sources) Search(ctx context.Context, src snapshot.Source, search Search)
 	if match.IsTip || baseline.Commit.IsZero() {
 		return match, nil
 	}
-	shape, _, err := s.Git.Shape(ctx, &repository, gitrepo.Observed(&repository))
+	opts, _, err := s.Git.CheckoutOptions(ctx, &repository, gitrepo.Observed(&repository))
 	if err == nil {
-		match.Baseline, err = visit.Files(ctx, baseline.Commit, shape)
+		match.Baseline, err = history.Files(ctx, baseline.Commit, opts)
 	}
 	if err == nil {
-		match.Files, err = visit.Files(ctx, found, shape)
+		match.Files, err = history.Files(ctx, found, opts)
 	}
 	return match, err
 }

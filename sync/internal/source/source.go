@@ -68,9 +68,9 @@ func (s Sources) Offer(ctx context.Context, src snapshot.Source) Offer {
 	}
 	switch ready := kube.Current(&repository, meta.ReadyCondition); {
 	case entry.Missing:
-		return unavailable(NotFound, entry.Trouble)
-	case entry.Trouble != "":
-		return unavailable(Failing, entry.Trouble)
+		return unavailable(NotFound, entry.Problem)
+	case entry.Problem != "":
+		return unavailable(Failing, entry.Problem)
 	case entry.Files != nil:
 		return Offer{Availability: Available, Snapshot: entry.Snapshot}
 	case !src.IsGit():

@@ -2,7 +2,7 @@
 // comment on it that tells of both.
 //
 // A pull request is untrusted input, and a forge may answer wrongly or in part:
-// nothing is removed on the strength of an absence.
+// no environment is removed only because a listing lacks its pull request.
 package preview
 
 import (
@@ -37,8 +37,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
-// rightOfWay lets a push be applied before the pull requests are listed and planned anew.
-const rightOfWay = time.Second
+// applyHeadStart lets a push be applied before the pull requests are listed and planned anew.
+const applyHeadStart = time.Second
 
 // Options configures the controller.
 type Options struct {
@@ -70,26 +70,26 @@ func Register(mgr manager.Manager, opts Options) error {
 		Options: opts,
 		api:     mgr.GetAPIReader(),
 		builder: environment.NewBuilder(mgr, opts.Tenancy),
-		keeper:  kube.NewKeeper(mgr.GetClient(), kube.FieldManager, opts.Shard, func() *v1alpha1.Preview { return &v1alpha1.Preview{} }),
+		writer:  kube.NewStatusWriter(mgr.GetClient(), kube.FieldManager, opts.Shard, func() *v1alpha1.Preview { return &v1alpha1.Preview{} }),
 	}
-	neighbours := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
+	sameNamespace := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
 		return r.previewsIn(ctx, obj.GetNamespace())
 	})
-	called := handler.Funcs{
-		CreateFunc: neighbours.Create, DeleteFunc: neighbours.Delete,
+	onReconcileRequest := handler.Funcs{
+		CreateFunc: sameNamespace.Create, DeleteFunc: sameNamespace.Delete,
 		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
 			r.wakeLater(ctx, q, e.ObjectNew.GetNamespace())
 		},
 	}
-	workers := &kube.Workers{Reconciler: r.keeper.Timed("Preview", r), Tasks: opts.Tasks}
+	workers := &kube.Workers{Reconciler: r.writer.Timed("Preview", r), Tasks: opts.Tasks}
 	b := builder.ControllerManagedBy(mgr)
 	for _, kind := range opts.Apps.Kinds {
 		b = b.Watches(kind.New(), handler.EnqueueRequestsFromMapFunc(previewOf))
 	}
 	return b.
-		For(&v1alpha1.Preview{}, builder.WithPredicates(opts.Shard.News())).
-		Watches(&notificationv1.Provider{}, neighbours).
-		Watches(&sourcev1.GitRepository{}, called, builder.WithPredicates(predicates.ReconcileRequestedPredicate{})).
+		For(&v1alpha1.Preview{}, builder.WithPredicates(opts.Shard.Predicate())).
+		Watches(&notificationv1.Provider{}, sameNamespace).
+		Watches(&sourcev1.GitRepository{}, onReconcileRequest, builder.WithPredicates(predicates.ReconcileRequestedPredicate{})).
 		WatchesRawSource(source.Func(r.subscribe)).
 		WatchesRawSource(workers).
 		WithOptions(controller.Options{MaxConcurrentReconciles: opts.Concurrency}).
@@ -104,7 +104,7 @@ func (r *reconciler) subscribe(ctx context.Context, q queue) error {
 
 func (r *reconciler) wakeLater(ctx context.Context, q queue, namespace string) {
 	for _, request := range r.previewsIn(ctx, namespace) {
-		q.AddAfter(request, rightOfWay)
+		q.AddAfter(request, applyHeadStart)
 	}
 }
 

@@ -23,41 +23,48 @@ const (
 	quotaPoll   = 200 * time.Millisecond
 )
 
-// occupies reports whether a pull request has a namespace, or may have.
-func (pr *pull) occupies() bool { return pr.Environment != nil && pr.Environment.Namespace != "" }
+// hasNamespace reports whether a pull request has a namespace, or may have.
+func (pr *pull) hasNamespace() bool { return pr.Environment != nil && pr.Environment.Namespace != "" }
 
-func (p *pass) occupied() (count int) {
+func (p *pass) namespaceCount() (count int) {
 	for _, pr := range p.pulls {
-		if pr.occupies() {
+		if pr.hasNamespace() {
 			count++
 		}
 	}
 	return count
 }
 
-// places counts against the limit all but the namespaces that will not go.
-func (p *pass) places() (count int) {
+// slotsInUse counts the environments against spec.environment.limit, less those that are
+// stuck.
+func (p *pass) slotsInUse() (count int) {
 	for _, pr := range p.pulls {
-		if pr.occupies() && (pr.Environment.Phase != v1alpha1.Removing || pr.Environment.Message == "") {
+		if pr.hasNamespace() && !isStuck(pr.Environment) {
 			count++
 		}
 	}
 	return count
 }
 
-// retire removes an environment that the forge says is unwanted, or whose time is up.
-func (p *pass) retire(ctx context.Context, pr *pull) error {
+// isStuck reports whether an environment's namespace has outlasted the timeout of its
+// removal. Nothing else gives a message in that phase.
+func isStuck(env *v1alpha1.Environment) bool {
+	return env.Phase == v1alpha1.Removing && env.Message != ""
+}
+
+// removeEnvironment removes an environment that the forge says is unwanted, or whose time is up.
+func (p *pass) removeEnvironment(ctx context.Context, pr *pull) error {
 	env := pr.Environment
 	if env == nil {
 		return nil
 	}
-	unwanted := pr.standing == closed || p.preview.Spec.Environment == nil || pr.standing == open && !p.wantsEnvironment(pr.request)
+	unwanted := pr.state == closed || p.preview.Spec.Environment == nil || pr.state == open && !p.wantsEnvironment(pr.request)
 	expired := !unwanted && !time.Now().Before(p.expiry(env))
 	switch {
-	case !pr.occupies() && unwanted:
+	case !pr.hasNamespace() && unwanted:
 		*env = v1alpha1.Environment{Phase: v1alpha1.Removed}
 		return nil
-	case !pr.occupies():
+	case !pr.hasNamespace():
 		return nil
 	case !unwanted && !expired && env.Phase != v1alpha1.Removing:
 		p.wakeBy(p.expiry(env))
@@ -87,7 +94,7 @@ func (p *pass) expiry(env *v1alpha1.Environment) time.Time {
 
 // deploy takes an environment to the newest commit that may go there, and follows it.
 func (p *pass) deploy(ctx context.Context, pr *pull) error {
-	if pr.standing != open || !p.wantsEnvironment(pr.request) || pr.Commit == "" {
+	if pr.state != open || !p.wantsEnvironment(pr.request) || pr.Commit == "" {
 		return nil
 	}
 	if pr.Environment == nil {
@@ -98,11 +105,11 @@ func (p *pass) deploy(ctx context.Context, pr *pull) error {
 		return nil
 	}
 	var err error
-	if env.WaitingFor, err = p.obstacle(ctx, pr); env.WaitingFor != "" && (!pr.occupies() || env.Commit == "") {
+	if env.WaitingFor, err = p.waitingFor(ctx, pr); env.WaitingFor != "" && (!pr.hasNamespace() || env.Commit == "") {
 		env.Phase = v1alpha1.Waiting
 		return err
 	}
-	if env.WaitingFor == "" && (env.Commit != pr.Commit || !pr.occupies()) {
+	if env.WaitingFor == "" && (env.Commit != pr.Commit || !pr.hasNamespace()) {
 		*env = v1alpha1.Environment{Phase: v1alpha1.Deploying, Namespace: environment.Name(p.preview, pr.Number), Commit: pr.Commit, DeployedAt: metav1.Now().Rfc3339Copy()}
 		p.wakeBy(p.expiry(env))
 		// The namespace is on record before it exists, so that no crash can leak it.
@@ -116,7 +123,7 @@ func (p *pass) deploy(ctx context.Context, pr *pull) error {
 	} else if buildErr != nil {
 		return errors.Join(err, buildErr)
 	}
-	p.follow(ctx, pr)
+	p.copyAppState(ctx, pr)
 	return err
 }
 
@@ -124,12 +131,12 @@ func (p *pass) deploy(ctx context.Context, pr *pull) error {
 func (p *pass) build(ctx context.Context, pr *pull) error {
 	env := pr.Environment
 	requestedAt, _ := meta.ReconcileAnnotationValue(p.preview.Annotations)
-	purpose := fmt.Sprint(env.Commit, p.preview.Generation, p.source.Generation, requestedAt)
-	if purpose == pr.deployed && (!p.fresh || env.Phase == v1alpha1.Healthy) {
+	inputs := fmt.Sprint(env.Commit, p.preview.Generation, p.source.Generation, requestedAt)
+	if inputs == pr.deployed && (!p.justListed || env.Phase == v1alpha1.Healthy) {
 		return nil
 	}
-	wish := environment.Wish{Preview: p.preview, Source: p.source, Number: pr.Number, Commit: env.Commit, Ref: pr.request.HeadRef, Labels: p.Shard.LabelsOf(p.preview)}
-	generation, err := p.builder.Build(ctx, wish)
+	desired := environment.Desired{Preview: p.preview, Source: p.source, Number: pr.Number, Commit: env.Commit, Ref: pr.request.HeadRef, Labels: p.Shard.LabelsOf(p.preview)}
+	generation, err := p.builder.Build(ctx, desired)
 	if errors.Is(err, environment.ErrQuotaPending) {
 		pr.deployed = ""
 		return err
@@ -144,12 +151,12 @@ func (p *pass) build(ctx context.Context, pr *pull) error {
 	if pr.failures > 0 && pr.deployed == "" {
 		env.Phase, env.Message = v1alpha1.Deploying, ""
 	}
-	pr.deployed, pr.generation, env.URL = purpose, generation, wish.URL()
+	pr.deployed, pr.generation, env.URL = inputs, generation, desired.URL()
 	return nil
 }
 
-// follow copies the state of the environment's app.
-func (p *pass) follow(ctx context.Context, pr *pull) {
+// copyAppState copies the state of the environment's app.
+func (p *pass) copyAppState(ctx context.Context, pr *pull) {
 	env := pr.Environment
 	a, err := p.Apps.Get(ctx, app.ParseName(env.Namespace, p.preview.Namespace))
 	if err != nil || a.Generation() < pr.generation {
@@ -163,7 +170,7 @@ func (p *pass) follow(ctx context.Context, pr *pull) {
 	case !state.IsFailure():
 	case state.Revision == "" && !p.hasFailed(ctx, a.Source.NamespacedName):
 		// The cache has the app before its source.
-	case env.Phase != v1alpha1.Failed || p.fresh:
+	case env.Phase != v1alpha1.Failed || p.justListed:
 		env.Phase, env.Message = v1alpha1.Failed, kube.Shorten(state.Message, maxMessage)
 	}
 }

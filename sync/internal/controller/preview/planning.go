@@ -50,13 +50,13 @@ type planned struct {
 type planning struct {
 	*pass
 
-	visit *git.Visit
-	tip   plumbing.Hash
+	history *git.History
+	tip     plumbing.Hash
 }
 
 func (p *planning) close() {
-	if p.visit != nil {
-		p.visit.Close()
+	if p.history != nil {
+		p.history.Close()
 	}
 }
 
@@ -64,23 +64,23 @@ func (p *pass) planContext() string {
 	return cmp.Or(ptr.Deref(p.preview.Spec.Plan, v1alpha1.PlanSpec{}).Context, "lockstep/"+p.clusterName+"/plan")
 }
 
-// followPlanContext has the verdicts posted again if their name has changed.
-func (p *pass) followPlanContext() {
+// updatePlanContext has the verdicts posted again if their name has changed.
+func (p *pass) updatePlanContext() {
 	for _, pr := range p.pulls {
 		if pr.Plan != nil && p.preview.Status.PlanContext != p.planContext() {
-			pr.Plan.Posted, pr.unsure = "", true
+			pr.Plan.Posted, pr.mayHavePosted = "", true
 		}
 	}
 	p.preview.Status.PlanContext = p.planContext()
 }
 
 func (p *pass) isPlanned(pr *pull) bool {
-	return pr.standing == open && p.wantsPlan(pr.request) && pr.Commit == pr.request.HeadCommit
+	return pr.state == open && p.wantsPlan(pr.request) && pr.Commit == pr.request.HeadCommit
 }
 
-// announce notes a pending plan for a new head.
-func (p *planning) announce(ctx context.Context, pr *pull) error {
-	if pr.standing == unconfirmed || p.isPlanned(pr) && pr.Plan != nil && pr.Plan.Commit == pr.Commit {
+// markPlanPending notes a pending plan for a new head.
+func (p *planning) markPlanPending(ctx context.Context, pr *pull) error {
+	if pr.state == unconfirmed || p.isPlanned(pr) && pr.Plan != nil && pr.Plan.Commit == pr.Commit {
 		return nil
 	}
 	if err := p.withdrawPlan(ctx, pr); err != nil {
@@ -108,7 +108,7 @@ func (p *pass) postPlan(ctx context.Context, pr *pull) error {
 	if pr.Plan == nil || pr.Plan.Posted == pr.Plan.State {
 		return nil
 	}
-	return forge.PostVerdict(ctx, p.repository, forge.Status{Context: p.planContext(), URL: page.Link(p.PageURL, "#previews")}, pr.Plan, pr.unsure)
+	return forge.PostVerdict(ctx, p.repository, forge.Status{Context: p.planContext(), URL: page.Link(p.PageURL, "#previews")}, pr.Plan, pr.mayHavePosted)
 }
 
 // plan makes the plan anew if anything that it was made from has changed. One that
@@ -117,37 +117,37 @@ func (p *planning) plan(ctx context.Context, pr *pull) error {
 	if !p.isPlanned(pr) || pr.Plan == nil || pr.Plan.Commit != pr.Commit {
 		return nil
 	}
-	live, purpose, err := p.live(ctx)
+	live, inputs, err := p.live(ctx)
 	if err != nil {
 		return err
 	}
-	if purpose != pr.plannedFor || p.fresh && pr.plan != nil && pr.plan.Fails() {
+	if inputs != pr.plannedFor || p.justListed && pr.plan != nil && pr.plan.Fails() {
 		if err := p.postPlan(ctx, pr); err != nil {
 			return err
 		}
-		err = p.replan(ctx, pr, live, purpose)
+		err = p.replan(ctx, pr, live, inputs)
 	}
 	return errors.Join(err, p.postPlan(ctx, pr))
 }
 
-func (p *planning) replan(ctx context.Context, pr *pull, live plan.Live, purpose string) error {
+func (p *planning) replan(ctx context.Context, pr *pull, live plan.Live, inputs string) error {
 	made, err := p.make(ctx, pr.Commit, live)
 	conflict, conflicts := errors.AsType[*merge.ConflictError](err)
 	switch {
 	case err == nil:
-		pr.planned = planned{plannedFor: purpose, plan: made}
+		pr.planned = planned{plannedFor: inputs, plan: made}
 	case conflicts:
-		pr.planned, err = planned{plannedFor: purpose, problem: fmt.Sprintf("it conflicts with %s in %s", p.branch(), strings.Join(conflict.Paths, ", "))}, nil
+		pr.planned, err = planned{plannedFor: inputs, problem: fmt.Sprintf("it conflicts with %s in %s", p.branch(), strings.Join(conflict.Paths, ", "))}, nil
 	case errors.Is(err, errPlanTimeout), errors.Is(err, git.ErrNoMergeBase):
-		pr.planned, err = planned{plannedFor: purpose, problem: err.Error()}, nil
+		pr.planned, err = planned{plannedFor: inputs, problem: err.Error()}, nil
 	case pr.Plan.State == v1alpha1.Pending && pr.failures+1 >= planTries:
 		pr.planned = planned{problem: err.Error()}
 	case pr.plan == nil && pr.failures+1 >= planTries:
-		// The verdict from before a restart stands, and the comment must not wait for ever.
+		// The verdict from before a restart stays, and the comment must not wait for ever.
 		pr.planned = planned{commit: pr.Commit, problem: err.Error()}
 		return err
 	default:
-		return err // What was last said of this commit stands.
+		return err // The last verdict on this commit stays.
 	}
 	pr.commit = pr.Commit
 	pr.Plan.Set(pr.verdict())
@@ -189,7 +189,7 @@ func (p *planning) make(ctx context.Context, head string, live plan.Live) (*plan
 	defer cancel()
 	made, err := p.planner.Plan(ctx, live, before, after)
 	if err == nil && len(made.Holds) > 0 {
-		made.Approved, err = p.visit.Brings(ctx, p.tip, plumbing.NewHash(head), decide.Approves)
+		made.Approved, err = p.history.MergeBrings(ctx, p.tip, plumbing.NewHash(head), decide.Approves)
 	}
 	return made, cmp.Or(context.Cause(ctx), err)
 }
@@ -197,25 +197,25 @@ func (p *planning) make(ctx context.Context, head string, live plan.Live) (*plan
 func (p *planning) merge(ctx context.Context, head string) (before, after fs.FS, err error) {
 	ctx, cancel := gitrepo.WithTimeout(ctx, p.source)
 	defer cancel()
-	if p.visit == nil {
-		if p.visit, err = p.Git.Visit(ctx, p.source); err != nil {
+	if p.history == nil {
+		if p.history, err = p.Git.OpenHistory(ctx, p.source); err != nil {
 			return nil, nil, err
 		}
 	}
 	if p.tip.IsZero() {
 		// The source may be behind, and then the pull request would seem to bring
 		// the commits in between.
-		if p.tip, err = p.visit.Tip(ctx, p.branch()); err != nil {
+		if p.tip, err = p.history.Tip(ctx, p.branch()); err != nil {
 			return nil, nil, err
 		}
 	}
-	shape, _, err := p.Git.Shape(ctx, p.source, gitrepo.Wanted(p.source))
+	opts, _, err := p.Git.CheckoutOptions(ctx, p.source, gitrepo.Desired(p.source))
 	if err != nil {
 		return nil, nil, err
 	}
-	base, merged, err := p.visit.Merge(ctx, p.tip, plumbing.NewHash(head), shape)
+	base, merged, err := p.history.Merge(ctx, p.tip, plumbing.NewHash(head), opts)
 	if err != nil || p.RemoteBases == nil {
 		return base, merged, err
 	}
-	return p.RemoteBases.Known(base), p.RemoteBases.Known(merged), nil
+	return p.RemoteBases.WithKnownBases(base), p.RemoteBases.WithKnownBases(merged), nil
 }

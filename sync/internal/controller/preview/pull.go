@@ -18,17 +18,17 @@ import (
 
 const (
 	maxMessage = 1000
-	// lastWordTries is how often the comment of a closed pull request is tried. It
+	// finalCommentTries is how often the comment of a closed pull request is tried. It
 	// may be locked.
-	lastWordTries = 10
+	finalCommentTries = 10
 )
 
-// standing is what the forge last said of a pull request.
-type standing int
+// pullState is what the forge last said of a pull request.
+type pullState int
 
 const (
 	// unconfirmed is one that the listing lacks, and that could not be read.
-	unconfirmed standing = iota
+	unconfirmed pullState = iota
 	open
 	closed
 	// missing is one that the forge denies having. That may be an error too.
@@ -39,8 +39,8 @@ const (
 type pull struct {
 	v1alpha1.PullRequest
 
-	standing standing
-	request  forge.PullRequest
+	state   pullState
+	request forge.PullRequest
 
 	planned
 	// deployed identifies what the environment was last built for.
@@ -50,14 +50,14 @@ type pull struct {
 	// says what they lacked.
 	checked, awaitedChecks string
 
-	// unsure is set while a post may have landed without the status saying so.
-	unsure   bool
-	failures int
-	retry    kube.Backoff
+	// mayHavePosted is set while a post may have landed without the status saying so.
+	mayHavePosted bool
+	failures      int
+	retry         kube.Backoff
 }
 
-func (pr *pull) conclude(err error) {
-	if pr.unsure = err != nil; err == nil {
+func (pr *pull) recordResult(err error) {
+	if pr.mayHavePosted = err != nil; err == nil {
 		pr.Error, pr.failures, pr.retry = "", 0, kube.Backoff{}
 		return
 	}
@@ -70,9 +70,9 @@ func (p *pass) sorted() []*pull {
 	return slices.SortedFunc(maps.Values(p.pulls), func(a, b *pull) int { return cmp.Compare(a.Number, b.Number) })
 }
 
-// recall fills a new memory from the status. A Preview that was restored without
-// one finds its environments by their marks.
-func (p *pass) recall(ctx context.Context) error {
+// loadState fills a new previewState from the status. A Preview that was restored without
+// one finds its environments by their labels.
+func (p *pass) loadState(ctx context.Context) error {
 	if p.listedFor != "" || len(p.pulls) > 0 {
 		return nil
 	}
@@ -83,11 +83,11 @@ func (p *pass) recall(ctx context.Context) error {
 	for _, a := range apps {
 		if preview, number, ok := environment.Of(a.Object); ok && preview == client.ObjectKeyFromObject(p.preview) {
 			found := &v1alpha1.Environment{Phase: v1alpha1.Deploying, Namespace: environment.Name(p.preview, number), DeployedAt: a.Object.GetCreationTimestamp()}
-			p.pulls[number] = &pull{PullRequest: v1alpha1.PullRequest{Number: number, Environment: found}, unsure: true}
+			p.pulls[number] = &pull{PullRequest: v1alpha1.PullRequest{Number: number, Environment: found}, mayHavePosted: true}
 		}
 	}
 	for _, stored := range p.preview.Status.PullRequests {
-		p.pulls[stored.Number] = &pull{PullRequest: *stored.DeepCopy(), unsure: true}
+		p.pulls[stored.Number] = &pull{PullRequest: *stored.DeepCopy(), mayHavePosted: true}
 	}
 	return nil
 }
@@ -97,7 +97,7 @@ func (p *pass) save(ctx context.Context) error {
 	for _, pr := range p.sorted() {
 		p.preview.Status.PullRequests = append(p.preview.Status.PullRequests, *pr.DeepCopy())
 	}
-	return p.draft.Save(ctx)
+	return p.workingCopy.Save(ctx)
 }
 
 func (p *pass) isAllowed(request forge.PullRequest) bool {
@@ -124,9 +124,9 @@ func (p *pass) wants(request forge.PullRequest) bool {
 // isDone reports whether nothing is left to do or to remember of a pull request.
 func (p *pass) isDone(pr *pull) bool {
 	switch {
-	case pr.standing == unconfirmed, pr.occupies(), pr.standing == open && p.wants(pr.request):
+	case pr.state == unconfirmed, pr.hasNamespace(), pr.state == open && p.wants(pr.request):
 		return false
 	default:
-		return pr.failures == 0 || pr.failures >= lastWordTries
+		return pr.failures == 0 || pr.failures >= finalCommentTries
 	}
 }

@@ -25,35 +25,35 @@ import (
 type reconciler struct {
 	Options
 
-	api      client.Reader
-	builder  *environment.Builder
-	keeper   *kube.Keeper[*v1alpha1.Preview]
-	memories kube.Memories[memory]
+	api     client.Reader
+	builder *environment.Builder
+	writer  *kube.StatusWriter[*v1alpha1.Preview]
+	states  kube.ObjectCache[previewState]
 }
 
-// memory is what passes leave for each other. Losing it costs a listing and the
-// plans' making, and changes nothing that is shown.
-type memory struct {
+// previewState is kept in memory from one pass over a Preview to the next. Losing it costs a
+// listing and making the plans again, and changes nothing that is shown.
+type previewState struct {
 	planner *plan.Planner
 	pulls   map[int]*pull
 
 	// listedFor identifies the spec, request and revision of the last listing.
 	listedFor string
-	// lastCall is the source's last request to reconcile.
-	lastCall string
-	listAt   time.Time
-	listing  kube.Backoff
-	trouble  *kube.Trouble
+	// sourceRequestedAt is the source's last request to reconcile.
+	sourceRequestedAt string
+	listAt            time.Time
+	listing           kube.Backoff
+	failure           *kube.Failure
 }
 
 // A pass is one reconciliation of one Preview.
 type pass struct {
 	*reconciler
-	*memory
+	*previewState
 
-	draft   *kube.Draft[*v1alpha1.Preview]
-	preview *v1alpha1.Preview
-	wakeAt  time.Time
+	workingCopy *kube.WorkingCopy[*v1alpha1.Preview]
+	preview     *v1alpha1.Preview
+	wakeAt      time.Time
 
 	// connect sets these.
 	clusterName string
@@ -61,32 +61,32 @@ type pass struct {
 	repository  forge.Repository
 	requests    forge.PullRequests
 
-	// fresh is set if this pass has listed the pull requests.
-	fresh bool
+	// justListed is set if this pass has listed the pull requests.
+	justListed bool
 }
 
 // Reconcile runs one pass. It returns an error only if it cannot store the status.
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	d, err := r.keeper.Open(ctx, req.NamespacedName)
+	wc, err := r.writer.Open(ctx, req.NamespacedName)
 	if apierrors.IsNotFound(err) {
-		r.memories.Forget(req.NamespacedName)
+		r.states.Forget(req.NamespacedName)
 		return reconcile.Result{}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	p := &pass{reconciler: r, draft: d, preview: d.Object}
-	p.memory = r.memories.Of(d.Object, func() *memory {
+	p := &pass{reconciler: r, workingCopy: wc, preview: wc.Object}
+	p.previewState = r.states.GetOrCreate(wc.Object, func() *previewState {
 		planner := &plan.Planner{
 			Tenancy: r.Tenancy, Cluster: r.Cluster, API: r.api, Kinds: r.Apps.Kinds, Apply: r.Apply, PruneGuard: r.PruneGuard,
 			RenderLimits: r.RenderLimits, RemoteBases: r.RemoteBases != nil,
 		}
-		return &memory{planner: planner, pulls: map[int]*pull{}}
+		return &previewState{planner: planner, pulls: map[int]*pull{}}
 	})
 	step := p.run
 	if !p.preview.DeletionTimestamp.IsZero() {
 		step = p.finalize
 	}
-	if err := p.recall(ctx); err != nil {
+	if err := p.loadState(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
 	if err := step(ctx); err != nil {
@@ -96,7 +96,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 }
 
 func (p *pass) run(ctx context.Context) error {
-	if err := p.draft.AddFinalizer(ctx); err != nil {
+	if err := p.workingCopy.AddFinalizer(ctx); err != nil {
 		return err
 	}
 	status := &p.preview.Status
@@ -106,34 +106,34 @@ func (p *pass) run(ctx context.Context) error {
 		return p.save(ctx)
 	}
 
-	trouble := p.connect(ctx)
-	if trouble == nil {
-		trouble = p.list(ctx, requestedAt)
+	failure := p.connect(ctx)
+	if failure == nil {
+		failure = p.list(ctx, requestedAt)
 	} else {
 		p.wakeBy(time.Now().Add(min(p.preview.Spec.Interval.Duration, 30*time.Second)))
 	}
-	if trouble == nil {
-		if err := p.tend(ctx); err != nil {
+	if failure == nil {
+		if err := p.reconcilePulls(ctx); err != nil {
 			return err
 		}
 	}
 	if p.source != nil && p.preview.Spec.Plan != nil && p.branch() == "" {
-		trouble = &kube.Trouble{Reason: "NoBranch", Stalled: true, Err: fmt.Errorf("spec.plan: %s follows no branch, so no merge would change the cluster", p.source.Name)}
+		failure = &kube.Failure{Reason: "NoBranch", Stalled: true, Err: fmt.Errorf("spec.plan: %s follows no branch, so no merge would change the cluster", p.source.Name)}
 	}
 	status.LastHandledReconcileAt = requestedAt
-	kube.Conclude(p.preview, trouble, p.summary())
+	kube.SetReadiness(p.preview, failure, p.summary())
 	return p.save(ctx)
 }
 
-// tend takes every pull request a step further. The quick steps come first, so
+// reconcilePulls takes every pull request a step further. The quick steps come first, so
 // that one slow plan delays no environment.
-func (p *pass) tend(ctx context.Context) error {
+func (p *pass) reconcilePulls(ctx context.Context) error {
 	planning := &planning{pass: p}
 	defer planning.close()
-	p.followPlanContext()
-	pulls := slices.DeleteFunc(p.sorted(), func(pr *pull) bool { return !p.fresh && !pr.retry.Due(time.Now()) })
+	p.updatePlanContext()
+	pulls := slices.DeleteFunc(p.sorted(), func(pr *pull) bool { return !p.justListed && !pr.retry.Due(time.Now()) })
 	failures := map[*pull]error{}
-	for _, step := range []func(context.Context, *pull) error{p.admit, p.retire, p.deploy, planning.announce, planning.plan, p.tell} {
+	for _, step := range []func(context.Context, *pull) error{p.admit, p.removeEnvironment, p.deploy, planning.markPlanPending, planning.plan, p.updateComment} {
 		for _, pr := range pulls {
 			failures[pr] = errors.Join(failures[pr], step(ctx, pr))
 		}
@@ -142,7 +142,7 @@ func (p *pass) tend(ctx context.Context) error {
 		}
 	}
 	for pr, err := range failures {
-		if pr.conclude(err); p.isDone(pr) {
+		if pr.recordResult(err); p.isDone(pr) {
 			delete(p.pulls, pr.Number)
 		}
 	}
@@ -152,29 +152,29 @@ func (p *pass) tend(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) connect(ctx context.Context) *kube.Trouble {
-	source, trouble := p.Git.LookUp(ctx, p.preview.Namespace, p.preview.Spec.SourceRef)
-	if p.source = source; trouble != nil {
-		return trouble
+func (p *pass) connect(ctx context.Context) *kube.Failure {
+	source, failure := p.Git.LookUp(ctx, p.preview.Namespace, p.preview.Spec.SourceRef)
+	if p.source = source; failure != nil {
+		return failure
 	}
 	return p.connectForge(ctx)
 }
 
-func (p *pass) connectForge(ctx context.Context) *kube.Trouble {
-	found, trouble := provider.LookUpForge(ctx, p.Cache, p.preview.Namespace, p.preview.Spec.ProviderRef)
-	if trouble != nil {
-		return trouble
+func (p *pass) connectForge(ctx context.Context) *kube.Failure {
+	found, failure := provider.LookUpForge(ctx, p.Cache, p.preview.Namespace, p.preview.Spec.ProviderRef)
+	if failure != nil {
+		return failure
 	}
 	var err error
 	if p.clusterName, err = p.ClusterName(ctx); err == nil {
 		p.repository, err = p.Providers.Open(ctx, found, provider.Routine)
 	}
 	if err != nil {
-		return &kube.Trouble{Reason: provider.ForgeFailedReason, Err: err}
+		return &kube.Failure{Reason: provider.ForgeFailedReason, Err: err}
 	}
 	var ok bool
 	if p.requests, ok = p.repository.(forge.PullRequests); !ok {
-		return &kube.Trouble{Reason: kube.UnsupportedFieldReason, Stalled: true, Err: fmt.Errorf("spec.providerRef: the pull requests of %s are not supported", found.Spec.Type)}
+		return &kube.Failure{Reason: kube.UnsupportedFieldReason, Stalled: true, Err: fmt.Errorf("spec.providerRef: the pull requests of %s are not supported", found.Spec.Type)}
 	}
 	return nil
 }
@@ -186,25 +186,25 @@ func (p *pass) branch() string { return gitrepo.Ref(p.source).FollowedBranch() }
 func (p *pass) finalize(ctx context.Context) error {
 	var errs []error
 	for _, pr := range p.sorted() {
-		pr.standing = closed
-		errs = append(errs, p.retire(ctx, pr))
+		pr.state = closed
+		errs = append(errs, p.removeEnvironment(ctx, pr))
 	}
-	if p.occupied() > 0 {
+	if p.namespaceCount() > 0 {
 		return errors.Join(append(errs, p.save(ctx))...)
 	}
 	// One try only: the Provider often goes with the same commit.
 	if p.connectForge(ctx) == nil {
 		for _, pr := range p.sorted() {
-			_, _ = p.withdrawPlan(ctx, pr), p.tell(ctx, pr)
+			_, _ = p.withdrawPlan(ctx, pr), p.updateComment(ctx, pr)
 		}
 	}
-	return p.draft.RemoveFinalizer(ctx)
+	return p.workingCopy.RemoveFinalizer(ctx)
 }
 
 func (p *pass) wakeBy(at time.Time) { p.wakeAt = kube.Earliest(p.wakeAt, at) }
 
 func (p *pass) summary() string {
-	summary := fmt.Sprintf("Pull requests: %d, environments: %d", len(p.pulls), p.occupied())
+	summary := fmt.Sprintf("Pull requests: %d, environments: %d", len(p.pulls), p.namespaceCount())
 	for _, pr := range p.sorted() {
 		if pr.Error != "" {
 			return fmt.Sprintf("%s; #%d: %s", summary, pr.Number, pr.Error)

@@ -56,20 +56,20 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Register adds the controller to a manager.
 func Register(mgr manager.Manager, opts Options) error {
-	r := &reconciler{Options: opts, keeper: kube.NewKeeper(mgr.GetClient(), kube.FieldManager, opts.Shard, func() *v1alpha1.Report { return &v1alpha1.Report{} })}
+	r := &reconciler{Options: opts, writer: kube.NewStatusWriter(mgr.GetClient(), kube.FieldManager, opts.Shard, func() *v1alpha1.Report { return &v1alpha1.Report{} })}
 	// Reports are few, and a dependency can tie one to an app of any source.
 	all := handler.Funcs{
 		CreateFunc: func(ctx context.Context, _ event.CreateEvent, q queue) { r.wakeAll(ctx, q) },
 		UpdateFunc: func(ctx context.Context, _ event.UpdateEvent, q queue) { r.wakeAll(ctx, q) },
 		DeleteFunc: func(ctx context.Context, _ event.DeleteEvent, q queue) { r.wakeAll(ctx, q) },
 	}
-	workers := &kube.Workers{Reconciler: r.keeper.Timed("Report", r), Tasks: opts.Tasks}
+	workers := &kube.Workers{Reconciler: r.writer.Timed("Report", r), Tasks: opts.Tasks}
 	b := builder.ControllerManagedBy(mgr)
 	for _, kind := range opts.Apps.Kinds {
 		b = b.Watches(kind.New(), all)
 	}
 	return b.
-		For(&v1alpha1.Report{}, builder.WithPredicates(opts.Shard.News())).
+		For(&v1alpha1.Report{}, builder.WithPredicates(opts.Shard.Predicate())).
 		Watches(&sourcev1.GitRepository{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&notificationv1.Provider{}, all).
 		WatchesRawSource(source.Func(func(ctx context.Context, q queue) error {

@@ -17,17 +17,17 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/web/page"
 )
 
-// memory is what passes leave for each other.
-type memory struct {
+// reportState is kept in memory from one pass over a Report to the next.
+type reportState struct {
 	// culprits has what the cause of each failing app speaks of.
 	culprits map[string]string
-	// unsure is set while a post may have landed without the status saying so.
-	unsure bool
+	// mayHavePosted is set while a post may have landed without the status saying so.
+	mayHavePosted bool
 	// provider is the Provider's UID and generation.
 	provider string
 	backoff  kube.Backoff
-	trouble  *kube.Trouble
-	putOff   putOff
+	failure  *kube.Failure
+	unsaved  unsavedStatus
 	// activeSince is zero while the Report is suspended.
 	activeSince time.Time
 }
@@ -37,37 +37,37 @@ func isDue(v v1alpha1.CommitVerdict) bool {
 	return v.Posted != v.State && (!v.Skipped || v.State != v1alpha1.Pending)
 }
 
-func (p *pass) hasNews() bool { return slices.ContainsFunc(p.status.Commits, isDue) }
+func (p *pass) hasUnposted() bool { return slices.ContainsFunc(p.status.Commits, isDue) }
 
-// deliver posts what is due, and returns what stands in the way.
-func (p *pass) deliver(ctx context.Context) *kube.Trouble {
-	found, trouble := provider.LookUpForge(ctx, p.Cache, p.report.Namespace, p.report.Spec.ProviderRef)
-	if trouble != nil {
+// deliver posts the verdicts that are due, and returns why it could not.
+func (p *pass) deliver(ctx context.Context) *kube.Failure {
+	found, failure := provider.LookUpForge(ctx, p.Cache, p.report.Namespace, p.report.Spec.ProviderRef)
+	if failure != nil {
 		p.backoff = kube.Backoff{}
-		return trouble
+		return failure
 	}
 	if identity := fmt.Sprint(found.UID, found.Generation); identity != p.provider {
 		if p.provider != "" && len(p.status.Commits) > 0 {
 			// It may lead to another repository now.
-			p.status.Commits[0].Posted, p.unsure = "", true
+			p.status.Commits[0].Posted, p.mayHavePosted = "", true
 		}
 		p.provider, p.backoff = identity, kube.Backoff{}
 	}
-	if p.hasNews() {
+	if p.hasUnposted() {
 		if !p.backoff.Due(time.Now()) {
-			return p.trouble
+			return p.failure
 		}
 		repository, err := p.Providers.Open(ctx, found, provider.Verdict)
 		if err == nil {
 			err = p.postAll(ctx, repository)
 		}
 		if err != nil {
-			p.unsure, p.trouble = true, &kube.Trouble{Reason: provider.ForgeFailedReason, Err: err}
+			p.mayHavePosted, p.failure = true, &kube.Failure{Reason: provider.ForgeFailedReason, Err: err}
 			p.backoff = forge.Backoff(p.backoff, time.Now(), err)
-			return p.trouble
+			return p.failure
 		}
 	}
-	p.unsure, p.backoff = false, kube.Backoff{}
+	p.mayHavePosted, p.backoff = false, kube.Backoff{}
 	return nil
 }
 
@@ -93,7 +93,7 @@ func (p *pass) postAll(ctx context.Context, repository forge.Repository) error {
 func (p *pass) post(ctx context.Context, repository forge.Repository, v *v1alpha1.CommitVerdict) error {
 	heading := forge.Status{Context: p.status.Context, URL: page.Link(p.PageURL, page.CommitPath(client.ObjectKeyFromObject(p.report), v.Commit))}
 	if !v.Skipped {
-		return forge.PostVerdict(ctx, repository, heading, &v.Verdict, p.unsure)
+		return forge.PostVerdict(ctx, repository, heading, &v.Verdict, p.mayHavePosted)
 	}
 	// After a force-push it may be an old commit, which has a verdict of its own.
 	poster := forge.Poster{Commit: v.Commit}
@@ -111,10 +111,10 @@ func (p *pass) post(ctx context.Context, repository forge.Repository, v *v1alpha
 
 // closePending has one try at ending what is pending under a context that is given up.
 func (p *pass) closePending(ctx context.Context, description string) {
-	found, trouble := provider.LookUpForge(ctx, p.Cache, p.report.Namespace, p.report.Spec.ProviderRef)
+	found, failure := provider.LookUpForge(ctx, p.Cache, p.report.Namespace, p.report.Spec.ProviderRef)
 	for i := range p.status.Commits {
 		v := &p.status.Commits[i]
-		if v.Posted != v1alpha1.Pending || trouble != nil {
+		if v.Posted != v1alpha1.Pending || failure != nil {
 			continue
 		}
 		repository, err := p.Providers.Open(ctx, found, provider.Verdict)

@@ -26,18 +26,18 @@ import (
 type reconciler struct {
 	Options
 
-	keeper   *kube.Keeper[*v1alpha1.Report]
-	memories kube.Memories[memory]
+	writer *kube.StatusWriter[*v1alpha1.Report]
+	states kube.ObjectCache[reportState]
 }
 
 // A pass is one reconciliation of one Report.
 type pass struct {
 	*reconciler
-	*memory
+	*reportState
 
-	draft  *kube.Draft[*v1alpha1.Report]
-	report *v1alpha1.Report
-	status *v1alpha1.ReportStatus
+	workingCopy *kube.WorkingCopy[*v1alpha1.Report]
+	report      *v1alpha1.Report
+	status      *v1alpha1.ReportStatus
 	// stored is the status that the cluster has.
 	stored *v1alpha1.ReportStatus
 	// wakeAt is when a verdict can change with no news.
@@ -46,16 +46,18 @@ type pass struct {
 
 // Reconcile judges the newest commit, and posts whatever the forge lacks.
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	d, err := r.keeper.Open(ctx, req.NamespacedName)
+	wc, err := r.writer.Open(ctx, req.NamespacedName)
 	if apierrors.IsNotFound(err) {
-		r.memories.Forget(req.NamespacedName)
+		r.states.Forget(req.NamespacedName)
 		metrics.TimeToLive.DeleteLabelValues(req.Namespace, req.Name)
 		return reconcile.Result{}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	p := &pass{reconciler: r, draft: d, report: d.Object, status: &d.Object.Status}
-	p.memory = r.memories.Of(d.Object, func() *memory { return &memory{culprits: map[string]string{}, unsure: len(p.status.Commits) > 0} })
+	p := &pass{reconciler: r, workingCopy: wc, report: wc.Object, status: &wc.Object.Status}
+	p.reportState = r.states.GetOrCreate(wc.Object, func() *reportState {
+		return &reportState{culprits: map[string]string{}, mayHavePosted: len(p.status.Commits) > 0}
+	})
 
 	p.resume()
 	if !p.report.DeletionTimestamp.IsZero() {
@@ -63,9 +65,9 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		abandon(p.status, "the Report was deleted")
 		p.backoff = kube.Backoff{}
 		p.deliver(ctx)
-		return reconcile.Result{}, d.RemoveFinalizer(ctx)
+		return reconcile.Result{}, wc.RemoveFinalizer(ctx)
 	}
-	if err := d.AddFinalizer(ctx); err != nil {
+	if err := wc.AddFinalizer(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
 	if err := p.run(ctx); err != nil {
@@ -88,21 +90,21 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 
-	source, trouble := p.Git.LookUp(ctx, p.report.Namespace, p.report.Spec.SourceRef)
-	if trouble != nil {
+	source, failure := p.Git.LookUp(ctx, p.report.Namespace, p.report.Spec.SourceRef)
+	if failure != nil {
 		abandon(p.status, "the source is gone")
 	} else if err := p.judge(ctx, source); err != nil {
 		return err
 	}
-	if p.hasNews() && p.backoff.Due(time.Now()) {
+	if p.hasUnposted() && p.backoff.Due(time.Now()) {
 		// What is about to be posted is stored first, so that no crash leaves it pending.
 		if err := p.save(ctx); err != nil {
 			return err
 		}
 	}
-	trouble = cmp.Or(p.deliver(ctx), trouble)
+	failure = cmp.Or(p.deliver(ctx), failure)
 	trim(p.status)
-	kube.Conclude(p.report, trouble, "Every verdict is posted as "+p.status.Context)
+	kube.SetReadiness(p.report, failure, "Every verdict is posted as "+p.status.Context)
 	return p.saveSoon(ctx)
 }
 
@@ -161,10 +163,10 @@ func (p *pass) skipped(ctx context.Context, source *sourcev1.GitRepository, tip 
 	ctx, cancel := gitrepo.WithTimeout(ctx, source)
 	defer cancel()
 	var passed []plumbing.Hash
-	visit, err := p.Git.Visit(ctx, source)
+	history, err := p.Git.OpenHistory(ctx, source)
 	if err == nil {
-		defer visit.Close()
-		passed, err = visit.Since(ctx, tip, func(commit plumbing.Hash) bool { return indexOf(p.status, commit.String()) >= 0 }, maxSkipped)
+		defer history.Close()
+		passed, err = history.Since(ctx, tip, func(commit plumbing.Hash) bool { return indexOf(p.status, commit.String()) >= 0 }, maxSkipped)
 	}
 	if err != nil {
 		// They have no status, so none is left pending. The newest must not wait.

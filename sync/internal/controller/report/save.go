@@ -11,26 +11,26 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
-// maxPutOff is how long news of the apps alone may go unstored. A commit passes through every
-// app, and a write for each few of them would cost more than the commit.
-const maxPutOff = time.Second
+// maxUnsaved is how long a change to status.apps alone may go unstored. A commit passes
+// through every app, and a write for each few of them would cost more than the commit.
+const maxUnsaved = time.Second
 
-// putOff is a status that is yet to be stored. To lose it costs nothing but the memory that
-// an app was healthy for a moment.
-type putOff struct {
+// An unsavedStatus is yet to be stored. Losing it only loses that an app was healthy for a
+// moment.
+type unsavedStatus struct {
 	status *v1alpha1.ReportStatus
 	// version is that of the Report which it is newer than.
 	version string
 	until   time.Time
 }
 
-// resume goes on from a status that was put off.
+// resume goes on from the unsaved status, if there is one.
 func (p *pass) resume() {
 	p.stored = p.status.DeepCopy()
-	if p.putOff.status != nil && p.putOff.version == p.draft.Version() {
-		*p.status = *p.putOff.status.DeepCopy()
+	if p.unsaved.status != nil && p.unsaved.version == p.workingCopy.Version() {
+		*p.status = *p.unsaved.status.DeepCopy()
 	} else {
-		p.putOff = putOff{}
+		p.unsaved = unsavedStatus{}
 	}
 }
 
@@ -39,20 +39,20 @@ func (p *pass) saveSoon(ctx context.Context) error {
 	rest := *p.status
 	rest.Apps = p.stored.Apps
 	isPending := len(rest.Commits) > 0 && rest.Commits[0].State == v1alpha1.Pending
-	until := kube.Earliest(p.putOff.until, time.Now().Add(maxPutOff))
+	until := kube.Earliest(p.unsaved.until, time.Now().Add(maxUnsaved))
 	if isPending && time.Now().Before(until) && !slices.Equal(p.status.Apps, p.stored.Apps) && equality.Semantic.DeepEqual(withoutOutcomes(rest), withoutOutcomes(*p.stored)) {
-		p.putOff, p.wakeAt = putOff{p.status, p.draft.Version(), until}, kube.Earliest(p.wakeAt, until)
+		p.unsaved, p.wakeAt = unsavedStatus{p.status, p.workingCopy.Version(), until}, kube.Earliest(p.wakeAt, until)
 		return nil
 	}
 	return p.save(ctx)
 }
 
 func (p *pass) save(ctx context.Context) error {
-	if err := p.draft.Save(ctx); err != nil {
+	if err := p.workingCopy.Save(ctx); err != nil {
 		return err
 	}
 	p.measure()
-	p.stored, p.putOff = p.status.DeepCopy(), putOff{}
+	p.stored, p.unsaved = p.status.DeepCopy(), unsavedStatus{}
 	return nil
 }
 

@@ -17,7 +17,7 @@ func watchApps[Request comparable](b *builder.TypedBuilder[Request], o Options, 
 	for _, kind := range o.Apps.Kinds {
 		b = b.Watches(kind.New(), handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []Request {
 			return requests(ctx, kind.Describe(obj).Source)
-		}), builder.WithPredicates(o.Shard.News()))
+		}), builder.WithPredicates(o.Shard.Predicate()))
 	}
 	return b
 }

@@ -20,7 +20,7 @@ const treeKey = "lockstep.gitops/tree"
 
 var errPacking = errors.New("unable to archive artifact to storage")
 
-func shelfPath(key types.NamespacedName) string {
+func storagePath(key types.NamespacedName) string {
 	return path.Join("gitrepository", key.Namespace, key.Name)
 }
 
@@ -36,18 +36,18 @@ func (r *reconciler) setArtifact(source *sourcev1.GitRepository, checkout *git.C
 	next := &meta.Artifact{
 		Revision:       checkout.Revision.String(),
 		Digest:         checkout.Files.Digest(),
-		Path:           path.Join(shelfPath(client.ObjectKeyFromObject(source)), checkout.Revision.Commit.String()),
+		Path:           path.Join(storagePath(client.ObjectKeyFromObject(source)), checkout.Revision.Commit.String()),
 		LastUpdateTime: metav1.Now(),
 	}
 	if isNew = !isArtifactOf(last, next.Revision, next.Digest); !isNew {
-		if r.isShelved(last) {
+		if r.isServed(last) {
 			return false, nil
 		}
 		next.LastUpdateTime = last.LastUpdateTime
 	}
-	if r.Shelf != nil {
+	if r.Storage != nil {
 		next.Path, next.Metadata = next.Path+artifact.Suffix, map[string]string{treeKey: next.Digest}
-		if err := r.Shelf.Put(next, checkout.Files); err != nil {
+		if err := r.Storage.Put(next, checkout.Files); err != nil {
 			return false, fmt.Errorf("%w: %w", errPacking, err)
 		}
 	}
@@ -55,10 +55,11 @@ func (r *reconciler) setArtifact(source *sourcev1.GitRepository, checkout *git.C
 	return isNew, nil
 }
 
-// isShelved reports whether an artifact is served as it says, be that not at all.
-func (r *reconciler) isShelved(a *meta.Artifact) bool {
-	if r.Shelf == nil {
+// isServed reports whether an artifact's URL is right: its tarball is in the storage, or it
+// has no URL and there is no storage.
+func (r *reconciler) isServed(a *meta.Artifact) bool {
+	if r.Storage == nil {
 		return a.URL == ""
 	}
-	return r.Shelf.Has(a)
+	return r.Storage.Has(a)
 }

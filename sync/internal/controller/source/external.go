@@ -71,7 +71,7 @@ func (r *externalReconciler) Reconcile(ctx context.Context, src snapshot.Source)
 		return reconcile.Result{}, err
 	} else if !used {
 		r.watches.Retain(owner, nil)
-		r.Snapshots.Withdraw(src)
+		r.Snapshots.Delete(src)
 		return reconcile.Result{}, nil
 	}
 

@@ -46,7 +46,7 @@ func TestFollow(t *testing.T) {
 			assert.Equal(t, test.wantLoads, loads)
 			assert.Equal(t, loads > 0 && err == nil, loaded)
 			assert.Equal(t, test.wantID, snapshots.Entry(src).ID())
-			assert.Equal(t, test.wantFailure, snapshots.Entry(src).Trouble)
+			assert.Equal(t, test.wantFailure, snapshots.Entry(src).Problem)
 		})
 	}
 }

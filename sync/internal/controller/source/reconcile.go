@@ -22,12 +22,12 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
-type draft = kube.Draft[*sourcev1.GitRepository]
+type workingCopy = kube.WorkingCopy[*sourcev1.GitRepository]
 
 type reconciler struct {
 	Options
 
-	sources  *kube.Keeper[*sourcev1.GitRepository]
+	sources  *kube.StatusWriter[*sourcev1.GitRepository]
 	hosts    *hostSlots
 	schedule *schedule
 }
@@ -39,67 +39,67 @@ func owner(source *sourcev1.GitRepository) git.Owner { return git.Owner(source.U
 // Reconcile implements reconcile.Reconciler.
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	key := request.NamespacedName
-	d, err := r.sources.Open(ctx, key)
+	wc, err := r.sources.Open(ctx, key)
 	switch {
 	case apierrors.IsNotFound(err):
 		r.forget(key)
 		return ctrl.Result{}, nil
 	case err != nil:
 		return ctrl.Result{}, err
-	case !r.owns(d.Object):
-		if err = r.followGit(ctx, d.Object); err == nil {
+	case !r.owns(wc.Object):
+		if err = r.followGit(ctx, wc.Object); err == nil {
 			r.schedule.forget(key)
 			return ctrl.Result{}, nil
 		}
-	case !d.Object.DeletionTimestamp.IsZero():
+	case !wc.Object.DeletionTimestamp.IsZero():
 		r.forget(key)
 		// The sweeper makes up for a failed release, so it holds nothing up.
-		return ctrl.Result{}, errors.Join(r.Git.Mirrors.Release(owner(d.Object)), d.RemoveFinalizer(ctx))
+		return ctrl.Result{}, errors.Join(r.Git.Mirrors.Release(owner(wc.Object)), wc.RemoveFinalizer(ctx))
 	default:
-		if err := d.AddFinalizer(ctx); err != nil {
+		if err := wc.AddFinalizer(ctx); err != nil {
 			return ctrl.Result{}, err
 		}
-		err = r.reconcile(ctx, d)
+		err = r.reconcile(ctx, wc)
 	}
 	// Returning the error would leave the delay to a backoff that knows no interval.
 	if err != nil && !isRetryLater(err) && ctx.Err() == nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Reconciliation failed")
 	}
-	return ctrl.Result{RequeueAfter: r.schedule.after(err, key, d.Object.Spec.Interval.Duration)}, nil
+	return ctrl.Result{RequeueAfter: r.schedule.after(err, key, wc.Object.Spec.Interval.Duration)}, nil
 }
 
 func (r *reconciler) forget(key types.NamespacedName) {
-	r.Snapshots.Withdraw(snapshot.Git(key))
+	r.Snapshots.Delete(snapshot.Git(key))
 	r.schedule.forget(key)
 	metrics.LastGoodPoll.DeleteLabelValues(key.Namespace, key.Name)
-	if r.Shelf != nil {
-		_ = r.Shelf.Clear(shelfPath(key)) // A leftover only costs space.
+	if r.Storage != nil {
+		_ = r.Storage.Clear(storagePath(key)) // A leftover only costs space.
 	}
 }
 
-func (r *reconciler) reconcile(ctx context.Context, d *draft) error {
-	source := d.Object
+func (r *reconciler) reconcile(ctx context.Context, wc *workingCopy) error {
+	source := wc.Object
 	stored := r.restore(ctx, source)
 	if !source.Spec.Suspend {
 		lastGood := metrics.LastGoodPoll.WithLabelValues(source.Namespace, source.Name)
-		err := r.poll(ctx, d, gitrepo.Ref(source), gitrepo.Wanted(source))
+		err := r.poll(ctx, wc, gitrepo.Ref(source), gitrepo.Desired(source))
 		if err == nil {
 			lastGood.SetToCurrentTime()
 		}
 		return err
 	}
 	metrics.LastGoodPoll.DeleteLabelValues(source.Namespace, source.Name)
-	if source.Status.Artifact == nil || stored && gitrepo.IsStored(source) && r.isShelved(source.Status.Artifact) {
+	if source.Status.Artifact == nil || stored && gitrepo.IsStored(source) && r.isServed(source.Status.Artifact) {
 		source.Status.ObservedGeneration = source.Generation
-		return d.Save(ctx)
+		return wc.Save(ctx)
 	}
 	// A suspended source stays at its revision, also if its mirror is lost and must be
 	// fetched again.
 	ref, err := pinned(source)
 	if err != nil {
-		return r.fail(ctx, d, err)
+		return r.fail(ctx, wc, err)
 	}
-	return r.poll(ctx, d, ref, gitrepo.Observed(source))
+	return r.poll(ctx, wc, ref, gitrepo.Observed(source))
 }
 
 // pinned selects the commit of a source's artifact.
@@ -116,15 +116,15 @@ func (r *reconciler) restore(ctx context.Context, source *sourcev1.GitRepository
 		return false
 	}
 	revision, revisionErr := git.ParseRevision(artifact.Revision)
-	shape, _, shapeErr := r.Git.Shape(ctx, source, gitrepo.Observed(source))
-	if snap, ok := r.Snapshots.Current(source); ok && len(shape.Includes) > 0 {
+	opts, _, optsErr := r.Git.CheckoutOptions(ctx, source, gitrepo.Observed(source))
+	if snap, ok := r.Snapshots.Current(source); ok && len(opts.Includes) > 0 {
 		// What it includes may have moved on, and the files could not be made again.
 		return isArtifactOf(artifact, snap.Revision, snap.Digest)
 	}
-	if revisionErr != nil || shapeErr != nil {
+	if revisionErr != nil || optsErr != nil {
 		return false
 	}
-	checkout, err := r.Git.Mirrors.Restore(owner(source), revision, shape)
+	checkout, err := r.Git.Mirrors.Restore(owner(source), revision, opts)
 	if err != nil || !isArtifactOf(artifact, artifact.Revision, checkout.Files.Digest()) {
 		return false
 	}
@@ -132,8 +132,8 @@ func (r *reconciler) restore(ctx context.Context, source *sourcev1.GitRepository
 	return true
 }
 
-func (r *reconciler) poll(ctx context.Context, d *draft, ref remote.Ref, selection gitrepo.Selection) error {
-	source := d.Object
+func (r *reconciler) poll(ctx context.Context, wc *workingCopy, ref remote.Ref, selection gitrepo.Selection) error {
+	source := wc.Object
 	got, err := r.fetch(ctx, source, ref, selection)
 	var signers string
 	if err == nil && !source.Spec.Suspend {
@@ -150,7 +150,7 @@ func (r *reconciler) poll(ctx context.Context, d *draft, ref remote.Ref, selecti
 	if isRetryLater(err) {
 		return err
 	} else if err != nil {
-		return r.fail(ctx, d, err)
+		return r.fail(ctx, wc, err)
 	}
 
 	selection.Record(&source.Status)
@@ -159,7 +159,7 @@ func (r *reconciler) poll(ctx context.Context, d *draft, ref remote.Ref, selecti
 	acknowledgeRequest(source)
 	// The status comes first: a restart goes on from it, and must not find an
 	// older commit there than the cluster has been given.
-	if err := d.Save(ctx); err != nil {
+	if err := wc.Save(ctx); err != nil {
 		return err
 	}
 	r.publish(source, got.Checkout)
@@ -186,7 +186,7 @@ func (r *reconciler) fetch(ctx context.Context, source *sourcev1.GitRepository, 
 		return got, err
 	}
 	query := git.Query{Ref: ref, WithTag: source.Spec.Verification != nil && source.Spec.Verification.VerifyTag()}
-	if query.Shape, got.included, err = r.Git.Shape(ctx, source, selection); err != nil {
+	if query.Options, got.included, err = r.Git.CheckoutOptions(ctx, source, selection); err != nil {
 		return got, err
 	}
 	release, err := r.hosts.take(url.Host())
@@ -204,13 +204,13 @@ func (r *reconciler) fetch(ctx context.Context, source *sourcev1.GitRepository, 
 }
 
 // fail records why there is no new snapshot. The last one stays published.
-func (r *reconciler) fail(ctx context.Context, d *draft, cause error) error {
-	source := d.Object
+func (r *reconciler) fail(ctx context.Context, wc *workingCopy, cause error) error {
+	source := wc.Object
 	changed := markFailed(source, cause)
 	_, published := r.Snapshots.Current(source)
 	markInStorage(source, published)
 	acknowledgeRequest(source)
-	if err := d.Save(ctx); err != nil {
+	if err := wc.Save(ctx); err != nil {
 		return err // Not the cause, which may stall the source before it has said so.
 	}
 	if changed {

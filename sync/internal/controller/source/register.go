@@ -49,8 +49,8 @@ type Options struct {
 	// Concurrency is how many sources may talk to one server at a time.
 	Concurrency int
 	Shard       kube.Shard
-	// Shelf is nil unless tarballs are served.
-	Shelf *artifact.Shelf
+	// Storage is nil unless tarballs are served.
+	Storage *artifact.Storage
 	// ArtifactLimits bound the tarballs that others serve.
 	ArtifactLimits artifact.Limits
 	// ReadOnly leaves all sources to Flux's source-controller, and follows its artifacts.
@@ -73,14 +73,14 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	newSource := func() *sourcev1.GitRepository { return &sourcev1.GitRepository{} }
 	r := &reconciler{
 		Options:  opts,
-		sources:  kube.NewKeeper(mgr.GetClient(), fieldManager, kube.Shard{}, newSource),
+		sources:  kube.NewStatusWriter(mgr.GetClient(), fieldManager, kube.Shard{}, newSource),
 		hosts:    newHostSlots(perHost),
 		schedule: newSchedule(),
 	}
-	news := builder.WithPredicates(opts.Shard.News())
+	changes := builder.WithPredicates(opts.Shard.Predicate())
 	return watchApps(ctrl.NewControllerManagedBy(mgr), opts, r.ifForeign).
-		For(newSource(), builder.WithPredicates(predicate.Or(opts.Shard.News(), predicate.Funcs{UpdateFunc: r.hasNewForeignArtifact}))).
-		Watches(newSource(), handler.EnqueueRequestsFromMapFunc(r.foreignIncludesOf), news).
+		For(newSource(), builder.WithPredicates(predicate.Or(opts.Shard.Predicate(), predicate.Funcs{UpdateFunc: r.hasNewForeignArtifact}))).
+		Watches(newSource(), handler.EnqueueRequestsFromMapFunc(r.foreignIncludesOf), changes).
 		WatchesRawSource(source.Func(r.wakeIncluders)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: perHost * hostsAtOnce}).
 		Complete(r.sources.Timed(sourcev1.GitRepositoryKind, r))

@@ -19,19 +19,19 @@ const (
 )
 
 // LookUpForge returns the Provider that a spec.providerRef names, if it is a forge that can be used.
-func LookUpForge(ctx context.Context, cache client.Reader, namespace string, ref v1alpha1.ProviderRef) (*notificationv1.Provider, *kube.Trouble) {
+func LookUpForge(ctx context.Context, cache client.Reader, namespace string, ref v1alpha1.ProviderRef) (*notificationv1.Provider, *kube.Failure) {
 	var found notificationv1.Provider
 	if err := cache.Get(ctx, types.NamespacedName{Namespace: namespace, Name: ref.Name}, &found); err != nil {
-		return nil, &kube.Trouble{Reason: unavailableReason, Err: fmt.Errorf("spec.providerRef: %w", err)}
+		return nil, &kube.Failure{Reason: unavailableReason, Err: fmt.Errorf("spec.providerRef: %w", err)}
 	}
 	if field := Unsupported(&found); field != "" {
-		return nil, &kube.Trouble{Reason: kube.UnsupportedFieldReason, Stalled: true, Err: fmt.Errorf("spec.providerRef: %s is not supported", field)}
+		return nil, &kube.Failure{Reason: kube.UnsupportedFieldReason, Stalled: true, Err: fmt.Errorf("spec.providerRef: %s is not supported", field)}
 	}
 	if !IsForge(&found) {
-		return nil, &kube.Trouble{Reason: unavailableReason, Stalled: true, Err: fmt.Errorf("spec.providerRef: %s is of type %s, which is no forge", found.Name, found.Spec.Type)}
+		return nil, &kube.Failure{Reason: unavailableReason, Stalled: true, Err: fmt.Errorf("spec.providerRef: %s is of type %s, which is no forge", found.Name, found.Spec.Type)}
 	}
 	if found.Spec.Suspend {
-		return nil, &kube.Trouble{Reason: unavailableReason, Err: fmt.Errorf("spec.providerRef: %s is suspended", found.Name)}
+		return nil, &kube.Failure{Reason: unavailableReason, Err: fmt.Errorf("spec.providerRef: %s is suspended", found.Name)}
 	}
 	return &found, nil
 }

@@ -23,7 +23,7 @@ import (
 
 var event = &notify.Event{Event: eventv1.Event{
 	InvolvedObject: corev1.ObjectReference{Kind: "HelmRelease", Namespace: "shop", Name: "web"},
-	Severity:       notify.Error, Reason: "UpgradeFailed", Message: "<!channel> [a](b)", ReportingController: "helm-controller",
+	Severity:       eventv1.EventSeverityError, Reason: "UpgradeFailed", Message: "<!channel> [a](b)", ReportingController: "helm-controller",
 	Timestamp: metav1.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Metadata: map[string]string{"summary": "prod"},
 }}
 

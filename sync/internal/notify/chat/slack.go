@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	eventv1 "github.com/fluxcd/pkg/apis/event/v1beta1"
+
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
 )
@@ -56,7 +58,7 @@ func discord(to Endpoint, e *notify.Event) ([]byte, error) {
 
 func attachment(to Endpoint, e *notify.Event, limit int, escape func(string) string) ([]byte, error) {
 	a := slackAttachment{Color: "good", Author: subject(e), Text: escape(kube.Shorten(e.Message, limit)), Fields: []slackField{}}
-	if e.Severity == notify.Error {
+	if e.Severity == eventv1.EventSeverityError {
 		a.Color = "danger"
 	}
 	for _, key := range slices.Sorted(maps.Keys(e.Metadata)) {

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	eventv1 "github.com/fluxcd/pkg/apis/event/v1beta1"
+
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
 )
@@ -50,7 +52,7 @@ func teams(_ Endpoint, e *notify.Event) ([]byte, error) {
 		c.Body = append(c.Body, paragraph{"RichTextBlock", runs})
 	}
 	message := textRun{Text: kube.Shorten(e.Message, maxTeamsText)}
-	if e.Severity == notify.Error {
+	if e.Severity == eventv1.EventSeverityError {
 		message.Color = "attention"
 	}
 	write(textRun{Text: subject(e), Weight: "bolder"})

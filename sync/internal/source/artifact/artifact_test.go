@@ -23,13 +23,13 @@ import (
 )
 
 func TestWhatIsShelvedComesBackOnlyWithItsDigest(t *testing.T) {
-	shelf := &Shelf{Dir: t.TempDir()}
-	server := httptest.NewServer(shelf)
+	storage := &Storage{Dir: t.TempDir()}
+	server := httptest.NewServer(storage)
 	defer server.Close()
-	shelf.URL = server.URL
+	storage.URL = server.URL
 	put := func(name string) *meta.Artifact {
 		a := &meta.Artifact{Path: "repo/" + name + Suffix, Metadata: map[string]string{originKey: "main@sha1:1"}}
-		require.NoError(t, shelf.Put(a, fstest.MapFS{"app/a.yaml": {Data: []byte("content")}}))
+		require.NoError(t, storage.Put(a, fstest.MapFS{"app/a.yaml": {Data: []byte("content")}}))
 		return a
 	}
 	first, second := put("1"), put("2")
@@ -44,14 +44,14 @@ func TestWhatIsShelvedComesBackOnlyWithItsDigest(t *testing.T) {
 	second.Digest = "sha256:" + strings.Repeat("0", 64)
 	_, err = Download(t.Context(), second, Limits{})
 	assert.ErrorContains(t, err, "does not have the digest")
-	second.URL = shelf.URL + "/repo/"
+	second.URL = storage.URL + "/repo/"
 	_, err = Download(t.Context(), second, Limits{})
 	assert.ErrorContains(t, err, "404", "there are no listings")
 
 	put("3")
-	left, err := os.ReadDir(filepath.Join(shelf.Dir, "repo"))
+	left, err := os.ReadDir(filepath.Join(storage.Dir, "repo"))
 	require.NoError(t, err)
-	assert.Len(t, left, kept)
+	assert.Len(t, left, keptArtifacts)
 }
 
 func gzipped(tb testing.TB, archive []byte) []byte {
@@ -116,14 +116,14 @@ func TestAnArchiveCannotLeaveItsTreeOrFillTheMemory(t *testing.T) {
 }
 
 func TestTarballsAreBoundedOnBothSides(t *testing.T) {
-	shelf := &Shelf{Dir: t.TempDir(), Limits: store.Limits{Size: 4096}}
-	server := httptest.NewServer(shelf)
+	storage := &Storage{Dir: t.TempDir(), Limits: store.Limits{Size: 4096}}
+	server := httptest.NewServer(storage)
 	defer server.Close()
-	shelf.URL = server.URL
+	storage.URL = server.URL
 	a := &meta.Artifact{Path: "a" + Suffix}
 
-	require.EqualError(t, shelf.Put(a, fstest.MapFS{"a": {Data: make([]byte, 4096)}}), "the tarball has more than 4Ki; the limit is set by --max-repository-size")
-	require.NoError(t, shelf.Put(a, fstest.MapFS{"a": {}}))
+	require.EqualError(t, storage.Put(a, fstest.MapFS{"a": {Data: make([]byte, 4096)}}), "the tarball has more than 4Ki; the limit is set by --max-repository-size")
+	require.NoError(t, storage.Put(a, fstest.MapFS{"a": {}}))
 	_, err := Download(t.Context(), a, Limits{Size: 16})
 	assert.EqualError(t, err, "it has more than 16; the limit is set by --max-artifact-size")
 }

@@ -55,12 +55,12 @@ type Checkout struct {
 // neededCommits are the commits without which the next poll would download again.
 type neededCommits map[*mirror][]plumbing.Hash
 
-func (c *contents) checkout(revision Revision, shape Shape, modules submodules) (*Checkout, error) {
+func (c *contents) checkout(revision Revision, opts CheckoutOptions, modules submodules) (*Checkout, error) {
 	commit, err := c.store.Commit(revision.Commit)
 	if err != nil {
 		return nil, err
 	}
-	tree, err := shape.files(c.store, c.reader, commit.TreeHash, modules, c.limits)
+	tree, err := opts.files(c.store, c.reader, commit.TreeHash, modules, c.limits)
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ func (m *mirror) fetch(ctx context.Context, session *remote.Session, owner Owner
 	if err != nil {
 		return nil, err
 	}
-	checkout, err := c.checkout(Revision{Label: target.Label, Commit: target.Commit}, query.Shape, submodules{parent: query.Remote, open: open})
+	checkout, err := c.checkout(Revision{Label: target.Label, Commit: target.Commit}, query.Options, submodules{parent: query.Remote, open: open})
 	if err == nil && query.WithTag && target.Want != target.Commit {
 		checkout.Tag, err = c.tag(ctx, session, target)
 	}

@@ -84,7 +84,7 @@ func (c *client) restart() {
 
 func (c *client) restoreFiles(revision Revision) gittest.Files {
 	c.t.Helper()
-	checkout, err := c.mirrors.Restore(c.owner, revision, Shape{})
+	checkout, err := c.mirrors.Restore(c.owner, revision, CheckoutOptions{})
 	require.NoError(c.t, err)
 	return gittest.Read(c.t, checkout.Files)
 }

@@ -2,100 +2,74 @@ package git
 
 import (
 	"context"
-	"errors"
-	"slices"
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/object"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/store"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
 )
 
-// ErrNoMergeBase means that two commits share no history that is worth fetching.
-var ErrNoMergeBase = errors.New("the branches have no common commit among their last 2048")
-
-var errTooShallow = errors.New("more history is needed")
-
-// Since returns the commits that a branch passed through on its way to tip,
-// newest first and without tip: the first parents, down to one that is known.
-func (v *Visit) Since(ctx context.Context, tip plumbing.Hash, known func(plumbing.Hash) bool, limit int) ([]plumbing.Hash, error) {
-	passed, err := firstParents(v.contents.store, tip, known, limit)
-	if errors.Is(err, errTooShallow) {
-		if err := v.deepen(ctx, limit, tip); err != nil {
-			return passed, err
-		}
-		return firstParents(v.contents.store, tip, known, limit)
-	}
-	return passed, err
+// A History reads a repository beyond the commit that its source follows. It uses
+// the network only for what the mirror lacks, and leaves what it fetched there
+// until the next compaction. It is for one goroutine.
+type History struct {
+	mirrors  *Mirrors
+	remote   *remote.Remote
+	owner    Owner
+	mirror   *mirror
+	contents *contents
 }
 
-func firstParents(s *store.Store, at plumbing.Hash, known func(plumbing.Hash) bool, limit int) ([]plumbing.Hash, error) {
-	var passed []plumbing.Hash
-	for len(passed) < limit {
-		commit, err := storedCommit(s, at)
-		if err != nil || len(commit.ParentHashes) == 0 || known(commit.ParentHashes[0]) {
-			return passed, err
-		}
-		at = commit.ParentHashes[0]
-		passed = append(passed, at)
+// OpenHistory returns the history of a repository, which the caller must Close.
+func (ms *Mirrors) OpenHistory(repository *remote.Remote) (*History, error) {
+	h := &History{mirrors: ms, remote: repository, owner: Owner("visit-" + rand.Text())}
+	var err error
+	// No commit has this name: the pin only keeps the mirror in being.
+	if h.mirror, err = ms.pin(repository, h.owner, []plumbing.Hash{plumbing.ZeroHash}); err != nil {
+		return nil, err
 	}
-	return passed, nil
+	h.contents = h.mirror.loadUndamaged()
+	return h, nil
 }
 
-// storedCommit asks first, because a store takes a failed read for damage.
-func storedCommit(s *store.Store, hash plumbing.Hash) (*object.Commit, error) {
-	if !s.Has(hash) {
-		return nil, errTooShallow
-	}
-	return s.Commit(hash)
+// Close unpins what was fetched. The files that were returned stay readable.
+func (h *History) Close() {
+	_ = h.mirrors.Release(h.owner) // The sweeper makes up for a failure.
 }
 
-// mergeBase fetches ever more history until it shows where two commits parted.
-func (v *Visit) mergeBase(ctx context.Context, a, b plumbing.Hash) (plumbing.Hash, error) {
-	base, err := newestCommon(v.contents.store, a, b)
-	for _, depth := range []int{4, 32, 256, 2048} {
-		if !errors.Is(err, errTooShallow) {
-			return base, err
-		}
-		if err := v.deepen(ctx, depth, slices.Compact([]plumbing.Hash{a, b})...); err != nil {
-			return base, err
-		}
-		base, err = newestCommon(v.contents.store, a, b)
-	}
-	if errors.Is(err, errTooShallow) {
-		err = ErrNoMergeBase
-	}
-	return base, err
+// pin returns the mirror of a repository, in which the owner then pins the commits.
+func (ms *Mirrors) pin(repository *remote.Remote, owner Owner, commits []plumbing.Hash) (*mirror, error) {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	m := ms.mirror(filepath.Join(ms.dir, repository.Fingerprint(ms.salt)+mirrorSuffix))
+	return m, m.pins.add(owner, commits)
 }
 
-// newestCommon walks back from both commits, the newest commit first, to the
-// first that both reach. go-git's own walk cannot stop at a shallow boundary.
-func newestCommon(s *store.Store, a, b plumbing.Hash) (plumbing.Hash, error) {
-	const fromA, fromB = 1, 2
-	reached := map[plumbing.Hash]int{}
-	var frontier []*object.Commit
-	reach := func(hash plumbing.Hash, from int) error {
-		if reached[hash]&from == from {
-			return nil
-		}
-		reached[hash] |= from
-		commit, err := storedCommit(s, hash)
-		frontier = append(frontier, commit)
-		return err
+// Tip returns the commit that a branch is at.
+func (h *History) Tip(ctx context.Context, branch string) (plumbing.Hash, error) {
+	session, err := h.remote.Connect(ctx)
+	if err != nil {
+		return plumbing.ZeroHash, fmt.Errorf("unable to list '%s': %w", h.remote, err)
 	}
-	err := errors.Join(reach(a, fromA), reach(b, fromB))
-	for err == nil && len(frontier) > 0 {
-		slices.SortStableFunc(frontier, func(x, y *object.Commit) int { return y.Committer.When.Compare(x.Committer.When) })
-		next := frontier[0]
-		if frontier = frontier[1:]; reached[next.Hash] == fromA|fromB {
-			return next.Hash, nil
-		}
-		for _, parent := range next.ParentHashes {
-			err = errors.Join(err, reach(parent, reached[next.Hash]))
-		}
+	defer session.Close()
+	targets, err := session.Resolve(remote.Ref{Branch: branch})
+	if err != nil {
+		return plumbing.ZeroHash, err
 	}
-	if err == nil {
-		err = ErrNoMergeBase
+	return targets[0].Commit, nil
+}
+
+// deepen downloads commits, and their ancestors down to a depth.
+func (h *History) deepen(ctx context.Context, depth int, commits ...plumbing.Hash) error {
+	session, err := h.remote.Connect(ctx)
+	if err != nil {
+		return fmt.Errorf("unable to list '%s': %w", h.remote, err)
 	}
-	return plumbing.ZeroHash, err
+	defer session.Close()
+	if err := h.contents.download(ctx, session, remote.Request{Wants: commits, Haves: h.mirror.pins.all(), Depth: depth}, commits); err != nil {
+		return fmt.Errorf("unable to fetch '%s': %w", h.remote, err)
+	}
+	return nil
 }

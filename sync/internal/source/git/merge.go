@@ -12,9 +12,9 @@ import (
 
 // Merge returns the files of a branch's tip, and those that merging head into it
 // would give. A conflict is a *merge.ConflictError.
-func (v *Visit) Merge(ctx context.Context, tip, head plumbing.Hash, shape Shape) (before, after *files.FS, err error) {
-	c := v.contents
-	base, ours, theirs, err := v.trees(ctx, tip, head)
+func (h *History) Merge(ctx context.Context, tip, head plumbing.Hash, opts CheckoutOptions) (before, after *files.FS, err error) {
+	c := h.contents
+	base, ours, theirs, err := h.trees(ctx, tip, head)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -22,8 +22,8 @@ func (v *Visit) Merge(ctx context.Context, tip, head plumbing.Hash, shape Shape)
 	if err := c.reader.CheckSize(base, c.limits.Files); err != nil {
 		return nil, nil, err
 	}
-	modules := v.submodules(ctx)
-	if before, err = shape.files(c.store, c.reader, ours, modules, c.limits); err != nil {
+	modules := h.submodules(ctx)
+	if before, err = opts.files(c.store, c.reader, ours, modules, c.limits); err != nil {
 		return nil, nil, err
 	}
 	merged, err := merge.Trees(c.store, base, ours, theirs)
@@ -31,37 +31,37 @@ func (v *Visit) Merge(ctx context.Context, tip, head plumbing.Hash, shape Shape)
 		return nil, nil, err
 	}
 	modules.policy = &submodulePolicy{trusted: []plumbing.Hash{ours}}
-	after, err = shape.files(merged, files.NewReader(merged), merged.Root, modules, c.limits)
+	after, err = opts.files(merged, files.NewReader(merged), merged.Root, modules, c.limits)
 	return before, after, err
 }
 
-// ListsOwnSubmodules reports whether head, or a submodule of it at any depth, has a
+// HasUntrustedSubmodules reports whether head, or a submodule of it at any depth, has a
 // .gitmodules that neither a trusted commit nor their merge base has in that place.
 // It fetches nothing that such a file names.
-func (v *Visit) ListsOwnSubmodules(ctx context.Context, trusted, head plumbing.Hash) (bool, error) {
-	base, ours, theirs, err := v.trees(ctx, trusted, head)
+func (h *History) HasUntrustedSubmodules(ctx context.Context, trusted, head plumbing.Hash) (bool, error) {
+	base, ours, theirs, err := h.trees(ctx, trusted, head)
 	if err != nil {
 		return false, err
 	}
-	modules := v.submodules(ctx)
+	modules := h.submodules(ctx)
 	modules.policy, modules.count = &submodulePolicy{trusted: []plumbing.Hash{ours, base}, strict: true}, new(int)
-	if _, err = modules.graft(files.NewTreeBuilder(v.contents.store), theirs); errors.Is(err, errUntrustedGitmodules) {
+	if _, err = modules.graft(files.NewTreeBuilder(h.contents.store), theirs); errors.Is(err, errUntrustedGitmodules) {
 		return true, nil
 	}
 	return false, err
 }
 
-func (v *Visit) submodules(ctx context.Context) submodules {
-	return submodules{parent: v.remote, open: v.mirrors.downloader(ctx, v.owner, neededCommits{})}
+func (h *History) submodules(ctx context.Context) submodules {
+	return submodules{parent: h.remote, open: h.mirrors.downloader(ctx, h.owner, neededCommits{})}
 }
 
 // trees returns those of two commits' merge base, and of the two.
-func (v *Visit) trees(ctx context.Context, a, b plumbing.Hash) (base, ofA, ofB plumbing.Hash, err error) {
-	if base, err = v.mergeBase(ctx, a, b); err != nil {
+func (h *History) trees(ctx context.Context, a, b plumbing.Hash) (base, ofA, ofB plumbing.Hash, err error) {
+	if base, err = h.mergeBase(ctx, a, b); err != nil {
 		return base, a, b, err
 	}
 	for _, hash := range []*plumbing.Hash{&base, &a, &b} {
-		commit, err := v.contents.store.Commit(*hash)
+		commit, err := h.contents.store.Commit(*hash)
 		if err != nil {
 			return base, a, b, err
 		}

@@ -85,9 +85,9 @@ func (ms *Mirrors) mirror(dir string) *mirror {
 
 // Query says which files to fetch.
 type Query struct {
-	Remote *remote.Remote
-	Ref    remote.Ref
-	Shape  Shape
+	Remote  *remote.Remote
+	Ref     remote.Ref
+	Options CheckoutOptions
 	// WithTag asks for the annotated tag that the ref names, if it names one.
 	WithTag bool
 }
@@ -132,12 +132,12 @@ func (ms *Mirrors) fetch(ctx context.Context, session *remote.Session, owner Own
 }
 
 // Restore returns a revision that the owner has pinned, without using the network.
-func (ms *Mirrors) Restore(owner Owner, revision Revision, shape Shape) (*Checkout, error) {
+func (ms *Mirrors) Restore(owner Owner, revision Revision, opts CheckoutOptions) (*Checkout, error) {
 	c, err := ms.pinned(owner, revision.Commit)
 	if err != nil {
 		return nil, err
 	}
-	return c.checkout(revision, shape, submodules{open: func(_ *remote.Remote, commit plumbing.Hash) (*contents, error) {
+	return c.checkout(revision, opts, submodules{open: func(_ *remote.Remote, commit plumbing.Hash) (*contents, error) {
 		return ms.pinned(owner, commit)
 	}})
 }

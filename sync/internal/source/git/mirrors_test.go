@@ -81,7 +81,7 @@ func TestCredentialsDoNotShareAStore(t *testing.T) {
 		outsider.credentials = remote.Credentials{BearerToken: token}
 		outsider.ref = remote.Ref{Commit: revision.Commit.String()}
 		require.ErrorContains(t, outsider.failure(), "couldn't find commit")
-		_, err := outsider.mirrors.Restore(outsider.owner, revision, Shape{})
+		_, err := outsider.mirrors.Restore(outsider.owner, revision, CheckoutOptions{})
 		require.ErrorIs(t, err, errNotStored)
 	}
 }
@@ -158,7 +158,7 @@ func TestADamagedStoreHealsAtTheNextPoll(t *testing.T) {
 				if restarts {
 					c.restart()
 				}
-				checkout, err := c.mirrors.Restore(c.owner, revision, Shape{})
+				checkout, err := c.mirrors.Restore(c.owner, revision, CheckoutOptions{})
 				if err != nil {
 					require.ErrorIs(t, err, errNotStored)
 				} else if err := readAll(checkout.Files); err != nil {

@@ -18,68 +18,68 @@ const maxSearched = 50
 // A Span is the commits after Base, up to Tip.
 type Span struct {
 	Base, Tip plumbing.Hash
-	// Spent and the commits before it do not count, though a merge may bring them again,
+	// Applied and the commits before it do not count, though a merge may bring them again,
 	// as that of `git pull` does.
-	Spent plumbing.Hash
+	Applied plumbing.Hash
 }
 
 // Newest returns the newest commit of a span whose message says something, or that merges
 // one whose message does. It is zero if there is none. The tip is always looked at, and
 // no other unless the base is among the last commits of its line.
-func (v *Visit) Newest(ctx context.Context, span Span, says func(message string) bool) (plumbing.Hash, error) {
+func (h *History) Newest(ctx context.Context, span Span, matches func(message string) bool) (plumbing.Hash, error) {
 	base, tip := span.Base, span.Tip
-	if found, err := v.introduces(ctx, tip, span.Spent, says); err != nil || found {
+	if found, err := h.introduces(ctx, tip, span.Applied, matches); err != nil || found {
 		return tip, err
 	}
 	if base == tip || base.IsZero() {
 		return plumbing.ZeroHash, nil
 	}
 	reached := false
-	passed, err := v.Since(ctx, tip, func(commit plumbing.Hash) bool { reached = commit == base; return reached }, maxSearched)
+	passed, err := h.Since(ctx, tip, func(commit plumbing.Hash) bool { reached = commit == base; return reached }, maxSearched)
 	if err != nil || !reached {
 		return plumbing.ZeroHash, err
 	}
 	for _, commit := range passed {
-		if found, err := v.introduces(ctx, commit, span.Spent, says); err != nil || found {
+		if found, err := h.introduces(ctx, commit, span.Applied, matches); err != nil || found {
 			return commit, err
 		}
 	}
 	return plumbing.ZeroHash, nil
 }
 
-func (v *Visit) introduces(ctx context.Context, hash, spent plumbing.Hash, says func(string) bool) (bool, error) {
-	commit, err := v.commit(ctx, hash)
+func (h *History) introduces(ctx context.Context, hash, applied plumbing.Hash, matches func(string) bool) (bool, error) {
+	commit, err := h.commit(ctx, hash)
 	if err != nil {
 		return false, err
 	}
-	found := says(commit.Message)
+	found := matches(commit.Message)
 	for i := 1; i < len(commit.ParentHashes) && !found && err == nil; i++ {
-		found, err = v.brings(ctx, Span{commit.ParentHashes[0], commit.ParentHashes[i], spent}, says)
+		found, err = h.brings(ctx, Span{commit.ParentHashes[0], commit.ParentHashes[i], applied}, matches)
 	}
 	return found, err
 }
 
-// Brings reports whether merging head into trunk brings a commit whose message says
+// MergeBrings reports whether merging head into trunk brings a commit whose message says
 // something. It is false for a branch too long to look through.
-func (v *Visit) Brings(ctx context.Context, trunk, head plumbing.Hash, says func(message string) bool) (bool, error) {
-	return v.brings(ctx, Span{Base: trunk, Tip: head}, says)
+func (h *History) MergeBrings(ctx context.Context, trunk, head plumbing.Hash, matches func(message string) bool) (bool, error) {
+	return h.brings(ctx, Span{Base: trunk, Tip: head}, matches)
 }
 
-func (v *Visit) brings(ctx context.Context, span Span, says func(message string) bool) (bool, error) {
-	brought, err := between(v.contents.store, span)
+func (h *History) brings(ctx context.Context, span Span, matches func(message string) bool) (bool, error) {
+	brought, err := between(h.contents.store, span)
 	for _, depth := range []int{4, 32, 256} {
 		if !errors.Is(err, errTooShallow) {
 			break
 		}
-		if err := v.deepen(ctx, depth, slices.Compact([]plumbing.Hash{span.Base, span.Tip})...); err != nil {
+		if err := h.deepen(ctx, depth, slices.Compact([]plumbing.Hash{span.Base, span.Tip})...); err != nil {
 			return false, err
 		}
-		brought, err = between(v.contents.store, span)
+		brought, err = between(h.contents.store, span)
 	}
 	if errors.Is(err, errTooShallow) {
 		return false, nil
 	}
-	return slices.ContainsFunc(brought, func(commit *object.Commit) bool { return says(commit.Message) }), err
+	return slices.ContainsFunc(brought, func(commit *object.Commit) bool { return matches(commit.Message) }), err
 }
 
 // between returns the commits that the tip has, and the base and the spent one lack.
@@ -89,7 +89,7 @@ func between(s *store.Store, span Span) ([]*object.Commit, error) {
 	if trunkErr != nil && !errors.Is(trunkErr, errTooShallow) {
 		return nil, trunkErr
 	}
-	if _, err := ancestry(s, span.Spent, seen); err != nil && !errors.Is(err, errTooShallow) {
+	if _, err := ancestry(s, span.Applied, seen); err != nil && !errors.Is(err, errTooShallow) {
 		return nil, err
 	}
 	brought, err := ancestry(s, span.Tip, seen)
@@ -124,19 +124,19 @@ func ancestry(s *store.Store, from plumbing.Hash, seen map[plumbing.Hash]bool) (
 }
 
 // Files returns those of a commit that the source's branch has had.
-func (v *Visit) Files(ctx context.Context, hash plumbing.Hash, shape Shape) (*files.FS, error) {
-	commit, err := v.commit(ctx, hash)
+func (h *History) Files(ctx context.Context, hash plumbing.Hash, opts CheckoutOptions) (*files.FS, error) {
+	commit, err := h.commit(ctx, hash)
 	if err != nil {
 		return nil, err
 	}
-	return shape.files(v.contents.store, v.contents.reader, commit.TreeHash, submodules{parent: v.remote, open: v.mirrors.downloader(ctx, v.owner, neededCommits{})}, v.contents.limits)
+	return opts.files(h.contents.store, h.contents.reader, commit.TreeHash, submodules{parent: h.remote, open: h.mirrors.downloader(ctx, h.owner, neededCommits{})}, h.contents.limits)
 }
 
-func (v *Visit) commit(ctx context.Context, hash plumbing.Hash) (*object.Commit, error) {
-	if !v.contents.store.Has(hash) {
-		if err := v.deepen(ctx, 1, hash); err != nil {
+func (h *History) commit(ctx context.Context, hash plumbing.Hash) (*object.Commit, error) {
+	if !h.contents.store.Has(hash) {
+		if err := h.deepen(ctx, 1, hash); err != nil {
 			return nil, err
 		}
 	}
-	return v.contents.store.Commit(hash)
+	return h.contents.store.Commit(hash)
 }

@@ -35,8 +35,8 @@ func TestNewestFindsWhatACommitOrItsMergeSays(t *testing.T) {
 			repo.Git("update-ref", "refs/heads/main", at)
 			c.poll()
 		}
-		span := Span{Base: plumbing.NewHash(base), Tip: plumbing.NewHash(tip), Spent: plumbing.NewHash(base)}
-		found, err := c.visit().Newest(t.Context(), span, func(message string) bool { return strings.HasPrefix(message, "yes") })
+		span := Span{Base: plumbing.NewHash(base), Tip: plumbing.NewHash(tip), Applied: plumbing.NewHash(base)}
+		found, err := c.history().Newest(t.Context(), span, func(message string) bool { return strings.HasPrefix(message, "yes") })
 		require.NoError(t, err)
 		return found.String()
 	}

@@ -53,9 +53,9 @@ func TestAPullRequestCannotChooseNestedSubmodules(t *testing.T) {
 		outer.Commit(branch, files, commands...)
 		top.Git("branch", branch, "main")
 		head := plumbing.NewHash(top.Commit(branch, nil, outer.link("outer", branch)))
-		own, err := c.visit().ListsOwnSubmodules(t.Context(), tip, head)
+		own, err := c.history().HasUntrustedSubmodules(t.Context(), tip, head)
 		require.NoError(t, err)
-		_, after, err := c.visit().Merge(t.Context(), tip, head, Shape{Submodules: true})
+		_, after, err := c.history().Merge(t.Context(), tip, head, CheckoutOptions{Submodules: true})
 		require.NoError(t, err)
 		return gittest.Read(t, after), own
 	}
@@ -91,6 +91,6 @@ func TestSubmodulesCannotMultiply(t *testing.T) {
 		m.Commit("main", m.listedAt(paths...), links...)
 	}
 	tip := plumbing.NewHash(m.Git("rev-parse", "main"))
-	_, _, err := newClient(t, m.forge.URL).visit().Merge(t.Context(), tip, tip, Shape{Submodules: true})
+	_, _, err := newClient(t, m.forge.URL).history().Merge(t.Context(), tip, tip, CheckoutOptions{Submodules: true})
 	assert.ErrorContains(t, err, "there are more than 1000 submodules")
 }

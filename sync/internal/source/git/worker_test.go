@@ -22,7 +22,7 @@ func TestHistoryReleasesTheWorkerOnlyIfItMustBeFetched(t *testing.T) {
 		for i := range commits {
 			repo.Commit("main", apps(i+1))
 		}
-		tip, reader := c.poll().Revision.Commit, c.visit()
+		tip, reader := c.poll().Revision.Commit, c.history()
 
 		workerIsBack, done := make(chan struct{}), make(chan error, 1)
 		workers := &kube.Workers{Tasks: kube.NewTasks(), Reconciler: reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {

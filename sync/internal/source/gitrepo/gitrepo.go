@@ -121,11 +121,11 @@ func (a Access) Secret(ctx context.Context, namespace string, ref *meta.LocalObj
 	return secret.Data, nil
 }
 
-// Visit opens a source's repository for more than the commit that it follows.
-func (a Access) Visit(ctx context.Context, source *sourcev1.GitRepository) (*git.Visit, error) {
+// OpenHistory opens a source's repository for more than the commit that it follows.
+func (a Access) OpenHistory(ctx context.Context, source *sourcev1.GitRepository) (*git.History, error) {
 	repository, err := a.Remote(ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	return a.Mirrors.Visit(repository)
+	return a.Mirrors.OpenHistory(repository)
 }

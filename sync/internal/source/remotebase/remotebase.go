@@ -59,8 +59,9 @@ func NewCache(mirrors *git.Mirrors, maxFileSize int64) *Cache {
 	return &Cache{mirrors: mirrors, fileSize: limit.Size{Most: maxFileSize, Flag: "--max-file-size"}, bases: map[address]base{}}
 }
 
-// Around returns files for one build, with bases that are no older than a time.
-func (c *Cache) Around(ctx context.Context, own *files.FS, since time.Time) kustomize.RemoteFS {
+// WithBases returns the files for one build, and fetches the remote bases that it asks for.
+// None is older than since.
+func (c *Cache) WithBases(ctx context.Context, own *files.FS, since time.Time) kustomize.RemoteFS {
 	// The build sees one state of each, and waits for a dead server once.
 	seen := map[address]base{}
 	return view{own, func(at address) base {
@@ -71,9 +72,9 @@ func (c *Cache) Around(ctx context.Context, own *files.FS, since time.Time) kust
 	}}
 }
 
-// Known is Around for files that must not choose what is fetched. It has only the bases
-// that apps use, and [kustomize.ErrRemote] for others.
-func (c *Cache) Known(own *files.FS) kustomize.RemoteFS {
+// WithKnownBases is WithBases for a pull request's files, which must not choose what is
+// fetched. It has only the bases that apps use, and [kustomize.ErrRemote] for others.
+func (c *Cache) WithKnownBases(own *files.FS) kustomize.RemoteFS {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	known := maps.Clone(c.bases)
@@ -149,7 +150,7 @@ func (c *Cache) clone(ctx context.Context, at address, b *base) error {
 	}
 	// A checkout outlasts its mirror.
 	owner := git.Owner("base-" + rand.Text())
-	query := git.Query{Remote: repository, Ref: remote.Ref{Commit: commit.String()}, Shape: git.Shape{Submodules: true, Whole: true}}
+	query := git.Query{Remote: repository, Ref: remote.Ref{Commit: commit.String()}, Options: git.CheckoutOptions{Submodules: true, Whole: true}}
 	checkout, err := c.mirrors.Fetch(ctx, owner, query)
 	if err == nil {
 		b.files, b.commit = checkout.Files, commit

@@ -49,14 +49,14 @@ type Snapshot struct {
 // ID differs whenever the revision or the files do.
 func (s Snapshot) ID() string { return s.Revision + " " + s.Digest }
 
-// Entry is what is known of a source. It has a snapshot, a trouble, or both.
+// Entry is what is known of a source. It has a snapshot, a problem, or both.
 type Entry struct {
 	Snapshot
 	// UID keeps a source that was made again from serving its predecessor's files.
 	UID types.UID
-	// Trouble says why the artifact that another controller offers is not to be had.
-	Trouble string
-	// Missing is set if the trouble is that the source does not exist.
+	// Problem says why the artifact of another controller cannot be used.
+	Problem string
+	// Missing is set if the problem is that the source does not exist.
 	Missing bool
 	// Since is when this process got the revision.
 	Since time.Time
@@ -79,20 +79,20 @@ func (r *Registry) Publish(source Source, uid types.UID, s Snapshot) {
 	if last := r.Entry(source).Files; last != nil && s.Files != nil {
 		changes = s.Files.ChangesSince(last, maxChanges)
 	}
-	r.update(source, uid, func(e *Entry) { e.Snapshot, e.Trouble, e.Missing, r.changes[source] = s, "", false, changes })
+	r.update(source, uid, func(e *Entry) { e.Snapshot, e.Problem, e.Missing, r.changes[source] = s, "", false, changes })
 }
 
-// Fail notes a source's trouble. Its snapshot stays.
-func (r *Registry) Fail(source Source, uid types.UID, trouble string) {
-	r.update(source, uid, func(e *Entry) { e.Trouble, e.Missing = trouble, false })
+// Fail records a source's problem. Its snapshot stays.
+func (r *Registry) Fail(source Source, uid types.UID, problem string) {
+	r.update(source, uid, func(e *Entry) { e.Problem, e.Missing = problem, false })
 }
 
 // Miss notes that a source does not exist. Its snapshot stays.
 func (r *Registry) Miss(source Source) {
-	r.update(source, r.Entry(source).UID, func(e *Entry) { e.Trouble, e.Missing = "not found", true })
+	r.update(source, r.Entry(source).UID, func(e *Entry) { e.Problem, e.Missing = "not found", true })
 }
 
-// update tells the subscribers if the edit is news.
+// update notifies the subscribers if the edit changes anything.
 func (r *Registry) update(source Source, uid types.UID, edit func(*Entry)) {
 	r.mu.Lock()
 	last := r.entries[source]
@@ -119,8 +119,8 @@ func (r *Registry) update(source Source, uid types.UID, edit func(*Entry)) {
 	}
 }
 
-// Withdraw forgets a source.
-func (r *Registry) Withdraw(source Source) {
+// Delete forgets a source.
+func (r *Registry) Delete(source Source) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.entries, source)
@@ -159,7 +159,7 @@ func (r *Registry) Current(repository *sourcev1.GitRepository) (Snapshot, bool) 
 	return e.Snapshot, true
 }
 
-// Subscribe calls notify for each source that has news. notify must not block.
+// Subscribe calls notify for each source whose entry changes. notify must not block.
 func (r *Registry) Subscribe(notify func(Source)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -36,7 +36,7 @@ func TestNamesakeGetsNothingOfItsPredecessor(t *testing.T) {
 	_, ok = registry.Current(repository("old"))
 	assert.True(t, ok)
 
-	registry.Withdraw(source)
+	registry.Delete(source)
 	_, ok = registry.Current(repository("old"))
 	assert.False(t, ok)
 }

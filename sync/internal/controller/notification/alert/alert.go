@@ -86,7 +86,7 @@ func (d *dispatcher) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // accept returns the status with which Flux would answer an event.
 func (d *dispatcher) accept(e *notify.Event) int {
-	identity := e.Identity()
+	identity := e.DedupKey()
 	if _, repeated := d.seen.Get(identity); repeated {
 		return http.StatusTooManyRequests
 	}
@@ -131,11 +131,11 @@ func (d *dispatcher) dispatch(ctx context.Context, e *notify.Event) error {
 		d.findLabels(ctx, alert, e)
 		// An Alert that does not compile has a warning from its Provider's controller.
 		switch route, err := notify.NewRoute(alert, d.NoCrossNamespaceRefs); {
-		case err != nil, !route.Carries(e):
+		case err != nil, !route.Matches(e):
 		case missing != nil:
 			d.warn(alert, missing)
 		default:
-			d.send(alert, e.For(alert))
+			d.send(alert, e.ForAlert(alert))
 		}
 	}
 	return nil

@@ -91,7 +91,7 @@ func (r *reconciler) relay(ctx context.Context, q queue, old, a *app.App) {
 		log.FromContext(ctx).Error(err, "Cannot list Alerts")
 	}
 	for i := range alerts.Items {
-		if alert := &alerts.Items[i]; notify.Covers(alert, e, r.NoCrossNamespaceRefs) {
+		if alert := &alerts.Items[i]; notify.MatchesSource(alert, e, r.NoCrossNamespaceRefs) {
 			r.deliver(notify.ProviderOf(alert), a)
 			q.Add(reconcile.Request{NamespacedName: notify.ProviderOf(alert)})
 		}

@@ -50,7 +50,7 @@ func (n naming) status(ctx context.Context, v verdict, a *app.App, alert *notifi
 		}
 	case notificationv1.AzureDevOpsProvider:
 		genre := "fluxcd"
-		if summary, ok := v.event(a).For(alert).Metadata["summary"]; ok {
+		if summary, ok := v.event(a).ForAlert(alert).Metadata["summary"]; ok {
 			genre += ":" + summary
 		}
 		status.Context, status.Name = genre+"/"+id, id
@@ -64,7 +64,7 @@ func (n naming) id(ctx context.Context, v verdict, a *app.App, alert *notificati
 		return strings.ToLower(a.Kind + "/" + a.Name + "/" + uid), nil
 	}
 	converter := runtime.DefaultUnstructuredConverter
-	event, eventErr := converter.ToUnstructured(v.event(a).For(alert))
+	event, eventErr := converter.ToUnstructured(v.event(a).ForAlert(alert))
 	alertFields, alertErr := converter.ToUnstructured(alert)
 	providerFields, providerErr := converter.ToUnstructured(n.provider)
 	if err := errors.Join(eventErr, alertErr, providerErr); err != nil {

@@ -64,7 +64,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 	if !provider.DeletionTimestamp.IsZero() {
-		return reconcile.Result{}, kube.Release(ctx, r.client, &provider)
+		return reconcile.Result{}, kube.DropFinalizer(ctx, r.client, &provider)
 	}
 
 	state, inbox := r.collect(&provider)
@@ -144,7 +144,7 @@ func (rd *round) addVerdicts(ctx context.Context, now time.Time, apps ...*app.Ap
 // route adds a verdict for each Alert that carries it, as each can name it differently.
 func (rd *round) route(ctx context.Context, now time.Time, a *app.App, v verdict) {
 	for _, route := range rd.routes {
-		if rd.timedOut != nil || !route.Carries(v.event(a)) {
+		if rd.timedOut != nil || !route.Matches(v.event(a)) {
 			continue
 		}
 		status, err := rd.naming.status(ctx, v, a, route.Alert, rd.ClusterName)

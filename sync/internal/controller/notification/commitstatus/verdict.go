@@ -6,6 +6,7 @@ import (
 	"time"
 	"unicode"
 
+	eventv1 "github.com/fluxcd/pkg/apis/event/v1beta1"
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -68,17 +69,17 @@ func commitOf(revision string) string {
 
 // event is the one in which Flux would have sent the verdict.
 func (v verdict) event(a *app.App) *notify.Event {
-	e := notify.About(a.Object, a.Ref().GVK)
+	e := notify.NewEvent(a.Object, a.Ref().GVK)
 	e.Timestamp = a.Condition(meta.ReadyCondition).LastTransitionTime
 	e.Reason, e.Message, e.ReportingController = v.reason, v.message, v.controller
-	e.Give("revision", v.revision)
+	e.SetMetadata("revision", v.revision)
 	if v.origin != "" {
-		e.Give("originRevision", v.origin)
+		e.SetMetadata("originRevision", v.origin)
 	}
 	if v.state == forge.Failure {
-		e.Severity = notify.Error
+		e.Severity = eventv1.EventSeverityError
 	} else {
-		e.Give(notify.CommitStatusKey, notify.Update)
+		e.SetMetadata(eventv1.MetaCommitStatusKey, eventv1.MetaCommitStatusUpdateValue)
 	}
 	return &e
 }

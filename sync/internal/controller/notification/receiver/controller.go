@@ -43,7 +43,7 @@ type reconciler struct {
 	client   client.Client
 	api      client.Reader
 	throttle *web.Throttle
-	keeper   *kube.Keeper[*receiverv1.Receiver]
+	writer   *kube.StatusWriter[*receiverv1.Receiver]
 }
 
 // Register adds the controller and its server to a manager.
@@ -51,7 +51,7 @@ func Register(mgr manager.Manager, opts Options) error {
 	newReceiver := func() *receiverv1.Receiver { return &receiverv1.Receiver{} }
 	r := &reconciler{
 		Options: opts, client: client.WithFieldOwner(mgr.GetClient(), statusManager), api: mgr.GetAPIReader(), throttle: web.NewThrottle(opts.Limits),
-		keeper: kube.NewKeeper(mgr.GetClient(), statusManager, opts.Shard, newReceiver),
+		writer: kube.NewStatusWriter(mgr.GetClient(), statusManager, opts.Shard, newReceiver),
 	}
 	err := mgr.GetFieldIndexer().IndexField(context.Background(), newReceiver(), pathIndex, func(obj client.Object) []string {
 		if receiver, ok := obj.(*receiverv1.Receiver); ok {
@@ -63,50 +63,50 @@ func Register(mgr manager.Manager, opts Options) error {
 		_, err = web.Serve(mgr, "webhooks", opts.Address, r)
 	}
 	return errors.Join(err, builder.ControllerManagedBy(mgr).
-		For(newReceiver(), builder.WithPredicates(opts.Shard.News())).
-		Complete(r.keeper.Timed(receiverv1.ReceiverKind, r)))
+		For(newReceiver(), builder.WithPredicates(opts.Shard.Predicate())).
+		Complete(r.writer.Timed(receiverv1.ReceiverKind, r)))
 }
 
 // Reconcile gives a Receiver its path, which depends on its token.
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	d, err := r.keeper.Open(ctx, req.NamespacedName)
+	wc, err := r.writer.Open(ctx, req.NamespacedName)
 	if err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	receiver, status := d.Object, &d.Object.Status
+	receiver, status := wc.Object, &wc.Object.Status
 	if !receiver.DeletionTimestamp.IsZero() {
-		return reconcile.Result{}, d.RemoveFinalizer(ctx)
+		return reconcile.Result{}, wc.RemoveFinalizer(ctx)
 	}
 	status.ObservedGeneration = receiver.Generation
 	if receiver.Spec.Suspend {
-		return reconcile.Result{}, d.Save(ctx)
+		return reconcile.Result{}, wc.Save(ctx)
 	}
 
 	next := reconcile.Result{RequeueAfter: receiver.GetInterval()}
 	status.LastHandledReconcileAt, _ = meta.ReconcileAnnotationValue(receiver.Annotations)
-	path, trouble, err := r.path(ctx, receiver)
+	path, failure, err := r.path(ctx, receiver)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if status.WebhookPath = path; trouble != nil && !trouble.Stalled {
+	if status.WebhookPath = path; failure != nil && !failure.Stalled {
 		next.RequeueAfter = tokenRetry
 	}
-	kube.Conclude(receiver, trouble, "Receiver initialized for path: "+path)
-	return next, d.Save(ctx)
+	kube.SetReadiness(receiver, failure, "Receiver initialized for path: "+path)
+	return next, wc.Save(ctx)
 }
 
 // path returns an error only if the cluster could not be asked, which must not take
 // a working path away.
-func (r *reconciler) path(ctx context.Context, receiver *receiverv1.Receiver) (string, *kube.Trouble, error) {
+func (r *reconciler) path(ctx context.Context, receiver *receiverv1.Receiver) (string, *kube.Failure, error) {
 	if field := Unsupported(receiver); field != "" {
-		return "", &kube.Trouble{Reason: kube.UnsupportedFieldReason, Stalled: true, Err: errors.New("Lockstep does not support " + field)}, nil
+		return "", &kube.Failure{Reason: kube.UnsupportedFieldReason, Stalled: true, Err: errors.New("Lockstep does not support " + field)}, nil
 	}
 	if _, err := targetsOf(receiver); err != nil {
-		return "", &kube.Trouble{Reason: meta.InvalidCELExpressionReason, Stalled: true, Err: err}, nil //nolint:nilerr // It is the trouble.
+		return "", &kube.Failure{Reason: meta.InvalidCELExpressionReason, Stalled: true, Err: err}, nil //nolint:nilerr // It is returned as the failure.
 	}
 	token, err := r.token(ctx, receiver)
 	if apierrors.IsNotFound(err) || errors.Is(err, errNoToken) {
-		return "", &kube.Trouble{Reason: receiverv1.TokenNotFoundReason, Err: fmt.Errorf("spec.secretRef: %w", err)}, nil
+		return "", &kube.Failure{Reason: receiverv1.TokenNotFoundReason, Err: fmt.Errorf("spec.secretRef: %w", err)}, nil
 	}
 	return receiver.GetWebhookPath(token), nil, err
 }

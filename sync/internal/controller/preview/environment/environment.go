@@ -47,8 +47,8 @@ var ErrQuotaPending = errors.New("the quota is not in force yet")
 // ErrStuck means that a namespace is taking too long to go.
 var ErrStuck = errors.New("is stuck terminating")
 
-// defaultPatience is for the removal of an environment whose spec is gone.
-const defaultPatience = 10 * time.Minute
+// defaultRemovalTimeout is for the removal of an environment whose spec is gone.
+const defaultRemovalTimeout = 10 * time.Minute
 
 var errTaken = errors.New("it exists already, and was not made for this environment")
 
@@ -59,17 +59,17 @@ func Name(preview *v1alpha1.Preview, number int) string {
 
 // Of returns the Preview and the pull request that an object was made for, if any.
 func Of(obj client.Object) (types.NamespacedName, int, bool) {
-	marks := obj.GetLabels()
-	number, err := strconv.Atoi(marks[pullRequestLabel])
-	return types.NamespacedName{Namespace: marks[previewNamespaceLabel], Name: marks[previewLabel]}, number, err == nil
+	ownLabels := obj.GetLabels()
+	number, err := strconv.Atoi(ownLabels[pullRequestLabel])
+	return types.NamespacedName{Namespace: ownLabels[previewNamespaceLabel], Name: ownLabels[previewLabel]}, number, err == nil
 }
 
-func marksOf(preview *v1alpha1.Preview, number int) labels.Set {
+func ownerLabels(preview *v1alpha1.Preview, number int) labels.Set {
 	return labels.Set{previewLabel: preview.Name, previewNamespaceLabel: preview.Namespace, pullRequestLabel: strconv.Itoa(number)}
 }
 
-// Wish describes an environment.
-type Wish struct {
+// Desired is an environment as it should be.
+type Desired struct {
 	Preview *v1alpha1.Preview
 	Source  *sourcev1.GitRepository
 	Number  int
@@ -79,21 +79,21 @@ type Wish struct {
 	Labels labels.Set
 }
 
-func (w Wish) name() string { return Name(w.Preview, w.Number) }
+func (d Desired) name() string { return Name(d.Preview, d.Number) }
 
-func (w Wish) variables() map[string]string {
-	return labels.Merge(w.Preview.Spec.Environment.Substitute, map[string]string{
-		"PR_NUMBER": strconv.Itoa(w.Number), "PR_COMMIT": w.Commit, "PR_NAMESPACE": w.name(),
+func (d Desired) variables() map[string]string {
+	return labels.Merge(d.Preview.Spec.Environment.Substitute, map[string]string{
+		"PR_NUMBER": strconv.Itoa(d.Number), "PR_COMMIT": d.Commit, "PR_NAMESPACE": d.name(),
 	})
 }
 
 // URL is where the environment is served, or "".
-func (w Wish) URL() string {
+func (d Desired) URL() string {
 	var pairs []string
-	for name, value := range w.variables() {
+	for name, value := range d.variables() {
 		pairs = append(pairs, "${"+name+"}", value)
 	}
-	return strings.NewReplacer(pairs...).Replace(w.Preview.Spec.Environment.URL)
+	return strings.NewReplacer(pairs...).Replace(d.Preview.Spec.Environment.URL)
 }
 
 // Builder makes and removes environments.
@@ -117,72 +117,72 @@ func NewBuilder(mgr manager.Manager, tenancy app.Tenancy) *Builder {
 // Build makes an environment or brings it up to date, and returns the generation
 // of its Kustomization. It acts as a Kustomization beside the Preview would, so
 // it can make nothing that the Preview's author could not.
-func (b *Builder) Build(ctx context.Context, w Wish) (int64, error) {
-	author, err := b.as(b.tenancy.User(w.Preview.Namespace, w.Preview.Spec.Environment.ServiceAccountName))
+func (b *Builder) Build(ctx context.Context, d Desired) (int64, error) {
+	author, err := b.as(b.tenancy.User(d.Preview.Namespace, d.Preview.Spec.Environment.ServiceAccountName))
 	if err != nil {
 		return 0, err
 	}
-	if err := w.ensure(ctx, author, w.namespace()); errors.Is(err, errTaken) {
-		return 0, fmt.Errorf("namespace %s: %w", w.name(), ErrNamespaceTaken)
+	if err := d.ensure(ctx, author, d.namespace()); errors.Is(err, errTaken) {
+		return 0, fmt.Errorf("namespace %s: %w", d.name(), ErrNamespaceTaken)
 	} else if err != nil {
 		return 0, err
 	}
-	secrets, err := w.secrets(ctx, author)
+	secrets, err := d.secrets(ctx, author)
 	if err != nil {
 		return 0, err
 	}
 	// What confines the pull request comes before what applies it.
-	quota, source, ks := w.quota(), w.source(), w.kustomization()
-	if err := w.ensureAll(ctx, author, append(secrets, quota, w.account(), w.role(), w.binding())...); err != nil {
+	quota, source, ks := d.quota(), d.source(), d.kustomization()
+	if err := d.ensureAll(ctx, author, append(secrets, quota, d.account(), d.role(), d.binding())...); err != nil {
 		return 0, err
 	}
 	// Admission goes by the status, which a controller fills in.
 	if q, ok := quota.obj.(*corev1.ResourceQuota); ok && !equality.Semantic.DeepEqual(q.Spec.Hard, q.Status.Hard) {
 		return 0, ErrQuotaPending
 	}
-	if err := errors.Join(w.removeUnlistedSecrets(ctx, author), w.ensureAll(ctx, author, source, ks)); err != nil {
+	if err := errors.Join(d.removeUnlistedSecrets(ctx, author), d.ensureAll(ctx, author, source, ks)); err != nil {
 		return 0, err
 	}
-	return ks.obj.GetGeneration(), removeSources(ctx, author, w.Preview, w.Number, source.obj.GetName())
+	return ks.obj.GetGeneration(), removeSources(ctx, author, d.Preview, d.Number, source.obj.GetName())
 }
 
-// A part is one object of an environment, and what makes it right.
+// A part is one object of an environment, and the function that sets its fields.
 type part struct {
-	obj   client.Object
-	shape func()
+	obj    client.Object
+	mutate func()
 }
 
-func (w Wish) ensureAll(ctx context.Context, c client.Client, parts ...part) error {
+func (d Desired) ensureAll(ctx context.Context, c client.Client, parts ...part) error {
 	for _, p := range parts {
-		if err := w.ensure(ctx, c, p); err != nil {
+		if err := d.ensure(ctx, c, p); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w Wish) removeUnlistedSecrets(ctx context.Context, c client.Client) error {
+func (d Desired) removeUnlistedSecrets(ctx context.Context, c client.Client) error {
 	var copies corev1.SecretList
-	err := c.List(ctx, &copies, client.InNamespace(w.name()), client.MatchingLabels(marksOf(w.Preview, w.Number)))
+	err := c.List(ctx, &copies, client.InNamespace(d.name()), client.MatchingLabels(ownerLabels(d.Preview, d.Number)))
 	for i := range copies.Items {
-		if secret := &copies.Items[i]; !slices.Contains(w.Preview.Spec.Environment.Secrets, secret.Name) {
+		if secret := &copies.Items[i]; !slices.Contains(d.Preview.Spec.Environment.Secrets, secret.Name) {
 			err = errors.Join(err, client.IgnoreNotFound(c.Delete(ctx, secret)))
 		}
 	}
 	return err
 }
 
-func (w Wish) ensure(ctx context.Context, c client.Client, p part) error {
-	marks := marksOf(w.Preview, w.Number)
+func (d Desired) ensure(ctx context.Context, c client.Client, p part) error {
+	ownLabels := ownerLabels(d.Preview, d.Number)
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		_, err := controllerutil.CreateOrUpdate(ctx, c, p.obj, func() error {
-			inside := p.obj.GetNamespace() == w.name()
-			if !inside && p.obj.GetUID() != "" && !marks.AsSelector().Matches(labels.Set(p.obj.GetLabels())) {
+			inside := p.obj.GetNamespace() == d.name()
+			if !inside && p.obj.GetUID() != "" && !ownLabels.AsSelector().Matches(labels.Set(p.obj.GetLabels())) {
 				return errTaken
 			}
-			p.obj.SetLabels(labels.Merge(p.obj.GetLabels(), labels.Merge(w.Labels, marks)))
-			if p.shape(); p.obj.GetNamespace() == w.Preview.Namespace {
-				return controllerutil.SetOwnerReference(w.Preview, p.obj, c.Scheme())
+			p.obj.SetLabels(labels.Merge(p.obj.GetLabels(), labels.Merge(d.Labels, ownLabels)))
+			if p.mutate(); p.obj.GetNamespace() == d.Preview.Namespace {
+				return controllerutil.SetOwnerReference(d.Preview, p.obj, c.Scheme())
 			}
 			return nil
 		})

@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	insideName = "lockstep-preview"
-	// restInterval is long: the commit is fixed, and drift is seen by watches.
-	restInterval  = time.Hour
-	retryInterval = time.Minute
+	objectName = "lockstep-preview"
+	// reconcileInterval is long: the commit is fixed, and drift is seen by watches.
+	reconcileInterval = time.Hour
+	retryInterval     = time.Minute
 )
 
 // The kinds are listed, because the built-in role edit grows with what is installed.
@@ -56,53 +56,53 @@ var dropNamespaces = kustomize.Patch{
 	Patch:  "{apiVersion: v1, kind: Namespace, metadata: {name: any}, $patch: delete}",
 }
 
-func (w Wish) inside(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: w.name(), Name: name}
+func (d Desired) metaInEnvironment(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: d.name(), Name: name}
 }
 
-func (w Wish) beside(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: w.Preview.Namespace, Name: name}
+func (d Desired) metaInPreviewNamespace(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: d.Preview.Namespace, Name: name}
 }
 
-func (w Wish) namespace() part {
-	obj := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.name()}}
-	return part{obj, func() { obj.Labels["pod-security.kubernetes.io/enforce"] = w.Preview.Spec.Environment.PodSecurity }}
+func (d Desired) namespace() part {
+	obj := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: d.name()}}
+	return part{obj, func() { obj.Labels["pod-security.kubernetes.io/enforce"] = d.Preview.Spec.Environment.PodSecurity }}
 }
 
-func (w Wish) quota() part {
-	obj := &corev1.ResourceQuota{ObjectMeta: w.inside(insideName)}
+func (d Desired) quota() part {
+	obj := &corev1.ResourceQuota{ObjectMeta: d.metaInEnvironment(objectName)}
 	return part{obj, func() {
 		obj.Spec.Hard = corev1.ResourceList{}
-		maps.Copy(obj.Spec.Hard, w.Preview.Spec.Environment.Quota)
-		if !w.Preview.Spec.Environment.AllowPaid {
+		maps.Copy(obj.Spec.Hard, d.Preview.Spec.Environment.Quota)
+		if !d.Preview.Spec.Environment.AllowPaid {
 			obj.Spec.Hard[corev1.ResourceServicesLoadBalancers] = resource.MustParse("0")
 		}
 	}}
 }
 
-func (w Wish) secrets(ctx context.Context, author client.Reader) ([]part, error) {
+func (d Desired) secrets(ctx context.Context, author client.Reader) ([]part, error) {
 	var parts []part
-	for _, name := range w.Preview.Spec.Environment.Secrets {
+	for _, name := range d.Preview.Spec.Environment.Secrets {
 		var original corev1.Secret
-		if err := author.Get(ctx, types.NamespacedName{Namespace: w.Preview.Namespace, Name: name}, &original); err != nil {
+		if err := author.Get(ctx, types.NamespacedName{Namespace: d.Preview.Namespace, Name: name}, &original); err != nil {
 			return nil, fmt.Errorf("spec.environment.secrets: %w", err)
 		}
-		obj := &corev1.Secret{ObjectMeta: w.inside(name)}
+		obj := &corev1.Secret{ObjectMeta: d.metaInEnvironment(name)}
 		parts = append(parts, part{obj, func() { obj.Type, obj.Data = original.Type, original.Data }})
 	}
 	return parts, nil
 }
 
-func (w Wish) account() part {
-	obj := &corev1.ServiceAccount{ObjectMeta: w.beside(w.name())}
+func (d Desired) account() part {
+	obj := &corev1.ServiceAccount{ObjectMeta: d.metaInPreviewNamespace(d.name())}
 	return part{obj, func() { obj.AutomountServiceAccountToken = new(false) }}
 }
 
-func (w Wish) role() part {
-	obj := &rbacv1.Role{ObjectMeta: w.inside(insideName)}
+func (d Desired) role() part {
+	obj := &rbacv1.Role{ObjectMeta: d.metaInEnvironment(objectName)}
 	return part{obj, func() {
-		obj.Rules = slices.Concat(ordinaryKinds, w.Preview.Spec.Environment.ExtraRules)
-		if w.Preview.Spec.Environment.AllowPaid {
+		obj.Rules = slices.Concat(ordinaryKinds, d.Preview.Spec.Environment.ExtraRules)
+		if d.Preview.Spec.Environment.AllowPaid {
 			obj.Rules = append(obj.Rules, paidKinds...)
 		}
 		// The answer is decoded into the object, which must share nothing.
@@ -110,43 +110,43 @@ func (w Wish) role() part {
 	}}
 }
 
-func (w Wish) binding() part {
-	obj := &rbacv1.RoleBinding{ObjectMeta: w.inside(insideName)}
+func (d Desired) binding() part {
+	obj := &rbacv1.RoleBinding{ObjectMeta: d.metaInEnvironment(objectName)}
 	return part{obj, func() {
-		obj.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: insideName}
-		obj.Subjects = []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: w.Preview.Namespace, Name: w.name()}}
+		obj.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: objectName}
+		obj.Subjects = []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: d.Preview.Namespace, Name: d.name()}}
 	}}
 }
 
 // sourceName differs for each commit, so that one edit of the Kustomization
 // changes its files and its variables together.
-func (w Wish) sourceName() string { return fmt.Sprintf("%s-%.12s", w.name(), w.Commit) }
+func (d Desired) sourceName() string { return fmt.Sprintf("%s-%.12s", d.name(), d.Commit) }
 
-func (w Wish) source() part {
-	obj := &sourcev1.GitRepository{ObjectMeta: w.beside(w.sourceName())}
+func (d Desired) source() part {
+	obj := &sourcev1.GitRepository{ObjectMeta: d.metaInPreviewNamespace(d.sourceName())}
 	return part{obj, func() {
-		obj.Spec = *w.Source.Spec.DeepCopy()
-		obj.Spec.Reference = &sourcev1.GitRepositoryRef{Name: w.Ref, Commit: w.Commit}
-		obj.Spec.Interval.Duration, obj.Spec.Suspend = restInterval, false
+		obj.Spec = *d.Source.Spec.DeepCopy()
+		obj.Spec.Reference = &sourcev1.GitRepositoryRef{Name: d.Ref, Commit: d.Commit}
+		obj.Spec.Interval.Duration, obj.Spec.Suspend = reconcileInterval, false
 		if obj.Spec.Verification != nil {
 			obj.Spec.Verification.Mode = sourcev1.ModeGitHEAD // A pull request has no tag.
 		}
 	}}
 }
 
-func (w Wish) kustomization() part {
-	obj := &kustomizev1.Kustomization{ObjectMeta: w.beside(w.name())}
+func (d Desired) kustomization() part {
+	obj := &kustomizev1.Kustomization{ObjectMeta: d.metaInPreviewNamespace(d.name())}
 	return part{obj, func() {
 		obj.Spec = kustomizev1.KustomizationSpec{
-			SourceRef:          kustomizev1.CrossNamespaceSourceReference{Kind: sourcev1.GitRepositoryKind, Name: w.sourceName()},
-			Path:               w.Preview.Spec.Environment.Path,
-			TargetNamespace:    w.name(),
-			ServiceAccountName: w.name(),
+			SourceRef:          kustomizev1.CrossNamespaceSourceReference{Kind: sourcev1.GitRepositoryKind, Name: d.sourceName()},
+			Path:               d.Preview.Spec.Environment.Path,
+			TargetNamespace:    d.name(),
+			ServiceAccountName: d.name(),
 			Patches:            []kustomize.Patch{*dropNamespaces.DeepCopy()},
-			PostBuild:          &kustomizev1.PostBuild{Substitute: w.variables()},
-			Interval:           metav1.Duration{Duration: restInterval},
+			PostBuild:          &kustomizev1.PostBuild{Substitute: d.variables()},
+			Interval:           metav1.Duration{Duration: reconcileInterval},
 			RetryInterval:      &metav1.Duration{Duration: retryInterval},
-			Timeout:            new(w.Preview.Spec.Environment.Timeout),
+			Timeout:            new(d.Preview.Spec.Environment.Timeout),
 			Prune:              true,
 			Wait:               true,
 			// Deleting the namespace takes everything, whatever marks it has.

@@ -39,16 +39,17 @@ func (b *Builder) Remove(ctx context.Context, preview *v1alpha1.Preview, number 
 		&corev1.ServiceAccount{ObjectMeta: beside},
 		namespace,
 	} {
-		if gone, err := remove(ctx, c, obj, marksOf(preview, number)); !gone {
-			return false, cmp.Or(err, seeOff(ctx, c, preview, namespace))
+		if gone, err := remove(ctx, c, obj, ownerLabels(preview, number)); !gone {
+			return false, cmp.Or(err, hastenTermination(ctx, c, preview, namespace))
 		}
 	}
 	err = removeSources(ctx, c, preview, number, "")
 	return err == nil, err
 }
 
-// seeOff hastens a namespace that is terminating.
-func seeOff(ctx context.Context, c client.Client, preview *v1alpha1.Preview, namespace *corev1.Namespace) error {
+// hastenTermination wakes the namespace controller once a terminating namespace has no pods
+// left.
+func hastenTermination(ctx context.Context, c client.Client, preview *v1alpha1.Preview, namespace *corev1.Namespace) error {
 	if namespace.DeletionTimestamp == nil {
 		return nil
 	}
@@ -69,7 +70,7 @@ func seeOff(ctx context.Context, c client.Client, preview *v1alpha1.Preview, nam
 
 // checkProgress quotes what holds a namespace that has outlasted the timeout.
 func checkProgress(preview *v1alpha1.Preview, namespace *corev1.Namespace, causes []string) error {
-	patience := defaultPatience
+	patience := defaultRemovalTimeout
 	if spec := preview.Spec.Environment; spec != nil {
 		patience = spec.Timeout.Duration
 	}
@@ -85,10 +86,10 @@ func checkProgress(preview *v1alpha1.Preview, namespace *corev1.Namespace, cause
 }
 
 // remove reports whether an object is gone, or is somebody else's.
-func remove(ctx context.Context, c client.Client, obj client.Object, marks labels.Set) (bool, error) {
+func remove(ctx context.Context, c client.Client, obj client.Object, ownLabels labels.Set) (bool, error) {
 	key := client.ObjectKeyFromObject(obj)
 	err := c.Get(ctx, key, obj)
-	if err == nil && !marks.AsSelector().Matches(labels.Set(obj.GetLabels())) {
+	if err == nil && !ownLabels.AsSelector().Matches(labels.Set(obj.GetLabels())) {
 		return true, nil
 	}
 	if err == nil && obj.GetDeletionTimestamp() == nil {
@@ -101,7 +102,7 @@ func remove(ctx context.Context, c client.Client, obj client.Object, marks label
 
 func removeSources(ctx context.Context, c client.Client, preview *v1alpha1.Preview, number int, except string) error {
 	var sources sourcev1.GitRepositoryList
-	err := c.List(ctx, &sources, client.InNamespace(preview.Namespace), client.MatchingLabels(marksOf(preview, number)))
+	err := c.List(ctx, &sources, client.InNamespace(preview.Namespace), client.MatchingLabels(ownerLabels(preview, number)))
 	for i := range sources.Items {
 		if source := &sources.Items[i]; source.Name != except {
 			err = errors.Join(err, client.IgnoreNotFound(c.Delete(ctx, source)))

@@ -17,7 +17,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
-// Why an include is not to be had.
+// Why an include cannot be used.
 var (
 	ErrIncludeMissing = errors.New("could not get resource for include")
 	ErrIncludeEmpty   = errors.New("no artifact available for include")
@@ -33,8 +33,8 @@ type Selection struct {
 	Include    []sourcev1.GitRepositoryInclude
 }
 
-// Wanted returns the selection in a source's spec.
-func Wanted(source *sourcev1.GitRepository) Selection {
+// Desired returns the selection in a source's spec.
+func Desired(source *sourcev1.GitRepository) Selection {
 	return Selection{source.Spec.Ignore, source.Spec.RecurseSubmodules, source.Spec.SparseCheckout, source.Spec.Include}
 }
 
@@ -54,30 +54,30 @@ func IsStored(source *sourcev1.GitRepository) bool {
 	return apimeta.IsStatusConditionTrue(source.Status.Conditions, sourcev1.ArtifactInStorageCondition)
 }
 
-// Shape returns a source's selection with the files that it includes, and their artifacts.
-func (a Access) Shape(ctx context.Context, source *sourcev1.GitRepository, s Selection) (git.Shape, []*meta.Artifact, error) {
-	shape := git.Shape{Ignore: ptr.Deref(s.Ignore, ""), Submodules: s.Submodules, Sparse: s.Sparse}
+// CheckoutOptions returns a source's selection with the files that it includes, and their artifacts.
+func (a Access) CheckoutOptions(ctx context.Context, source *sourcev1.GitRepository, s Selection) (git.CheckoutOptions, []*meta.Artifact, error) {
+	opts := git.CheckoutOptions{Ignore: ptr.Deref(s.Ignore, ""), Submodules: s.Submodules, Sparse: s.Sparse}
 	if cycle := a.cycle(ctx, source.Namespace, s.Include, []string{source.Name}); cycle != nil {
-		return shape, nil, fmt.Errorf("%w: they form a cycle, %s", ErrIncludeMissing, strings.Join(cycle, " -> "))
+		return opts, nil, fmt.Errorf("%w: they form a cycle, %s", ErrIncludeMissing, strings.Join(cycle, " -> "))
 	}
 	var artifacts []*meta.Artifact
 	for _, include := range s.Include {
 		key := types.NamespacedName{Namespace: source.Namespace, Name: include.GitRepositoryRef.Name}
 		var included sourcev1.GitRepository
 		if err := a.Sources.Get(ctx, key, &included); err != nil {
-			return shape, nil, fmt.Errorf("%w '%s': %w", ErrIncludeMissing, key.Name, err)
+			return opts, nil, fmt.Errorf("%w '%s': %w", ErrIncludeMissing, key.Name, err)
 		}
 		snap, ok := a.Snapshots.Current(&included)
 		switch {
-		case !ok && !IsStored(&included), a.Snapshots.Entry(snapshot.Git(key)).Trouble != "":
-			return shape, nil, fmt.Errorf("%w '%s'", ErrIncludeEmpty, key.Name)
+		case !ok && !IsStored(&included), a.Snapshots.Entry(snapshot.Git(key)).Problem != "":
+			return opts, nil, fmt.Errorf("%w '%s'", ErrIncludeEmpty, key.Name)
 		case !ok, !included.Status.Artifact.HasRevision(snap.Revision):
-			return shape, nil, ErrIncludeLoading
+			return opts, nil, ErrIncludeLoading
 		}
-		shape.Includes = append(shape.Includes, git.Include{Name: key.Name, Files: snap.Files, From: include.GetFromPath(), To: include.GetToPath()})
+		opts.Includes = append(opts.Includes, git.Include{Name: key.Name, Files: snap.Files, From: include.GetFromPath(), To: include.GetToPath()})
 		artifacts = append(artifacts, included.Status.Artifact)
 	}
-	return shape, artifacts, nil
+	return opts, artifacts, nil
 }
 
 // cycle finds sources that include each other, and would grow with every poll.

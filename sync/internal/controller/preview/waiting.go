@@ -12,13 +12,13 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 )
 
-// obstacle says what keeps the newest commit from being deployed, if anything.
-func (p *pass) obstacle(ctx context.Context, pr *pull) (string, error) {
+// waitingFor says what keeps the newest commit from being deployed, if anything.
+func (p *pass) waitingFor(ctx context.Context, pr *pull) (string, error) {
 	spec := p.preview.Spec.Environment
-	if pr.occupies() && pr.Environment.Commit == pr.Commit {
+	if pr.hasNamespace() && pr.Environment.Commit == pr.Commit {
 		return "", nil
 	}
-	if len(spec.RequiredChecks) > 0 && (p.fresh || pr.checked != pr.Commit) {
+	if len(spec.RequiredChecks) > 0 && (p.justListed || pr.checked != pr.Commit) {
 		checks, err := p.requests.Checks(ctx, pr.Commit)
 		pr.checked, pr.awaitedChecks = pr.Commit, unmet(spec.RequiredChecks, checks)
 		if err != nil {
@@ -29,18 +29,18 @@ func (p *pass) obstacle(ctx context.Context, pr *pull) (string, error) {
 	switch {
 	case len(spec.RequiredChecks) > 0 && pr.awaitedChecks != "":
 		return pr.awaitedChecks, nil
-	case !pr.occupies() && p.places() >= spec.Limit:
+	case !pr.hasNamespace() && p.slotsInUse() >= spec.Limit:
 		return fmt.Sprintf("a free place: the limit is %d", spec.Limit), nil
 	case p.source.Spec.RecurseSubmodules:
-		return p.submoduleObstacle(ctx, pr)
+		return p.waitingForSubmodules(ctx, pr)
 	default:
 		return "", nil
 	}
 }
 
-// submoduleObstacle keeps a pull request from choosing what is fetched with the source's
+// waitingForSubmodules keeps a pull request from choosing what is fetched with the source's
 // credentials.
-func (p *pass) submoduleObstacle(ctx context.Context, pr *pull) (string, error) {
+func (p *pass) waitingForSubmodules(ctx context.Context, pr *pull) (string, error) {
 	const unknown = "a look at its submodules"
 	snap, _ := p.Snapshots.Current(p.source)
 	trusted, err := git.ParseRevision(snap.Revision)
@@ -49,12 +49,12 @@ func (p *pass) submoduleObstacle(ctx context.Context, pr *pull) (string, error) 
 	}
 	ctx, cancel := gitrepo.WithTimeout(ctx, p.source)
 	defer cancel()
-	visit, err := p.Git.Visit(ctx, p.source)
+	history, err := p.Git.OpenHistory(ctx, p.source)
 	if err != nil {
 		return unknown, err
 	}
-	defer visit.Close()
-	switch own, err := visit.ListsOwnSubmodules(ctx, trusted.Commit, plumbing.NewHash(pr.Commit)); {
+	defer history.Close()
+	switch own, err := history.HasUntrustedSubmodules(ctx, trusted.Commit, plumbing.NewHash(pr.Commit)); {
 	case err != nil:
 		return unknown, err
 	case own:

@@ -16,11 +16,11 @@ func digest(text string) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-// tell brings the pull request's comment up to date.
-func (p *pass) tell(ctx context.Context, pr *pull) error {
-	wanted := pr.standing == open && p.wants(pr.request)
+// updateComment brings the pull request's comment up to date.
+func (p *pass) updateComment(ctx context.Context, pr *pull) error {
+	wanted := pr.state == open && p.wants(pr.request)
 	switch {
-	case pr.standing == unconfirmed, pr.standing == missing:
+	case pr.state == unconfirmed, pr.state == missing:
 		return nil
 	case !wanted && (pr.Environment == nil || pr.CommentID == 0):
 		return nil // The last plan stays for the record.
@@ -41,15 +41,15 @@ func (p *pass) tell(ctx context.Context, pr *pull) error {
 	if digest(body) == pr.CommentDigest {
 		return nil
 	}
-	if err := p.write(ctx, pr, content.Marker, body); err != nil {
+	if err := p.writeComment(ctx, pr, content.Marker, body); err != nil {
 		return err
 	}
 	pr.CommentDigest = digest(body)
 	return nil
 }
 
-func (p *pass) write(ctx context.Context, pr *pull, marker, body string) (err error) {
-	if pr.CommentID == 0 || pr.unsure {
+func (p *pass) writeComment(ctx context.Context, pr *pull, marker, body string) (err error) {
+	if pr.CommentID == 0 || pr.mayHavePosted {
 		// An earlier write's answer may have been lost. Anybody can copy the marker.
 		comments, err := p.requests.Comments(ctx, pr.Number)
 		if err != nil {

@@ -21,17 +21,17 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/store"
 )
 
-// kept is how many artifacts of a source stay, so that a download of the last but
+// keptArtifacts is how many artifacts of a source stay, so that a download of the last but
 // one can still begin.
-const kept = 2
+const keptArtifacts = 2
 
 // Suffix ends the path of a tarball.
 const Suffix = ".tar.gz"
 
-// A Shelf keeps tarballs in a folder, and serves them.
-type Shelf struct {
+// A Storage keeps tarballs in a folder, and serves them.
+type Storage struct {
 	Dir string
-	// URL is where others reach the shelf, without a slash at the end.
+	// URL is where others reach the storage, without a slash at the end.
 	URL string
 	// Limits bound a tarball before compression like a download, because a commit can
 	// name one large file any number of times.
@@ -39,14 +39,14 @@ type Shelf struct {
 }
 
 // Has reports whether an artifact is served as it says.
-func (s *Shelf) Has(a *meta.Artifact) bool {
+func (s *Storage) Has(a *meta.Artifact) bool {
 	info, err := os.Stat(filepath.Join(s.Dir, a.Path))
 	return err == nil && a.URL == s.URL+"/"+a.Path && a.Size != nil && *a.Size == info.Size()
 }
 
 // Put packs files at an artifact's path, and fills in its URL, digest and size. The
 // same files always give the same bytes.
-func (s *Shelf) Put(a *meta.Artifact, files fs.FS) error {
+func (s *Storage) Put(a *meta.Artifact, files fs.FS) error {
 	name := filepath.Join(s.Dir, a.Path)
 	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
@@ -71,10 +71,10 @@ func (s *Shelf) Put(a *meta.Artifact, files fs.FS) error {
 }
 
 // Clear removes the artifacts beneath a path.
-func (s *Shelf) Clear(path string) error { return os.RemoveAll(filepath.Join(s.Dir, path)) }
+func (s *Storage) Clear(path string) error { return os.RemoveAll(filepath.Join(s.Dir, path)) }
 
 // ServeHTTP serves tarballs and no listings, so that one must know a commit to get it.
-func (s *Shelf) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *Storage) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name, files := strings.TrimPrefix(r.URL.Path, "/"), os.DirFS(s.Dir)
 	if info, err := fs.Stat(files, name); err != nil || info.IsDir() || !strings.HasSuffix(name, Suffix) {
 		http.NotFound(w, r)
@@ -94,7 +94,7 @@ func removeOld(newest string) {
 		return at
 	}
 	slices.SortFunc(others, func(a, b string) int { return written(b).Compare(written(a)) })
-	for _, name := range others[min(kept-1, len(others)):] {
+	for _, name := range others[min(keptArtifacts-1, len(others)):] {
 		_ = os.Remove(name)
 	}
 }

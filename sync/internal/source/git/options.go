@@ -15,9 +15,9 @@ import (
 // ErrInclude means that an Include does not fit the files.
 var ErrInclude = errors.New("cannot include")
 
-// A Shape says how the files of a checkout differ from the commit's tree. Its
-// fields take effect in their order.
-type Shape struct {
+// CheckoutOptions say how the files of a checkout differ from the commit's tree. The fields
+// take effect in their order.
+type CheckoutOptions struct {
 	Submodules bool
 	// Sparse names the only folders to keep, if any.
 	Sparse   []string
@@ -35,14 +35,14 @@ type Include struct {
 	From, To string
 }
 
-// Of gives a tree from elsewhere the shape, less its submodules.
-func (s Shape) Of(objects files.Objects, root plumbing.Hash) (*files.FS, error) {
+// Apply returns the files of a tree that is in no mirror. It leaves out submodules.
+func (s CheckoutOptions) Apply(objects files.Objects, root plumbing.Hash) (*files.FS, error) {
 	s.Submodules = false
 	return s.files(objects, files.NewReader(objects), root, submodules{}, Limits{}.WithDefaults())
 }
 
-// files gives a tree the shape. Reader is that of objects.
-func (s Shape) files(objects files.Objects, reader *files.Reader, root plumbing.Hash, modules submodules, limits Limits) (*files.FS, error) {
+// files returns the files of a tree. The reader is that of the objects.
+func (s CheckoutOptions) files(objects files.Objects, reader *files.Reader, root plumbing.Hash, modules submodules, limits Limits) (*files.FS, error) {
 	if !s.Submodules && len(s.Sparse)+len(s.Includes) == 0 {
 		return s.filter(reader, root, limits)
 	}
@@ -67,7 +67,7 @@ func (s Shape) files(objects files.Objects, reader *files.Reader, root plumbing.
 	return s.filter(files.NewReader(builder), root, limits)
 }
 
-func (s Shape) filter(reader *files.Reader, root plumbing.Hash, limits Limits) (*files.FS, error) {
+func (s CheckoutOptions) filter(reader *files.Reader, root plumbing.Hash, limits Limits) (*files.FS, error) {
 	if err := reader.CheckSize(root, limits.Files); err != nil {
 		return nil, err
 	}

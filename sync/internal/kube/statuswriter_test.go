@@ -26,7 +26,7 @@ func TestADraftHasAWriteWhoseAnswerWasLostThoughTheCacheLacksIt(t *testing.T) {
 	require.NoError(t, server.Create(t.Context(), cached))
 
 	patches := 0
-	keeper := kube.NewKeeper(interceptor.NewClient(server, interceptor.Funcs{
+	keeper := kube.NewStatusWriter(interceptor.NewClient(server, interceptor.Funcs{
 		Get: func(_ context.Context, _ client.WithWatch, _ client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
 			cached.DeepCopyInto(obj.(*kustomizev1.Kustomization))
 			return nil

@@ -17,25 +17,25 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
 )
 
-func (c *client) visit() *Visit {
+func (c *client) history() *History {
 	c.t.Helper()
 	url, err := remote.ParseURL(c.url)
 	require.NoError(c.t, err)
 	repository, err := remote.New(url, c.credentials)
 	require.NoError(c.t, err)
-	v, err := c.mirrors.Visit(repository)
+	h, err := c.mirrors.OpenHistory(repository)
 	require.NoError(c.t, err)
-	c.t.Cleanup(v.Close)
-	return v
+	c.t.Cleanup(h.Close)
+	return h
 }
 
 // merge returns the files that merging a commit into main would give.
 func (c *client) merge(head string) (gittest.Files, error) {
 	c.t.Helper()
-	v := c.visit()
-	tip, err := v.Tip(c.t.Context(), "main")
+	h := c.history()
+	tip, err := h.Tip(c.t.Context(), "main")
 	require.NoError(c.t, err)
-	_, after, err := v.Merge(c.t.Context(), tip, plumbing.NewHash(head), Shape{})
+	_, after, err := h.Merge(c.t.Context(), tip, plumbing.NewHash(head), CheckoutOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func TestSinceNamesWhatPassedBetweenTwoPolls(t *testing.T) {
 	last := c.poll().Revision.Commit
 	since := func(limit int) []string {
 		tip := c.poll().Revision.Commit
-		passed, err := c.visit().Since(t.Context(), tip, func(hash plumbing.Hash) bool { return hash == last }, limit)
+		passed, err := c.history().Since(t.Context(), tip, func(hash plumbing.Hash) bool { return hash == last }, limit)
 		require.NoError(t, err)
 		last = tip
 		names := []string{}
