@@ -25,6 +25,8 @@ const (
 type applying struct {
 	apply.Result
 	attempted bool
+	// wroteAhead is set if a status has been stored meanwhile.
+	wroteAhead bool
 	// inventory has the new objects too, and current only those of the set.
 	inventory, current cluster.Inventory
 	err                error
@@ -39,7 +41,7 @@ func (a applying) isUndecided() bool {
 
 // apply applies a set stage by stage. Nothing of a stage is written unless all of its changed
 // objects pass a dry run.
-func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, c *appCache) applying {
+func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, claimed claim) applying {
 	done := applying{attempted: true, inventory: j.inventory, current: cluster.Inventory{}}
 	var foundation []apply.Object
 	for stage := range apply.StageCount {
@@ -54,7 +56,7 @@ func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, c 
 			isNew := batch.WritesOutside(done.inventory)
 			done.inventory, done.current = done.inventory.With(batch.Refs()...), done.current.With(batch.Refs()...)
 			if r.inventory = done.inventory; isNew {
-				done.err = e.writeAhead(ctx, wc, j, r, c)
+				done.wroteAhead, done.err = true, e.writeAhead(ctx, wc, j, r, claimed)
 			}
 		}
 		if done.err == nil {
@@ -88,10 +90,9 @@ func (e *engine) check(ctx context.Context, j job, batch *apply.Batch) error {
 
 // writeAhead stores the inventory before the objects that are new to it are written, so that
 // no crash can leave one of them untracked.
-func (e *engine) writeAhead(ctx context.Context, wc *workingCopy, j job, r result, c *appCache) error {
-	c.restartsWaits = true
-	r.outcome, r.restartsWaits, r.secrets = progress(applyingMessage, time.Time{}), true, c.references.secrets
-	r.prune.isDue = c.claim.hasToPrune(j.app, r.inventory)
+func (e *engine) writeAhead(ctx context.Context, wc *workingCopy, j job, r result, claimed claim) error {
+	r.outcome, r.restartsWaits = progress(applyingMessage, time.Time{}), true
+	r.prune.isDue = claimed.hasToPrune(j.app, r.inventory)
 	_, err := e.save(ctx, wc, j.app, nextStatus(e.kind.Describe(wc.Saved()), j, r, e.Clock.Now()))
 	return err
 }
@@ -102,7 +103,6 @@ func (a applying) outcome(applied *app.App, restartsWaits bool, now time.Time) o
 	if !waits {
 		return failure(meta.ReconciliationFailedReason, a.err)
 	}
-	restartsWaits = restartsWaits || slices.ContainsFunc(a.Changes, isIntended)
 	deadline := waitStart(applied, meta.ReconciliationFailedReason, restartsWaits, now).Add(stageTimeout)
 	if !now.Before(deadline) {
 		return failure(meta.ReconciliationFailedReason, fmt.Errorf("timeout after %s %w", stageTimeout, notYet))
@@ -114,3 +114,7 @@ func (a applying) outcome(applied *app.App, restartsWaits bool, now time.Time) o
 
 // isIntended is true of a write that a commit or a spec asked for, and false of a repair.
 func isIntended(change apply.Change) bool { return !change.Repair }
+
+func (a applying) restartsWaits() bool {
+	return a.wroteAhead || slices.ContainsFunc(a.Changes, isIntended)
+}

@@ -15,10 +15,11 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
-// appCache is what one reconciliation of an app leaves for the next. Each part belongs to one
-// stage. It saves work and no more: all that must last is in the status.
+// appCache is what one reconciliation of an app leaves for the next. A stage is given its own
+// part, and no other. It saves work and no more: all that must last is in the status.
 type appCache struct {
 	schedule schedule
 	// rules and invalid are what validating the present spec came to.
@@ -62,7 +63,7 @@ func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error
 	if c.invalidate(a, news); news.spec {
 		c.rules, c.invalid = e.Validate(a)
 	}
-	j.rules, j.invalid = c.rules, c.invalid
+	j.rules, j.invalid, j.intervalAt = c.rules, c.invalid, c.schedule.intervalAt
 
 	var inventoryErr, checkpointErr error
 	j.inventory, inventoryErr = cluster.ParseInventory(a.Status.Inventory)
@@ -72,6 +73,54 @@ func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error
 	err := cmp.Or(inventoryErr, checkpointErr)
 	j.isUnreadable = err != nil
 	return j, err
+}
+
+// connect returns an applier for the app's cluster, under the app's identity. The kubeconfig is
+// read as often as the other references are.
+func (e *engine) connect(ctx context.Context, a *app.App, c *appCache) (apply.Applier, error) {
+	if c.target == nil || c.references.needReading() {
+		chosen, err := e.targetOf(ctx, a)
+		if err != nil {
+			return apply.Applier{}, err
+		}
+		if chosen != c.target {
+			c.target, c.ledger, c.health = chosen, apply.Ledger{}, newHealthCache()
+		}
+	}
+	client, err := c.target.As(e.User(a.Namespace, a.Policy.ServiceAccount))
+	return apply.Applier{
+		Settings: e.Apply.For(a), Owner: a.Key, Client: client, Watches: c.target.watches, Ledger: c.ledger, Clock: e.Clock, ReadOnly: e.Observe,
+	}, err
+}
+
+// claim puts an app's next claim on the board.
+func (e *engine) claim(a *app.App, c *appCache, next claim) {
+	if c.claim = next; next.UID != "" {
+		e.Board.shareSecrets(a.Key, c.references.secrets)
+		e.Board.claim(a.Key, next.Claim)
+	}
+}
+
+// renderCached reads the references and renders, each only if the cache cannot answer.
+func (e *engine) renderCached(ctx context.Context, j job, c *appCache) (r rendering) {
+	ctx, cancel := context.WithTimeout(ctx, j.app.Policy.Timeout)
+	defer cancel()
+	defer kube.ReleaseWorkerIfSlow(ctx)()
+	var err error
+	if c.references, err = e.readReferences(ctx, j.app, c.references, c.render.result); err != nil {
+		return unrendered(j, err)
+	}
+	r, c.render = e.render(ctx, j, c.references, c.render)
+	return r
+}
+
+// loadSecrets learns what to hide for an app that has not got as far as a render. It is nil if
+// the references cannot be read.
+func (e *engine) loadSecrets(ctx context.Context, a *app.App, c *appCache) *redact.Values {
+	if c.references.secrets == nil {
+		c.references, _ = e.readReferences(ctx, a, c.references, c.render.result) // The render tells of that error.
+	}
+	return c.references.secrets
 }
 
 // invalidate is the one place that says what each trigger makes doubtful.

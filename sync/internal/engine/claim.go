@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
@@ -27,11 +28,11 @@ type claim struct {
 	moving sets.Set[string]
 }
 
-// claimRender tells the other apps what this one renders, before it applies or waits.
-func (e *engine) claimRender(j job, c *appCache, r rendering, blocked bool) {
-	next := c.claim.renewed(j, r)
+// rendered is the claim that tells the other apps what this one renders, before it applies or waits.
+func (c claim) rendered(j job, r rendering, secrets *redact.Values, blocked bool) claim {
+	next := c.renewed(j, r)
 	if r.set.Objects != next.Objects {
-		next.missingNamespace = c.references.secrets.Hide(j.applier.MissingNamespace(r.set))
+		next.missingNamespace = secrets.Hide(j.applier.MissingNamespace(r.set))
 		next.hasChildren = slices.ContainsFunc(r.set.Objects.Refs(), func(ref cluster.Ref) bool {
 			_, isApp := j.app.Child(ref)
 			return isApp
@@ -44,27 +45,21 @@ func (e *engine) claimRender(j job, c *appCache, r rendering, blocked bool) {
 	next.Error, next.Permanent = next.missingNamespace, next.missingNamespace != ""
 	next.Unapplied = next.hasChildren && next.appliedDigest != r.digest || blocked && len(j.app.References) > 0
 	next.Pruning = next.hasToPrune(j.app, j.inventory)
-	e.publishClaim(j.app, c, next)
+	return next
 }
 
-// claimFailure tells them why that is not known. The last render that succeeded still counts.
-func (e *engine) claimFailure(j job, c *appCache, r rendering, blocked bool) {
+// broken tells them why that is not known. The last render that succeeded still counts.
+func (c claim) broken(j job, r rendering, secrets *redact.Values, blocked bool) claim {
 	if j.offer.Availability != source.Available {
-		return
+		return c
 	}
-	next := c.claim.renewed(j, r)
-	if stored := j.app.Progress(); c.claim.fingerprint == "" && stored.Revision != "" && stored.Fingerprint == next.fingerprint {
+	next := c.renewed(j, r)
+	if stored := j.app.Progress(); c.fingerprint == "" && stored.Revision != "" && stored.Fingerprint == next.fingerprint {
 		// It has been broken in just this way since before the restart.
 		next.Since = stored.Revision
 	}
-	next.Error, next.Permanent, next.Stuck, next.Pruning = c.references.secrets.Hide(r.err.Error()), r.permanent, blocked, false
-	e.publishClaim(j.app, c, next)
-}
-
-func (e *engine) publishClaim(a *app.App, c *appCache, next claim) {
-	c.claim = next
-	e.Board.shareSecrets(a.Key, c.references.secrets)
-	e.Board.claim(a.Key, next.Claim)
+	next.Error, next.Permanent, next.Stuck, next.Pruning = secrets.Hide(r.err.Error()), r.permanent, blocked, false
+	return next
 }
 
 // renewed drops from the claim what a new snapshot or render outdates.
@@ -90,6 +85,9 @@ func (c claim) contesting(ids sets.Set[string], isApplied bool) claim {
 
 // confirmed adds what became of an apply, once the app has a version whose status says so.
 func (c claim) confirmed(a *app.App, r result, version string) claim {
+	if r.prune.moving != nil {
+		c.Cleared, c.moving = r.prune.isCleared, r.prune.moving
+	}
 	c.Failing, c.Pruning = !r.apply.isComplete() && r.phase == failed, c.hasToPrune(a, r.inventory)
 	if r.apply.isComplete() && c.appliedDigest != r.render.digest {
 		c.appliedDigest, c.AppliedVersion, c.Unapplied = r.render.digest, version, false

@@ -35,7 +35,6 @@ func (e *engine) finalize(ctx context.Context, wc *workingCopy, a *app.App) (tim
 		r = e.deleteObjects(ctx, j, c)
 	}
 	if r.phase == succeeded {
-		r.secrets = c.references.secrets
 		e.emit(ctx, a, r, eventsOfWrites(r))
 		return time.Time{}, wc.RemoveFinalizer(ctx)
 	}
@@ -59,16 +58,14 @@ func (e *engine) deleteObjects(ctx context.Context, j job, c *appCache) (r resul
 		e.emit(ctx, j.app, result{secrets: c.references.secrets}, []notice{{severity: fault, reason: meta.PruneFailedReason, message: message}})
 		return result{outcome: outcome{phase: succeeded}}
 	}
-	if c.references.secrets == nil {
-		_ = e.loadReferences(ctx, j.app, c) // Only to hide their values. They may have gone first.
-	}
+	r.secrets = e.loadSecrets(ctx, j.app, c)
 
 	inventory := j.inventory
 	if !j.app.Remote {
 		inventory = inventory.Without(j.app.Ref())
 	}
 	clear(j.applier.Ledger)
-	r.prune = e.prune(ctx, j, inventory, nil, c)
+	r.prune, c.prune = e.prune(ctx, j, inventory, nil, c.references, c.prune)
 	r.inventory, r.outcome = r.prune.inventory, outcome{phase: succeeded}
 	now := e.Clock.Now()
 	if p := r.prune; p.err != nil {

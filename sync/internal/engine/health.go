@@ -50,10 +50,10 @@ type judgement struct {
 }
 
 // assess judges an app whose objects are all applied.
-func (e *engine) assess(ctx context.Context, j job, r result, c *appCache) (h assessment) {
-	in := inspector{job: j, cache: c.health, mayReadPods: c.references.secrets != nil, now: e.Clock.Now()}
+func (e *engine) assess(ctx context.Context, j job, r result, cached healthCache) (h assessment) {
+	in := inspector{job: j, cache: cached, mayReadPods: r.secrets != nil, now: e.Clock.Now()}
 	for _, change := range r.apply.Changes {
-		delete(c.health.byRule, change.Ref) // The watch may not have heard of it yet.
+		delete(cached.byRule, change.Ref) // The watch may not have heard of it yet.
 	}
 	all := in.byRules(ctx, r.inventory, withoutSelf(j.app, r.apply.Objects))
 	awaited := all
@@ -79,12 +79,9 @@ func (e *engine) assess(ctx context.Context, j job, r result, c *appCache) (h as
 }
 
 // assessInventory keeps Healthy true to what runs while the newest commit cannot be applied.
-func (e *engine) assessInventory(ctx context.Context, j job, r result, c *appCache) assessment {
-	inventory := j.inventory
-	if r.inventory != nil {
-		inventory = r.inventory
-	}
-	in := inspector{job: j, cache: c.health, now: e.Clock.Now()}
+func (e *engine) assessInventory(ctx context.Context, j job, r result, cached healthCache) assessment {
+	inventory := j.inventoryAfter(r)
+	in := inspector{job: j, cache: cached, mayReadPods: r.secrets != nil, now: e.Clock.Now()}
 	objects, unaccounted, watched := j.applier.Survey(ctx, inventory)
 	objects = in.byRules(ctx, inventory, withoutSelf(j.app, objects))
 	// What is missing may be why the last process found the app unhealthy.
@@ -92,7 +89,7 @@ func (e *engine) assessInventory(ctx context.Context, j job, r result, c *appCac
 	if !watched || len(objects) == 0 || unaccounted && looksHealthy {
 		return assessment{}
 	}
-	if in.mayReadPods = c.references.secrets != nil || e.loadReferences(ctx, j.app, c) == nil; !in.mayReadPods {
+	if !in.mayReadPods {
 		for i := range objects {
 			objects[i].Health.Message = "its message is withheld, as it may quote a Secret that cannot be read"
 		}

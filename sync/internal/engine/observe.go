@@ -91,33 +91,37 @@ func (c comparison) against(j job) comparison {
 
 // compare goes through the stages as far as the dry runs.
 func (e *engine) compare(ctx context.Context, j job, c *appCache) comparison {
-	rendered := rendering{err: j.invalid, permanent: true}
+	var rendered rendering
+	var err error
 	switch {
 	case j.invalid != nil:
+		rendered = rendering{err: j.invalid, permanent: true}
 	case j.offer.Problem != "":
 		return wouldFail(j.offer.Problem)
 	case j.offer.Availability != source.Available:
 		return comparison{}
 	default:
-		var err error
 		if j.applier, err = e.connect(ctx, j.app, c); err != nil {
 			rendered = unrendered(j, err)
 		} else {
-			rendered = e.render(ctx, j, c)
+			rendered = e.renderCached(ctx, j, c)
 		}
 	}
 	if rendered.err != nil {
 		c.references.isStale = true
-		e.claimFailure(j, c, rendered, false)
+		e.claim(j.app, c, c.claim.broken(j, rendered, c.references.secrets, false))
 		return wouldFail(rendered.err.Error())
 	}
 	c.claim.appliedDigest = rendered.digest // Flux does the applying.
-	e.claimRender(j, c, rendered, false)
+	e.claim(j.app, c, c.claim.rendered(j, rendered, c.references.secrets, false))
+	return e.compareObjects(ctx, j, rendered.set)
+}
 
+func (e *engine) compareObjects(ctx context.Context, j job, set *apply.Set) comparison {
 	found, current := comparison{isSettled: true}, cluster.Inventory{}
 	var applied apply.Result
 	for stage := range apply.StageCount {
-		batch := j.applier.Prepare(ctx, rendered.set, stage)
+		batch := j.applier.Prepare(ctx, set, stage)
 		_ = e.check(ctx, j, batch) // Each object's check has its error.
 		for _, check := range batch.Checks() {
 			found = found.with(check, j.inventory)

@@ -28,6 +28,9 @@ type pruning struct {
 	essential   []cluster.Ref
 	terminating apply.Terminating
 
+	// isCleared and moving go into the claim.
+	isCleared bool
+	moving    sets.Set[string]
 	// blocker is nil if the prune is finished.
 	blocker  *decide.Blocker
 	baseline v1alpha1.Baseline
@@ -45,25 +48,25 @@ type pruning struct {
 type pruneCache struct {
 	// approved are the IDs that people have allowed the present prune to delete.
 	approved sets.Set[string]
-	// trailers are the searches of this snapshot's history, by the revision after which they look.
-	trailers     map[string]*trailerSearch
+	// trailers are the searches of this snapshot's history.
+	trailers     trailerSearches
 	waitingSince time.Time
 }
 
 // prune deletes the objects of an inventory that are not among the current ones, as far as
 // [decide.Decide] allows.
-func (e *engine) prune(ctx context.Context, j job, inventory, current cluster.Inventory, c *appCache) pruning {
-	p := pruning{isDecided: true, baseline: j.baseline, waitingSince: kube.Earliest(c.prune.waitingSince, j.started)}
+func (e *engine) prune(ctx context.Context, j job, inventory, current cluster.Inventory, refs references, last pruneCache) (pruning, pruneCache) {
+	p := pruning{isDecided: true, baseline: j.baseline, waitingSince: kube.Earliest(last.waitingSince, j.started)}
 	leftovers := findLeftovers(ctx, j, inventory, current)
 	p.inventory, p.terminating = inventory.Without(leftovers.Gone...).With(leftovers.Stale...), leftovers.Terminating
 	decision := decide.Decision{Cleared: true}
 	if len(leftovers.Stale) > 0 {
 		w, err := e.world(ctx, j.app)
 		if err != nil {
-			return pruning{isDue: true, inventory: p.inventory, err: err}
+			return pruning{isDue: true, inventory: p.inventory, err: err}, last
 		}
 		request := pruneRequest(j, w, leftovers)
-		request.WaitingSince, request.Approvals = p.waitingSince, c.prune.approvals(j)
+		request.WaitingSince, request.Approvals = p.waitingSince, last.approvals(j)
 		decision = decide.Decide(w.World, request)
 		p.hide = w.hideFor(j.app)
 		e.Board.passWaivers(j.app, w, decision)
@@ -71,22 +74,24 @@ func (e *engine) prune(ctx context.Context, j job, inventory, current cluster.In
 	}
 	p.inventory = p.inventory.With(slices.Collect(maps.Keys(p.terminating))...)
 
-	c.claim.Cleared, c.claim.moving = decision.Cleared, sets.New[string]()
+	p.isCleared, p.moving = decision.Cleared, sets.New[string]()
 	for id, object := range decision.Objects {
 		if object.Other != (app.Key{}) {
-			c.claim.moving.Insert(id)
+			p.moving.Insert(id)
 		}
 	}
-	if p.err != nil {
+	next := pruneCache{approved: decision.Approved, trailers: last.trailers, waitingSince: last.waitingSince}
+	switch {
+	case p.err != nil:
 		p.isDue, p.isDecided = true, false
+	case p.blocker == nil:
+		next.approved, next.trailers = nil, nil
+	default:
+		var search trailerResult
+		next.trailers, search = e.searchTrailers(ctx, j, refs, p.blocker, last.trailers)
+		p.wakeAt, p.historyErr = kube.Earliest(p.wakeAt, p.blocker.Deadline, search.retryAt), search.err
 	}
-	if c.prune.approved = decision.Approved; p.blocker == nil && p.err == nil {
-		c.prune.approved, c.prune.trailers = nil, nil
-	} else if p.blocker != nil {
-		retryAt, err := e.searchTrailers(ctx, j, p.blocker, c)
-		p.wakeAt, p.historyErr = kube.Earliest(p.wakeAt, p.blocker.Deadline, retryAt), err
-	}
-	return p
+	return p, next
 }
 
 // findLeftovers asks the cluster about the stale objects only if the app may delete them.

@@ -34,31 +34,30 @@ type references struct {
 
 func (r references) needReading() bool { return r.data == nil || r.isStale }
 
-// loadReferences reads an app's variables and keys, unless the cache has them.
-func (e *engine) loadReferences(ctx context.Context, a *app.App, c *appCache) error {
-	if !c.references.needReading() {
-		return nil
+// readReferences reads an app's variables and keys, unless the last are fresh. After an error
+// it returns the last. live is the render whose objects are in the cluster, or nil.
+func (e *engine) readReferences(ctx context.Context, a *app.App, last references, live *kustomize.Result) (references, error) {
+	if !last.needReading() {
+		return last, nil
 	}
-	data, secrets := map[app.Reference]map[string]string{}, &redact.Values{}
+	read := references{data: map[app.Reference]map[string]string{}, secrets: &redact.Values{}, versions: last.versions}
 	for _, reference := range a.ReferencesFor(app.DecryptionKeys, app.Variables) {
 		entries, err := reference.Read(ctx, e.api, a.Namespace)
 		switch {
 		case reference.Optional && apierrors.IsNotFound(err):
 		case err != nil && reference.Use == app.Variables:
-			return fmt.Errorf("%s: %s/%s/%s: %w", reference.Use, reference.Kind, a.Namespace, reference.Name, err)
+			return last, fmt.Errorf("%s: %s/%s/%s: %w", reference.Use, reference.Kind, a.Namespace, reference.Name, err)
 		case err != nil:
-			return fmt.Errorf("%s: %w", reference.Use, err)
+			return last, fmt.Errorf("%s: %w", reference.Use, err)
 		}
-		if data[reference] = entries; reference.Use == app.Variables && reference.IsSecret() {
+		if read.data[reference] = entries; reference.Use == app.Variables && reference.IsSecret() {
 			for _, value := range entries {
-				secrets.Add(strings.ReplaceAll(value, "\n", "")) // That is how it is substituted.
+				read.secrets.Add(strings.ReplaceAll(value, "\n", "")) // That is how it is substituted.
 			}
 		}
 	}
-	// The objects of the last render are live, whatever becomes of the next.
-	hideDecrypted(secrets, c.render.result)
-	c.references = references{data: data, secrets: secrets, versions: c.references.versions}
-	return nil
+	hideDecrypted(read.secrets, live)
+	return read, nil
 }
 
 func hideDecrypted(secrets *redact.Values, rendered *kustomize.Result) {

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
-	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 )
 
@@ -43,40 +41,33 @@ type renderCache struct {
 	set *apply.Set
 }
 
-// render runs kustomize only if something that the last run read has changed.
-func (e *engine) render(ctx context.Context, j job, c *appCache) rendering {
-	a, last := j.app, c.render
-	ctx, cancel := context.WithTimeout(ctx, a.Policy.Timeout)
-	defer cancel()
-	defer kube.ReleaseWorkerIfSlow(ctx)()
-
-	if err := e.loadReferences(ctx, a, c); err != nil {
-		return unrendered(j, err)
-	}
-	in := e.inputs(ctx, j.offer.Files, c.references.data, c.schedule.intervalAt)
-	built, err := e.kind.Render(ctx, a, in, &c.render.cache)
-	if read := c.render.cache.Inputs(); err != nil {
+// render runs kustomize only if something that the last run read has changed. What it decrypts
+// joins the references' secrets.
+func (e *engine) render(ctx context.Context, j job, refs references, last renderCache) (rendering, renderCache) {
+	next, in := last, e.inputs(ctx, j, j.offer.Files, refs)
+	built, err := e.kind.Render(ctx, j.app, in, &next.cache)
+	if read := next.cache.Inputs(); err != nil {
 		// The cache keeps a failure only if the files are at fault.
-		return rendering{err: explainRenderError(a, err), digest: read.Digest(), permanent: ctx.Err() == nil && read.Unchanged(in.Files)}
+		return rendering{err: explainRenderError(j.app, err), digest: read.Digest(), permanent: ctx.Err() == nil && read.Unchanged(in.Files)}, next
 	}
 	if countRender(built != last.result); built == last.result && last.set != nil {
-		return rendering{set: last.set, digest: last.set.Digest}
+		return rendering{set: last.set, digest: last.set.Digest}, next
 	}
 
-	hideDecrypted(c.references.secrets, built)
-	set, err := apply.NewSet(a, built.Objects, e.Apply)
+	hideDecrypted(refs.secrets, built)
+	set, err := apply.NewSet(j.app, built.Objects, e.Apply)
 	if err != nil {
-		return rendering{err: err, digest: built.Inputs.Digest(), permanent: true}
+		return rendering{err: err, digest: built.Inputs.Digest(), permanent: true}, next
 	}
-	c.render.result, c.render.set = built, set
-	return rendering{set: set, digest: set.Digest, warnings: newWarnings(a, last.result, built, set)}
+	next.result, next.set = built, set
+	return rendering{set: set, digest: set.Digest, warnings: newWarnings(j.app, last.result, built, set)}, next
 }
 
-// inputs gives a render remote bases that are no older than a time.
-func (e *engine) inputs(ctx context.Context, own *files.FS, data map[app.Reference]map[string]string, since time.Time) app.Inputs {
-	in := app.Inputs{Files: own, Data: data, Limits: e.RenderLimits}
+// inputs gives a render remote bases that are no older than the app's present interval.
+func (e *engine) inputs(ctx context.Context, j job, own *files.FS, refs references) app.Inputs {
+	in := app.Inputs{Files: own, Data: refs.data, Limits: e.RenderLimits}
 	if e.RemoteBases != nil {
-		in.Files = e.RemoteBases.WithBases(ctx, own, since)
+		in.Files = e.RemoteBases.WithBases(ctx, own, j.intervalAt)
 	}
 	return in
 }

@@ -20,9 +20,10 @@ import (
 
 // A job is what every stage of one reconciliation is given. No stage changes it.
 type job struct {
-	app     *app.App
-	offer   source.Offer
-	started time.Time
+	app   *app.App
+	offer source.Offer
+	// started is when the reconciliation began, and intervalAt when the app's present interval did.
+	started, intervalAt time.Time
 	// inventory and checkpoint are from the app's status.
 	inventory  cluster.Inventory
 	checkpoint v1alpha1.Checkpoint
@@ -62,6 +63,13 @@ type result struct {
 
 func (r result) changes() []apply.Change { return slices.Concat(r.apply.Changes, r.prune.changes) }
 
+func (j job) inventoryAfter(r result) cluster.Inventory {
+	if r.inventory == nil {
+		return j.inventory
+	}
+	return r.inventory
+}
+
 // sync reconciles an app that is neither suspended nor deleted, and returns when to come back.
 func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Time, error) {
 	if err := wc.AddFinalizer(ctx); err != nil {
@@ -84,8 +92,7 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 		}
 	}
 	if r.apply.attempted {
-		c.claim = c.claim.confirmed(j.app, r, wc.Version())
-		e.Board.claim(a.Key, c.claim.Claim)
+		e.claim(a, c, c.claim.confirmed(a, r, wc.Version()))
 	}
 	if r.phase != deferred || r.leaving {
 		progress := Progress{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes}
@@ -95,11 +102,7 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 		e.Board.publish(a, wc.Version(), progress, c.render.cache.Inputs())
 	}
 	if c.target != nil {
-		inventory := j.inventory
-		if r.inventory != nil {
-			inventory = r.inventory
-		}
-		c.target.watches.Retain(a.Key, inventory.Scopes().Union(c.health.scopes()))
+		c.target.watches.Retain(a.Key, j.inventoryAfter(r).Scopes().Union(c.health.scopes()))
 	}
 	c.schedule = c.schedule.after(r.outcome, a.Policy.RetryInterval, e.Clock.Now())
 	return kube.Earliest(c.schedule.next(), r.wakeAt, r.apply.RepairAt), nil
@@ -112,7 +115,7 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 		return result{leaving: true}
 	}
 	if j.invalid != nil {
-		e.claimFailure(j, c, rendering{err: j.invalid, permanent: true}, false)
+		e.claim(j.app, c, c.claim.broken(j, rendering{err: j.invalid, permanent: true}, nil, false))
 		r.outcome = stall(j.invalid.Reason, j.invalid)
 		return r
 	}
@@ -121,7 +124,7 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 		// A dependency may be about to create the cluster, and its kubeconfig.
 		unmet := e.unmetDependency(ctx, j.app, r.revision)
 		r.render, r.outcome = unrendered(j, err), cmp.Or(unmet.outcome(), failure(meta.ReconciliationFailedReason, err))
-		e.claimFailure(j, c, r.render, unmet != nil)
+		e.claim(j.app, c, c.claim.broken(j, r.render, c.references.secrets, unmet != nil))
 		return r
 	}
 
@@ -132,16 +135,17 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 	} else {
 		r = e.deploy(ctx, wc, j, c)
 	}
-	r.restartsWaits = c.restartsWaits || slices.ContainsFunc(r.changes(), isIntended)
+	r.restartsWaits = r.restartsWaits || c.restartsWaits
 
 	if r.phase == succeeded {
-		r.health = e.assess(ctx, j, r, c)
+		r.health = e.assess(ctx, j, r, c.health)
 		r.outcome = afterApply(j, r, e.Clock.Now())
 	} else {
 		// The references may be what is wrong, or what a dependency is about to change.
 		c.references.isStale = true
 		if r.phase != deferred {
-			r.health = e.assessInventory(ctx, j, r, c)
+			r.secrets = e.loadSecrets(ctx, j.app, c)
+			r.health = e.assessInventory(ctx, j, r, c.health)
 		}
 	}
 	r.wakeAt = kube.Earliest(r.wakeAt, r.health.wakeAt)
@@ -156,13 +160,14 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 	// Dependencies are looked at first, as they may apply the variables. But an app renders
 	// and claims its objects whatever they say.
 	unmet := e.unmetDependency(ctx, j.app, r.revision)
-	if r.render = e.render(ctx, j, c); r.render.err != nil {
+	r.render = e.renderCached(ctx, j, c)
+	if r.secrets = c.references.secrets; r.render.err != nil {
 		// A dependency can mend a render only through what the app refers to.
-		e.claimFailure(j, c, r.render, unmet != nil && len(j.app.References) > 0)
+		e.claim(j.app, c, c.claim.broken(j, r.render, r.secrets, unmet != nil && len(j.app.References) > 0))
 		r.outcome = cmp.Or(unmet.outcome(), r.render.outcome())
 		return r
 	}
-	e.claimRender(j, c, r.render, unmet != nil)
+	e.claim(j.app, c, c.claim.rendered(j, r.render, r.secrets, unmet != nil))
 	if unmet != nil && (!unmet.underWay || c.restartsWaits || !isReadyWith(j.app, r.render.set)) {
 		r.outcome = unmet.outcome()
 		return r
@@ -172,19 +177,19 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 		c.references.isStale = true
 	}
 
-	r.apply = e.apply(ctx, wc, j, r, c)
-	r.inventory = r.apply.inventory
+	r.apply = e.apply(ctx, wc, j, r, c.claim)
+	r.inventory, r.restartsWaits = r.apply.inventory, c.restartsWaits || r.apply.restartsWaits()
 	if !r.apply.isUndecided() {
-		c.claim = c.claim.contesting(j.applier.Ledger.Contested(), r.apply.err == nil)
-		e.Board.claim(j.app.Key, c.claim.Claim)
+		e.claim(j.app, c, c.claim.contesting(j.applier.Ledger.Contested(), r.apply.err == nil))
 	}
 	if r.apply.err != nil {
 		r.prune.isDue = c.claim.hasToPrune(j.app, r.inventory)
-		r.outcome = r.apply.outcome(j.app, c.restartsWaits, e.Clock.Now())
+		r.outcome = r.apply.outcome(j.app, r.restartsWaits, e.Clock.Now())
 		return r
 	}
 
-	r.prune = e.prune(ctx, j, r.inventory, r.apply.current, c)
+	r.prune, c.prune = e.prune(ctx, j, r.inventory, r.apply.current, c.references, c.prune)
+	r.restartsWaits = r.restartsWaits || len(r.prune.changes) > 0
 	r.inventory, r.outcome = r.prune.inventory, outcome{phase: succeeded}
 	if r.prune.err != nil {
 		r.outcome = failure(meta.PruneFailedReason, r.prune.err)

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
@@ -79,26 +78,17 @@ func (ts *targets) leaveAllBut(key app.Key, kept *target) {
 	}
 }
 
-// connect returns an applier for the app's cluster, under the app's identity. The
-// kubeconfig is read as often as the other references are.
-func (e *engine) connect(ctx context.Context, a *app.App, c *appCache) (apply.Applier, error) {
-	if c.target == nil || c.references.needReading() {
-		kubeconfig, err := e.readKubeconfig(ctx, a)
-		var chosen *target
-		if err == nil {
-			chosen, err = e.targets.use(a.Key, kubeconfig)
-		}
-		if err != nil {
-			return apply.Applier{}, fmt.Errorf("%s: %w", app.Kubeconfig, err)
-		}
-		if chosen != c.target {
-			c.target, c.ledger, c.health = chosen, apply.Ledger{}, newHealthCache()
-		}
+// targetOf returns the cluster that an app applies to.
+func (e *engine) targetOf(ctx context.Context, a *app.App) (*target, error) {
+	kubeconfig, err := e.readKubeconfig(ctx, a)
+	var chosen *target
+	if err == nil {
+		chosen, err = e.targets.use(a.Key, kubeconfig)
 	}
-	client, err := c.target.As(e.User(a.Namespace, a.Policy.ServiceAccount))
-	return apply.Applier{
-		Settings: e.Apply.For(a), Owner: a.Key, Client: client, Watches: c.target.watches, Ledger: c.ledger, Clock: e.Clock, ReadOnly: e.Observe,
-	}, err
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", app.Kubeconfig, err)
+	}
+	return chosen, nil
 }
 
 var errNoKubeconfig = errors.New("configMapRef is not supported")

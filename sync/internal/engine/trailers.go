@@ -10,7 +10,6 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
-	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
@@ -28,6 +27,9 @@ type trailerSearch struct {
 	// last is nil until the first attempt has ended.
 	last atomic.Pointer[trailerResult]
 }
+
+// trailerSearches are by the revision after which they look.
+type trailerSearches map[string]*trailerSearch
 
 type trailerResult struct {
 	decide.Trailer
@@ -52,25 +54,23 @@ func (c pruneCache) approvals(j job) decide.Approvals {
 }
 
 // searchTrailers starts the search that a blocker waits for, or repeats one that has failed.
-// It returns that failure, and when to try again.
-func (e *engine) searchTrailers(ctx context.Context, j job, b *decide.Blocker, c *appCache) (time.Time, error) {
-	search := c.prune.trailers[b.TrailersAfter]
+// It also returns the last result of that search, if it has one.
+func (e *engine) searchTrailers(ctx context.Context, j job, refs references, b *decide.Blocker, searches trailerSearches) (trailerSearches, trailerResult) {
+	search := searches[b.TrailersAfter]
 	if search == nil && b.Reason == decide.AwaitingTrailers {
-		search = &trailerSearch{}
-		c.prune.trailers = maps.Collect(maps.All(c.prune.trailers))
-		c.prune.trailers[b.TrailersAfter] = search
+		search, searches = &trailerSearch{}, maps.Collect(maps.All(searches))
+		searches[b.TrailersAfter] = search
 	} else if search == nil || b.Action != decide.Hold {
-		return time.Time{}, nil
+		return searches, trailerResult{}
 	}
 	last := ptr.Deref(search.last.Load(), trailerResult{})
 	if isDue := b.Action != decide.Hold || last.err != nil && !e.Clock.Now().Before(last.retryAt); !isDue {
-		return last.retryAt, last.err
+		return searches, last
 	}
 	if search.running.CompareAndSwap(false, true) {
-		data, since := c.references.data, c.schedule.intervalAt
 		e.Tasks.Go(kube.Detached(ctx), func(ctx context.Context) {
 			found := trailerResult{}
-			if found.Trailer, found.err = e.findTrailer(ctx, j, b.TrailersAfter, data, since); found.err != nil {
+			if found.Trailer, found.err = e.findTrailer(ctx, j, refs, b.TrailersAfter); found.err != nil {
 				found.retryAt = e.Clock.Now().Add(trailerRetry)
 			}
 			search.last.Store(&found)
@@ -78,10 +78,10 @@ func (e *engine) searchTrailers(ctx context.Context, j job, b *decide.Blocker, c
 			e.wake(j.app.Key)
 		})
 	}
-	return time.Time{}, last.err
+	return searches, trailerResult{err: last.err}
 }
 
-func (e *engine) findTrailer(ctx context.Context, j job, after string, data map[app.Reference]map[string]string, since time.Time) (decide.Trailer, error) {
+func (e *engine) findTrailer(ctx context.Context, j job, refs references, after string) (decide.Trailer, error) {
 	match, err := e.Sources.Search(ctx, j.app.Source, source.Search{After: after, Tip: j.offer.Revision, Baseline: j.baseline.Revision, Says: decide.Approves})
 	switch {
 	case err != nil, match == nil:
@@ -97,7 +97,7 @@ func (e *engine) findTrailer(ctx context.Context, j job, after string, data map[
 	defer cancel()
 	var objects [2]*cluster.RefSet
 	for i, earlier := range []*files.FS{match.Baseline, match.Files} {
-		built, err := e.kind.Render(ctx, j.app, e.inputs(ctx, earlier, data, since), &kustomize.Cache{})
+		built, err := e.kind.Render(ctx, j.app, e.inputs(ctx, j, earlier, refs), &kustomize.Cache{})
 		if err != nil {
 			return decide.Trailer{}, ctx.Err() // A commit that cannot be rendered covers nothing.
 		}
