@@ -107,6 +107,18 @@ linters:
           deny:
             - pkg: github.com/lockstep-gitops/lockstep/sync/internal/controller
               desc: controllers meet through the cluster or a library
+        decide-is-pure:
+          files: ["${base-path}/sync/internal/decide/**"]
+          deny:
+            - pkg: context$
+              desc: a decision is made from values
+            - pkg: sigs.k8s.io/controller-runtime
+              desc: a decision is made from values
+        only-its-controller-knows-a-kind:
+          files: ["${base-path}/sync/**", "!${base-path}/sync/internal/controller/kustomization/**", "!${base-path}/sync/internal/controller/preview/environment/**", "!${base-path}/sync/register.go", "!${base-path}/sync/compat/**", "!$test"]
+          deny:
+            - pkg: github.com/fluxcd/kustomize-controller/api
+              desc: use app.App
         sync:
           files: ["${base-path}/sync/**"]
           deny:
