@@ -63,6 +63,8 @@ func TestSubmodulesSparseFoldersAndIncludesMakeOneTree(t *testing.T) {
 	library.Push(named("more"))
 	library.Poll()
 	awaitInventory(r, app, "included", "more", "own", "pinned")
+	// The inventory is stored before the object is written.
+	r.AwaitExists(&corev1.ConfigMap{ObjectMeta: r.Meta("more")})
 
 	mark := r.Mark()
 	lockstep.Restart()
