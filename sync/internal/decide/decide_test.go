@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -171,6 +172,9 @@ func TestAHoldAndItsApprovals(t *testing.T) {
 		"a Namespace has a suspended app's object": {
 			[]step{renders("a", "app/b ns", "app/b"), unrendered("b", "in", apptest.Suspended)}, "shop: Hold InUse",
 		},
+		"that app is a dependant": {
+			[]step{renders("a", "app/c ns", "app/c"), unrendered("b", "in", apptest.Suspended, apptest.DependingOn("a"))}, "shop: Hold InUse",
+		},
 	})
 }
 
@@ -187,6 +191,20 @@ func TestAnApprovalDoesNotMakeTheRestLookSmall(t *testing.T) {
 	d := newScene(renders("a", "stays "+strings.Join(names, " "), "stays"), approvals(Approvals{IDs: idsOf(some(30))})).prune()
 	assert.Len(t, d.Deletions, 30)
 	assert.Equal(t, "10 of its 11 objects would go", d.Blocker.Why)
+}
+
+func TestReplacedGeneratorOutputsDoNotCount(t *testing.T) {
+	outputs := func(format string) (names string) {
+		for i := range 12 {
+			names += fmt.Sprintf(format, i) + " "
+		}
+		return names
+	}
+	// The hashes are those that kustomize gives to value=one and value=two.
+	for after, want := range map[string]Action{"g%d-5ccfdfcd2g": Delete, "other%d-5ccfdfcd2g": Hold} {
+		d := newScene(renders("a", outputs("g%d-9hhk6fm9td"), outputs(after))).prune()
+		assert.Len(t, d.With(want), 12, after)
+	}
 }
 
 func TestDeletionsGoInOrder(t *testing.T) {

@@ -1,8 +1,6 @@
 package kustomization_test
 
 import (
-	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -130,22 +128,6 @@ func TestTheGuardCountsChildrenAndRemembersTheOldSize(t *testing.T) {
 	f.Delete(renamed)
 	f.AwaitGone(renamed)
 	assert.Equal(t, 1, f.count())
-}
-
-func TestReplacedGeneratorOutputsDoNotCount(t *testing.T) {
-	generators := func(value string) rig.Files {
-		var text strings.Builder
-		for i := range 12 {
-			fmt.Fprintf(&text, "- {name: g%d, literals: [value=%s]}\n", i, value)
-		}
-		return rig.Files{"a/kustomization.yaml": "configMapGenerator:\n" + text.String()}
-	}
-	f := start(t, generators("one"))
-	a := f.app("a")
-	f.awaitApplied(a)
-	f.push(generators("two"))
-	f.awaitPruned(a)
-	assert.Equal(t, 12, f.count())
 }
 
 func TestTheGuardsSettings(t *testing.T) {

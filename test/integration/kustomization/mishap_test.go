@@ -58,21 +58,6 @@ func TestAMoveIntoAnAppThatCannotPlaceItIsNoDeletion(t *testing.T) {
 	f.awaitOwner(two, "unset")
 }
 
-func TestANamespaceIsHeldForASuspendedApp(t *testing.T) {
-	f := prepare(t)
-	made := f.Namespace + "-made"
-	f.begin(rig.Files{
-		"a/ns.yaml": sample.Namespace(made), "a/stays.yaml": sample.Namespace(f.Namespace + "-stays"),
-		"b/in.yaml": sample.InNamespace(made, sample.ConfigMap("in", "x")),
-	})
-	a, b := f.app("a", noTargetNamespace), f.app("b", noTargetNamespace, dependsOn("a"))
-	f.awaitApplied(a, b)
-	f.Edit(b, func() { b.Spec.Suspend = true })
-	f.AwaitObject(b, "to be suspended", func() bool { return b.Status.ObservedGeneration == b.Generation })
-	f.push(nil, "a/ns.yaml")
-	f.awaitHeld(a, "InUse")
-}
-
 func TestAnotherSourceKeepsOnlyWhatItMayWrite(t *testing.T) {
 	once := sample.ConfigMap("once", "x", "ssa: IfNotPresent")
 	f := start(t, rig.Files{"a/clash.yaml": sample.ConfigMap("clash", "x"), "a/ignored.yaml": sample.ConfigMap("ignored", "x"), "a/once.yaml": once})
