@@ -103,7 +103,7 @@ linters:
             - pkg: github.com/lockstep-gitops/lockstep/sync$
               desc: only cmd imports package sync, whose name shadows the standard library's
         only-registration-imports-controllers:
-          files: ["${base-path}/sync/internal/**", "!${base-path}/sync/internal/controller/**"]
+          files: ["${base-path}/sync/internal/**", "!${base-path}/sync/internal/controller/**", "!$test"]
           deny:
             - pkg: github.com/lockstep-gitops/lockstep/sync/internal/controller
               desc: controllers meet through the cluster or a library

@@ -90,7 +90,9 @@ func ReadCheckpoint(conditions []metav1.Condition) (Checkpoint, error) {
 			return Checkpoint{}, fmt.Errorf("the condition %s has format %d, and this Lockstep knows only up to %d", CheckpointCondition, stored.Version, checkpointVersion)
 		}
 	}
-	if stored.Baseline == nil {
+	if !apimeta.IsStatusConditionTrue(conditions, PruneHeldCondition) && !apimeta.IsStatusConditionTrue(conditions, PrunePendingCondition) {
+		stored.Baseline, stored.HeldSet = nil, "" // An older Lockstep has finished that prune.
+	} else if stored.Baseline == nil {
 		stored.Baseline, stored.HeldSet = migrateFromFormat1(conditions)
 	}
 	return stored.Checkpoint, nil

@@ -17,7 +17,7 @@ func TestACheckpointSurvivesItsRoundTrip(t *testing.T) {
 		},
 		Baseline: &Baseline{Objects: 12, Revision: "v1 beta", WithinRevision: true}, HeldSet: "5d41402abc4b",
 	}
-	read, err := ReadCheckpoint([]metav1.Condition{{Type: CheckpointCondition, Message: written.Encode()}})
+	read, err := ReadCheckpoint([]metav1.Condition{{Type: CheckpointCondition, Message: written.Encode()}, {Type: PruneHeldCondition, Status: "True"}})
 	require.NoError(t, err)
 	assert.Equal(t, written, read)
 }
@@ -29,9 +29,9 @@ func TestReadCheckpoint(t *testing.T) {
 		err                    string
 	}{
 		"none": {"Ready", "\nIt had 2 objects at revision r.", Checkpoint{}, ""},
-		"format 2": {
+		"format 2, of a prune that is over": {
 			CheckpointCondition, `{"version":2,"progress":{"fingerprint":"f"},"baseline":{"objects":2,"revision":"r"},"heldSet":"ab"}`,
-			Checkpoint{Progress{Fingerprint: "f"}, &Baseline{Objects: 2, Revision: "r"}, "ab"}, "",
+			Checkpoint{Progress: Progress{Fingerprint: "f"}}, "",
 		},
 		"format 1, held": {
 			PruneHeldCondition, "Held 2 deletions.\nService/shop/web\nIt had 12 objects at revision main@sha1:3f2a. Set 5d41402abc4b.",
@@ -46,7 +46,7 @@ func TestReadCheckpoint(t *testing.T) {
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			got, err := ReadCheckpoint([]metav1.Condition{{Type: c.conditionType, Message: c.message}})
+			got, err := ReadCheckpoint([]metav1.Condition{{Type: c.conditionType, Status: "True", Message: c.message}})
 			if assert.Equal(t, c.want, got); c.err == "" {
 				assert.NoError(t, err)
 			} else {

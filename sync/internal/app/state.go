@@ -90,6 +90,10 @@ func StateOf(a *App, view View, now time.Time) State {
 			s.Fingerprint = a.Fingerprint(last.Digest)
 		}
 	}
+	if ready.Status == metav1.ConditionFalse {
+		// A status without a checkpoint says no more of what was asked than why it failed.
+		s.Fingerprint = cmp.Or(s.Fingerprint, ready.Reason)
+	}
 	awaitsHealth := ready.Status == metav1.ConditionUnknown || ready.Reason == meta.HealthCheckFailedReason
 	isApplied := ready.Status == metav1.ConditionTrue || view == AsLockstep && awaitsHealth && progress.Health != ""
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
@@ -96,4 +97,12 @@ func TestAFingerprintChangesWithWhatIsAskedAndIsNeverGuessed(t *testing.T) {
 	assert.NotEqual(t, applied, of(apptest.ReadyAt("r2", "two")))
 	assert.NotEqual(t, of(apptest.ReadyAt("r1", "one"), held), of(apptest.ReadyAt("r2", "one"), held), "a hold concerns every commit")
 	assert.Empty(t, of(apptest.ReadyAt("r1", "one"), apptest.With("Ready", "Unknown", "", "")), "the history is of an older render")
+}
+
+func TestACheckpointOfAnotherRevisionIsPassedOver(t *testing.T) {
+	held := apptest.With("PruneHeld", "True", "", "Held\nIt had 3 objects at revision r2. Set ab.")
+	outdated := apptest.Checkpointed(v1alpha1.Checkpoint{Progress: v1alpha1.Progress{Fingerprint: "f"}, Baseline: &v1alpha1.Baseline{Objects: 99}})
+	checkpoint, err := apptest.New("web", apptest.ReadyAt("r1", ""), outdated, apptest.ReadyAt("r3", ""), held).ReadCheckpoint()
+	require.NoError(t, err)
+	assert.Equal(t, v1alpha1.Checkpoint{Baseline: &v1alpha1.Baseline{Objects: 3, Revision: "r2"}, HeldSet: "ab"}, checkpoint)
 }

@@ -41,11 +41,21 @@ func (a *App) Has(conditionType string) bool {
 	return apimeta.IsStatusConditionTrue(a.Status.Conditions, conditionType)
 }
 
+// ReadCheckpoint passes over a checkpoint of another revision: Flux, or an older Lockstep, has
+// written the status since.
+func (a *App) ReadCheckpoint() (v1alpha1.Checkpoint, error) {
+	checkpoint, err := v1alpha1.ReadCheckpoint(a.Status.Conditions)
+	if p := checkpoint.Progress; p.Fingerprint == "" || p.Revision == a.Status.LastAttemptedRevision {
+		return checkpoint, err
+	}
+	return v1alpha1.ReadCheckpoint(slices.DeleteFunc(slices.Clone(a.Status.Conditions), func(c metav1.Condition) bool { return c.Type == v1alpha1.CheckpointCondition }))
+}
+
 // Progress returns what Lockstep stored beside the app's present conditions. It is zero for
 // an app that is plainly healthy, and for a status that Flux wrote.
 func (a *App) Progress() v1alpha1.Progress {
-	checkpoint, _ := v1alpha1.ReadCheckpoint(a.Status.Conditions) // The app's controller reports one that cannot be read.
-	if p := checkpoint.Progress; p.Generation == a.Generation() && p.Revision == a.Status.LastAttemptedRevision {
+	checkpoint, _ := a.ReadCheckpoint() // The app's controller reports one that cannot be read.
+	if p := checkpoint.Progress; p.Generation == a.Generation() {
 		return p
 	}
 	return v1alpha1.Progress{}

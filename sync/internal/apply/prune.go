@@ -72,8 +72,8 @@ func (a Applier) Inspect(ctx context.Context, refs []cluster.Ref) Leftovers {
 	return found
 }
 
-// Deletion is what Delete came to.
-type Deletion struct {
+// Pruned is what Delete came to.
+type Pruned struct {
 	Changes []Change
 	// Gone need no place in the inventory any more.
 	Gone        []cluster.Ref
@@ -86,12 +86,12 @@ type Deletion struct {
 // Delete deletes objects in the reverse of their order, in waves. It stops at a wave while an
 // object of an earlier one has been terminating for less than patience. Each object is read
 // afresh, and stays if it is no longer the app's to delete.
-func (a Applier) Delete(ctx context.Context, refs []cluster.Ref, terminating Terminating, patience time.Duration) (Deletion, error) {
+func (a Applier) Delete(ctx context.Context, refs []cluster.Ref, terminating Terminating, patience time.Duration) (Pruned, error) {
 	var waves [waveCount][]*removal
 	for _, r := range slices.Backward(newRemovals(refs)) {
 		waves[waveOf(r.ref)] = append(waves[waveOf(r.ref)], r)
 	}
-	done := Deletion{Terminating: Terminating{}}
+	done := Pruned{Terminating: Terminating{}}
 	maps.Copy(done.Terminating, terminating)
 	applied := a.Ledger.uids()
 	for wave, removals := range waves {
@@ -113,7 +113,7 @@ func (a Applier) Delete(ctx context.Context, refs []cluster.Ref, terminating Ter
 	return done, nil
 }
 
-func (a Applier) account(done *Deletion, removals []*removal) error {
+func (a Applier) account(done *Pruned, removals []*removal) error {
 	var problems []error
 	for _, r := range removals {
 		if r.deleted {

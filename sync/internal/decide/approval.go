@@ -38,7 +38,7 @@ var trailerLine = regexp.MustCompile(`(?im)^Lockstep-Prune[ \t]*:[ \t]*allow[ \t
 func Approves(message string) bool { return trailerLine.MatchString(message) }
 
 // unlessApproved returns nil for a hold that a trailer or a person has approved.
-func (p *pruning) unlessApproved(b *Blocker) *Blocker {
+func (p *gatekeeper) unlessApproved(b *Blocker) *Blocker {
 	if b.Action != Hold {
 		return b
 	}
@@ -56,14 +56,14 @@ func (p *pruning) unlessApproved(b *Blocker) *Blocker {
 	return b
 }
 
-func (p *pruning) approveByTrailer(after string, deletions []Deletion) {
+func (p *gatekeeper) approveByTrailer(after string, deletions []Deletion) {
 	t := p.request.Approvals.Trailers[after]
 	covered := slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool { return !t.All && (!t.Before.Has(d.Ref) || t.After.Has(d.Ref)) })
 	p.approved = p.approved.Union(idsOf(covered))
 }
 
 // unapproved returns the deletions that are not approved whole.
-func (p *pruning) unapproved(deletions []Deletion) []Deletion {
+func (p *gatekeeper) unapproved(deletions []Deletion) []Deletion {
 	return slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool { return p.approved.IsSuperset(idsOf([]Deletion{d})) })
 }
 

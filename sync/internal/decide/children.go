@@ -28,7 +28,7 @@ func IsLeaving(w World, a *app.App) bool {
 // Leaving returns the apps that are deleted, or that their parents are about to delete.
 func Leaving(w World) sets.Set[app.Key] {
 	leaving := sets.New[app.Key]()
-	for _, m := range newOwnership(w).members {
+	for _, m := range w.Indexed().index.members {
 		if m.leaving {
 			leaving.Insert(m.Key)
 		}

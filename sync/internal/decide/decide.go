@@ -130,8 +130,8 @@ type Decision struct {
 	Deletions []Deletion
 	// Blocker is the first thing that keeps the prune from finishing, or nil.
 	Blocker *Blocker
-	// Cleared is set if the deletions wait for nothing but each other.
-	Cleared bool
+	// Allowed is set if the deletions wait for nothing but each other.
+	Allowed bool
 	// Approved goes into the next request's Approvals.
 	Approved sets.Set[string]
 	// Waivers go to the child apps among the deletions, so that one approval is enough.
@@ -151,7 +151,7 @@ func (d Decision) With(action Action) (outcomes []Outcome) {
 // Decide says what each object of a request gets.
 func Decide(w World, r Request) Decision {
 	o := newOwnership(w, r.App)
-	d := Decision{Objects: make(map[string]Outcome, len(r.Rendered)+len(r.Stale)), Cleared: true}
+	d := Decision{Objects: make(map[string]Outcome, len(r.Rendered)+len(r.Stale)), Allowed: true}
 	for _, ref := range r.Rendered {
 		d.Objects[ref.ID()] = o.arbitrate(ref, r.Live[ref.ID()].Owner)
 	}
@@ -159,7 +159,7 @@ func Decide(w World, r Request) Decision {
 	var moves []Outcome
 	var deletions []Deletion
 	for _, ref := range r.Stale {
-		outcome := o.sortStale(ref, r)
+		outcome := o.classifyStale(ref, r)
 		d.Objects[ref.ID()] = outcome
 		if outcome.Action == Delete {
 			deletions = append(deletions, Deletion{Ref: ref, Takes: o.goingWith(ref, r.Live)})
@@ -167,14 +167,15 @@ func Decide(w World, r Request) Decision {
 			moves = append(moves, outcome)
 		}
 	}
-	if len(moves)+len(deletions) == 0 {
+	// What goes with a dropped app has been put to the tests below as part of its parent's request.
+	if len(moves)+len(deletions) == 0 || r.Dropped {
 		return d
 	}
 
 	// A deletion must pass three tests, in this order. An approval overrules each.
-	p := pruning{ownership: o, request: r, approved: r.Approvals.IDs.Intersection(idsOf(deletions)), stopped: map[string]*Blocker{}}
+	p := gatekeeper{ownership: o, request: r, approved: r.Approvals.IDs.Intersection(idsOf(deletions)), stopped: map[string]*Blocker{}}
 	if p.awaitSiblings(deletions) { // 1. Might another app be about to render it?
-		d.Cleared = false
+		d.Allowed = false
 		for _, move := range moves {
 			// Who is to have it may change too.
 			move.Action, move.Reason = Wait, p.blockers[0].Reason
@@ -182,7 +183,7 @@ func Decide(w World, r Request) Decision {
 		}
 	} else {
 		p.guard(deletions) // 2. Is the loss so grave that a person must approve it?
-		d.Cleared = len(p.blockers) == 0
+		d.Allowed = len(p.blockers) == 0
 		p.order(p.free(deletions)) // 3. Must something else go first?
 		p.awaitNextOwners(d.With(Move))
 	}
@@ -197,9 +198,9 @@ func Decide(w World, r Request) Decision {
 	return d
 }
 
-// sortStale says what becomes of an object that the app no longer renders, if nothing
+// classifyStale says what becomes of an object that the app no longer renders, if nothing
 // stands in the way.
-func (o *ownership) sortStale(ref cluster.Ref, r Request) Outcome {
+func (o *ownership) classifyStale(ref cluster.Ref, r Request) Outcome {
 	live, known := r.Live[ref.ID()]
 	prunes := r.App.Policy.Prune
 	if r.isGoing() {

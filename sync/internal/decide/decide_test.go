@@ -79,7 +79,7 @@ func TestAStaleObject(t *testing.T) {
 		"Lockstep needs it":     {[]step{dropsX, live("x", Live{Owner: self, Essential: true})}, "x: Leave Essential"},
 		"it has other labels":   {[]step{dropsX, live("x", Live{})}, "x: Leave NotOwned"},
 		"a sibling renders it":  {[]step{dropsX, renders("b", "", "x")}, "x: Move AwaitingHandOver b"},
-		"a stuck one does":      {[]step{dropsX, renders("b", "", "x"), claims("b", func(c *Claim) { c.Stuck = true })}, "x: Move AwaitingHandOver b"},
+		"a stuck one does":      {[]step{dropsX, renders("b", "", "x"), claims("b", func(c *Claim) { c.Blocked = true })}, "x: Move AwaitingHandOver b"},
 		"a tenant only says so": {[]step{dropsX, renders("b", "", "x", apptest.Of("other"))}, deleted},
 		"a tenant has proved it may write it": {
 			[]step{dropsX, renders("b", "x", "x", apptest.Of("other")), contests("b", "x")}, "x: Move AwaitingHandOver b",
@@ -136,7 +136,7 @@ func TestADeletionWaitsUntilEverySiblingIsKnown(t *testing.T) {
 			}, deleted,
 		},
 		"long stuck, with a child that nobody knows": {
-			[]step{dropsX, renders("b", "", "app/new"), claims("b", func(c *Claim) { c.Since, c.Unapplied, c.Stuck = "r1", true, true })}, brief,
+			[]step{dropsX, renders("b", "", "app/new"), claims("b", func(c *Claim) { c.Since, c.Unapplied, c.Blocked = "r1", true, true })}, brief,
 		},
 		"the child's own source has yet to be rendered": {
 			[]step{renders("a", "stays app/c", "stays"), renders("c", "", "", apptest.ChildOf("a"), apptest.Of("other")), unrendered("d", "", apptest.Of("other"))},
@@ -219,7 +219,7 @@ func TestDeletionsGoInOrder(t *testing.T) {
 		"a deleted dependant":           {[]step{dropsX, unrendered("b", "y", apptest.Deleted, apptest.DependingOn("a"))}, waits},
 		"each depends on the other":     {[]step{renders("a", "stays x", "stays", apptest.DependingOn("b")), dependant}, deleted},
 		"a Namespace with held objects": {[]step{dropsNamespace, renders("b", "in", "")}, "shop: Wait AwaitingDeletion"},
-		"once those are cleared":        {[]step{dropsNamespace, renders("b", "in", ""), claims("b", func(c *Claim) { c.Cleared = true })}, "shop: Delete Stale"},
+		"once those are cleared":        {[]step{dropsNamespace, renders("b", "in", ""), claims("b", func(c *Claim) { c.Allowed = true })}, "shop: Delete Stale"},
 		"a renamed child":               {[]step{dropsChild, unrendered("c", "x", child), renders("new", "", "x")}, "c: Wait AwaitingDeletion"},
 		"once its objects have moved": {
 			[]step{dropsChild, unrendered("c", "x", child), renders("new", "x", "x"), live("x", Live{Owner: apptest.Key("new")})}, "c: Delete Stale",

@@ -53,7 +53,7 @@ func (o *ownership) occupant(d Deletion) *member {
 		return nil
 	}
 	for _, m := range o.members {
-		undecided := m.claim.Pruning && !m.claim.Cleared && m.active
+		undecided := m.claim.Pruning && !m.claim.Allowed && m.active
 		if m.leaving {
 			undecided = !m.IsDeleted() && m.hasYetToDelete() && !o.graph.DescendsFrom(m.App, o.self.Key)
 		}

@@ -16,7 +16,12 @@ import (
 // ownership is the World as one app sees it.
 type ownership struct {
 	World
-	self  *member
+	*index
+	self *member
+}
+
+// index is what is the same for every app's view of a World.
+type index struct {
 	graph app.Graph
 	// members are in the order of their names, so that messages hold still.
 	members []*member
@@ -34,28 +39,29 @@ type member struct {
 	leaving bool
 }
 
-// newOwnership takes no self for a view that is nobody's.
-func newOwnership(w World, self ...*app.App) *ownership {
-	o := &ownership{World: w, byKey: make(map[app.Key]*member, len(w.Apps)+1)}
-	for _, a := range slices.Concat(self, w.Apps) {
+// Indexed returns a World that answers many requests faster. It must not be edited.
+func (w World) Indexed() World {
+	w.index = &index{byKey: make(map[app.Key]*member, len(w.Apps))}
+	for _, a := range w.Apps {
 		m := &member{App: a, active: !w.Elsewhere.Has(a.Key) && !a.Suspended && !a.IsDeleted()}
 		if claim, made := w.Claims[a.Key]; made && claim.UID == a.Object.GetUID() {
 			m.claim, m.current = claim, m.active && claim.Generation == a.Generation() && claim.Snapshot == w.Sources[a.Source].Snapshot
 		}
-		o.byKey[a.Key] = m
+		w.index.byKey[a.Key] = m
 	}
-	for _, a := range self {
-		o.self = o.byKey[a.Key]
+	w.index.members = slices.SortedFunc(maps.Values(w.index.byKey), func(a, b *member) int { return a.Compare(b.Key) })
+	w.index.graph = app.GraphOf(w.Apps)
+	(&ownership{World: w, index: w.index}).markLeaving()
+	return w
+}
+
+// newOwnership adds the app to a World that lacks it, as a lagging cache may.
+func newOwnership(w World, self *app.App) *ownership {
+	if w.index == nil || w.index.byKey[self.Key] == nil {
+		w.Apps = slices.Concat([]*app.App{self}, w.Apps)
+		w = w.Indexed()
 	}
-	o.members = slices.SortedFunc(maps.Values(o.byKey), func(a, b *member) int { return a.Compare(b.Key) })
-	o.graph = func(key app.Key) *app.App {
-		if m := o.byKey[key]; m != nil {
-			return m.App
-		}
-		return nil
-	}
-	o.markLeaving()
-	return o
+	return &ownership{World: w, index: w.index, self: w.index.byKey[self.Key]}
 }
 
 // arbitrate decides on a rendered object by the owner whose labels it has.

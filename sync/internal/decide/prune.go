@@ -57,8 +57,8 @@ type Blocker struct {
 	TrailersAfter string
 }
 
-// pruning takes the deletions of one request through their tests.
-type pruning struct {
+// gatekeeper takes the deletions of one request through their tests.
+type gatekeeper struct {
 	*ownership
 	request  Request
 	approved sets.Set[string]
@@ -67,11 +67,11 @@ type pruning struct {
 	stopped map[string]*Blocker
 }
 
-func (p *pruning) free(deletions []Deletion) []Deletion {
+func (p *gatekeeper) free(deletions []Deletion) []Deletion {
 	return slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool { return p.stopped[d.ID()] != nil })
 }
 
-func (p *pruning) block(b *Blocker, deletions []Deletion) {
+func (p *gatekeeper) block(b *Blocker, deletions []Deletion) {
 	p.blockers = append(p.blockers, b)
 	for _, d := range deletions {
 		p.stopped[d.ID()] = b
@@ -80,7 +80,7 @@ func (p *pruning) block(b *Blocker, deletions []Deletion) {
 
 // awaitSiblings stops all deletions, and says so, while some app may be about to render one
 // of their objects.
-func (p *pruning) awaitSiblings(deletions []Deletion) bool {
+func (p *gatekeeper) awaitSiblings(deletions []Deletion) bool {
 	r := p.request
 	b := p.gravestDoubt(deletions)
 	// A deleted app would wait in vain for its source to be rendered.
@@ -96,7 +96,7 @@ func (p *pruning) awaitSiblings(deletions []Deletion) bool {
 }
 
 // guard holds the deletions that need an approval, and have none.
-func (p *pruning) guard(deletions []Deletion) {
+func (p *gatekeeper) guard(deletions []Deletion) {
 	r := p.request
 	// A deleted app has passed its parent's guard, or a person's.
 	if r.App.Policy.Unguarded || r.isGoing() || len(deletions) == 0 {
@@ -122,7 +122,7 @@ func (p *pruning) guard(deletions []Deletion) {
 }
 
 // order stops the deletions that must wait for those of other apps.
-func (p *pruning) order(deletions []Deletion) {
+func (p *gatekeeper) order(deletions []Deletion) {
 	if len(deletions) == 0 {
 		return
 	}
@@ -148,7 +148,7 @@ func (p *pruning) order(deletions []Deletion) {
 	}
 }
 
-func (p *pruning) awaitNextOwners(moves []Outcome) {
+func (p *gatekeeper) awaitNextOwners(moves []Outcome) {
 	lines := make([]string, len(moves))
 	for i, move := range moves {
 		lines[i] = fmt.Sprintf("%s is to take over %s", p.name(move.Other), move.Ref)
@@ -159,7 +159,7 @@ func (p *pruning) awaitNextOwners(moves []Outcome) {
 }
 
 // withDeadline makes a wait a hold at the app's timeout, so that no commit is pending for ever.
-func (p *pruning) withDeadline(b *Blocker) *Blocker {
+func (p *gatekeeper) withDeadline(b *Blocker) *Blocker {
 	switch deadline := p.request.WaitingSince.Add(p.request.App.Policy.Timeout); {
 	case b.Action == Hold, len(b.Deletions) == 0:
 	case p.Now.Before(deadline):

@@ -29,7 +29,7 @@ func (o *ownership) waivers() (waivers []Waiver) {
 
 // gravestDoubt returns why it is not yet known that no app renders the objects of some
 // deletions, or nil.
-func (p *pruning) gravestDoubt(deletions []Deletion) (gravest *Blocker) {
+func (p *gatekeeper) gravestDoubt(deletions []Deletion) (gravest *Blocker) {
 	for m := range p.siblings(p.self.Source) {
 		if b := p.doubtAbout(m); b != nil && (b.Brief || !p.isExempt(m)) && (gravest == nil || gravity(b) > gravity(gravest)) {
 			gravest = b
@@ -80,11 +80,11 @@ func (o *ownership) doubtAbout(m *member) *Blocker {
 		b.Why, b.Brief, b.TrailersAfter = o.name(m.Key)+" has not rendered the commit", true, ""
 	case claim.Error != "":
 		b.Reason, b.Why, b.Cause = SiblingBroken, o.name(m.Key)+" cannot be rendered", claim.Error
-		if claim.Permanent && !claim.Stuck {
+		if claim.Permanent && !claim.Blocked {
 			b.Action = Hold
 		}
 	case claim.Unapplied, err == nil && order < 0:
-		b.Why, b.Brief = o.name(m.Key)+" has not applied the commit", !claim.Stuck && !claim.Failing
+		b.Why, b.Brief = o.name(m.Key)+" has not applied the commit", !claim.Blocked && !claim.Failing
 	default:
 		return nil
 	}
@@ -93,7 +93,7 @@ func (o *ownership) doubtAbout(m *member) *Blocker {
 
 // isExempt reports whether a sibling that is stuck cannot be taking the objects over. That is
 // so if nothing about it has changed since they were in Git.
-func (p *pruning) isExempt(m *member) bool {
+func (p *gatekeeper) isExempt(m *member) bool {
 	if p.self.IsDeleted() && p.isDeletedByHand() || slices.Contains(p.request.Waivers, Waiver{m.Key, m.claim.Since}) {
 		return true
 	}

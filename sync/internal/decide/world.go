@@ -23,9 +23,11 @@ type World struct {
 	Sources   map[snapshot.Source]Source
 	Guard     Guard
 	Now       time.Time
+
+	index *index
 }
 
-// A Source is what is known of one that has files.
+// A Source is what decisions need to know of a source. It is zero for one that has no files.
 type Source struct {
 	// Snapshot is the ID of its newest.
 	Snapshot string
@@ -52,7 +54,7 @@ type Claim struct {
 	UID        types.UID
 	Generation int64
 	Snapshot   string
-	// Since is the revision from which the app has been asked for the same.
+	// Since is the revision at which the app's spec, or what its render reads or yields, last changed.
 	Since string
 	// Server is the address of its cluster, if known.
 	Server string
@@ -67,14 +69,15 @@ type Claim struct {
 	// Unapplied is set while applying the app, or its dependencies, may yet change what some
 	// app renders.
 	Unapplied bool
-	// Stuck is set while it waits for a dependency, and Failing while its apply fails.
-	Stuck, Failing bool
+	// Blocked is set while it waits for a dependency, and Failing while its apply fails.
+	Blocked, Failing bool
 	// AppliedVersion is the app's resource version once its objects were applied. A cache that
 	// has that version has the child apps too.
 	AppliedVersion string
 
-	// Pruning is set while it has objects to delete, and Cleared once it may.
-	Pruning, Cleared bool
+	// Pruning is set while it has objects to delete. Allowed is set once no other app is in doubt
+	// and the guard holds none of them.
+	Pruning, Allowed bool
 	// Contested has the IDs of the objects that it leaves to others, and has proved that it
 	// may write. It is nil until a render has been applied.
 	Contested *sets.Set[string]

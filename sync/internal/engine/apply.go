@@ -91,19 +91,19 @@ func (e *engine) check(ctx context.Context, j job, batch *apply.Batch) error {
 // writeAhead stores the inventory before the objects that are new to it are written, so that
 // no crash can leave one of them untracked.
 func (e *engine) writeAhead(ctx context.Context, wc *workingCopy, j job, r result, claimed claim) error {
-	r.outcome, r.restartsWaits = progress(applyingMessage, time.Time{}), true
+	r.outcome, r.resetsTimeouts = progress(applyingMessage, time.Time{}), true
 	r.prune.isDue = claimed.hasToPrune(j.app, r.inventory)
 	_, err := e.save(ctx, wc, j.app, nextStatus(e.kind.Describe(wc.Saved()), j, r, e.Clock.Now()))
 	return err
 }
 
 // outcome is that of an apply that has not got through.
-func (a applying) outcome(applied *app.App, restartsWaits bool, now time.Time) outcome {
+func (a applying) outcome(applied *app.App, resetsTimeouts bool, now time.Time) outcome {
 	notYet, waits := errors.AsType[*apply.NotYetError](a.err)
 	if !waits {
 		return failure(meta.ReconciliationFailedReason, a.err)
 	}
-	deadline := waitStart(applied, meta.ReconciliationFailedReason, restartsWaits, now).Add(stageTimeout)
+	deadline := waitStart(applied, meta.ReconciliationFailedReason, resetsTimeouts, now).Add(stageTimeout)
 	if !now.Before(deadline) {
 		return failure(meta.ReconciliationFailedReason, fmt.Errorf("timeout after %s %w", stageTimeout, notYet))
 	}
@@ -115,6 +115,6 @@ func (a applying) outcome(applied *app.App, restartsWaits bool, now time.Time) o
 // isIntended is true of a write that a commit or a spec asked for, and false of a repair.
 func isIntended(change apply.Change) bool { return !change.Repair }
 
-func (a applying) restartsWaits() bool {
+func (a applying) resetsTimeouts() bool {
 	return a.wroteAhead || slices.ContainsFunc(a.Changes, isIntended)
 }

@@ -37,14 +37,14 @@ type entry struct {
 	// intended is the status that this process last gave the app, if any.
 	intended *summary
 
-	// inputs are what its last render read, if it has had one. turn is when it is up, if a commit
+	// inputs are what its last render read, if it has had one. dueAt is when it is up, if a commit
 	// has left those alone.
 	inputs *kustomize.Inputs
-	turn   *time.Time
+	dueAt  *time.Time
 }
 
-// Progress is what a Report needs of an app of this shard besides [app.StateOf].
-type Progress struct {
+// A Turn is what a Report needs to know of an app's last reconciliation, besides [app.StateOf].
+type Turn struct {
 	// Revision is the newest that the app has rendered.
 	Revision string
 	// StaysAt, if set, is the older one that its status keeps: the objects are the same, and its
@@ -56,7 +56,7 @@ type Progress struct {
 }
 
 type published struct {
-	Progress
+	Turn
 	uid        types.UID
 	generation int64
 	// version is that of the app once its status said the same.
@@ -156,28 +156,28 @@ func (b *Board) passWaivers(parent *app.App, w world, decision decide.Decision) 
 }
 
 // publish notes that an app has had its turn, and has a version whose status says what came of it.
-func (b *Board) publish(a *app.App, version string, progress Progress, inputs kustomize.Inputs) {
-	next := published{progress, a.Object.GetUID(), a.Generation(), version}
+func (b *Board) publish(a *app.App, version string, turn Turn, inputs kustomize.Inputs) {
+	next := published{turn, a.Object.GetUID(), a.Generation(), version}
 	var subscribers []func(app.Key)
 	b.edit(a.Key, func(e *entry) {
 		if e.published != next {
 			subscribers = b.subscribers
 		}
-		e.published, e.inputs, e.turn = next, &inputs, nil
+		e.published, e.inputs, e.dueAt = next, &inputs, nil
 	})
 	for _, notify := range subscribers {
 		notify(a.Key)
 	}
 }
 
-// Of returns the progress of a cached app, once the cache has the status that goes with it.
-func (b *Board) Of(a *app.App) (Progress, bool) {
+// Of returns the last turn of a cached app, once the cache has the status that goes with it.
+func (b *Board) Of(a *app.App) (Turn, bool) {
 	p := b.peek(a.Key).published
 	order, err := resourceversion.CompareResourceVersion(a.Object.GetResourceVersion(), p.version)
-	return p.Progress, p.uid == a.Object.GetUID() && p.generation == a.Generation() && (err != nil || order >= 0)
+	return p.Turn, p.uid == a.Object.GetUID() && p.generation == a.Generation() && (err != nil || order >= 0)
 }
 
-// Subscribe calls notify for each app whose progress changes. notify must not block.
+// Subscribe calls notify for each app whose turn brings news. notify must not block.
 func (b *Board) Subscribe(notify func(app.Key)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

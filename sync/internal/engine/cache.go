@@ -36,8 +36,8 @@ type appCache struct {
 	health     healthCache
 	writes     writeLog
 
-	// restartsWaits is set from a change until a status with fresh deadlines is stored.
-	restartsWaits bool
+	// resetsTimeouts is set from a change until a status with fresh deadlines is stored.
+	resetsTimeouts bool
 	// observed is the last comparison with Flux that was logged.
 	observed string
 }
@@ -67,7 +67,7 @@ func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error
 
 	var inventoryErr, checkpointErr error
 	j.inventory, inventoryErr = cluster.ParseInventory(a.Status.Inventory)
-	j.checkpoint, checkpointErr = v1alpha1.ReadCheckpoint(a.Status.Conditions)
+	j.checkpoint, checkpointErr = a.ReadCheckpoint()
 	applied := a.Status.LastAppliedRevision
 	j.baseline = ptr.Deref(j.checkpoint.Baseline, v1alpha1.Baseline{Objects: len(j.inventory), Revision: applied, WithinRevision: applied == j.offer.Revision})
 	err := cmp.Or(inventoryErr, checkpointErr)
@@ -126,7 +126,7 @@ func (e *engine) loadSecrets(ctx context.Context, a *app.App, c *appCache) *reda
 // invalidate is the one place that says what each trigger makes doubtful.
 func (c *appCache) invalidate(a *app.App, news triggers) {
 	if news.request {
-		c.restartsWaits = true
+		c.resetsTimeouts = true
 	}
 	if news.request || !reflect.DeepEqual(c.ignore, a.Policy.Ignore) {
 		// What an ignore rule has let drift may have to be put back.

@@ -41,7 +41,7 @@ func (c claim) rendered(j job, r rendering, secrets *redact.Values, blocked bool
 	if last := j.app.Status.History.Latest(); next.appliedDigest == "" && last != nil && last.LastReconciledStatus == meta.ReconciliationSucceededReason {
 		next.appliedDigest = last.Digest
 	}
-	next.Objects, next.Server, next.Stuck = r.set.Objects, j.applier.Client.Server(), blocked
+	next.Objects, next.Server, next.Blocked = r.set.Objects, j.applier.Client.Server(), blocked
 	next.Error, next.Permanent = next.missingNamespace, next.missingNamespace != ""
 	next.Unapplied = next.hasChildren && next.appliedDigest != r.digest || blocked && len(j.app.References) > 0
 	next.Pruning = next.hasToPrune(j.app, j.inventory)
@@ -58,14 +58,14 @@ func (c claim) broken(j job, r rendering, secrets *redact.Values, blocked bool) 
 		// It has been broken in just this way since before the restart.
 		next.Since = stored.Revision
 	}
-	next.Error, next.Permanent, next.Stuck, next.Pruning = secrets.Hide(r.err.Error()), r.permanent, blocked, false
+	next.Error, next.Permanent, next.Blocked, next.Pruning = secrets.Hide(r.err.Error()), r.permanent, blocked, false
 	return next
 }
 
 // renewed drops from the claim what a new snapshot or render outdates.
 func (c claim) renewed(j job, r rendering) claim {
 	if fingerprint := j.app.Fingerprint(r.digest); fingerprint != c.fingerprint {
-		c.fingerprint, c.Since, c.Failing, c.Cleared = fingerprint, j.offer.Revision, false, false
+		c.fingerprint, c.Since, c.Failing, c.Allowed = fingerprint, j.offer.Revision, false, false
 	}
 	c.UID, c.Generation, c.Snapshot = j.app.Object.GetUID(), j.app.Generation(), j.offer.ID()
 	return c
@@ -86,7 +86,7 @@ func (c claim) contesting(ids sets.Set[string], isApplied bool) claim {
 // confirmed adds what became of an apply, once the app has a version whose status says so.
 func (c claim) confirmed(a *app.App, r result, version string) claim {
 	if r.prune.moving != nil {
-		c.Cleared, c.moving = r.prune.isCleared, r.prune.moving
+		c.Allowed, c.moving = r.prune.isAllowed, r.prune.moving
 	}
 	c.Failing, c.Pruning = !r.apply.isComplete() && r.phase == failed, c.hasToPrune(a, r.inventory)
 	if r.apply.isComplete() && c.appliedDigest != r.render.digest {

@@ -92,7 +92,7 @@ func eventsOfStatus(before, after *app.App, r result) (events []notice) {
 		}
 	case r.phase == succeeded && held == nil:
 		caughtUp := was.Reason == meta.DependencyNotReadyReason && before.Status.LastAppliedRevision != ""
-		if isNew := r.restartsWaits || was.Status != metav1.ConditionTrue && !caughtUp; isNew || isNewSuccess {
+		if isNew := r.resetsTimeouts || was.Status != metav1.ConditionTrue && !caughtUp; isNew || isNewSuccess {
 			events = append(events, notice{info, r.reason, r.message, !isNew})
 		}
 	}

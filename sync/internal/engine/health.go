@@ -63,9 +63,9 @@ func (e *engine) assess(ctx context.Context, j job, r result, cached healthCache
 	}
 	all, h.withoutStatus, h.wakeAt = in.awaitFirstStatus(ctx, all)
 
-	h.awaited = in.judge(ctx, awaited, waitStart(j.app, meta.HealthCheckFailedReason, r.restartsWaits, in.now))
+	h.awaited = in.judge(ctx, awaited, waitStart(j.app, meta.HealthCheckFailedReason, r.resetsTimeouts, in.now))
 	if h.all = h.awaited; !j.app.Policy.Wait || !h.wakeAt.IsZero() {
-		h.all = in.judge(ctx, all, unhealthySince(j.app, r.restartsWaits, in.now))
+		h.all = in.judge(ctx, all, unhealthySince(j.app, r.resetsTimeouts, in.now))
 	}
 	own := slices.DeleteFunc(slices.Clone(all), func(obj apply.Object) bool {
 		return obj.Health.State == health.Healthy || e.isJudgedApart(ctx, j.app, obj)
@@ -94,7 +94,7 @@ func (e *engine) assessInventory(ctx context.Context, j job, r result, cached he
 			objects[i].Health.Message = "its message is withheld, as it may quote a Secret that cannot be read"
 		}
 	}
-	all := in.judge(ctx, objects, unhealthySince(j.app, r.restartsWaits, in.now))
+	all := in.judge(ctx, objects, unhealthySince(j.app, r.resetsTimeouts, in.now))
 	return assessment{all: all, wakeAt: all.wakeAt}
 }
 
@@ -188,8 +188,8 @@ func ownUnhealthySince(j job, r result, now time.Time) time.Time {
 	switch stored := j.app.Progress(); {
 	case stored.Fingerprint == "":
 		// Nothing is stored for an app that was healthy, nor by Flux.
-		return unhealthySince(j.app, r.restartsWaits, now)
-	case r.restartsWaits, stored.Health == "", stored.Fingerprint != j.app.Fingerprint(r.render.digest):
+		return unhealthySince(j.app, r.resetsTimeouts, now)
+	case r.resetsTimeouts, stored.Health == "", stored.Fingerprint != j.app.Fingerprint(r.render.digest):
 		return now
 	default:
 		return cmp.Or(stored.Since, now)

@@ -95,7 +95,7 @@ func (e *engine) compare(ctx context.Context, j job, c *appCache) comparison {
 	var err error
 	switch {
 	case j.invalid != nil:
-		rendered = rendering{err: j.invalid, permanent: true}
+		rendered = unrendered(j, j.invalid)
 	case j.offer.Problem != "":
 		return wouldFail(j.offer.Problem)
 	case j.offer.Availability != source.Available:

@@ -28,8 +28,8 @@ type pruning struct {
 	essential   []cluster.Ref
 	terminating apply.Terminating
 
-	// isCleared and moving go into the claim.
-	isCleared bool
+	// isAllowed and moving go into the claim.
+	isAllowed bool
 	moving    sets.Set[string]
 	// blocker is nil if the prune is finished.
 	blocker  *decide.Blocker
@@ -59,7 +59,7 @@ func (e *engine) prune(ctx context.Context, j job, inventory, current cluster.In
 	p := pruning{isDecided: true, baseline: j.baseline, waitingSince: kube.Earliest(last.waitingSince, j.started)}
 	leftovers := findLeftovers(ctx, j, inventory, current)
 	p.inventory, p.terminating = inventory.Without(leftovers.Gone...).With(leftovers.Stale...), leftovers.Terminating
-	decision := decide.Decision{Cleared: true}
+	decision := decide.Decision{Allowed: true}
 	if len(leftovers.Stale) > 0 {
 		w, err := e.world(ctx, j.app)
 		if err != nil {
@@ -74,7 +74,7 @@ func (e *engine) prune(ctx context.Context, j job, inventory, current cluster.In
 	}
 	p.inventory = p.inventory.With(slices.Collect(maps.Keys(p.terminating))...)
 
-	p.isCleared, p.moving = decision.Cleared, sets.New[string]()
+	p.isAllowed, p.moving = decision.Allowed, sets.New[string]()
 	for id, object := range decision.Objects {
 		if object.Other != (app.Key{}) {
 			p.moving.Insert(id)
@@ -153,7 +153,7 @@ func (e *engine) delete(ctx context.Context, j job, decision decide.Decision, p 
 	p.blocker, p.changes, p.terminating, p.err = decision.Blocker, done.Changes, done.Terminating, err
 	for _, change := range done.Changes {
 		if decision.Approved.Has(change.Ref.ID()) {
-			p.baseline.Objects-- // The next decision no longer sees it, to leave it out.
+			p.baseline.Objects-- // An approved object must not count towards the size that the rest is measured by.
 		}
 	}
 	if !done.Until.IsZero() && (p.blocker == nil || p.blocker.Action == decide.Move) {

@@ -41,7 +41,7 @@ func (c *conditions) setPrune(a *app.App, j job, r result) v1alpha1.Checkpoint {
 		c.remove(held, pending)
 		return v1alpha1.Checkpoint{}
 	case b.Brief && c.has(held):
-		return kept // It will most likely be as it was.
+		return kept // A hold is not withdrawn for a moment's wait, after which it would most likely come back.
 	case b.Action == decide.Hold:
 		return set(held, pending, string(b.Reason), explainHold(a, p), v1alpha1.Checkpoint{Baseline: &p.baseline, HeldSet: b.Set})
 	default:

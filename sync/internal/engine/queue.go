@@ -41,8 +41,8 @@ func (b *Board) prioritize(apps []*app.App, changes []string, now time.Time) {
 	}
 	for _, a := range apps {
 		if e := b.entries[a.Key]; e != nil {
-			if e.turn = &turn; first.Has(a.Key) {
-				e.turn = nil
+			if e.dueAt = &turn; first.Has(a.Key) {
+				e.dueAt = nil
 			}
 		}
 	}
@@ -53,7 +53,7 @@ func (b *Board) enqueue(q queue, apps []*app.App, now time.Time) {
 	ranked, hasRanks := q.(priorityqueue.PriorityQueue[reconcile.Request])
 	for _, a := range apps {
 		request := reconcile.Request{NamespacedName: a.ObjectKey()}
-		if turn := b.peek(a.Key).turn; turn != nil && hasRanks {
+		if turn := b.peek(a.Key).dueAt; turn != nil && hasRanks {
 			ranked.AddWithOpts(priorityqueue.AddOpts{After: max(turn.Sub(now), 0), Priority: new(handler.LowPriority)}, request)
 		} else {
 			q.Add(request)

@@ -28,7 +28,7 @@ func TestATouchedAppGoesFirstWithWhatItWaitsFor(t *testing.T) {
 		for _, a := range apps {
 			built, err := kustomize.Build(t.Context(), fstest.MapFS{a.Name + "/a.yaml": {}}, a.Name, kustomize.Options{})
 			require.NoError(t, err)
-			board.publish(a, "", Progress{}, built.Inputs)
+			board.publish(a, "", Turn{}, built.Inputs)
 		}
 		apps = append(apps, apptest.New("new"))
 

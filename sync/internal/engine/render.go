@@ -90,7 +90,8 @@ func unrendered(j job, err error) rendering {
 	if j.offer.Files != nil {
 		folder, _ = j.offer.Files.Hash(j.app.Folder()) // It may be missing too.
 	}
-	return rendering{err: err, digest: err.Error() + " " + folder}
+	_, isInvalid := errors.AsType[*app.SpecError](err)
+	return rendering{err: err, permanent: isInvalid, digest: err.Error() + " " + folder}
 }
 
 // newWarnings leaves out those of the last render. After a restart, those of a render

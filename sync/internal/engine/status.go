@@ -76,7 +76,7 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 // isNews reports whether a result did or concluded something that the one before it had not.
 func isNews(a *app.App, r result) bool {
 	last := a.Status.History.Latest()
-	return r.restartsWaits || a.Condition(meta.ReadyCondition).Reason != r.reason ||
+	return r.resetsTimeouts || a.Condition(meta.ReadyCondition).Reason != r.reason ||
 		a.Status.LastAttemptedRevision != r.revision || last != nil && last.Digest != r.render.digest
 }
 
@@ -94,7 +94,7 @@ func (c *conditions) setReady(a *app.App, r result) {
 	}
 	// The transition time of Reconciling is when the present wait began.
 	was := a.Condition(meta.ReadyCondition).Status
-	beginsWait := r.restartsWaits || was == "" || r.phase == progressing && was == metav1.ConditionFalse
+	beginsWait := r.resetsTimeouts || was == "" || r.phase == progressing && was == metav1.ConditionFalse
 	if r.phase != progressing && r.phase != failed || beginsWait {
 		c.remove(meta.ReconcilingCondition)
 	}
@@ -126,7 +126,7 @@ func (c *conditions) setHealthy(a *app.App, r result) {
 	switch {
 	case all.status == "":
 		return
-	case all.status == metav1.ConditionUnknown && (r.restartsWaits || a.Condition(meta.HealthyCondition).Status == ""):
+	case all.status == metav1.ConditionUnknown && (r.resetsTimeouts || a.Condition(meta.HealthyCondition).Status == ""):
 		c.remove(meta.HealthyCondition) // Its transition time is when the wait began.
 	case all.status == metav1.ConditionTrue && len(r.health.withoutStatus) > 0:
 		all.message += ", though no controller has written a status for " + kube.Enumerate(r.health.withoutStatus)
@@ -182,8 +182,9 @@ func progressOf(a *app.App, r result, now time.Time) v1alpha1.Progress {
 	if own := r.health.own; own.status != "" {
 		p.Health, p.HealthCause, p.Culprit, p.Since = own.status, kube.Shorten(r.secrets.Hide(own.causes), maxCause), own.culprit, r.health.ownSince
 		// After a restart every app waits for the others for a moment, which is no news.
-		isApplied := stored.Health != "" && isSame || stored.Fingerprint == "" && a.Condition(meta.ReadyCondition).Status == metav1.ConditionTrue && !isNews(a, r)
-		p.AwaitsOthers = r.waitsBriefly() && (!isApplied || a.Status.LastAttemptedRevision != r.revision || stored.AwaitsOthers)
+		wasPlainlyHealthy := stored.Fingerprint == "" && a.Condition(meta.ReadyCondition).Status == metav1.ConditionTrue && !isNews(a, r)
+		wasSettled := isSame && stored.Health != "" && !stored.AwaitsOthers && stored.Revision == r.revision
+		p.AwaitsOthers = r.waitsBriefly() && !wasPlainlyHealthy && !wasSettled
 	} else {
 		if isSame && stored.Health == "" {
 			p.Since = stored.Since

@@ -50,9 +50,9 @@ type result struct {
 	apply     applying
 	prune     pruning
 	health    assessment
-	// restartsWaits gives objects their whole timeout again. A commit that leaves them alone
+	// resetsTimeouts gives objects their whole timeout again. A commit that leaves them alone
 	// does not earn that, and neither does a repair.
-	restartsWaits bool
+	resetsTimeouts bool
 	// leaving is set if its parent is about to delete the app.
 	leaving bool
 	// secrets are the values to keep out of every message.
@@ -95,11 +95,11 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 		e.claim(a, c, c.claim.confirmed(a, r, wc.Version()))
 	}
 	if r.phase != deferred || r.leaving {
-		progress := Progress{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes}
+		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes}
 		if r.revision != j.offer.Revision {
-			progress.StaysAt = r.revision
+			turn.StaysAt = r.revision
 		}
-		e.Board.publish(a, wc.Version(), progress, c.render.cache.Inputs())
+		e.Board.publish(a, wc.Version(), turn, c.render.cache.Inputs())
 	}
 	if c.target != nil {
 		c.target.watches.Retain(a.Key, j.inventoryAfter(r).Scopes().Union(c.health.scopes()))
@@ -115,8 +115,8 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 		return result{leaving: true}
 	}
 	if j.invalid != nil {
-		e.claim(j.app, c, c.claim.broken(j, rendering{err: j.invalid, permanent: true}, nil, false))
-		r.outcome = stall(j.invalid.Reason, j.invalid)
+		r.render, r.outcome = unrendered(j, j.invalid), stall(j.invalid.Reason, j.invalid)
+		e.claim(j.app, c, c.claim.broken(j, r.render, nil, false))
 		return r
 	}
 	var err error
@@ -135,7 +135,7 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 	} else {
 		r = e.deploy(ctx, wc, j, c)
 	}
-	r.restartsWaits = r.restartsWaits || c.restartsWaits
+	r.resetsTimeouts = r.resetsTimeouts || c.resetsTimeouts
 
 	if r.phase == succeeded {
 		r.health = e.assess(ctx, j, r, c.health)
@@ -168,7 +168,7 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 		return r
 	}
 	e.claim(j.app, c, c.claim.rendered(j, r.render, r.secrets, unmet != nil))
-	if unmet != nil && (!unmet.underWay || c.restartsWaits || !isReadyWith(j.app, r.render.set)) {
+	if unmet != nil && (!unmet.underWay || c.resetsTimeouts || !isReadyWith(j.app, r.render.set)) {
 		r.outcome = unmet.outcome()
 		return r
 	} else if unmet != nil {
@@ -178,18 +178,18 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 	}
 
 	r.apply = e.apply(ctx, wc, j, r, c.claim)
-	r.inventory, r.restartsWaits = r.apply.inventory, c.restartsWaits || r.apply.restartsWaits()
+	r.inventory, r.resetsTimeouts = r.apply.inventory, c.resetsTimeouts || r.apply.resetsTimeouts()
 	if !r.apply.isUndecided() {
 		e.claim(j.app, c, c.claim.contesting(j.applier.Ledger.Contested(), r.apply.err == nil))
 	}
 	if r.apply.err != nil {
 		r.prune.isDue = c.claim.hasToPrune(j.app, r.inventory)
-		r.outcome = r.apply.outcome(j.app, r.restartsWaits, e.Clock.Now())
+		r.outcome = r.apply.outcome(j.app, r.resetsTimeouts, e.Clock.Now())
 		return r
 	}
 
 	r.prune, c.prune = e.prune(ctx, j, r.inventory, r.apply.current, c.references, c.prune)
-	r.restartsWaits = r.restartsWaits || len(r.prune.changes) > 0
+	r.resetsTimeouts = r.resetsTimeouts || len(r.prune.changes) > 0
 	r.inventory, r.outcome = r.prune.inventory, outcome{phase: succeeded}
 	if r.prune.err != nil {
 		r.outcome = failure(meta.PruneFailedReason, r.prune.err)
@@ -199,9 +199,9 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 
 // report stores the status of a result, and tells of what is new.
 func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c *appCache) error {
-	r.secrets, r.restartsWaits = c.references.secrets, r.restartsWaits || c.restartsWaits
+	r.secrets, r.resetsTimeouts = c.references.secrets, r.resetsTimeouts || c.resetsTimeouts
 	// What was written counts even if the status cannot be stored.
-	c.restartsWaits = r.restartsWaits
+	c.resetsTimeouts = r.resetsTimeouts
 	c.writes = c.writes.with(j.app.Fingerprint(r.render.digest), r.changes(), r.secrets, e.Clock.Now())
 	r.change = c.writes.Summary
 	if r.prune.isDecided {
@@ -217,6 +217,6 @@ func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c
 		return err
 	}
 	e.emit(ctx, after, r, eventsOfStatus(j.app, after, r))
-	c.restartsWaits = false
+	c.resetsTimeouts = false
 	return nil
 }

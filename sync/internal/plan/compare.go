@@ -58,17 +58,22 @@ type comparison struct {
 	base, merged *tree
 	// world is made only if an object changes hands or goes.
 	world func() decide.World
-	// nodes are those of the merged tree, in order.
-	nodes func() []*node
-	// rendered remembers the items of the apps that objects move to.
+	// planned finds the apps of that world.
+	planned func() app.Graph
+	// renderers has the unsealed apps of the merged tree that apply each object, by ID.
+	renderers func() map[string][]*node
+
+	mu sync.Mutex
+	// rendered remembers the items of apps.
 	rendered map[*node]map[string]*item
 }
 
 func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 	c := &comparison{
 		job: j, base: base, merged: merged, rendered: map[*node]map[string]*item{},
-		world: sync.OnceValue(func() decide.World { return j.world(base, merged) }), nodes: sync.OnceValue(merged.sorted),
+		world: sync.OnceValue(func() decide.World { return j.world(base, merged) }),
 	}
+	c.planned, c.renderers = sync.OnceValue(func() app.Graph { return app.GraphOf(c.world().Apps) }), sync.OnceValue(c.indexRenderers)
 	if j.isOffline() {
 		j.learnScopes(base, merged)
 	}
@@ -124,11 +129,11 @@ func isUntouched(before, after *node) bool {
 	return before != nil && after != nil && before.Suspended == after.Suspended &&
 		fmt.Sprint(before.problem()) == fmt.Sprint(after.problem()) &&
 		(before.result == after.result && before.err == nil ||
-			before.err != nil && before.renders.Inputs().Digest() == after.renders.Inputs().Digest())
+			before.err != nil && before.folder == after.folder && before.renders.Inputs().Digest() == after.renders.Inputs().Digest())
 }
 
 func (c *comparison) differences(n, before, after *node) (differences []difference) {
-	if live := c.graph(n.Key); before == nil && c.base.foreign[n.Key] != nil && live != nil && !c.mayHoldSecrets(live) {
+	if live := c.graph(n.Key); before == nil && c.base.foreign[n.Key] != nil && live != nil && !c.objectsMayHoldSecrets(live) {
 		before = &node{App: live} // It comes from another source, with its inventory.
 	}
 	was, is := c.items(before), c.items(after)
@@ -194,7 +199,29 @@ func (j *job) items(n *node) map[string]*item {
 	return items
 }
 
+func (c *comparison) indexRenderers() map[string][]*node {
+	renderers := map[string][]*node{}
+	for _, n := range c.merged.sorted() {
+		if n.sealed || n.objects == nil {
+			continue
+		}
+		for id, it := range c.itemsOf(n) {
+			if !n.objects.Ignores(it.ref) {
+				renderers[id] = append(renderers[id], n)
+			}
+		}
+	}
+	return renderers
+}
+
+// renderersOf returns the apps that apply a difference's object after the change, in its cluster.
+func (c *comparison) renderersOf(d difference) []*node {
+	return slices.DeleteFunc(slices.Clone(c.renderers()[d.ref.ID()]), func(n *node) bool { return !n.SharesKubeconfig(d.node.App) })
+}
+
 func (c *comparison) itemsOf(n *node) map[string]*item {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.rendered[n] == nil {
 		c.rendered[n] = c.items(n)
 	}

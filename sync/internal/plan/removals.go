@@ -45,17 +45,18 @@ func (c *comparison) planRemovals(ctx context.Context, differences []difference)
 	}
 
 	for i, group := range groups {
-		live := maps.Clone(ofDropped)
-		maps.Copy(live, requests[i].Live)
-		requests[i].Live = live
+		if hasChildren := len(requests[i].App.ChildrenAmong(requests[i].Stale)) > 0; hasChildren && !requests[i].Dropped {
+			live := maps.Clone(ofDropped)
+			maps.Copy(live, requests[i].Live)
+			requests[i].Live = live
+		}
 		decision, deletes := decide.Decide(c.world(), requests[i]), false
 		for _, d := range group {
 			if outcome, isStale := decision.Objects[d.ref.ID()]; isStale {
 				deletes = c.noteRemoval(&r, d, outcome) || deletes
 			}
 		}
-		// The hold of a dropped app is its parent's.
-		if b := decision.Blocker; deletes && b != nil && b.Action == decide.Hold && !requests[i].Dropped {
+		if b := decision.Blocker; deletes && b != nil && b.Action == decide.Hold {
 			r.holds = append(r.holds, Hold{c.name(group[0].node.Key), c.explainHold(b), len(decide.All(b.Deletions))})
 		}
 	}
@@ -66,12 +67,12 @@ func (c *comparison) planRemovals(ctx context.Context, differences []difference)
 // of earlier commits.
 func (c *comparison) removalRequest(ctx context.Context, group []difference) (decide.Request, error) {
 	n, w := group[0].node, c.world()
-	a, kept := app.GraphOf(w.Apps)(n.Key), w.Claims[n.Key].Objects
+	a, kept := c.planned()(n.Key), w.Claims[n.Key].Objects
 	r := decide.Request{
 		App: a, Dropped: c.merged.nodes[n.Key] == nil, Live: map[string]decide.Live{},
 		Baseline: v1alpha1.Baseline{Objects: len(a.Status.Inventory), Revision: baseRevision},
 	}
-	if checkpoint, _ := v1alpha1.ReadCheckpoint(a.Status.Conditions); checkpoint.Baseline != nil {
+	if checkpoint, _ := a.ReadCheckpoint(); checkpoint.Baseline != nil {
 		r.Baseline.Objects = checkpoint.Baseline.Objects
 	}
 	r.Stale = slices.DeleteFunc(a.Objects(), kept.Has)
@@ -101,17 +102,21 @@ func (c *comparison) removalRequest(ctx context.Context, group []difference) (de
 // noteRemoval reports whether the object is deleted, at once or after a wait or an approval.
 func (c *comparison) noteRemoval(r *removals, d difference, outcome decide.Outcome) (deletes bool) {
 	effect := Effect{App: c.name(d.node.Key), Object: d.ref.String()}
-	switch next := c.merged.nodes[outcome.Other]; {
-	case outcome.Action == decide.Leave:
-		effect.Action = Abandon
-	case outcome.Other == app.Key{}:
-		effect.Action, effect.HoldsData = Delete, holdsData(d.ref)
-	case next != nil && !next.sealed && next.objects.Has(d.ref) && c.itemsOf(next)[d.ref.ID()] != nil:
+	next := c.merged.nodes[outcome.Other]
+	if takers := c.renderersOf(d); len(takers) > 0 && (outcome.Reason == decide.PruneOff || outcome.Reason == decide.Marked) {
+		next = takers[0] // What an app leaves behind, another may take.
+	}
+	switch {
+	case next != nil && !next.sealed && outcome.Reason != decide.NotAdopted && next.result != nil && c.itemsOf(next)[d.ref.ID()] != nil:
 		moved := d
 		moved.node, moved.after, moved.from = next, c.itemsOf(next)[d.ref.ID()], d.node.Key
 		moved.ref = moved.after.ref
 		r.moves = append(r.moves, moved)
 		return false
+	case outcome.Action == decide.Leave:
+		effect.Action = Abandon
+	case outcome.Other == app.Key{}:
+		effect.Action, effect.HoldsData = Delete, holdsData(d.ref)
 	default:
 		effect.Action, effect.App, effect.Other = Move, c.name(outcome.Other), effect.App
 	}

@@ -44,6 +44,8 @@ type node struct {
 	// result is nil if there is an error, or the app is suspended.
 	result *kustomize.Result
 	err    error
+	// folder is the hash of the app's folder, if the error came before the render.
+	folder string
 	// objects names those of the result, unless they are invalid, so that none would be applied.
 	objects *cluster.RefSet
 	invalid error
@@ -121,7 +123,7 @@ func (w *walk) liveNodes() (nodes []*node) {
 	for _, live := range slices.SortedFunc(maps.Values(w.own), func(a, b *app.App) int { return a.Compare(b.Key) }) {
 		resumed := *live
 		resumed.Suspended = false // A pause by hand only delays what the plan shows.
-		nodes = append(nodes, &node{App: &resumed, user: w.User(live.Namespace, live.Policy.ServiceAccount), sealed: w.maySpellSecrets(live)})
+		nodes = append(nodes, &node{App: &resumed, user: w.User(live.Namespace, live.Policy.ServiceAccount), sealed: w.specMayHoldSecrets(live)})
 	}
 	return nodes
 }
@@ -196,7 +198,9 @@ func (w *walk) render(ctx context.Context, n *node) {
 	if _, invalid := w.Validate(n.App); invalid != nil && (!isPartial || invalid.Reason != meta.InvalidCELExpressionReason) {
 		n.err = invalid
 	}
-	if n.err == nil {
+	if hashed, ok := w.files.(kustomize.HashFS); ok && n.err != nil {
+		n.folder, _ = hashed.Hash(n.Folder()) // It may be missing too.
+	} else if n.err == nil {
 		in := app.Inputs{Files: w.files, Data: n.variables.data, Partial: n.variables.partial, Withhold: true, Limits: w.RenderLimits}
 		n.result, n.err = w.Kinds.Of(n.Key).Render(ctx, n.App, in, &n.renders)
 	}

@@ -115,13 +115,15 @@ func secretKeys(secret *unstructured.Unstructured) (keys []string) {
 	return keys
 }
 
-// mayHoldSecrets reports whether a live app's objects may have a Secret's value in them. That
+// objectsMayHoldSecrets reports whether a live app's objects may have a Secret's value in them. That
 // is so of an unknown app too.
-func (j *job) mayHoldSecrets(a *app.App) bool { return usesSecrets(a) || j.maySpellSecrets(a) }
+func (j *job) objectsMayHoldSecrets(a *app.App) bool {
+	return usesSecrets(a) || j.specMayHoldSecrets(a)
+}
 
-// maySpellSecrets reports whether a live app's spec has text into which whatever
+// specMayHoldSecrets reports whether a live app's spec has text into which whatever
 // applied it may have put a Secret's value.
-func (j *job) maySpellSecrets(a *app.App) bool {
+func (j *job) specMayHoldSecrets(a *app.App) bool {
 	appliers := j.ancestors(a)
 	if cluster.OwnerOf(a.Object) == a.Key {
 		appliers = append(appliers, a)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
@@ -44,7 +45,7 @@ func (j *job) world(base, merged *tree) decide.World {
 		w.Claims[key] = j.claimOf(apps[key], base.nodes[key], after)
 	}
 	w.Apps = slices.Collect(maps.Values(apps))
-	return w
+	return w.Indexed()
 }
 
 // withInventory gives an app the inventory that it will have when the change comes: the live
@@ -53,6 +54,9 @@ func (j *job) withInventory(a *app.App, before *node) *app.App {
 	planned := j.withLiveStatus(a)
 	if before != nil && !before.sealed {
 		inventory := j.inventory(a.Key)
+		if before.result != nil && slices.ContainsFunc(before.result.Objects, func(obj kustomize.Object) bool { return obj.Incomplete }) {
+			clear(inventory) // Its names may have values for which the render has stand-ins.
+		}
 		for id, it := range j.items(before) {
 			inventory[id] = it.ref
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -62,7 +63,7 @@ func (c *comparison) newDryRun(differences []difference) *dryRun {
 		if live.Remote {
 			continue
 		}
-		fromGit := len(live.ReferencesFor(app.Variables)) == 0 && !c.mayHoldSecrets(live)
+		fromGit := len(live.ReferencesFor(app.Variables)) == 0 && !c.objectsMayHoldSecrets(live)
 		for _, entry := range live.Status.Inventory {
 			others, shared := r.applied[entry.ID]
 			r.applied[entry.ID] = fromGit && (others || !shared)
@@ -161,19 +162,14 @@ func (r *dryRun) keeperOf(d difference) app.Key {
 	if d.before != nil {
 		return app.Key{}
 	}
-	renders := func(n *node) bool {
-		return n != nil && !n.sealed && n.objects.Has(d.ref) && !n.objects.Ignores(d.ref) && n.SharesKubeconfig(d.node.App)
-	}
-	var keeper *node
-	for _, n := range r.nodes() {
-		if renders(n) && (keeper == nil || renders(r.base.nodes[n.Key]) && !renders(r.base.nodes[keeper.Key])) {
-			keeper = n
-		}
-	}
-	if keeper == nil || keeper == d.node {
+	renderers := r.renderersOf(d)
+	hadIt := func(n *node) bool { return cmp.Or(r.base.nodes[n.Key], &node{}).objects.Has(d.ref) }
+	if len(renderers) == 0 {
 		return app.Key{}
+	} else if keeper := renderers[max(0, slices.IndexFunc(renderers, hadIt))]; keeper != d.node {
+		return keeper.Key
 	}
-	return keeper.Key
+	return app.Key{}
 }
 
 // isShared is true of an object that apps may have in common without a clash.
@@ -214,12 +210,21 @@ func (r *dryRun) clashOf(d difference, t trial) Effect {
 	effect := Effect{Action: Clash, App: r.name(d.node.Key), Object: d.ref.String(), Other: r.name(t.owner)}
 	switch {
 	case !t.Exists:
-	case d.ref.GVK.Kind == secretKind, r.mayHoldSecrets(r.graph(t.owner)):
-		effect.Unchecked = "the commit will be red if its values differ, which is not for this page"
+	case d.after.manifest.Incomplete, d.ref.GVK.Kind == secretKind, r.objectsMayHoldSecrets(r.graph(t.owner)), r.isEditedBy(t.owner, d):
+		if theirs := r.itemsOf(r.merged.nodes[t.owner])[d.ref.ID()]; theirs == nil || r.merged.nodes[t.owner].sealed || theirs.manifest == nil || !reflect.DeepEqual(theirs.manifest.Object, d.after.manifest.Object) {
+			effect.Unchecked = "the commit will be red if the two give it other values"
+		}
 	case t.Differs:
 		effect.Problem = fmt.Sprintf("%s: %s renders it too, and keeps it with other values", d.after.manifest.File, effect.Other)
 	}
 	return effect
+}
+
+// isEditedBy reports whether the change also edits another app's manifest of an object, so that
+// the live one says nothing of what it will be.
+func (r *dryRun) isEditedBy(other app.Key, d difference) bool {
+	was, is := r.itemsOf(r.base.nodes[other])[d.ref.ID()], r.itemsOf(r.merged.nodes[other])[d.ref.ID()]
+	return !reflect.DeepEqual(was, is)
 }
 
 func (r *dryRun) offlineNote(d difference) string {

@@ -31,8 +31,8 @@ type assessment struct {
 	suspended int
 	// awaited is set if an app has yet to show whether the commit affects it.
 	awaited bool
-	// stuck are affected, and wait for dependencies that will not come.
-	stuck map[string]observation
+	// stranded are affected, and wait for dependencies that will not come.
+	stranded map[string]observation
 	// idle wait for other apps, and bring nothing themselves.
 	idle sets.Set[string]
 	// secondary fail only through another app, or for want of an approval.
@@ -45,7 +45,7 @@ type assessment struct {
 func assess(status *v1alpha1.ReportStatus, observations []observation, culprits map[string]string, now time.Time) time.Time {
 	as := &assessment{
 		verdict: &status.Commits[0].Verdict, now: now, before: make(map[string]v1alpha1.App, len(status.Apps)), culprits: culprits,
-		stuck: map[string]observation{}, idle: sets.New[string](), secondary: sets.New[string](),
+		stranded: map[string]observation{}, idle: sets.New[string](), secondary: sets.New[string](),
 	}
 	for _, a := range status.Apps {
 		as.before[a.Name] = a
@@ -68,7 +68,7 @@ func assess(status *v1alpha1.ReportStatus, observations []observation, culprits 
 			as.suspended++
 		}
 	}
-	as.failStuck()
+	as.failStranded()
 	as.conclude()
 	status.Apps = as.apps
 	return as.wakeAt
@@ -102,11 +102,11 @@ func (as *assessment) update(a v1alpha1.App, o observation) v1alpha1.App {
 	switch {
 	case o.Wait == app.ForOtherApps:
 		as.idle.Insert(a.Name)
-	case o.blocked && o.outlook == over:
+	case o.blocked && o.outlook == ended:
 		// Its dependencies may have changed its variables.
 		as.awaited = as.awaited || !isGreen
 	case o.blocked && o.outlook == hopeless && a.State == v1alpha1.Pending && o.Wait == app.ForDependencies:
-		as.stuck[a.Name] = o
+		as.stranded[a.Name] = o
 	}
 
 	// An app that is progressing stays as it was: a short relapse is no failure, and a new
@@ -132,24 +132,24 @@ func (as *assessment) failed(a v1alpha1.App, o observation) v1alpha1.App {
 	return a
 }
 
-// failStuck waits until nothing else is going on, since that might yet bring a
+// failStranded waits until nothing else is going on, since that might yet bring a
 // missing dependency.
-func (as *assessment) failStuck() {
+func (as *assessment) failStranded() {
 	busy := func(a v1alpha1.App) bool {
-		_, isStuck := as.stuck[a.Name]
-		return a.State == v1alpha1.Pending && !isStuck && !as.idle.Has(a.Name)
+		_, isStranded := as.stranded[a.Name]
+		return a.State == v1alpha1.Pending && !isStranded && !as.idle.Has(a.Name)
 	}
 	if as.awaited || slices.ContainsFunc(as.apps, busy) {
 		return
 	}
 	for i, a := range as.apps {
-		if o, isStuck := as.stuck[a.Name]; isStuck {
+		if o, isStranded := as.stranded[a.Name]; isStranded {
 			as.apps[i] = as.failed(a, o)
 		}
 	}
 }
 
-// conclude makes the commit red if an app that it affects has failed, and green once all have
+// conclude makes the commit red if an app is at fault, and green once all have
 // had their turn and none is pending.
 func (as *assessment) conclude() {
 	var t tally
@@ -166,6 +166,12 @@ func (as *assessment) conclude() {
 	case !isOpen:
 		as.verdict.Set(v1alpha1.Success, t.success(as.suspended))
 	}
+}
+
+// isAtFault is true of a failing app that the commit affects, or that has been healthy at the
+// commit. Any other was broken before.
+func isAtFault(a v1alpha1.App) bool {
+	return a.State == v1alpha1.Failure && (a.Affected || a.WasHealthy)
 }
 
 // failsAsBefore reports whether each app that the verdict may name still fails in that way.

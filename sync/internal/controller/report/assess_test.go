@@ -66,7 +66,12 @@ func TestTheVerdictOnACommit(t *testing.T) {
 		"it is ready by now":         {[]*app.App{db, blocked("web", "new", "db")}, pending},
 		"it is missing":              {[]*app.App{blocked("web", "new", "missing")}, "failure: web: dependency"},
 		"it has failed further down": {[]*app.App{blocked("api", "new", "db"), blocked("db", "same", "web"), broken("web", "r2", "new")}, "failure: 2 apps fail; web: typo"},
-		"they wait for each other":   {[]*app.App{blocked("db", "same", "web"), blocked("web", "new", "db")}, "failure: web: dependency"},
+		"another source is on its way": {[]*app.App{
+			blocked("web", "new", "x"), apptest.New("y", apptest.Of("other"), apptest.ReadyAt("s1", "")),
+			apptest.New("x", apptest.Of("other"), apptest.DependingOn("y"), apptest.FailedAt("s2", "", meta.DependencyNotReadyReason, "")),
+		}, pending},
+		"one fails, and has no checkpoint": {[]*app.App{ready("db", "same", apptest.With("Ready", "False", meta.BuildFailedReason, "typo"))}, "failure: db: typo"},
+		"they wait for each other":         {[]*app.App{blocked("db", "same", "web"), blocked("web", "new", "db")}, "failure: web: dependency"},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {

@@ -37,11 +37,6 @@ func (t *tally) add(a v1alpha1.App) {
 	}
 }
 
-// isAtFault is false of an app that was broken before the commit, and that it leaves alone.
-func isAtFault(a v1alpha1.App) bool {
-	return a.State == v1alpha1.Failure && (a.Affected || a.WasHealthy)
-}
-
 // failure puts the count first, because a forge cuts the end off. It names a secondary app
 // only if there is no other to look at.
 func (t *tally) failure(secondary sets.Set[string]) string {
