@@ -77,7 +77,7 @@ func (f *approveFlags) approve(ctx context.Context, c client.Client, key client.
 	} else if err != nil {
 		return err
 	}
-	set := v1alpha1.HeldSet(ks.Status.Conditions)
+	set := v1alpha1.HeldSet(v1alpha1.WithoutSuperseded(ks.Status.Conditions))
 	switch {
 	case set == "":
 		return errors.New("it holds no deletion")

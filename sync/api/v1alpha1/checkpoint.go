@@ -4,15 +4,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // CheckpointCondition holds an app's [Checkpoint] as JSON in its message. An app that is
-// plainly healthy has none.
+// plainly healthy has none. Its transition time is that of the Ready condition that it was
+// stored with: see [WithoutSuperseded].
 const CheckpointCondition = "Checkpoint"
 
 // checkpointVersion is the format that this release writes. Format 1 had no such
@@ -96,6 +99,20 @@ func ReadCheckpoint(conditions []metav1.Condition) (Checkpoint, error) {
 		stored.Baseline, stored.HeldSet = migrateFromFormat1(conditions)
 	}
 	return stored.Checkpoint, nil
+}
+
+// WithoutSuperseded returns an app's conditions without Lockstep's own, if Flux has
+// reconciled the app since they were stored. Flux keeps conditions that it does not know, so
+// a PruneHeld would outlast the objects that Flux has pruned. Each of its reconciliations
+// gives Ready a new transition time, which then differs from the checkpoint's.
+func WithoutSuperseded(conditions []metav1.Condition) []metav1.Condition {
+	checkpoint, ready := apimeta.FindStatusCondition(conditions, CheckpointCondition), apimeta.FindStatusCondition(conditions, meta.ReadyCondition)
+	if checkpoint == nil || ready == nil || checkpoint.LastTransitionTime.Equal(&ready.LastTransitionTime) {
+		return conditions
+	}
+	return slices.DeleteFunc(slices.Clone(conditions), func(c metav1.Condition) bool {
+		return slices.Contains([]string{CheckpointCondition, PruneHeldCondition, PrunePendingCondition, ClashCondition}, c.Type)
+	})
 }
 
 var format1 = regexp.MustCompile(`\nIt had (\d{1,9}) objects? (at|until a change at) revision (.*?)\.(?: Set ([0-9a-f]+)\.)?$`)

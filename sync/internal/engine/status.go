@@ -69,6 +69,7 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 	if !j.isUnreadable {
 		c.setCheckpoint(a, status, c.setPrune(a, j, r), r)
 	}
+	c.tieCheckpointToReady()
 	status.Conditions = c.list
 	return status
 }
@@ -163,11 +164,18 @@ func (c *conditions) setCheckpoint(a *app.App, status app.Status, checkpoint v1a
 	p := progressOf(a, r, c.now)
 	last := status.History.Latest()
 	isPlain := r.phase == succeeded && r.health.all.status == metav1.ConditionTrue && !p.AwaitsOthers && last != nil && last.Digest == r.render.digest
-	if !isPlain || checkpoint.Baseline != nil {
+	if !isPlain || checkpoint.Baseline != nil || c.has(v1alpha1.ClashCondition) {
 		checkpoint.Progress = p
 		c.set(v1alpha1.CheckpointCondition, metav1.ConditionTrue, "Stored", checkpoint.Encode())
 	} else {
 		c.remove(v1alpha1.CheckpointCondition)
+	}
+}
+
+// tieCheckpointToReady lets [v1alpha1.WithoutSuperseded] tell whether Flux writes a status later.
+func (c *conditions) tieCheckpointToReady() {
+	if checkpoint := apimeta.FindStatusCondition(c.list, v1alpha1.CheckpointCondition); checkpoint != nil {
+		checkpoint.LastTransitionTime = apimeta.FindStatusCondition(c.list, meta.ReadyCondition).LastTransitionTime
 	}
 }
 

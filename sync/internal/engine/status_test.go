@@ -10,6 +10,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -116,6 +117,32 @@ func TestAHoldKeepsItsBaselineAndSetWhileNothingIsDecided(t *testing.T) {
 		assert.Equal(t, "abc", checkpoint.HeldSet)
 		assert.Equal(t, &v1alpha1.Baseline{Objects: 12, Revision: "r1"}, checkpoint.Baseline)
 		assert.NotEqual(t, app.Held, app.StateOf(next, app.AsLockstep, noon).Phase, "that commit may have the trailer")
+	}
+}
+
+func TestOnlyAnotherControllersStatusSupersedesLockstepsConditions(t *testing.T) {
+	clashing := applied("r1", "one")
+	clashing.apply.Clashes = []apply.Clash{{Ref: web, Differs: true}}
+	for name, r := range map[string]result{
+		"held":     blockedBy(decide.Blocker{Action: decide.Hold, Reason: decide.EmptyRender, Set: "abc"}, applied("r1", "one")),
+		"pending":  blockedBy(decide.Blocker{Action: decide.Wait, Reason: decide.AwaitingDeletion}, applied("r1", "one")),
+		"clashing": clashing,
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := store(t, apptest.New("a"), r, noon)
+			broken := result{outcome: failure(meta.BuildFailedReason, errors.New("typo")), revision: "r2"}
+			for _, own := range []app.Status{
+				a.Status, store(t, a, broken, noon.Add(time.Hour)).Status, nextStatus(a, job{isUnreadable: true}, broken, noon.Add(time.Hour)),
+			} {
+				assert.Equal(t, own.Conditions, v1alpha1.WithoutSuperseded(own.Conditions))
+			}
+			assert.NotEqual(t, app.Healthy, app.StateOf(a, app.AsLockstep, noon).Phase)
+
+			apimeta.FindStatusCondition(a.Status.Conditions, meta.ReadyCondition).LastTransitionTime.Time = noon.Add(time.Hour)
+			a.Status.Conditions = v1alpha1.WithoutSuperseded(a.Status.Conditions)
+			assert.Len(t, a.Status.Conditions, 2, "Ready and Healthy are Flux's too")
+			assert.Equal(t, app.Healthy, app.StateOf(a, app.AsLockstep, noon).Phase)
+		})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
@@ -16,7 +17,7 @@ func statusOf(stored *kustomizev1.KustomizationStatus) app.Status {
 		LastAttemptedRevision:     stored.LastAttemptedRevision,
 		LastAppliedRevision:       stored.LastAppliedRevision,
 		LastAppliedOriginRevision: stored.LastAppliedOriginRevision,
-		Conditions:                stored.Conditions,
+		Conditions:                v1alpha1.WithoutSuperseded(stored.Conditions),
 		History:                   stored.History,
 	}
 	if stored.Inventory != nil {
