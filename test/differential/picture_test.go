@@ -31,6 +31,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 )
 
 // A picture has, by name, all that a user can see of a cluster and that should not
@@ -43,11 +45,11 @@ func (p picture) add(t require.TestingT, name string, value any) {
 	p[name] = string(text)
 }
 
-// outcomes leaves out Reconciling, which comes and goes, and Healthy, which Flux has only
-// with checks.
+// outcomes leaves out Reconciling, which comes and goes, Healthy, which Flux has only with
+// checks, and Checkpoint, where Lockstep stores what Flux's status has no field for.
 func outcomes(conditions []metav1.Condition) (found []string) {
 	for _, c := range conditions {
-		if c.Type != meta.ReconcilingCondition && c.Type != meta.HealthyCondition {
+		if !slices.Contains([]string{meta.ReconcilingCondition, meta.HealthyCondition, v1alpha1.CheckpointCondition}, c.Type) {
 			found = append(found, fmt.Sprintf("%s=%s %s", c.Type, c.Status, c.Reason))
 		}
 		if c.Type == meta.ReadyCondition && c.Status == metav1.ConditionTrue {

@@ -90,29 +90,42 @@ func (s *side) follow(running map[string]*process.Process, args ...string) {
 	s.t.Log(result.Stdout)
 }
 
-func TestTakingOverAndHandingBackChangesNoObject(t *testing.T) {
-	s := newSide(t, rig.New(t), "both")
+// awaitAgreement runs an observer until it has agreed with Flux on both apps.
+func (s *side) awaitAgreement() {
+	s.t.Helper()
+	observer := s.startLockstep("--observe")
+	s.Eventually(func(c *assert.CollectT) { assert.Equal(c, 2, strings.Count(observer.Logs(), "agrees with Flux")) })
+	assert.NotContains(s.t, observer.Logs(), "differs from Flux")
+	observer.Stop()
+}
+
+// startFlux starts Flux with the app "root". It returns the controllers that run, and the
+// manifests that `flux bootstrap` would commit.
+func (s *side) startFlux() (running map[string]*process.Process, components, bootstrap string) {
+	s.t.Helper()
 	manifests := []string{sample.Namespace(home)}
 	for _, name := range controllers {
 		manifests = append(manifests, sample.InNamespace(home, sample.FluxController(name)))
 	}
-	components := strings.Join(manifests, "")
-	bootstrap := source("repo", s.Repo().PublicURL(), onMain) + sample.App(home, "repo", "root")
+	components = strings.Join(manifests, "")
+	bootstrap = source("repo", s.Repo().PublicURL(), onMain) + sample.App(home, "repo", "root")
 	s.define()
 	s.apply(components + bootstrap)
-	running := map[string]*process.Process{}
+	running = map[string]*process.Process{}
 	s.follow(running, "check")
+	return running, components, bootstrap
+}
+
+func TestTakingOverAndHandingBackChangesNoObject(t *testing.T) {
+	s := newSide(t, rig.New(t), "both")
+	running, components, bootstrap := s.startFlux()
 	s.deliver(rig.Files{
 		"root/gotk-components.yaml": components + definitions(t), "root/gotk-sync.yaml": bootstrap, "root/web.yaml": sample.App(home, "repo", "web", "wait: true"),
 		"web/a.yaml": sample.Deployment("web", "web") + sample.Service("web", 80) + sample.Secret("web", "v1") + sample.ConfigMap("web", "1") +
 			sample.Job("migrate", pods.Succeed) + sample.WidgetCRD("example.com", "Namespaced", "v1") + sample.Widget("example.com/v1"),
 	})
 	before := s.identities()
-
-	observer := s.startLockstep("--observe")
-	s.Eventually(func(c *assert.CollectT) { assert.Equal(c, 2, strings.Count(observer.Logs(), "agrees with Flux")) })
-	assert.NotContains(t, observer.Logs(), "differs from Flux")
-	observer.Stop()
+	s.awaitAgreement()
 
 	s.lockstep("install", "--crds-only")
 	lockstep := s.startLockstep("--replaces=" + strings.Join(controllers, ","))
