@@ -26,7 +26,7 @@ func TestADraftHasAWriteWhoseAnswerWasLostThoughTheCacheLacksIt(t *testing.T) {
 	require.NoError(t, server.Create(t.Context(), cached))
 
 	patches := 0
-	keeper := kube.NewStatusWriter(interceptor.NewClient(server, interceptor.Funcs{
+	writer := kube.NewStatusWriter(interceptor.NewClient(server, interceptor.Funcs{
 		Get: func(_ context.Context, _ client.WithWatch, _ client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
 			cached.DeepCopyInto(obj.(*kustomizev1.Kustomization))
 			return nil
@@ -40,15 +40,15 @@ func TestADraftHasAWriteWhoseAnswerWasLostThoughTheCacheLacksIt(t *testing.T) {
 		},
 	}), kube.FieldManager, kube.Shard{}, func() *kustomizev1.Kustomization { return &kustomizev1.Kustomization{} })
 
-	d, err := keeper.Open(t.Context(), key)
+	wc, err := writer.Open(t.Context(), key)
 	require.NoError(t, err)
-	d.Object.Status.LastAppliedRevision = "new"
-	require.Error(t, d.Save(t.Context()))
+	wc.Object.Status.LastAppliedRevision = "new"
+	require.Error(t, wc.Save(t.Context()))
 
 	for range 2 {
-		d, err = keeper.Open(t.Context(), key)
+		wc, err = writer.Open(t.Context(), key)
 		require.NoError(t, err)
-		assert.Equal(t, "new", d.Object.Status.LastAppliedRevision)
+		assert.Equal(t, "new", wc.Object.Status.LastAppliedRevision)
 	}
 	assert.Equal(t, 2, patches, "the server is asked once")
 }

@@ -21,9 +21,9 @@ func (p *pass) recordMembers() {
 func (m memberPod) status() v1alpha1.MemberStatus {
 	status := v1alpha1.MemberStatus{PodName: m.pod.Name, IP: m.pod.Status.PodIP, RestartCount: m.container().RestartCount}
 	status.Reason, status.Message = m.whyNotServing()
-	if m := m.member; m.Client != nil {
-		status.Connected, status.UID, status.Version = true, m.Client.UUID, m.Client.Version
-		status.State, status.Master, status.Lite, status.OwnedPartitions = m.State.NodeState, m.State.Master, m.State.Lite, m.State.OwnedPartitions
+	if member := m.member; member.Client != nil {
+		status.Connected, status.UID, status.Version = true, member.Client.UUID, member.Client.Version
+		status.State, status.Master, status.Lite, status.OwnedPartitions = member.State.NodeState, member.State.Master, member.State.Lite, member.State.OwnedPartitions
 	}
 	return status
 }

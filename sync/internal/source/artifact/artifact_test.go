@@ -22,7 +22,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/store"
 )
 
-func TestWhatIsShelvedComesBackOnlyWithItsDigest(t *testing.T) {
+func TestWhatIsStoredComesBackOnlyWithItsDigest(t *testing.T) {
 	storage := &Storage{Dir: t.TempDir()}
 	server := httptest.NewServer(storage)
 	defer server.Close()

@@ -24,7 +24,7 @@ type History struct {
 
 // OpenHistory returns the history of a repository, which the caller must Close.
 func (ms *Mirrors) OpenHistory(repository *remote.Remote) (*History, error) {
-	h := &History{mirrors: ms, remote: repository, owner: Owner("visit-" + rand.Text())}
+	h := &History{mirrors: ms, remote: repository, owner: Owner("history-" + rand.Text())}
 	var err error
 	// No commit has this name: the pin only keeps the mirror in being.
 	if h.mirror, err = ms.pin(repository, h.owner, []plumbing.Hash{plumbing.ZeroHash}); err != nil {

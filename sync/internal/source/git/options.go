@@ -104,7 +104,7 @@ func (i Include) into(builder *files.TreeBuilder, root plumbing.Hash) (plumbing.
 		return root, err
 	}
 	// To replace a folder would prune whatever it declares.
-	if standing, err := builder.Find(root, inside(i.To)); err == nil && standing.Mode == filemode.Dir {
+	if existing, err := builder.Find(root, inside(i.To)); err == nil && existing.Mode == filemode.Dir {
 		return root, fmt.Errorf("the folder %q exists already", i.To)
 	}
 	return builder.Put(root, inside(i.To), entry)

@@ -82,7 +82,7 @@ func (h *History) brings(ctx context.Context, span Span, matches func(message st
 	return slices.ContainsFunc(brought, func(commit *object.Commit) bool { return matches(commit.Message) }), err
 }
 
-// between returns the commits that the tip has, and the base and the spent one lack.
+// between returns the commits that the tip has, and the base and the applied one lack.
 func between(s *store.Store, span Span) ([]*object.Commit, error) {
 	seen := map[plumbing.Hash]bool{}
 	_, trunkErr := ancestry(s, span.Base, seen)
