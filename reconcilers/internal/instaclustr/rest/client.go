@@ -136,7 +136,7 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode == http.StatusTooManyRequests {
-		limiter.pause(resp)
+		limiter.pause(resp.Header)
 	}
 	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerSize))
 	if resp.StatusCode/100 != 2 {

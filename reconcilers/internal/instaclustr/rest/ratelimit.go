@@ -81,8 +81,8 @@ func (l *rateLimiter) awaitPause(ctx context.Context) bool {
 }
 
 // pause follows a 429, for as long as its Retry-After says in seconds or as a date.
-func (l *rateLimiter) pause(tooMany *http.Response) {
-	asked := retryablehttp.DefaultBackoff(shortestPause, longestPause, 0, tooMany)
+func (l *rateLimiter) pause(header http.Header) {
+	asked := retryablehttp.DefaultBackoff(shortestPause, longestPause, 0, &http.Response{StatusCode: http.StatusTooManyRequests, Header: header})
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if until := time.Now().Add(min(max(asked, shortestPause), longestPause)); until.After(l.pausedUntil) {

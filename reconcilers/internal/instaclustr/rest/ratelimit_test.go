@@ -20,9 +20,7 @@ func spend(t *testing.T, b *rateLimiter) time.Duration {
 	return time.Since(start)
 }
 
-func tooMany(retryAfter string) *http.Response {
-	return &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {retryAfter}}}
-}
+func retryAfter(value string) http.Header { return http.Header{"Retry-After": {value}} }
 
 func TestEachUserHasOneLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -38,13 +36,13 @@ func TestEachUserHasOneLimit(t *testing.T) {
 func TestAShortPauseIsAwaitedAndALongOneFreesTheWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := new(rateLimiters).of("ann")
-		b.pause(tooMany(""))
+		b.pause(retryAfter(""))
 		assert.Equal(t, shortestPause, spend(t, b))
-		b.pause(tooMany(time.Now().Add(longestWait).UTC().Format(http.TimeFormat)))
+		b.pause(retryAfter(time.Now().Add(longestWait).UTC().Format(http.TimeFormat)))
 		assert.Equal(t, longestWait, spend(t, b))
 
-		b.pause(tooMany("60"))
-		b.pause(tooMany("1"))
+		b.pause(retryAfter("60"))
+		b.pause(retryAfter("1"))
 		for range 2 * requestsPerSecond {
 			_, err := b.take(t.Context())
 			assert.True(t, HadNoEffect(err))

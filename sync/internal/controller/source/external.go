@@ -78,11 +78,12 @@ func (r *externalReconciler) Reconcile(ctx context.Context, src snapshot.Source)
 	ref := cluster.Ref{GVK: sourcev1.GroupVersion.WithKind(src.Kind), Namespace: src.Namespace, Name: src.Name}
 	r.watches.Open(ctx, owner, sets.New(cluster.Scope{Ref: ref, EveryVersion: true}))
 	foreign, err := r.readArtifact(ctx, src, ref)
-	if err == nil {
+	switch {
+	case err == nil:
 		_, err = follow(ctx, r.Snapshots, foreign, r.download)
-	} else if errors.Is(err, errNotFound) {
+	case errors.Is(err, errNotFound):
 		r.Snapshots.Miss(src)
-	} else if ctx.Err() == nil {
+	case ctx.Err() == nil:
 		r.Snapshots.Fail(src, r.Snapshots.Entry(src).UID, err.Error())
 	}
 	if errors.Is(err, errNotFound) || errors.Is(err, errNoArtifact) {
