@@ -34,6 +34,8 @@ type entry struct {
 	waiversFor types.UID
 
 	published published
+	// latestWrites has the writes of a turn that may not be published yet.
+	latestWrites Turn
 	// intended is the status that this process last gave the app, if any.
 	intended *summary
 
@@ -155,6 +157,12 @@ func (b *Board) passWaivers(parent *app.App, w world, decision decide.Decision) 
 	}
 }
 
+// noteWrites comes before a status is stored. A Report may see that status before the turn is
+// published, and must not describe it by the writes of the turn before.
+func (b *Board) noteWrites(key app.Key, revision string, writes Writes) {
+	b.edit(key, func(e *entry) { e.latestWrites = Turn{Revision: revision, Writes: writes} })
+}
+
 // publish notes that an app has had its turn, and has a version whose status says what came of it.
 func (b *Board) publish(a *app.App, version string, turn Turn, inputs kustomize.Inputs) {
 	next := published{turn, a.Object.GetUID(), a.Generation(), version}
@@ -172,7 +180,11 @@ func (b *Board) publish(a *app.App, version string, turn Turn, inputs kustomize.
 
 // Of returns the last turn of a cached app, once the cache has the status that goes with it.
 func (b *Board) Of(a *app.App) (Turn, bool) {
-	p := b.peek(a.Key).published
+	e := b.peek(a.Key)
+	p := e.published
+	if e.latestWrites.Revision == p.Revision {
+		p.Writes = e.latestWrites.Writes
+	}
 	order, err := resourceversion.CompareResourceVersion(a.Object.GetResourceVersion(), p.version)
 	return p.Turn, p.uid == a.Object.GetUID() && p.generation == a.Generation() && (err != nil || order >= 0)
 }

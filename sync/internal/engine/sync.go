@@ -204,6 +204,7 @@ func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c
 	c.resetsTimeouts = r.resetsTimeouts
 	c.writes = c.writes.with(j.app.Fingerprint(r.render.digest), r.changes(), r.secrets, e.Clock.Now())
 	r.change = c.writes.Summary
+	e.Board.noteWrites(j.app.Key, j.offer.Revision, c.writes.Writes)
 	if r.prune.isDecided {
 		c.prune.waitingSince = r.stillWaitingSince()
 	}
