@@ -1,8 +1,6 @@
 package sync
 
-import (
-	"k8s.io/apimachinery/pkg/labels"
-)
+import "k8s.io/apimachinery/pkg/labels"
 
 // Options configures the controllers.
 type Options struct {
@@ -52,13 +50,13 @@ type Options struct {
 	// it. If that is set, commit statuses link there.
 	PageAddress, PageURL string
 	// Flux is the work that Lockstep leaves to Flux's own controllers.
-	Flux Neighbours
+	Flux FluxControllers
 	// Observe writes nothing, and logs where Lockstep would differ from Flux.
 	Observe bool
 }
 
-// Neighbours says which of Flux's controllers run.
-type Neighbours struct {
+// FluxControllers says which of Flux's controllers run.
+type FluxControllers struct {
 	Source, Kustomize bool
 	// EventsURL is that of notification-controller, or empty.
 	EventsURL string

@@ -56,7 +56,7 @@ func (f *approveFlags) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	if len(names) == 0 {
-		return errors.New("name a Kustomization" + holders(cmd.Context(), c, f.namespace))
+		return errors.New("name a Kustomization" + suggestApprovals(cmd.Context(), c, f.namespace))
 	}
 	if f.namespace, err = f.cluster.namespaceOr(f.namespace); err != nil {
 		return err
@@ -73,7 +73,7 @@ func (f *approveFlags) run(cmd *cobra.Command, names []string) error {
 func (f *approveFlags) approve(ctx context.Context, c client.Client, key client.ObjectKey, out io.Writer) error {
 	var ks kustomizev1.Kustomization
 	if err := c.Get(ctx, key, &ks); apierrors.IsNotFound(err) {
-		return errors.New("there is no such Kustomization" + holders(ctx, c, ""))
+		return errors.New("there is no such Kustomization" + suggestApprovals(ctx, c, ""))
 	} else if err != nil {
 		return err
 	}
@@ -97,8 +97,8 @@ func (f *approveFlags) approve(ctx context.Context, c client.Client, key client.
 	return nil
 }
 
-// holders ends an error with the commands that would work, if those can be found.
-func holders(ctx context.Context, c client.Reader, namespace string) string {
+// suggestApprovals ends an error with the commands that would work, if those can be found.
+func suggestApprovals(ctx context.Context, c client.Reader, namespace string) string {
 	apps, err := inspect.Apps(ctx, c, namespace)
 	if err != nil {
 		return ""

@@ -67,7 +67,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	}
 	if f.sync.Observe {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
-		return f.serve(cmd.Context(), config, sync.Neighbours{})
+		return f.serve(cmd.Context(), config, sync.FluxControllers{})
 	}
 	return f.serveBesideFlux(cmd.Context(), config)
 }
@@ -81,25 +81,25 @@ func (f *runFlags) serveBesideFlux(ctx context.Context, config *rest.Config) err
 	}
 	detector := flux.Detector{Client: c, Namespaces: slices.Compact([]string{flux.Namespace, f.namespace}), WatchNamespace: f.sync.Namespace, Shard: f.sync.Shard}
 	for ctx.Err() == nil {
-		neighbours, err := detector.Detect(ctx)
+		fluxControllers, err := detector.Detect(ctx)
 		if err != nil {
 			return ignoreIfStopping(ctx, err)
 		}
-		if neighbours != (sync.Neighbours{}) {
+		if fluxControllers != (sync.FluxControllers{}) {
 			log.Log.Info("Flux's controllers keep their kinds",
-				flux.Source, neighbours.Source, flux.Kustomize, neighbours.Kustomize, flux.Notification, neighbours.EventsURL != "")
+				flux.Source, fluxControllers.Source, flux.Kustomize, fluxControllers.Kustomize, flux.Notification, fluxControllers.EventsURL != "")
 		}
 		// Whichever of the two returns first ends the other.
 		running, stop := context.WithCancel(ctx)
 		var both errgroup.Group
 		both.Go(func() error {
 			defer stop()
-			detector.AwaitChange(running, neighbours)
+			detector.AwaitChange(running, fluxControllers)
 			return nil
 		})
 		both.Go(func() error {
 			defer stop()
-			return f.serve(running, config, neighbours)
+			return f.serve(running, config, fluxControllers)
 		})
 		if err := both.Wait(); err != nil {
 			return err
@@ -115,7 +115,7 @@ func ignoreIfStopping(ctx context.Context, err error) error {
 	return err
 }
 
-func (f *runFlags) serve(ctx context.Context, config *rest.Config, neighbours sync.Neighbours) error {
+func (f *runFlags) serve(ctx context.Context, config *rest.Config, fluxControllers sync.FluxControllers) error {
 	options, err := f.managerOptions()
 	if err != nil {
 		return err
@@ -136,8 +136,8 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, neighbours sy
 		return fmt.Errorf("cluster %s: %w", config.Host, err)
 	}
 	syncOptions := f.sync
-	syncOptions.Flux = neighbours
-	syncOptions.Flux.EventsURL = cmp.Or(f.sync.Flux.EventsURL, neighbours.EventsURL)
+	syncOptions.Flux = fluxControllers
+	syncOptions.Flux.EventsURL = cmp.Or(f.sync.Flux.EventsURL, fluxControllers.EventsURL)
 	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping), sync.Register(mgr, syncOptions))
 	// The embedded kinds are not sharded. They go with the objects that have no labels.
 	if err == nil && !f.sync.Observe && f.sync.Shard.Matches(labels.Set{}) {

@@ -64,9 +64,9 @@ func Apps(ctx context.Context, api client.Reader, namespace string) ([]AppState,
 
 var workloadKinds = []string{"Deployment", "StatefulSet", "DaemonSet", "Job", "Pod"}
 
-// PodTroubles gives the reasons of the pods behind the app's workloads that are not healthy,
+// PodReasons gives the reasons of the pods behind the app's workloads that are not healthy,
 // also before the app's timeout puts one in its status. What cannot be read is left out.
-func (s AppState) PodTroubles(ctx context.Context, api client.Reader) (troubles []string) {
+func (s AppState) PodReasons(ctx context.Context, api client.Reader) (reasons []string) {
 	if s.app == nil || s.app.Remote {
 		return nil
 	}
@@ -81,9 +81,9 @@ func (s AppState) PodTroubles(ctx context.Context, api client.Reader) (troubles 
 		if !hasPods || health.Of(&live).State == health.Healthy || api.List(ctx, &pods, &client.ListOptions{Namespace: ref.Namespace, Raw: &selection}) != nil {
 			continue
 		}
-		if trouble := health.Trouble(pods.Items); trouble != "" {
-			troubles = append(troubles, ref.String()+": "+trouble)
+		if reason := health.PodReason(pods.Items); reason != "" {
+			reasons = append(reasons, ref.String()+": "+reason)
 		}
 	}
-	return troubles
+	return reasons
 }

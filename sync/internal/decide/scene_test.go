@@ -86,8 +86,8 @@ func claims(name string, edit func(*Claim)) step {
 	}
 }
 
-func broken(name, since string) step {
-	return claims(name, func(c *Claim) { c.Error, c.Permanent, c.Since = "a typo", true, since })
+func bBrokenSince(revision string) step {
+	return claims("b", func(c *Claim) { c.Error, c.Permanent, c.Since = "a typo", true, revision })
 }
 
 func contests(name, names string) step {

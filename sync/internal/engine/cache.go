@@ -144,7 +144,7 @@ func (c *appCache) invalidate(a *app.App, news triggers) {
 	}
 	if news.interval || news.snapshot {
 		c.references.isStale = true
-		clear(c.health.podTroubles)
+		clear(c.health.podReasons)
 	}
 	if news.spec || news.snapshot {
 		c.prune.waitingSince, c.prune.trailers = time.Time{}, nil

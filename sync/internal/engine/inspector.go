@@ -27,8 +27,8 @@ type healthCache struct {
 	// that say when to ask again.
 	byRule     map[cluster.Ref]ruleVerdict
 	ruleScopes sets.Set[cluster.Scope]
-	// podTroubles explain unhealthy objects.
-	podTroubles map[apply.Object]string
+	// podReasons explain unhealthy objects.
+	podReasons map[apply.Object]string
 }
 
 type ruleVerdict struct {
@@ -70,27 +70,27 @@ func (in inspector) judge(ctx context.Context, objects []apply.Object, start tim
 			continue
 		}
 		left--
-		if trouble := in.podTrouble(ctx, obj); trouble != "" {
-			explained[i].Health.Message = trouble + " (" + obj.Health.Message + ")"
+		if reason := in.podReason(ctx, obj); reason != "" {
+			explained[i].Health.Message = reason + " (" + obj.Health.Message + ")"
 		}
 	}
 	return judge(explained, start, in.app.Policy.Timeout, in.now)
 }
 
-// podTrouble is empty if the pods have no complaint, or cannot be read.
-func (in inspector) podTrouble(ctx context.Context, obj apply.Object) string {
-	trouble, known := in.cache.podTroubles[obj]
+// podReason is empty if the pods have no complaint, or cannot be read.
+func (in inspector) podReason(ctx context.Context, obj apply.Object) string {
+	reason, known := in.cache.podReasons[obj]
 	if known {
-		return trouble
+		return reason
 	}
 	if live, err := in.applier.Client.Get(ctx, obj.Ref); err == nil {
 		if selection, ok := health.PodsOf(live); ok {
 			pods, _ := in.applier.Client.ListPods(ctx, obj.Ref.Namespace, selection)
-			trouble = health.Trouble(pods)
+			reason = health.PodReason(pods)
 		}
 	}
-	in.cache.podTroubles[obj] = trouble
-	return trouble
+	in.cache.podReasons[obj] = reason
+	return reason
 }
 
 // awaitFirstStatus counts a new object as progressing if its kind has conditions and it has no

@@ -82,7 +82,7 @@ func (e *engine) searchTrailers(ctx context.Context, j job, refs references, b *
 }
 
 func (e *engine) findTrailer(ctx context.Context, j job, refs references, after string) (decide.Trailer, error) {
-	match, err := e.Sources.Search(ctx, j.app.Source, source.Search{After: after, Tip: j.offer.Revision, Baseline: j.baseline.Revision, Says: decide.Approves})
+	match, err := e.Sources.Search(ctx, j.app.Source, source.Search{After: after, Tip: j.offer.Revision, Baseline: j.baseline.Revision, Matches: decide.Approves})
 	switch {
 	case err != nil, match == nil:
 		return decide.Trailer{}, err

@@ -29,21 +29,21 @@ func PodsOf(obj *unstructured.Unstructured) (metav1.ListOptions, bool) {
 	return metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(&selector)}, true
 }
 
-// Trouble gives the reason of the newest pod that has one, or "". It leaves out
+// PodReason gives the reason of the newest pod that has one, or "". It leaves out
 // termination messages, which are the application's output.
-func Trouble(pods []corev1.Pod) string {
+func PodReason(pods []corev1.Pod) string {
 	slices.SortFunc(pods, func(a, b corev1.Pod) int {
 		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
 	})
 	for i := range pods {
-		if reason, detail := troubleOf(&pods[i]); reason != "" && pods[i].DeletionTimestamp == nil {
+		if reason, detail := reasonOf(&pods[i]); reason != "" && pods[i].DeletionTimestamp == nil {
 			return fmt.Sprintf("%s: %s, in pod %s", reason, detail, pods[i].Name)
 		}
 	}
 	return ""
 }
 
-func troubleOf(pod *corev1.Pod) (reason, detail string) {
+func reasonOf(pod *corev1.Pod) (reason, detail string) {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
 			return condition.Reason, condition.Message

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func TestTroubleIsThePodsOwnReason(t *testing.T) {
+func TestPodReasonIsThePodsOwn(t *testing.T) {
 	for status, want := range map[string]string{
 		`containerStatuses: [{name: web, state: {waiting: {reason: ErrImagePull, message: no such tag}}}]`: "ErrImagePull: no such tag, in pod p",
 		`containerStatuses: [{name: web, state: {waiting: {reason: CrashLoopBackOff}},
@@ -21,6 +21,6 @@ func TestTroubleIsThePodsOwnReason(t *testing.T) {
 	} {
 		var pod corev1.Pod
 		require.NoError(t, yaml.UnmarshalStrict([]byte("{metadata: {name: p}, status: {"+status+"}}"), &pod))
-		assert.Equal(t, want, Trouble([]corev1.Pod{pod}))
+		assert.Equal(t, want, PodReason([]corev1.Pod{pod}))
 	}
 }

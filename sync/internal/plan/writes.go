@@ -99,7 +99,7 @@ func (r *dryRun) effectsOf(ctx context.Context, group []difference) (effects []E
 		if d.asks {
 			asked = append(asked, *d.after.manifest)
 		}
-		if owner := cmp.Or(d.from, r.keeperOf(d)); owner != (app.Key{}) {
+		if owner := cmp.Or(d.from, r.ownerOf(d)); owner != (app.Key{}) {
 			owners[d.ref] = owner
 		}
 	}
@@ -156,9 +156,9 @@ func (r *dryRun) try(ctx context.Context, n *node, objects []kustomize.Object, k
 	return trials, nil
 }
 
-// keeperOf returns the other app of the tree that would have an object which one adds. Of two
+// ownerOf returns the other app of the tree that would have an object which one adds. Of two
 // that add it at once, the first stands for whichever is quicker.
-func (r *dryRun) keeperOf(d difference) app.Key {
+func (r *dryRun) ownerOf(d difference) app.Key {
 	if d.before != nil {
 		return app.Key{}
 	}

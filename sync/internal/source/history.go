@@ -21,7 +21,7 @@ type Search struct {
 	After, Tip string
 	// Baseline was applied before, so neither it nor its ancestors count.
 	Baseline string
-	Says     func(message string) bool
+	Matches  func(message string) bool
 }
 
 // A Match is the commit that a Search has found.
@@ -48,7 +48,7 @@ func (s Sources) Search(ctx context.Context, src snapshot.Source, search Search)
 	defer history.Close()
 	after, _ := git.ParseRevision(search.After) // These two may be empty.
 	baseline, _ := git.ParseRevision(search.Baseline)
-	found, err := history.Newest(ctx, git.Span{Base: after.Commit, Tip: tip.Commit, Applied: baseline.Commit}, search.Says)
+	found, err := history.Newest(ctx, git.Span{Base: after.Commit, Tip: tip.Commit, Applied: baseline.Commit}, search.Matches)
 	if err != nil || found.IsZero() {
 		return nil, err
 	}

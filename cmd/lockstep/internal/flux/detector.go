@@ -38,7 +38,7 @@ type Detector struct {
 
 // A detection is the result of listing Flux's Deployments once.
 type detection struct {
-	sync.Neighbours
+	sync.FluxControllers
 
 	// versions are those of the lists, by namespace.
 	versions map[string]string
@@ -46,9 +46,9 @@ type detection struct {
 }
 
 // Detect returns the controllers that run, or still have a pod.
-func (det Detector) Detect(ctx context.Context) (sync.Neighbours, error) {
+func (det Detector) Detect(ctx context.Context) (sync.FluxControllers, error) {
 	s, err := det.list(ctx)
-	return s.Neighbours, err
+	return s.FluxControllers, err
 }
 
 func (det Detector) list(ctx context.Context) (detection, error) {
@@ -127,10 +127,10 @@ func disjoint(a, b labels.Selector) bool {
 }
 
 // AwaitChange returns once the controllers are no longer those given, or ctx ends.
-func (det Detector) AwaitChange(ctx context.Context, known sync.Neighbours) {
+func (det Detector) AwaitChange(ctx context.Context, known sync.FluxControllers) {
 	for ctx.Err() == nil {
 		s, err := det.list(ctx)
-		if err == nil && s.Neighbours != known {
+		if err == nil && s.FluxControllers != known {
 			return
 		}
 		det.awaitEvent(ctx, s.versions, err != nil || s.draining)

@@ -88,7 +88,7 @@ func Read(ctx context.Context, c client.Reader, namespace string, embedded []sch
 func explained(ctx context.Context, c client.Reader, a inspect.AppState) Item {
 	item := appItem(a)
 	if item.State == Progressing || item.State == Failed {
-		item.Pods = slices.DeleteFunc(a.PodTroubles(ctx, c), func(trouble string) bool { return strings.Contains(item.Message, trouble) })
+		item.Pods = slices.DeleteFunc(a.PodReasons(ctx, c), func(reason string) bool { return strings.Contains(item.Message, reason) })
 	}
 	return item
 }
