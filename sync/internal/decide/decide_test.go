@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
@@ -175,6 +177,26 @@ func TestAHoldAndItsApprovals(t *testing.T) {
 		"that app is a dependant": {
 			[]step{renders("a", "app/c ns", "app/c"), unrendered("b", "in", apptest.Suspended, apptest.DependingOn("a"))}, "shop: Hold InUse",
 		},
+	})
+}
+
+func TestTheGuardsHoldKeepsItsReasonWhenARestartForgetsHowLongASiblingIsBroken(t *testing.T) {
+	set := newScene(renders("a", "x", "")).prune().Blocker.Set
+	heldAt := func(revision string, reason Reason, set string, awaitsOthers bool) []step {
+		return []step{renders("b", "y", "y"), bBrokenSince("r2"), renders("a", "x", "",
+			apptest.ReadyAt(revision, "digest"), apptest.With(v1alpha1.PruneHeldCondition, metav1.ConditionTrue, string(reason), ""),
+			apptest.Checkpointed(v1alpha1.Checkpoint{
+				Baseline: &v1alpha1.Baseline{}, HeldSet: set, Progress: v1alpha1.Progress{Revision: revision, Generation: 1, AwaitsOthers: awaitsOthers},
+			}),
+		)}
+	}
+	const byGuard, bySibling = "x: Hold EmptyRender", "x: Hold SiblingBroken"
+	runPruneCases(t, map[string]pruneCase{
+		"it was made at this revision":         {heldAt("r2", EmptyRender, set, false), byGuard},
+		"the sibling broke after it":           {heldAt("r1", EmptyRender, set, false), bySibling},
+		"it was kept from the revision before": {heldAt("r2", EmptyRender, set, true), bySibling},
+		"it was on other objects":              {heldAt("r2", EmptyRender, "0", false), bySibling},
+		"it was not the guard's":               {heldAt("r2", SiblingBroken, set, false), bySibling},
 	})
 }
 

@@ -31,7 +31,7 @@ func (o *ownership) waivers() (waivers []Waiver) {
 // deletions, or nil.
 func (p *gatekeeper) gravestDoubt(deletions []Deletion) (gravest *Blocker) {
 	for m := range p.siblings(p.self.Source) {
-		if b := p.doubtAbout(m); b != nil && (b.Brief || !p.isExempt(m)) && (gravest == nil || gravity(b) > gravity(gravest)) {
+		if b := p.doubtAbout(m); b != nil && (b.Brief || !p.isExempt(m) && !p.wasExempt(m, deletions)) && (gravest == nil || gravity(b) > gravity(gravest)) {
 			gravest = b
 		}
 	}
@@ -103,6 +103,17 @@ func (p *gatekeeper) isExempt(m *member) bool {
 		return isApp && p.byKey[key] == nil
 	}
 	return p.isUnchangedSince(m, p.request.Baseline) && (m.claim.Error != "" || !slices.ContainsFunc(m.claim.Objects.Refs(), isUncreatedChild))
+}
+
+// wasExempt reports whether the app's status proves that a sibling was exempt. After a restart
+// it may be unknown how long that one has been stuck. But the guard is asked only once no sibling
+// is in the way, so its hold on these very deletions is such a proof for its revision.
+func (p *gatekeeper) wasExempt(m *member, deletions []Deletion) bool {
+	a := p.request.App
+	isGuards := slices.Contains([]Reason{EmptyRender, TooManyDeletions, InUse, CarriesData}, Reason(a.Condition(v1alpha1.PruneHeldCondition).Reason))
+	// While the app waits for the others, it keeps the hold of the revision before.
+	return isGuards && m.claim.Since == a.Status.LastAppliedRevision && !a.Progress().AwaitsOthers &&
+		v1alpha1.HeldSet(a.Status.Conditions) == setName(deletions, p.request.Baseline.Revision)
 }
 
 func (o *ownership) isUnchangedSince(m *member, baseline v1alpha1.Baseline) bool {
