@@ -52,7 +52,7 @@ func (c *comparison) planRemovals(ctx context.Context, differences []difference)
 		}
 		decision, deletes := decide.Decide(c.world(), requests[i]), false
 		for _, d := range group {
-			if outcome, isStale := decision.Objects[d.ref.ID()]; isStale {
+			if outcome, isStale := decision.Objects[d.ref.ID()]; isStale && !c.isKeptByAnother(d, requests[i].Live[d.ref.ID()].Owner) {
 				deletes = c.noteRemoval(&r, d, outcome) || deletes
 			}
 		}
@@ -97,6 +97,13 @@ func (c *comparison) removalRequest(ctx context.Context, group []difference) (de
 	done := cluster.Inventory{}.With(append(found.Gone, slices.Collect(maps.Keys(found.Terminating))...)...)
 	r.Stale = slices.DeleteFunc(r.Stale, done.Has)
 	return r, nil
+}
+
+// isKeptByAnother reports whether an app drops an object that it had lost in a clash, which
+// changes nothing for the object.
+func (c *comparison) isKeptByAnother(d difference, owner app.Key) bool {
+	keeper := c.graph(owner)
+	return owner != d.node.Key && keeper != nil && keeper.Lists(d.ref)
 }
 
 // noteRemoval reports whether the object is deleted, at once or after a wait or an approval.

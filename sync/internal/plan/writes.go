@@ -63,7 +63,7 @@ func (c *comparison) newDryRun(differences []difference) *dryRun {
 		if live.Remote {
 			continue
 		}
-		fromGit := len(live.ReferencesFor(app.Variables)) == 0 && !c.objectsMayHoldSecrets(live)
+		fromGit := c.takesAllFromGit(live)
 		for _, entry := range live.Status.Inventory {
 			others, shared := r.applied[entry.ID]
 			r.applied[entry.ID] = fromGit && (others || !shared)
@@ -112,11 +112,29 @@ func (r *dryRun) effectsOf(ctx context.Context, group []difference) (effects []E
 		if isPassing(t.Err) {
 			return nil, fmt.Errorf("the API server could not judge an object: %s", outline(t.Err))
 		}
+		if r.isLiveAlready(d, t) {
+			continue
+		}
 		if !t.Exempt || t.Action == decide.Leave && !isShared(d) || d.from != (app.Key{}) {
 			effects = append(effects, r.effectOf(ctx, d, t))
 		}
 	}
 	return effects, nil
+}
+
+// isLiveAlready is for an object with no earlier render to compare with, as in an app that is
+// mended or comes from another source. Its dry run tells whether it changes, unless that would
+// let a pull request test its guess at a secret.
+func (r *dryRun) isLiveAlready(d difference, t trial) bool {
+	isOnlyListed := d.before != nil && d.before.manifest == nil && d.from == (app.Key{})
+	isUnchanged := t.Exists && !t.Writes && t.Err == nil && t.Action != decide.Leave
+	live := r.graph(d.node.Key)
+	return isOnlyListed && isUnchanged && d.ref.GVK.Kind != secretKind && live != nil && r.takesAllFromGit(live)
+}
+
+// takesAllFromGit reports whether no value of a live app's objects comes from the cluster.
+func (j *job) takesAllFromGit(live *app.App) bool {
+	return len(live.ReferencesFor(app.Variables)) == 0 && !j.objectsMayHoldSecrets(live)
 }
 
 // try takes objects as far as the controller would before it writes. Known are the owners that
