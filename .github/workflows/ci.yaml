@@ -18,6 +18,9 @@ jobs:
         targets: [lint, test, test-all, check-page check-install demo, dist image]
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The upgrade test builds the previous release from the history.
+          fetch-depth: 0
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
