@@ -19,7 +19,7 @@ type Options struct {
 	CustomStageKinds string
 	// OverrideManagers are field managers whose edits are undone like kubectl's.
 	OverrideManagers []string
-	// PruneGuard is "on", "strict" or "off". Empty is on.
+	// PruneGuard is "strict", "on" or "off". Empty is strict.
 	PruneGuard string
 	Limits     Limits
 

@@ -14,7 +14,7 @@ import (
 )
 
 // CheckpointCondition holds an app's [Checkpoint] as JSON in its message. An app that is
-// plainly healthy has none. Its transition time is that of the Ready condition that it was
+// plainly healthy needs none. Its transition time is that of the Ready condition that it was
 // stored with: see [WithoutSuperseded].
 const CheckpointCondition = "Checkpoint"
 
@@ -32,6 +32,23 @@ type Checkpoint struct {
 	Baseline *Baseline `json:"baseline,omitempty"`
 	// HeldSet names the objects whose deletion is held. It is what an approval quotes.
 	HeldSet string `json:"heldSet,omitempty"`
+	Hold    Hold   `json:"hold,omitzero"`
+	// Moving are the objects that the app no longer renders, and that wait for their next owner.
+	Moving ObjectSet `json:"moving,omitempty"`
+	// Protected are those whose last manifest in Git had a mark against pruning that the live
+	// object lacks.
+	Protected ObjectSet `json:"protected,omitempty"`
+}
+
+// Hold is what the prune guard has held. It stays held until it is back in Git, or approved.
+//
+// +kubebuilder:object:generate=false
+type Hold struct {
+	Objects ObjectSet `json:"objects,omitempty"`
+	// Guard is the setting that held them, Reason one word, and Why a clause.
+	Guard  string `json:"guard,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	Why    string `json:"why,omitempty"`
 }
 
 // Progress adds to Flux's conditions how far an app is.

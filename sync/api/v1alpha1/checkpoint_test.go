@@ -1,6 +1,9 @@
 package v1alpha1
 
 import (
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,4 +57,19 @@ func TestReadCheckpoint(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnObjectSetHasItsObjectsAndAtMostFillsItsRoom(t *testing.T) {
+	var ids []string
+	for i := range maxObjectSet {
+		ids = append(ids, strconv.Itoa(i))
+	}
+	full := NewObjectSet(ids...)
+	assert.False(t, slices.ContainsFunc(ids, func(id string) bool { return !full.Has(id) }))
+	assert.False(t, full.Has("other"))
+	assert.False(t, NewObjectSet().Has("other"))
+	assert.True(t, NewObjectSet(append(ids, "one more")...).Has("other"))
+	// A condition's message may have 32,768 bytes, and JSON may need six for one.
+	worst := strings.Repeat("<", 1000)
+	assert.Less(t, len(Checkpoint{Progress: Progress{HealthCause: worst}, Hold: Hold{Objects: full, Why: worst}, Moving: full, Protected: full}.Encode()), 30000)
 }

@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"fmt"
+
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -253,3 +255,8 @@ type PreviewList struct {
 
 // PullRequestLabel has the number of the pull request that an environment's object was made for.
 const PullRequestLabel = "lockstep.gitops/pull-request"
+
+// EnvironmentName is that of an environment's namespace, account and Kustomization.
+func EnvironmentName(preview string, number int) string {
+	return fmt.Sprintf("%s-pr-%d", preview, number)
+}

@@ -32,3 +32,6 @@ func HeldSet(conditions []metav1.Condition) string {
 	checkpoint, _ := ReadCheckpoint(conditions) // The app's Ready condition tells of one that cannot be read.
 	return checkpoint.HeldSet
 }
+
+// DisposableAnnotation, with the value "true", lets an object be deleted without an approval.
+const DisposableAnnotation = "lockstep.gitops/disposable"

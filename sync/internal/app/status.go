@@ -51,11 +51,16 @@ func (a *App) ReadCheckpoint() (v1alpha1.Checkpoint, error) {
 	return v1alpha1.ReadCheckpoint(slices.DeleteFunc(slices.Clone(a.Status.Conditions), func(c metav1.Condition) bool { return c.Type == v1alpha1.CheckpointCondition }))
 }
 
+// Checkpoint is zero if the app has none, or one that cannot be read, which stalls the app.
+func (a *App) Checkpoint() v1alpha1.Checkpoint {
+	checkpoint, _ := a.ReadCheckpoint()
+	return checkpoint
+}
+
 // Progress returns what Lockstep stored beside the app's present conditions. It is zero for
 // an app that is plainly healthy, and for a status that Flux wrote.
 func (a *App) Progress() v1alpha1.Progress {
-	checkpoint, _ := a.ReadCheckpoint() // The app's controller reports one that cannot be read.
-	if p := checkpoint.Progress; p.Generation == a.Generation() {
+	if p := a.Checkpoint().Progress; p.Generation == a.Generation() {
 		return p
 	}
 	return v1alpha1.Progress{}

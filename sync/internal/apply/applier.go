@@ -110,6 +110,29 @@ func (a Applier) DryRun(ctx context.Context, b *Batch, decision decide.Decision)
 	allowMissingPrerequisites(b.steps)
 }
 
+// Recreations returns the objects that Write would delete and create again, as they are now.
+func (b *Batch) Recreations() map[cluster.Ref]decide.Live {
+	found := map[cluster.Ref]decide.Live{}
+	for _, s := range pick(b.steps, write) {
+		// One that is terminating is past saving.
+		if s.replacement != nil && s.live.GetDeletionTimestamp() == nil {
+			facts := decide.LiveOf(cluster.Observe(s.live))
+			facts.Disposable = facts.Disposable || s.disposable
+			found[s.ref] = facts
+		}
+	}
+	return found
+}
+
+// Hold keeps Write from recreating an object.
+func (b *Batch) Hold(ref cluster.Ref) {
+	for _, s := range b.steps {
+		if s.ref == ref {
+			s.action, s.isHeld = nothing, true
+		}
+	}
+}
+
 // Refs are the batch's objects, as an inventory lists them.
 func (b *Batch) Refs() []cluster.Ref {
 	refs := make([]cluster.Ref, len(b.steps))
@@ -189,7 +212,10 @@ func (b *Batch) Checks() []Check {
 func (a Applier) Finish(b *Batch, r Result) Result {
 	r.Verified, r.Spared = r.Verified+b.verified, r.Spared+len(b.steps)-b.verified
 	for _, s := range b.steps {
-		if s.err != nil || s.action == write || s.action == verify {
+		if s.isHeld {
+			r.Objects = append(r.Objects, Object{Ref: s.ref, Health: cluster.Observe(s.live).Health})
+		}
+		if s.err != nil || s.action == write || s.action == verify || s.isHeld {
 			continue
 		}
 		if s.change != "" {

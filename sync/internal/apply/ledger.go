@@ -47,6 +47,9 @@ func (l Ledger) Retain(objects cluster.Inventory) {
 	})
 }
 
+// IsSpared reports whether an object was last seen with a mark against pruning.
+func (l Ledger) IsSpared(id string) bool { return l[id].live.Spared }
+
 func (l Ledger) uids() sets.Set[types.UID] {
 	uids := sets.New[types.UID]()
 	for _, e := range l {

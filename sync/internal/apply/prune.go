@@ -17,7 +17,6 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
-	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 )
 
@@ -43,7 +42,7 @@ func (a Applier) Inspect(ctx context.Context, refs []cluster.Ref) Leftovers {
 	inParallel(removals, func(r *removal) {
 		seen, presence := a.Watches.Lookup(cluster.Owned(r.ref.GVK), r.ref)
 		if presence == cluster.Present && seen.Owner == a.Owner && !seen.Spared && !seen.Spent() && !applied.Has(seen.UID) && !a.Protection.mayKeep(r.ref) {
-			r.facts, r.deletedAt = &decide.Live{Owner: a.Owner}, seen.DeletedAt
+			r.facts, r.deletedAt = decide.LiveOf(seen), seen.DeletedAt
 		} else {
 			_, _ = a.examine(ctx, r, applied) // Delete meets the same error, and reports it.
 		}
@@ -62,11 +61,11 @@ func (a Applier) Inspect(ctx context.Context, refs []cluster.Ref) Leftovers {
 		default:
 			found.Stale = append(found.Stale, r.listed)
 		}
-		if r.facts != nil {
-			found.Live[r.listed.ID()] = *r.facts
-		}
+		found.Live[r.listed.ID()] = r.facts
 		// The watch tells when it has gone, or changed hands.
-		scopes.Insert(cluster.Owned(r.ref.GVK))
+		if !r.facts.NotServed {
+			scopes.Insert(cluster.Owned(r.ref.GVK))
+		}
 	}
 	a.Watches.Open(ctx, a.Owner, scopes)
 	return found
@@ -137,7 +136,7 @@ type removal struct {
 	// listed is the object as the inventory has it, and ref as the cluster does.
 	listed, ref cluster.Ref
 
-	facts     *decide.Live // Nil if it cannot be read.
+	facts     decide.Live
 	gone      bool
 	deleted   bool      // Just now.
 	deletedAt time.Time // If it is the app's, and terminating.
@@ -161,6 +160,13 @@ func (a Applier) examine(ctx context.Context, r *removal, applied sets.Set[types
 		r.ref.Name = strings.ReplaceAll(r.ref.Name, ":", "__")
 		live, err = a.Client.GetAnyVersion(ctx, r.ref)
 	}
+	if apimeta.IsNoMatchError(err) {
+		// Only with its CRD does an object go. While that is in doubt, it is there.
+		if defined, unknown := a.Client.IsDefined(ctx, r.ref.GVK.GroupKind()); defined || unknown != nil && !apierrors.IsForbidden(unknown) {
+			r.facts.NotServed = true
+			return nil, err
+		}
+	}
 	// A tenant's rights can go with a Namespace that it has pruned.
 	goneWithRights := apierrors.IsForbidden(err) && presence == cluster.Absent
 	// An object that two API groups serve has two IDs, and may be applied under the other.
@@ -170,8 +176,8 @@ func (a Applier) examine(ctx context.Context, r *removal, applied sets.Set[types
 		return nil, err
 	}
 	r.ref.GVK, r.listed.GVK = live.GroupVersionKind(), live.GroupVersionKind()
-	r.facts = &decide.Live{Owner: cluster.OwnerOf(live), Marked: mark.Spared(live), Essential: a.Protection.Keeps(live)}
-	if *r.facts != (decide.Live{Owner: a.Owner}) {
+	r.facts = decide.LiveOf(cluster.Observe(live))
+	if r.facts.Essential = a.Protection.Keeps(live); r.facts.Owner != a.Owner || r.facts.Marked || r.facts.Essential {
 		return nil, nil
 	}
 	if at := live.GetDeletionTimestamp(); at != nil {

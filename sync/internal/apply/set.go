@@ -42,6 +42,8 @@ type Set struct {
 	// Digest identifies the content.
 	Digest  string
 	Objects *cluster.RefSet
+	// Protected are those of them that have a mark against pruning.
+	Protected *cluster.RefSet
 
 	stages  [StageCount][]desired
 	defines map[schema.GroupKind]bool
@@ -61,7 +63,7 @@ type desired struct {
 	// invalid is what is wrong with an object of a plan whose values are not all known.
 	invalid error
 
-	handsOff, createOnly, merge, force, spared bool
+	handsOff, createOnly, merge, force, spared, disposable bool
 }
 
 // NewSet labels, normalises and orders the objects as Flux does. It refuses what no cluster
@@ -91,7 +93,7 @@ func NewSet(a *app.App, objects []kustomize.Object, settings Settings) (*Set, er
 		return nil, joinProblems(problems)
 	}
 
-	var refs, ignored []cluster.Ref
+	var refs, ignored, protected []cluster.Ref
 	digest := sha256.New()
 	for _, stage := range set.stages {
 		slices.SortStableFunc(stage, func(a, b desired) int { return cluster.ApplyOrder(a.ref, b.ref) })
@@ -101,12 +103,15 @@ func NewSet(a *app.App, objects []kustomize.Object, settings Settings) (*Set, er
 			if refs = append(refs, d.ref); d.handsOff {
 				ignored = append(ignored, d.ref)
 			}
+			if d.spared {
+				protected = append(protected, d.ref)
+			}
 		}
 	}
 	if err := checkRoom(a.Status.Inventory, refs, cmp.Or(settings.InventorySize, DefaultInventorySize)); err != nil {
 		return nil, err
 	}
-	set.Objects = cluster.NewRefSet(refs, ignored...)
+	set.Objects, set.Protected = cluster.NewRefSet(refs, ignored...), cluster.NewRefSet(protected)
 	set.Digest = fmt.Sprintf("sha256:%x", digest.Sum(nil))
 	return set, nil
 }
@@ -129,7 +134,8 @@ func newDesired(owner cluster.Owner, rendered kustomize.Object) (desired, error)
 		createOnly: mark.IfNotPresent.On(obj),
 		merge:      mark.Merge.On(obj),
 		force:      mark.ForceEnabled.On(obj),
-		spared:     mark.PruneDisabled.On(obj),
+		spared:     mark.Spared(obj),
+		disposable: mark.Disposable(obj),
 
 		prerequisite: prerequisiteOf(obj),
 	}

@@ -47,7 +47,9 @@ type step struct {
 	decided decide.Outcome
 	// replacement is Git's manifest, if the object must be deleted and made from that.
 	replacement []byte
-	change      Verb // What a write came to.
+	// isHeld is set if that waits for an approval.
+	isHeld bool
+	change Verb // What a write came to.
 }
 
 func (s *step) fail(err error) {

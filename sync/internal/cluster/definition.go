@@ -1,14 +1,18 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/metadata"
 )
 
 // DeclaresConditions reports whether a kind's CRD has status.conditions. It is false if
@@ -35,4 +39,42 @@ func (c *Cluster) DeclaresConditions(ctx context.Context, gvk schema.GroupVersio
 		c.declaring.Store(gvk, declares)
 	}
 	return declares
+}
+
+// DefinedKind returns the kind that a CRD defines. It is empty if that is not served.
+func (c *Cluster) DefinedKind(crdName string) string {
+	kinds, _ := (*c.mapper.Load()).KindsFor(schema.ParseGroupResource(crdName).WithVersion(""))
+	if len(kinds) == 0 {
+		return ""
+	}
+	return kinds[0].Kind
+}
+
+// IsDefined reports whether a CRD defines a kind, in which case the cluster keeps its objects
+// even while it serves none of its versions.
+func (c *Cluster) IsDefined(ctx context.Context, kind schema.GroupKind) (bool, error) {
+	names, namesErr := metadata.NewForConfigAndClient(c.config, c.http)
+	api, err := c.As("")
+	if err := cmp.Or(namesErr, err); err != nil {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	crds, err := names.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return false, err
+	}
+	for _, crd := range crds.Items {
+		if schema.ParseGroupResource(crd.Name).Group != kind.Group {
+			continue
+		}
+		live, err := api.Get(ctx, Ref{GVK: apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"), Name: crd.Name})
+		if err != nil {
+			return false, err
+		}
+		if defined, _, _ := unstructured.NestedString(live.Object, "spec", "names", "kind"); defined == kind.Kind {
+			return true, nil
+		}
+	}
+	return false, nil
 }

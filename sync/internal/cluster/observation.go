@@ -29,8 +29,8 @@ type Observation struct {
 	Health      health.Verdict
 	// DeletedAt is zero unless the object is terminating.
 	DeletedAt time.Time
-	// Spared is set if a mark keeps it from being pruned.
-	Spared bool
+	// Spared is set if a mark keeps it from being pruned, and Disposable if that needs no approval.
+	Spared, Disposable bool
 	// Expires is set for an object that the cluster removes once it has finished.
 	Expires bool
 }
@@ -61,6 +61,7 @@ func observeMetadata(obj metav1.Object) Observation {
 		Fingerprint: VersionOf(obj),
 		Health:      health.Verdict{State: health.Healthy},
 		Spared:      mark.Spared(obj),
+		Disposable:  mark.Disposable(obj),
 	}
 	if at := obj.GetDeletionTimestamp(); at != nil {
 		o.DeletedAt = at.UTC()

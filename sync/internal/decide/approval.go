@@ -45,7 +45,8 @@ func (p *gatekeeper) unlessApproved(b *Blocker) *Blocker {
 	approvals := p.request.Approvals
 	p.approveByTrailer(b.TrailersAfter, b.Deletions)
 	b.Deletions = p.unapproved(b.Deletions)
-	b.Set = setName(b.Deletions, p.request.Baseline.Revision)
+	b.Set = p.setName(b.Deletions)
+	b.Data = slices.DeleteFunc(All(b.Deletions), func(ref cluster.Ref) bool { return !carriesData(ref, p.request.Live) })
 	if len(b.Deletions) == 0 || b.Set == approvals.Set {
 		p.approved = p.approved.Union(idsOf(b.Deletions))
 		return nil
@@ -67,9 +68,19 @@ func (p *gatekeeper) unapproved(deletions []Deletion) []Deletion {
 	return slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool { return p.approved.IsSuperset(idsOf([]Deletion{d})) })
 }
 
-// setName names some held objects. The baseline's revision keeps an old approval from
-// covering the same objects another time.
-func setName(deletions []Deletion, revision string) string {
-	sum := sha256.Sum256(fmt.Appendln(nil, revision, sets.List(idsOf(deletions))))
-	return hex.EncodeToString(sum[:6])
+// setName names some held objects. Their UIDs keep an approval from covering their namesakes
+// another time. That of a child app stands for its objects' too.
+func (p *gatekeeper) setName(deletions []Deletion) string {
+	name := func(parts []string) string {
+		sum := sha256.Sum256(fmt.Appendln(nil, p.request.Baseline.Revision, parts))
+		return hex.EncodeToString(sum[:6])
+	}
+	parts := idsOf(deletions)
+	if withoutUIDs := name(sets.List(parts)); withoutUIDs == p.checkpoint.HeldSet {
+		return withoutUIDs // A hold of format 1 keeps the name that people have been shown.
+	}
+	for _, d := range deletions {
+		parts.Insert(d.ID() + " " + string(p.request.Live[d.ID()].UID))
+	}
+	return name(sets.List(parts))
 }

@@ -91,15 +91,15 @@ func (o *ownership) child(parent *member, ref cluster.Ref) *member {
 	return nil
 }
 
-// goingWith returns what deleting one of the app's objects takes with it, if that is an app.
-func (o *ownership) goingWith(ref cluster.Ref, live map[string]Live) []cluster.Ref {
-	child := o.child(o.self, ref)
+// goingWith returns what deleting one of an app's objects takes with it, if that is an app.
+func (o *ownership) goingWith(parent *member, ref cluster.Ref, live map[string]Live) []cluster.Ref {
+	child := o.child(parent, ref)
 	if child == nil {
 		return nil
 	}
 	deletedWith := func(m *member) []cluster.Ref {
 		return slices.DeleteFunc(m.Objects(), func(ref cluster.Ref) bool {
-			return !m.DeletesObjects() || o.child(m, ref) == m || o.nextOwner(m, ref) != nil || !m.Remote && outlasts(ref, m.Key, live)
+			return !m.DeletesObjects() || o.child(m, ref) == m || o.nextOwner(m, ref) != nil || !m.Remote && m.isOutlastedBy(ref, live)
 		})
 	}
 	going := deletedWith(child)
@@ -111,8 +111,8 @@ func (o *ownership) goingWith(ref cluster.Ref, live map[string]Live) []cluster.R
 	return going
 }
 
-// outlasts reports whether an object is known to be one that deleting an app would not delete.
-func outlasts(ref cluster.Ref, owner app.Key, live map[string]Live) bool {
-	seen, known := live[ref.ID()]
-	return known && (seen.Marked || seen.Owner != owner)
+// isOutlastedBy reports whether an object is known to be one that deleting the app would not delete.
+func (m *member) isOutlastedBy(ref cluster.Ref, live map[string]Live) bool {
+	seen := live[ref.ID()]
+	return seen.IsKnown && (seen.Marked || seen.Owner != m.Key) || m.checkpoint().Protected.Has(ref.ID())
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -43,7 +44,7 @@ const (
 	// Leave.
 	Clash      Reason = "Clash"      // Another app renders it too, and has it.
 	PruneOff   Reason = "PruneOff"   // The app's policy deletes nothing.
-	Marked     Reason = "Marked"     // A mark on the object keeps it.
+	Marked     Reason = "Marked"     // A mark on the object, or in its last manifest, keeps it.
 	NotOwned   Reason = "NotOwned"   // It has lost the app's labels.
 	Essential  Reason = "Essential"  // Lockstep, or all apps, would go with it.
 	NotAdopted Reason = "NotAdopted" // Another app renders it, with a mark that says never to apply it.
@@ -59,6 +60,7 @@ const (
 	AwaitingSibling  Reason = "AwaitingSibling"  // Another app may be about to render it.
 	SiblingBroken    Reason = "SiblingBroken"    // The same, and that app cannot be rendered.
 	AwaitingDeletion Reason = "AwaitingDeletion" // Something else must go first.
+	KindNotServed    Reason = "KindNotServed"    // Its CRD serves no version. Once approved, it is left.
 	AwaitingTrailers Reason = "AwaitingTrailers" // A commit's message may approve it.
 
 	// Hold, by the prune guard.
@@ -76,11 +78,12 @@ type Request struct {
 	Dropped bool
 	// Rendered are objects that it is about to apply.
 	Rendered []cluster.Ref
+	// Recreated are those that force would delete and create again.
+	Recreated []cluster.Ref
 	// Stale are those of its inventory that it no longer renders. Name them only once all
 	// that it renders is applied.
 	Stale []cluster.Ref
 	// Live has what is known of those objects, and of the objects of stale child apps, by ID.
-	// One that it lacks is taken to be unmarked, and to belong to the app that lists it.
 	Live map[string]Live
 
 	Baseline  v1alpha1.Baseline
@@ -101,16 +104,35 @@ func (r Request) isGoing() bool { return r.Dropped || r.App.IsDeleted() }
 func ForOwned(a *app.App, owners map[cluster.Ref]app.Key) Request {
 	r := Request{App: a, Live: make(map[string]Live, len(owners))}
 	for ref, owner := range owners {
-		r.Rendered, r.Live[ref.ID()] = append(r.Rendered, ref), Live{Owner: owner}
+		r.Rendered, r.Live[ref.ID()] = append(r.Rendered, ref), Live{IsKnown: true, Owner: owner}
 	}
 	return r
 }
 
-// Live is an object in the cluster. The zero value is one that is gone, or has no owner.
+// Live is what is known of an object in the cluster.
 type Live struct {
+	// IsKnown is set if the fields up to Essential are. Without it, the object is taken to be
+	// unmarked, and to belong to the app that lists it.
+	IsKnown bool
+	UID     types.UID
+	// Owner is zero if it is gone, or has no owner labels.
 	Owner app.Key
-	// Marked is set if a mark keeps it from being pruned, and Essential if Lockstep needs it.
-	Marked, Essential bool
+	// Marked is set if a mark keeps it from being pruned, and Disposable if that needs no approval.
+	Marked, Disposable bool
+	// Essential is set if Lockstep needs it.
+	Essential bool
+
+	// NotServed is set if it cannot be read, because its CRD serves no version.
+	NotServed bool
+	// OwnsStorage is set if a volume claim or a StatefulSet would go with it.
+	OwnsStorage bool
+	// Defines is the kind that a CRD defines, if that is known.
+	Defines string
+}
+
+// LiveOf is what an observation tells.
+func LiveOf(seen cluster.Observation) Live {
+	return Live{IsKnown: true, UID: seen.UID, Owner: seen.Owner, Marked: seen.Spared, Disposable: seen.Disposable}
 }
 
 // An Outcome is what one object gets.
@@ -132,6 +154,8 @@ type Decision struct {
 	Blocker *Blocker
 	// Allowed is set if the deletions wait for nothing but each other.
 	Allowed bool
+	// Hold goes into the app's checkpoint.
+	Hold v1alpha1.Hold
 	// Approved goes into the next request's Approvals.
 	Approved sets.Set[string]
 	// Waivers go to the child apps among the deletions, so that one approval is enough.
@@ -157,51 +181,69 @@ func Decide(w World, r Request) Decision {
 	}
 
 	var moves []Outcome
-	var deletions []Deletion
+	var deletions, recreations []Deletion
+	checkpoint := r.App.Checkpoint()
 	for _, ref := range r.Stale {
-		outcome := o.classifyStale(ref, r)
+		outcome := o.classifyStale(ref, r, checkpoint.Protected)
 		d.Objects[ref.ID()] = outcome
 		if outcome.Action == Delete {
-			deletions = append(deletions, Deletion{Ref: ref, Takes: o.goingWith(ref, r.Live)})
+			deletions = append(deletions, Deletion{Ref: ref, Takes: o.goingWith(o.self, ref, r.Live)})
 		} else if outcome.Other != (app.Key{}) {
 			moves = append(moves, outcome)
 		}
 	}
-	// What goes with a dropped app has been put to the tests below as part of its parent's request.
-	if len(moves)+len(deletions) == 0 || r.Dropped {
+	for _, ref := range r.Recreated {
+		d.Objects[ref.ID()] = Outcome{Ref: ref, Action: Apply, Reason: Rendered}
+		recreations = append(recreations, Deletion{Ref: ref, Recreated: true})
+	}
+	losses := slices.Concat(deletions, recreations)
+	// What goes with a dropped app is put to the tests below as part of its parent's request.
+	if len(moves)+len(losses) == 0 || r.Dropped {
 		return d
 	}
 
 	// A deletion must pass three tests, in this order. An approval overrules each.
-	p := gatekeeper{ownership: o, request: r, approved: r.Approvals.IDs.Intersection(idsOf(deletions)), stopped: map[string]*Blocker{}}
-	if p.awaitSiblings(deletions) { // 1. Might another app be about to render it?
+	p := gatekeeper{ownership: o, request: r, checkpoint: checkpoint, approved: r.Approvals.IDs.Intersection(idsOf(losses)), stopped: map[string]*Blocker{}}
+	if len(moves)+len(deletions) > 0 && p.awaitSiblings(deletions) { // 1. Might another app be about to render it?
 		d.Allowed = false
+		p.stop(p.blockers[0], recreations)
 		for _, move := range moves {
 			// Who is to have it may change too.
 			move.Action, move.Reason = Wait, p.blockers[0].Reason
 			d.Objects[move.Ref.ID()] = move
 		}
 	} else {
-		p.guard(deletions) // 2. Is the loss so grave that a person must approve it?
+		p.guard(losses) // 2. Is the loss so grave that a person must approve it?
 		d.Allowed = len(p.blockers) == 0
-		p.order(p.free(deletions)) // 3. Must something else go first?
+		p.order(p.free(deletions)) // 3. Must something else come first?
 		p.awaitNextOwners(d.With(Move))
 	}
+	return p.conclude(d, deletions)
+}
 
+// conclude enters in a decision what the tests came to.
+func (p *gatekeeper) conclude(d Decision, deletions []Deletion) Decision {
 	for id, b := range p.stopped {
 		d.Objects[id] = Outcome{Ref: d.Objects[id].Ref, Action: b.Action, Reason: b.Reason}
+	}
+	for _, deletion := range p.free(deletions) {
+		if p.request.Live[deletion.ID()].NotServed {
+			d.Objects[deletion.ID()] = Outcome{Ref: deletion.Ref, Action: Leave, Reason: KindNotServed}
+		} else {
+			d.Deletions = append(d.Deletions, deletion)
+		}
 	}
 	if len(p.blockers) > 0 {
 		d.Blocker = p.blockers[0]
 	}
-	d.Deletions, d.Approved, d.Waivers = p.free(deletions), p.approved, o.waivers()
+	d.Approved, d.Waivers, d.Hold = p.approved, p.waivers(), p.hold()
 	return d
 }
 
 // classifyStale says what becomes of an object that the app no longer renders, if nothing
 // stands in the way.
-func (o *ownership) classifyStale(ref cluster.Ref, r Request) Outcome {
-	live, known := r.Live[ref.ID()]
+func (o *ownership) classifyStale(ref cluster.Ref, r Request, protected v1alpha1.ObjectSet) Outcome {
+	live := r.Live[ref.ID()]
 	prunes := r.App.Policy.Prune
 	if r.isGoing() {
 		prunes = r.App.DeletesObjects()
@@ -209,9 +251,9 @@ func (o *ownership) classifyStale(ref cluster.Ref, r Request) Outcome {
 	switch {
 	case !prunes:
 		return Outcome{Ref: ref, Action: Leave, Reason: PruneOff}
-	case known && live.Owner != r.App.Key:
+	case live.IsKnown && live.Owner != r.App.Key:
 		return Outcome{Ref: ref, Action: Leave, Reason: NotOwned}
-	case live.Marked:
+	case live.Marked, protected.Has(ref.ID()):
 		return Outcome{Ref: ref, Action: Leave, Reason: Marked}
 	case live.Essential:
 		return Outcome{Ref: ref, Action: Leave, Reason: Essential}
@@ -224,4 +266,28 @@ func (o *ownership) classifyStale(ref cluster.Ref, r Request) Outcome {
 	default:
 		return Outcome{Ref: ref, Action: Move, Reason: HandOver, Other: next.Key}
 	}
+}
+
+// AtStake returns the objects that a request could lose, for its maker to learn more of. The
+// second list has those of which the guard must know whether they own storage.
+func AtStake(w World, r Request) (refs, mayOwnStorage []cluster.Ref) {
+	o, checkpoint := newOwnership(w, r.App), r.App.Checkpoint()
+	losses := make([]Deletion, 0, len(r.Stale)+len(r.Recreated))
+	for _, ref := range r.Stale {
+		if o.classifyStale(ref, r, checkpoint.Protected).Action == Delete {
+			losses = append(losses, Deletion{Ref: ref, Takes: o.goingWith(o.self, ref, r.Live)})
+		}
+	}
+	for _, ref := range r.Recreated {
+		losses = append(losses, Deletion{Ref: ref})
+	}
+	if w.Guard != Strict || r.App.Policy.Unguarded || r.isGoing() || len(losses) == 0 {
+		return All(losses), nil
+	}
+	// What is held already stays so, whatever it owns.
+	unheld := slices.DeleteFunc(slices.Clone(losses), func(d Deletion) bool {
+		return Guard(checkpoint.Hold.Guard) == Strict && checkpoint.Hold.Objects.Has(d.ID())
+	})
+	counts := loss{live: r.Live, remaining: o.remaining()}.counter()
+	return All(losses), slices.DeleteFunc(All(unheld), func(ref cluster.Ref) bool { return MayCarryData(ref) || !counts(ref) })
 }

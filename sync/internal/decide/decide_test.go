@@ -38,9 +38,13 @@ func TestAnObjectThatAnotherAppHas(t *testing.T) {
 		"nor does a restart": {
 			[]step{renders("a", "x", "x", apptest.With("Clash", "True", "", "")), unrendered("b", "x", apptest.Suspended)}, yield,
 		},
-		"another source has it":    {[]step{a, unrendered("b", "x", other)}, yield},
-		"another source lets go":   {[]step{a, contests("a", "x"), renders("b", "x", "", other)}, move},
-		"another shard has it":     {[]step{a, unrendered("b", "x"), func(s *scene) { s.Elsewhere.Insert(apptest.Key("b")) }}, yield},
+		"another source has it":  {[]step{a, unrendered("b", "x", other)}, yield},
+		"another source lets go": {[]step{a, contests("a", "x"), renders("b", "x", "", other)}, move},
+		"another shard has it":   {[]step{a, unrendered("b", "x"), func(s *scene) { s.Elsewhere.Insert(apptest.Key("b")) }}, yield},
+		"another shard hands it over": {[]step{
+			a, contests("a", "x"), unrendered("b", "x", apptest.Checkpointed(v1alpha1.Checkpoint{Moving: v1alpha1.NewObjectSet(configMap("x").ID())})),
+			func(s *scene) { s.Elsewhere.Insert(apptest.Key("b")) },
+		}, move},
 		"its namesake is a remote": {[]step{a, renders("b", "x", "x", func(b *app.App) { b.Remote = true })}, take},
 	}
 	for name, c := range cases {
@@ -75,9 +79,12 @@ var dropsX = renders("a", "stays x", "stays")
 func TestAStaleObject(t *testing.T) {
 	self := apptest.Key("a")
 	runPruneCases(t, map[string]pruneCase{
-		"nobody wants it":       {[]step{dropsX, renders("b", "y", "y")}, deleted},
-		"prune is off":          {[]step{renders("a", "x", "", func(a *app.App) { a.Policy.Prune = false })}, "x: Leave PruneOff"},
-		"it is marked":          {[]step{dropsX, live("x", Live{Owner: self, Marked: true})}, "x: Leave Marked"},
+		"nobody wants it": {[]step{dropsX, renders("b", "y", "y")}, deleted},
+		"prune is off":    {[]step{renders("a", "x", "", func(a *app.App) { a.Policy.Prune = false })}, "x: Leave PruneOff"},
+		"it is marked":    {[]step{dropsX, live("x", Live{Owner: self, Marked: true})}, "x: Leave Marked"},
+		"its last manifest was marked": {
+			[]step{renders("a", "x", "", apptest.Checkpointed(v1alpha1.Checkpoint{Protected: v1alpha1.NewObjectSet(configMap("x").ID())}))}, "x: Leave Marked",
+		},
 		"Lockstep needs it":     {[]step{dropsX, live("x", Live{Owner: self, Essential: true})}, "x: Leave Essential"},
 		"it has other labels":   {[]step{dropsX, live("x", Live{})}, "x: Leave NotOwned"},
 		"a sibling renders it":  {[]step{dropsX, renders("b", "", "x")}, "x: Move AwaitingHandOver b"},
@@ -201,7 +208,7 @@ func TestTheGuardsHoldKeepsItsReasonWhenARestartForgetsHowLongASiblingIsBroken(t
 }
 
 func TestAnApprovalEndsWhenItsObjectComesBack(t *testing.T) {
-	d := newScene(dropsX, approvals(Approvals{IDs: idsOf([]Deletion{{configMap("x"), objects("stays")}})})).prune()
+	d := newScene(dropsX, approvals(Approvals{IDs: idsOf([]Deletion{{Takes: objects("x stays")}})})).prune()
 	assert.Equal(t, []string{configMap("x").ID()}, sets.List(d.Approved))
 }
 

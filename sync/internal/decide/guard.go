@@ -7,11 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
-
-// minLoss is the fewest objects whose loss can be too many.
-const minLoss = 10
 
 // A Guard is a setting of --prune-guard.
 type Guard string
@@ -23,84 +21,155 @@ const (
 	Strict Guard = "strict"
 )
 
-// ParseGuard takes an empty setting for On.
+// The fewest objects whose loss can be too many for one app.
+const (
+	minLossIfStrict = 5
+	minLossIfOn     = 10
+)
+
+// maxCommitLoss is the most objects that a commit may delete, over all of its source's apps,
+// if the guard is strict.
+const maxCommitLoss = 20
+
+// ParseGuard takes an empty setting for Strict.
 func ParseGuard(setting string) (Guard, error) {
-	guard := cmp.Or(Guard(setting), On)
+	guard := cmp.Or(Guard(setting), Strict)
 	if !slices.Contains([]Guard{Off, On, Strict}, guard) {
 		return "", fmt.Errorf("the prune guard is %q; it must be on, strict or off", setting)
 	}
 	return guard, nil
 }
 
-// A Loss is what one app would delete. Objects that change hands are no part of it.
-type Loss struct {
-	Deletions []Deletion
-	// Had is the number of the app's own objects before the change.
-	Had int
-	// Empty is set if the app now renders nothing.
-	Empty bool
-	// Remaining are the objects that the source's apps still have in that cluster.
-	Remaining []cluster.Ref
+// A loss is what one app would delete without an approval. Objects that change hands are no
+// part of it.
+type loss struct {
+	deletions []Deletion
+	live      map[string]Live
+	// had is the number of the app's own objects before the change.
+	had int
+	// empty is set if the app now renders nothing.
+	empty bool
+	// remaining are the objects that the source's apps still have in that cluster.
+	remaining []cluster.Ref
+	// held is what is held already, which the present commit does not answer for.
+	held v1alpha1.Hold
+	// elsewhere counts what the commit deletes in other apps. It may stop above maxCommitLoss.
+	elsewhere func(counts func(cluster.Ref) bool) int
 }
 
-// Judge returns nil if the loss needs no approval.
-func (g Guard) Judge(loss Loss) *Blocker {
-	counted := withoutReplaced(loss)
-	if g == Off || len(counted) == 0 {
+// judge returns the hold that a loss needs, or nil. It gives the gravest reason, for all
+// the deletions that any rule holds.
+func (g Guard) judge(l loss) *Blocker {
+	if g == Off {
 		return nil
 	}
-	lost := len(All(counted))
-	had := max(loss.Had, len(counted)) + lost - len(counted)
-	switch {
-	case loss.Empty:
-		return &Blocker{Action: Hold, Reason: EmptyRender, Why: "it renders nothing", Deletions: counted}
-	case lost >= minLoss && 2*lost > had:
-		return &Blocker{Action: Hold, Reason: TooManyDeletions, Why: fmt.Sprintf("%d of its %d objects would go", lost, had), Deletions: counted}
-	}
-
-	var hold *Blocker
-	for _, d := range counted {
-		if objection := g.objection(d, loss.Remaining); objection != nil {
-			hold = cmp.Or(hold, objection)
-			hold.Deletions = append(hold.Deletions, d)
+	counts := l.counter()
+	var counted []Deletion
+	for _, d := range l.deletions {
+		if takes := slices.DeleteFunc(slices.Clone(d.Takes), func(ref cluster.Ref) bool { return !counts(ref) }); counts(d.Ref) || len(takes) > 0 {
+			counted = append(counted, Deletion{Ref: d.Ref, Takes: takes, Recreated: d.Recreated})
 		}
 	}
+	pruned := slices.DeleteFunc(slices.Clone(counted), func(d Deletion) bool { return d.Recreated })
+	var hold *Blocker
+	held := sets.New[string]()
+	for _, b := range []*Blocker{g.largeLoss(l, pruned), g.data(l, counted), inUse(l), g.largeCommit(l, pruned, counts), g.heldBefore(l, counted)} {
+		if b != nil {
+			hold = cmp.Or(hold, b)
+			held = held.Union(idsOf(b.Deletions))
+		}
+	}
+	if hold == nil {
+		return nil
+	}
+	// What is held is worded without the objects that do not count, and approved with them.
+	hold.Action, hold.ByGuard = Hold, true
+	hold.Deletions = slices.DeleteFunc(slices.Clone(l.deletions), func(d Deletion) bool { return !held.Has(d.ID()) })
 	return hold
 }
 
-// objection returns a hold without its deletions, or nil.
-func (g Guard) objection(d Deletion, remaining []cluster.Ref) *Blocker {
-	for _, ref := range All([]Deletion{d}) {
-		if g == Strict && MayCarryData(ref) {
-			return &Blocker{Action: Hold, Reason: CarriesData, Why: ref.String() + " may carry data", Named: []cluster.Ref{ref}}
-		}
-		if !isContainer(ref) {
-			continue
-		}
-		if i := slices.IndexFunc(remaining, func(other cluster.Ref) bool { return contains(ref, other) }); i >= 0 {
-			return &Blocker{Action: Hold, Reason: InUse, Why: fmt.Sprintf("%s would take %s with it", ref, remaining[i]), Named: []cluster.Ref{ref, remaining[i]}}
-		}
-	}
-	return nil
-}
-
-// withoutReplaced leaves out a generator's old output where there is a new one.
-func withoutReplaced(loss Loss) []Deletion {
+// counter returns whether an object's loss counts. That of a disposable one does not, nor that
+// of a generator's old output where there is a new one.
+func (l loss) counter() func(cluster.Ref) bool {
 	stems := sets.New[cluster.Ref]()
-	for _, ref := range loss.Remaining {
+	for _, ref := range l.remaining {
 		if stem, generated := stemOf(ref); generated {
 			stems.Insert(stem)
 		}
 	}
-	isReplaced := func(ref cluster.Ref) bool {
+	return func(ref cluster.Ref) bool {
 		stem, generated := stemOf(ref)
-		return generated && stems.Has(stem)
+		return (!generated || !stems.Has(stem)) && !l.live[ref.ID()].Disposable
 	}
-	var counted []Deletion
-	for _, d := range loss.Deletions {
-		if !isReplaced(d.Ref) {
-			counted = append(counted, Deletion{d.Ref, slices.DeleteFunc(slices.Clone(d.Takes), isReplaced)})
+}
+
+func (g Guard) largeLoss(l loss, deletions []Deletion) *Blocker {
+	lost := len(All(deletions))
+	had := max(l.had, len(deletions)) + lost - len(deletions)
+	// A child that takes nothing with it has been renamed, or is empty.
+	losesAll := lost == had && slices.ContainsFunc(All(deletions), func(ref cluster.Ref) bool {
+		_, isApp := ref.AsOwner()
+		return !isApp
+	})
+	minLoss := map[Guard]int{Strict: minLossIfStrict, On: minLossIfOn}[g]
+	switch {
+	case lost == 0:
+		return nil
+	case l.empty:
+		return &Blocker{Reason: EmptyRender, Why: "it renders nothing", Deletions: deletions}
+	case lost >= minLoss && 2*lost > had, g == Strict && losesAll:
+		return &Blocker{Reason: TooManyDeletions, Why: fmt.Sprintf("%d of its %d objects would go", lost, had), Deletions: deletions}
+	default:
+		return nil
+	}
+}
+
+func (g Guard) data(l loss, deletions []Deletion) (b *Blocker) {
+	for _, d := range deletions {
+		refs := All([]Deletion{d})
+		i := slices.IndexFunc(refs, func(ref cluster.Ref) bool { return carriesData(ref, l.live) && !l.live[ref.ID()].Disposable })
+		if g != Strict || i < 0 {
+			continue
+		}
+		why := refs[i].String() + " may carry data"
+		if d.Recreated {
+			why = "force would recreate " + refs[i].String() + ", which may carry data"
+		}
+		b = cmp.Or(b, &Blocker{Reason: CarriesData, Why: why, Named: refs[i : i+1]})
+		b.Deletions = append(b.Deletions, d)
+	}
+	return b
+}
+
+// inUse holds a Namespace or a CRD that would take objects with it which stay in Git. That it
+// is disposable says nothing of those.
+func inUse(l loss) (b *Blocker) {
+	for _, d := range l.deletions {
+		for _, ref := range slices.DeleteFunc(All([]Deletion{d}), func(ref cluster.Ref) bool { return !isContainer(ref) }) {
+			if i := slices.IndexFunc(l.remaining, func(other cluster.Ref) bool { return contains(ref, other, l.live) }); i >= 0 {
+				b = cmp.Or(b, &Blocker{Reason: InUse, Why: fmt.Sprintf("%s would take %s with it", ref, l.remaining[i]), Named: []cluster.Ref{ref, l.remaining[i]}})
+				b.Deletions = append(b.Deletions, d)
+				break
+			}
 		}
 	}
-	return counted
+	return b
+}
+
+func (g Guard) largeCommit(l loss, deletions []Deletion, counts func(cluster.Ref) bool) *Blocker {
+	fresh := slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool { return l.held.Objects.Has(d.ID()) })
+	if g != Strict || len(fresh) == 0 || len(All(fresh))+l.elsewhere(counts) <= maxCommitLoss {
+		return nil
+	}
+	return &Blocker{Reason: TooManyDeletions, Why: fmt.Sprintf("the commit would delete more than %d objects over all its apps", maxCommitLoss), Deletions: fresh}
+}
+
+// heldBefore keeps a hold standing, whatever later commits add or remove. Another setting of the
+// guard starts afresh.
+func (g Guard) heldBefore(l loss, deletions []Deletion) *Blocker {
+	held := slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool { return !l.held.Objects.Has(d.ID()) })
+	if len(held) == 0 || Guard(l.held.Guard) != g {
+		return nil
+	}
+	return &Blocker{Reason: Reason(l.held.Reason), Why: l.held.Why, Deletions: held, IsOld: true}
 }

@@ -1,15 +1,16 @@
 package decide
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
@@ -26,50 +27,6 @@ func some(count int) (deletions []Deletion) {
 	return deletions
 }
 
-func TestJudge(t *testing.T) {
-	child := func(takes ...cluster.Ref) []Deletion {
-		return []Deletion{{ref("kustomize.toolkit.fluxcd.io", "Kustomization", "shop", "child"), takes}}
-	}
-	volume, namespace := ref("", "PersistentVolumeClaim", "shop", "data"), []Deletion{{Ref: ref("", "Namespace", "", "shop")}}
-	definition := []Deletion{{Ref: ref("apiextensions.k8s.io", "CustomResourceDefinition", "", "policies.example.com")}}
-	generated := []Deletion{{Ref: configMap("app-2456789bcd")}}
-	cases := map[string]struct {
-		guard  Guard
-		loss   Loss
-		reason Reason
-		held   int
-	}{
-		"nine of ten":            {On, Loss{Deletions: some(9), Had: 10}, "", 0},
-		"exactly half":           {On, Loss{Deletions: some(10), Had: 20}, "", 0},
-		"just over half":         {On, Loss{Deletions: some(10), Had: 19}, "TooManyDeletions", 10},
-		"all of one":             {On, Loss{Deletions: some(1), Had: 1, Empty: true}, "EmptyRender", 1},
-		"all handed over":        {On, Loss{Had: 30, Empty: true}, "", 0},
-		"all, without a guard":   {Off, Loss{Deletions: some(30), Had: 30, Empty: true}, "", 0},
-		"a large child":          {On, Loss{Deletions: child(All(some(9))...), Had: 10}, "TooManyDeletions", 10},
-		"one child of many":      {On, Loss{Deletions: child(All(some(9))...), Had: 11}, "", 0},
-		"a replaced output":      {On, Loss{Deletions: generated, Empty: true, Remaining: []cluster.Ref{configMap("app-fghkmt2456")}}, "", 0},
-		"a dropped output":       {On, Loss{Deletions: generated, Empty: true, Remaining: []cluster.Ref{configMap("other-fghkmt2456")}}, "EmptyRender", 1},
-		"a volume":               {On, Loss{Deletions: []Deletion{{Ref: volume}}, Had: 5}, "", 0},
-		"a child's, when strict": {Strict, Loss{Deletions: append(child(volume), some(2)...), Had: 9}, "CarriesData", 2},
-		"an unused namespace":    {On, Loss{Deletions: namespace, Remaining: []cluster.Ref{ref("", "Secret", "other", "s")}}, "", 0},
-		"a namespace in use":     {On, Loss{Deletions: namespace, Remaining: []cluster.Ref{volume}}, "InUse", 1},
-		"a definition in use":    {On, Loss{Deletions: definition, Remaining: []cluster.Ref{ref("example.com", "Policy", "", "p")}}, "InUse", 1},
-	}
-	for name, c := range cases {
-		hold := cmp.Or(c.guard.Judge(c.loss), &Blocker{})
-		assert.Equal(t, c.reason, hold.Reason, name)
-		assert.Len(t, All(hold.Deletions), c.held, name)
-	}
-}
-
-func TestASetIsNamedByItsObjectsAndBaseline(t *testing.T) {
-	three, reversed := some(3), some(3)
-	slices.Reverse(reversed)
-	assert.Equal(t, setName(three, "a"), setName(reversed, "a"))
-	assert.NotEqual(t, setName(three, "a"), setName(three, "b"))
-	assert.NotEqual(t, setName(three, "a"), setName(some(4), "a"))
-}
-
 func TestApproves(t *testing.T) {
 	for message, want := range map[string]bool{
 		"Retire it\n\n" + v1alpha1.ApprovalTrailer + "\n":              true,
@@ -84,11 +41,102 @@ func TestApproves(t *testing.T) {
 	}
 }
 
-func TestADefinitionContainsItsKindHoweverThePluralIsMade(t *testing.T) {
-	for kind, plural := range map[string]string{"Gateway": "gateways", "OpenSearch": "opensearches", "Policy": "policies", "Redis": "redis"} {
-		definition := ref(definitionKind.Group, definitionKind.Kind, "", plural+".example.com")
-		assert.True(t, contains(definition, ref("example.com", kind, "", "a")), kind)
-		assert.False(t, contains(definition, ref("example.org", kind, "", "a")), kind)
-		assert.False(t, contains(definition, ref("example.com", kind+"Class", "", "a")), kind)
+// numbered is a list of names for [objects].
+func numbered(prefix string, count int) (names string) {
+	for i := range count {
+		names += fmt.Sprint(" ", prefix, i)
 	}
+	return names
+}
+
+func TestWhatTheGuardHolds(t *testing.T) {
+	// loses is an app that had some objects besides those that stay.
+	loses := func(name, gone string, stay int, options ...apptest.Option) step {
+		return renders(name, gone+numbered(name, stay), numbered(name, stay), options...)
+	}
+	child := func(had string) step { return unrendered("c", had, apptest.ChildOf("a")) }
+	self := apptest.Key("a")
+	cases := map[string]struct {
+		steps []step
+		// These are the reason and the number of the held objects, or empty.
+		strict, on string
+	}{
+		"four of five":           {[]step{loses("a", numbered("x", 4), 1)}, "", ""},
+		"five of ten":            {[]step{loses("a", numbered("x", 5), 5)}, "", ""},
+		"five of nine":           {[]step{loses("a", numbered("x", 5), 4)}, "TooManyDeletions 5", ""},
+		"ten of twenty":          {[]step{loses("a", numbered("x", 10), 10)}, "", ""},
+		"ten of nineteen":        {[]step{loses("a", numbered("x", 10), 9)}, "TooManyDeletions 10", "TooManyDeletions 10"},
+		"an empty render":        {[]step{loses("a", "x", 0)}, "EmptyRender 1", "EmptyRender 1"},
+		"all, for other objects": {[]step{renders("a", "x y", "z")}, "TooManyDeletions 2", ""},
+		"all are handed over":    {[]step{loses("a", "x y", 0), renders("b", "", "x y")}, "", ""},
+		"a large child":          {[]step{loses("a", "app/c", 9), child(numbered("x", 9))}, "TooManyDeletions 10", "TooManyDeletions 10"},
+		"one child of many":      {[]step{loses("a", "app/c", 10), child(numbered("x", 9))}, "", ""},
+		"its only child is renamed": {
+			[]step{renders("a", "app/c", "app/new"), child("x"), renders("new", "x", "x"), live("x", Live{Owner: apptest.Key("new")})}, "", "",
+		},
+
+		"twenty over two apps":      {[]step{loses("a", "x", 1), loses("b", numbered("y", 19), 99)}, "", ""},
+		"one more":                  {[]step{loses("a", "x", 1), loses("b", numbered("y", 20), 99)}, "TooManyDeletions 1", ""},
+		"one more, with a child":    {[]step{loses("a", "x", 1), loses("b", "app/c", 99), unrendered("c", numbered("y", 19), apptest.ChildOf("b"))}, "TooManyDeletions 1", ""},
+		"the others' move":          {[]step{loses("a", "x", 1), loses("b", numbered("y", 20), 9), renders("d", "", numbered("y", 20))}, "", ""},
+		"they are another source's": {[]step{loses("a", "x", 1), loses("b", numbered("y", 20), 99, apptest.Of("other"))}, "", ""},
+
+		"a claim":                   {[]step{loses("a", "pvc x", 9)}, "CarriesData 1", ""},
+		"a StatefulSet":             {[]step{loses("a", "sts", 9)}, "CarriesData 1", ""},
+		"a child's claim":           {[]step{loses("a", "app/c x", 9), child("pvc y")}, "CarriesData 3", ""},
+		"the owner of a claim":      {[]step{loses("a", "x", 9), live("x", Live{Owner: self, OwnsStorage: true})}, "CarriesData 1", ""},
+		"a disposable claim":        {[]step{loses("a", "pvc", 0), live("pvc", Live{Owner: self, Disposable: true})}, "", ""},
+		"a claim that is recreated": {[]step{loses("a", "", 9), recreates("pvc x")}, "CarriesData 1", ""},
+		"an unused Namespace":       {[]step{renders("a", "ns app/b", "app/b")}, "CarriesData 1", ""},
+		"a disposable one in use":   {[]step{loses("a", "ns", 9), live("ns", Live{Owner: self, Disposable: true})}, "InUse 1", "InUse 1"},
+		"a CRD in use":              {[]step{renders("a", "crd index", "index"), live("crd", Live{Owner: self, Defines: "Index"})}, "CarriesData 1", "InUse 1"},
+		"a CRD of another kind":     {[]step{renders("a", "crd index", "index"), live("crd", Live{Owner: self, Defines: "Shard"})}, "CarriesData 1", ""},
+		"a CRD of unknown kind":     {[]step{renders("a", "crd index", "index")}, "CarriesData 1", "InUse 1"},
+	}
+	for name, c := range cases {
+		for guard, want := range map[Guard]string{Strict: c.strict, On: c.on, Off: ""} {
+			s := newScene(c.steps...)
+			s.Guard = guard
+			var got string
+			if b := s.prune().Blocker; b != nil && b.Action == Hold {
+				got = fmt.Sprint(b.Reason, " ", len(All(b.Deletions)))
+			}
+			assert.Equal(t, want, got, "%s, with the guard %s", name, guard)
+		}
+	}
+}
+
+func TestAHoldLastsUntilItsObjectsAreBackOrApproved(t *testing.T) {
+	hold := newScene(renders("a", "x y", "")).prune().Hold
+	later := func(has string, steps ...step) *scene {
+		stored := apptest.Checkpointed(v1alpha1.Checkpoint{Hold: hold})
+		return newScene(append([]step{renders("a", "x y z"+numbered("new", 9), has+numbered("new", 9), stored)}, steps...)...)
+	}
+	d := later("").prune()
+	assert.Equal(t, "x: Hold EmptyRender; y: Hold EmptyRender; z: Delete Stale", words(d))
+	assert.Equal(t, hold, d.Hold)
+	assert.Equal(t, "y: Hold EmptyRender", words(later("x z").prune()))
+	assert.Equal(t, hold, later("z", unrendered("b", "")).prune().Hold, "it outlasts a wait for another app")
+	assert.Zero(t, later("x y z").prune().Hold)
+	assert.Zero(t, later("z", approvals(Approvals{Set: d.Blocker.Set})).prune().Hold)
+	assert.Zero(t, later("z", func(s *scene) { s.Guard = Off }).prune().Hold)
+}
+
+func TestAnApprovalIsBoundToItsObjectsUIDs(t *testing.T) {
+	emptied := func(uid types.UID, steps ...step) Decision {
+		return newScene(append(steps, renders("a", "x", ""), live("x", Live{Owner: apptest.Key("a"), UID: uid}))...).prune()
+	}
+	approved := approvals(Approvals{Set: emptied("first").Blocker.Set})
+	assert.Equal(t, deleted, words(emptied("first", approved)))
+	assert.Equal(t, "x: Hold EmptyRender", words(emptied("second", approved)))
+}
+
+func TestAnObjectWhoseKindIsNotServedStays(t *testing.T) {
+	unserved := func(s *scene) { s.request.Live[configMap("x").ID()] = Live{NotServed: true} }
+	set := newScene(dropsX, unserved, after(time.Minute)).prune().Blocker.Set
+	runPruneCases(t, map[string]pruneCase{
+		"for now":           {[]step{dropsX, unserved}, "x: Wait KindNotServed"},
+		"after the timeout": {[]step{dropsX, unserved, after(time.Minute)}, "x: Hold KindNotServed"},
+		"until approved":    {[]step{dropsX, unserved, after(time.Minute), approvals(Approvals{Set: set})}, "x: Leave KindNotServed"},
+	})
 }

@@ -3,7 +3,6 @@ package decide
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -14,16 +13,24 @@ var (
 	namespaceKind  = schema.GroupKind{Kind: "Namespace"}
 	definitionKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 
-	dataKinds  = []schema.GroupKind{namespaceKind, definitionKind, {Kind: "PersistentVolume"}, {Kind: "PersistentVolumeClaim"}}
+	dataKinds  = []schema.GroupKind{namespaceKind, definitionKind, {Kind: "PersistentVolume"}, {Kind: "PersistentVolumeClaim"}, {Group: "apps", Kind: "StatefulSet"}}
 	dataGroups = []string{"hazelcast.com", "clusterresources.instaclustr.com", "kafkamanagement.instaclustr.com"}
 	// dataless are the exceptions in those groups.
 	dataless = []string{"HazelcastEndpoint", "WanSync"}
 )
 
-// MayCarryData reports whether deleting an object may lose what Git cannot bring back.
+// MayCarryData reports whether deleting an object of its kind may lose what Git cannot bring back.
 func MayCarryData(ref cluster.Ref) bool {
 	return slices.Contains(dataKinds, ref.GVK.GroupKind()) || slices.Contains(dataGroups, ref.GVK.Group) && !slices.Contains(dataless, ref.GVK.Kind)
 }
+
+// carriesData adds the objects that own a claim or a StatefulSet.
+func carriesData(ref cluster.Ref, live map[string]Live) bool {
+	return MayCarryData(ref) || live[ref.ID()].OwnsStorage
+}
+
+// IsDefinition reports whether an object is a CRD.
+func IsDefinition(ref cluster.Ref) bool { return ref.GVK.GroupKind() == definitionKind }
 
 // isContainer reports whether the cluster deletes other objects with this one.
 func isContainer(ref cluster.Ref) bool {
@@ -31,15 +38,14 @@ func isContainer(ref cluster.Ref) bool {
 }
 
 // contains reports whether an object is in a Namespace, or of a CRD's kind.
-func contains(container, ref cluster.Ref) bool {
+func contains(container, ref cluster.Ref, live map[string]Live) bool {
 	switch container.GVK.GroupKind() {
 	case namespaceKind:
 		return ref.Namespace == container.Name
 	case definitionKind:
-		// A plural that follows no rule is taken for another kind's.
-		plural, group, _ := strings.Cut(container.Name, ".")
-		kind := strings.ToLower(ref.GVK.Kind)
-		return group == ref.GVK.Group && slices.Contains([]string{kind, kind + "s", kind + "es", strings.TrimSuffix(kind, "y") + "ies"}, plural)
+		// A plural says nothing of its kind. If that is unknown, it may be any of the group.
+		kind := live[container.ID()].Defines
+		return ref.GVK.Group == schema.ParseGroupResource(container.Name).Group && (kind == "" || kind == ref.GVK.Kind)
 	default:
 		return false
 	}

@@ -47,7 +47,7 @@ func (o *ownership) isAwaitedByOthers(d Deletion) bool {
 
 // occupant returns an app whose objects would go with a Namespace or a CRD, while it is not
 // yet known that they may.
-func (o *ownership) occupant(d Deletion) *member {
+func (o *ownership) occupant(d Deletion, live map[string]Live) *member {
 	containers := slices.DeleteFunc(All([]Deletion{d}), func(ref cluster.Ref) bool { return !isContainer(ref) })
 	if len(containers) == 0 {
 		return nil
@@ -61,7 +61,7 @@ func (o *ownership) occupant(d Deletion) *member {
 			continue
 		}
 		for _, ref := range m.Objects() {
-			holdsIt := func(container cluster.Ref) bool { return contains(container, ref) }
+			holdsIt := func(container cluster.Ref) bool { return contains(container, ref, live) }
 			if (m.leaving || !m.claim.Objects.Has(ref)) && slices.ContainsFunc(containers, holdsIt) {
 				return m
 			}
@@ -83,7 +83,7 @@ func (o *ownership) successor(d Deletion, live map[string]Live) *member {
 			if next == nil || next.claim.Objects.Ignores(ref) {
 				continue
 			}
-			if child.Remote && !next.Lists(ref) || !child.Remote && !outlasts(ref, child.Key, live) {
+			if child.Remote && !next.Lists(ref) || !child.Remote && !child.isOutlastedBy(ref, live) {
 				return next
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/fluxcd/pkg/apis/meta"
 
@@ -37,13 +38,15 @@ type member struct {
 	active, current bool
 	// leaving is set if it is deleted, or its parent is about to delete it.
 	leaving bool
+	// checkpoint is read when it is first needed.
+	checkpoint func() v1alpha1.Checkpoint
 }
 
 // Indexed returns a World that answers many requests faster. It must not be edited.
 func (w World) Indexed() World {
 	w.index = &index{byKey: make(map[app.Key]*member, len(w.Apps))}
 	for _, a := range w.Apps {
-		m := &member{App: a, active: !w.Elsewhere.Has(a.Key) && !a.Suspended && !a.IsDeleted()}
+		m := &member{App: a, active: !w.Elsewhere.Has(a.Key) && !a.Suspended && !a.IsDeleted(), checkpoint: sync.OnceValue(a.Checkpoint)}
 		if claim, made := w.Claims[a.Key]; made && claim.UID == a.Object.GetUID() {
 			m.claim, m.current = claim, m.active && claim.Generation == a.Generation() && claim.Snapshot == w.Sources[a.Source].Snapshot
 		}
@@ -80,6 +83,8 @@ func (o *ownership) arbitrate(ref cluster.Ref, key app.Key) Outcome {
 			return yield
 		}
 		return take
+	case !owner.active && o.self.contests(ref) && owner.checkpoint().Moving.Has(ref.ID()):
+		// Its owner is in another shard, and has let go of it.
 	case owner.current && owner.claim.Objects.Has(ref), !owner.current && owner.Lists(ref):
 		return yield
 	}
@@ -151,6 +156,25 @@ func (o *ownership) remaining() (refs []cluster.Ref) {
 		}
 	}
 	return refs
+}
+
+// lostElsewhere counts what the present commit deletes in the source's other apps. It stops once
+// that is more than any commit may.
+func (o *ownership) lostElsewhere(live map[string]Live, counts func(cluster.Ref) bool) (lost int) {
+	for m := range o.siblings(o.self.Source) {
+		if m == o.self || !m.current || m.Policy.Unguarded {
+			continue
+		}
+		for _, ref := range m.claim.Dropped.Refs() {
+			if counts(ref) && o.nextOwner(m, ref) == nil {
+				lost += 1 + len(slices.DeleteFunc(o.goingWith(m, ref, live), func(ref cluster.Ref) bool { return !counts(ref) }))
+			}
+			if lost > maxCommitLoss {
+				return lost
+			}
+		}
+	}
+	return lost
 }
 
 func (o *ownership) name(key app.Key) string { return app.Name(key, o.self.Namespace) }

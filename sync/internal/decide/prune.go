@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
@@ -16,6 +17,8 @@ type Deletion struct {
 	cluster.Ref
 	// Takes are the objects that would go with a child app, at any depth.
 	Takes []cluster.Ref
+	// Recreated is set if force would delete it, to create it again.
+	Recreated bool
 }
 
 // All lists what some deletions would remove.
@@ -46,6 +49,11 @@ type Blocker struct {
 	Named     []cluster.Ref
 	Deletions []Deletion
 
+	// ByGuard is set for a hold by the prune guard, and IsOld if only earlier commits caused it.
+	ByGuard, IsOld bool
+	// Data are the objects among them that may carry data.
+	Data []cluster.Ref
+
 	// Brief is set for a wait that ends in a moment.
 	Brief bool
 	// Deadline, if set, is when the wait becomes a hold, and TimedOut is set once it has.
@@ -60,9 +68,10 @@ type Blocker struct {
 // gatekeeper takes the deletions of one request through their tests.
 type gatekeeper struct {
 	*ownership
-	request  Request
-	approved sets.Set[string]
-	blockers []*Blocker
+	request    Request
+	checkpoint v1alpha1.Checkpoint
+	approved   sets.Set[string]
+	blockers   []*Blocker
 	// stopped has the blocker of each deletion that may not go ahead, by ID.
 	stopped map[string]*Blocker
 }
@@ -73,6 +82,10 @@ func (p *gatekeeper) free(deletions []Deletion) []Deletion {
 
 func (p *gatekeeper) block(b *Blocker, deletions []Deletion) {
 	p.blockers = append(p.blockers, b)
+	p.stop(b, deletions)
+}
+
+func (p *gatekeeper) stop(b *Blocker, deletions []Deletion) {
 	for _, d := range deletions {
 		p.stopped[d.ID()] = b
 	}
@@ -102,12 +115,13 @@ func (p *gatekeeper) guard(deletions []Deletion) {
 	if r.App.Policy.Unguarded || r.isGoing() || len(deletions) == 0 {
 		return
 	}
-	loss := Loss{Empty: len(p.self.claim.Objects.Refs()) == 0, Remaining: p.remaining()}
+	l := loss{live: r.Live, empty: len(p.self.claim.Objects.Refs()) == 0, remaining: p.remaining(), held: p.checkpoint.Hold}
+	l.elsewhere = func(counts func(cluster.Ref) bool) int { return p.lostElsewhere(r.Live, counts) }
 	judge := func() *Blocker {
-		loss.Deletions = p.unapproved(deletions)
+		l.deletions = p.unapproved(deletions)
 		// What is approved must not make the rest look small.
-		loss.Had = r.Baseline.Objects - len(deletions) + len(loss.Deletions)
-		return p.Guard.Judge(loss)
+		l.had = r.Baseline.Objects - len(deletions) + len(l.deletions)
+		return p.Guard.judge(l)
 	}
 	if judge() == nil {
 		return
@@ -121,30 +135,53 @@ func (p *gatekeeper) guard(deletions []Deletion) {
 	}
 }
 
+// hold is what stays held by the guard: what it holds now, and what it held before and has not
+// been asked about this time.
+func (p *gatekeeper) hold() v1alpha1.Hold {
+	hold := p.checkpoint.Hold
+	var ids []string
+	for id, b := range p.stopped {
+		if b.ByGuard {
+			hold.Guard, hold.Reason, hold.Why = string(p.Guard), string(b.Reason), b.Why
+		}
+		if b.ByGuard || p.checkpoint.Hold.Objects.Has(id) && !p.approved.Has(id) {
+			ids = append(ids, id)
+		}
+	}
+	if hold.Objects = v1alpha1.NewObjectSet(ids...); len(ids) == 0 {
+		return v1alpha1.Hold{}
+	}
+	return hold
+}
+
 // order stops the deletions that must wait for those of other apps.
 func (p *gatekeeper) order(deletions []Deletion) {
 	if len(deletions) == 0 {
 		return
 	}
-	wait := func(why string, waiting, stopped []Deletion) {
-		if b := p.unlessApproved(p.withDeadline(&Blocker{Action: Wait, Reason: AwaitingDeletion, Why: why, Deletions: waiting})); b != nil {
+	wait := func(reason Reason, why string, waiting, stopped []Deletion) {
+		if b := p.unlessApproved(p.withDeadline(&Blocker{Action: Wait, Reason: reason, Why: why, Deletions: waiting})); b != nil {
 			p.block(b, stopped)
 		}
 	}
 	if dependant := p.pruningDependant(p.request.Baseline); dependant != nil {
-		wait(p.name(dependant.Key)+" depends on it, and has objects to delete first", deletions, slices.DeleteFunc(slices.Clone(deletions), p.isAwaitedByOthers))
+		wait(AwaitingDeletion, p.name(dependant.Key)+" depends on it, and has objects to delete first", deletions, slices.DeleteFunc(slices.Clone(deletions), p.isAwaitedByOthers))
+	}
+	// An app that goes does not wait for a kind that may never be served again.
+	if unserved := slices.DeleteFunc(p.free(deletions), func(d Deletion) bool { return !p.request.Live[d.ID()].NotServed }); len(unserved) > 0 && !p.request.isGoing() {
+		wait(KindNotServed, "the cluster does not serve "+unserved[0].GVK.Kind, unserved, unserved)
 	}
 	var why string
 	var waiting []Deletion
 	for _, d := range p.free(deletions) {
-		if occupant := p.occupant(d); occupant != nil {
+		if occupant := p.occupant(d, p.request.Live); occupant != nil {
 			why, waiting = "objects of "+p.name(occupant.Key)+" would go too, and it has yet to delete them", append(waiting, d)
 		} else if successor := p.successor(d, p.request.Live); successor != nil {
 			why, waiting = p.name(successor.Key)+" has yet to take over the objects of "+d.Name, append(waiting, d)
 		}
 	}
 	if len(waiting) > 0 {
-		wait(why, waiting, waiting)
+		wait(AwaitingDeletion, why, waiting, waiting)
 	}
 }
 

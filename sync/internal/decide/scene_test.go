@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,16 +45,20 @@ func newScene(steps ...step) *scene {
 	return s
 }
 
-// objects reads a list of names. A name is a ConfigMap's, app/NAME an app's, and ns the
-// Namespace that has the ConfigMaps.
+// wellKnown are the objects that are neither ConfigMaps nor apps.
+var wellKnown = map[string]cluster.Ref{
+	"ns": ref("", "Namespace", "", "shop"), "pvc": ref("", "PersistentVolumeClaim", "shop", "pvc"), "sts": ref("apps", "StatefulSet", "shop", "sts"),
+	"crd": ref(definitionKind.Group, definitionKind.Kind, "", "indices.example.com"), "index": ref("example.com", "Index", "", "index"),
+}
+
+// objects reads a list of names. One that is not well known is a ConfigMap's, in the Namespace ns,
+// and app/NAME is an app's.
 func objects(names string) (refs []cluster.Ref) {
 	for name := range strings.FieldsSeq(names) {
 		if child, isApp := strings.CutPrefix(name, "app/"); isApp {
 			refs = append(refs, apptest.Key(child).Ref())
-		} else if name == "ns" {
-			refs = append(refs, ref("", "Namespace", "", "shop"))
 		} else {
-			refs = append(refs, configMap(name))
+			refs = append(refs, cmp.Or(wellKnown[name], configMap(name)))
 		}
 	}
 	return refs
@@ -71,9 +76,9 @@ func renders(name, had, has string, options ...apptest.Option) step {
 	return func(s *scene) {
 		unrendered(name, had, options...)(s)
 		set := cluster.NewRefSet(objects(has))
-		isStale := func(ref cluster.Ref) bool { return !set.Has(ref) }
+		stale := slices.DeleteFunc(objects(had), set.Has)
 		s.Claims[apptest.Key(name)] = Claim{
-			UID: types.UID(name), Generation: 1, Snapshot: "r2", Since: "r2", Objects: set, Pruning: slices.ContainsFunc(objects(had), isStale),
+			UID: types.UID(name), Generation: 1, Snapshot: "r2", Since: "r2", Objects: set, Dropped: cluster.NewRefSet(stale), Pruning: len(stale) > 0,
 		}
 	}
 }
@@ -95,8 +100,11 @@ func contests(name, names string) step {
 }
 
 func live(name string, facts Live) step {
+	facts.IsKnown = true
 	return func(s *scene) { s.request.Live[objects(name)[0].ID()] = facts }
 }
+
+func recreates(names string) step { return func(s *scene) { s.request.Recreated = objects(names) } }
 
 func approvals(a Approvals) step { return func(s *scene) { s.request.Approvals = a } }
 

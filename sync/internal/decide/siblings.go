@@ -111,9 +111,10 @@ func (p *gatekeeper) isExempt(m *member) bool {
 func (p *gatekeeper) wasExempt(m *member, deletions []Deletion) bool {
 	a := p.request.App
 	isGuards := slices.Contains([]Reason{EmptyRender, TooManyDeletions, InUse, CarriesData}, Reason(a.Condition(v1alpha1.PruneHeldCondition).Reason))
+	isNew := func(d Deletion) bool { return !p.checkpoint.Hold.Objects.Has(d.ID()) }
+	areHeld := !slices.ContainsFunc(deletions, isNew) || p.checkpoint.HeldSet == p.setName(deletions) // Format 1 has only the name.
 	// While the app waits for the others, it keeps the hold of the revision before.
-	return isGuards && m.claim.Since == a.Status.LastAppliedRevision && !a.Progress().AwaitsOthers &&
-		v1alpha1.HeldSet(a.Status.Conditions) == setName(deletions, p.request.Baseline.Revision)
+	return isGuards && areHeld && m.claim.Since == a.Status.LastAppliedRevision && !a.Progress().AwaitsOthers
 }
 
 func (o *ownership) isUnchangedSince(m *member, baseline v1alpha1.Baseline) bool {

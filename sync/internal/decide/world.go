@@ -61,6 +61,9 @@ type Claim struct {
 
 	// Objects are those of the last render that succeeded.
 	Objects *cluster.RefSet
+	// Dropped are those that it had before this snapshot and would delete, less the ones that
+	// are marked, disposable or held already. They stay listed once they are deleted.
+	Dropped *cluster.RefSet
 	// Error says why this one did not. It holds no Secret's value.
 	Error string
 	// Permanent is set if only another commit or spec can mend the error.

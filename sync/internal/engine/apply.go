@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
@@ -27,6 +29,8 @@ type applying struct {
 	attempted bool
 	// wroteAhead is set if a status has been stored meanwhile.
 	wroteAhead bool
+	// held are the objects that force would recreate, and that wait for an approval.
+	held map[cluster.Ref]decide.Live
 	// inventory has the new objects too, and current only those of the set.
 	inventory, current cluster.Inventory
 	err                error
@@ -41,8 +45,8 @@ func (a applying) isUndecided() bool {
 
 // apply applies a set stage by stage. Nothing of a stage is written unless all of its changed
 // objects pass a dry run.
-func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, claimed claim) applying {
-	done := applying{attempted: true, inventory: j.inventory, current: cluster.Inventory{}}
+func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, claimed claim, approved sets.Set[string]) applying {
+	done := applying{attempted: true, inventory: j.inventory, current: cluster.Inventory{}, held: map[cluster.Ref]decide.Live{}}
 	var foundation []apply.Object
 	for stage := range apply.StageCount {
 		batch := j.applier.Prepare(ctx, r.render.set, stage)
@@ -53,6 +57,11 @@ func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, cl
 			}
 		}
 		if done.err = e.check(ctx, j, batch); done.err == nil {
+			var held map[cluster.Ref]decide.Live
+			held, done.err = e.holdRecreations(ctx, j, batch, approved)
+			maps.Copy(done.held, held)
+		}
+		if done.err == nil {
 			isNew := batch.WritesOutside(done.inventory)
 			done.inventory, done.current = done.inventory.With(batch.Refs()...), done.current.With(batch.Refs()...)
 			if r.inventory = done.inventory; isNew {
@@ -86,6 +95,30 @@ func (e *engine) check(ctx context.Context, j job, batch *apply.Batch) error {
 	}
 	j.applier.DryRun(ctx, batch, decision)
 	return batch.Err()
+}
+
+// holdRecreations takes out of a batch, and returns, what force may not recreate without an
+// approval that it lacks. The prune asks for that, together with its own.
+func (e *engine) holdRecreations(ctx context.Context, j job, batch *apply.Batch, approved sets.Set[string]) (map[cluster.Ref]decide.Live, error) {
+	recreations := batch.Recreations()
+	if len(recreations) == 0 {
+		return nil, nil
+	}
+	w, err := e.world(ctx, j.app)
+	if err != nil {
+		return nil, err
+	}
+	request, err := e.pruneRequest(ctx, j, w, apply.Leftovers{}, recreations)
+	if err != nil {
+		return nil, err
+	}
+	request.Approvals.IDs = approved
+	held := map[cluster.Ref]decide.Live{}
+	for _, object := range decide.Decide(w.World, request).With(decide.Hold) {
+		held[object.Ref] = recreations[object.Ref]
+		batch.Hold(object.Ref)
+	}
+	return held, nil
 }
 
 // writeAhead stores the inventory before the objects that are new to it are written, so that

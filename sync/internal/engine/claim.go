@@ -41,6 +41,9 @@ func (c claim) rendered(j job, r rendering, secrets *redact.Values, blocked bool
 	if last := j.app.Status.History.Latest(); next.appliedDigest == "" && last != nil && last.LastReconciledStatus == meta.ReconciliationSucceededReason {
 		next.appliedDigest = last.Digest
 	}
+	if next.fingerprint != c.fingerprint {
+		next.Dropped = dropped(j, r.set.Objects)
+	}
 	next.Objects, next.Server, next.Blocked = r.set.Objects, j.applier.Client.Server(), blocked
 	next.Error, next.Permanent = next.missingNamespace, next.missingNamespace != ""
 	next.Unapplied = next.hasChildren && next.appliedDigest != r.digest || blocked && len(j.app.References) > 0
@@ -67,8 +70,29 @@ func (c claim) renewed(j job, r rendering) claim {
 	if fingerprint := j.app.Fingerprint(r.digest); fingerprint != c.fingerprint {
 		c.fingerprint, c.Since, c.Failing, c.Allowed = fingerprint, j.offer.Revision, false, false
 	}
+	if c.Snapshot != j.offer.ID() {
+		c.Dropped = nil
+	}
 	c.UID, c.Generation, c.Snapshot = j.app.Object.GetUID(), j.app.Generation(), j.offer.ID()
 	return c
+}
+
+// dropped returns the objects that count towards the loss of the commit that renders some others.
+func dropped(j job, rendered *cluster.RefSet) *cluster.RefSet {
+	var refs []cluster.Ref
+	for id, ref := range j.inventory {
+		if !j.app.Policy.Prune || rendered.Has(ref) || j.checkpoint.Hold.Objects.Has(id) || j.checkpoint.Protected.Has(id) {
+			continue
+		}
+		seen, presence := j.applier.Watches.Lookup(cluster.Owned(ref.GVK), ref)
+		if presence == cluster.Unknown || seen.Owner == j.app.Key && !seen.Spared && !seen.Disposable && seen.DeletedAt.IsZero() {
+			refs = append(refs, ref)
+		}
+	}
+	if len(refs) == 0 {
+		return nil
+	}
+	return cluster.NewRefSet(refs)
 }
 
 // contesting adds the objects that the app would take from their owners. After an apply that

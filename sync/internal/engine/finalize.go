@@ -65,7 +65,7 @@ func (e *engine) deleteObjects(ctx context.Context, j job, c *appCache) (r resul
 		inventory = inventory.Without(j.app.Ref())
 	}
 	clear(j.applier.Ledger)
-	r.prune, c.prune = e.prune(ctx, j, inventory, nil, c.references, c.prune)
+	r.prune, c.prune = e.prune(ctx, j, applying{inventory: inventory}, c.references, c.prune)
 	r.inventory, r.outcome = r.prune.inventory, outcome{phase: succeeded}
 	now := e.Clock.Now()
 	if p := r.prune; p.err != nil {

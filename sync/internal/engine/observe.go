@@ -163,7 +163,10 @@ func (e *engine) comparePrune(ctx context.Context, j job, current cluster.Invent
 	if err != nil {
 		return comparison{}
 	}
-	request := pruneRequest(j, w, leftovers)
+	request, err := e.pruneRequest(ctx, j, w, leftovers, nil)
+	if err != nil {
+		return wouldFail(err.Error())
+	}
 	request.WaitingSince = w.Now
 	decision := decide.Decide(w.World, request)
 	found.isSettled = found.isSettled && (decision.Blocker == nil || !decision.Blocker.Brief)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -18,6 +19,9 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
+// discoveryInterval is how often to look whether a kind is served again, which no watch tells.
+const discoveryInterval = 10 * time.Second
+
 // pruning is what became of the objects that an app no longer renders.
 type pruning struct {
 	// isDue is set if there are objects to delete, and isDecided once they have been looked at.
@@ -34,6 +38,7 @@ type pruning struct {
 	// blocker is nil if the prune is finished.
 	blocker  *decide.Blocker
 	baseline v1alpha1.Baseline
+	hold     v1alpha1.Hold
 	// waitingSince is when this revision's prune began to wait, if it does.
 	waitingSince time.Time
 	// historyErr is why the trailers cannot be read.
@@ -53,19 +58,22 @@ type pruneCache struct {
 	waitingSince time.Time
 }
 
-// prune deletes the objects of an inventory that are not among the current ones, as far as
+// prune deletes the objects of the inventory that are not among the applied ones, as far as
 // [decide.Decide] allows.
-func (e *engine) prune(ctx context.Context, j job, inventory, current cluster.Inventory, refs references, last pruneCache) (pruning, pruneCache) {
+func (e *engine) prune(ctx context.Context, j job, applied applying, refs references, last pruneCache) (pruning, pruneCache) {
 	p := pruning{isDecided: true, baseline: j.baseline, waitingSince: kube.Earliest(last.waitingSince, j.started)}
-	leftovers := findLeftovers(ctx, j, inventory, current)
-	p.inventory, p.terminating = inventory.Without(leftovers.Gone...).With(leftovers.Stale...), leftovers.Terminating
+	leftovers := findLeftovers(ctx, j, applied.inventory, applied.current)
+	p.inventory, p.terminating = applied.inventory.Without(leftovers.Gone...).With(leftovers.Stale...), leftovers.Terminating
 	decision := decide.Decision{Allowed: true}
-	if len(leftovers.Stale) > 0 {
+	if len(leftovers.Stale)+len(applied.held) > 0 {
 		w, err := e.world(ctx, j.app)
+		var request decide.Request
+		if err == nil {
+			request, err = e.pruneRequest(ctx, j, w, leftovers, applied.held)
+		}
 		if err != nil {
 			return pruning{isDue: true, inventory: p.inventory, err: err}, last
 		}
-		request := pruneRequest(j, w, leftovers)
 		request.WaitingSince, request.Approvals = p.waitingSince, last.approvals(j)
 		decision = decide.Decide(w.World, request)
 		p.hide = w.hideFor(j.app)
@@ -74,7 +82,7 @@ func (e *engine) prune(ctx context.Context, j job, inventory, current cluster.In
 	}
 	p.inventory = p.inventory.With(slices.Collect(maps.Keys(p.terminating))...)
 
-	p.isAllowed, p.moving = decision.Allowed, sets.New[string]()
+	p.hold, p.isAllowed, p.moving = decision.Hold, decision.Allowed, sets.New[string]()
 	for id, object := range decision.Objects {
 		if object.Other != (app.Key{}) {
 			p.moving.Insert(id)
@@ -108,10 +116,12 @@ func findLeftovers(ctx context.Context, j job, inventory, current cluster.Invent
 	return j.applier.Inspect(ctx, stale)
 }
 
-// pruneRequest adds what the watches know of the objects of the child apps that would go.
-func pruneRequest(j job, w world, leftovers apply.Leftovers) decide.Request {
+// pruneRequest gathers what a decision needs to know of the objects that would be deleted, and of
+// those of the child apps among them.
+func (e *engine) pruneRequest(ctx context.Context, j job, w world, leftovers apply.Leftovers, recreations map[cluster.Ref]decide.Live) (decide.Request, error) {
 	request := decide.Request{
-		App: j.app, Stale: leftovers.Stale, Live: map[string]decide.Live{}, Baseline: j.baseline, Waivers: w.waivers,
+		App: j.app, Stale: leftovers.Stale, Recreated: slices.SortedFunc(maps.Keys(recreations), cluster.ApplyOrder),
+		Live: map[string]decide.Live{}, Baseline: j.baseline, Waivers: w.waivers,
 		SourceGone:    j.offer.Availability == source.NotFound || j.invalid != nil && j.invalid.Reason == acl.AccessDeniedReason,
 		SourceFailing: j.offer.Availability == source.Failing,
 	}
@@ -128,12 +138,17 @@ func pruneRequest(j job, w world, leftovers apply.Leftovers) decide.Request {
 		}
 		for _, ref := range child.Objects() {
 			if seen, presence := j.applier.Watches.Lookup(cluster.Owned(ref.GVK), ref); presence != cluster.Unknown {
-				request.Live[ref.ID()] = decide.Live{Owner: seen.Owner, Marked: seen.Spared}
+				request.Live[ref.ID()] = decide.LiveOf(seen)
 			}
 		}
 	}
 	maps.Copy(request.Live, leftovers.Live)
-	return request
+	for ref, facts := range recreations {
+		request.Live[ref.ID()] = facts
+	}
+	var err error
+	request.Live, err = j.applier.Weigh(ctx, w.World, request)
+	return request, err
 }
 
 // delete carries a decision out.
@@ -156,10 +171,18 @@ func (e *engine) delete(ctx context.Context, j job, decision decide.Decision, p 
 			p.baseline.Objects-- // An approved object must not count towards the size that the rest is measured by.
 		}
 	}
+	if slices.ContainsFunc(slices.Collect(maps.Values(decision.Objects)), func(o decide.Outcome) bool { return o.Reason == decide.KindNotServed }) {
+		p.wakeAt = e.Clock.Now().Add(discoveryInterval)
+	}
+	if recreated := decision.With(decide.Apply); len(recreated) > 0 {
+		// It is approved now, and the next reconciliation recreates it.
+		p.wakeAt = e.Clock.Now()
+		p.blocker = cmp.Or(p.blocker, &decide.Blocker{Action: decide.Wait, Reason: decide.AwaitingDeletion, Why: recreated[0].Ref.String() + " is about to be recreated"})
+	}
 	if !done.Until.IsZero() && (p.blocker == nil || p.blocker.Action == decide.Move) {
 		waiting := slices.DeleteFunc(decision.Deletions, func(d decide.Deletion) bool { return !p.inventory.Has(d.Ref) })
 		p.blocker = &decide.Blocker{Action: decide.Wait, Reason: decide.AwaitingDeletion, Why: done.Awaited.String() + " is terminating", Deletions: waiting}
-		p.wakeAt = kube.Earliest(done.Until, e.Clock.Now().Add(pollInterval))
+		p.wakeAt = kube.Earliest(p.wakeAt, done.Until, e.Clock.Now().Add(pollInterval))
 	}
 	return p
 }
@@ -171,4 +194,26 @@ func (r result) stillWaitingSince() time.Time {
 		return r.prune.waitingSince
 	}
 	return time.Time{}
+}
+
+// spending ends the approvals of the objects that have been recreated.
+func (c pruneCache) spending(changes []apply.Change) pruneCache {
+	for _, change := range changes {
+		if c.approved.Has(change.Ref.ID()) {
+			c.approved = c.approved.Clone().Delete(change.Ref.ID())
+		}
+	}
+	return c
+}
+
+// protectedAfter returns the objects of an inventory that only the checkpoint protects: their last
+// manifest has a mark against pruning, which is not known to have reached the cluster.
+func protectedAfter(j job, set *apply.Set, inventory cluster.Inventory) *v1alpha1.ObjectSet {
+	var ids []string
+	for id, ref := range inventory {
+		if set.Protected.Has(ref) && !j.applier.Ledger.IsSpared(id) || j.checkpoint.Protected.Has(id) && !set.Objects.Has(ref) {
+			ids = append(ids, id)
+		}
+	}
+	return new(v1alpha1.NewObjectSet(ids...))
 }

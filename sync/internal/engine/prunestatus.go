@@ -2,8 +2,10 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
@@ -23,7 +25,11 @@ const (
 
 // setPrune sets PruneHeld or PrunePending, and returns the checkpoint that goes with that.
 func (c *conditions) setPrune(a *app.App, j job, r result) v1alpha1.Checkpoint {
-	kept := v1alpha1.Checkpoint{Baseline: &j.baseline, HeldSet: j.checkpoint.HeldSet}
+	kept := v1alpha1.Checkpoint{Baseline: &j.baseline, HeldSet: j.checkpoint.HeldSet, Hold: j.checkpoint.Hold, Moving: j.checkpoint.Moving}
+	decided := v1alpha1.Checkpoint{Baseline: &r.prune.baseline, Hold: r.prune.hold, Moving: v1alpha1.NewObjectSet(r.prune.moving.UnsortedList()...)}
+	if r.prune.blocker != nil {
+		decided.HeldSet, decided.Hold.Why = r.prune.blocker.Set, kube.Shorten(r.secrets.Hide(r.prune.hide(decided.Hold.Why)), maxCause)
+	}
 	set := func(conditionType, other, reason, message string, checkpoint v1alpha1.Checkpoint) v1alpha1.Checkpoint {
 		c.remove(other)
 		c.set(conditionType, metav1.ConditionTrue, reason, kube.Shorten(r.secrets.Hide(message), maxPruneMessage)+describeCheckpoint(checkpoint))
@@ -43,9 +49,9 @@ func (c *conditions) setPrune(a *app.App, j job, r result) v1alpha1.Checkpoint {
 	case b.Brief && c.has(held):
 		return kept // A hold is not withdrawn for a moment's wait, after which it would most likely come back.
 	case b.Action == decide.Hold:
-		return set(held, pending, string(b.Reason), explainHold(a, p), v1alpha1.Checkpoint{Baseline: &p.baseline, HeldSet: b.Set})
+		return set(held, pending, string(b.Reason), explainHold(a, p), decided)
 	default:
-		return set(pending, held, string(b.Reason), "The prune waits: "+p.hide(b.Why)+"."+p.details(), v1alpha1.Checkpoint{Baseline: &p.baseline})
+		return set(pending, held, string(b.Reason), "The prune waits: "+p.hide(b.Why)+"."+p.details(), decided)
 	}
 }
 
@@ -63,7 +69,9 @@ func explainHold(a *app.App, p pruning) string {
 }
 
 func (p pruning) details() (text string) {
-	refs := decide.All(p.blocker.Deletions)
+	// What may carry data comes first.
+	data := sets.New(p.blocker.Data...)
+	refs := slices.Concat(p.blocker.Data, slices.DeleteFunc(decide.All(p.blocker.Deletions), data.Has))
 	for _, ref := range refs[:min(len(refs), maxListed)] {
 		text += "\n" + kube.Shorten(p.hide(ref.String()), 300)
 	}

@@ -28,10 +28,14 @@ type conditions struct {
 	now        time.Time
 }
 
-// set moves the transition time only with the status.
 func (c *conditions) set(conditionType string, status metav1.ConditionStatus, reason, message string) {
+	c.setWhole(conditionType, status, reason, kube.Shorten(message, kube.MaxMessageBytes))
+}
+
+// setWhole moves the transition time only with the status.
+func (c *conditions) setWhole(conditionType string, status metav1.ConditionStatus, reason, message string) {
 	apimeta.SetStatusCondition(&c.list, metav1.Condition{
-		Type: conditionType, Status: status, Reason: reason, Message: kube.Shorten(message, kube.MaxMessageBytes),
+		Type: conditionType, Status: status, Reason: reason, Message: message,
 		ObservedGeneration: c.generation, LastTransitionTime: metav1.NewTime(c.now),
 	})
 }
@@ -67,7 +71,9 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 	c.setHealthy(a, r)
 	c.setReady(a, r)
 	if !j.isUnreadable {
-		c.setCheckpoint(a, status, c.setPrune(a, j, r), r)
+		checkpoint := c.setPrune(a, j, r)
+		checkpoint.Protected = ptr.Deref(r.protected, j.checkpoint.Protected)
+		c.setCheckpoint(a, status, checkpoint, r)
 	}
 	c.tieCheckpointToReady()
 	status.Conditions = c.list
@@ -164,9 +170,9 @@ func (c *conditions) setCheckpoint(a *app.App, status app.Status, checkpoint v1a
 	p := progressOf(a, r, c.now)
 	last := status.History.Latest()
 	isPlain := r.phase == succeeded && r.health.all.status == metav1.ConditionTrue && !p.AwaitsOthers && last != nil && last.Digest == r.render.digest
-	if !isPlain || checkpoint.Baseline != nil || c.has(v1alpha1.ClashCondition) {
+	if !isPlain || checkpoint != (v1alpha1.Checkpoint{}) || c.has(v1alpha1.ClashCondition) {
 		checkpoint.Progress = p
-		c.set(v1alpha1.CheckpointCondition, metav1.ConditionTrue, "Stored", checkpoint.Encode())
+		c.setWhole(v1alpha1.CheckpointCondition, metav1.ConditionTrue, "Stored", checkpoint.Encode())
 	} else {
 		c.remove(v1alpha1.CheckpointCondition)
 	}

@@ -47,6 +47,8 @@ type result struct {
 	render           rendering
 	// inventory is nil if it is as it was.
 	inventory cluster.Inventory
+	// protected is nil if it is as it was.
+	protected *v1alpha1.ObjectSet
 	apply     applying
 	prune     pruning
 	health    assessment
@@ -168,7 +170,7 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 		return r
 	}
 	e.claim(j.app, c, c.claim.rendered(j, r.render, r.secrets, unmet != nil))
-	if unmet != nil && (!unmet.underWay || c.resetsTimeouts || !isReadyWith(j.app, r.render.set)) {
+	if r.protected = protectedAfter(j, r.render.set, j.inventory); unmet != nil && (!unmet.underWay || c.resetsTimeouts || !isReadyWith(j.app, r.render.set)) {
 		r.outcome = unmet.outcome()
 		return r
 	} else if unmet != nil {
@@ -177,7 +179,8 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 		c.references.isStale = true
 	}
 
-	r.apply = e.apply(ctx, wc, j, r, c.claim)
+	r.apply = e.apply(ctx, wc, j, r, c.claim, c.prune.approved)
+	r.protected, c.prune = protectedAfter(j, r.render.set, r.apply.inventory), c.prune.spending(r.apply.Changes)
 	r.inventory, r.resetsTimeouts = r.apply.inventory, c.resetsTimeouts || r.apply.resetsTimeouts()
 	if !r.apply.isUndecided() {
 		e.claim(j.app, c, c.claim.contesting(j.applier.Ledger.Contested(), r.apply.err == nil))
@@ -188,7 +191,7 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 		return r
 	}
 
-	r.prune, c.prune = e.prune(ctx, j, r.inventory, r.apply.current, c.references, c.prune)
+	r.prune, c.prune = e.prune(ctx, j, r.apply, c.references, c.prune)
 	r.resetsTimeouts = r.resetsTimeouts || len(r.prune.changes) > 0
 	r.inventory, r.outcome = r.prune.inventory, outcome{phase: succeeded}
 	if r.prune.err != nil {

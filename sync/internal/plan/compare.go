@@ -115,8 +115,8 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	written, err := c.planWrites(ctx, removed.pair(differences))
-	plan.Effects, plan.Holds = slices.Concat(plan.Effects, removed.effects, written), removed.holds
+	written, held, err := c.planWrites(ctx, removed.pair(differences))
+	plan.Effects, plan.Holds = slices.Concat(plan.Effects, removed.effects, written), append(removed.holds, held...)
 	return plan, err
 }
 

@@ -50,7 +50,7 @@ func (o *Offline) planner(dir string) *Planner {
 		o.planners = map[string]*Planner{}
 	}
 	if o.planners[dir] == nil {
-		o.planners[dir] = &Planner{Kinds: o.Kinds, PruneGuard: decide.On, RenderLimits: o.Limits, Rendering: o.Rendering}
+		o.planners[dir] = &Planner{Kinds: o.Kinds, PruneGuard: decide.Strict, RenderLimits: o.Limits, Rendering: o.Rendering}
 	}
 	return o.planners[dir]
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
@@ -25,7 +26,7 @@ type removals struct {
 // holdsData also counts the kinds that may take such objects with them.
 func holdsData(ref cluster.Ref) bool {
 	_, isApp := ref.AsOwner()
-	return isApp || decide.MayCarryData(ref) || ref.GVK.Kind == "StatefulSet"
+	return isApp || decide.MayCarryData(ref)
 }
 
 // planRemovals asks for each app's decision, as the controller will.
@@ -45,22 +46,37 @@ func (c *comparison) planRemovals(ctx context.Context, differences []difference)
 	}
 
 	for i, group := range groups {
-		if hasChildren := len(requests[i].App.ChildrenAmong(requests[i].Stale)) > 0; hasChildren && !requests[i].Dropped {
-			live := maps.Clone(ofDropped)
-			maps.Copy(live, requests[i].Live)
-			requests[i].Live = live
+		decision, err := c.decideRemovals(ctx, group[0], requests[i], ofDropped)
+		if err != nil {
+			return r, err
 		}
-		decision, deletes := decide.Decide(c.world(), requests[i]), false
+		deletes := false
 		for _, d := range group {
 			if outcome, isStale := decision.Objects[d.ref.ID()]; isStale && !c.isKeptByAnother(d, requests[i].Live[d.ref.ID()].Owner) {
 				deletes = c.noteRemoval(&r, d, outcome) || deletes
 			}
 		}
 		if b := decision.Blocker; deletes && b != nil && b.Action == decide.Hold {
-			r.holds = append(r.holds, Hold{c.name(group[0].node.Key), c.explainHold(b), len(decide.All(b.Deletions))})
+			r.holds = append(r.holds, c.holdOf(group[0].node.Key, b))
 		}
 	}
 	return r, nil
+}
+
+// decideRemovals completes a request with what is known of the objects of dropped apps, and with
+// what the guard needs.
+func (c *comparison) decideRemovals(ctx context.Context, first difference, request decide.Request, ofDropped map[string]decide.Live) (_ decide.Decision, err error) {
+	if !request.Dropped && len(request.App.ChildrenAmong(request.Stale)) > 0 {
+		own := request.Live
+		request.Live = maps.Clone(ofDropped)
+		maps.Copy(request.Live, own)
+	}
+	if !request.Dropped && first.asks {
+		if request.Live, err = c.weigh(ctx, first.node, request); err != nil {
+			return decide.Decision{}, err
+		}
+	}
+	return decide.Decide(c.world(), request), nil
 }
 
 // removalRequest covers all that the app would have to prune, also what it has yet to prune
@@ -72,7 +88,7 @@ func (c *comparison) removalRequest(ctx context.Context, group []difference) (de
 		App: a, Dropped: c.merged.nodes[n.Key] == nil, Live: map[string]decide.Live{},
 		Baseline: v1alpha1.Baseline{Objects: len(a.Status.Inventory), Revision: baseRevision},
 	}
-	if checkpoint, _ := a.ReadCheckpoint(); checkpoint.Baseline != nil {
+	if checkpoint := a.Checkpoint(); checkpoint.Baseline != nil {
 		r.Baseline.Objects = checkpoint.Baseline.Objects
 	}
 	r.Stale = slices.DeleteFunc(a.Objects(), kept.Has)
@@ -80,7 +96,7 @@ func (c *comparison) removalRequest(ctx context.Context, group []difference) (de
 	var asked []cluster.Ref
 	applied := c.inventory(n.Key)
 	for _, d := range group {
-		r.Live[d.ref.ID()] = decide.Live{Owner: n.Key, Marked: d.before.manifest != nil && mark.Spared(d.before.manifest.Unstructured)}
+		r.Live[d.ref.ID()] = factsInGit(d.before, n.Key)
 		if d.asks && applied.Has(d.ref) {
 			asked = append(asked, d.ref)
 		}
@@ -93,7 +109,13 @@ func (c *comparison) removalRequest(ctx context.Context, group []difference) (de
 		return r, err
 	}
 	found := applier.Inspect(ctx, asked)
-	maps.Copy(r.Live, found.Live)
+	for id, facts := range found.Live {
+		if facts.IsKnown || facts.NotServed {
+			// A mark in Git protects, whether or not it has reached the cluster.
+			facts.Marked, facts.Defines = facts.Marked || r.Live[id].Marked, r.Live[id].Defines
+			r.Live[id] = facts
+		}
+	}
 	done := cluster.Inventory{}.With(append(found.Gone, slices.Collect(maps.Keys(found.Terminating))...)...)
 	r.Stale = slices.DeleteFunc(r.Stale, done.Has)
 	return r, nil
@@ -104,6 +126,24 @@ func (c *comparison) removalRequest(ctx context.Context, group []difference) (de
 func (c *comparison) isKeptByAnother(d difference, owner app.Key) bool {
 	keeper := c.graph(owner)
 	return owner != d.node.Key && keeper != nil && keeper.Lists(d.ref)
+}
+
+// factsInGit stand for those of an object about which the cluster is not asked.
+func factsInGit(it *item, owner app.Key) decide.Live {
+	facts := decide.Live{IsKnown: true, Owner: owner}
+	if it.manifest != nil {
+		facts.Marked, facts.Disposable = mark.Spared(it.manifest), mark.Disposable(it.manifest)
+		facts.Defines = apply.DefinedKind(it.manifest.Unstructured).Kind
+	}
+	return facts
+}
+
+func (c *comparison) weigh(ctx context.Context, n *node, request decide.Request) (map[string]decide.Live, error) {
+	applier, err := c.applierOf(n)
+	if err != nil {
+		return nil, err
+	}
+	return applier.Weigh(ctx, c.world(), request)
 }
 
 // noteRemoval reports whether the object is deleted, at once or after a wait or an approval.
@@ -145,13 +185,16 @@ func (r removals) pair(differences []difference) []difference {
 	return paired
 }
 
-// explainHold names only objects that a reader of the repository knows.
-func (c *comparison) explainHold(b *decide.Blocker) string {
-	isInGit := func(ref cluster.Ref) bool {
-		return slices.ContainsFunc(slices.Concat(c.base.sorted(), c.merged.sorted()), func(n *node) bool { return !n.sealed && n.objects.Has(ref) })
+// holdOf names only objects that a reader of the repository knows.
+func (c *comparison) holdOf(key app.Key, b *decide.Blocker) Hold {
+	isUnknown := func(ref cluster.Ref) bool {
+		return !slices.ContainsFunc(slices.Concat(c.base.sorted(), c.merged.sorted()), func(n *node) bool { return !n.sealed && n.objects.Has(ref) })
 	}
-	if slices.ContainsFunc(b.Named, func(ref cluster.Ref) bool { return !isInGit(ref) }) {
-		return "the prune guard says " + string(b.Reason) + " of an object that is not for this page"
+	hold := Hold{App: c.name(key), Why: b.Why, Objects: len(decide.All(b.Deletions))}
+	if b.IsOld {
+		hold.Why = "they are held already"
+	} else if slices.ContainsFunc(b.Named, isUnknown) {
+		hold.Why = "the prune guard says " + string(b.Reason) + " of an object that is not for this page"
 	}
-	return b.Why
+	return hold
 }

@@ -75,13 +75,29 @@ func (j *job) claimOf(a *app.App, before, after *node) decide.Claim {
 	case after.sealed, j.lacksRemote(before, after):
 		// What it renders is unknown, or must not show in what becomes of other objects.
 		claim.Objects = cluster.NewRefSet(a.Objects())
-	case after.problem() != nil:
+	case after.problem() == nil:
+		claim.Dropped = j.dropped(before, after)
+	default:
 		claim.Error, claim.Permanent = after.problem().Error(), true
 		if before != nil {
 			claim.Objects = before.objects
 		}
 	}
 	return claim
+}
+
+// dropped returns what the change has an app delete, as its claim would.
+func (j *job) dropped(before, after *node) *cluster.RefSet {
+	if isUntouched(before, after) || !after.Policy.Prune {
+		return nil
+	}
+	var refs []cluster.Ref
+	for _, it := range j.items(before) {
+		if facts := factsInGit(it, after.Key); !after.objects.Has(it.ref) && !facts.Marked && !facts.Disposable {
+			refs = append(refs, it.ref)
+		}
+	}
+	return cluster.NewRefSet(refs)
 }
 
 // inventory is that of a live app, and is empty if there is none.

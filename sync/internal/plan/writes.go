@@ -41,20 +41,20 @@ type dryRun struct {
 }
 
 // planWrites returns the effects of the differences that add or edit an object.
-func (c *comparison) planWrites(ctx context.Context, differences []difference) ([]Effect, error) {
+func (c *comparison) planWrites(ctx context.Context, differences []difference) ([]Effect, []Hold, error) {
 	r := c.newDryRun(differences)
 	groups := byApp(differences, func(difference) bool { return true })
-	effects := make([][]Effect, len(groups))
+	effects, holds := make([][]Effect, len(groups)), make([][]Hold, len(groups))
 	running, ctx := errgroup.WithContext(ctx)
 	running.SetLimit(parallelApps)
 	for i, group := range groups {
 		running.Go(func() (err error) {
-			effects[i], err = r.effectsOf(ctx, group)
+			effects[i], holds[i], err = r.effectsOf(ctx, group)
 			return err
 		})
 	}
 	err := running.Wait()
-	return slices.Concat(effects...), err
+	return slices.Concat(effects...), slices.Concat(holds...), err
 }
 
 func (c *comparison) newDryRun(differences []difference) *dryRun {
@@ -89,10 +89,12 @@ type trial struct {
 	apply.Check
 	// owner is the other app that has the object now, if any.
 	owner app.Key
+	// recreated is the live object, if force would recreate it.
+	recreated decide.Live
 }
 
 // effectsOf covers the differences of one app.
-func (r *dryRun) effectsOf(ctx context.Context, group []difference) (effects []Effect, _ error) {
+func (r *dryRun) effectsOf(ctx context.Context, group []difference) (effects []Effect, _ []Hold, _ error) {
 	var asked []kustomize.Object
 	owners := map[cluster.Ref]app.Key{}
 	for _, d := range group {
@@ -105,12 +107,13 @@ func (r *dryRun) effectsOf(ctx context.Context, group []difference) (effects []E
 	}
 	trials, err := r.try(ctx, group[0].node, asked, owners)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	recreations := decide.Request{App: r.withLiveStatus(group[0].node.App), Live: map[string]decide.Live{}}
 	for _, d := range group {
 		t := trials[d.ref.ID()]
 		if isPassing(t.Err) {
-			return nil, fmt.Errorf("the API server could not judge an object: %s", outline(t.Err))
+			return nil, nil, fmt.Errorf("the API server could not judge an object: %s", outline(t.Err))
 		}
 		if r.isLiveAlready(d, t) {
 			continue
@@ -118,8 +121,26 @@ func (r *dryRun) effectsOf(ctx context.Context, group []difference) (effects []E
 		if !t.Exempt || t.Action == decide.Leave && !isShared(d) || d.from != (app.Key{}) {
 			effects = append(effects, r.effectOf(ctx, d, t))
 		}
+		if t.Replaces {
+			recreations.Recreated, recreations.Live[d.ref.ID()] = append(recreations.Recreated, d.ref), t.recreated
+		}
 	}
-	return effects, nil
+	holds, err := r.holdsOf(ctx, group[0].node, recreations)
+	return effects, holds, err
+}
+
+// holdsOf says whether what force would recreate needs an approval.
+func (r *dryRun) holdsOf(ctx context.Context, n *node, request decide.Request) (_ []Hold, err error) {
+	if len(request.Recreated) == 0 {
+		return nil, nil
+	}
+	if request.Live, err = r.weigh(ctx, n, request); err != nil {
+		return nil, err
+	}
+	if b := decide.Decide(r.world(), request).Blocker; b != nil {
+		return []Hold{r.holdOf(n.Key, b)}, nil
+	}
+	return nil, nil
 }
 
 // isLiveAlready is for an object with no earlier render to compare with, as in an app that is
@@ -165,9 +186,10 @@ func (r *dryRun) try(ctx context.Context, n *node, objects []kustomize.Object, k
 	}
 	for _, batch := range batches {
 		applier.DryRun(ctx, batch, decision)
+		recreations := batch.Recreations()
 		for _, check := range batch.Checks() {
 			t := trials[check.Ref.ID()]
-			t.Check = check
+			t.Check, t.recreated = check, recreations[check.Ref]
 			trials[check.Ref.ID()] = t
 		}
 	}

@@ -13,7 +13,7 @@ const (
 	// namesOfAKind is small, so that what was removed comes back.
 	namesOfAKind = 4
 	// guarded is the least number of removals that the prune guard may hold.
-	guarded = 10
+	guarded = 5
 )
 
 // An author makes random changes to a tree. Each returns its description, or

@@ -153,8 +153,12 @@ func (p *planner) commit(sound bool, retractTo *tree) *commit {
 
 // mayBeHeld errs towards yes: it counts the removals of all apps together.
 func mayBeHeld(from, to *tree) bool {
-	emptied := to.names(func(name string) bool { return len(to.ownedBy(name)) == 0 && len(from.ownedBy(name)) > 0 })
-	return len(emptied) > 0 || len(from.ids(func(i id) bool { return !to.has(i) })) >= guarded
+	removed := from.ids(func(i id) bool { return !to.has(i) })
+	keepsNothing := to.names(func(name string) bool {
+		had := from.ownedBy(name)
+		return len(had) > 0 && (len(to.ownedBy(name)) == 0 || !slices.ContainsFunc(had, to.has))
+	})
+	return len(keepsNothing) > 0 || len(removed) >= guarded || slices.ContainsFunc(removed, func(i id) bool { return i.kind.isRemote() })
 }
 
 // expected counts the events that the way from one tree to the other is likely to have.

@@ -72,7 +72,7 @@ func (f *fixture) awaitWarning(about client.Object, text string) {
 }
 
 func TestEachCommitGetsItsVerdict(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one"), "b/b.yaml": sample.ConfigMap("b", "one")})
+	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one"), "a/stays.yaml": sample.ConfigMap("stays", "x"), "b/b.yaml": sample.ConfigMap("b", "one")})
 	r := f.report("forge")
 	f.app("a", waiting)
 	f.app("b")

@@ -136,7 +136,7 @@ func TestTheGuardsSettings(t *testing.T) {
 	f.begin(rig.Files{
 		"a/stays.yaml": sample.ConfigMap("stays", "x"), "a/goes.yaml": sample.ConfigMap("goes", "x"), "a/claim.yaml": claim,
 		"b/ns.yaml": sample.Namespace(made.Name), "b/in.yaml": sample.InNamespace(made.Name, sample.ConfigMap("in", "x")),
-	}, "--prune-guard=strict")
+	})
 	a, b := f.app("a"), f.app("b", noTargetNamespace)
 	f.awaitApplied(a, b)
 	volume := &corev1.PersistentVolumeClaim{ObjectMeta: f.Meta("data")}

@@ -86,7 +86,7 @@ func TestANamespaceWaitsForTheHeldObjectsInIt(t *testing.T) {
 	f := prepare(t)
 	made := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: f.Namespace + "-made"}}
 	f.begin(rig.Files{
-		"a/stays.yaml": sample.InNamespace(f.Namespace, sample.ConfigMap("stays", "x")), "a/ns.yaml": sample.Namespace(made.Name),
+		"a/stays.yaml": sample.InNamespace(f.Namespace, sample.ConfigMap("stays", "x")), "a/ns.yaml": sample.Disposable(sample.Namespace(made.Name)),
 		"b/README": "x", "b/in.yaml": sample.InNamespace(made.Name, sample.ConfigMap("in", "x")),
 	})
 	a, b := f.app("a", noTargetNamespace), f.app("b", noTargetNamespace)

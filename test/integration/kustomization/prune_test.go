@@ -76,7 +76,7 @@ func TestHalfAppliedCommitIsPruned(t *testing.T) {
 	require.True(t, f.Exists(made))
 	assert.Equal(t, []string{"_" + made.Name + "__Namespace"}, inventory(a))
 
-	f.push(nil, "a/half.yaml")
+	f.pushMessage(withTrailer, nil, "a/half.yaml")
 	f.awaitApplied(a)
 	f.AwaitGone(made)
 }

@@ -58,8 +58,8 @@ func TestAPlanShowsThePullRequestsOwnEffectAndWritesNothing(t *testing.T) {
 
 	description, comment := s.plan(pr, gitea.Success)
 
-	assert.Equal(t, "2 to delete, 1 to leave behind, 1 to change, 1 to create", description)
-	assertInOrder(t, comment, description, "#### Deleted", "PersistentVolumeClaim/", "may take data", "/an-old-one", "#### Left behind", "/kept",
+	assert.Equal(t, "2 to delete, 1 to leave behind, 1 to change, 1 to create; deletions will be held without the trailer Lockstep-Prune: allow", description)
+	assertInOrder(t, comment, description, "#### Held until approved", "/data may carry data", "#### Deleted", "PersistentVolumeClaim/", "may take data", "/an-old-one", "#### Left behind", "/kept",
 		"#### Changed", "-  value: \"1\"\n+  value: \"2\"", "#### Created", "Service/"+s.Namespace+"/new")
 	for _, foreign := range []string{"from-main", "later", "idle"} {
 		assert.NotContains(t, comment, foreign)

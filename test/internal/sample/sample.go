@@ -34,6 +34,11 @@ func InNamespace(namespace, manifest string) string {
 	return strings.Replace(manifest, "metadata:\n", "metadata:\n  namespace: "+namespace+"\n", 1)
 }
 
+// Disposable marks a manifest's object as one that is deleted without approval.
+func Disposable(manifest string) string {
+	return strings.Replace(manifest, "metadata:\n", "metadata:\n  annotations: {lockstep.gitops/disposable: \"true\"}\n", 1)
+}
+
 // Secret is a Secret with one value.
 func Secret(name, value string) string {
 	return fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata:\n  name: %s\nstringData:\n  value: %s\n", name, value)

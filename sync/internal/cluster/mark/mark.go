@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 )
 
 // Prefix begins the key of every mark.
@@ -34,3 +36,8 @@ func HandsOff(obj metav1.Object) bool { return ReconcileDisabled.On(obj) || Igno
 
 // Spared reports whether a mark keeps an object from being pruned.
 func Spared(obj metav1.Object) bool { return PruneDisabled.On(obj) || HandsOff(obj) }
+
+// Disposable reports whether an object may be deleted without an approval.
+func Disposable(obj metav1.Object) bool {
+	return obj.GetAnnotations()[v1alpha1.DisposableAnnotation] == "true"
+}

@@ -4,6 +4,7 @@ package kustomization
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,13 +77,9 @@ func (Kind) Describe(obj client.Object) *app.App {
 func policyOf(ks *kustomizev1.Kustomization) app.Policy {
 	spec := &ks.Spec
 	policy := app.Policy{
-		ServiceAccount: spec.ServiceAccountName, Force: spec.Force, Prune: spec.Prune,
+		ServiceAccount: spec.ServiceAccountName, Force: spec.Force, Prune: spec.Prune, Unguarded: isEnvironment(ks),
 		Wait: spec.Wait, HealthChecks: spec.HealthChecks, HealthRules: spec.HealthCheckExprs,
 		Interval: spec.Interval.Duration, RetryInterval: ks.GetRetryInterval(), Timeout: ks.GetTimeout(),
-	}
-	if number, labelled := ks.Labels[v1alpha1.PullRequestLabel]; labelled {
-		_, err := strconv.Atoi(number)
-		policy.Unguarded = err == nil
 	}
 	for _, rule := range spec.Ignore {
 		policy.Ignore = append(policy.Ignore, app.IgnoreRule(rule))
@@ -94,6 +91,17 @@ func policyOf(ks *kustomizev1.Kustomization) app.Policy {
 		policy.Deletion = app.Delete
 	}
 	return policy
+}
+
+// isEnvironment is true of a Kustomization that a Preview has made and confined to a pull
+// request's namespace. A label alone proves nothing.
+func isEnvironment(ks *kustomizev1.Kustomization) bool {
+	return slices.ContainsFunc(ks.OwnerReferences, func(owner metav1.OwnerReference) bool {
+		number, err := strconv.Atoi(ks.Labels[v1alpha1.PullRequestLabel])
+		name := v1alpha1.EnvironmentName(owner.Name, number)
+		return err == nil && owner.APIVersion == v1alpha1.GroupVersion.String() && owner.Kind == "Preview" &&
+			ks.Name == name && ks.Spec.ServiceAccountName == name && ks.Spec.TargetNamespace == name
+	})
 }
 
 func referencesOf(spec *kustomizev1.KustomizationSpec) (references []app.Reference) {

@@ -54,7 +54,7 @@ var errTaken = errors.New("it exists already, and was not made for this environm
 
 // Name is that of an environment's namespace, account and Kustomization.
 func Name(preview *v1alpha1.Preview, number int) string {
-	return fmt.Sprintf("%s-pr-%d", preview.Name, number)
+	return v1alpha1.EnvironmentName(preview.Name, number)
 }
 
 // Of returns the Preview and the pull request that an object was made for, if any.

@@ -1,0 +1,98 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/metadata"
+)
+
+// maxOwnerDepth bounds a chain of ownerReferences.
+const maxOwnerDepth = 5
+
+// storageResources are those whose objects hold data, or are all that ties pods to it.
+var storageResources = []schema.GroupVersionResource{
+	{Version: "v1", Resource: "persistentvolumeclaims"},
+	{Group: "apps", Version: "v1", Resource: "statefulsets"},
+}
+
+var helmRelease = schema.GroupVersionKind{Group: "helm.toolkit.fluxcd.io", Version: "v2", Kind: "HelmRelease"}
+
+// StorageOwners returns the IDs of the objects whose deletion would take a volume claim or a
+// StatefulSet with it. It looks in the namespace of each of some objects, or in all if one of
+// them may own things anywhere. It reads as Lockstep itself, and passes over what it may not.
+func (c *Cluster) StorageOwners(ctx context.Context, around []Ref) (sets.Set[string], error) {
+	api, err := metadata.NewForConfigAndClient(c.config, c.http)
+	if err != nil {
+		return nil, err
+	}
+	namespaces := sets.New[string]()
+	for _, ref := range around {
+		if namespaces.Insert(ref.Namespace); ref.Namespace == "" || ref.GVK.GroupKind() == helmRelease.GroupKind() {
+			namespaces = sets.New(metav1.NamespaceAll)
+			break
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var level []metav1.PartialObjectMetadata
+	for namespace := range namespaces {
+		for _, resource := range storageResources {
+			list, err := api.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+			if err == nil {
+				level = append(level, list.Items...)
+			} else if !apierrors.IsForbidden(err) {
+				return nil, fmt.Errorf("listing %s, to learn what owns data: %w", resource.Resource, err)
+			}
+		}
+	}
+	owners := sets.New[string]()
+	for depth := 0; len(level) > 0 && depth < maxOwnerDepth && err == nil; depth++ {
+		level, err = c.readOwners(ctx, api, level, owners)
+	}
+	return owners, err
+}
+
+// readOwners adds the owners of some objects to a set, and reads those that are new to it.
+func (c *Cluster) readOwners(ctx context.Context, api metadata.Interface, owned []metav1.PartialObjectMetadata, ids sets.Set[string]) (owners []metav1.PartialObjectMetadata, _ error) {
+	for i := range owned {
+		for _, ref := range ownersOf(&owned[i]) {
+			mapping, err := (*c.mapper.Load()).RESTMapping(ref.GVK.GroupKind())
+			if err == nil && mapping.Scope.Name() != apimeta.RESTScopeNameNamespace {
+				ref.Namespace = ""
+			}
+			if ids.Has(ref.ID()) {
+				continue
+			}
+			if ids.Insert(ref.ID()); err != nil || ref.GVK.Kind == "StatefulSet" {
+				continue // An owner of an unknown kind ends the chain, and StatefulSets are all listed.
+			}
+			owner, err := api.Resource(mapping.Resource).Namespace(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+			if err == nil {
+				owners = append(owners, *owner)
+			} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+				return nil, fmt.Errorf("reading %s, which owns data: %w", ref, err)
+			}
+		}
+	}
+	return owners, nil
+}
+
+// ownersOf also knows helm-controller's labels, since a release sets no ownerReference. It leaves
+// out pods: a claim that one owns is scratch space.
+func ownersOf(obj metav1.Object) (owners []Ref) {
+	for _, owner := range obj.GetOwnerReferences() {
+		if owner.APIVersion != "v1" || owner.Kind != "Pod" {
+			owners = append(owners, Ref{schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind), obj.GetNamespace(), owner.Name})
+		}
+	}
+	if labels := obj.GetLabels(); labels[helmRelease.Group+"/name"] != "" {
+		owners = append(owners, Ref{helmRelease, labels[helmRelease.Group+"/namespace"], labels[helmRelease.Group+"/name"]})
+	}
+	return owners
+}
