@@ -33,5 +33,5 @@ func HeldSet(conditions []metav1.Condition) string {
 	return checkpoint.HeldSet
 }
 
-// DisposableAnnotation, with the value "true", lets an object be deleted without an approval.
+// DisposableAnnotation lets an object be deleted without an approval, if its value is "true".
 const DisposableAnnotation = "lockstep.gitops/disposable"

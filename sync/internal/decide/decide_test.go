@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,15 +33,15 @@ func TestAnObjectThatAnotherAppHas(t *testing.T) {
 		"its owner is a child that goes":         {[]step{renders("a", "app/b", "x"), renders("b", "x", "x", apptest.ChildOf("a"))}, move},
 		"its owner is suspended":                 {[]step{a, unrendered("b", "x", apptest.Suspended)}, take},
 		"its owner is broken":                    {[]step{a, renders("b", "x", "x"), bBrokenSince("r2")}, take},
-		"a typo does not end a standing clash":   {[]step{a, contests("a", "x"), renders("b", "x", "x"), bBrokenSince("r2")}, yield},
+		"a typo does not end a standing clash":   {[]step{a, contestsX("a"), renders("b", "x", "x"), bBrokenSince("r2")}, yield},
 		"nor does a restart": {
 			[]step{renders("a", "x", "x", apptest.With("Clash", "True", "", "")), unrendered("b", "x", apptest.Suspended)}, yield,
 		},
 		"another source has it":  {[]step{a, unrendered("b", "x", other)}, yield},
-		"another source lets go": {[]step{a, contests("a", "x"), renders("b", "x", "", other)}, move},
+		"another source lets go": {[]step{a, contestsX("a"), renders("b", "x", "", other)}, move},
 		"another shard has it":   {[]step{a, unrendered("b", "x"), func(s *scene) { s.Elsewhere.Insert(apptest.Key("b")) }}, yield},
 		"another shard hands it over": {[]step{
-			a, contests("a", "x"), unrendered("b", "x", apptest.Checkpointed(v1alpha1.Checkpoint{Moving: v1alpha1.NewObjectSet(configMap("x").ID())})),
+			a, contestsX("a"), unrendered("b", "x", apptest.Checkpointed(v1alpha1.Checkpoint{Moving: v1alpha1.NewObjectSet(configMap("x").ID())})),
 			func(s *scene) { s.Elsewhere.Insert(apptest.Key("b")) },
 		}, move},
 		"its namesake is a remote": {[]step{a, renders("b", "x", "x", func(b *app.App) { b.Remote = true })}, take},
@@ -91,7 +90,7 @@ func TestAStaleObject(t *testing.T) {
 		"a stuck one does":      {[]step{dropsX, renders("b", "", "x"), claims("b", func(c *Claim) { c.Blocked = true })}, "x: Move AwaitingHandOver b"},
 		"a tenant only says so": {[]step{dropsX, renders("b", "", "x", apptest.Of("other"))}, deleted},
 		"a tenant has proved it may write it": {
-			[]step{dropsX, renders("b", "x", "x", apptest.Of("other")), contests("b", "x")}, "x: Move AwaitingHandOver b",
+			[]step{dropsX, renders("b", "x", "x", apptest.Of("other")), contestsX("b")}, "x: Move AwaitingHandOver b",
 		},
 		"its status says so": {
 			[]step{dropsX, unrendered("b", "x", apptest.Of("other"), apptest.With("Clash", "True", "", ""))}, "x: Move AwaitingHandOver b",
@@ -132,7 +131,7 @@ func TestADeletionWaitsUntilEverySiblingIsKnown(t *testing.T) {
 		"a break holds no mere move":          {[]step{dropsX, b, bBrokenSince("r2"), renders("c", "", "x")}, "x: Move AwaitingHandOver c"},
 		"a hold waits for what is to learn":   {[]step{dropsX, b, bBrokenSince("r2"), unrendered("c", "")}, brief},
 		"it lacks its variables":              {[]step{dropsX, b, lacksVariables}, waits},
-		"it lacks them until the timeout":     {[]step{dropsX, b, lacksVariables, after(time.Minute)}, held},
+		"it lacks them until the timeout":     {[]step{dropsX, b, lacksVariables, aMinuteLater}, held},
 		"the app is deleted by hand":          {[]step{byHand, b, bBrokenSince("r2")}, deleted},
 		"the app is deleted, its source gone": {[]step{byHand, unrendered("b", "y"), func(s *scene) { s.request.SourceGone = true }}, deleted},
 		"the app is deleted by its parent": {
@@ -243,7 +242,7 @@ func TestDeletionsGoInOrder(t *testing.T) {
 	runPruneCases(t, map[string]pruneCase{
 		"a dependant deletes first":     {[]step{dropsX, dependant}, waits},
 		"at any depth":                  {[]step{dropsX, renders("m", "", "", apptest.DependingOn("a")), renders("b", "y", "", apptest.DependingOn("m"))}, waits},
-		"until the timeout":             {[]step{dropsX, dependant, after(time.Minute)}, "x: Hold AwaitingDeletion"},
+		"until the timeout":             {[]step{dropsX, dependant, aMinuteLater}, "x: Hold AwaitingDeletion"},
 		"it has long had to":            {[]step{dropsX, dependant, claims("b", func(c *Claim) { c.Since = "r1" })}, deleted},
 		"a deleted dependant":           {[]step{dropsX, unrendered("b", "y", apptest.Deleted, apptest.DependingOn("a"))}, waits},
 		"each depends on the other":     {[]step{renders("a", "stays x", "stays", apptest.DependingOn("b")), dependant}, deleted},

@@ -3,7 +3,6 @@ package decide
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -133,10 +132,10 @@ func TestAnApprovalIsBoundToItsObjectsUIDs(t *testing.T) {
 
 func TestAnObjectWhoseKindIsNotServedStays(t *testing.T) {
 	unserved := func(s *scene) { s.request.Live[configMap("x").ID()] = Live{NotServed: true} }
-	set := newScene(dropsX, unserved, after(time.Minute)).prune().Blocker.Set
+	set := newScene(dropsX, unserved, aMinuteLater).prune().Blocker.Set
 	runPruneCases(t, map[string]pruneCase{
 		"for now":           {[]step{dropsX, unserved}, "x: Wait KindNotServed"},
-		"after the timeout": {[]step{dropsX, unserved, after(time.Minute)}, "x: Hold KindNotServed"},
-		"until approved":    {[]step{dropsX, unserved, after(time.Minute), approvals(Approvals{Set: set})}, "x: Leave KindNotServed"},
+		"after the timeout": {[]step{dropsX, unserved, aMinuteLater}, "x: Hold KindNotServed"},
+		"until approved":    {[]step{dropsX, unserved, aMinuteLater, approvals(Approvals{Set: set})}, "x: Leave KindNotServed"},
 	})
 }

@@ -95,8 +95,8 @@ func bBrokenSince(revision string) step {
 	return claims("b", func(c *Claim) { c.Error, c.Permanent, c.Since = "a typo", true, revision })
 }
 
-func contests(name, names string) step {
-	return claims(name, func(c *Claim) { c.Contested = new(idsOf([]Deletion{{Takes: objects(names)}})) })
+func contestsX(name string) step {
+	return claims(name, func(c *Claim) { c.Contested = new(idsOf([]Deletion{{Takes: objects("x")}})) })
 }
 
 func live(name string, facts Live) step {
@@ -108,7 +108,7 @@ func recreates(names string) step { return func(s *scene) { s.request.Recreated 
 
 func approvals(a Approvals) step { return func(s *scene) { s.request.Approvals = a } }
 
-func after(d time.Duration) step { return func(s *scene) { s.Now = noon.Add(d) } }
+func aMinuteLater(s *scene) { s.Now = noon.Add(time.Minute) }
 
 // prune asks about all that "a" has and no longer renders.
 func (s *scene) prune() Decision {

@@ -52,9 +52,9 @@ type fixture struct {
 	host     *memberhost.Host
 }
 
-func start(t *testing.T, flags ...string) *fixture {
+func start(t *testing.T) *fixture {
 	t.Helper()
-	f := startWithoutJava(t, flags...)
+	f := startWithoutJava(t)
 	f.host = f.HostMembers(f.Namespace)
 	return f
 }

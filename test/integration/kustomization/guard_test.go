@@ -91,7 +91,7 @@ func TestATrailerCoversWhatHadLeftGitByThen(t *testing.T) {
 	assert.Equal(t, 1, f.count())
 
 	// A commit that has been applied approves no later change of the spec.
-	f.pushMessage(withTrailer, rig.Files{"empty/README": "x"})
+	f.pushWithTrailer(rig.Files{"empty/README": "x"})
 	f.awaitApplied(a)
 	f.Edit(a, func() { a.Spec.Path = "./empty" })
 	f.awaitHeld(a, "EmptyRender")
@@ -120,7 +120,7 @@ func TestTheGuardCountsChildrenAndRemembersTheOldSize(t *testing.T) {
 	f.Reconcile(root)
 	assert.Equal(t, 33, f.count())
 
-	f.pushMessage(withTrailer, rig.Files{"README": "x"})
+	f.pushWithTrailer(rig.Files{"README": "x"})
 	f.awaitOnly(gitea.Success)
 	assert.Equal(t, 13, f.count())
 

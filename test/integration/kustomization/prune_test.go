@@ -76,7 +76,7 @@ func TestHalfAppliedCommitIsPruned(t *testing.T) {
 	require.True(t, f.Exists(made))
 	assert.Equal(t, []string{"_" + made.Name + "__Namespace"}, inventory(a))
 
-	f.pushMessage(withTrailer, nil, "a/half.yaml")
+	f.pushWithTrailer(nil, "a/half.yaml")
 	f.awaitApplied(a)
 	f.AwaitGone(made)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -31,9 +32,9 @@ func (f *fixture) volume(name string) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{ObjectMeta: f.Meta(name)}
 }
 
-func (f *fixture) approve(name string) {
+func (f *fixture) approve(app *kustomizev1.Kustomization) {
 	f.t.Helper()
-	result := f.Run("approve", "-n", f.Namespace, name)
+	result := f.Run("approve", "-n", f.Namespace, app.Name)
 	require.Zero(f.t, result.ExitCode, result.Stderr)
 }
 
@@ -66,7 +67,7 @@ func TestDataIsHeldHoweverItWouldGo(t *testing.T) {
 	f.AwaitGone(f.volume("scratch"))
 	assert.Regexp(t, "as PersistentVolumeClaim/.*/inner may carry data.*\nPersistentVolumeClaim/", f.awaitHeld(root, "CarriesData"))
 
-	f.approve("a")
+	f.approve(a)
 	f.AwaitGone(f.volume("data"))
 	assert.True(t, f.Exists(f.volume("inner")))
 }
@@ -92,7 +93,7 @@ func TestForceRecreatesAClaimOnlyOnceApproved(t *testing.T) {
 	f.Get(volume)
 	require.Equal(t, first, volume.UID)
 	require.Nil(t, volume.DeletionTimestamp)
-	f.approve("a")
+	f.approve(a)
 	f.AwaitObject(volume, "to be recreated", func() bool { return volume.UID != first })
 	f.awaitPruned(a)
 
@@ -114,7 +115,7 @@ func TestACommitThatTakesALittleFromEveryAppIsHeld(t *testing.T) {
 		assert.Contains(t, f.awaitHeld(ks, "TooManyDeletions"), "the commit would delete more than 20 objects")
 	}
 	// What is left is no more than 20, and is held all the same.
-	f.approve("a")
+	f.approve(apps[0])
 	f.awaitPruned(apps[0])
 	f.lockstep.Restart()
 	f.push(rig.Files{"README": "x"})
@@ -141,7 +142,7 @@ func TestAnApprovalDoesNotCountAgainAfterAReset(t *testing.T) {
 	f.awaitApplied(a)
 	f.push(nil, "a/a.yaml")
 	f.awaitHeld(a, "EmptyRender")
-	f.approve("a")
+	f.approve(a)
 	f.awaitPruned(a)
 
 	f.Repo().Git("reset", "--hard", first)

@@ -86,7 +86,7 @@ func TestTenantPrunesTheNamespaceThatGaveItRights(t *testing.T) {
 	a := f.app("a", as("writer"), noTargetNamespace)
 	f.awaitApplied(a)
 
-	f.pushMessage(withTrailer, nil, "a/team.yaml")
+	f.pushWithTrailer(nil, "a/team.yaml")
 	f.AwaitObject(a, "to forget the Namespace", func() bool { return len(inventory(a)) == 1 })
 	f.awaitApplied(a)
 }

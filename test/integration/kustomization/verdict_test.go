@@ -49,10 +49,10 @@ func (f *fixture) awaitOnly(state gitea.State) string {
 	return description
 }
 
-// pushMessage is push with a commit message.
-func (f *fixture) pushMessage(message string, files rig.Files, remove ...string) {
+// pushWithTrailer is push for a commit that approves its deletions.
+func (f *fixture) pushWithTrailer(files rig.Files, remove ...string) {
 	f.t.Helper()
-	f.commit = f.Repo().PushMessage(message, files, remove...)
+	f.commit = f.Repo().PushMessage(withTrailer, files, remove...)
 	f.revision = rig.Revision(f.commit)
 	f.Repo().Poll()
 }

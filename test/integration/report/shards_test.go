@@ -133,7 +133,8 @@ func TestAFailureHasTheSameDescriptionInAnyShard(t *testing.T) {
 	results := make(chan []string, 2)
 	t.Cleanup(func() {
 		if len(results) == cap(results) {
-			assert.Equal(t, <-results, <-results)
+			inOneShard, inTheOther := <-results, <-results
+			assert.Equal(t, inOneShard, inTheOther)
 		}
 	})
 	inEitherShard(t, func(s *scene) rig.Files {
