@@ -23,13 +23,20 @@ var storageResources = []schema.GroupVersionResource{
 
 var helmRelease = schema.GroupVersionKind{Group: "helm.toolkit.fluxcd.io", Version: "v2", Kind: "HelmRelease"}
 
-// StorageOwners returns the IDs of the objects whose deletion would take a volume claim or a
-// StatefulSet with it. It looks in the namespace of each of some objects, or in all if one of
-// them may own things anywhere. It reads as Lockstep itself, and passes over what it may not.
-func (c *Cluster) StorageOwners(ctx context.Context, around []Ref) (sets.Set[string], error) {
+// StorageOwners are the objects whose deletion would take a volume claim or a StatefulSet with it.
+type StorageOwners struct {
+	IDs sets.Set[string]
+	// IsIncomplete is set if there may be more, because a list was forbidden or an owner unreadable.
+	IsIncomplete bool
+}
+
+// FindStorageOwners looks in the namespace of each of some objects, or in all if one of them may
+// own things anywhere. It reads as Lockstep itself.
+func (c *Cluster) FindStorageOwners(ctx context.Context, around []Ref) (StorageOwners, error) {
+	found := StorageOwners{IDs: sets.New[string]()}
 	api, err := metadata.NewForConfigAndClient(c.config, c.http)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
 	namespaces := sets.New[string]()
 	for _, ref := range around {
@@ -44,43 +51,45 @@ func (c *Cluster) StorageOwners(ctx context.Context, around []Ref) (sets.Set[str
 	for namespace := range namespaces {
 		for _, resource := range storageResources {
 			list, err := api.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
-			if err == nil {
+			switch {
+			case err == nil:
 				level = append(level, list.Items...)
-			} else if !apierrors.IsForbidden(err) {
-				return nil, fmt.Errorf("listing %s, to learn what owns data: %w", resource.Resource, err)
+			case apierrors.IsForbidden(err):
+				found.IsIncomplete = true
+			default:
+				return found, fmt.Errorf("listing %s, to learn what owns data: %w", resource.Resource, err)
 			}
 		}
 	}
-	owners := sets.New[string]()
-	for depth := 0; len(level) > 0 && depth < maxOwnerDepth && err == nil; depth++ {
-		level, err = c.readOwners(ctx, api, level, owners)
+	for depth := 0; len(level) > 0 && depth < maxOwnerDepth; depth++ {
+		level = c.readOwners(ctx, api, level, &found)
 	}
-	return owners, err
+	return found, nil
 }
 
-// readOwners adds the owners of some objects to a set, and reads those that are new to it.
-func (c *Cluster) readOwners(ctx context.Context, api metadata.Interface, owned []metav1.PartialObjectMetadata, ids sets.Set[string]) (owners []metav1.PartialObjectMetadata, _ error) {
+// readOwners adds the owners of some objects to those found, and reads the new ones.
+func (c *Cluster) readOwners(ctx context.Context, api metadata.Interface, owned []metav1.PartialObjectMetadata, found *StorageOwners) (owners []metav1.PartialObjectMetadata) {
 	for i := range owned {
 		for _, ref := range ownersOf(&owned[i]) {
 			mapping, err := (*c.mapper.Load()).RESTMapping(ref.GVK.GroupKind())
 			if err == nil && mapping.Scope.Name() != apimeta.RESTScopeNameNamespace {
 				ref.Namespace = ""
 			}
-			if ids.Has(ref.ID()) {
+			if found.IDs.Has(ref.ID()) {
 				continue
 			}
-			if ids.Insert(ref.ID()); err != nil || ref.GVK.Kind == "StatefulSet" {
+			if found.IDs.Insert(ref.ID()); err != nil || ref.GVK.Kind == "StatefulSet" {
 				continue // An owner of an unknown kind ends the chain, and StatefulSets are all listed.
 			}
 			owner, err := api.Resource(mapping.Resource).Namespace(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 			if err == nil {
 				owners = append(owners, *owner)
-			} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-				return nil, fmt.Errorf("reading %s, which owns data: %w", ref, err)
+			} else if !apierrors.IsNotFound(err) {
+				found.IsIncomplete = true
 			}
 		}
 	}
-	return owners, nil
+	return owners
 }
 
 // ownersOf also knows helm-controller's labels, since a release sets no ownerReference. It leaves

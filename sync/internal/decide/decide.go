@@ -215,7 +215,8 @@ func Decide(w World, r Request) Decision {
 	} else {
 		p.guard(losses) // 2. Is the loss so grave that a person must approve it?
 		d.Allowed = len(p.blockers) == 0
-		p.order(p.free(deletions)) // 3. Must something else come first?
+		p.awaitRecreations(recreations, p.free(deletions)) // 3. Must something else come first?
+		p.order(p.free(deletions))
 		p.awaitNextOwners(d.With(Move))
 	}
 	return p.conclude(d, deletions)
@@ -266,28 +267,4 @@ func (o *ownership) classifyStale(ref cluster.Ref, r Request, protected v1alpha1
 	default:
 		return Outcome{Ref: ref, Action: Move, Reason: HandOver, Other: next.Key}
 	}
-}
-
-// AtStake returns the objects that a request could lose, for its maker to learn more of. The
-// second list has those of which the guard must know whether they own storage.
-func AtStake(w World, r Request) (refs, mayOwnStorage []cluster.Ref) {
-	o, checkpoint := newOwnership(w, r.App), r.App.Checkpoint()
-	losses := make([]Deletion, 0, len(r.Stale)+len(r.Recreated))
-	for _, ref := range r.Stale {
-		if o.classifyStale(ref, r, checkpoint.Protected).Action == Delete {
-			losses = append(losses, Deletion{Ref: ref, Takes: o.goingWith(o.self, ref, r.Live)})
-		}
-	}
-	for _, ref := range r.Recreated {
-		losses = append(losses, Deletion{Ref: ref})
-	}
-	if w.Guard != Strict || r.App.Policy.Unguarded || r.isGoing() || len(losses) == 0 {
-		return All(losses), nil
-	}
-	// What is held already stays so, whatever it owns.
-	unheld := slices.DeleteFunc(slices.Clone(losses), func(d Deletion) bool {
-		return Guard(checkpoint.Hold.Guard) == Strict && checkpoint.Hold.Objects.Has(d.ID())
-	})
-	counts := loss{live: r.Live, remaining: o.remaining()}.counter()
-	return All(losses), slices.DeleteFunc(All(unheld), func(ref cluster.Ref) bool { return MayCarryData(ref) || !counts(ref) })
 }

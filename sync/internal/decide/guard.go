@@ -53,6 +53,8 @@ type loss struct {
 	remaining []cluster.Ref
 	// held is what is held already, which the present commit does not answer for.
 	held v1alpha1.Hold
+	// heldByChildren are the holds of the child apps that would go.
+	heldByChildren []v1alpha1.Hold
 	// elsewhere counts what the commit deletes in other apps. It may stop above maxCommitLoss.
 	elsewhere func(counts func(cluster.Ref) bool) int
 }
@@ -73,7 +75,7 @@ func (g Guard) judge(l loss) *Blocker {
 	pruned := slices.DeleteFunc(slices.Clone(counted), func(d Deletion) bool { return d.Recreated })
 	var hold *Blocker
 	held := sets.New[string]()
-	for _, b := range []*Blocker{g.largeLoss(l, pruned), g.data(l, counted), inUse(l), g.largeCommit(l, pruned, counts), g.heldBefore(l, counted)} {
+	for _, b := range []*Blocker{g.largeLoss(l, pruned), inUse(l), g.data(l, counted), g.largeCommit(l, pruned, counts), g.heldBefore(l, counted)} {
 		if b != nil {
 			hold = cmp.Or(hold, b)
 			held = held.Union(idsOf(b.Deletions))
@@ -84,8 +86,17 @@ func (g Guard) judge(l loss) *Blocker {
 	}
 	// What is held is worded without the objects that do not count, and approved with them.
 	hold.Action, hold.ByGuard = Hold, true
-	hold.Deletions = slices.DeleteFunc(slices.Clone(l.deletions), func(d Deletion) bool { return !held.Has(d.ID()) })
+	heldRefs := slices.DeleteFunc(All(l.deletions), func(ref cluster.Ref) bool { return !held.Has(ref.ID()) })
+	hold.Deletions = slices.DeleteFunc(slices.Clone(l.deletions), func(d Deletion) bool { return !held.Has(d.ID()) && !l.containsAny(d, heldRefs) })
 	return hold
+}
+
+// containsAny reports whether a deletion has a Namespace or a CRD that would take one of some
+// objects with it.
+func (l loss) containsAny(d Deletion, refs []cluster.Ref) bool {
+	return slices.ContainsFunc(All([]Deletion{d}), func(container cluster.Ref) bool {
+		return isContainer(container) && slices.ContainsFunc(refs, func(ref cluster.Ref) bool { return contains(container, ref, l.live) })
+	})
 }
 
 // counter returns whether an object's loss counts. That of a disposable one does not, nor that
@@ -166,10 +177,16 @@ func (g Guard) largeCommit(l loss, deletions []Deletion, counts func(cluster.Ref
 
 // heldBefore keeps a hold standing, whatever later commits add or remove. Another setting of the
 // guard starts afresh.
-func (g Guard) heldBefore(l loss, deletions []Deletion) *Blocker {
-	held := slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool { return !l.held.Objects.Has(d.ID()) })
-	if len(held) == 0 || Guard(l.held.Guard) != g {
-		return nil
+func (g Guard) heldBefore(l loss, deletions []Deletion) (b *Blocker) {
+	holds := append([]v1alpha1.Hold{l.held}, l.heldByChildren...)
+	for _, d := range deletions {
+		i := slices.IndexFunc(holds, func(hold v1alpha1.Hold) bool {
+			return Guard(hold.Guard) == g && slices.ContainsFunc(All([]Deletion{d}), func(ref cluster.Ref) bool { return hold.Objects.Has(ref.ID()) })
+		})
+		if i >= 0 {
+			b = cmp.Or(b, &Blocker{Reason: Reason(holds[i].Reason), Why: holds[i].Why, IsOld: true})
+			b.Deletions = append(b.Deletions, d)
+		}
 	}
-	return &Blocker{Reason: Reason(l.held.Reason), Why: l.held.Why, Deletions: held, IsOld: true}
+	return b
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
@@ -80,17 +81,18 @@ func TestWhatTheGuardHolds(t *testing.T) {
 		"the others' move":          {[]step{loses("a", "x", 1), loses("b", numbered("y", 20), 9), renders("d", "", numbered("y", 20))}, "", ""},
 		"they are another source's": {[]step{loses("a", "x", 1), loses("b", numbered("y", 20), 99, apptest.Of("other"))}, "", ""},
 
-		"a claim":                   {[]step{loses("a", "pvc x", 9)}, "CarriesData 1", ""},
-		"a StatefulSet":             {[]step{loses("a", "sts", 9)}, "CarriesData 1", ""},
-		"a child's claim":           {[]step{loses("a", "app/c x", 9), child("pvc y")}, "CarriesData 3", ""},
-		"the owner of a claim":      {[]step{loses("a", "x", 9), live("x", Live{Owner: self, OwnsStorage: true})}, "CarriesData 1", ""},
-		"a disposable claim":        {[]step{loses("a", "pvc", 0), live("pvc", Live{Owner: self, Disposable: true})}, "", ""},
-		"a claim that is recreated": {[]step{loses("a", "", 9), recreates("pvc x")}, "CarriesData 1", ""},
-		"an unused Namespace":       {[]step{renders("a", "ns app/b", "app/b")}, "CarriesData 1", ""},
-		"a disposable one in use":   {[]step{loses("a", "ns", 9), live("ns", Live{Owner: self, Disposable: true})}, "InUse 1", "InUse 1"},
-		"a CRD in use":              {[]step{renders("a", "crd index", "index"), live("crd", Live{Owner: self, Defines: "Index"})}, "CarriesData 1", "InUse 1"},
-		"a CRD of another kind":     {[]step{renders("a", "crd index", "index"), live("crd", Live{Owner: self, Defines: "Shard"})}, "CarriesData 1", ""},
-		"a CRD of unknown kind":     {[]step{renders("a", "crd index", "index")}, "CarriesData 1", "InUse 1"},
+		"a claim":                           {[]step{loses("a", "pvc x", 9)}, "CarriesData 1", ""},
+		"a StatefulSet":                     {[]step{loses("a", "sts", 9)}, "CarriesData 1", ""},
+		"a child's claim":                   {[]step{loses("a", "app/c x", 9), child("pvc y")}, "CarriesData 3", ""},
+		"the owner of a claim":              {[]step{loses("a", "x", 9), live("x", Live{Owner: self, OwnsStorage: true})}, "CarriesData 1", ""},
+		"a disposable claim":                {[]step{loses("a", "pvc", 0), live("pvc", Live{Owner: self, Disposable: true})}, "", ""},
+		"a claim that is recreated":         {[]step{loses("a", "", 9), recreates("pvc x")}, "CarriesData 1", ""},
+		"an unused Namespace":               {[]step{renders("a", "ns app/b", "app/b")}, "CarriesData 1", ""},
+		"a disposable one in use":           {[]step{loses("a", "ns", 9), live("ns", Live{Owner: self, Disposable: true})}, "InUse 1", "InUse 1"},
+		"a CRD in use":                      {[]step{renders("a", "crd index", "index"), live("crd", Live{Owner: self, Defines: "Index"})}, "InUse 1", "InUse 1"},
+		"a CRD of another kind":             {[]step{renders("a", "crd index", "index"), live("crd", Live{Owner: self, Defines: "Shard"})}, "CarriesData 1", ""},
+		"a CRD of unknown kind":             {[]step{renders("a", "crd index", "index")}, "InUse 1", "InUse 1"},
+		"a claim in a disposable Namespace": {[]step{renders("a", "ns pvc app/b", "app/b"), live("ns", Live{Owner: self, Disposable: true})}, "CarriesData 2", ""},
 	}
 	for name, c := range cases {
 		for guard, want := range map[Guard]string{Strict: c.strict, On: c.on, Off: ""} {
@@ -138,4 +140,42 @@ func TestAnObjectWhoseKindIsNotServedStays(t *testing.T) {
 		"after the timeout": {[]step{dropsX, unserved, aMinuteLater}, "x: Hold KindNotServed"},
 		"until approved":    {[]step{dropsX, unserved, aMinuteLater, approvals(Approvals{Set: set})}, "x: Leave KindNotServed"},
 	})
+}
+
+func TestAChildsHoldOutlastsTheChildsRemoval(t *testing.T) {
+	hold := newScene(renders("a", "x y", "")).prune().Hold
+	dropping := func(options ...apptest.Option) Decision {
+		return newScene(renders("a", "app/c z", "z"), unrendered("c", "x y", append(options, apptest.ChildOf("a"))...)).prune()
+	}
+	assert.Equal(t, "c: Delete Stale", words(dropping()))
+	assert.Equal(t, "c: Hold EmptyRender", words(dropping(apptest.Checkpointed(v1alpha1.Checkpoint{Hold: hold}))))
+}
+
+func TestNothingIsPrunedWhileARecreationIsHeld(t *testing.T) {
+	steps := []step{renders("a", "sts x", "sts"), recreates("sts"), strict}
+	d := newScene(steps...).prune()
+	assert.Equal(t, "sts: Hold CarriesData; x: Wait AwaitingDeletion", words(d))
+	assert.False(t, d.Hold.Objects.Has(configMap("x").ID()), "a revert of the recreation lets it go")
+	assert.Equal(t, "sts: Apply Rendered; x: Delete Stale", words(newScene(append(steps, approvals(Approvals{Set: d.Blocker.Set}))...).prune()))
+}
+
+func strict(s *scene) { s.Guard = Strict }
+
+func TestWhatIsPresumedToOwnStorage(t *testing.T) {
+	remote := func(a *app.App) { a.Remote = true }
+	for name, c := range map[string]struct {
+		object             string
+		child              []apptest.Option
+		isComplete, wanted bool
+	}{
+		"a custom resource that the search cleared": {"index", nil, true, false},
+		"the search was incomplete":                 {"index", nil, false, true},
+		"it is in another cluster":                  {"index", []apptest.Option{remote}, true, true},
+		"a built-in kind":                           {"x", []apptest.Option{remote}, false, false},
+		"a child app, whose objects are known":      {"app/c", nil, false, false},
+	} {
+		s := newScene(renders("a", "app/c z", "z"), unrendered("c", "index x", append(c.child, apptest.ChildOf("a"))...), strict)
+		s.request.Stale = objects("app/c")
+		assert.Equal(t, c.wanted, AtStake(s.World, s.request).IsPresumedToOwnStorage(objects(c.object)[0], c.isComplete), name)
+	}
 }

@@ -116,6 +116,11 @@ func (p *gatekeeper) guard(deletions []Deletion) {
 		return
 	}
 	l := loss{live: r.Live, empty: len(p.self.claim.Objects.Refs()) == 0, remaining: p.remaining(), held: p.checkpoint.Hold}
+	for _, ref := range All(deletions) {
+		if key, isApp := ref.AsOwner(); isApp && p.byKey[key] != nil {
+			l.heldByChildren = append(l.heldByChildren, p.byKey[key].checkpoint().Hold)
+		}
+	}
 	l.elsewhere = func(counts func(cluster.Ref) bool) int { return p.lostElsewhere(r.Live, counts) }
 	judge := func() *Blocker {
 		l.deletions = p.unapproved(deletions)
@@ -152,6 +157,14 @@ func (p *gatekeeper) hold() v1alpha1.Hold {
 		return v1alpha1.Hold{}
 	}
 	return hold
+}
+
+// awaitRecreations stops the deletions while a recreation is held. The object keeps its old spec
+// for that long, and may still use them.
+func (p *gatekeeper) awaitRecreations(recreations, deletions []Deletion) {
+	if len(p.free(recreations)) < len(recreations) && len(deletions) > 0 {
+		p.block(&Blocker{Action: Wait, Reason: AwaitingDeletion, Why: "a recreation is held", Deletions: deletions}, deletions)
+	}
 }
 
 // order stops the deletions that must wait for those of other apps.

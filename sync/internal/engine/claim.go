@@ -41,7 +41,7 @@ func (c claim) rendered(j job, r rendering, secrets *redact.Values, blocked bool
 	if last := j.app.Status.History.Latest(); next.appliedDigest == "" && last != nil && last.LastReconciledStatus == meta.ReconciliationSucceededReason {
 		next.appliedDigest = last.Digest
 	}
-	if next.fingerprint != c.fingerprint {
+	if next.fingerprint != c.fingerprint || next.Snapshot != c.Snapshot {
 		next.Dropped = dropped(j, r.set.Objects)
 	}
 	next.Objects, next.Server, next.Blocked = r.set.Objects, j.applier.Client.Server(), blocked
@@ -78,6 +78,7 @@ func (c claim) renewed(j job, r rendering) claim {
 }
 
 // dropped returns the objects that count towards the loss of the commit that renders some others.
+// They include what an earlier commit dropped and the guard has yet to judge.
 func dropped(j job, rendered *cluster.RefSet) *cluster.RefSet {
 	var refs []cluster.Ref
 	for id, ref := range j.inventory {

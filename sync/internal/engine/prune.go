@@ -19,7 +19,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
-// discoveryInterval is how often to look whether a kind is served again, which no watch tells.
+// discoveryInterval is how soon to look whether a kind is served again, which no watch tells. The
+// pause grows with the wait.
 const discoveryInterval = 10 * time.Second
 
 // pruning is what became of the objects that an app no longer renders.
@@ -172,7 +173,7 @@ func (e *engine) delete(ctx context.Context, j job, decision decide.Decision, p 
 		}
 	}
 	if slices.ContainsFunc(slices.Collect(maps.Values(decision.Objects)), func(o decide.Outcome) bool { return o.Reason == decide.KindNotServed }) {
-		p.wakeAt = e.Clock.Now().Add(discoveryInterval)
+		p.wakeAt = e.Clock.Now().Add(max(discoveryInterval, min(e.Clock.Since(p.waitingSince)/4, j.app.Policy.RetryInterval)))
 	}
 	if recreated := decision.With(decide.Apply); len(recreated) > 0 {
 		// It is approved now, and the next reconciliation recreates it.

@@ -144,7 +144,7 @@ func TestTheGuardsSettings(t *testing.T) {
 	f.push(nil, "a/goes.yaml", "a/claim.yaml", "b/ns.yaml")
 	assert.Contains(t, f.awaitHeld(a, "CarriesData"), "Held 1 deletion, as PersistentVolumeClaim/")
 	assert.False(t, f.Exists(f.configMap("goes")))
-	f.awaitHeld(b, "CarriesData")
+	f.awaitHeld(b, "InUse")
 
 	f.lockstep.Restart("--prune-guard=on")
 	f.AwaitGone(volume)

@@ -123,11 +123,12 @@ func podWithAccount(name string) string {
 }
 
 func TestAFailureHasTheSameDescriptionInAnyShard(t *testing.T) {
+	stays := sample.ConfigMap("a", "1")
 	failures := []struct{ manifest, begins string }{
 		{broken, "web: web/a.yaml:1: "},
-		{sample.Service("a", 99999), "web: web/a.yaml: Service/NS/a: "},
-		{sample.Job("a", pods.Fail), "web: Job/NS/a: "},
-		{"# Nothing is left.\n", "web: Held 1 deletion, as it renders nothing"},
+		{sample.Service("a", 99999) + stays, "web: web/a.yaml: Service/NS/a: "},
+		{sample.Job("a", pods.Fail) + stays, "web: Job/NS/a: "},
+		{"# Nothing is left.\n", "web: Held 2 deletions, as it renders nothing"},
 	}
 	varying := regexp.MustCompile(`pod a-\w+|\b[0-9a-f]{12,}`)
 	results := make(chan []string, 2)
@@ -138,7 +139,7 @@ func TestAFailureHasTheSameDescriptionInAnyShard(t *testing.T) {
 		}
 	})
 	inEitherShard(t, func(s *scene) rig.Files {
-		return rig.Files{"root/web.yaml": sample.App(s.Namespace, source, "web", "wait: true"), "web/a.yaml": sample.ConfigMap("a", "1")}
+		return rig.Files{"root/web.yaml": sample.App(s.Namespace, source, "web", "wait: true"), "web/a.yaml": stays}
 	}, func(t *testing.T, s *scene) {
 		s.AwaitReady(&kustomizev1.Kustomization{ObjectMeta: s.Meta("root")})
 		s.reportToGitea(gitea.Success)

@@ -1,0 +1,57 @@
+package decide
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+)
+
+// Stakes are the objects that a request could lose.
+type Stakes struct {
+	All []cluster.Ref
+	// MayOwnStorage are those of which the guard must know whether they own storage.
+	MayOwnStorage []cluster.Ref
+	// remote are the objects of child apps in other clusters.
+	remote sets.Set[cluster.Ref]
+}
+
+// AtStake tells the maker of a request which objects to learn more of.
+func AtStake(w World, r Request) Stakes {
+	o, checkpoint := newOwnership(w, r.App), r.App.Checkpoint()
+	losses := make([]Deletion, 0, len(r.Stale)+len(r.Recreated))
+	for _, ref := range r.Stale {
+		if o.classifyStale(ref, r, checkpoint.Protected).Action == Delete {
+			losses = append(losses, Deletion{Ref: ref, Takes: o.goingWith(o.self, ref, r.Live)})
+		}
+	}
+	for _, ref := range r.Recreated {
+		losses = append(losses, Deletion{Ref: ref})
+	}
+	if w.Guard != Strict || r.App.Policy.Unguarded || r.isGoing() || len(losses) == 0 {
+		return Stakes{All: All(losses)}
+	}
+	// What is held already stays so, whatever it owns.
+	unheld := slices.DeleteFunc(slices.Clone(losses), func(d Deletion) bool {
+		return Guard(checkpoint.Hold.Guard) == Strict && checkpoint.Hold.Objects.Has(d.ID())
+	})
+	counts := loss{live: r.Live, remaining: o.remaining()}.counter()
+	s := Stakes{All: All(losses), remote: sets.New[cluster.Ref]()}
+	s.MayOwnStorage = slices.DeleteFunc(All(unheld), func(ref cluster.Ref) bool { return MayCarryData(ref) || !counts(ref) })
+	for _, ref := range s.All {
+		if key, isApp := ref.AsOwner(); isApp && o.byKey[key] != nil && o.byKey[key].Remote {
+			s.remote.Insert(o.byKey[key].Objects()...)
+		}
+	}
+	return s
+}
+
+// IsPresumedToOwnStorage is true of a custom resource for which the search for owners of storage
+// proves nothing: the search was incomplete, or the object is in another cluster.
+func (s Stakes) IsPresumedToOwnStorage(ref cluster.Ref, searchIsComplete bool) bool {
+	_, isApp := ref.AsOwner()
+	isCustom := strings.Contains(ref.GVK.Group, ".") && !strings.HasSuffix(ref.GVK.Group, ".k8s.io")
+	return isCustom && !isApp && (!searchIsComplete || s.remote.Has(ref))
+}
