@@ -40,6 +40,18 @@ func (inv Inventory) Entries() []InventoryEntry {
 	return entries
 }
 
+// IsStoredAs reports whether some entries name just its objects and versions, in any order.
+func (inv Inventory) IsStoredAs(entries []InventoryEntry) bool {
+	stored := make(sets.Set[string], len(entries))
+	for _, entry := range entries {
+		if ref, listed := inv[entry.ID]; !listed || ref.GVK.Version != entry.Version {
+			return false
+		}
+		stored.Insert(entry.ID)
+	}
+	return len(entries) == len(inv) && len(stored) == len(inv)
+}
+
 // IDs are in the order of applying.
 func (inv Inventory) IDs() []string {
 	return slices.SortedFunc(maps.Keys(inv), func(a, b string) int { return ApplyOrder(inv[a], inv[b]) })

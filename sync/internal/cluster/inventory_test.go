@@ -29,3 +29,19 @@ func TestDamagedInventoryIsAnError(t *testing.T) {
 	_, err := ParseInventory([]InventoryEntry{{ID: "web"}})
 	require.ErrorContains(t, err, "status.inventory")
 }
+
+func TestAnInventoryIsStoredOnlyAsItsOwnEntries(t *testing.T) {
+	a, b := InventoryEntry{"shop_a__ConfigMap", "v1"}, InventoryEntry{"shop_b__ConfigMap", "v1"}
+	inventory, err := ParseInventory([]InventoryEntry{a, b})
+	require.NoError(t, err)
+
+	assert.True(t, inventory.IsStoredAs([]InventoryEntry{b, a}))
+	for name, entries := range map[string][]InventoryEntry{
+		"one is missing":  {a},
+		"one is doubled":  {a, a},
+		"one more":        {a, b, {"shop_c__ConfigMap", "v1"}},
+		"another version": {a, {b.ID, "v2"}},
+	} {
+		assert.False(t, inventory.IsStoredAs(entries), name)
+	}
+}

@@ -52,7 +52,9 @@ func (c *conditions) has(conditionType string) bool {
 func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 	status := a.Status
 	status.LastAttemptedRevision = r.revision
-	if len(r.inventory) > 0 || r.inventory != nil && (status.Inventory != nil || r.phase == succeeded) {
+	// Most commits leave an inventory alone, and need not pay for sorting it.
+	isStored := status.Inventory != nil && r.inventory.IsStoredAs(status.Inventory)
+	if !isStored && (len(r.inventory) > 0 || r.inventory != nil && (status.Inventory != nil || r.phase == succeeded)) {
 		status.Inventory = r.inventory.Entries()
 	}
 	if r.phase == succeeded || r.phase == stalled {
