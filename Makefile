@@ -116,6 +116,9 @@ check-openapi: tools test-binary ## Hold the Instaclustr client and simulator to
 	@test -f "$(SPEC)" || { echo "Set SPEC to the path of Instaclustr's OpenAPI description." >&2; exit 1; }
 	INSTACLUSTR_OPENAPI="$(abspath $(SPEC))" $(TEST_ENV) go test -tags=openapi -count=1 -run=OpenAPI ./test/integration/instaclustr
 
+# The linter's cache holds absolute paths. Shared between checkouts, it reports
+# findings in files of the other one, past every exclusion.
+lint: export GOLANGCI_LINT_CACHE = $(shell go env GOCACHE)-lint/$(firstword $(shell echo "$(CURDIR)" | cksum))
 lint: check-generated ## Run the linters, and check that generated files are current
 	@go run ./test/cmd/tools golangci-lint
 	go vet -tags=e2e,openapi,differential,browser $(PKGS)
