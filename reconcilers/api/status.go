@@ -4,7 +4,11 @@
 // +kubebuilder:object:generate=true
 package api
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 const (
 	// Finalizer keeps an object until what it stands for is confirmed gone.
@@ -21,7 +25,16 @@ const (
 	// KeepAnnotation leaves an outside resource in place when its object is
 	// deleted, if it is "true".
 	KeepAnnotation = "lockstep.gitops/keep"
+
+	// InstaclustrSecret names the Secret with a namespace's credentials for Instaclustr.
+	InstaclustrSecret = "instaclustr"
 )
+
+// SecretFinalizer returns the finalizer with which an object holds the Secret that it needs
+// to clean up.
+func SecretFinalizer(kind, name string) string {
+	return strings.ToLower(kind) + ".lockstep.gitops/" + name
+}
 
 // Status is the part of a status that is the same for every kind.
 type Status struct {

@@ -49,6 +49,10 @@ func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	return judge(deployment, nodes), markErr
 }
 
+// Finalize implements lifecycle.Finalizer, and leaves the children to the garbage collector.
+// Without a finalizer, that would take them when the CRD is deleted, too.
+func (*pass) Finalize(context.Context) error { return nil }
+
 // observe returns the Deployment, or nil, and its pods.
 func (p *pass) observe(ctx context.Context) (*appsv1.Deployment, []corev1.Pod, error) {
 	deployment := &appsv1.Deployment{ObjectMeta: p.meta()}

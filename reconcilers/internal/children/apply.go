@@ -56,6 +56,11 @@ func (c *Client) Apply(ctx context.Context, owner, child client.Object) error {
 			return err
 		}
 	}
+	if child.GetUID() != "" && child.GetNamespace() != "" && len(child.GetOwnerReferences()) == 0 {
+		if err := c.checkMayAdopt(ctx, owner); err != nil {
+			return err
+		}
+	}
 
 	err = c.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifest), client.ForceOwnership)
 	if apierrors.IsInvalid(err) {
@@ -104,6 +109,20 @@ func (c *Client) checkOwnership(ctx context.Context, owner, child client.Object,
 	default:
 		return c.takeOverFields(ctx, child)
 	}
+}
+
+// checkMayAdopt makes sure that an owner is not on its way out. The garbage collector may have
+// just orphaned its child, and would delete one that referred to it again.
+func (c *Client) checkMayAdopt(ctx context.Context, owner client.Object) error {
+	latest := owner.DeepCopyObject().(client.Object)
+	reset(latest)
+	if err := c.live.Get(ctx, client.ObjectKeyFromObject(owner), latest); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if latest.GetUID() != owner.GetUID() || latest.GetDeletionTimestamp() != nil {
+		return lifecycle.ErrNotKnownYet
+	}
+	return nil
 }
 
 // takeOverFields takes over the fields of a child that another operator made, so that

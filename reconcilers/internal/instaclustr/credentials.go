@@ -15,12 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/instaclustr/rest"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
 )
 
 const (
-	secretName  = "instaclustr"
+	secretName  = api.InstaclustrSecret
 	usernameKey = "username"
 	apiKeyKey   = "apiKey"
 
@@ -112,7 +113,7 @@ func (c credentialStore) finalizer(name string) string {
 		sum := sha256.Sum256([]byte(name))
 		name = fmt.Sprintf("%.46s-%x", name, sum[:8])
 	}
-	return c.kind + ".lockstep.gitops/" + name
+	return api.SecretFinalizer(c.kind, name)
 }
 
 func (c credentialStore) addFinalizer(ctx context.Context, secret *corev1.Secret, finalizer string) error {

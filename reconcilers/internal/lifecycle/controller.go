@@ -16,6 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/lockstep-gitops/lockstep/internal/crd"
 )
 
 // FieldOwner is the field manager of everything the embedded reconcilers write.
@@ -29,6 +31,7 @@ func Register[T client.Object](mgr ctrl.Manager, kind Kind[T]) error {
 		kind:   kind,
 		client: client.WithFieldOwner(mgr.GetClient(), FieldOwner),
 		live:   mgr.GetAPIReader(),
+		crds:   crd.NewProbe(mgr),
 		events: mgr.GetEventRecorderFor("lockstep"), // Deprecated, but its successor writes events.k8s.io, not core/v1.
 	}
 	// The loop's own status writes must not wake it, or they would set the pace.
@@ -45,11 +48,18 @@ func Register[T client.Object](mgr ctrl.Manager, kind Kind[T]) error {
 	return blueprint.Complete(loop)
 }
 
+// crdProbe is what the loop needs of a [crd.Probe].
+type crdProbe interface {
+	GoesWithCRD(context.Context, client.Object) (bool, error)
+	Orphan(ctx context.Context, obj client.Object, isOwn func(finalizer string) bool) error
+}
+
 // loop reconciles the objects of one kind.
 type loop[T client.Object] struct {
 	kind   Kind[T]
 	client client.Client
 	live   client.Reader
+	crds   crdProbe
 	events record.EventRecorder
 
 	// claiming is held from reading the other objects' claims to storing one's own.

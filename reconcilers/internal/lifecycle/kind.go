@@ -74,7 +74,8 @@ type Converger interface {
 	Converge(context.Context) (Verdict, error)
 }
 
-// Finalizer is a Converger that has to clean up. No other gets a finalizer.
+// Finalizer is a Converger that has to clean up, or that owns objects. No other gets a
+// finalizer. Finalize is not called for an object that goes because its CRD does.
 type Finalizer interface {
 	Converger
 

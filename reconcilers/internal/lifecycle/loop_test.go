@@ -38,6 +38,11 @@ type bench struct {
 	failWrite error
 }
 
+// lastingCRD is a CRD that nobody deletes.
+type lastingCRD struct{ crdProbe }
+
+func (lastingCRD) GoesWithCRD(context.Context, client.Object) (bool, error) { return false, nil }
+
 func newBench(t *testing.T, resource func(*object) Resource) *bench {
 	t.Helper()
 	scheme := runtime.NewScheme()
@@ -55,6 +60,7 @@ func newBench(t *testing.T, resource func(*object) Resource) *bench {
 		},
 		client: interceptor.NewClient(server, interceptor.Funcs{Get: b.cachedGet, SubResourcePatch: b.patchStatus}),
 		live:   server,
+		crds:   lastingCRD{},
 		events: recorder,
 	}
 	return b

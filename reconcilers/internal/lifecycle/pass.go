@@ -7,6 +7,7 @@ import (
 	"time"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -45,6 +46,11 @@ func (p *pass[T]) run(ctx context.Context) (time.Duration, error) {
 	if p.deleting() {
 		if !slices.ContainsFunc(p.obj.GetFinalizers(), p.ownsFinalizer) {
 			return 0, nil
+		}
+		if goesWithCRD, err := p.crds.GoesWithCRD(ctx, p.obj); err != nil {
+			return 0, err
+		} else if goesWithCRD {
+			return 0, p.orphan(ctx)
 		}
 		step = p.finalize
 	} else if err := p.addFinalizer(ctx); err != nil {
@@ -164,6 +170,20 @@ func (p *pass[T]) removeFinalizer(ctx context.Context) error {
 		return err
 	}
 	return client.IgnoreNotFound(p.store.setFinalizers(ctx, p.finalizersWithout(p.ownsFinalizer)))
+}
+
+// orphan lets go of an object whose CRD is being deleted, and leaves all that it stands for.
+func (p *pass[T]) orphan(ctx context.Context) error {
+	if err := p.release(ctx, client.ObjectKeyFromObject(p.obj)); err != nil {
+		return err
+	}
+	if err := p.crds.Orphan(ctx, p.obj, p.ownsFinalizer); err != nil {
+		return err
+	}
+	const message = "its CRD is being deleted, so all that it stands for is left in place"
+	ctrl.LoggerFrom(ctx).Info(message, "reason", reasonKept)
+	p.events.Event(p.obj, corev1.EventTypeNormal, reasonKept, message)
+	return nil
 }
 
 // addFinalizer stores the loop's finalizer in place of any that the kind inherits.

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/lockstep-gitops/lockstep/internal/crd"
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
@@ -59,6 +60,7 @@ type engine struct {
 	kind app.Kind
 	// api reads what the manager does not cache.
 	api    client.Reader
+	crds   crd.Probe
 	writer *kube.StatusWriter[kube.Object]
 	caches kube.ObjectCache[appCache]
 

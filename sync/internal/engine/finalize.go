@@ -8,10 +8,7 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
@@ -82,15 +79,11 @@ func (e *engine) deleteObjects(ctx context.Context, j job, c *appCache) (r resul
 // connectErr is what connecting to its cluster came to.
 func (e *engine) whyOrphan(ctx context.Context, a *app.App, connectErr error) (string, error) {
 	// Deleting the CRD, as `helm uninstall` of Flux does, is never meant for the workloads.
-	gvk := e.kind.GroupVersionKind()
-	plural, _ := apimeta.UnsafeGuessKindToResource(gvk) // Flux's kinds have regular plurals.
-	var crd metav1.PartialObjectMetadata
-	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	switch err := e.api.Get(ctx, types.NamespacedName{Name: plural.GroupResource().String()}, &crd); {
-	case err != nil && !apierrors.IsForbidden(err):
+	switch goesWithCRD, err := e.crds.GoesWithCRD(ctx, a.Object); {
+	case err != nil:
 		return "", err
-	case crd.DeletionTimestamp != nil:
-		return "the CRD of " + gvk.Kind + "s is being deleted", nil
+	case goesWithCRD:
+		return "the CRD of " + a.Kind + "s is being deleted", nil
 	case apierrors.IsNotFound(connectErr), errors.Is(connectErr, errNoKubeconfig):
 		// The inventory names objects of another cluster, whose namesakes here must stay.
 		return connectErr.Error(), nil

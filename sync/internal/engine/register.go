@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	ctrlsource "sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/lockstep-gitops/lockstep/internal/crd"
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
@@ -41,7 +42,7 @@ const (
 
 // Register adds the controller of one kind of app to a manager.
 func Register(mgr manager.Manager, kind app.Kind, opts Options) error {
-	e := &engine{Options: opts, kind: kind, api: mgr.GetAPIReader(), writer: kube.NewStatusWriter(mgr.GetClient(), "gotk-"+kind.Controller(), opts.Shard, kind.New)}
+	e := &engine{Options: opts, kind: kind, api: mgr.GetAPIReader(), crds: crd.NewProbe(mgr), writer: kube.NewStatusWriter(mgr.GetClient(), "gotk-"+kind.Controller(), opts.Shard, kind.New)}
 	err := errors.Join(
 		e.index(mgr, sourceIndex, func(a *app.App) []string { return []string{a.Source.String()} }),
 		e.index(mgr, prerequisiteIndex, func(a *app.App) []string { return indexKeys(app.Prerequisites(a)) }),

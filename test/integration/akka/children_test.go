@@ -36,7 +36,7 @@ func TestChildrenHaveUpstreamsDefaults(t *testing.T) {
 	}
 	assert.Equal(t, []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"get", "list", "watch"}}}, role.Rules)
 	assert.Equal(t, []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: f.Namespace, Name: "app"}}, binding.Subjects)
-	assert.Empty(t, f.cluster.Finalizers)
+	assert.Equal(t, []string{"lockstep.gitops/finalizer"}, f.cluster.Finalizers)
 
 	f.ready("template: {spec: {serviceAccountName: default, " + containers("1") + "}}")
 	for _, child := range children[1:] {

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/lockstep-gitops/lockstep/internal/crd"
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
@@ -69,6 +70,7 @@ func Register(mgr manager.Manager, opts Options) error {
 	r := &reconciler{
 		Options: opts,
 		api:     mgr.GetAPIReader(),
+		crds:    crd.NewProbe(mgr),
 		builder: environment.NewBuilder(mgr, opts.Tenancy),
 		writer:  kube.NewStatusWriter(mgr.GetClient(), kube.FieldManager, opts.Shard, func() *v1alpha1.Preview { return &v1alpha1.Preview{} }),
 	}

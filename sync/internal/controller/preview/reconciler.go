@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/lockstep-gitops/lockstep/internal/crd"
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview/environment"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
@@ -26,6 +27,7 @@ type reconciler struct {
 	Options
 
 	api     client.Reader
+	crds    crd.Probe
 	builder *environment.Builder
 	writer  *kube.StatusWriter[*v1alpha1.Preview]
 	states  kube.ObjectCache[previewState]
@@ -182,8 +184,16 @@ func (p *pass) connectForge(ctx context.Context) *kube.Failure {
 // branch is the one that the source follows, or "".
 func (p *pass) branch() string { return gitrepo.Ref(p.source).FollowedBranch() }
 
-// finalize removes every environment before it lets the Preview go.
+// finalize removes every environment before it lets the Preview go, unless that goes with its CRD.
 func (p *pass) finalize(ctx context.Context) error {
+	if !slices.Contains(p.preview.Finalizers, kube.Finalizer) {
+		return nil
+	}
+	if goesWithCRD, err := p.crds.GoesWithCRD(ctx, p.preview); err != nil {
+		return err
+	} else if goesWithCRD {
+		return p.crds.Orphan(ctx, p.preview, func(finalizer string) bool { return finalizer == kube.Finalizer })
+	}
 	var errs []error
 	for _, pr := range p.sorted() {
 		pr.state = closed
