@@ -1,12 +1,9 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,7 +18,8 @@ type adoptFlags struct {
 	options  flux.PlanOptions
 	timeout  time.Duration
 
-	undo, dryRun, yes bool
+	consent consentFlags
+	undo    bool
 }
 
 func newAdoptCommand() *cobra.Command {
@@ -43,13 +41,12 @@ Flags after -- are added to the Deployment's "lockstep run".`,
 	flags := cmd.Flags()
 	f.cluster.bind(flags)
 	flags.StringVarP(&f.workload.Namespace, "namespace", "n", flux.Namespace, "namespace of Flux's controllers")
-	flags.StringVar(&f.workload.Image, "image", defaultImage, "Lockstep's container image")
+	flags.StringVar(&f.workload.Image, "image", "", "Lockstep's container "+imageUsage)
 	flags.StringSliceVar(&f.options.Keep, "keep", nil, "leave source-controller or notification-controller running")
 	flags.StringSliceVar(&f.options.Drop, "drop", nil, "go on without this flag, feature gate or environment variable of Flux's")
 	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait for each controller")
 	flags.BoolVar(&f.undo, "undo", false, "hand back to Flux")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "only show the plan")
-	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
+	f.consent.bind(flags)
 	return cmd
 }
 
@@ -76,7 +73,7 @@ func (f *adoptFlags) run(cmd *cobra.Command, runFlags []string) error {
 	if plan.Describe(handover.Out); len(plan.Blockers) > 0 {
 		return errors.New("the take-over is stopped, and nothing was changed")
 	}
-	if agreed, err := f.ask(cmd); !agreed {
+	if agreed, err := f.consent.ask(cmd); !agreed {
 		return err
 	}
 	f.workload.RunFlags = plan.RunFlags
@@ -102,10 +99,13 @@ func (f *adoptFlags) handBack(cmd *cobra.Command, handover flux.Handover) error 
 	if len(adopted) == 0 {
 		return fmt.Errorf("namespace %s has no controller that `lockstep adopt` stopped; if it was deleted, `flux install` brings it back", handover.Namespace)
 	}
+	if err := handover.CheckNothingHeld(cmd.Context(), adopted); err != nil {
+		return err
+	}
 	for _, d := range adopted {
 		fmt.Fprintln(handover.Out, "Start", d.Name)
 	}
-	if agreed, err := f.ask(cmd); !agreed {
+	if agreed, err := f.consent.ask(cmd); !agreed {
 		return err
 	}
 	if err := handover.HandBack(cmd.Context(), adopted); err != nil {
@@ -113,16 +113,4 @@ func (f *adoptFlags) handBack(cmd *cobra.Command, handover flux.Handover) error 
 	}
 	fmt.Fprintln(handover.Out, "Flux is back. Lockstep stays, and runs only its embedded reconcilers.")
 	return nil
-}
-
-func (f *adoptFlags) ask(cmd *cobra.Command) (agreed bool, err error) {
-	if f.dryRun || f.yes {
-		return !f.dryRun, nil
-	}
-	fmt.Fprint(cmd.ErrOrStderr(), "Go ahead? [y/N] ")
-	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No answer is a no.
-	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
-		return false, errors.New("nothing was changed; --yes goes ahead without asking")
-	}
-	return true, nil
 }

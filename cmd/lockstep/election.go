@@ -83,7 +83,8 @@ func (f *leaseFence) run(ctx context.Context, start func(context.Context) error)
 func (f *leaseFence) check() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.ends.IsZero() || time.Now().Before(f.ends) {
+	// Round(0) compares by the wall clock. The monotonic one stands still while a laptop sleeps.
+	if now := time.Now(); f.ends.IsZero() || now.Before(f.ends) && now.Round(0).Before(f.ends) {
 		return nil
 	}
 	f.expire()
@@ -104,7 +105,6 @@ func (f *leaseFence) noteRenewals(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(request *http.Request) (*http.Response, error) {
 		asked := time.Now()
 		response, err := next.RoundTrip(request)
-		// Events about the election come this way too.
 		if err == nil && response.StatusCode < http.StatusMultipleChoices && request.Method != http.MethodGet &&
 			strings.Contains(request.URL.Path, "/apis/coordination.k8s.io/") {
 			f.renewed(asked)

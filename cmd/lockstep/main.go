@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/screen"
-
 	"github.com/spf13/cobra"
-	_ "golang.org/x/crypto/x509roots/fallback" // The image has no certificate store.
+	_ "golang.org/x/crypto/x509roots/fallback"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/screen"
 )
 
 //go:generate go test -run=TheReferenceIsCurrent . -update
@@ -53,6 +53,7 @@ Exit codes:
 		newPlanCommand(),
 		newRunCommand(),
 		newStatusCommand(),
+		newUninstallCommand(),
 		newVersionCommand(),
 		newWaitCommand(),
 	)

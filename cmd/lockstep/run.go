@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -21,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/flux"
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/install"
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/lease"
 	"github.com/lockstep-gitops/lockstep/reconcilers"
 	"github.com/lockstep-gitops/lockstep/sync"
 )
@@ -34,8 +33,9 @@ func newRunCommand() *cobra.Command {
 		Short: "Run the controllers",
 		Long: `Run the controllers against the cluster that kubectl would use, or the pod's own.
 
-Outside a pod Lockstep listens on loopback only, keeps its data in the user's
-cache folder and runs without leader election.`,
+One process writes at a time. A second one stands by, and says which leads.
+Outside a pod Lockstep listens on loopback only, and keeps its data in the user's
+cache folder.`,
 		Example: `  lockstep install --crds-only
   lockstep run
 
@@ -59,7 +59,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if err := f.fillDefaults(cmd.Flags(), config.Host); err != nil {
+	if err := f.fillDefaults(config.Host); err != nil {
 		return err
 	}
 	if f.sync.OwnDefinitions, err = ownDefinitions(); err != nil {
@@ -67,45 +67,9 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	}
 	if f.sync.Observe {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
-		return f.serve(cmd.Context(), config, sync.FluxControllers{})
+		return f.serve(cmd.Context(), config, tenure{})
 	}
-	return f.serveBesideFlux(cmd.Context(), config)
-}
-
-// serveBesideFlux starts the controllers afresh whenever one of Flux's comes or goes, so
-// that no object has two.
-func (f *runFlags) serveBesideFlux(ctx context.Context, config *rest.Config) error {
-	c, err := f.cluster.client()
-	if err != nil {
-		return err
-	}
-	detector := flux.Detector{Client: c, Namespaces: slices.Compact([]string{flux.Namespace, f.namespace}), WatchNamespace: f.sync.Namespace, Shard: f.sync.Shard}
-	for ctx.Err() == nil {
-		fluxControllers, err := detector.Detect(ctx)
-		if err != nil {
-			return ignoreIfStopping(ctx, err)
-		}
-		if fluxControllers != (sync.FluxControllers{}) {
-			log.Log.Info("Flux's controllers keep their kinds",
-				flux.Source, fluxControllers.Source, flux.Kustomize, fluxControllers.Kustomize, flux.Notification, fluxControllers.EventsURL != "")
-		}
-		// Whichever of the two returns first ends the other.
-		running, stop := context.WithCancel(ctx)
-		var both errgroup.Group
-		both.Go(func() error {
-			defer stop()
-			detector.AwaitChange(running, fluxControllers)
-			return nil
-		})
-		both.Go(func() error {
-			defer stop()
-			return f.serve(running, config, fluxControllers)
-		})
-		if err := both.Wait(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return f.serveTenures(cmd.Context(), config)
 }
 
 func ignoreIfStopping(ctx context.Context, err error) error {
@@ -115,12 +79,19 @@ func ignoreIfStopping(ctx context.Context, err error) error {
 	return err
 }
 
-func (f *runFlags) serve(ctx context.Context, config *rest.Config, fluxControllers sync.FluxControllers) error {
+func (f *runFlags) serve(ctx context.Context, config *rest.Config, t tenure) error {
 	options, err := f.managerOptions()
 	if err != nil {
 		return err
 	}
 	fence := f.election.configure(&options, config)
+	if options.LeaderElection {
+		options.LeaderElectionID = t.lease.Name
+		options.LeaderElectionResourceLockInterface, err = lease.NewLock(options.LeaderElectionConfig, t.lease, t.identity, f.election.renewDeadline)
+		if err != nil {
+			return err
+		}
+	}
 	mgr, err := manager.New(fence.wrap(config), options)
 	if err != nil {
 		return fmt.Errorf("connecting to %s: %w", config.Host, err)
@@ -136,8 +107,8 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, fluxControlle
 		return fmt.Errorf("cluster %s: %w", config.Host, err)
 	}
 	syncOptions := f.sync
-	syncOptions.Flux = fluxControllers
-	syncOptions.Flux.EventsURL = cmp.Or(f.sync.Flux.EventsURL, fluxControllers.EventsURL)
+	syncOptions.Flux = t.flux
+	syncOptions.Flux.EventsURL = cmp.Or(f.sync.Flux.EventsURL, t.flux.EventsURL)
 	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping), sync.Register(mgr, syncOptions))
 	// The embedded kinds are not sharded. They go with the objects that have no labels.
 	if err == nil && !f.sync.Observe && f.sync.Shard.Matches(labels.Set{}) {
@@ -174,8 +145,6 @@ func (f *runFlags) managerOptions() (manager.Options, error) {
 		HealthProbeBindAddress:        f.healthAddr,
 		PprofBindAddress:              f.pprofAddr,
 		LeaderElection:                f.leaderElection,
-		LeaderElectionID:              f.lease(),
-		LeaderElectionNamespace:       f.namespace,
 		LeaderElectionReleaseOnCancel: true,
 		// A process may run one manager after another.
 		Controller: managerconfig.Controller{SkipNameValidation: new(true)},

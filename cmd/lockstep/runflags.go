@@ -59,7 +59,7 @@ func (f *runFlags) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.allNamespaces, "watch-all-namespaces", true, "reconcile objects in all namespaces, not only in --namespace")
 	flags.StringVar(&f.selector, "watch-label-selector", "", "reconcile only the objects with these labels, as one shard of several")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "Lockstep's own namespace (default: the pod's, or the kubeconfig context's)")
-	flags.BoolVar(&f.leaderElection, "enable-leader-election", false, "let one replica work at a time (default: true in a pod)")
+	flags.BoolVar(&f.leaderElection, "enable-leader-election", true, "work only while holding the Lease, so that one process writes at a time")
 	flags.StringVar(&f.metricsAddr, "metrics-addr", "", "address of /metrics, or 0 for none (default: port 8080 in a pod, else none)")
 	flags.StringVar(&f.healthAddr, "health-addr", "", "address of /healthz and /readyz, or 0 for none (default: port 9440 in a pod, else none)")
 	flags.StringVar(&f.pprofAddr, "pprof-addr", "", "address of Go's profiler, which asks for no credentials (default: none)")
@@ -75,7 +75,7 @@ func (f *runFlags) bind(flags *pflag.FlagSet) {
 }
 
 // fillDefaults settles the flags whose default depends on where Lockstep runs.
-func (f *runFlags) fillDefaults(flags *pflag.FlagSet, server string) error {
+func (f *runFlags) fillDefaults(server string) error {
 	if f.sync.Concurrency < 1 {
 		return fmt.Errorf("--concurrent is %d; it must be at least 1", f.sync.Concurrency)
 	}
@@ -88,7 +88,6 @@ func (f *runFlags) fillDefaults(flags *pflag.FlagSet, server string) error {
 	}
 	if f.cluster.inPod() {
 		f.sync.StoragePath = cmp.Or(f.sync.StoragePath, filepath.Join(os.TempDir(), "lockstep"))
-		f.leaderElection = f.leaderElection || !flags.Changed("enable-leader-election")
 	}
 	if f.namespace, err = f.cluster.namespaceOr(f.namespace); err != nil {
 		return err
@@ -132,14 +131,6 @@ func (f *runFlags) fillAddresses() {
 			*address = ""
 		}
 	}
-}
-
-// lease differs for each shard.
-func (f *runFlags) lease() string {
-	if f.sync.Shard.Empty() {
-		return "lockstep"
-	}
-	return "lockstep-" + digest(f.sync.Shard.String())
 }
 
 func digest(text string) string {

@@ -77,7 +77,7 @@ func (a *arena) startContender(ctx context.Context) error {
 	storage := "--storage-path=" + a.dir.Join("storage")
 	if !a.isFlux {
 		a.metricsURL, a.profilerURL = "http://"+addresses[0]+"/metrics", "http://"+addresses[1]+"/debug/pprof/"
-		return a.launch(ctx, a.command(ctx, as, a.lockstep, "run", storage, "--cluster-name=bench", "--instaclustr-url=http://127.0.0.1:1",
+		return a.launch(ctx, a.command(ctx, as, a.lockstep, "run", storage, "--cluster-name=bench", "--enable-leader-election=false", "--instaclustr-url=http://127.0.0.1:1",
 			"--metrics-addr="+addresses[0], "--pprof-addr="+addresses[1]))
 	}
 

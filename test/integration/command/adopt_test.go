@@ -1,8 +1,6 @@
 package command_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -49,7 +47,7 @@ func TestAdoptStopsFluxOnlyWhenNothingIsLostAndUndoStartsItAgain(t *testing.T) {
 	assert.Contains(t, state(), "kustomize-controller=1")
 
 	for range 2 {
-		result := adopt("--drop=sops-age-secret", "--yes", "--", "--cluster-name=prod")
+		result := adopt("--drop=sops-age-secret", "--yes", "--image=example.com/lockstep:v1", "--", "--cluster-name=prod")
 		require.Zero(t, result.ExitCode, result.Stderr)
 	}
 	assert.Equal(t, "kustomize-controller=0 lockstep=1 notification-controller=0 source-controller=0 lockstep= webhook-receiver= ", state())
@@ -63,6 +61,12 @@ func TestAdoptStopsFluxOnlyWhenNothingIsLostAndUndoStartsItAgain(t *testing.T) {
 	r.Get(lockstep)
 	assert.Contains(t, lockstep.Spec.Template.Spec.Containers[0].Args, "--default-service-account=default", "an upgrade keeps the tenancy")
 
+	held := r.App("repo", "held")
+	r.Kubectl("patch", "kustomization", "held", "--subresource=status", "--type=merge",
+		`--patch={"status":{"conditions":[{"type":"PruneHeld","status":"True","reason":"CarriesData","message":"","lastTransitionTime":"2026-01-01T00:00:00Z"}]}}`)
+	assert.Contains(t, adopt("--undo", "--yes").Stderr, "held back in "+r.Namespace+"/held")
+	r.Edit(held, func() { held.Spec.Suspend = true })
+
 	r.Kubectl("set", "image", "deployment/source-controller", "manager="+pods.NeverReady)
 	assert.Contains(t, adopt("--undo", "--yes", "--timeout=2s").Stderr, "waiting for source-controller to be ready")
 	assert.Contains(t, state(), "source-controller=0", "Lockstep has the sources again")
@@ -73,24 +77,4 @@ func TestAdoptStopsFluxOnlyWhenNothingIsLostAndUndoStartsItAgain(t *testing.T) {
 	require.Zero(t, result.ExitCode, result.Stderr)
 	assert.Equal(t, before, strings.NewReplacer("lockstep=1 ", "", "lockstep= ", "").Replace(state()))
 	assert.NotContains(t, r.Kubectl("get", "deployments,services", "--output=yaml"), "reconcile: disabled")
-}
-
-func TestDeletingFluxsCRDsLeavesTheWorkloads(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t)
-	content, _ := r.SecondCluster()
-	dir := t.TempDir()
-	kubeconfig, manifests := "--kubeconfig="+filepath.Join(dir, "config"), filepath.Join(dir, "app.yaml")
-	r.Repo().Push(rig.Files{"web/a.yaml": sample.ConfigMap("a", "1")})
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "config"), []byte(content), 0o600))
-	require.NoError(t, os.WriteFile(manifests, []byte(sample.Namespace(r.Namespace)+sample.App(r.Namespace, "repo", "web")+`---
-{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: repo}, spec: {interval: 10m, ref: {branch: main}, url: "`+r.Repo().PublicURL()+`"}}`), 0o600))
-	require.Zero(t, r.Run("install", "--crds-only", kubeconfig).ExitCode)
-	r.Kubectl(kubeconfig, "apply", "--filename="+manifests)
-	r.Start(kubeconfig)
-	r.Kubectl(kubeconfig, "wait", "--for=condition=Ready", "--timeout=1m", "kustomization/web")
-
-	r.Kubectl(kubeconfig, "delete", "crd", "kustomizations.kustomize.toolkit.fluxcd.io")
-
-	assert.Equal(t, "1", r.Kubectl(kubeconfig, "get", "configmap", "a", "--output=jsonpath={.data.value}"))
 }

@@ -80,14 +80,14 @@ func TestInstallPassesTheRestrictedStandardAndSparesOthersFields(t *testing.T) {
 	assert.EqualValues(t, 1, deployment.Generation, "a second install changes nothing")
 
 	r.Kubectl("set", "image", "deployment/lockstep", "lockstep=example.com/theirs")
-	refused := install()
+	refused := install("--image=example.com/ours")
 	assert.Equal(t, 1, refused.ExitCode)
 	assert.Contains(t, refused.Stderr, "--force-conflicts")
 	assert.Empty(t, refused.Stdout, "nothing is applied")
 
-	require.Zero(t, install("--force-conflicts").ExitCode)
+	require.Zero(t, install("--image=example.com/ours", "--force-conflicts").ExitCode)
 	r.Get(deployment)
-	assert.Equal(t, "localhost/lockstep:latest", deployment.Spec.Template.Spec.Containers[0].Image)
+	assert.Equal(t, "example.com/ours", deployment.Spec.Template.Spec.Containers[0].Image)
 }
 
 func TestRunOnAnEmptyClusterSaysWhatToInstall(t *testing.T) {

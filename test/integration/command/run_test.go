@@ -8,8 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	coordinationv1 "k8s.io/api/coordination/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/process"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
@@ -27,9 +25,7 @@ func TestRunNeedsNoFlag(t *testing.T) {
 	stores, err := filepath.Glob(filepath.Join(lockstep.StoragePath, "lockstep", "*", "*"))
 	require.NoError(t, err)
 	assert.NotEmpty(t, stores, "the data is in the user's cache folder")
-	var leases coordinationv1.LeaseList
-	require.NoError(t, r.Client.List(t.Context(), &leases, client.MatchingFields{"metadata.name": "lockstep"}))
-	assert.Empty(t, leases.Items, "there is no leader election")
+	assert.Contains(t, r.Kubectl("get", "leases", "--all-namespaces", "--output=name"), "/lockstep\n", "it has taken the Lease")
 	lockstep.AwaitLog("addr=")
 	assert.Equal(t, []string{"addr=127.0.0.1"}, regexp.MustCompile(`addr=[^:]*`).FindAllString(lockstep.Logs(), -1), "only the page listens, and on loopback")
 }

@@ -69,6 +69,7 @@ func (r *Rig) start(user string, groups, flags []string) *Lockstep {
 	l := r.newLockstep(user, groups)
 	l.args = slices.Concat(l.args, []string{
 		"--watch-all-namespaces=false", "--namespace=" + r.Namespace,
+		"--enable-leader-election=false", // The Lease's renewals would be among the requests that tests count.
 		"--metrics-addr=0", "--health-addr=0", "--storage-path=" + l.StoragePath,
 	}, shared.runFlags, flags)
 	return r.launch(l)

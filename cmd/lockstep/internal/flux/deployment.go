@@ -9,8 +9,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -25,6 +23,13 @@ const (
 )
 
 var partOfFlux = client.MatchingLabels{"app.kubernetes.io/part-of": "flux"}
+
+// IsInstalled reports whether the cluster has any of Flux's controllers, running or not.
+func IsInstalled(ctx context.Context, c client.Reader) (bool, error) {
+	var list appsv1.DeploymentList
+	err := c.List(ctx, &list, partOfFlux)
+	return slices.ContainsFunc(list.Items, func(d appsv1.Deployment) bool { return controllerOf(&d).Name != "lockstep" }), err
+}
 
 // component names the controller that a Deployment runs. A shard has a name of its own.
 func component(d *appsv1.Deployment) string {
@@ -75,19 +80,4 @@ func valueOf(d *appsv1.Deployment, name string) (value string) {
 		}
 	}
 	return value
-}
-
-func hasReplicas(d *appsv1.Deployment) bool { return ptr.Deref(d.Spec.Replicas, 1) > 0 }
-
-// hasPods also counts those that are terminating, which a Deployment's status does not.
-func hasPods(ctx context.Context, c client.Reader, d *appsv1.Deployment) (bool, error) {
-	selector, err := metav1.LabelSelectorAsSelector(d.Spec.Selector)
-	if err != nil {
-		return false, err
-	}
-	var pods corev1.PodList
-	err = c.List(ctx, &pods, client.InNamespace(d.Namespace), client.MatchingLabelsSelector{Selector: selector})
-	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
-		return pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
-	}), err
 }

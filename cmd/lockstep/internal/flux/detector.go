@@ -8,23 +8,17 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
-	toolscache "k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/deployment"
 	"github.com/lockstep-gitops/lockstep/sync"
 )
 
-const (
-	// drainPoll is how often the pods of a stopped controller are looked for.
-	drainPoll  = 500 * time.Millisecond
-	watchRetry = 5 * time.Second
-)
+// drainPoll is how often the pods of a stopped controller are looked for.
+const drainPoll = 500 * time.Millisecond
 
 // A Detector tells which of Flux's controllers would reconcile the same objects as Lockstep.
 type Detector struct {
@@ -74,8 +68,8 @@ func (det Detector) consider(ctx context.Context, s *detection, d *appsv1.Deploy
 	if !det.overlaps(d) {
 		return nil
 	}
-	if !hasReplicas(d) {
-		if lingers, err := hasPods(ctx, det.Client, d); !lingers {
+	if !deployment.HasReplicas(d) {
+		if lingers, err := deployment.HasPods(ctx, det.Client, d); !lingers {
 			return err
 		}
 		s.draining = true
@@ -96,11 +90,11 @@ func (det Detector) overlaps(d *appsv1.Deployment) bool {
 		return false
 	}
 	theirs, err := labels.Parse(valueOf(d, "watch-label-selector"))
-	return err != nil || !disjoint(theirs, det.Shard)
+	return err != nil || !Disjoint(theirs, det.Shard)
 }
 
-// disjoint reports whether no object can match both selectors.
-func disjoint(a, b labels.Selector) bool {
+// Disjoint reports whether no object can match both selectors.
+func Disjoint(a, b labels.Selector) bool {
 	first, _ := a.Requirements()
 	second, _ := b.Requirements()
 	byKey := map[string][]labels.Requirement{}
@@ -150,27 +144,8 @@ func (det Detector) awaitEvent(ctx context.Context, versions map[string]string, 
 	for namespace, version := range versions {
 		watches.Start(func() {
 			defer stop()
-			det.watch(ctx, namespace, version)
+			deployment.AwaitEvent(ctx, det.Client, namespace, partOfFlux, version)
 		})
 	}
 	<-ctx.Done()
-}
-
-// watch returns at the first change, or after watchRetry if the watch fails.
-func (det Detector) watch(ctx context.Context, namespace, version string) {
-	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &toolscache.ListWatch{
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return det.Client.Watch(ctx, &appsv1.DeploymentList{}, client.InNamespace(namespace), partOfFlux, &client.ListOptions{Raw: &options})
-		},
-	})
-	if err == nil {
-		defer watcher.Stop()
-		if event := <-watcher.ResultChan(); event.Type != watch.Error {
-			return
-		}
-	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(watchRetry):
-	}
 }

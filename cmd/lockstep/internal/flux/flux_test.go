@@ -68,7 +68,7 @@ func TestSelectorsAreDisjointOnlyIfNoObjectCanMatchBoth(t *testing.T) {
 		a, errA := labels.Parse(pair[0])
 		b, errB := labels.Parse(pair[1])
 		require.NoError(t, errors.Join(errA, errB))
-		assert.Equal(t, want, disjoint(a, b), pair)
+		assert.Equal(t, want, Disjoint(a, b), pair)
 	}
 }
 

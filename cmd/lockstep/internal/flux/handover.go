@@ -12,15 +12,20 @@ import (
 	"strings"
 	"time"
 
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/deployment"
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 )
 
 const (
@@ -71,7 +76,7 @@ func (h Handover) stop(ctx context.Context, d *appsv1.Deployment) error {
 		if err := h.edit(ctx, d, func() error { return replaceField(d, &d.Spec.Replicas, new(int32(0))) }); err != nil {
 			return false, err
 		}
-		lingers, err := hasPods(ctx, h.Client, d)
+		lingers, err := deployment.HasPods(ctx, h.Client, d)
 		return !lingers && d.Status.ObservedGeneration == d.Generation, err
 	})
 	if err == nil {
@@ -87,6 +92,30 @@ func (h Handover) Adopted(ctx context.Context) ([]appsv1.Deployment, error) {
 	adopted := slices.DeleteFunc(list.Items, func(d appsv1.Deployment) bool { return d.Annotations[beforeAdoptionKey] == "" })
 	slices.SortFunc(adopted, func(a, b appsv1.Deployment) int { return strings.Compare(component(&b), component(&a)) })
 	return adopted, err
+}
+
+// CheckNothingHeld fails if starting the controllers would delete objects that Lockstep is
+// holding back. Flux has no guard, and prunes them at once.
+func (h Handover) CheckNothingHeld(ctx context.Context, adopted []appsv1.Deployment) error {
+	if !slices.ContainsFunc(adopted, func(d appsv1.Deployment) bool { return component(&d) == Kustomize }) {
+		return nil
+	}
+	var apps kustomizev1.KustomizationList
+	if err := h.Client.List(ctx, &apps); err != nil {
+		return err
+	}
+	var holding []string
+	for _, app := range apps.Items {
+		has := func(condition string) bool { return apimeta.IsStatusConditionTrue(app.Status.Conditions, condition) }
+		if !app.Spec.Suspend && (has(v1alpha1.PruneHeldCondition) || has(v1alpha1.PrunePendingCondition)) {
+			holding = append(holding, app.Namespace+"/"+app.Name)
+		}
+	}
+	if len(holding) > 0 {
+		return fmt.Errorf("nothing was changed, because Flux would delete at once what is held back in %s; put the objects back in Git, approve their deletion, or suspend the Kustomization",
+			strings.Join(holding, ", "))
+	}
+	return nil
 }
 
 // HandBack starts controllers again. Lockstep stops reconciling a controller's kinds as soon

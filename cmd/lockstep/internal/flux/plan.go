@@ -10,9 +10,10 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/deployment"
 )
 
 // The flags of Flux that mean the same to Lockstep. The first must agree between the
@@ -88,7 +89,7 @@ func decide(deployments []appsv1.Deployment, needs []Unsupported, opts PlanOptio
 		p.Kept[name] = "--keep names it"
 	}
 	for _, d := range deployments {
-		if hasReplicas(&d) && (d.Name == "helm-controller" || d.Name == "source-watcher") {
+		if deployment.HasReplicas(&d) && (d.Name == "helm-controller" || d.Name == "source-watcher") {
 			p.Kept[Source] = d.Name + " needs it"
 		}
 	}
@@ -190,21 +191,4 @@ func (p *Plan) Describe(out io.Writer) {
 	for _, blocker := range p.Blockers {
 		fmt.Fprintln(out, "In the way:", blocker)
 	}
-}
-
-// Inherited returns the flags of Lockstep's live Deployment that confine it, and that new
-// flags do not name. An upgrade that forgot one would make every tenant an administrator.
-func Inherited(ctx context.Context, c client.Reader, namespace string, runFlags []string) (inherited []string, err error) {
-	var live appsv1.Deployment
-	if err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "lockstep"}, &live); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	given := parseFlags(runFlags)
-	for _, f := range flagsOf(&live) {
-		confines := slices.Contains(slices.Concat(scopeFlags, tenancyFlags, []string{"replaces", "hazelcast", "akka", "instaclustr"}), f.name)
-		if confines && !slices.ContainsFunc(given, func(other flag) bool { return other.name == f.name }) {
-			inherited = append(inherited, f.String())
-		}
-	}
-	return inherited, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -24,29 +25,26 @@ const (
 	serveTimeout = time.Minute
 )
 
-// Apply applies the objects in order, names each on out, and returns once the
+// Apply applies the objects in order, says on out what became of each, and returns once the
 // cluster serves the kinds that they define. Unless force is set, it changes
 // nothing if it would overwrite another tool's work. CRDs that came with
 // Flux are left as they are.
 func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstructured, force bool, out io.Writer) error {
-	apply := func(obj *unstructured.Unstructured, options ...client.ApplyOption) error {
-		options = append(options, client.FieldOwner(fieldManager))
-		return c.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), options...)
-	}
 	if !force {
 		objects = slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool { return cameWithFlux(ctx, c, obj) })
 		for _, obj := range objects {
-			if err := apply(obj, client.DryRunAll); apierrors.IsConflict(err) {
+			if _, err := apply(ctx, c, obj, client.DryRunAll); apierrors.IsConflict(err) {
 				return fmt.Errorf("%s is managed by another tool, so nothing was changed; --force-conflicts takes it over: %w",
 					ssautils.FmtUnstructured(obj), err)
 			}
 		}
 	}
 	for _, obj := range objects {
-		if err := apply(obj, client.ForceOwnership); err != nil {
+		outcome, err := applyAndCompare(ctx, c, obj)
+		if err != nil {
 			return fmt.Errorf("applying %s: %w", ssautils.FmtUnstructured(obj), err)
 		}
-		fmt.Fprintln(out, ssautils.FmtUnstructured(obj), "applied")
+		fmt.Fprintln(out, ssautils.FmtUnstructured(obj), outcome)
 	}
 
 	var missing []string
@@ -60,11 +58,38 @@ func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstruc
 	return nil
 }
 
+func apply(ctx context.Context, c client.Client, obj *unstructured.Unstructured, option client.ApplyOption) (*unstructured.Unstructured, error) {
+	stored := obj.DeepCopy()
+	return stored, c.Apply(ctx, client.ApplyConfigurationFromUnstructured(stored), option, client.FieldOwner(fieldManager))
+}
+
+// applyAndCompare returns kubectl's word for what the apply has done.
+func applyAndCompare(ctx context.Context, c client.Client, obj *unstructured.Unstructured) (string, error) {
+	before := &unstructured.Unstructured{}
+	before.SetGroupVersionKind(obj.GroupVersionKind())
+	if err := c.Get(ctx, client.ObjectKeyFromObject(obj), before); client.IgnoreNotFound(err) != nil {
+		return "", err
+	}
+	after, err := apply(ctx, c, obj, client.ForceOwnership)
+	if before.GetUID() == "" {
+		return "created", err
+	}
+	for _, version := range []*unstructured.Unstructured{before, after} {
+		version.SetManagedFields(nil)
+		version.SetResourceVersion("")
+		delete(version.Object, "status")
+	}
+	if reflect.DeepEqual(before, after) {
+		return "unchanged", err
+	}
+	return "configured", err
+}
+
 // cameWithFlux reports whether another tool has installed one of Flux's CRDs, in the
 // version that Lockstep reads.
 func cameWithFlux(ctx context.Context, c client.Client, obj *unstructured.Unstructured) bool {
 	live := obj.DeepCopy()
-	if !isOfFlux(obj) || c.Get(ctx, client.ObjectKeyFromObject(obj), live) != nil {
+	if !IsOfFlux(obj) || c.Get(ctx, client.ObjectKeyFromObject(obj), live) != nil {
 		return false
 	}
 	isOurs := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager }

@@ -32,11 +32,18 @@ func hasDefaultStatus(crd *unstructured.Unstructured) bool {
 	})
 }
 
+// KindOf returns the kind that one of Lockstep's CRDs defines, in the version that is stored.
+func KindOf(definition *unstructured.Unstructured) schema.GroupVersionKind {
+	spec := typed(definition).Spec
+	stored := slices.IndexFunc(spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool { return version.Storage })
+	return schema.GroupVersionKind{Group: spec.Group, Version: spec.Versions[stored].Name, Kind: spec.Names.Kind}
+}
+
 // JudgedKinds returns the kinds of some CRDs whose objects have a health.
 func JudgedKinds(definitions []*unstructured.Unstructured) (kinds []schema.GroupVersionKind) {
 	for _, definition := range definitions {
-		if spec := typed(definition).Spec; hasDefaultStatus(definition) {
-			kinds = append(kinds, schema.GroupVersionKind{Group: spec.Group, Version: spec.Versions[0].Name, Kind: spec.Names.Kind})
+		if hasDefaultStatus(definition) {
+			kinds = append(kinds, KindOf(definition))
 		}
 	}
 	return kinds

@@ -12,6 +12,7 @@ import (
 
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -21,7 +22,8 @@ var workloadTemplate string
 // fluxLabels are how `flux check` knows Flux's CRDs, and the release that they are from.
 var fluxLabels = map[string]string{"app.kubernetes.io/part-of": "flux", "app.kubernetes.io/version": "v2.9.0"}
 
-func isOfFlux(obj *unstructured.Unstructured) bool {
+// IsOfFlux reports whether an object is the CRD of one of Flux's kinds.
+func IsOfFlux(obj *unstructured.Unstructured) bool {
 	return ssautils.IsCRD(obj) && strings.HasSuffix(obj.GetName(), ".toolkit.fluxcd.io")
 }
 
@@ -70,8 +72,8 @@ func Definitions(sets ...fs.FS) ([]*unstructured.Unstructured, error) {
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
-			if isOfFlux(definition) {
-				definition.SetLabels(fluxLabels)
+			if IsOfFlux(definition) {
+				definition.SetLabels(labels.Merge(fluxLabels, labels.Set(Labels)))
 			}
 			definitions = append(definitions, definition)
 		}

@@ -41,10 +41,22 @@ rules:
       - source.toolkit.fluxcd.io
       - kustomize.toolkit.fluxcd.io
       - notification.toolkit.fluxcd.io
-      - kafkamanagement.instaclustr.com
       - clusterresources.instaclustr.com
       - hazelcast.com
       - app.lightbend.com
+    resources: ["*"]
+    verbs: [get, list, watch]
+---
+# A Mirror's spec may hold a password, so it is for those who may read Secrets.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lockstep-view-mirrors
+  labels:
+    app.kubernetes.io/name: lockstep
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [kafkamanagement.instaclustr.com]
     resources: ["*"]
     verbs: [get, list, watch]
 ---
