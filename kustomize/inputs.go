@@ -23,6 +23,9 @@ func (in Inputs) Unchanged(files fs.FS) bool {
 // is a quick guess at what [Inputs.Unchanged] will say after that path has changed.
 func (in Inputs) Concern(name string) bool { return in.log != nil && in.log.Concerns(name) }
 
+// Read reports whether the build read a file.
+func (in Inputs) Read(name string) bool { return in.log != nil && in.log.HasRead(name) }
+
 // Digest is equal for builds that read the same, and empty for the zero Inputs.
 func (in Inputs) Digest() string {
 	if in.log == nil {

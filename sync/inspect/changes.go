@@ -58,10 +58,8 @@ func changesOf(subject string, p *plan.Plan) Changes {
 	for _, e := range p.Effects {
 		changes.Objects = append(changes.Objects, Change{actions[e.Action], e.App, e.Object, e.Other, e.HoldsData, e.Unchecked, e.Problem, e.Diff})
 	}
-	for _, hold := range p.Holds {
-		if !p.Approved {
-			changes.Holds = append(changes.Holds, fmt.Sprintf("%d to delete with %s: %s", hold.Objects, hold.App, hold.Why))
-		}
+	for _, hold := range p.Unapproved() {
+		changes.Holds = append(changes.Holds, fmt.Sprintf("%d to delete with %s: %s", hold.Objects, hold.App, hold.Why))
 	}
 	return changes
 }

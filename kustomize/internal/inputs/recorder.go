@@ -72,6 +72,12 @@ func (l *Log) Concerns(name string) bool {
 	return false
 }
 
+// HasRead reports whether the build read a file.
+func (l *Log) HasRead(name string) bool {
+	_, isRead := l.contents[name]
+	return isRead
+}
+
 // Skipped tells of the files that were passed over in folders without a kustomization file.
 func (l *Log) Skipped() (warnings []string) {
 	for _, dir := range slices.Sorted(maps.Keys(l.listings)) {

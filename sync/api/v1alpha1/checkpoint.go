@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -38,6 +39,17 @@ type Checkpoint struct {
 	// Protected are those whose last manifest in Git had a mark against pruning that the live
 	// object lacks.
 	Protected ObjectSet `json:"protected,omitempty"`
+	Trailers  Trailers  `json:"trailers,omitzero"`
+}
+
+// Trailers says which commits' approvals have had their effect, and so never count again.
+//
+// +kubebuilder:object:generate=false
+type Trailers struct {
+	// Spent are the last commits that had one.
+	Spent RecentCommits `json:"spent,omitempty"`
+	// ReadTo is the revision up to which they are read, if that is past the app's baseline.
+	ReadTo string `json:"readTo,omitempty"`
 }
 
 // Hold is what the prune guard has held. It stays held until it is back in Git, or approved.
@@ -63,6 +75,8 @@ type Progress struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Change sums up what has been written since the fingerprint changed.
 	Change string `json:"change,omitempty"`
+	// Deleted is what has been deleted since then.
+	Deleted Deleted `json:"deleted,omitzero"`
 	// Health is that of the app's own objects, without the child apps that are judged by
 	// themselves. It is empty until all objects are applied.
 	Health metav1.ConditionStatus `json:"health,omitempty"`
@@ -85,6 +99,27 @@ type Baseline struct {
 	Revision string `json:"revision,omitempty"`
 	// WithinRevision is set if they left at that very revision, through a new spec or variable.
 	WithinRevision bool `json:"withinRevision,omitempty"`
+}
+
+// RecentCommits has the short hashes of up to 20 commits, the oldest first.
+type RecentCommits string
+
+const maxRecentCommits, shortHashLength = 20, 12
+
+// Has reports whether the commit with a full hash is among them.
+func (c RecentCommits) Has(commit string) bool {
+	return slices.Contains(strings.Fields(string(c)), commit[:shortHashLength])
+}
+
+// With adds commits by their full hashes.
+func (c RecentCommits) With(commits ...string) RecentCommits {
+	for _, commit := range commits {
+		if !c.Has(commit) {
+			all := append(strings.Fields(string(c)), commit[:shortHashLength])
+			c = RecentCommits(strings.Join(all[max(0, len(all)-maxRecentCommits):], " "))
+		}
+	}
+	return c
 }
 
 type versionedCheckpoint struct {

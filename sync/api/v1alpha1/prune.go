@@ -1,6 +1,12 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // The conditions that Lockstep adds to a Kustomization. Each is there only while it is true.
 const (
@@ -35,3 +41,29 @@ func HeldSet(conditions []metav1.Condition) string {
 
 // DisposableAnnotation lets an object be deleted without an approval, if its value is "true".
 const DisposableAnnotation = "lockstep.gitops/disposable"
+
+// Deleted sums up the objects that an app has deleted, and those that went with its children.
+type Deleted struct {
+	Count int `json:"count"`
+	// Names has the first three, with commas between them.
+	Names string `json:"names"`
+}
+
+const maxDeletedNames = 3
+
+// And adds other objects.
+func (d Deleted) And(more Deleted) Deleted {
+	if d.Count == 0 || more.Count == 0 {
+		return cmp.Or(d, more)
+	}
+	names := strings.Split(d.Names+", "+more.Names, ", ")
+	return Deleted{Count: d.Count + more.Count, Names: strings.Join(names[:min(len(names), maxDeletedNames)], ", ")}
+}
+
+// String names the first, and counts the rest.
+func (d Deleted) String() string {
+	if d.Count > maxDeletedNames {
+		return fmt.Sprintf("%s and %d more", d.Names, d.Count-maxDeletedNames)
+	}
+	return d.Names
+}

@@ -123,6 +123,10 @@ type App struct {
 	// +optional
 	Change string `json:"change,omitempty"`
 
+	// Deleted names what it deleted.
+	// +optional
+	Deleted Deleted `json:"deleted,omitzero"`
+
 	// State is pending from a change until the app is healthy or has failed.
 	State State `json:"state"`
 

@@ -57,6 +57,8 @@ type State struct {
 	Fingerprint string
 	// Change sums up what was written for that fingerprint, until the app is healthy.
 	Change string
+	// Deleted is what was deleted for it.
+	Deleted v1alpha1.Deleted
 
 	// ChangesAt, if set, is when the state changes although the status does not.
 	ChangesAt time.Time
@@ -83,7 +85,7 @@ const (
 // answer is the same in every shard, on the page and on the command line.
 func StateOf(a *App, view View, now time.Time) State {
 	ready, progress := a.Condition(meta.ReadyCondition), a.Progress()
-	s := State{Reason: ready.Reason, Message: ready.Message, Revision: a.Status.LastAttemptedRevision, Fingerprint: progress.Fingerprint, Change: progress.Change}
+	s := State{Reason: ready.Reason, Message: ready.Message, Revision: a.Status.LastAttemptedRevision, Fingerprint: progress.Fingerprint, Change: progress.Change, Deleted: progress.Deleted}
 	if ready.Status == metav1.ConditionTrue {
 		s.Revision = a.Status.LastAppliedRevision
 		if last := a.Status.History.Latest(); s.Fingerprint == "" && last != nil {

@@ -116,6 +116,20 @@ func NewSet(a *app.App, objects []kustomize.Object, settings Settings) (*Set, er
 	return set, nil
 }
 
+// FileOf returns the file that declares an object of an inventory. It is empty if the set, which
+// may be nil, lacks the object.
+func (s *Set) FileOf(ref cluster.Ref) string {
+	if s == nil {
+		return ""
+	}
+	for _, stage := range s.stages {
+		if i := slices.IndexFunc(stage, func(d desired) bool { return d.ref.IsRenderOf(ref) }); i >= 0 {
+			return stage[i].file
+		}
+	}
+	return ""
+}
+
 // RefsOf names the objects of a render that is not to be applied.
 func RefsOf(objects []kustomize.Object) *cluster.RefSet {
 	refs := make([]cluster.Ref, len(objects))

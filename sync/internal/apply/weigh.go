@@ -11,8 +11,7 @@ import (
 
 // Weigh adds to a request's facts those that only the guard asks for, and that cost requests:
 // which kind a CRD defines, and whether an object owns a volume claim or a StatefulSet.
-func (a Applier) Weigh(ctx context.Context, w decide.World, r decide.Request) (map[string]decide.Live, error) {
-	stakes := decide.AtStake(w, r)
+func (a Applier) Weigh(ctx context.Context, stakes decide.Stakes, live map[string]decide.Live) (map[string]decide.Live, error) {
 	var owners cluster.StorageOwners
 	if len(stakes.MayOwnStorage) > 0 {
 		var err error
@@ -20,7 +19,7 @@ func (a Applier) Weigh(ctx context.Context, w decide.World, r decide.Request) (m
 			return nil, err
 		}
 	}
-	weighed := maps.Collect(maps.All(r.Live))
+	weighed := maps.Collect(maps.All(live))
 	for _, ref := range stakes.All {
 		facts := weighed[ref.ID()]
 		facts.OwnsStorage = owners.IDs.Has(ref.ID()) || stakes.IsPresumedToOwnStorage(ref, !owners.IsIncomplete)

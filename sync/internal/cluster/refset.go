@@ -26,6 +26,15 @@ func keyOf(ref Ref) refKey {
 	return refKey{ref.GVK.GroupKind(), ref.Namespace, strings.ReplaceAll(ref.Name, ":", "__")}
 }
 
+// IsRenderOf reports whether a rendered object is the one that an inventory lists.
+func (r Ref) IsRenderOf(listed Ref) bool {
+	key := keyOf(r)
+	if listed.Namespace == "" {
+		key.namespace = ""
+	}
+	return key == keyOf(listed)
+}
+
 // NewRefSet returns the set of some objects. Ignored are those of them that are never applied.
 func NewRefSet(refs []Ref, ignored ...Ref) *RefSet {
 	s := &RefSet{refs: refs, ignored: make(map[refKey]bool, 2*len(refs))}

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
@@ -18,17 +19,42 @@ type Approvals struct {
 	IDs sets.Set[string]
 	// Set is the held set that was approved by hand.
 	Set string
-	// Trailers has what the commits' messages allow, by the revision after which they were
-	// read. If a hold needs one that is missing, the decision is to wait for it. Trailers is
-	// nil if there are no messages to read.
-	Trailers map[string]Trailer
+	// Trailers are those of the new commits. If a hold could use one while AreTrailersUnread is
+	// set, the decision is to wait for them.
+	Trailers          []Trailer
+	AreTrailersUnread bool
 }
 
-// A Trailer covers what had left Git by the commit that has it. The zero value covers nothing.
+// A Trailer covers what its own commit removes. If that removes nothing, it covers what was held
+// when it came.
 type Trailer struct {
-	All bool
-	// Before and After are the app's objects at the baseline and at that commit.
-	Before, After *cluster.RefSet
+	Commit string
+	// IsNewest is set if no commit has come after it.
+	IsNewest bool
+	// RemovesNothing is set if no app of the source loses an object by that commit.
+	RemovesNothing bool
+	// These are the app's objects at the baseline, just before the commit, and at the commit. Each
+	// is nil if those files cannot be rendered.
+	Baseline, Before, After *cluster.RefSet
+}
+
+func (t Trailer) covers(d Deletion, held v1alpha1.ObjectSet) bool {
+	switch {
+	case !t.IsNewest && (t.After == nil || t.After.Has(d.Ref)):
+		return false // A later commit is the cause.
+	case held.Has(d.ID()) && (d.Recreated || !t.Before.Has(d.Ref)), t.Baseline.Has(d.Ref) && !t.Before.Has(d.Ref):
+		return t.RemovesNothing // An earlier one is.
+	default:
+		// An object that no render has was lost through a change of the app's spec or variables.
+		return t.IsNewest || t.Before.Has(d.Ref)
+	}
+}
+
+// Loses reports whether a render lacks an object of an earlier one, other than a generator's
+// output that has a successor.
+func Loses(before, after *cluster.RefSet) bool {
+	counts := loss{remaining: after.Refs()}.counter()
+	return slices.ContainsFunc(before.Refs(), func(ref cluster.Ref) bool { return !after.Has(ref) && counts(ref) })
 }
 
 var trailerLine = regexp.MustCompile(`(?im)^Lockstep-Prune[ \t]*:[ \t]*allow[ \t\r]*$`)
@@ -37,13 +63,12 @@ var trailerLine = regexp.MustCompile(`(?im)^Lockstep-Prune[ \t]*:[ \t]*allow[ \t
 // because a squash leaves trailers in the middle.
 func Approves(message string) bool { return trailerLine.MatchString(message) }
 
-// unlessApproved returns nil for a hold that a trailer or a person has approved.
+// unlessApproved returns nil for a hold whose deletions are all approved.
 func (p *gatekeeper) unlessApproved(b *Blocker) *Blocker {
 	if b.Action != Hold {
 		return b
 	}
 	approvals := p.request.Approvals
-	p.approveByTrailer(b.TrailersAfter, b.Deletions)
 	b.Deletions = p.unapproved(b.Deletions)
 	b.Set = p.setName(b.Deletions)
 	b.Data = slices.DeleteFunc(All(b.Deletions), func(ref cluster.Ref) bool { return !carriesData(ref, p.request.Live) })
@@ -51,16 +76,18 @@ func (p *gatekeeper) unlessApproved(b *Blocker) *Blocker {
 		p.approved = p.approved.Union(idsOf(b.Deletions))
 		return nil
 	}
-	if _, isRead := approvals.Trailers[b.TrailersAfter]; !isRead && approvals.Trailers != nil {
-		return &Blocker{Action: Wait, Reason: AwaitingTrailers, Why: "the commits' trailers are being read", Deletions: b.Deletions, Brief: true, TrailersAfter: b.TrailersAfter}
+	if b.NeedsCommand = slices.ContainsFunc(b.Deletions, p.mayBeMoving); approvals.AreTrailersUnread {
+		return &Blocker{Action: Wait, Reason: AwaitingTrailers, Why: "the commits' trailers are being read", Deletions: b.Deletions, Brief: true}
 	}
 	return b
 }
 
-func (p *gatekeeper) approveByTrailer(after string, deletions []Deletion) {
-	t := p.request.Approvals.Trailers[after]
-	covered := slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool { return !t.All && (!t.Before.Has(d.Ref) || t.After.Has(d.Ref)) })
-	p.approved = p.approved.Union(idsOf(covered))
+// approveByTrailers leaves out what may be moving. Whoever wrote the trailer meant it for something else.
+func (p *gatekeeper) approveByTrailers(deletions []Deletion) {
+	for _, t := range p.request.Approvals.Trailers {
+		covered := slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool { return !t.covers(d, p.checkpoint.Hold.Objects) || p.mayBeMoving(d) })
+		p.approved = p.approved.Union(idsOf(covered))
+	}
 }
 
 // unapproved returns the deletions that are not approved whole.

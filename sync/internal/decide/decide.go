@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/manifests"
 )
 
 // Action is what an object gets.
@@ -62,12 +63,15 @@ const (
 	AwaitingDeletion Reason = "AwaitingDeletion" // Something else must go first.
 	KindNotServed    Reason = "KindNotServed"    // Its CRD serves no version. Once approved, it is left.
 	AwaitingTrailers Reason = "AwaitingTrailers" // A commit's message may approve it.
+	AwaitingHistory  Reason = "AwaitingHistory"  // It left while Lockstep was not running.
 
 	// Hold, by the prune guard.
 	EmptyRender      Reason = "EmptyRender"
 	TooManyDeletions Reason = "TooManyDeletions"
 	InUse            Reason = "InUse"
 	CarriesData      Reason = "CarriesData"
+	FileNotRead      Reason = "FileNotRead"
+	MayBeMoving      Reason = "MayBeMoving"
 )
 
 // A Request asks about some of one app's objects.
@@ -85,6 +89,11 @@ type Request struct {
 	Stale []cluster.Ref
 	// Live has what is known of those objects, and of the objects of stale child apps, by ID.
 	Live map[string]Live
+	// Manifests has what the repository still declares of the stale objects, by ID.
+	Manifests map[string]manifests.Found
+	// AreManifestsUnknown is set while that is being found out, and HistoryError if an attempt has failed.
+	AreManifestsUnknown bool
+	HistoryError        string
 
 	Baseline  v1alpha1.Baseline
 	Approvals Approvals
@@ -203,7 +212,10 @@ func Decide(w World, r Request) Decision {
 	}
 
 	// A deletion must pass three tests, in this order. An approval overrules each.
-	p := gatekeeper{ownership: o, request: r, checkpoint: checkpoint, approved: r.Approvals.IDs.Intersection(idsOf(losses)), stopped: map[string]*Blocker{}}
+	p := newGatekeeper(o, r, checkpoint)
+	if p.approved = r.Approvals.IDs.Intersection(idsOf(losses)); !p.isTooEarly(deletions) && !r.AreManifestsUnknown {
+		p.approveByTrailers(losses)
+	}
 	if len(moves)+len(deletions) > 0 && p.awaitSiblings(deletions) { // 1. Might another app be about to render it?
 		d.Allowed = false
 		p.stop(p.blockers[0], recreations)

@@ -47,8 +47,10 @@ type loss struct {
 	live      map[string]Live
 	// had is the number of the app's own objects before the change.
 	had int
-	// empty is set if the app now renders nothing.
-	empty bool
+	// empty is set if the app now renders nothing, and isGoing if it is deleted.
+	empty, isGoing bool
+	// explainDoubt says why an object may not be meant to go.
+	explainDoubt func(cluster.Ref) (string, Reason)
 	// remaining are the objects that the source's apps still have in that cluster.
 	remaining []cluster.Ref
 	// held is what is held already, which the present commit does not answer for.
@@ -73,9 +75,15 @@ func (g Guard) judge(l loss) *Blocker {
 		}
 	}
 	pruned := slices.DeleteFunc(slices.Clone(counted), func(d Deletion) bool { return d.Recreated })
+	doubt := g.inDoubt(l, slices.DeleteFunc(slices.Clone(pruned), func(d Deletion) bool { return !counts(d.Ref) }))
+	// A deleted app has passed its parent's guard, or a person's. Neither knew of its files.
+	rules := []*Blocker{doubt}
+	if !l.isGoing {
+		rules = []*Blocker{g.largeLoss(l, pruned), inUse(l), g.data(l, counted), g.largeCommit(l, pruned, counts), doubt, g.heldBefore(l, counted)}
+	}
 	var hold *Blocker
 	held := sets.New[string]()
-	for _, b := range []*Blocker{g.largeLoss(l, pruned), inUse(l), g.data(l, counted), g.largeCommit(l, pruned, counts), g.heldBefore(l, counted)} {
+	for _, b := range rules {
 		if b != nil {
 			hold = cmp.Or(hold, b)
 			held = held.Union(idsOf(b.Deletions))
@@ -83,6 +91,10 @@ func (g Guard) judge(l loss) *Blocker {
 	}
 	if hold == nil {
 		return nil
+	}
+	if doubt != nil && doubt != hold {
+		// The file is most likely the cause of the rest.
+		hold.Why, hold.Named = hold.Why+", and "+doubt.Why, slices.Concat(hold.Named, doubt.Named)
 	}
 	// What is held is worded without the objects that do not count, and approved with them.
 	hold.Action, hold.ByGuard = Hold, true

@@ -3,6 +3,7 @@ package decide
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -61,8 +62,8 @@ type Blocker struct {
 	TimedOut bool
 	// Set names the held objects, for an approval to quote.
 	Set string
-	// TrailersAfter is the revision after which a commit's trailer approves these deletions.
-	TrailersAfter string
+	// NeedsCommand is set if no trailer can approve them, as some may be moving to another app.
+	NeedsCommand bool
 }
 
 // gatekeeper takes the deletions of one request through their tests.
@@ -74,6 +75,12 @@ type gatekeeper struct {
 	blockers   []*Blocker
 	// stopped has the blocker of each deletion that may not go ahead, by ID.
 	stopped map[string]*Blocker
+	// silent are the apps that have not said what they make of the commit.
+	silent func() []*member
+}
+
+func newGatekeeper(o *ownership, r Request, checkpoint v1alpha1.Checkpoint) *gatekeeper {
+	return &gatekeeper{ownership: o, request: r, checkpoint: checkpoint, stopped: map[string]*Blocker{}, silent: sync.OnceValue(o.findSilent)}
 }
 
 func (p *gatekeeper) free(deletions []Deletion) []Deletion {
@@ -94,46 +101,61 @@ func (p *gatekeeper) stop(b *Blocker, deletions []Deletion) {
 // awaitSiblings stops all deletions, and says so, while some app may be about to render one
 // of their objects.
 func (p *gatekeeper) awaitSiblings(deletions []Deletion) bool {
-	r := p.request
-	b := p.gravestDoubt(deletions)
-	// A deleted app would wait in vain for its source to be rendered.
-	isCutOff := r.SourceGone || r.SourceFailing && p.isDeletedByHand()
-	if b == nil || !b.Brief && len(deletions) == 0 || isCutOff {
+	sibling, files := p.gravestDoubt(deletions), p.awaitManifests(p.unapproved(deletions))
+	candidates := []*Blocker{sibling, files}
+	if sibling != nil && sibling.Action == Hold {
+		slices.Reverse(candidates) // An approval must not come while there is more to learn.
+	}
+	for _, b := range candidates {
+		if b == nil || !b.Brief && len(deletions) == 0 || p.isCutOff() {
+			continue
+		}
+		b.Deletions = deletions
+		if b = p.unlessApproved(p.withDeadline(b)); b != nil {
+			p.block(b, deletions)
+			return true
+		}
+	}
+	return false
+}
+
+// isCutOff is true of a deleted app that would wait in vain for its source to be rendered.
+func (p *gatekeeper) isCutOff() bool {
+	return p.request.SourceGone || p.request.SourceFailing && p.isDeletedByHand()
+}
+
+// isTooEarly reports whether some deletions wait for an app that is about to render the commit.
+// Nothing else is worth asking about them until then.
+func (p *gatekeeper) isTooEarly(deletions []Deletion) bool {
+	if len(deletions) == 0 || p.isCutOff() {
 		return false
 	}
-	b.Deletions = deletions
-	if b = p.unlessApproved(p.withDeadline(b)); b != nil {
-		p.block(b, deletions)
-	}
-	return b != nil
+	b := p.gravestDoubt(deletions)
+	return b != nil && b.Brief && p.Now.Before(p.deadline())
+}
+
+// deadline is when a wait becomes a hold.
+func (p *gatekeeper) deadline() time.Time {
+	return p.request.WaitingSince.Add(p.request.App.Policy.Timeout)
 }
 
 // guard holds the deletions that need an approval, and have none.
 func (p *gatekeeper) guard(deletions []Deletion) {
 	r := p.request
-	// A deleted app has passed its parent's guard, or a person's.
-	if r.App.Policy.Unguarded || r.isGoing() || len(deletions) == 0 {
+	if r.App.Policy.Unguarded || len(deletions) == 0 {
 		return
 	}
-	l := loss{live: r.Live, empty: len(p.self.claim.Objects.Refs()) == 0, remaining: p.remaining(), held: p.checkpoint.Hold}
+	l := loss{isGoing: r.isGoing(), explainDoubt: p.explainDoubt, live: r.Live, empty: len(p.self.claim.Objects.Refs()) == 0, remaining: p.remaining(), held: p.checkpoint.Hold}
 	for _, ref := range All(deletions) {
 		if key, isApp := ref.AsOwner(); isApp && p.byKey[key] != nil {
 			l.heldByChildren = append(l.heldByChildren, p.byKey[key].checkpoint().Hold)
 		}
 	}
 	l.elsewhere = func(counts func(cluster.Ref) bool) int { return p.lostElsewhere(r.Live, counts) }
-	judge := func() *Blocker {
-		l.deletions = p.unapproved(deletions)
-		// What is approved must not make the rest look small.
-		l.had = r.Baseline.Objects - len(deletions) + len(l.deletions)
-		return p.Guard.judge(l)
-	}
-	if judge() == nil {
-		return
-	}
-	p.approveByTrailer(r.Baseline.Revision, deletions)
-	if b := judge(); b != nil {
-		b.TrailersAfter = r.Baseline.Revision
+	l.deletions = p.unapproved(deletions)
+	// What is approved must not make the rest look small.
+	l.had = r.Baseline.Objects - len(deletions) + len(l.deletions)
+	if b := p.Guard.judge(l); b != nil {
 		if b = p.unlessApproved(b); b != nil {
 			p.block(b, b.Deletions)
 		}
@@ -210,7 +232,7 @@ func (p *gatekeeper) awaitNextOwners(moves []Outcome) {
 
 // withDeadline makes a wait a hold at the app's timeout, so that no commit is pending for ever.
 func (p *gatekeeper) withDeadline(b *Blocker) *Blocker {
-	switch deadline := p.request.WaitingSince.Add(p.request.App.Policy.Timeout); {
+	switch deadline := p.deadline(); {
 	case b.Action == Hold, len(b.Deletions) == 0:
 	case p.Now.Before(deadline):
 		b.Deadline = deadline

@@ -47,7 +47,8 @@ func newScene(steps ...step) *scene {
 
 // wellKnown are the objects that are neither ConfigMaps nor apps.
 var wellKnown = map[string]cluster.Ref{
-	"ns": ref("", "Namespace", "", "shop"), "pvc": ref("", "PersistentVolumeClaim", "shop", "pvc"), "sts": ref("apps", "StatefulSet", "shop", "sts"),
+	"other-x": ref("", "ConfigMap", "other", "x"),
+	"ns":      ref("", "Namespace", "", "shop"), "pvc": ref("", "PersistentVolumeClaim", "shop", "pvc"), "sts": ref("apps", "StatefulSet", "shop", "sts"),
 	"crd": ref(definitionKind.Group, definitionKind.Kind, "", "indices.example.com"), "index": ref("example.com", "Index", "", "index"),
 }
 

@@ -70,14 +70,13 @@ func gravity(b *Blocker) int {
 // doubtAbout returns nil for an app of which it is known what it, and all its children, render.
 func (o *ownership) doubtAbout(m *member) *Blocker {
 	claim := m.claim
-	// A trailer from before the trouble began was not written with that in mind.
-	b := &Blocker{Action: Wait, Reason: AwaitingSibling, TrailersAfter: claim.Since}
+	b := &Blocker{Action: Wait, Reason: AwaitingSibling}
 	order, err := resourceversion.CompareResourceVersion(m.Object.GetResourceVersion(), claim.AppliedVersion)
 	switch {
 	case m.Remote && !o.self.Remote:
 		return nil
 	case !m.current:
-		b.Why, b.Brief, b.TrailersAfter = o.name(m.Key)+" has not rendered the commit", true, ""
+		b.Why, b.Brief = o.name(m.Key)+" has not rendered the commit", true
 	case claim.Error != "":
 		b.Reason, b.Why, b.Cause = SiblingBroken, o.name(m.Key)+" cannot be rendered", claim.Error
 		if claim.Permanent && !claim.Blocked {
@@ -110,7 +109,7 @@ func (p *gatekeeper) isExempt(m *member) bool {
 // is in the way, so its hold on these very deletions is such a proof for its revision.
 func (p *gatekeeper) wasExempt(m *member, deletions []Deletion) bool {
 	a := p.request.App
-	isGuards := slices.Contains([]Reason{EmptyRender, TooManyDeletions, InUse, CarriesData}, Reason(a.Condition(v1alpha1.PruneHeldCondition).Reason))
+	isGuards := slices.Contains([]Reason{EmptyRender, TooManyDeletions, InUse, CarriesData, FileNotRead, MayBeMoving}, Reason(a.Condition(v1alpha1.PruneHeldCondition).Reason))
 	isNew := func(d Deletion) bool { return !p.checkpoint.Hold.Objects.Has(d.ID()) }
 	areHeld := !slices.ContainsFunc(deletions, isNew) || p.checkpoint.HeldSet == p.setName(deletions) // Format 1 has only the name.
 	// While the app waits for the others, it keeps the hold of the revision before.

@@ -14,6 +14,10 @@ type Stakes struct {
 	All []cluster.Ref
 	// MayOwnStorage are those of which the guard must know whether they own storage.
 	MayOwnStorage []cluster.Ref
+	// MayBeDeclared are those for which to search the repository. Folders are to be searched whole,
+	// since their apps have missed earlier commits too.
+	MayBeDeclared []cluster.Ref
+	Folders       []string
 	// remote are the objects of child apps in other clusters.
 	remote sets.Set[cluster.Ref]
 }
@@ -27,18 +31,32 @@ func AtStake(w World, r Request) Stakes {
 			losses = append(losses, Deletion{Ref: ref, Takes: o.goingWith(o.self, ref, r.Live)})
 		}
 	}
+	p := newGatekeeper(o, r, checkpoint)
+	if p.isTooEarly(losses) {
+		return Stakes{}
+	}
+	s := Stakes{remote: sets.New[cluster.Ref]()}
+	if len(losses) > 0 && !r.App.Policy.Unguarded && !r.Dropped && (!r.isGoing() || !o.isDeletedByHand() && len(p.silent()) > 0) {
+		for _, d := range losses {
+			s.MayBeDeclared = append(s.MayBeDeclared, d.Ref)
+		}
+		for _, m := range p.silent() {
+			if m.Suspended || !m.hasApplied(r.Baseline.Revision) {
+				s.Folders = append(s.Folders, m.Folder())
+			}
+		}
+	}
 	for _, ref := range r.Recreated {
 		losses = append(losses, Deletion{Ref: ref})
 	}
-	if w.Guard != Strict || r.App.Policy.Unguarded || r.isGoing() || len(losses) == 0 {
-		return Stakes{All: All(losses)}
+	if s.All = All(losses); w.Guard != Strict || r.App.Policy.Unguarded || r.isGoing() || len(losses) == 0 {
+		return s
 	}
 	// What is held already stays so, whatever it owns.
 	unheld := slices.DeleteFunc(slices.Clone(losses), func(d Deletion) bool {
 		return Guard(checkpoint.Hold.Guard) == Strict && checkpoint.Hold.Objects.Has(d.ID())
 	})
 	counts := loss{live: r.Live, remaining: o.remaining()}.counter()
-	s := Stakes{All: All(losses), remote: sets.New[cluster.Ref]()}
 	s.MayOwnStorage = slices.DeleteFunc(All(unheld), func(ref cluster.Ref) bool { return MayCarryData(ref) || !counts(ref) })
 	for _, ref := range s.All {
 		if key, isApp := ref.AsOwner(); isApp && o.byKey[key] != nil && o.byKey[key].Remote {

@@ -27,12 +27,27 @@ type World struct {
 	index *index
 }
 
-// A Source is what decisions need to know of a source. It is zero for one that has no files.
+// A Source is what decisions need to know of a source. Only Follows is set for one that has no files.
 type Source struct {
 	// Snapshot is the ID of its newest.
 	Snapshot string
 	// Revisions are its latest, oldest first.
 	Revisions []string
+	// Follows is equal for sources of the same repository and ref, and empty if that is unknown.
+	Follows string
+}
+
+// revision is the newest, or empty.
+func (s Source) revision() string {
+	if len(s.Revisions) == 0 {
+		return ""
+	}
+	return s.Revisions[len(s.Revisions)-1]
+}
+
+// Inputs tell which files a render has read.
+type Inputs interface {
+	Read(name string) bool
 }
 
 // precedes reports whether the source is known to have had one revision before another.
@@ -59,8 +74,9 @@ type Claim struct {
 	// Server is the address of its cluster, if known.
 	Server string
 
-	// Objects are those of the last render that succeeded.
+	// Objects and Inputs are those of the last render that succeeded.
 	Objects *cluster.RefSet
+	Inputs  Inputs
 	// Dropped are those that it had before this snapshot and would delete, less the ones that
 	// are marked, disposable or held already. They stay listed once they are deleted.
 	Dropped *cluster.RefSet

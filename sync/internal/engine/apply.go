@@ -108,8 +108,8 @@ func (e *engine) holdRecreations(ctx context.Context, j job, batch *apply.Batch,
 	if err != nil {
 		return nil, err
 	}
-	request, err := e.pruneRequest(ctx, j, w, apply.Leftovers{}, recreations)
-	if err != nil {
+	request := pruneRequest(j, w, apply.Leftovers{}, recreations)
+	if request.Live, err = j.applier.Weigh(ctx, decide.AtStake(w.World, request), request.Live); err != nil {
 		return nil, err
 	}
 	request.Approvals.IDs = approved

@@ -44,7 +44,7 @@ func (c claim) rendered(j job, r rendering, secrets *redact.Values, blocked bool
 	if next.fingerprint != c.fingerprint || next.Snapshot != c.Snapshot {
 		next.Dropped = dropped(j, r.set.Objects)
 	}
-	next.Objects, next.Server, next.Blocked = r.set.Objects, j.applier.Client.Server(), blocked
+	next.Objects, next.Inputs, next.Server, next.Blocked = r.set.Objects, r.inputs, j.applier.Client.Server(), blocked
 	next.Error, next.Permanent = next.missingNamespace, next.missingNamespace != ""
 	next.Unapplied = next.hasChildren && next.appliedDigest != r.digest || blocked && len(j.app.References) > 0
 	next.Pruning = next.hasToPrune(j.app, j.inventory)

@@ -163,11 +163,11 @@ func (e *engine) comparePrune(ctx context.Context, j job, current cluster.Invent
 	if err != nil {
 		return comparison{}
 	}
-	request, err := e.pruneRequest(ctx, j, w, leftovers, nil)
-	if err != nil {
+	request := pruneRequest(j, w, leftovers, nil)
+	request.WaitingSince = w.Now
+	if request.Live, err = j.applier.Weigh(ctx, decide.AtStake(w.World, request), request.Live); err != nil {
 		return wouldFail(err.Error())
 	}
-	request.WaitingSince = w.Now
 	decision := decide.Decide(w.World, request)
 	found.isSettled = found.isSettled && (decision.Blocker == nil || !decision.Blocker.Brief)
 	for _, ref := range leftovers.Stale {

@@ -42,8 +42,12 @@ type pruning struct {
 	hold     v1alpha1.Hold
 	// waitingSince is when this revision's prune began to wait, if it does.
 	waitingSince time.Time
-	// historyErr is why the trailers cannot be read.
-	historyErr error
+	// spent is zero if the checkpoint's trailers stay as they are.
+	spent v1alpha1.Trailers
+	// deleted has the objects of the changes, each followed by those that go with it.
+	deleted []cluster.Ref
+	// trailers is what the decision knew of them, or nil.
+	trailers *historyAnswer[[]decide.Trailer]
 	// hide masks the secrets of other apps.
 	hide func(string) string
 
@@ -54,8 +58,11 @@ type pruning struct {
 type pruneCache struct {
 	// approved are the IDs that people have allowed the present prune to delete.
 	approved sets.Set[string]
-	// trailers are the searches of this snapshot's history.
-	trailers     trailerSearches
+	// trailers is the search of this snapshot's history, and readCommits are all that such searches
+	// have found for the present prune.
+	trailers     *trailerRead
+	readCommits  []string
+	origins      originCache
 	waitingSince time.Time
 }
 
@@ -66,16 +73,27 @@ func (e *engine) prune(ctx context.Context, j job, applied applying, refs refere
 	leftovers := findLeftovers(ctx, j, applied.inventory, applied.current)
 	p.inventory, p.terminating = applied.inventory.Without(leftovers.Gone...).With(leftovers.Stale...), leftovers.Terminating
 	decision := decide.Decision{Allowed: true}
+	next := last
 	if len(leftovers.Stale)+len(applied.held) > 0 {
 		w, err := e.world(ctx, j.app)
-		var request decide.Request
-		if err == nil {
-			request, err = e.pruneRequest(ctx, j, w, leftovers, applied.held)
-		}
 		if err != nil {
 			return pruning{isDue: true, inventory: p.inventory, err: err}, last
 		}
-		request.WaitingSince, request.Approvals = p.waitingSince, last.approvals(j)
+		request := pruneRequest(j, w, leftovers, applied.held)
+		request.WaitingSince = p.waitingSince
+		request.Approvals, p.trailers = last.approvals(j)
+		stakes := decide.AtStake(w.World, request)
+		if request.Live, err = j.applier.Weigh(ctx, stakes, request.Live); err == nil {
+			request, next.origins, err = e.findManifests(ctx, j, refs, stakes, request, last.origins)
+		}
+		if err != nil {
+			return pruning{isDue: true, inventory: p.inventory, err: err}, next
+		}
+		for _, trailer := range request.Approvals.Trailers {
+			if !slices.Contains(next.readCommits, trailer.Commit) {
+				next.readCommits = append(slices.Clip(next.readCommits), trailer.Commit)
+			}
+		}
 		decision = decide.Decide(w.World, request)
 		p.hide = w.hideFor(j.app)
 		e.Board.passWaivers(j.app, w, decision)
@@ -89,18 +107,28 @@ func (e *engine) prune(ctx context.Context, j job, applied applying, refs refere
 			p.moving.Insert(id)
 		}
 	}
-	next := pruneCache{approved: decision.Approved, trailers: last.trailers, waitingSince: last.waitingSince}
-	switch {
-	case p.err != nil:
+	next.approved = decision.Approved
+	return e.concludePrune(ctx, j, refs, p, next)
+}
+
+// concludePrune forgets what a finished prune has learnt, and starts what an unfinished one waits for.
+func (e *engine) concludePrune(ctx context.Context, j job, refs references, p pruning, c pruneCache) (pruning, pruneCache) {
+	if p.err != nil {
 		p.isDue, p.isDecided = true, false
-	case p.blocker == nil:
-		next.approved, next.trailers = nil, nil
-	default:
-		var search trailerResult
-		next.trailers, search = e.searchTrailers(ctx, j, refs, p.blocker, last.trailers)
-		p.wakeAt, p.historyErr = kube.Earliest(p.wakeAt, p.blocker.Deadline, search.retryAt), search.err
+		return p, c
 	}
-	return p, next
+	if p.blocker == nil {
+		return p.spendTrailers(j, c), pruneCache{origins: originCache{last: c.origins.last}, waitingSince: c.waitingSince}
+	}
+	c.trailers = e.readTrailers(ctx, j, refs, p.blocker, c.trailers)
+	p.wakeAt = kube.Earliest(p.wakeAt, p.blocker.Deadline)
+	if p.blocker.Action == decide.Hold {
+		p.wakeAt = kube.Earliest(p.wakeAt, c.trailers.nextAttempt())
+	}
+	if p.blocker.Reason == decide.AwaitingHistory {
+		p.wakeAt = kube.Earliest(p.wakeAt, c.origins.baseline.nextAttempt())
+	}
+	return p.spendTrailers(j, c), c
 }
 
 // findLeftovers asks the cluster about the stale objects only if the app may delete them.
@@ -117,9 +145,9 @@ func findLeftovers(ctx context.Context, j job, inventory, current cluster.Invent
 	return j.applier.Inspect(ctx, stale)
 }
 
-// pruneRequest gathers what a decision needs to know of the objects that would be deleted, and of
-// those of the child apps among them.
-func (e *engine) pruneRequest(ctx context.Context, j job, w world, leftovers apply.Leftovers, recreations map[cluster.Ref]decide.Live) (decide.Request, error) {
+// pruneRequest gathers what the watches know of the objects that would be deleted, and of those of
+// the child apps among them.
+func pruneRequest(j job, w world, leftovers apply.Leftovers, recreations map[cluster.Ref]decide.Live) decide.Request {
 	request := decide.Request{
 		App: j.app, Stale: leftovers.Stale, Recreated: slices.SortedFunc(maps.Keys(recreations), cluster.ApplyOrder),
 		Live: map[string]decide.Live{}, Baseline: j.baseline, Waivers: w.waivers,
@@ -147,9 +175,7 @@ func (e *engine) pruneRequest(ctx context.Context, j job, w world, leftovers app
 	for ref, facts := range recreations {
 		request.Live[ref.ID()] = facts
 	}
-	var err error
-	request.Live, err = j.applier.Weigh(ctx, w.World, request)
-	return request, err
+	return request
 }
 
 // delete carries a decision out.
@@ -168,6 +194,8 @@ func (e *engine) delete(ctx context.Context, j job, decision decide.Decision, p 
 	p.inventory = p.inventory.Without(append(left, done.Gone...)...)
 	p.blocker, p.changes, p.terminating, p.err = decision.Blocker, done.Changes, done.Terminating, err
 	for _, change := range done.Changes {
+		i := slices.IndexFunc(decision.Deletions, func(d decide.Deletion) bool { return d.Ref == change.Ref })
+		p.deleted = append(p.deleted, decide.All(decision.Deletions[i:i+1])...)
 		if decision.Approved.Has(change.Ref.ID()) {
 			p.baseline.Objects-- // An approved object must not count towards the size that the rest is measured by.
 		}

@@ -9,14 +9,18 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
 const (
 	// maxListed is how many objects a message lists.
 	maxListed = 50
+	// maxName bounds the name of one.
+	maxName = 300
 	// maxPruneMessage leaves room for the last line.
 	maxPruneMessage = 18000
 	// awaitingApply is the reason of a prune that has not begun, as the apply is not complete.
@@ -58,12 +62,12 @@ func (c *conditions) setPrune(a *app.App, j job, r result) v1alpha1.Checkpoint {
 // explainHold puts the remedy before the objects, because a forge cuts the end off.
 func explainHold(a *app.App, p pruning) string {
 	remedy := fmt.Sprintf("`lockstep approve -n %s %s`", a.Namespace, a.Name)
-	if source.HasHistory(a.Source) {
+	if source.HasHistory(a.Source) && !p.blocker.NeedsCommand {
 		remedy = "the trailer `" + v1alpha1.ApprovalTrailer + "` or " + remedy
 	}
 	text := fmt.Sprintf("Held %s, as %s. Approve with %s.%s", counted(len(decide.All(p.blocker.Deletions)), "deletion"), p.hide(p.blocker.Why), remedy, p.details())
-	if p.historyErr != nil {
-		text += "\nThe commits' trailers cannot be read: " + kube.Shorten(p.historyErr.Error(), maxCause)
+	if p.trailers != nil && p.trailers.err != nil {
+		text += "\nThe commits' trailers cannot be read: " + kube.Shorten(p.trailers.err.Error(), maxCause)
 	}
 	return text
 }
@@ -73,7 +77,7 @@ func (p pruning) details() (text string) {
 	data := sets.New(p.blocker.Data...)
 	refs := slices.Concat(p.blocker.Data, slices.DeleteFunc(decide.All(p.blocker.Deletions), data.Has))
 	for _, ref := range refs[:min(len(refs), maxListed)] {
-		text += "\n" + kube.Shorten(p.hide(ref.String()), 300)
+		text += "\n" + kube.Shorten(p.hide(ref.String()), maxName)
 	}
 	if extra := len(refs) - maxListed; extra > 0 {
 		text += fmt.Sprintf("\nand %d more", extra)
@@ -102,4 +106,13 @@ func counted(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// summarizeDeleted names first what may have carried data.
+func (p pruning) summarizeDeleted(secrets *redact.Values) (deleted v1alpha1.Deleted) {
+	isOther := func(ref cluster.Ref) bool { return !decide.MayCarryData(ref) }
+	for _, ref := range slices.Concat(slices.DeleteFunc(slices.Clone(p.deleted), isOther), slices.DeleteFunc(slices.Clone(p.deleted), decide.MayCarryData)) {
+		deleted = deleted.And(v1alpha1.Deleted{Count: 1, Names: kube.Shorten(p.hide(secrets.Hide(ref.String())), maxName)})
+	}
+	return deleted
 }

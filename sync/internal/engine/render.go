@@ -16,8 +16,9 @@ import (
 
 // A rendering is the objects that a snapshot asks for, or why they are unknown.
 type rendering struct {
-	set *apply.Set
-	err error
+	set    *apply.Set
+	inputs kustomize.Inputs
+	err    error
 	// permanent is set if the files or the spec are at fault, so that a retry would fail too.
 	permanent bool
 	// digest identifies the objects or, after an error, what was read.
@@ -51,7 +52,7 @@ func (e *engine) render(ctx context.Context, j job, refs references, last render
 		return rendering{err: explainRenderError(j.app, err), digest: read.Digest(), permanent: ctx.Err() == nil && read.Unchanged(in.Files)}, next
 	}
 	if countRender(built != last.result); built == last.result && last.set != nil {
-		return rendering{set: last.set, digest: last.set.Digest}, next
+		return rendering{set: last.set, inputs: built.Inputs, digest: last.set.Digest}, next
 	}
 
 	hideDecrypted(refs.secrets, built)
@@ -60,7 +61,7 @@ func (e *engine) render(ctx context.Context, j job, refs references, last render
 		return rendering{err: err, digest: built.Inputs.Digest(), permanent: true}, next
 	}
 	next.result, next.set = built, set
-	return rendering{set: set, digest: set.Digest, warnings: newWarnings(j.app, last.result, built, set)}, next
+	return rendering{set: set, inputs: built.Inputs, digest: set.Digest, warnings: newWarnings(j.app, last.result, built, set)}, next
 }
 
 // inputs gives a render remote bases that are no older than the app's present interval.

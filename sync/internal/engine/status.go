@@ -75,6 +75,9 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 	if !j.isUnreadable {
 		checkpoint := c.setPrune(a, j, r)
 		checkpoint.Protected = ptr.Deref(r.protected, j.checkpoint.Protected)
+		if checkpoint.Trailers = cmp.Or(r.prune.spent, j.checkpoint.Trailers); r.phase == succeeded && checkpoint.Baseline == nil {
+			checkpoint.Trailers.ReadTo = "" // The applied revision says as much.
+		}
 		c.setCheckpoint(a, status, checkpoint, r)
 	}
 	c.tieCheckpointToReady()
@@ -171,7 +174,7 @@ func (c *conditions) setClash(a *app.App, r result) {
 func (c *conditions) setCheckpoint(a *app.App, status app.Status, checkpoint v1alpha1.Checkpoint, r result) {
 	p := progressOf(a, r, c.now)
 	last := status.History.Latest()
-	isPlain := r.phase == succeeded && r.health.all.status == metav1.ConditionTrue && !p.AwaitsOthers && last != nil && last.Digest == r.render.digest
+	isPlain := r.phase == succeeded && r.health.all.status == metav1.ConditionTrue && !p.AwaitsOthers && p.Deleted.Count == 0 && last != nil && last.Digest == r.render.digest
 	if !isPlain || checkpoint != (v1alpha1.Checkpoint{}) || c.has(v1alpha1.ClashCondition) {
 		checkpoint.Progress = p
 		c.setWhole(v1alpha1.CheckpointCondition, metav1.ConditionTrue, "Stored", checkpoint.Encode())
@@ -195,6 +198,9 @@ func progressOf(a *app.App, r result, now time.Time) v1alpha1.Progress {
 		p.Change = stored.Change // It was written before a restart.
 	}
 
+	if p.Deleted = r.deleted; isSame && p.Deleted.Count == 0 {
+		p.Deleted = stored.Deleted
+	}
 	if own := r.health.own; own.status != "" {
 		p.Health, p.HealthCause, p.Culprit, p.Since = own.status, kube.Shorten(r.secrets.Hide(own.causes), maxCause), own.culprit, r.health.ownSince
 		// After a restart every app waits for the others for a moment, which is no news.

@@ -59,8 +59,9 @@ type result struct {
 	leaving bool
 	// secrets are the values to keep out of every message.
 	secrets *redact.Values
-	// change sums up what has been written for this render, in this and earlier reconciliations.
-	change string
+	// change and deleted sum up what has been written for this render, in this and earlier reconciliations.
+	change  string
+	deleted v1alpha1.Deleted
 }
 
 func (r result) changes() []apply.Change { return slices.Concat(r.apply.Changes, r.prune.changes) }
@@ -170,6 +171,7 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 		return r
 	}
 	e.claim(j.app, c, c.claim.rendered(j, r.render, r.secrets, unmet != nil))
+	c.prune.origins = c.prune.origins.after(j, r.render.set)
 	if r.protected = protectedAfter(j, r.render.set, j.inventory); unmet != nil && (!unmet.underWay || c.resetsTimeouts || !isReadyWith(j.app, r.render.set)) {
 		r.outcome = unmet.outcome()
 		return r
@@ -206,7 +208,8 @@ func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c
 	// What was written counts even if the status cannot be stored.
 	c.resetsTimeouts = r.resetsTimeouts
 	c.writes = c.writes.with(j.app.Fingerprint(r.render.digest), r.changes(), r.secrets, e.Clock.Now())
-	r.change = c.writes.Summary
+	c.writes.deleted = c.writes.deleted.And(r.prune.summarizeDeleted(r.secrets))
+	r.change, r.deleted = c.writes.Summary, c.writes.deleted
 	e.Board.noteWrites(j.app.Key, j.offer.Revision, c.writes.Writes)
 	if r.prune.isDecided {
 		c.prune.waitingSince = r.stillWaitingSince()

@@ -1,107 +1,123 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"maps"
-	"sync/atomic"
-	"time"
-
-	"k8s.io/utils/ptr"
+	"slices"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
-	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 )
 
-const trailerRetry = 10 * time.Second
+// maxConcerns is how many changed paths are worth holding against what each app reads.
+const maxConcerns = 200
 
-// A trailerSearch looks through a source's history for a commit that approves deletions. That
-// may need the network, so it runs as a task, and wakes the app when it is done.
-type trailerSearch struct {
-	running atomic.Bool
-	// last is nil until the first attempt has ended.
-	last atomic.Pointer[trailerResult]
-}
+type trailerRead = historyRead[[]decide.Trailer]
 
-// trailerSearches are by the revision after which they look.
-type trailerSearches map[string]*trailerSearch
+// trailersAfter is the revision up to which the commits' trailers have had their effect.
+func (j job) trailersAfter() string { return cmp.Or(j.checkpoint.Trailers.ReadTo, j.baseline.Revision) }
 
-type trailerResult struct {
-	decide.Trailer
-	err     error
-	retryAt time.Time
-}
-
-// approvals gathers what people have allowed so far.
-func (c pruneCache) approvals(j job) decide.Approvals {
+// approvals gathers what people have allowed so far, and returns the answer that the trailers are from.
+func (c pruneCache) approvals(j job) (decide.Approvals, *historyAnswer[[]decide.Trailer]) {
 	approvals := decide.Approvals{IDs: c.approved, Set: j.app.Object.GetAnnotations()[v1alpha1.ApprovalAnnotation]}
 	// A commit that was applied before the objects left approves nothing.
-	if !source.HasHistory(j.app.Source) || j.offer.Availability != source.Available || j.baseline.Revision == j.offer.Revision {
-		return approvals
+	if !source.HasHistory(j.app.Source) || j.offer.Availability != source.Available || slices.Contains([]string{j.baseline.Revision, j.trailersAfter()}, j.offer.Revision) {
+		return approvals, nil
 	}
-	approvals.Trailers = map[string]decide.Trailer{}
-	for after, search := range c.trailers {
-		if last := search.last.Load(); last != nil {
-			approvals.Trailers[after] = last.Trailer
-		}
+	answer := c.trailers.answer()
+	if approvals.AreTrailersUnread = answer == nil; answer != nil {
+		approvals.Trailers = answer.value
 	}
-	return approvals
+	return approvals, answer
 }
 
-// searchTrailers starts the search that a blocker waits for, or repeats one that has failed.
-// It also returns the last result of that search, if it has one.
-func (e *engine) searchTrailers(ctx context.Context, j job, refs references, b *decide.Blocker, searches trailerSearches) (trailerSearches, trailerResult) {
-	search := searches[b.TrailersAfter]
-	if search == nil && b.Reason == decide.AwaitingTrailers {
-		search, searches = &trailerSearch{}, maps.Collect(maps.All(searches))
-		searches[b.TrailersAfter] = search
-	} else if search == nil || b.Action != decide.Hold {
-		return searches, trailerResult{}
+// readTrailers starts the read that a blocker waits for, or repeats one that has failed.
+func (e *engine) readTrailers(ctx context.Context, j job, refs references, b *decide.Blocker, read *trailerRead) *trailerRead {
+	if read == nil && b.Reason == decide.AwaitingTrailers {
+		read = &trailerRead{}
 	}
-	last := ptr.Deref(search.last.Load(), trailerResult{})
-	if isDue := b.Action != decide.Hold || last.err != nil && !e.Clock.Now().Before(last.retryAt); !isDue {
-		return searches, last
+	if read != nil && (b.Reason == decide.AwaitingTrailers || b.Action == decide.Hold) {
+		read.start(ctx, e, j.app.Key, func(ctx context.Context) ([]decide.Trailer, error) { return e.findTrailers(ctx, j, refs) })
 	}
-	if search.running.CompareAndSwap(false, true) {
-		e.Tasks.Go(kube.Detached(ctx), func(ctx context.Context) {
-			found := trailerResult{}
-			if found.Trailer, found.err = e.findTrailer(ctx, j, refs, b.TrailersAfter); found.err != nil {
-				found.retryAt = e.Clock.Now().Add(trailerRetry)
-			}
-			search.last.Store(&found)
-			search.running.Store(false)
-			e.wake(j.app.Key)
-		})
-	}
-	return searches, trailerResult{err: last.err}
+	return read
 }
 
-func (e *engine) findTrailer(ctx context.Context, j job, refs references, after string) (decide.Trailer, error) {
-	match, err := e.Sources.Search(ctx, j.app.Source, source.Search{After: after, Tip: j.offer.Revision, Baseline: j.baseline.Revision, Matches: decide.Approves})
-	switch {
-	case err != nil, match == nil:
-		return decide.Trailer{}, err
-	case match.IsTip, j.app.IsDeleted():
-		return decide.Trailer{All: true}, nil
-	case match.Files == nil:
-		return decide.Trailer{}, nil // Nothing is known to have been there.
+// findTrailers returns those that have not counted before, with what their commits did to the app.
+func (e *engine) findTrailers(ctx context.Context, j job, refs references) (trailers []decide.Trailer, _ error) {
+	found, err := e.Sources.Search(ctx, j.app.Source, source.Search{
+		After: j.trailersAfter(), Tip: j.offer.Revision, Baseline: j.baseline.Revision, Matches: decide.Approves, IsSpent: j.checkpoint.Trailers.Spent.Has,
+	})
+	if err != nil || len(found.Commits) == 0 {
+		return nil, err
 	}
-
-	// Later commits have come with it, and may have removed more.
 	ctx, cancel := context.WithTimeout(ctx, j.app.Policy.Timeout)
 	defer cancel()
-	var objects [2]*cluster.RefSet
-	for i, earlier := range []*files.FS{match.Baseline, match.Files} {
-		built, err := e.kind.Render(ctx, j.app, e.inputs(ctx, j, earlier, refs), &kustomize.Cache{})
-		if err != nil {
-			return decide.Trailer{}, ctx.Err() // A commit that cannot be rendered covers nothing.
+	render := e.renderer(ctx, j, j.app, refs)
+	baseline := render(found.Baseline)
+	for _, commit := range found.Commits {
+		t := decide.Trailer{Commit: commit.Hash, IsNewest: commit.IsTip || j.app.IsDeleted(), Baseline: baseline}
+		t.Before, t.After = cmp.Or(render(commit.Before), baseline), render(commit.After)
+		if t.RemovesNothing = j.app.IsDeleted(); !t.RemovesNothing && !loses(t.Before, t.After) {
+			if t.RemovesNothing, err = e.removesNothingElsewhere(ctx, j, commit); err != nil {
+				return nil, err
+			}
 		}
-		objects[i] = apply.RefsOf(built.Objects)
+		trailers = append(trailers, t)
 	}
-	return decide.Trailer{Before: objects[0], After: objects[1]}, nil
+	return trailers, ctx.Err()
+}
+
+// removesNothingElsewhere renders, before and after a commit, the source's other apps that it may touch.
+func (e *engine) removesNothingElsewhere(ctx context.Context, j job, commit source.Commit) (bool, error) {
+	if commit.Before == nil || commit.Before.Digest() == commit.After.Digest() {
+		return true, nil
+	}
+	apps, err := e.Apps.List(ctx)
+	changes := commit.After.ChangesSince(commit.Before, maxConcerns)
+	for _, other := range apps {
+		inputs := e.Board.peek(other.Key).inputs
+		isUntouched := commit.IsTip && changes != nil && inputs != nil && !slices.ContainsFunc(changes, inputs.Concern)
+		if other.Key == j.app.Key || !e.Uses(other, j.app.Source) || !other.Policy.Prune || isUntouched {
+			continue
+		}
+		refs, _ := e.readReferences(ctx, other, references{}, nil) // An app that cannot be rendered prunes nothing.
+		if render := e.renderer(ctx, j, other, refs); loses(render(commit.Before), render(commit.After)) {
+			return false, nil
+		}
+	}
+	return true, err
+}
+
+// renderer returns a function that names an app's objects at some commit. That gives nil if there
+// are no files, or they cannot be rendered.
+func (e *engine) renderer(ctx context.Context, j job, a *app.App, refs references) func(*files.FS) *cluster.RefSet {
+	var cache kustomize.Cache
+	return func(at *files.FS) *cluster.RefSet {
+		if at == nil {
+			return nil
+		}
+		built, err := e.Apps.Kinds.Of(a.Key).Render(ctx, a, e.inputs(ctx, j, at, refs), &cache)
+		if err != nil {
+			return nil
+		}
+		return apply.RefsOf(built.Objects)
+	}
+}
+
+func loses(before, after *cluster.RefSet) bool { return after != nil && decide.Loses(before, after) }
+
+// spendTrailers makes sure that the trailers which a prune has read never count again. It does so
+// once they have had their whole effect: when the prune is finished, or is held all the same.
+func (p pruning) spendTrailers(j job, c pruneCache) pruning {
+	isHeld := p.blocker != nil && p.blocker.Action == decide.Hold && p.trailers != nil && p.trailers.err == nil && p.blocker.Reason != decide.AwaitingHistory
+	if isHeld || p.blocker == nil && len(c.readCommits) > 0 {
+		p.spent = v1alpha1.Trailers{Spent: j.checkpoint.Trailers.Spent.With(c.readCommits...), ReadTo: j.offer.Revision}
+	}
+	return p
 }

@@ -35,18 +35,18 @@ func (e *engine) world(ctx context.Context, self *app.App) (world, error) {
 			w.Elsewhere.Insert(a.Key)
 		}
 		if _, known := w.Sources[a.Source]; !known {
-			w.Sources[a.Source] = e.describeSource(a.Source)
+			w.Sources[a.Source] = e.describeSource(ctx, a.Source)
 		}
 	}
 	return w, nil
 }
 
-func (e *engine) describeSource(src snapshot.Source) decide.Source {
-	entry := e.Sources.Snapshots.Entry(src)
-	if entry.Files == nil {
-		return decide.Source{}
+func (e *engine) describeSource(ctx context.Context, src snapshot.Source) decide.Source {
+	described := decide.Source{Follows: e.Sources.Follows(ctx, src)}
+	if entry := e.Sources.Snapshots.Entry(src); entry.Files != nil {
+		described.Snapshot, described.Revisions = entry.ID(), e.Sources.Snapshots.Revisions(src)
 	}
-	return decide.Source{Snapshot: entry.ID(), Revisions: e.Sources.Snapshots.Revisions(src)}
+	return described
 }
 
 // hideFor returns a function that masks the secrets of the other apps whose objects one may

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
@@ -27,6 +28,7 @@ type writeLog struct {
 	Writes
 	fingerprint string
 	changes     sets.Set[apply.Change]
+	deleted     v1alpha1.Deleted
 }
 
 // with returns the log after some more changes. Another fingerprint starts it over.

@@ -21,6 +21,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/manifests"
 )
 
 const (
@@ -62,6 +63,9 @@ type comparison struct {
 	planned func() app.Graph
 	// renderers has the unsealed apps of the merged tree that apply each object, by ID.
 	renderers func() map[string][]*node
+
+	// finder searches the merged files, once an object goes.
+	finder *manifests.Finder
 
 	mu sync.Mutex
 	// rendered remembers the items of apps.

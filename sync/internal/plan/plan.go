@@ -84,6 +84,13 @@ type Plan struct {
 type Hold struct {
 	App, Why string
 	Objects  int
+	// NeedsCommand is set if the change's trailer would not release them.
+	NeedsCommand bool
+}
+
+// Unapproved returns the holds that will stand after the change.
+func (p *Plan) Unapproved() []Hold {
+	return slices.DeleteFunc(slices.Clone(p.Holds), func(h Hold) bool { return p.Approved && !h.NeedsCommand })
 }
 
 // Failure returns the first effect that would make the commit red, or nil.
@@ -110,7 +117,9 @@ func (p *Plan) Summary() string {
 		}
 	}
 	summary := cmp.Or(strings.Join(parts, ", "), "No changes")
-	if len(p.Holds) > 0 && !p.Approved {
+	if slices.ContainsFunc(p.Holds, func(h Hold) bool { return h.NeedsCommand }) {
+		summary += "; deletions will be held until `lockstep approve`"
+	} else if len(p.Holds) > 0 && !p.Approved {
 		summary += "; deletions will be held without the trailer " + v1alpha1.ApprovalTrailer
 	}
 	return summary

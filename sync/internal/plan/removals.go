@@ -13,6 +13,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/manifests"
 )
 
 // removals are what becomes of the objects that the change takes out of their apps.
@@ -76,7 +78,36 @@ func (c *comparison) decideRemovals(ctx context.Context, first difference, reque
 			return decide.Decision{}, err
 		}
 	}
+	if request.Manifests, err = c.findManifests(first.node.Key, decide.AtStake(c.world(), request)); err != nil {
+		return decide.Decision{}, err
+	}
 	return decide.Decide(c.world(), request), nil
+}
+
+// A gitFS can show the files that its source ignores.
+type gitFS interface{ Whole() *files.FS }
+
+// findManifests says what the merged files still declare of the objects that an app would delete.
+func (c *comparison) findManifests(key app.Key, stakes decide.Stakes) (map[string]manifests.Found, error) {
+	before, isGit := c.base.files.(gitFS)
+	after, isGitToo := c.merged.files.(gitFS)
+	if !isGit || !isGitToo || len(stakes.MayBeDeclared) == 0 {
+		return nil, nil
+	}
+	if c.finder == nil {
+		c.finder = manifests.NewFinder(after.Whole())
+	}
+	items, found := c.itemsOf(c.base.nodes[key]), map[string]manifests.Found{}
+	for _, ref := range stakes.MayBeDeclared {
+		// Of an object that only the inventory has, the plan says nothing.
+		if it := items[ref.ID()]; it != nil && it.manifest != nil {
+			var err error
+			if found[ref.ID()], err = c.finder.Find(ref, manifests.Origin{Files: before.Whole(), Path: it.manifest.File}, stakes.Folders); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return found, nil
 }
 
 // removalRequest covers all that the app would have to prune, also what it has yet to prune
@@ -143,7 +174,7 @@ func (c *comparison) weigh(ctx context.Context, n *node, request decide.Request)
 	if err != nil {
 		return nil, err
 	}
-	return applier.Weigh(ctx, c.world(), request)
+	return applier.Weigh(ctx, decide.AtStake(c.world(), request), request.Live)
 }
 
 // noteRemoval reports whether the object is deleted, at once or after a wait or an approval.
@@ -190,7 +221,7 @@ func (c *comparison) holdOf(key app.Key, b *decide.Blocker) Hold {
 	isUnknown := func(ref cluster.Ref) bool {
 		return !slices.ContainsFunc(slices.Concat(c.base.sorted(), c.merged.sorted()), func(n *node) bool { return !n.sealed && n.objects.Has(ref) })
 	}
-	hold := Hold{App: c.name(key), Why: b.Why, Objects: len(decide.All(b.Deletions))}
+	hold := Hold{App: c.name(key), Why: b.Why, Objects: len(decide.All(b.Deletions)), NeedsCommand: b.NeedsCommand || b.IsOld}
 	if b.IsOld {
 		hold.Why = "they are held already"
 	} else if slices.ContainsFunc(b.Named, isUnknown) {

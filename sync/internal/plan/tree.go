@@ -56,6 +56,7 @@ func (n *node) problem() error { return cmp.Or(n.err, n.invalid) }
 
 // A tree is all apps of a source, at one state of the files.
 type tree struct {
+	files fs.FS
 	nodes map[app.Key]*node
 	// foreign are the apps of other sources that those render.
 	foreign map[app.Key]*app.App
@@ -70,7 +71,6 @@ func (t *tree) sorted() []*node {
 type walk struct {
 	*job
 	*tree
-	files fs.FS
 	// base is the tree without the change, or nil if this is that one.
 	base *tree
 	// like supplies earlier renders, and a guess at the variables in Git.
@@ -82,8 +82,8 @@ type walk struct {
 // grow renders the apps until their variables, which other apps may render, hold still.
 func (j *job) grow(ctx context.Context, files fs.FS, base, like *tree) *tree {
 	for range maxRounds {
-		w := &walk{job: j, files: files, base: base, like: like}
-		w.tree = &tree{nodes: map[app.Key]*node{}, foreign: map[app.Key]*app.App{}, holders: map[holder]kustomize.Object{}}
+		w := &walk{job: j, base: base, like: like}
+		w.tree = &tree{files: files, nodes: map[app.Key]*node{}, foreign: map[app.Key]*app.App{}, holders: map[holder]kustomize.Object{}}
 		w.visitAll(ctx)
 		like = w.tree
 		if !slices.ContainsFunc(w.sorted(), w.isStale) {

@@ -67,6 +67,9 @@ func (j *job) withInventory(a *app.App, before *node) *app.App {
 
 func (j *job) claimOf(a *app.App, before, after *node) decide.Claim {
 	claim := decide.Claim{UID: a.Object.GetUID(), Generation: a.Generation(), Snapshot: mergedRevision, Since: mergedRevision, Objects: after.objects}
+	if after.result != nil {
+		claim.Inputs = after.result.Inputs
+	}
 	if isUntouched(before, after) {
 		claim.Since = baseRevision
 	}

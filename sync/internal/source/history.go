@@ -1,13 +1,19 @@
 package source
 
 import (
-	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
@@ -15,53 +21,117 @@ import (
 // HasHistory reports whether a source's revisions are commits, with messages.
 func HasHistory(src snapshot.Source) bool { return src.IsGit() }
 
-// A Search looks for the newest commit whose message says something. Its fields are revisions.
+// IsCommit reports whether a revision names one.
+func IsCommit(revision string) bool { return !commitOf(revision).IsZero() }
+
+func commitOf(revision string) plumbing.Hash {
+	parsed, _ := git.ParseRevision(revision) // It is zero for any other revision.
+	return parsed.Commit
+}
+
+// Follows is equal for sources that get the same commits, over whichever protocol. It is empty if
+// that cannot be told.
+func (s Sources) Follows(ctx context.Context, src snapshot.Source) string {
+	var repository sourcev1.GitRepository
+	if !src.IsGit() || s.Cache.Get(ctx, src.NamespacedName, &repository, client.UnsafeDisableDeepCopy) != nil {
+		return ""
+	}
+	address, err := remote.ParseURL(repository.Spec.URL)
+	if err != nil {
+		return ""
+	}
+	ref := gitrepo.Ref(&repository)
+	if branch, isBranch := strings.CutPrefix(ref.Name, "refs/heads/"); isBranch {
+		ref = remote.Ref{Branch: branch}
+	}
+	return fmt.Sprint(address.Repository(), ref)
+}
+
+// A Search looks for the commits whose messages say something. Its strings are revisions.
 type Search struct {
 	// After and Tip bound it. If After is empty, the tip alone is looked at.
 	After, Tip string
 	// Baseline was applied before, so neither it nor its ancestors count.
 	Baseline string
 	Matches  func(message string) bool
+	// IsSpent is true of the hashes of commits that must not count again.
+	IsSpent func(commit string) bool
 }
 
-// A Match is the commit that a Search has found.
-type Match struct {
+// Found is what a Search has found.
+type Found struct {
+	Commits []Commit
+	// Baseline has the files at that revision. It is nil if there are no commits, or it cannot be had.
+	Baseline *files.FS
+}
+
+// A Commit is one of a source's branch.
+type Commit struct {
+	Hash  string
 	IsTip bool
-	// Baseline and Files are the files at the baseline and at the commit. They are nil if the
-	// commit is the tip, or if there is no baseline.
-	Baseline, Files *files.FS
+	// Before and After are the files of its first parent, if it has one, and its own.
+	Before, After *files.FS
 }
 
-// Search returns nil if no commit matches. It may have to fetch history.
-func (s Sources) Search(ctx context.Context, src snapshot.Source, search Search) (*Match, error) {
+// Search may have to fetch history. It finds nothing if the branch has had one of the matching
+// commits before, and has come back to it after a reset: the others may be as old.
+func (s Sources) Search(ctx context.Context, src snapshot.Source, search Search) (found Found, _ error) {
+	revisions := s.Snapshots.Revisions(src)
+	for len(revisions) > 0 && revisions[len(revisions)-1] != search.After {
+		revisions = revisions[:len(revisions)-1]
+	}
+	isOld := func(commit *object.Commit) bool {
+		return search.IsSpent(commit.Hash.String()) || slices.ContainsFunc(revisions, func(revision string) bool { return commitOf(revision) == commit.Hash })
+	}
+	span := git.Span{Base: commitOf(search.After), Tip: commitOf(search.Tip), Applied: commitOf(search.Baseline)}
+	err := s.withHistory(ctx, src, func(ctx context.Context, history *git.History, opts git.CheckoutOptions) error {
+		matches, err := history.Matching(ctx, span, search.Matches)
+		if err != nil || len(matches) == 0 || slices.ContainsFunc(matches, isOld) {
+			return err
+		}
+		for _, match := range matches {
+			commit := Commit{Hash: match.Hash.String(), IsTip: match.Hash == span.Tip}
+			if commit.After, err = history.Files(ctx, match.Hash, opts); err == nil && len(match.ParentHashes) > 0 {
+				commit.Before, err = history.Files(ctx, match.ParentHashes[0], opts)
+			}
+			if err != nil {
+				return err
+			}
+			found.Commits = append(found.Commits, commit)
+		}
+		if !span.Applied.IsZero() {
+			found.Baseline, _ = history.Files(ctx, span.Applied, opts) // A force-push may have taken it away.
+		}
+		return ctx.Err()
+	})
+	return found, err
+}
+
+// FilesAt returns a source's files at an earlier revision. It may have to fetch them.
+func (s Sources) FilesAt(ctx context.Context, src snapshot.Source, revision string) (earlier *files.FS, _ error) {
+	err := s.withHistory(ctx, src, func(ctx context.Context, history *git.History, opts git.CheckoutOptions) (err error) {
+		earlier, err = history.Files(ctx, commitOf(revision), opts)
+		return err
+	})
+	return earlier, err
+}
+
+// withHistory calls a function with a source's history, and the options of its checkouts.
+func (s Sources) withHistory(ctx context.Context, src snapshot.Source, use func(context.Context, *git.History, git.CheckoutOptions) error) error {
 	var repository sourcev1.GitRepository
-	tip, err := git.ParseRevision(search.Tip)
-	if err := cmp.Or(err, s.Cache.Get(ctx, src.NamespacedName, &repository)); err != nil {
-		return nil, err
+	if err := s.Cache.Get(ctx, src.NamespacedName, &repository); err != nil {
+		return err
 	}
 	ctx, cancel := gitrepo.WithTimeout(ctx, &repository)
 	defer cancel()
+	opts, _, err := s.Git.CheckoutOptions(ctx, &repository, gitrepo.Observed(&repository))
+	if err != nil {
+		return err
+	}
 	history, err := s.Git.OpenHistory(ctx, &repository)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer history.Close()
-	after, _ := git.ParseRevision(search.After) // These two may be empty.
-	baseline, _ := git.ParseRevision(search.Baseline)
-	found, err := history.Newest(ctx, git.Span{Base: after.Commit, Tip: tip.Commit, Applied: baseline.Commit}, search.Matches)
-	if err != nil || found.IsZero() {
-		return nil, err
-	}
-	match := &Match{IsTip: found == tip.Commit}
-	if match.IsTip || baseline.Commit.IsZero() {
-		return match, nil
-	}
-	opts, _, err := s.Git.CheckoutOptions(ctx, &repository, gitrepo.Observed(&repository))
-	if err == nil {
-		match.Baseline, err = history.Files(ctx, baseline.Commit, opts)
-	}
-	if err == nil {
-		match.Files, err = history.Files(ctx, found, opts)
-	}
-	return match, err
+	return use(ctx, history, opts)
 }

@@ -30,7 +30,7 @@ type change struct {
 
 var changes = []change{
 	{5, author.edit}, {6, author.add}, {4, author.remove}, {1, author.addMany}, {1, author.empty},
-	{3, author.addApp}, {1, author.removeApp}, {1, author.depend}, {2, author.breakApp},
+	{3, author.addApp}, {1, author.removeApp}, {1, author.depend}, {2, author.breakApp}, {8, author.slip},
 	{5, author.move}, {1, author.moveApp}, {2, author.rename}, {2, author.split}, {2, author.merge},
 }
 
@@ -233,7 +233,7 @@ func (a author) breakApp() string {
 }
 
 func (a author) mend() (description string) {
-	description, a.broken = "mend "+a.broken, ""
+	description, a.broken, a.slipped = "mend "+a.broken, "", nil
 	return description
 }
 

@@ -101,16 +101,19 @@ func (s *scene) check() {
 }
 
 func (h history) tally() string {
-	var broken, moved, removed, remote int
+	var broken, slipped, moved, removed, remote int
 	for n, c := range h[1:] {
 		before := h[n]
 		if c.broken != "" {
 			broken++
 		}
+		if c.slipped != nil && c.brokenAt == c.number {
+			slipped++
+		}
 		moved += len(c.ids(func(i id) bool { return before.has(i) && before.objects[i].owner != c.objects[i].owner }))
 		removed += len(before.ids(func(i id) bool { return !c.has(i) }))
 		remote += len(c.ids(func(i id) bool { return i.kind.isRemote() && !before.has(i) }))
 	}
-	return fmt.Sprintf("%d commits, %d of them with a broken app; %d objects moved, %d removed, and %d added for Instaclustr",
-		len(h), broken, moved, removed, remote)
+	return fmt.Sprintf("%d commits, %d of them with a broken app, after %d slips; %d objects moved, %d removed, and %d added for Instaclustr",
+		len(h), broken, slipped, moved, removed, remote)
 }

@@ -82,10 +82,13 @@ type tree struct {
 	// broken names the app, if any, that has had a bad file since commit brokenAt.
 	broken   string
 	brokenAt int
+	// slipped, if set, is what is wrong with that app instead, and victim the object that it happened to.
+	slipped *slip
+	victim  id
 }
 
 func (t *tree) next() *tree {
-	return &tree{t.number + 1, maps.Clone(t.objects), maps.Clone(t.apps), t.broken, t.brokenAt}
+	return &tree{t.number + 1, maps.Clone(t.objects), maps.Clone(t.apps), t.broken, t.brokenAt, t.slipped, t.victim}
 }
 
 func (t *tree) has(i id) bool {
@@ -120,13 +123,19 @@ func (t *tree) files(namespace string) rig.Files {
 		// Git has no empty folders.
 		files[name+"/README.md"] = name
 	}
-	for i, o := range t.objects {
-		files[fmt.Sprintf("%s/%s-%s.yaml", o.owner, i.kind, i.name)] = t.manifest(namespace, i)
+	for i := range t.objects {
+		files[t.path(i)] = t.manifest(namespace, i)
 	}
-	if t.broken != "" {
+	if t.slipped != nil {
+		t.slipped.spoil(t, t.victim, files)
+	} else if t.broken != "" {
 		files[t.broken+"/typo.yaml"] = fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: typo-%d\n", t.brokenAt)
 	}
 	return files
+}
+
+func (t *tree) path(i id) string {
+	return fmt.Sprintf("%s/%s-%s.yaml", t.objects[i].owner, i.kind, i.name)
 }
 
 func (t *tree) manifest(namespace string, i id) string {

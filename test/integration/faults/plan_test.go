@@ -76,6 +76,9 @@ func newPlan(seed uint64, count int) plan {
 	for range 4 {
 		first.addApp()
 	}
+	for n, name := range first.names(isChild)[:2] {
+		first.put(id{peering, fmt.Sprint("object-", n+1)}, name)
+	}
 	p.recent = history{{tree: first.tree, subject: "begin"}}
 
 	result := plan{first: p.recent[0]}
@@ -107,18 +110,18 @@ func (p *planner) step(f fault, paired, last bool) step {
 	s.lag = pick(p.Rand, []time.Duration{0, 0, 100 * time.Millisecond, 500 * time.Millisecond})
 	from := p.recent.newest().tree
 	for range 1 + p.IntN(2) {
-		s.before = append(s.before, p.commit(false, nil))
+		s.before = append(s.before, p.commit(false, nil)...)
 	}
 	for f.worst != "" && len(s.before) < maxBefore && expected(from, p.recent.newest().tree)[f.worst] == 0 {
-		s.before = append(s.before, p.commit(false, nil))
+		s.before = append(s.before, p.commit(false, nil)...)
 	}
 	s.moment = p.moment(expected(from, p.recent.newest().tree), f.worst)
 	switch {
 	case s.moment.event == created || s.moment.event == remoteMade:
 		// If the fault has made Lockstep forget what it created, only this leaves an orphan.
-		s.during = append(s.during, p.commit(last, from))
+		s.during = append(s.during, p.commit(last, from)...)
 	case f.needsCommit || last || p.IntN(2) == 0:
-		s.during = append(s.during, p.commit(last, nil))
+		s.during = append(s.during, p.commit(last, nil)...)
 	}
 	if newest := p.recent.newest(); s.checked && newest.broken == "" {
 		p.recent = history{{tree: newest.tree}}
@@ -127,7 +130,7 @@ func (p *planner) step(f fault, paired, last bool) step {
 }
 
 // commit leaves no app broken if it is to be sound. It removes what is new since retractTo, if given.
-func (p *planner) commit(sound bool, retractTo *tree) *commit {
+func (p *planner) commit(sound bool, retractTo *tree) []*commit {
 	for {
 		a := author{p.recent.newest().next(), p.Rand}
 		var done []string
@@ -141,14 +144,28 @@ func (p *planner) commit(sound bool, retractTo *tree) *commit {
 			done = append(done, a.change())
 		}
 		c := &commit{tree: a.tree, subject: strings.Join(done, "; "), announced: p.IntN(3) > 0}
-		// Once given, the trailer stays until a check, since the commit that has it may be skipped.
-		c.allowsPrune = slices.ContainsFunc(p.recent, func(base *commit) bool { return base.allowsPrune || mayBeHeld(base.tree, c.tree) })
-		// The trailer would also release what a broken app holds back.
-		if c.broken == "" || !sound && !c.allowsPrune {
-			p.recent = append(p.recent, c)
-			return c
+		c.allowsPrune = slices.ContainsFunc(p.recent, func(base *commit) bool { return mayBeHeld(base.tree, c.tree) })
+		// The trailer would approve a slip too.
+		if c.broken != "" && (sound || c.allowsPrune) || !c.isSettledIn(p.recent) {
+			continue
+		}
+		made := []*commit{c}
+		if c.allowsPrune && p.recent.removesWithoutTrailer() {
+			// A trailer covers the removals of earlier commits only if its own has none.
+			made = append(made, &commit{tree: c.next(), subject: "approve", allowsPrune: true, announced: c.announced})
+		}
+		p.recent = append(p.recent, made...)
+		return made
+	}
+}
+
+func (h history) removesWithoutTrailer() bool {
+	for n, c := range h[1:] {
+		if !c.allowsPrune && len(h[n].ids(func(i id) bool { return !c.has(i) })) > 0 {
+			return true
 		}
 	}
+	return false
 }
 
 // mayBeHeld errs towards yes: it counts the removals of all apps together.

@@ -79,6 +79,7 @@ func newScene(t *testing.T, first *commit) *scene {
 		source.Spec.URL, source.Spec.Interval.Duration = s.git.URL+address.Path, time.Second
 	})
 	s.root = s.App(source, root)
+	s.App(source, paused, func(spec *kustomizev1.KustomizationSpec) { spec.Suspend = true })
 	repo.Provider("forge", s.forge.URL+address.Path)
 	s.report = &v1alpha1.Report{ObjectMeta: s.Meta(source), Spec: v1alpha1.ReportSpec{Repository: v1alpha1.Repository{
 		SourceRef: v1alpha1.SourceRef{Name: source}, ProviderRef: v1alpha1.ProviderRef{Name: "forge"},

@@ -61,7 +61,7 @@ func TestAnEmptiedFolderIsHeldUntilApproved(t *testing.T) {
 	assert.Equal(t, uids, after, "a revert loses nothing")
 }
 
-func TestATrailerCoversWhatHadLeftGitByThen(t *testing.T) {
+func TestATrailerOnACommitThatRemovesNothingCoversWhatIsHeld(t *testing.T) {
 	everything := rig.Files{"a/stays.yaml": sample.ConfigMap("stays", "x"), "a/most.yaml": configMaps("most", 30), "a/rest.yaml": configMaps("rest", 10)}
 	f := start(t, everything)
 	a := f.app("a")

@@ -94,6 +94,10 @@ func (as *assessment) update(a v1alpha1.App, o observation) v1alpha1.App {
 		// An app that was held up is applied at last.
 		!decided && a.State == v1alpha1.Failure && o.Change != "" && o.Change != a.Change:
 		a.Fingerprint, a.Affected, a.State, a.Cause, a.Change = o.Fingerprint, true, v1alpha1.Pending, "", ""
+		a.Deleted = v1alpha1.Deleted{}
+	}
+	if a.State != v1alpha1.Success {
+		a.Deleted = cmp.Or(o.Deleted, a.Deleted)
 	}
 	if a.State != v1alpha1.Success && o.Change != "" {
 		a.Change = o.Change

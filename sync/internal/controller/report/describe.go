@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 )
 
 const (
@@ -60,6 +61,22 @@ func (t *tally) success(suspended int) string {
 		aside = " (" + strings.Join(others, ", ") + ")"
 	}
 
+	return t.changes(aside) + t.deletions()
+}
+
+// deletions names what was deleted, unless that is the one change, and so is named already.
+func (t *tally) deletions() string {
+	var deleted v1alpha1.Deleted
+	for _, a := range t.changed {
+		deleted = deleted.And(a.Deleted)
+	}
+	if deleted.Count == 0 || deleted.Count == 1 && len(t.changed) == 1 && t.changed[0].Change == deleted.Names+" "+string(apply.Deleted) {
+		return ""
+	}
+	return "; deleted " + deleted.String()
+}
+
+func (t *tally) changes(aside string) string {
 	var names []string
 	for _, a := range t.changed[:min(len(t.changed), maxNamed)] {
 		names = append(names, a.Name)

@@ -137,13 +137,17 @@ func holds(p *plan.Plan) string {
 		return ""
 	}
 	var out strings.Builder
-	if p.Approved {
+	if len(p.Unapproved()) == 0 {
 		fmt.Fprintf(&out, "\n#### Approved by the trailer %s\n\n", code(v1alpha1.ApprovalTrailer))
 	} else {
 		fmt.Fprintf(&out, "\n#### Held until approved\n\nAdd the trailer %s to a commit, or run %s after the merge.\n\n", code(v1alpha1.ApprovalTrailer), code("lockstep approve"))
 	}
 	for _, hold := range p.Holds[:min(len(p.Holds), maxHolds)] {
-		fmt.Fprintf(&out, "- %d to delete with %s: %s\n", hold.Objects, code(hold.App), code(hold.Why))
+		fmt.Fprintf(&out, "- %d to delete with %s: %s", hold.Objects, code(hold.App), code(hold.Why))
+		if hold.NeedsCommand {
+			out.WriteString(". This change's trailer does not release them")
+		}
+		out.WriteString("\n")
 	}
 	if more := len(p.Holds) - maxHolds; more > 0 {
 		fmt.Fprintf(&out, "- and those of %d more apps\n", more)

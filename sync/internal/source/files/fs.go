@@ -2,9 +2,11 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
@@ -20,6 +22,8 @@ type FS struct {
 	reader *Reader
 	root   node
 	digest string
+	// whole is the tree of which a sparse checkout has kept only root, or zero.
+	whole plumbing.Hash
 }
 
 var _ interface {
@@ -30,6 +34,16 @@ var _ interface {
 
 // Digest has the form sha256:<hex>, and changes whenever the content does.
 func (f *FS) Digest() string { return f.digest }
+
+// Whole returns the same tree with nothing ignored or left out.
+func (f *FS) Whole() *FS { return f.reader.WholeFS(cmp.Or(f.whole, f.root.Hash)) }
+
+// PartOf returns the same files, as a selection from a larger tree of the same store.
+func (f *FS) PartOf(whole plumbing.Hash) *FS {
+	part := *f
+	part.whole = whole
+	return &part
+}
 
 // Hash identifies the content of a file, or of a folder and all beneath it,
 // without reading it. A folder's hash also follows the ignore rules in force and

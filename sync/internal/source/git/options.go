@@ -54,7 +54,9 @@ func (s CheckoutOptions) files(objects files.Objects, reader *files.Reader, root
 			return nil, err
 		}
 	}
+	var whole plumbing.Hash
 	if len(s.Sparse) > 0 {
+		whole = root
 		if root, err = keepOnly(builder, root, s.Sparse); err != nil {
 			return nil, err
 		}
@@ -64,7 +66,11 @@ func (s CheckoutOptions) files(objects files.Objects, reader *files.Reader, root
 			return nil, fmt.Errorf("%w '%s': %w", ErrInclude, include.Name, err)
 		}
 	}
-	return s.filter(files.NewReader(builder), root, limits)
+	selected, err := s.filter(files.NewReader(builder), root, limits)
+	if err != nil {
+		return nil, err
+	}
+	return selected.PartOf(whole), nil
 }
 
 func (s CheckoutOptions) filter(reader *files.Reader, root plumbing.Hash, limits Limits) (*files.FS, error) {

@@ -12,8 +12,11 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/store"
 )
 
-// maxSearched is how many commits of a branch Newest looks at.
+// maxSearched is how many commits of a branch Matching looks at.
 const maxSearched = 50
+
+// searchDepths are the steps in which more history is fetched.
+var searchDepths = []int{4, 32, 256}
 
 // A Span is the commits after Base, up to Tip.
 type Span struct {
@@ -23,36 +26,62 @@ type Span struct {
 	Applied plumbing.Hash
 }
 
-// Newest returns the newest commit of a span whose message says something, or that merges
-// one whose message does. It is zero if there is none. The tip is always looked at, and
-// no other unless the base is among the last commits of its line.
-func (h *History) Newest(ctx context.Context, span Span, matches func(message string) bool) (plumbing.Hash, error) {
-	base, tip := span.Base, span.Tip
-	if found, err := h.introduces(ctx, tip, span.Applied, matches); err != nil || found {
-		return tip, err
-	}
-	if base == tip || base.IsZero() {
-		return plumbing.ZeroHash, nil
-	}
-	reached := false
-	passed, err := h.Since(ctx, tip, func(commit plumbing.Hash) bool { reached = commit == base; return reached }, maxSearched)
-	if err != nil || !reached {
-		return plumbing.ZeroHash, err
-	}
-	for _, commit := range passed {
-		if found, err := h.introduces(ctx, commit, span.Applied, matches); err != nil || found {
-			return commit, err
+// Matching returns the commits of a span whose messages say something, or that merge one whose
+// message does, newest first. If the base is not among the last commits of the tip's line, only
+// the tip is looked at. After a force-push, not even that counts: its message was written for
+// another history.
+func (h *History) Matching(ctx context.Context, span Span, matches func(message string) bool) (found []*object.Commit, _ error) {
+	var passed []plumbing.Hash
+	var reached bool
+	if !span.Base.IsZero() {
+		var err error
+		if passed, err = h.Since(ctx, span.Tip, func(commit plumbing.Hash) bool { reached = commit == span.Base; return reached }, maxSearched); err != nil {
+			return nil, err
 		}
 	}
-	return plumbing.ZeroHash, nil
+	if !reached {
+		passed = nil
+	}
+	for _, hash := range append([]plumbing.Hash{span.Tip}, passed...) {
+		commit, err := h.commit(ctx, hash)
+		if err != nil {
+			return nil, err
+		}
+		counts, err := h.introduces(ctx, commit, span.Applied, matches)
+		if counts && !reached && !span.Base.IsZero() {
+			counts, err = h.descends(ctx, span)
+		}
+		if err != nil {
+			return nil, err
+		} else if counts {
+			found = append(found, commit)
+		}
+	}
+	return found, nil
 }
 
-func (h *History) introduces(ctx context.Context, hash, applied plumbing.Hash, matches func(string) bool) (bool, error) {
-	commit, err := h.commit(ctx, hash)
-	if err != nil {
-		return false, err
+// descends reports whether the base or the applied commit is a near ancestor of the tip. It asks
+// the server for neither, which a force-push may have taken away.
+func (h *History) descends(ctx context.Context, span Span) (bool, error) {
+	for depths := searchDepths; ; depths = depths[1:] {
+		seen := map[plumbing.Hash]bool{}
+		_, err := ancestry(h.contents.store, span.Tip, seen)
+		switch delete(seen, span.Tip); {
+		case seen[span.Base] || seen[span.Applied]:
+			return true, nil
+		case !errors.Is(err, errTooShallow):
+			return false, err
+		case len(depths) == 0:
+			return false, nil
+		}
+		if err := h.deepen(ctx, depths[0], span.Tip); err != nil {
+			return false, err
+		}
 	}
-	found := matches(commit.Message)
+}
+
+func (h *History) introduces(ctx context.Context, commit *object.Commit, applied plumbing.Hash, matches func(string) bool) (found bool, err error) {
+	found = matches(commit.Message)
 	for i := 1; i < len(commit.ParentHashes) && !found && err == nil; i++ {
 		found, err = h.brings(ctx, Span{commit.ParentHashes[0], commit.ParentHashes[i], applied}, matches)
 	}
@@ -67,7 +96,7 @@ func (h *History) MergeBrings(ctx context.Context, trunk, head plumbing.Hash, ma
 
 func (h *History) brings(ctx context.Context, span Span, matches func(message string) bool) (bool, error) {
 	brought, err := between(h.contents.store, span)
-	for _, depth := range []int{4, 32, 256} {
+	for _, depth := range searchDepths {
 		if !errors.Is(err, errTooShallow) {
 			break
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/gittest"
 )
 
-func TestNewestFindsWhatACommitOrItsMergeSays(t *testing.T) {
+func TestMatchingFindsWhatACommitOrItsMergeSays(t *testing.T) {
 	repo, _, c := served(t, gittest.Files{"a": "0"})
 	count := 0
 	commit := func(message string, parents ...string) string {
@@ -36,9 +36,12 @@ func TestNewestFindsWhatACommitOrItsMergeSays(t *testing.T) {
 			c.poll()
 		}
 		span := Span{Base: plumbing.NewHash(base), Tip: plumbing.NewHash(tip), Applied: plumbing.NewHash(base)}
-		found, err := c.history().Newest(t.Context(), span, func(message string) bool { return strings.HasPrefix(message, "yes") })
+		found, err := c.history().Matching(t.Context(), span, func(message string) bool { return strings.HasPrefix(message, "yes") })
 		require.NoError(t, err)
-		return found.String()
+		if len(found) == 0 {
+			return plumbing.ZeroHash.String()
+		}
+		return found[0].Hash.String()
 	}
 	none := plumbing.ZeroHash.String()
 
@@ -49,7 +52,11 @@ func TestNewestFindsWhatACommitOrItsMergeSays(t *testing.T) {
 	base := chain(old, 6)
 	passed := commit("yes", chain(base, 2))
 	assert.Equal(t, passed, newest(base, chain(passed, 2)))
-	assert.Equal(t, none, newest(chain(old, 1), chain(passed, 1)), "after a force-push only the tip counts")
+	assert.Equal(t, none, newest(chain(old, 1), chain(passed, 1)), "a force-push brings no approval")
+	assert.Equal(t, none, newest(chain(old, 1), passed), "not even at its tip")
+	assert.Equal(t, none, newest(chain(passed, 2), passed), "nor does a reset")
+	far := commit("yes", chain(base, maxSearched+2))
+	assert.Equal(t, far, newest(base, far), "the tip counts after many commits")
 
 	assert.Equal(t, none, newest(base, commit("no", base, chain(old, 2))), "the branch began after it")
 	assert.Equal(t, none, newest(passed, commit("no", chain(base, 1), passed)), "a pull brings the base as its second parent")

@@ -75,6 +75,11 @@ func (u URL) String() string { return u.address.String() }
 // Host is the server's name, with its port if the URL gives one.
 func (u URL) Host() string { return u.address.Host }
 
+// Repository is the same for the SSH and HTTP addresses that a forge gives one repository.
+func (u URL) Repository() string {
+	return strings.ToLower(u.address.Hostname() + strings.TrimSuffix(strings.TrimSuffix(u.address.Path, "/"), ".git"))
+}
+
 // Remote is a repository together with the credentials to read it. It is safe
 // for concurrent use.
 type Remote struct {
