@@ -11,11 +11,11 @@ import (
 )
 
 var (
-	azureErrors = errorFormat{name: "Azure DevOps", permissions: "the scope vso.code_status"}
+	azureErrors = errorFormat{name: "Azure DevOps", permissions: "the scope vso.code_status", unknownCommit: []string{"GitCommitDoesNotExistException"}}
 	// Azure DevOps documents no limits.
 	azureLimits = limits{context: 255, description: 1000, url: 2000}
 	// A failure is posted as Flux posts it.
-	azureStates = stateNames{Pending: {"pending"}, Success: {"succeeded", "notApplicable"}, Failure: {"error", "failed"}}
+	azureStates = stateNames{Pending: {"pending"}, Success: {"succeeded"}, Failure: {"error", "failed"}, Superseded: {"notApplicable"}}
 )
 
 type azureStatus struct {
@@ -81,7 +81,7 @@ func (a *azureRepository) Statuses(ctx context.Context, commit string) (map[stri
 		return listed.Value, skip + len(listed.Value), err
 	})
 	if err != nil {
-		return nil, explain("listing statuses", err)
+		return nil, explainStatus("listing statuses", err)
 	}
 	return byContext(ordered(listed, func(s azureStatus) int64 { return s.ID }), func(s azureStatus) Status {
 		return Status{
@@ -95,5 +95,5 @@ func (a *azureRepository) Post(ctx context.Context, commit string, status Status
 	s := a.Fit(status)
 	posted := azureStatus{State: azureStates.name(s.State), Description: s.Description, TargetURL: s.URL}
 	posted.Context.Genre, posted.Context.Name = strings.TrimSuffix(strings.TrimSuffix(s.Context, s.Name), "/"), s.Name
-	return explain("posting a status", postJSON(ctx, a.client, a.statusesURL(commit), posted))
+	return explainStatus("posting a status", postJSON(ctx, a.client, a.statusesURL(commit), posted))
 }

@@ -12,9 +12,12 @@ import (
 )
 
 var (
-	bitbucketErrors = errorFormat{name: "Bitbucket", permissions: "write access to the repository"}
-	bitbucketLimits = limits{context: 40, description: 255, url: 450, basicPlane: true}
-	bitbucketStates = stateNames{Pending: {"INPROGRESS"}, Success: {"SUCCESSFUL"}, Failure: {"FAILED", "STOPPED", "CANCELLED"}}
+	bitbucketErrors = errorFormat{
+		name: "Bitbucket", permissions: "write access to the repository", unknownCommit: []string{"Commit not found", "NoSuchCommitException"},
+	}
+	bitbucketLimits       = limits{context: 40, description: 255, url: 450, basicPlane: true}
+	bitbucketCloudStates  = stateNames{Pending: {"INPROGRESS"}, Success: {"SUCCESSFUL"}, Failure: {"FAILED"}, Superseded: {"STOPPED"}}
+	bitbucketServerStates = stateNames{Pending: {"INPROGRESS"}, Success: {"SUCCESSFUL"}, Failure: {"FAILED"}, Superseded: {"CANCELLED"}}
 	// Bitbucket Cloud takes braces in a URL for a template.
 	withoutBraces = strings.NewReplacer("{", "%7B", "}", "%7D")
 )
@@ -28,16 +31,17 @@ type bitbucketBuild struct {
 	URL         string `json:"url"`
 }
 
-func (b bitbucketBuild) status() Status {
-	return Status{Context: b.Key, State: bitbucketStates.state(b.State), Description: b.Description, URL: b.URL, Name: b.Name}
-}
-
 // bitbucket is what Cloud and Data Center have in common.
 type bitbucket struct {
 	client *http.Client
 	limits limits
+	states stateNames
 	// page is the repository's, for a status without a URL.
 	page string
+}
+
+func (b bitbucket) status(build bitbucketBuild) Status {
+	return Status{Context: build.Key, State: b.states.state(build.State), Description: build.Description, URL: build.URL, Name: build.Name}
 }
 
 func (b bitbucket) Fit(status Status) Status {
@@ -51,8 +55,8 @@ func (b bitbucket) Fit(status Status) Status {
 
 func (b bitbucket) post(ctx context.Context, url string, status Status) error {
 	s := b.Fit(status)
-	build := bitbucketBuild{Key: s.Context, State: bitbucketStates.name(s.State), Name: s.Name, Description: s.Description, URL: s.URL}
-	return explain("posting a status", postJSON(ctx, b.client, url, build))
+	build := bitbucketBuild{Key: s.Context, State: b.states.name(s.State), Name: s.Name, Description: s.Description, URL: s.URL}
+	return explainStatus("posting a status", postJSON(ctx, b.client, url, build))
 }
 
 // bitbucketAuthorization takes a token as such, or else a user and a password.
@@ -91,7 +95,7 @@ func NewBitbucketCloud(config Config) (Repository, error) {
 		api.scheme, api.host = "https", "api.bitbucket.org"
 	}
 	return &bitbucketCloud{
-		bitbucket{newClient(apiTransport{config, bitbucketErrors, fixed(authorization)}), bitbucketLimits, at.url(at.segments...)},
+		bitbucket{newClient(apiTransport{config, bitbucketErrors, fixed(authorization)}), bitbucketLimits, bitbucketCloudStates, at.url(at.segments...)},
 		api.url(slices.Concat([]string{"2.0", "repositories"}, at.segments)...),
 	}, nil
 }
@@ -116,9 +120,9 @@ func (b *bitbucketCloud) Statuses(ctx context.Context, commit string) (map[strin
 		return listed.Values, number + 1, err
 	})
 	if err != nil {
-		return nil, explain("listing statuses", err)
+		return nil, explainStatus("listing statuses", err)
 	}
-	return byContext(builds, bitbucketBuild.status), nil
+	return byContext(builds, b.status), nil
 }
 
 func (b *bitbucketCloud) Post(ctx context.Context, commit string, status Status) error {

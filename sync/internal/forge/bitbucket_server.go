@@ -29,7 +29,7 @@ func NewBitbucketServer(config Config) (Repository, error) {
 	limits := bitbucketLimits
 	limits.context = 255
 	return &bitbucketServer{
-		bitbucket{newClient(apiTransport{config, bitbucketErrors, fixed(authorization)}), limits, root + path},
+		bitbucket{newClient(apiTransport{config, bitbucketErrors, fixed(authorization)}), limits, bitbucketServerStates, root + path},
 		root, root + "/rest/api/latest" + path,
 	}, nil
 }
@@ -50,10 +50,10 @@ func (b *bitbucketServer) Statuses(ctx context.Context, commit string) (map[stri
 		return listed.Values, listed.NextPageStart, err
 	})
 	if err != nil {
-		return nil, explain("listing statuses", err)
+		return nil, explainStatus("listing statuses", err)
 	}
 	slices.Reverse(builds)
-	return byContext(builds, bitbucketBuild.status), nil
+	return byContext(builds, b.status), nil
 }
 
 func (b *bitbucketServer) Post(ctx context.Context, commit string, status Status) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -37,6 +38,8 @@ type failureError struct {
 	body    string
 	is      error
 	retryAt time.Time
+	// unknownCommit says that the forge shows the repository, and lacks the commit.
+	unknownCommit bool
 }
 
 func (f *failureError) Error() string { return f.text }
@@ -71,15 +74,16 @@ type errorFormat struct {
 	name string
 	// permissions are what a credential needs.
 	permissions string
-	// unknownCommit is a phrase by which the forge means 404 under another code.
-	unknownCommit string
+	// unknownCommit has the phrases by which the forge says that it lacks a commit.
+	unknownCommit []string
 }
 
 func (d errorFormat) refusal(code int, body []byte) *failureError {
 	f := &failureError{code: code, body: string(body)}
+	f.unknownCommit = slices.ContainsFunc(d.unknownCommit, func(phrase string) bool { return strings.Contains(f.body, phrase) })
 	var hint string
 	switch {
-	case code == http.StatusNotFound, d.unknownCommit != "" && strings.Contains(f.body, d.unknownCommit):
+	case code == http.StatusNotFound, f.unknownCommit:
 		hint, f.is = " (the repository, commit, pull request or comment is unknown, or hidden from the token)", ErrNotFound
 	case code == http.StatusUnauthorized, code == http.StatusNonAuthoritativeInfo: // Azure's sign-in page comes as 203.
 		hint = " (the token is not valid)"

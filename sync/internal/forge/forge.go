@@ -18,6 +18,9 @@ const (
 	Pending State = "pending"
 	Success State = "success"
 	Failure State = "failure"
+	// Superseded is neither green nor red: a later commit replaced this one's change before
+	// it was healthy. It is the forge's neutral state, or see [SupersededPrefix].
+	Superseded State = "superseded"
 )
 
 // Status is what a commit shows under one context.
@@ -42,6 +45,7 @@ type Repository interface {
 	Statuses(ctx context.Context, commit string) (map[string]Status, error)
 	// Post sets a status, cut to the forge's limits. Give it the status as it was
 	// before Fit, which drops what the forge shows but cannot be compared by.
+	// Like Statuses, it returns a [RefusedError] if trying again soon is of no use.
 	Post(ctx context.Context, commit string, status Status) error
 	// Fit returns a status as Statuses would after Post. It is pure and idempotent.
 	Fit(status Status) Status
@@ -101,10 +105,11 @@ func (v stateNames) name(state State) string {
 	return string(state) // For the forge to refuse.
 }
 
-// state reads a forge's name for a state. An unknown one counts as pending.
+// state reads a forge's name for a state. One that is unknown, or that Superseded shares
+// with Pending, counts as pending.
 func (v stateNames) state(word string) State {
-	for state, words := range v {
-		if slices.Contains(words, word) {
+	for _, state := range []State{Pending, Success, Failure, Superseded} {
+		if slices.Contains(v[state], word) {
 			return state
 		}
 	}

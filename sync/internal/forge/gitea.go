@@ -17,7 +17,7 @@ var (
 	giteaErrors = errorFormat{name: "Gitea", permissions: "the scope write:repository, and for comments write:issue and read:user"}
 	// Gitea sets no limits. These fit a text column of any of its databases.
 	giteaLimits = limits{context: 1000, description: 4000, url: 2000}
-	giteaStates = stateNames{Pending: {"pending"}, Success: {"success", "skipped"}, Failure: {"failure", "error", "warning"}}
+	giteaStates = stateNames{Pending: {"pending"}, Success: {"success", "skipped"}, Failure: {"failure", "error", "warning"}, Superseded: {"pending"}}
 )
 
 type giteaRepository struct {
@@ -58,18 +58,20 @@ func giteaPages[T any](list func(gitea.ListOptions) ([]T, *gitea.Response, error
 	})
 }
 
-func (*giteaRepository) Fit(status Status) Status { return giteaLimits.fit(status) }
+func (*giteaRepository) Fit(status Status) Status {
+	return readSuperseded(giteaLimits.fit(markSuperseded(status)))
+}
 
 func (g *giteaRepository) Statuses(ctx context.Context, commit string) (map[string]Status, error) {
 	history, err := giteaPages(func(page gitea.ListOptions) ([]*gitea.Status, *gitea.Response, error) {
 		return g.api(ctx).ListStatuses(g.owner, g.name, commit, gitea.ListStatusesOption{ListOptions: page})
 	})
 	if err != nil {
-		return nil, explain("listing statuses", err)
+		return nil, explainStatus("listing statuses", err)
 	}
 	// Gitea orders the history only to the second.
 	return byContext(ordered(history, func(s *gitea.Status) int64 { return s.ID }), func(s *gitea.Status) Status {
-		return Status{Context: s.Context, State: giteaStates.state(string(s.State)), Description: s.Description, URL: s.TargetURL}
+		return readSuperseded(Status{Context: s.Context, State: giteaStates.state(string(s.State)), Description: s.Description, URL: s.TargetURL})
 	}), nil
 }
 
@@ -78,8 +80,11 @@ func (g *giteaRepository) Post(ctx context.Context, commit string, status Status
 	_, _, err := g.api(ctx).CreateStatus(g.owner, g.name, commit, gitea.CreateStatusOption{
 		Context: s.Context, State: gitea.StatusState(giteaStates.name(s.State)), Description: s.Description, TargetURL: s.URL,
 	})
-	return explain("posting a status", orMissing(err, func() error {
+	return explainStatus("posting a status", orMissing(err, func() error {
 		_, _, err := g.api(ctx).GetSingleCommit(g.owner, g.name, commit)
+		if f, ok := errors.AsType[*failureError](err); ok && f.code == http.StatusNotFound {
+			f.unknownCommit = true // A hidden repository would have answered the post with 404.
+		}
 		return err
 	}))
 }

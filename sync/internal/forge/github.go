@@ -17,10 +17,10 @@ var (
 	githubErrors = errorFormat{
 		name:          "GitHub",
 		permissions:   "write access to commit statuses, and for pull requests write access to them and read access to checks",
-		unknownCommit: "No commit found for SHA",
+		unknownCommit: []string{"No commit found for SHA", "Ref not found"},
 	}
 	githubLimits = limits{context: 255, description: 140, url: 2000, basicPlane: true}
-	githubStates = stateNames{Pending: {"pending"}, Success: {"success"}, Failure: {"failure", "error"}}
+	githubStates = stateNames{Pending: {"pending"}, Success: {"success"}, Failure: {"failure", "error"}, Superseded: {"pending"}}
 	// A check run has no conclusion until it is complete.
 	githubConclusions = stateNames{
 		Success: {"success", "neutral", "skipped"},
@@ -89,7 +89,7 @@ func githubPages[T any](list func(github.ListOptions) ([]T, *github.Response, er
 
 // Fit lowers the context, because GitHub takes no notice of its case.
 func (*githubRepository) Fit(status Status) Status {
-	status = githubLimits.fit(status)
+	status = readSuperseded(githubLimits.fit(markSuperseded(status)))
 	status.Context = strings.ToLower(status.Context)
 	return status
 }
@@ -99,7 +99,7 @@ func (g *githubRepository) latest(ctx context.Context, commit string) ([]*github
 		combined, response, err := g.api.Repositories.GetCombinedStatus(ctx, g.owner, g.name, commit, &page)
 		return combined.GetStatuses(), response, err
 	})
-	return ordered(listed, (*github.RepoStatus).GetID), explain("listing statuses", err)
+	return ordered(listed, (*github.RepoStatus).GetID), explainStatus("listing statuses", err)
 }
 
 func (g *githubRepository) Statuses(ctx context.Context, commit string) (map[string]Status, error) {
@@ -108,19 +108,19 @@ func (g *githubRepository) Statuses(ctx context.Context, commit string) (map[str
 		return nil, err
 	}
 	return byContext(listed, func(s *github.RepoStatus) Status {
-		return Status{
+		return readSuperseded(Status{
 			Context: strings.ToLower(s.GetContext()), State: githubStates.state(s.GetState()),
 			Description: s.GetDescription(), URL: s.GetTargetURL(),
-		}
+		})
 	}), nil
 }
 
 func (g *githubRepository) Post(ctx context.Context, commit string, status Status) error {
-	s := githubLimits.fit(status)
+	s := githubLimits.fit(markSuperseded(status))
 	_, _, err := g.api.Repositories.CreateStatus(ctx, g.owner, g.name, commit, github.RepoStatus{
 		Context: &s.Context, State: new(githubStates.name(s.State)), Description: &s.Description, TargetURL: optional(s.URL),
 	})
-	return explain("posting a status", err)
+	return explainStatus("posting a status", err)
 }
 
 func (g *githubRepository) Checks(ctx context.Context, commit string) (map[string]State, error) {

@@ -14,10 +14,14 @@ import (
 )
 
 var (
-	gitlabErrors = errorFormat{name: "GitLab", permissions: "the scope api, and a role that may push to the commit's branch"}
+	gitlabErrors = errorFormat{
+		name: "GitLab", permissions: "the scope api, and a role that may push to the commit's branch",
+		unknownCommit: []string{"404 Commit Not Found", "404 References for commit Not Found"},
+	}
 	gitlabLimits = limits{context: 255, description: 255, url: 255}
-	// A job that is manual or skipped may yet run, so it is pending.
-	gitlabStates = stateNames{Pending: {"pending"}, Success: {"success"}, Failure: {"failed", "canceled"}}
+	// A job that is manual or skipped may yet run, so it is pending. Superseded is not
+	// "skipped", with which the pipeline would pass.
+	gitlabStates = stateNames{Pending: {"pending"}, Success: {"success"}, Failure: {"failed"}, Superseded: {"canceled"}}
 )
 
 type gitlabRepository struct {
@@ -75,7 +79,7 @@ func (g *gitlabRepository) Statuses(ctx context.Context, commit string) (map[str
 		return g.api.Commits.GetCommitStatuses(g.project, commit, &gitlab.GetCommitStatusesOptions{ListOptions: page}, gitlab.WithContext(ctx))
 	})
 	if err != nil {
-		return nil, explain("listing statuses", err)
+		return nil, explainStatus("listing statuses", err)
 	}
 	return byContext(ordered(jobs, func(s *gitlab.CommitStatus) int64 { return s.ID }), func(s *gitlab.CommitStatus) Status {
 		return gitlabComparable(Status{Context: s.Name, State: gitlabStates.state(s.Status), Description: s.Description, URL: s.TargetURL})
@@ -90,7 +94,7 @@ func (g *gitlabRepository) Post(ctx context.Context, commit string, status Statu
 	if s.State == Pending && refused(err, http.StatusBadRequest, "Cannot transition status") {
 		return nil // It is unfinished already.
 	}
-	return explain("posting a status", err)
+	return explainStatus("posting a status", err)
 }
 
 // Checks needs no list of jobs, as GitLab has them among the statuses.

@@ -63,7 +63,9 @@ func oldestFirst(comments []Comment) []Comment {
 func statesOf(statuses map[string]Status) map[string]State {
 	states := make(map[string]State, len(statuses))
 	for name, status := range statuses {
-		states[name] = status.State
+		if states[name] = status.State; status.State == Superseded {
+			states[name] = Failure // It has ended without passing.
+		}
 	}
 	return states
 }

@@ -52,9 +52,10 @@ type comment struct {
 }
 
 type answer struct {
-	Error    string
-	NotFound bool
-	RetryAt  time.Time
+	Error            string
+	NotFound         bool
+	Refused, ForGood bool
+	RetryAt          time.Time
 
 	Status   status
 	Statuses map[string]status

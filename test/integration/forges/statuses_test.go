@@ -39,6 +39,21 @@ func TestEveryTransitionIsAccepted(t *testing.T) {
 	})
 }
 
+func TestSupersededIsNeitherGreenNorRedAndReadsBack(t *testing.T) {
+	onEach(t, allForges, func(t *testing.T, s stage) {
+		commit, shown := s.newCommit(), forges.Superseded
+		if s.Type == "github" || s.Type == "gitea" {
+			shown = forges.Pending
+		}
+		for _, description := range []string{"Superseded by 1234567", "replaced", "", strings.Repeat("long ", 1000)} {
+			roundTrip(t, s, commit, status{Context: green.Context, State: forges.Pending, Description: "Applying"})
+			roundTrip(t, s, commit, status{Context: green.Context, State: forges.Superseded, Description: description})
+			assert.Equal(t, forges.Superseded, s.do(t, "Statuses", args{Commit: commit}).Statuses[green.Context].State)
+			assert.Equal(t, shown, s.Statuses(commit)[green.Context].State)
+		}
+	})
+}
+
 func TestAnyStatusIsMadeToFit(t *testing.T) {
 	onEach(t, allForges, func(t *testing.T, s stage) {
 		commit, long := s.newCommit(), strings.Repeat("Long/é", 200)
@@ -104,8 +119,19 @@ func TestUnknownCommitIsNotFound(t *testing.T) {
 		with := args{Commit: randomSHA(), Status: green}
 		posted, read := s.try(t, "Post", with), s.try(t, "Statuses", with)
 		assert.True(t, posted.NotFound, posted.Error)
+		assert.True(t, posted.ForGood, posted.Error)
 		assert.Empty(t, read.Statuses)
 		assert.Equal(t, read.Error != "", read.NotFound, read.Error)
+	})
+}
+
+func TestHiddenRepositoryRefusesNoCommitForGood(t *testing.T) {
+	onEach(t, allForges, func(t *testing.T, s stage) {
+		with := args{Commit: s.newCommit(), Status: green}
+		s.Address = strings.TrimSuffix(s.Address, ".git") + "-hidden"
+		a := s.try(t, "Post", with)
+		assert.True(t, a.Refused, a.Error)
+		assert.False(t, a.ForGood, a.Error)
 	})
 }
 
@@ -123,6 +149,7 @@ func TestWrongCredentialIsToldButNotShown(t *testing.T) {
 			a := s.try(t, method, with)
 			assert.Contains(t, a.Error, "the token is not valid")
 			assert.False(t, a.NotFound)
+			assert.False(t, a.Refused, "another token cures it")
 			for _, hidden := range append(slices.Collect(maps.Values(right)), "127.0.0.1", "html") {
 				assert.NotContains(t, a.Error, hidden)
 			}

@@ -7,7 +7,7 @@ import (
 )
 
 var azureStates = map[string]State{
-	"pending": Pending, "notSet": Pending, "succeeded": Success, "notApplicable": Success, "failed": Failure, "error": Failure,
+	"pending": Pending, "notSet": Pending, "succeeded": Success, "notApplicable": Superseded, "failed": Failure, "error": Failure,
 }
 
 type azure struct{ *Forge }
@@ -18,7 +18,7 @@ func (a azure) routes(mux *http.ServeMux) {
 		case r.URL.Query().Get("api-version") != "7.1":
 			fail(w, http.StatusBadRequest, "No api-version was supplied")
 		case c == nil:
-			fail(w, http.StatusNotFound, "The commit does not exist")
+			reply(w, http.StatusNotFound, object{"message": "The commit does not exist", "typeKey": "GitCommitDoesNotExistException"})
 		case r.Method == http.MethodPost:
 			a.postStatus(w, r, c)
 		default:

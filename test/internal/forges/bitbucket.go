@@ -28,7 +28,7 @@ func (b bitbucket) accept(w http.ResponseWriter, r *http.Request, stopped string
 	if !decode(w, r, &in) {
 		return posted{}, false
 	}
-	state := map[string]State{"INPROGRESS": Pending, "SUCCESSFUL": Success, "FAILED": Failure, stopped: Failure}[in.State]
+	state := map[string]State{"INPROGRESS": Pending, "SUCCESSFUL": Success, "FAILED": Failure, stopped: Superseded}[in.State]
 	switch c := b.commit(r); {
 	case c == nil:
 		fail(w, http.StatusNotFound, "Commit not found")

@@ -48,6 +48,8 @@ const (
 	Pending State = "pending"
 	Success State = "success"
 	Failure State = "failure"
+	// Superseded is the neutral state, which GitHub lacks.
+	Superseded State = "superseded"
 )
 
 // Status is a commit status. Context is Bitbucket's key, GitLab's name, and

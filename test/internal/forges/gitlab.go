@@ -10,7 +10,7 @@ import (
 )
 
 var gitlabStates = map[string]State{
-	"pending": Pending, "running": Pending, "skipped": Pending, "success": Success, "failed": Failure, "canceled": Failure,
+	"pending": Pending, "running": Pending, "skipped": Pending, "success": Success, "failed": Failure, "canceled": Superseded,
 }
 
 type gitlab struct{ *Forge }

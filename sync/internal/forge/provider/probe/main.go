@@ -34,9 +34,10 @@ type request struct {
 }
 
 type answer struct {
-	Error    string
-	NotFound bool
-	RetryAt  time.Time
+	Error            string
+	NotFound         bool
+	Refused, ForGood bool
+	RetryAt          time.Time
 
 	Status   forge.Status
 	Statuses map[string]forge.Status
@@ -85,6 +86,9 @@ func serve(ctx context.Context, in *json.Decoder, out *json.Encoder) error {
 		if err != nil {
 			a.Error, a.NotFound = err.Error(), errors.Is(err, forge.ErrNotFound)
 			a.RetryAt, _ = forge.RetryAt(err)
+			if refusal, ok := errors.AsType[*forge.RefusedError](err); ok {
+				a.Refused, a.ForGood = true, refusal.ForGood
+			}
 		}
 		if err := out.Encode(a); err != nil {
 			return err
