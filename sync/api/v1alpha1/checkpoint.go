@@ -40,6 +40,9 @@ type Checkpoint struct {
 	// object lacks.
 	Protected ObjectSet `json:"protected,omitempty"`
 	Trailers  Trailers  `json:"trailers,omitzero"`
+	// Tolerated are those that passed only by Flux's rules of health when Lockstep first saw
+	// them, each with the manifest that it had then.
+	Tolerated ObjectSet `json:"tolerated,omitempty"`
 }
 
 // Trailers says which commits' approvals have had their effect, and so never count again.

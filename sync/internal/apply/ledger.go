@@ -39,6 +39,10 @@ func (l Ledger) Sweep() {
 	maps.DeleteFunc(l, func(_ string, e entry) bool { return e.unwatched || e.live.Spent() })
 }
 
+// ManifestHash identifies the manifest that an object was last compared with. It is zero for
+// an object that the ledger lacks.
+func (l Ledger) ManifestHash(id string) cluster.Hash { return l[id].hash }
+
 // Retain drops the entries of all other objects.
 func (l Ledger) Retain(objects cluster.Inventory) {
 	maps.DeleteFunc(l, func(id string, _ entry) bool {

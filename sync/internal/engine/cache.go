@@ -38,20 +38,25 @@ type appCache struct {
 
 	// resetsTimeouts is set from a change until a status with fresh deadlines is stored.
 	resetsTimeouts bool
+	// inheritedDigest is for the job's field of that name.
+	inheritedDigest string
 	// observed is the last comparison with Flux that was logged.
 	observed string
 }
 
 func (e *engine) cacheOf(a *app.App) *appCache {
 	return e.caches.GetOrCreate(a.Object, func() *appCache {
-		return &appCache{schedule: schedule{requestedAt: a.Status.LastHandledReconcileAt}, ledger: apply.Ledger{}, health: newHealthCache()}
+		return &appCache{
+			schedule: schedule{requestedAt: a.Status.LastHandledReconcileAt}, ledger: apply.Ledger{},
+			health: newHealthCache(), inheritedDigest: inheritedDigest(a),
+		}
 	})
 }
 
 // begin gathers what the stages are given, and drops from the cache what is now in doubt. Its
 // error is about a status that cannot be read.
 func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error) {
-	j := job{app: a, started: e.Clock.Now()}
+	j := job{app: a, started: e.Clock.Now(), inheritedDigest: c.inheritedDigest}
 	if e.CheckSource(a) == nil {
 		j.offer = e.Sources.Offer(ctx, a.Source)
 	}
@@ -141,6 +146,7 @@ func (c *appCache) invalidate(a *app.App, news triggers) {
 	if news.interval {
 		c.ledger.Sweep()
 		clear(c.health.readable)
+		clear(c.health.storageClasses)
 	}
 	if news.interval || news.snapshot {
 		c.references.isStale = true

@@ -36,7 +36,10 @@ type assessment struct {
 	ownSince time.Time
 	// withoutStatus names the objects that pass for healthy though no controller has looked at them.
 	withoutStatus []string
-	wakeAt        time.Time
+	// tolerated is nil if it is as it was, and toleratedNotes say what each of those objects lacks.
+	tolerated      *v1alpha1.ObjectSet
+	toleratedNotes []string
+	wakeAt         time.Time
 }
 
 // A judgement is the health of a group of objects.
@@ -55,16 +58,21 @@ func (e *engine) assess(ctx context.Context, j job, r result, cached healthCache
 	for _, change := range r.apply.Changes {
 		delete(cached.byRule, change.Ref) // The watch may not have heard of it yet.
 	}
-	all := in.byRules(ctx, r.inventory, withoutSelf(j.app, r.apply.Objects))
+	all := in.refine(ctx, r.inventory, withoutSelf(j.app, r.apply.Objects))
 	awaited := all
 	if !j.app.Policy.Wait {
-		awaited = in.byRules(ctx, r.inventory, withoutSelf(j.app, in.healthChecks(ctx, all)))
+		awaited = in.refine(ctx, r.inventory, withoutSelf(j.app, in.healthChecks(ctx, all)))
 		all = slices.Concat(all, slices.DeleteFunc(slices.Clone(awaited), func(obj apply.Object) bool { return slices.Contains(all, obj) }))
 	}
-	all, h.withoutStatus, h.wakeAt = in.awaitFirstStatus(ctx, all)
+	t := tolerance{stored: j.checkpoint.Tolerated, isTakeOver: j.inheritedDigest == r.render.digest, written: r.apply.Changes, ledger: j.applier.Ledger}
+	tolerated, notes := t.among(all)
+	h.tolerated, h.toleratedNotes = &tolerated, notes
+	all, h.withoutStatus, h.wakeAt = in.awaitFirstStatus(ctx, excusing(all, t.covers))
+	sparesReady := func(obj apply.Object) bool { return obj.Health.SparesReady }
+	awaited = excusing(excusing(awaited, t.covers), sparesReady)
 
 	h.awaited = in.judge(ctx, awaited, waitStart(j.app, meta.HealthCheckFailedReason, r.resetsTimeouts, in.now))
-	if h.all = h.awaited; !j.app.Policy.Wait || !h.wakeAt.IsZero() {
+	if h.all = h.awaited; !j.app.Policy.Wait || !h.wakeAt.IsZero() || slices.ContainsFunc(all, sparesReady) {
 		h.all = in.judge(ctx, all, unhealthySince(j.app, r.resetsTimeouts, in.now))
 	}
 	own := slices.DeleteFunc(slices.Clone(all), func(obj apply.Object) bool {
@@ -83,7 +91,11 @@ func (e *engine) assessInventory(ctx context.Context, j job, r result, cached he
 	inventory := j.inventoryAfter(r)
 	in := inspector{job: j, cache: cached, mayReadPods: r.secrets != nil, now: e.Clock.Now()}
 	objects, unaccounted, watched := j.applier.Survey(ctx, inventory)
-	objects = in.byRules(ctx, inventory, withoutSelf(j.app, objects))
+	objects = in.refine(ctx, inventory, withoutSelf(j.app, objects))
+	if mayTolerate := j.inheritedDigest != "" || j.checkpoint.Tolerated != ""; mayTolerate && j.app.Condition(meta.HealthyCondition).Status == metav1.ConditionTrue {
+		// Without a render it is unknown which of these are tolerated.
+		objects = excusing(objects, func(obj apply.Object) bool { return obj.Health.PassesInFlux })
+	}
 	// What is missing may be why the last process found the app unhealthy.
 	looksHealthy := !slices.ContainsFunc(objects, func(obj apply.Object) bool { return obj.Health.State != health.Healthy })
 	if !watched || len(objects) == 0 || unaccounted && looksHealthy {

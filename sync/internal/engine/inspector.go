@@ -29,6 +29,8 @@ type healthCache struct {
 	ruleScopes sets.Set[cluster.Scope]
 	// podReasons explain unhealthy objects.
 	podReasons map[apply.Object]string
+	// storageClasses are those of unbound volume claims, by name.
+	storageClasses map[string]storageClass
 }
 
 type ruleVerdict struct {
@@ -37,7 +39,10 @@ type ruleVerdict struct {
 }
 
 func newHealthCache() healthCache {
-	return healthCache{sets.New[cluster.Ref](), map[cluster.Ref]ruleVerdict{}, sets.New[cluster.Scope](), map[apply.Object]string{}}
+	return healthCache{
+		readable: sets.New[cluster.Ref](), byRule: map[cluster.Ref]ruleVerdict{}, ruleScopes: sets.New[cluster.Scope](),
+		podReasons: map[apply.Object]string{}, storageClasses: map[string]storageClass{},
+	}
 }
 
 // scopes are the watches that health needs besides those of the inventory.
@@ -45,6 +50,9 @@ func (c healthCache) scopes() sets.Set[cluster.Scope] {
 	scopes := c.ruleScopes.Clone()
 	for ref := range c.readable {
 		scopes.Insert(cluster.Scope{Ref: ref})
+	}
+	for name := range c.storageClasses {
+		scopes.Insert(storageClassScope(name))
 	}
 	return scopes
 }
@@ -158,9 +166,9 @@ func (in inspector) checkForeign(ctx context.Context, ref cluster.Ref) apply.Obj
 	return obj
 }
 
-// byRules judges anew the objects that healthCheckExprs covers. An expression needs
-// the whole object, so that is read whenever a watch sees another version.
-func (in inspector) byRules(ctx context.Context, inventory cluster.Inventory, objects []apply.Object) []apply.Object {
+// refine judges anew the objects that healthCheckExprs covers, and unused volume claims. An
+// expression needs the whole object, so that is read whenever a watch sees another version.
+func (in inspector) refine(ctx context.Context, inventory cluster.Inventory, objects []apply.Object) []apply.Object {
 	objects = slices.Clone(objects)
 	for i, obj := range objects {
 		if in.rules.Cover(obj.Ref.GVK.GroupKind()) {
@@ -170,6 +178,8 @@ func (in inspector) byRules(ctx context.Context, inventory cluster.Inventory, ob
 				objects[i].Health = ruled.Health
 			}
 			objects[i].Unwatched = obj.Unwatched || ruled.Unwatched
+		} else if obj.Health.UnusedClaimClass != "" {
+			objects[i] = in.byStorageClass(ctx, obj)
 		}
 	}
 	return objects

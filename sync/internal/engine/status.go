@@ -75,6 +75,7 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 	if !j.isUnreadable {
 		checkpoint := c.setPrune(a, j, r)
 		checkpoint.Protected = ptr.Deref(r.protected, j.checkpoint.Protected)
+		checkpoint.Tolerated = ptr.Deref(r.health.tolerated, j.checkpoint.Tolerated)
 		if checkpoint.Trailers = cmp.Or(r.prune.spent, j.checkpoint.Trailers); r.phase == succeeded && checkpoint.Baseline == nil {
 			checkpoint.Trailers.ReadTo = "" // The applied revision says as much.
 		}
@@ -142,6 +143,9 @@ func (c *conditions) setHealthy(a *app.App, r result) {
 		c.remove(meta.HealthyCondition) // Its transition time is when the wait began.
 	case all.status == metav1.ConditionTrue && len(r.health.withoutStatus) > 0:
 		all.message += ", though no controller has written a status for " + kube.Enumerate(r.health.withoutStatus)
+	}
+	if all.status == metav1.ConditionTrue && len(r.health.toleratedNotes) > 0 {
+		all.message += "; tolerated until a commit changes it: " + kube.Enumerate(r.health.toleratedNotes)
 	}
 	c.set(meta.HealthyCondition, all.status, healthReasons[all.status], r.secrets.Hide(all.message))
 }

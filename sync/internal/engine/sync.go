@@ -34,6 +34,9 @@ type job struct {
 	// rules are compiled from the spec, unless that is invalid.
 	rules   health.Rules
 	invalid *app.SpecError
+	// inheritedDigest is that of the render which the app had when this process began, until its
+	// health has been assessed and stored.
+	inheritedDigest string
 	// applier acts in the app's cluster, as the app's account. connect sets it.
 	applier apply.Applier
 }
@@ -224,6 +227,8 @@ func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c
 		return err
 	}
 	e.emit(ctx, after, r, eventsOfStatus(j.app, after, r))
-	c.resetsTimeouts = false
+	if c.resetsTimeouts = false; r.health.tolerated != nil {
+		c.inheritedDigest = ""
+	}
 	return nil
 }

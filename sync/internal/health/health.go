@@ -7,6 +7,7 @@ import (
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // State says whether an object is what its spec asks for.
@@ -26,15 +27,46 @@ type Verdict struct {
 	Message string
 	// SilentSince is the creation time of an object that is healthy for want of any status.
 	SilentSince time.Time
+	// UnusedClaimClass is the storage class of an unbound claim that no pod uses. The claim is
+	// healthy if that class binds only for a consumer.
+	UnusedClaimClass string
+	// PassesInFlux is set if the object is not healthy, though Flux's rules say that it is.
+	PassesInFlux bool
+	// SparesReady is set if the app's Ready must not wait for the object, because what it lacks
+	// may come from an app that depends on this one.
+	SparesReady bool
 }
+
+func waiting(message string) Verdict { return Verdict{State: Progressing, Message: message} }
 
 var jobKind = schema.GroupKind{Group: "batch", Kind: "Job"}
 
-// Of judges an object by the rules of kstatus, except that a Job must complete.
+// Of judges an object. It starts from the rules of kstatus, which are Flux's.
 func Of(obj *unstructured.Unstructured) Verdict {
-	if obj.GroupVersionKind().GroupKind() == jobKind {
+	gvk := obj.GroupVersionKind()
+	if gvk.GroupKind() == jobKind {
 		return ofJob(obj)
 	}
+	usual := byKstatus(obj)
+	verdict := usual
+	switch correct := corrections[gvk.GroupKind()]; {
+	case obj.GetDeletionTimestamp() != nil:
+	case correct != nil && !statusLags(obj):
+		verdict = correct(obj, usual)
+	case status.GetLegacyConditionsFn(obj) == nil && !scheme.Scheme.Recognizes(gvk):
+		verdict = ofCustomResource(obj)
+	}
+	verdict.PassesInFlux = verdict.State != Healthy && usual.State == Healthy
+	return verdict
+}
+
+// statusLags reports whether the status as a whole speaks of another spec than the object's.
+func statusLags(obj *unstructured.Unstructured) bool {
+	observed, ok := observedGeneration(obj)
+	return ok && observed != obj.GetGeneration()
+}
+
+func byKstatus(obj *unstructured.Unstructured) Verdict {
 	result, err := status.Compute(obj)
 	switch {
 	case err != nil:

@@ -41,8 +41,26 @@ func (r Rules) find(kind schema.GroupKind) *cel.StatusEvaluator {
 // Cover reports whether a kind has a rule.
 func (r Rules) Cover(kind schema.GroupKind) bool { return r.find(kind) != nil }
 
-// Of judges an object of a kind that has a rule.
+// Of judges an object of a kind that has a rule. While the status speaks of an earlier spec, the
+// expressions are not shown it. So one that needs it waits, and one that does not, decides.
 func (r Rules) Of(ctx context.Context, obj *unstructured.Unstructured) Verdict {
+	if !statusLags(obj) {
+		return r.evaluate(ctx, obj)
+	}
+	ctx, cancel := context.WithTimeout(ctx, ruleTimeout)
+	defer cancel()
+	blind := withStatus(obj, nil)
+	if _, err := r.find(obj.GroupVersionKind().GroupKind()).Evaluate(ctx, blind); err == nil {
+		return r.evaluate(ctx, blind)
+	}
+	observed, _ := observedGeneration(obj)
+	verdict := waiting(fmt.Sprintf("healthCheckExprs needs the status of generation %d, and it is from generation %d", obj.GetGeneration(), observed))
+	// Flux overlooks a generation that is written as a string.
+	verdict.PassesInFlux = r.evaluate(ctx, obj).State == Healthy
+	return verdict
+}
+
+func (r Rules) evaluate(ctx context.Context, obj *unstructured.Unstructured) Verdict {
 	ctx, cancel := context.WithTimeout(ctx, ruleTimeout)
 	defer cancel()
 	switch result, err := r.find(obj.GroupVersionKind().GroupKind()).Evaluate(ctx, obj); {

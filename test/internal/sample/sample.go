@@ -151,3 +151,18 @@ spec:
   %[4]s
 `, namespace, source, name, strings.Join(spec, "\n  "))
 }
+
+// OnDeleteStatefulSet has one pod, which is replaced only when somebody deletes it.
+func OnDeleteStatefulSet(name, image string) string {
+	return fmt.Sprintf(`---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: %[1]s}
+spec:
+  updateStrategy: {type: OnDelete}
+  selector: {matchLabels: {app: %[1]s}}
+  template:
+    metadata: {labels: {app: %[1]s}}
+    spec: {containers: [{name: main, image: %[2]q}]}
+`, name, image)
+}
