@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -97,7 +98,7 @@ func (f *buildFlags) run(cmd *cobra.Command, dir string) error {
 		}
 		return err
 	}
-	for _, warning := range result.Warnings {
+	for _, warning := range slices.Concat(result.Warnings, inspect.UnknownFields(result.Objects)) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "lockstep: warning:", warning)
 	}
 	objects := make([]*unstructured.Unstructured, len(result.Objects))

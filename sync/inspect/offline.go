@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
@@ -55,7 +56,7 @@ func Build(ctx context.Context, files fs.FS, dir string, opts Options) ([]App, e
 		result := cmp.Or(one.Result, &kustomize.Result{})
 		apps[i] = App{
 			Namespace: one.Key.Namespace, Name: one.Key.Name, Path: one.Path,
-			Objects: []*unstructured.Unstructured{}, Notes: slices.Concat(one.Gaps, result.Warnings),
+			Objects: []*unstructured.Unstructured{}, Notes: slices.Concat(one.Gaps, result.Warnings, UnknownFields(result.Objects)),
 		}
 		for _, obj := range result.Objects {
 			apps[i].Objects = append(apps[i].Objects, obj.Unstructured)
@@ -154,3 +155,7 @@ func filesAt(ctx context.Context, repository *local.Repository, revision string)
 	}
 	return git.CheckoutOptions{}.Apply(repository, root)
 }
+
+// UnknownFields has a line for each object of a built-in kind that would be refused for fields
+// which the kind does not have. It names the file, the object and the fields, and no value.
+func UnknownFields(objects []kustomize.Object) []string { return apply.DescribeUnknownFields(objects) }

@@ -15,7 +15,7 @@ import (
 // yield leaves an object to the app that has it. The dry run proves that this app may write
 // it, without which it has no say in whether the owner deletes it.
 func (a Applier) yield(ctx context.Context, s *step) error {
-	preview, err := a.Client.DryRun(ctx, s.ref, s.manifest)
+	preview, err := a.dryRunManifest(ctx, s)
 	mayWrite := err == nil || apierrors.IsInvalid(err)
 	if !mayWrite && !s.createOnly {
 		return err

@@ -34,7 +34,11 @@ func (s *step) explain() string {
 	case s.ref.GVK.GroupKind() == secretKind:
 		cause = hideSecret(cause, s.manifest)
 	}
-	return fmt.Sprintf("%s: %s: %s", s.file, s.ref, cause)
+	return s.describe(cause)
+}
+
+func (d desired) describe(cause string) string {
+	return fmt.Sprintf("%s: %s: %s", d.file, d.ref, cause)
 }
 
 // hideSecret removes a Secret's values from what the API server or a webhook

@@ -51,6 +51,13 @@ func (l Ledger) Retain(objects cluster.Inventory) {
 	})
 }
 
+// has reports whether an object's very manifest was last found or made right.
+func (l Ledger) has(d desired) bool {
+	clusterWide := d.ref
+	clusterWide.Namespace = ""
+	return l[d.ref.ID()].hash == d.hash || l[clusterWide.ID()].hash == d.hash
+}
+
 // IsSpared reports whether an object was last seen with a mark against pruning.
 func (l Ledger) IsSpared(id string) bool { return l[id].live.Spared }
 

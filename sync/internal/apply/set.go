@@ -20,6 +20,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
+	"github.com/lockstep-gitops/lockstep/sync/internal/fields"
 )
 
 // A Stage is a part of a Set. They are applied in order, so that each object finds what it needs.
@@ -47,6 +48,8 @@ type Set struct {
 
 	stages  [StageCount][]desired
 	defines map[schema.GroupKind]bool
+	// definitions are those of the CRDs that replace what the cluster has.
+	definitions map[schema.GroupKind]*unstructured.Unstructured
 }
 
 // desired is one object as Git wants it.
@@ -57,13 +60,19 @@ type desired struct {
 	// manifest has no namespace: the request's path gives it.
 	manifest []byte
 	hash     cluster.Hash
+	// rendered is shared with the render, and never edited.
+	rendered kustomize.Object
+	// unknown are the fields that a built-in kind lacks. Those of others depend on the cluster.
+	unknown   []fields.Unknown
+	isBuiltIn bool
 
 	ignored      []jsonpointer.Pointer
 	prerequisite cluster.Ref
-	// invalid is what is wrong with an object of a plan whose values are not all known.
+	// invalid is why the object cannot be applied: it has unknown fields, or it is a plan's and
+	// its values are not all known.
 	invalid error
 
-	handsOff, createOnly, merge, force, spared, disposable bool
+	handsOff, createOnly, merge, force, spared, disposable, ignoresUnknown bool
 }
 
 // NewSet labels, normalises and orders the objects as Flux does. It refuses what no cluster
@@ -73,7 +82,7 @@ func NewSet(a *app.App, objects []kustomize.Object, settings Settings) (*Set, er
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{defines: map[schema.GroupKind]bool{}}
+	set := &Set{defines: map[schema.GroupKind]bool{}, definitions: map[schema.GroupKind]*unstructured.Unstructured{}}
 	var problems []error
 	for _, obj := range objects {
 		d, err := newDesired(a.Key, obj)
@@ -85,9 +94,7 @@ func NewSet(a *app.App, objects []kustomize.Object, settings Settings) (*Set, er
 		d.handsOff = d.handsOff || settings.For(a).Protection.revives(obj.Unstructured)
 		stage := stageOf(obj.Unstructured, settings.CustomStageKinds)
 		set.stages[stage] = append(set.stages[stage], d)
-		if ssautils.IsCRD(obj.Unstructured) && !d.handsOff {
-			set.defines[DefinedKind(obj.Unstructured)] = true
-		}
+		set.noteDefinition(d)
 	}
 	if len(problems) > 0 {
 		return nil, joinProblems(problems)
@@ -130,6 +137,14 @@ func (s *Set) FileOf(ref cluster.Ref) string {
 	return ""
 }
 
+func (s *Set) noteDefinition(d desired) {
+	if crd := d.rendered.Unstructured; ssautils.IsCRD(crd) && !d.handsOff {
+		if s.defines[DefinedKind(crd)] = true; !d.createOnly {
+			s.definitions[DefinedKind(crd)] = crd
+		}
+	}
+}
+
 // RefsOf names the objects of a render that is not to be applied.
 func RefsOf(objects []kustomize.Object) *cluster.RefSet {
 	refs := make([]cluster.Ref, len(objects))
@@ -151,7 +166,9 @@ func newDesired(owner cluster.Owner, rendered kustomize.Object) (desired, error)
 		spared:     mark.Spared(obj),
 		disposable: mark.Disposable(obj),
 
-		prerequisite: prerequisiteOf(obj),
+		rendered:       rendered,
+		ignoresUnknown: mark.IgnoresUnknownFields(obj),
+		prerequisite:   prerequisiteOf(obj),
 	}
 	if _, encrypted := obj.Object["sops"]; encrypted && ssautils.IsSecret(obj) && !d.handsOff && !mark.DecryptDisabled.On(obj) {
 		return d, errors.New("is encrypted with SOPS, and the Kustomization has no spec.decryption; its ciphertext is not applied")
@@ -180,7 +197,9 @@ func newDesired(owner cluster.Owner, rendered kustomize.Object) (desired, error)
 	if d.manifest, err = json.Marshal(obj.Object); err != nil {
 		return d, err
 	}
-	d.hash = sha256.Sum256(d.manifest)
+	builtIn := fields.OfBuiltIn(d.ref.GVK)
+	d.isBuiltIn, d.unknown = builtIn != nil, builtIn.Unknown(rendered.Unstructured)
+	d.hash = d.hashWith(d.mistakes(d.unknown))
 	return d, nil
 }
 

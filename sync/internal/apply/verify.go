@@ -20,7 +20,7 @@ func (a Applier) read(ctx context.Context, s *step) error {
 	// What the watch has not seen is most likely new, and then the dry run says
 	// so without a read.
 	if s.presence == cluster.Absent && !s.createOnly {
-		s.preview, s.refusal = a.Client.DryRun(ctx, s.ref, s.manifest)
+		s.preview, s.refusal = a.dryRunManifest(ctx, s)
 		if s.refusal == nil && s.preview.GetResourceVersion() == "" {
 			s.action, s.preview = write, nil
 			return nil
@@ -76,14 +76,14 @@ func (a Applier) dryRun(ctx context.Context, s *step) error {
 		preview, refusal = nil, nil
 	}
 	if preview == nil && refusal == nil {
-		preview, refusal = a.Client.DryRun(ctx, s.ref, s.manifest)
+		preview, refusal = a.dryRunManifest(ctx, s)
 	}
 	if apierrors.IsInvalid(refusal) && !a.ReadOnly && a.needsCleanup(s) && cluster.OwnerOf(s.live) == a.Owner {
 		// A manual edit may clash with the manifest for as long as the two are merged.
 		if err := a.cleanUp(ctx, s); err != nil {
 			return err
 		}
-		preview, refusal = a.Client.DryRun(ctx, s.ref, s.manifest)
+		preview, refusal = a.dryRunManifest(ctx, s)
 	}
 	switch {
 	case refusal != nil:

@@ -24,8 +24,8 @@ type Cluster struct {
 	config *rest.Config
 	http   *http.Client
 	mapper atomic.Pointer[apimeta.RESTMapper]
-	// declaring remembers, by GroupVersionKind, what DeclaresConditions has found.
-	declaring sync.Map
+	// definitions has a definition for each GroupVersionKind whose CRD has been read.
+	definitions sync.Map
 }
 
 // New returns the cluster that config points at.
@@ -48,7 +48,7 @@ func (c *Cluster) forgetDiscovery() error {
 		return fmt.Errorf("preparing discovery: %w", err)
 	}
 	c.mapper.Store(&mapper)
-	c.declaring.Clear()
+	c.definitions.Clear()
 	return nil
 }
 

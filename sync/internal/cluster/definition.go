@@ -3,42 +3,59 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/metadata"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/fields"
 )
+
+// A definition is what is kept of one version of a CRD. It is zero if that cannot be read.
+type definition struct {
+	schema             *fields.Schema
+	declaresConditions bool
+}
 
 // DeclaresConditions reports whether a kind's CRD has status.conditions. It is false if
 // that cannot be learnt.
 func (c *Cluster) DeclaresConditions(ctx context.Context, gvk schema.GroupVersionKind) bool {
-	if known, ok := c.declaring.Load(gvk); ok {
-		return known == true
+	return c.definitionOf(ctx, gvk).declaresConditions
+}
+
+// SchemaOf returns the fields that a kind's CRD had when it was last read. It is nil if that
+// cannot be learnt.
+func (c *Cluster) SchemaOf(ctx context.Context, gvk schema.GroupVersionKind) *fields.Schema {
+	return c.definitionOf(ctx, gvk).schema
+}
+
+// ForgetDefinition has a kind's CRD read again when it is next needed.
+func (c *Cluster) ForgetDefinition(gvk schema.GroupVersionKind) { c.definitions.Delete(gvk) }
+
+func (c *Cluster) definitionOf(ctx context.Context, gvk schema.GroupVersionKind) definition {
+	stored, _ := c.definitions.Load(gvk)
+	if known, ok := stored.(definition); ok || scheme.Scheme.Recognizes(gvk) {
+		return known
 	}
 	mapping, mappingErr := c.mapping(gvk)
 	api, err := c.As("")
-	if mappingErr != nil || err != nil || scheme.Scheme.Recognizes(gvk) {
-		return false
+	if mappingErr != nil || err != nil {
+		return definition{}
 	}
-	var crd apiextensionsv1.CustomResourceDefinition
-	live, err := api.Get(ctx, Ref{GVK: apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"), Name: mapping.Resource.GroupResource().String()})
+	var found definition
+	crd, err := api.Get(ctx, Ref{GVK: apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"), Name: mapping.Resource.GroupResource().String()})
 	if err == nil {
-		err = runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &crd)
+		found.schema = fields.OfCRD(crd, gvk.Version)
+		found.declaresConditions = found.schema.Declares("status", "conditions")
 	}
-	declares := slices.ContainsFunc(crd.Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
-		return version.Name == gvk.Version && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil &&
-			version.Schema.OpenAPIV3Schema.Properties["status"].Properties["conditions"].Type != ""
-	})
 	if err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-		c.declaring.Store(gvk, declares)
+		c.definitions.Store(gvk, found)
 	}
-	return declares
+	return found
 }
 
 // DefinedKind returns the kind that a CRD defines. It is empty if that is not served.

@@ -31,6 +31,9 @@ type applying struct {
 	wroteAhead bool
 	// held are the objects that force would recreate, and that wait for an approval.
 	held map[cluster.Ref]decide.Live
+	// tolerated pass with unknown fields. unknownFields are the warnings that have not been told.
+	tolerated     apply.Tolerated
+	unknownFields []string
 	// inventory has the new objects too, and current only those of the set.
 	inventory, current cluster.Inventory
 	err                error

@@ -32,6 +32,7 @@ type appCache struct {
 	claim      claim
 	ledger     apply.Ledger
 	ignore     []app.IgnoreRule // Those with which the ledger was made.
+	fields     fieldMemory
 	prune      pruneCache
 	health     healthCache
 	writes     writeLog

@@ -59,6 +59,9 @@ func eventsOfWrites(r result) (events []notice) {
 	if len(r.render.warnings) > 0 {
 		warn(buildWarningReason, strings.Join(r.render.warnings, "\n"))
 	}
+	if len(r.apply.unknownFields) > 0 {
+		warn(unknownFieldReason, unknownFieldsWarning(r.apply.unknownFields))
+	}
 	for _, ref := range r.prune.essential {
 		warn(pruneRefusedReason, ref.String()+" is left in place: Lockstep, or the apps that it runs, would go with it")
 	}

@@ -114,7 +114,9 @@ func (e *engine) compare(ctx context.Context, j job, c *appCache) comparison {
 	}
 	c.claim.appliedDigest = rendered.digest // Flux does the applying.
 	e.claim(j.app, c, c.claim.rendered(j, rendered, c.references.secrets, false))
-	return e.compareObjects(ctx, j, rendered.set)
+	check := c.fields.checkFields(ctx, j, rendered.set)
+	c.fields.tolerated = c.fields.tolerated.After(check, check.Err == nil)
+	return e.compareObjects(ctx, j, check.Set)
 }
 
 func (e *engine) compareObjects(ctx context.Context, j job, set *apply.Set) comparison {

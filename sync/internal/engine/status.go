@@ -63,9 +63,10 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 	if r.phase == succeeded {
 		status.LastAppliedRevision, status.LastAppliedOriginRevision = r.revision, r.origin
 	}
-	if r.apply.attempted && r.phase != progressing && isNews(a, r) {
+	if r.apply.attempted && r.phase != progressing && (isNews(a, r) || r.toleratesOthers(a)) {
 		status.History = status.History.DeepCopy()
 		status.History.Upsert(r.render.digest, now, now.Sub(j.started), r.reason, r.revisions())
+		r.apply.tolerated.StoreIn(status.History)
 	}
 
 	c := conditions{slices.Clone(status.Conditions), a.Generation(), now}

@@ -184,7 +184,7 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 		c.references.isStale = true
 	}
 
-	r.apply = e.apply(ctx, wc, j, r, c.claim, c.prune.approved)
+	r.apply = e.applyChecked(ctx, wc, j, r, c)
 	r.protected, c.prune = protectedAfter(j, r.render.set, r.apply.inventory), c.prune.spending(r.apply.Changes)
 	r.inventory, r.resetsTimeouts = r.apply.inventory, c.resetsTimeouts || r.apply.resetsTimeouts()
 	if !r.apply.isUndecided() {

@@ -80,7 +80,10 @@ func masked(secret, other *unstructured.Unstructured) *unstructured.Unstructured
 // repository. The API server may echo an object's live values, even in part.
 func explain(d difference, result apply.Check, liveIsFromGit bool) string {
 	_, fromServer := errors.AsType[*apierrors.StatusError](result.Err)
+	_, hasUnknown := errors.AsType[*apply.UnknownFieldsError](result.Err)
 	switch {
+	case hasUnknown:
+		return result.Err.Error()
 	case apimeta.IsNoMatchError(result.Err):
 		return fmt.Sprintf("the cluster does not serve %s in %s", d.ref.GVK.Kind, d.ref.GVK.GroupVersion())
 	case fromServer && d.ref.GVK.Kind == secretKind, result.Exists && !liveIsFromGit:

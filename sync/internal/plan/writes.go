@@ -69,7 +69,7 @@ func (c *comparison) newDryRun(differences []difference) *dryRun {
 			r.applied[entry.ID] = fromGit && (others || !shared)
 		}
 	}
-	for _, d := range differences {
+	for _, d := range slices.Concat(differences, r.leftUnapplied(differences)) {
 		switch kind := d.ref.GVK.Kind; {
 		case d.node.Remote:
 		case kind == "CustomResourceDefinition":
@@ -109,6 +109,7 @@ func (r *dryRun) effectsOf(ctx context.Context, group []difference) (effects []E
 	if err != nil {
 		return nil, nil, err
 	}
+	r.refuseUnasked(ctx, group, trials)
 	recreations := decide.Request{App: r.withLiveStatus(group[0].node.App), Live: map[string]decide.Live{}}
 	for _, d := range group {
 		t := trials[d.ref.ID()]
@@ -170,6 +171,7 @@ func (r *dryRun) try(ctx context.Context, n *node, objects []kustomize.Object, k
 		if applier, err = r.applierOf(n); cmp.Or(setErr, err) != nil {
 			return nil, cmp.Or(setErr, err)
 		}
+		set = applier.CheckFields(ctx, set, r.toleranceOf(n)).Set
 		for stage := range apply.StageCount {
 			batches = append(batches, applier.Prepare(ctx, set, stage))
 			maps.Copy(owners, applier.Read(ctx, batches[stage]))
@@ -287,7 +289,10 @@ func (r *dryRun) departureNote(d difference) string {
 func (r *dryRun) excuse(ctx context.Context, d difference, check apply.Check) (string, apply.Check) {
 	role, _, _ := unstructured.NestedString(d.after.manifest.Object, "roleRef", "name")
 	lacking := apierrors.IsNotFound(check.Err) || apierrors.IsForbidden(check.Err)
+	unknown, hasUnknown := errors.AsType[*apply.UnknownFieldsError](check.Err)
 	switch {
+	case hasUnknown && (!unknown.ByCluster || !r.definedKinds.Has(d.ref.GVK.GroupKind())):
+		return "", check
 	case d.after.manifest.Incomplete && !apierrors.IsForbidden(check.Err) && !apimeta.IsNoMatchError(check.Err):
 		return incompleteNote, check
 	case r.definedKinds.Has(d.ref.GVK.GroupKind()):

@@ -41,3 +41,8 @@ func Spared(obj metav1.Object) bool { return PruneDisabled.On(obj) || HandsOff(o
 func Disposable(obj metav1.Object) bool {
 	return obj.GetAnnotations()[v1alpha1.DisposableAnnotation] == "true"
 }
+
+// IgnoresUnknownFields reports whether an object is to be applied without the fields that its kind lacks.
+func IgnoresUnknownFields(obj metav1.Object) bool {
+	return obj.GetAnnotations()[v1alpha1.UnknownFieldsAnnotation] == "ignore"
+}

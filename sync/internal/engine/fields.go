@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+)
+
+const unknownFieldReason = "UnknownField"
+
+// fieldMemory is what the last check for unknown fields left.
+type fieldMemory struct {
+	// tolerated is nil until the first check. It is ahead of the status of an app that has had
+	// nothing to store since.
+	tolerated apply.Tolerated
+	warned    []string
+}
+
+// checkFields looks for unknown fields in all that an app renders.
+func (m *fieldMemory) checkFields(ctx context.Context, j job, set *apply.Set) apply.FieldCheck {
+	status := j.app.Status
+	if m.tolerated == nil {
+		m.tolerated = apply.ToleratedIn(status.History)
+	}
+	isApplied := status.LastAppliedRevision == j.offer.Revision && status.ObservedGeneration == j.app.Generation()
+	return j.applier.CheckFields(ctx, set, apply.Tolerance{Tolerated: m.tolerated, IsApplied: isApplied})
+}
+
+// applyChecked applies nothing of a set in which an unknown field is refused.
+func (e *engine) applyChecked(ctx context.Context, wc *workingCopy, j job, r result, c *appCache) applying {
+	check := c.fields.checkFields(ctx, j, r.render.set)
+	done := applying{attempted: true, inventory: j.inventory, err: check.Err}
+	if r.render.set = check.Set; check.Err == nil {
+		done = e.apply(ctx, wc, j, r, c.claim, c.prune.approved)
+	}
+	done.tolerated = c.fields.tolerated.After(check, done.isComplete())
+	done.unknownFields = slices.DeleteFunc(slices.Clone(check.Warnings), func(warning string) bool { return slices.Contains(c.fields.warned, warning) })
+	c.fields = fieldMemory{done.tolerated, check.Warnings}
+	return done
+}
+
+// toleratesOthers reports whether a result tolerates other objects than an app's status says.
+func (r result) toleratesOthers(a *app.App) bool {
+	return !maps.Equal(r.apply.tolerated, apply.ToleratedIn(a.Status.History))
+}
+
+func unknownFieldsWarning(objects []string) string {
+	return "These fields have no effect, and the next commit that changes one of the objects will be refused until it mends them:\n" + strings.Join(objects, "\n")
+}
