@@ -30,22 +30,22 @@ func (h *History) Merge(ctx context.Context, tip, head plumbing.Hash, opts Check
 	if err != nil {
 		return nil, nil, err
 	}
-	modules.policy = &submodulePolicy{trusted: []plumbing.Hash{ours}}
+	modules.policy = &submodulePolicy{trusted: ours}
 	after, err = opts.files(merged, files.NewReader(merged), merged.Root, modules, c.limits)
 	return before, after, err
 }
 
 // HasUntrustedSubmodules reports whether head, or a submodule of it at any depth, has a
-// .gitmodules that neither a trusted commit nor their merge base has in that place.
-// It fetches nothing that such a file names.
+// submodule or an entry of .gitmodules that a trusted commit lacks in that place. It fetches
+// none of those.
 func (h *History) HasUntrustedSubmodules(ctx context.Context, trusted, head plumbing.Hash) (bool, error) {
-	base, ours, theirs, err := h.trees(ctx, trusted, head)
+	_, ours, theirs, err := h.trees(ctx, trusted, head)
 	if err != nil {
 		return false, err
 	}
 	modules := h.submodules(ctx)
-	modules.policy, modules.count = &submodulePolicy{trusted: []plumbing.Hash{ours, base}, strict: true}, new(int)
-	if _, err = modules.graft(files.NewTreeBuilder(h.contents.store), theirs); errors.Is(err, errUntrustedGitmodules) {
+	modules.policy, modules.count = &submodulePolicy{trusted: ours, strict: true}, new(int)
+	if _, err = modules.graft(files.NewTreeBuilder(h.contents.store), theirs); errors.Is(err, errUntrustedSubmodule) {
 		return true, nil
 	}
 	return false, err

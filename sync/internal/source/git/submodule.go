@@ -99,7 +99,9 @@ func (s submodules) tree(builder *files.TreeBuilder, module *config.Submodule, a
 	if tree, err = nested.root(builder, at); err != nil {
 		return tree, err
 	}
-	nested.policy = s.policy.within(builder, module, at, nested)
+	if nested.policy, err = s.policy.within(builder, module, at, nested); err != nil {
+		return tree, err
+	}
 	return nested.graft(builder, tree)
 }
 

@@ -2,8 +2,6 @@ package git
 
 import (
 	"errors"
-	"io/fs"
-	"slices"
 
 	"github.com/go-git/go-git/v5/config"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -12,67 +10,63 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 )
 
-var errUntrustedGitmodules = errors.New("no trusted commit has this list")
+var errUntrustedSubmodule = errors.New("the trusted commit lacks this submodule")
 
 // A submodulePolicy keeps a pull request from choosing what is fetched with the source's
-// credentials. A pull request can point a submodule at any commit, so that commit's
-// .gitmodules is no more trusted than the pull request's own.
+// credentials: it gets only the submodules that a trusted tree has. An entry that was left
+// behind in .gitmodules is no submodule, since the tree has no link for it.
+//
+// A pull request can point a submodule at any commit, so that commit's .gitmodules is no
+// more trusted than the pull request's own.
 type submodulePolicy struct {
-	// trusted are trees of the same repository, at the same place.
-	trusted []plumbing.Hash
-	// strict refuses a list that none of them has. Otherwise the first one's counts.
+	// trusted is a tree of the same repository, at the same place.
+	trusted plumbing.Hash
+	// strict refuses any other submodule. Otherwise it is left out.
 	strict bool
 }
 
 // modules returns the submodules that a tree may have. A nil policy allows any.
 func (p *submodulePolicy) modules(builder *files.TreeBuilder, root plumbing.Hash) (map[string]*config.Submodule, error) {
-	if p == nil {
-		return readModules(builder, root)
+	wanted, err := readModules(builder, root)
+	if p == nil || err != nil {
+		return wanted, err
 	}
-	var lists []plumbing.Hash
-	for _, tree := range slices.Concat([]plumbing.Hash{root}, p.trusted) {
-		list, err := builder.Find(tree, ".gitmodules")
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
+	listed, err := readModules(builder, p.trusted)
+	if err != nil {
+		return nil, err
+	}
+	allowed := map[string]*config.Submodule{}
+	for name, module := range wanted {
+		trusted := listed[name]
+		if trusted != nil && !linkAt(builder, p.trusted, trusted.Path).IsZero() {
+			allowed[name] = trusted
 		}
-		lists = append(lists, list.Hash)
+		isChanged := trusted == nil || trusted.URL != module.URL || trusted.Path != module.Path
+		isRevived := allowed[name] == nil && !linkAt(builder, root, module.Path).IsZero()
+		if p.strict && (isChanged || isRevived) {
+			return nil, errUntrustedSubmodule
+		}
 	}
-	switch {
-	case lists[0].IsZero(), slices.Contains(lists[1:], lists[0]):
-		return readModules(builder, root)
-	case p.strict:
-		return nil, errUntrustedGitmodules
-	case len(p.trusted) > 0:
-		return readModules(builder, p.trusted[0])
-	default:
-		return nil, nil
-	}
+	return allowed, nil
 }
 
-// within returns the policy for a submodule at a commit. A trusted tree that cannot be read
-// is left out.
-func (p *submodulePolicy) within(builder *files.TreeBuilder, module *config.Submodule, at plumbing.Hash, repository submodules) *submodulePolicy {
+// within returns the policy for an allowed submodule at a commit.
+func (p *submodulePolicy) within(builder *files.TreeBuilder, module *config.Submodule, at plumbing.Hash, repository submodules) (*submodulePolicy, error) {
 	if p == nil {
-		return nil
+		return nil, nil
 	}
-	var commits []plumbing.Hash
-	for _, tree := range p.trusted {
-		listed, _ := readModules(builder, tree)
-		if same := listed[module.Name]; same == nil || same.URL != module.URL || same.Path != module.Path {
-			continue
-		}
-		if link, err := builder.Find(tree, inside(module.Path)); err == nil && link.Mode == filemode.Submodule {
-			commits = append(commits, link.Hash)
-		}
+	commit := linkAt(builder, p.trusted, module.Path)
+	if commit == at {
+		return nil, nil
 	}
-	if slices.Contains(commits, at) {
-		return nil
+	tree, err := repository.root(builder, commit)
+	return &submodulePolicy{trusted: tree, strict: p.strict}, err
+}
+
+// linkAt returns the commit of the submodule at a path, or zero if there is none.
+func linkAt(builder *files.TreeBuilder, root plumbing.Hash, path string) plumbing.Hash {
+	if link, err := builder.Find(root, inside(path)); err == nil && link.Mode == filemode.Submodule {
+		return link.Hash
 	}
-	inner := &submodulePolicy{strict: p.strict}
-	for _, commit := range slices.Compact(commits) {
-		if tree, err := repository.root(builder, commit); err == nil {
-			inner.trusted = append(inner.trusted, tree)
-		}
-	}
-	return inner
+	return plumbing.ZeroHash
 }

@@ -79,6 +79,73 @@ func TestAPullRequestCannotChooseNestedSubmodules(t *testing.T) {
 	assert.Zero(t, private.forge.Traffic())
 }
 
+func TestAPullRequestGetsOnlyTheSubmodulesThatTheBranchHasNow(t *testing.T) {
+	t.Parallel()
+	// Each case returns a repository with the branches main and topic.
+	for name, prepare := range map[string]func(t *testing.T, private module) module{
+		"an entry that was left behind": func(t *testing.T, private module) module {
+			top := newModule(t, private.listedAt("loot"))
+			top.Git("branch", "topic", "main")
+			top.Commit("topic", nil, private.link("loot", "main"))
+			return top
+		},
+		"a submodule that only the merge base has": func(t *testing.T, private module) module {
+			top := newModule(t, private.listedAt("loot"), private.link("loot", "main"))
+			top.Git("branch", "topic", "main")
+			top.Commit("topic", gittest.Files{"file": "1"})
+			top.Commit("main", nil, "D loot", "D .gitmodules")
+			return top
+		},
+		"an entry that was left behind in a submodule": func(t *testing.T, private module) module {
+			outer := newModule(t, private.listedAt("loot"))
+			top := newModule(t, outer.listedAt("outer"), outer.link("outer", "main"))
+			outer.Git("branch", "topic", "main")
+			outer.Commit("topic", nil, private.link("loot", "main"))
+			top.Git("branch", "topic", "main")
+			top.Commit("topic", nil, outer.link("outer", "topic"))
+			return top
+		},
+		"a nested submodule that only the merge base has": func(t *testing.T, private module) module {
+			outer := newModule(t, private.listedAt("loot"), private.link("loot", "main"))
+			top := newModule(t, outer.listedAt("outer"), outer.link("outer", "main"))
+			top.Git("branch", "topic", "main")
+			top.Commit("topic", gittest.Files{"file": "1"})
+			outer.Commit("main", nil, "D loot")
+			top.Commit("main", nil, outer.link("outer", "main"))
+			return top
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			private := newModule(t, gittest.Files{"secret": "hidden"})
+			top := prepare(t, private)
+			c := newClient(t, top.forge.URL)
+			tip, head := plumbing.NewHash(top.Git("rev-parse", "main")), plumbing.NewHash(top.Git("rev-parse", "topic"))
+
+			untrusted, err := c.history().HasUntrustedSubmodules(t.Context(), tip, head)
+			require.NoError(t, err)
+			_, merged, err := c.history().Merge(t.Context(), tip, head, CheckoutOptions{Submodules: true})
+			require.NoError(t, err)
+
+			assert.True(t, untrusted)
+			assert.NotContains(t, fmt.Sprint(gittest.Read(t, merged)), "hidden")
+			assert.Zero(t, private.forge.Traffic())
+		})
+	}
+}
+
+func TestAnEntryThatWasLeftBehindHoldsUpNoPullRequest(t *testing.T) {
+	t.Parallel()
+	top := newModule(t, newModule(t, gittest.Files{"file": "1"}).listedAt("gone"))
+	top.Git("branch", "topic", "main")
+	head := plumbing.NewHash(top.Commit("topic", gittest.Files{"file": "1"}))
+
+	untrusted, err := newClient(t, top.forge.URL).history().HasUntrustedSubmodules(t.Context(), plumbing.NewHash(top.Git("rev-parse", "main")), head)
+
+	require.NoError(t, err)
+	assert.False(t, untrusted)
+}
+
 func TestSubmodulesCannotMultiply(t *testing.T) {
 	t.Parallel()
 	m := newModule(t, gittest.Files{"file": "1"})
