@@ -204,6 +204,7 @@ func (w *wiring) reconcilers() error {
 			Tenancy: w.tenancy, Apps: w.apps, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
 			Git: w.access, Snapshots: snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 			Cluster: w.cluster, Apply: settings, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
+			OwnNamespace: w.OwnNamespace,
 		}),
 		w.page(clusterName),
 	)

@@ -75,7 +75,8 @@ type EnvironmentSpec struct {
 	// +optional
 	Substitute map[string]string `json:"substitute,omitempty"`
 
-	// URL is where the environment is served. It may use the variables.
+	// URL is where the environment is served. It may use the variables. A host
+	// with one of the pull request's is the environment's own, for its Ingresses.
 	// +kubebuilder:validation:Pattern=`^https?://[^\s<>]+$`
 	// +optional
 	URL string `json:"url,omitempty"`
@@ -136,6 +137,10 @@ type EnvironmentSpec struct {
 	// and Services of type LoadBalancer.
 	// +optional
 	AllowPaid bool `json:"allowPaid,omitempty"`
+
+	// Network opens more than an environment has by default.
+	// +optional
+	Network Network `json:"network,omitzero"`
 
 	// ExtraRules let an environment hold further kinds.
 	// +listType=atomic

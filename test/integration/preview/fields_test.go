@@ -86,4 +86,18 @@ func TestAPullRequestCannotChooseTheSubmodulesOfItsEnvironment(t *testing.T) {
 	s.commitTo(pr, nil, ".gitmodules")
 	s.sync(pr)
 	s.awaitComment(pr, "is healthy")
+	recursion := func() string {
+		return s.Kubectl("get", "gitrepository", s.namespaceOf(pr).Name+"-"+pr.head[:12], "--output=jsonpath={.spec.recurseSubmodules}")
+	}
+	assert.Equal(t, "true", recursion())
+
+	// A commit that was deployed without submodules has had no look at them.
+	s.Kubectl("patch", "gitrepository", source, "--type=merge", `--patch={"spec":{"recurseSubmodules":false}}`)
+	s.commitTo(pr, rig.Files{".gitmodules": "[submodule \"web/m\"]\npath = web/m\nurl = ../private.git\n"})
+	s.sync(pr)
+	s.awaitComment(pr, pr.head[:7]+" is healthy")
+	s.Kubectl("patch", "gitrepository", source, "--type=merge", `--patch={"spec":{"recurseSubmodules":true}}`)
+	s.Repo().Poll()
+	s.awaitComment(pr, "its change to .gitmodules")
+	assert.Empty(t, recursion())
 }

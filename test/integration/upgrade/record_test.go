@@ -46,6 +46,10 @@ func (s *scene) record() record {
 	}
 	for _, ks := range s.apps() {
 		ks.Status.Conditions = slices.DeleteFunc(ks.Status.Conditions, func(c metav1.Condition) bool { return c.Type == checkpoint })
+		if ks.Name == s.environment() {
+			// Isolating it changes its spec, and so its generation.
+			ks.Status = kustomizev1.KustomizationStatus{Inventory: ks.Status.Inventory, LastAppliedRevision: ks.Status.LastAppliedRevision}
+		}
 		r.Apps[ks.Name] = ks.Status
 	}
 	return r

@@ -50,12 +50,13 @@ func testUpgrade(t *testing.T, leaveStorage func(path string) error) {
 	upgrade()
 	s.lockstep.Restart()
 	s.awaitCaughtUp()
+	s.awaitIsolation()
 	s.Reconcile(preview)
 
 	assert.Empty(t, s.writes(mark).Where(func(r rig.Request) bool {
 		isMigration := r.Resource == "kustomizations" && slices.Contains(troubled, r.Name)
 		wasRequested := r.Resource == "previews"
-		return r.Subresource != "status" || !isMigration && !wasRequested
+		return !s.isIsolation(r) && (r.Subresource != "status" || !isMigration && !wasRequested)
 	}))
 	assert.Equal(t, before, s.record())
 

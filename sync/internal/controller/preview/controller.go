@@ -59,6 +59,8 @@ type Options struct {
 	RemoteBases *remotebase.Cache
 	Tasks       *kube.Tasks
 	Concurrency int
+	// OwnNamespace is where Lockstep's pods run.
+	OwnNamespace string
 	// PageURL is where people reach the page, or empty.
 	PageURL string
 }
@@ -71,7 +73,7 @@ func Register(mgr manager.Manager, opts Options) error {
 		Options: opts,
 		api:     mgr.GetAPIReader(),
 		crds:    crd.NewProbe(mgr),
-		builder: environment.NewBuilder(mgr, opts.Tenancy),
+		builder: environment.NewBuilder(mgr, opts.Tenancy, opts.OwnNamespace),
 		writer:  kube.NewStatusWriter(mgr.GetClient(), kube.FieldManager, opts.Shard, func() *v1alpha1.Preview { return &v1alpha1.Preview{} }),
 	}
 	sameNamespace := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {

@@ -17,11 +17,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
-// How often a namespace that is going, and a quota that is coming, are looked at.
-const (
-	removalPoll = 2 * time.Second
-	quotaPoll   = 200 * time.Millisecond
-)
+// removalPoll is how often a namespace that is going is looked at.
+const removalPoll = 2 * time.Second
 
 // hasNamespace reports whether a pull request has a namespace, or may have.
 func (pr *pull) hasNamespace() bool { return pr.Environment != nil && pr.Environment.Namespace != "" }
@@ -117,42 +114,49 @@ func (p *pass) deploy(ctx context.Context, pr *pull) error {
 			return err
 		}
 	}
-	if buildErr := p.build(ctx, pr); errors.Is(buildErr, environment.ErrQuotaPending) {
-		p.wakeBy(time.Now().Add(quotaPoll))
-		return err
-	} else if buildErr != nil {
+	if built, buildErr := p.build(ctx, pr); !built {
 		return errors.Join(err, buildErr)
 	}
 	p.copyAppState(ctx, pr)
 	return err
 }
 
-// build makes the environment's objects, if they may be missing or out of date.
-func (p *pass) build(ctx context.Context, pr *pull) error {
-	env := pr.Environment
+// desired describes a pull request's environment, as far as the Preview alone tells.
+func (p *pass) desired(pr *pull) environment.Desired {
+	return environment.Desired{Preview: p.preview, Number: pr.Number, Commit: pr.Environment.Commit, Labels: p.Shard.LabelsOf(p.preview)}
+}
+
+// build makes the environment's objects, if they may be missing or out of date. It reports
+// whether they are in place.
+func (p *pass) build(ctx context.Context, pr *pull) (bool, error) {
+	env, desired := pr.Environment, p.desired(pr)
+	desired.Source, desired.Ref, desired.Submodules = p.source, pr.request.HeadRef, p.fetchesSubmodules(ctx, pr)
 	requestedAt, _ := meta.ReconcileAnnotationValue(p.preview.Annotations)
-	inputs := fmt.Sprint(env.Commit, p.preview.Generation, p.source.Generation, requestedAt)
+	inputs := fmt.Sprint(env.Commit, p.preview.Generation, p.source.Generation, desired.Submodules, requestedAt)
 	if inputs == pr.deployed && (!p.justListed || env.Phase == v1alpha1.Healthy) {
-		return nil
+		return true, nil
 	}
-	desired := environment.Desired{Preview: p.preview, Source: p.source, Number: pr.Number, Commit: env.Commit, Ref: pr.request.HeadRef, Labels: p.Shard.LabelsOf(p.preview)}
-	generation, err := p.builder.Build(ctx, desired)
-	if errors.Is(err, environment.ErrQuotaPending) {
+	var generation int64
+	var err error
+	if desired.Cluster, err = p.builder.PrepareCluster(ctx); err == nil {
+		generation, err = p.builder.Build(ctx, desired)
+	}
+	if p.awaitConfinement(pr, err) {
 		pr.deployed = ""
-		return err
+		return false, nil
 	}
 	if errors.Is(err, environment.ErrNamespaceTaken) {
 		env.Namespace = ""
 	}
 	if err != nil {
 		pr.deployed, env.Phase, env.Message = "", v1alpha1.Failed, kube.Shorten(err.Error(), maxMessage)
-		return err
+		return false, err
 	}
 	if pr.failures > 0 && pr.deployed == "" {
 		env.Phase, env.Message = v1alpha1.Deploying, ""
 	}
-	pr.deployed, pr.generation, env.URL = inputs, generation, desired.URL()
-	return nil
+	pr.deployed, pr.isolated, pr.generation, env.URL = inputs, isolationInputs(desired), generation, desired.URL()
+	return true, nil
 }
 
 // copyAppState copies the state of the environment's app.

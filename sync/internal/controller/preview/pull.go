@@ -46,6 +46,12 @@ type pull struct {
 	// deployed identifies what the environment was last built for.
 	deployed   string
 	generation int64 // Of the environment's Kustomization.
+	// isolated identifies what it was last isolated for.
+	isolated string
+	// pendingSince is when it began to wait for what confines it to come into force.
+	pendingSince time.Time
+	// trustedSubmodules is the last commit that was found to have no others.
+	trustedSubmodules string
 	// checked is the commit whose required checks were last read, and awaitedChecks
 	// says what they lacked.
 	checked, awaitedChecks string

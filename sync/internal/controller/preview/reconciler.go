@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -119,6 +120,7 @@ func (p *pass) run(ctx context.Context) error {
 			return err
 		}
 	}
+	failure = cmp.Or(failure, p.isolateEnvironments(ctx))
 	if p.source != nil && p.preview.Spec.Plan != nil && p.branch() == "" {
 		failure = &kube.Failure{Reason: "NoBranch", Stalled: true, Err: fmt.Errorf("spec.plan: %s follows no branch, so no merge would change the cluster", p.source.Name)}
 	}

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/go-git/go-git/v5/plumbing"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
@@ -16,6 +18,9 @@ import (
 func (p *pass) waitingFor(ctx context.Context, pr *pull) (string, error) {
 	spec := p.preview.Spec.Environment
 	if pr.hasNamespace() && pr.Environment.Commit == pr.Commit {
+		if p.source.Spec.RecurseSubmodules && !p.fetchesSubmodules(ctx, pr) {
+			return p.waitingForSubmodules(ctx, pr) // The source has turned them on since.
+		}
 		return "", nil
 	}
 	if len(spec.RequiredChecks) > 0 && (p.justListed || pr.checked != pr.Commit) {
@@ -58,10 +63,22 @@ func (p *pass) waitingForSubmodules(ctx context.Context, pr *pull) (string, erro
 	case err != nil:
 		return unknown, err
 	case own:
-		return "the source to have its change to .gitmodules", nil
+		return "the source to have its change to .gitmodules or to the submodules, or else a rebase", nil
 	default:
+		pr.trustedSubmodules = pr.Commit
 		return "", nil
 	}
+}
+
+// fetchesSubmodules reports whether the source wants submodules, and those of the commit
+// that is deployed were found to be trusted. Its GitRepository is the lasting record of that.
+func (p *pass) fetchesSubmodules(ctx context.Context, pr *pull) bool {
+	if !p.source.Spec.RecurseSubmodules {
+		return false
+	}
+	var own sourcev1.GitRepository
+	key := types.NamespacedName{Namespace: p.preview.Namespace, Name: p.desired(pr).SourceName()}
+	return pr.trustedSubmodules == pr.Environment.Commit || p.Cache.Get(ctx, key, &own) == nil && own.Spec.RecurseSubmodules
 }
 
 func unmet(required []string, checks map[string]forge.State) string {

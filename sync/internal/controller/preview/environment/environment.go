@@ -1,6 +1,6 @@
 // Package environment makes and removes the environment of one pull request.
 //
-// That is a namespace, an account confined to it, and a GitRepository and a
+// That is an isolated namespace, an account confined to it, and a GitRepository and a
 // Kustomization like any others. The last three stay in the Preview's namespace,
 // out of the pull request's reach, as does the credential for Git.
 package environment
@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -41,8 +42,8 @@ const (
 // ErrNamespaceTaken means that nothing was made, because the name is in use.
 var ErrNamespaceTaken = errors.New("it exists already, and Lockstep takes over no namespace that it did not make")
 
-// ErrQuotaPending means that nothing is applied yet, because the quota is not in force.
-var ErrQuotaPending = errors.New("the quota is not in force yet")
+// ErrPending means that nothing is applied yet, because something that confines it is not in force.
+var ErrPending = errors.New("is not in force yet")
 
 // ErrStuck means that a namespace is taking too long to go.
 var ErrStuck = errors.New("is stuck terminating")
@@ -77,6 +78,9 @@ type Desired struct {
 	Commit, Ref string
 	// Labels put its objects in the Preview's shard.
 	Labels labels.Set
+	// Submodules is set if those of Commit are to be fetched.
+	Submodules bool
+	Cluster    Cluster
 }
 
 func (d Desired) name() string { return Name(d.Preview, d.Number) }
@@ -88,12 +92,14 @@ func (d Desired) variables() map[string]string {
 }
 
 // URL is where the environment is served, or "".
-func (d Desired) URL() string {
+func (d Desired) URL() string { return d.expand(d.Preview.Spec.Environment.URL) }
+
+func (d Desired) expand(text string) string {
 	var pairs []string
 	for name, value := range d.variables() {
 		pairs = append(pairs, "${"+name+"}", value)
 	}
-	return strings.NewReplacer(pairs...).Replace(d.Preview.Spec.Environment.URL)
+	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 // Builder makes and removes environments.
@@ -101,11 +107,17 @@ type Builder struct {
 	// as returns a client without a cache, for a user or for Lockstep itself.
 	as      func(user string) (client.Client, error)
 	tenancy app.Tenancy
+	// namespace is Lockstep's own.
+	namespace string
+
+	mu         sync.Mutex
+	cluster    Cluster
+	preparedAt time.Time
 }
 
-// NewBuilder returns a Builder for a manager's cluster.
-func NewBuilder(mgr manager.Manager, tenancy app.Tenancy) *Builder {
-	return &Builder{tenancy: tenancy, as: func(user string) (client.Client, error) {
+// NewBuilder returns a Builder for a manager's cluster, in which Lockstep has a namespace.
+func NewBuilder(mgr manager.Manager, tenancy app.Tenancy, namespace string) *Builder {
+	return &Builder{tenancy: tenancy, namespace: namespace, as: func(user string) (client.Client, error) {
 		httpClient := *mgr.GetHTTPClient()
 		if user != "" {
 			httpClient.Transport = transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: user}, httpClient.Transport)
@@ -114,31 +126,44 @@ func NewBuilder(mgr manager.Manager, tenancy app.Tenancy) *Builder {
 	}}
 }
 
+// clients returns one that acts as Lockstep, and one that acts as a Preview's author.
+func (b *Builder) clients(preview *v1alpha1.Preview) (lockstep, author client.Client, err error) {
+	if lockstep, err = b.as(""); err != nil {
+		return nil, nil, err
+	}
+	author, err = b.as(b.tenancy.User(preview.Namespace, preview.Spec.Environment.ServiceAccountName))
+	return lockstep, author, err
+}
+
 // Build makes an environment or brings it up to date, and returns the generation
 // of its Kustomization. It acts as a Kustomization beside the Preview would, so
 // it can make nothing that the Preview's author could not.
 func (b *Builder) Build(ctx context.Context, d Desired) (int64, error) {
-	author, err := b.as(b.tenancy.User(d.Preview.Namespace, d.Preview.Spec.Environment.ServiceAccountName))
+	lockstep, author, err := b.clients(d.Preview)
 	if err != nil {
 		return 0, err
 	}
-	if err := d.ensure(ctx, author, d.namespace()); errors.Is(err, errTaken) {
+	var namespace corev1.Namespace
+	if err := d.ensure(ctx, author, d.namespace(&namespace)); errors.Is(err, errTaken) {
 		return 0, fmt.Errorf("namespace %s: %w", d.name(), ErrNamespaceTaken)
 	} else if err != nil {
+		return 0, err
+	}
+	// What confines the pull request comes before what applies it.
+	if err := d.isolate(ctx, lockstep, author, &namespace); err != nil {
 		return 0, err
 	}
 	secrets, err := d.secrets(ctx, author)
 	if err != nil {
 		return 0, err
 	}
-	// What confines the pull request comes before what applies it.
 	quota, source, ks := d.quota(), d.source(), d.kustomization()
 	if err := d.ensureAll(ctx, author, append(secrets, quota, d.account(), d.role(), d.binding())...); err != nil {
 		return 0, err
 	}
 	// Admission goes by the status, which a controller fills in.
 	if q, ok := quota.obj.(*corev1.ResourceQuota); ok && !equality.Semantic.DeepEqual(q.Spec.Hard, q.Status.Hard) {
-		return 0, ErrQuotaPending
+		return 0, fmt.Errorf("the quota %w", ErrPending)
 	}
 	if err := errors.Join(d.removeUnlistedSecrets(ctx, author), d.ensureAll(ctx, author, source, ks)); err != nil {
 		return 0, err

@@ -34,7 +34,8 @@ var (
 		manage("batch", "jobs", "cronjobs"),
 		manage("autoscaling", "horizontalpodautoscalers"),
 		manage("policy", "poddisruptionbudgets"),
-		manage("networking.k8s.io", "ingresses", "networkpolicies"),
+		manage("networking.k8s.io", "ingresses"),
+		{APIGroups: []string{"networking.k8s.io"}, Resources: []string{"networkpolicies"}, Verbs: []string{"get", "list", "watch"}},
 		manage("coordination.k8s.io", "leases"),
 		manage(rbacv1.GroupName, "roles", "rolebindings"),
 		manage("hazelcast.com", rbacv1.ResourceAll),
@@ -50,10 +51,16 @@ func manage(group string, resources ...string) rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: resources, Verbs: []string{"get", "list", "watch", "create", "update", "patch", "delete"}}
 }
 
-// dropNamespaces spares an app's folder the failure of declaring its own namespace.
-var dropNamespaces = kustomize.Patch{
-	Target: &kustomize.Selector{Version: "v1", Kind: "Namespace"},
-	Patch:  "{apiVersion: v1, kind: Namespace, metadata: {name: any}, $patch: delete}",
+// dropPatches spare an app's folder the failure of declaring what an environment is given:
+// its namespace and its NetworkPolicy.
+func dropPatches() []kustomize.Patch {
+	return []kustomize.Patch{{
+		Target: &kustomize.Selector{Version: "v1", Kind: "Namespace"},
+		Patch:  "{apiVersion: v1, kind: Namespace, metadata: {name: any}, $patch: delete}",
+	}, {
+		Target: &kustomize.Selector{Group: "networking.k8s.io", Kind: "NetworkPolicy"},
+		Patch:  "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: any}, $patch: delete}",
+	}}
 }
 
 func (d Desired) metaInEnvironment(name string) metav1.ObjectMeta {
@@ -64,9 +71,14 @@ func (d Desired) metaInPreviewNamespace(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: d.Preview.Namespace, Name: name}
 }
 
-func (d Desired) namespace() part {
-	obj := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: d.name()}}
-	return part{obj, func() { obj.Labels["pod-security.kubernetes.io/enforce"] = d.Preview.Spec.Environment.PodSecurity }}
+func (d Desired) namespace(obj *corev1.Namespace) part {
+	obj.Name = d.name()
+	return part{obj, func() {
+		obj.Labels["pod-security.kubernetes.io/enforce"] = d.Preview.Spec.Environment.PodSecurity
+		if obj.UID == "" {
+			obj.Annotations = map[string]string{allowancesAnnotation: d.allowances()}
+		}
+	}}
 }
 
 func (d Desired) quota() part {
@@ -118,16 +130,17 @@ func (d Desired) binding() part {
 	}}
 }
 
-// sourceName differs for each commit, so that one edit of the Kustomization
-// changes its files and its variables together.
-func (d Desired) sourceName() string { return fmt.Sprintf("%s-%.12s", d.name(), d.Commit) }
+// SourceName is that of the GitRepository. It differs for each commit, so that one edit
+// of the Kustomization changes its files and its variables together.
+func (d Desired) SourceName() string { return fmt.Sprintf("%s-%.12s", d.name(), d.Commit) }
 
 func (d Desired) source() part {
-	obj := &sourcev1.GitRepository{ObjectMeta: d.metaInPreviewNamespace(d.sourceName())}
+	obj := &sourcev1.GitRepository{ObjectMeta: d.metaInPreviewNamespace(d.SourceName())}
 	return part{obj, func() {
 		obj.Spec = *d.Source.Spec.DeepCopy()
 		obj.Spec.Reference = &sourcev1.GitRepositoryRef{Name: d.Ref, Commit: d.Commit}
 		obj.Spec.Interval.Duration, obj.Spec.Suspend = reconcileInterval, false
+		obj.Spec.RecurseSubmodules = d.Submodules
 		if obj.Spec.Verification != nil {
 			obj.Spec.Verification.Mode = sourcev1.ModeGitHEAD // A pull request has no tag.
 		}
@@ -138,11 +151,11 @@ func (d Desired) kustomization() part {
 	obj := &kustomizev1.Kustomization{ObjectMeta: d.metaInPreviewNamespace(d.name())}
 	return part{obj, func() {
 		obj.Spec = kustomizev1.KustomizationSpec{
-			SourceRef:          kustomizev1.CrossNamespaceSourceReference{Kind: sourcev1.GitRepositoryKind, Name: d.sourceName()},
+			SourceRef:          kustomizev1.CrossNamespaceSourceReference{Kind: sourcev1.GitRepositoryKind, Name: d.SourceName()},
 			Path:               d.Preview.Spec.Environment.Path,
 			TargetNamespace:    d.name(),
 			ServiceAccountName: d.name(),
-			Patches:            []kustomize.Patch{*dropNamespaces.DeepCopy()},
+			Patches:            dropPatches(),
 			PostBuild:          &kustomizev1.PostBuild{Substitute: d.variables()},
 			Interval:           metav1.Duration{Duration: reconcileInterval},
 			RetryInterval:      &metav1.Duration{Duration: retryInterval},

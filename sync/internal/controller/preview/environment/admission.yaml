@@ -1,0 +1,116 @@
+# One policy serves all environments. It holds for every writer, so also for a pod of the
+# pull request, and for an operator that acts on one of its objects.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+spec:
+  failurePolicy: Fail
+  # The defaults are spelt out, so that the stored policy equals this one.
+  matchConstraints:
+    matchPolicy: Equivalent
+    objectSelector: {}
+    namespaceSelector:
+      matchExpressions:
+        - {key: lockstep.gitops/preview, operator: Exists}
+        - {key: lockstep.gitops/pull-request, operator: Exists}
+    resourceRules:
+      - {apiGroups: [""], resources: [services, pods], operations: [CREATE, UPDATE], apiVersions: [v1], scope: Namespaced}
+      - {apiGroups: [networking.k8s.io], resources: [ingresses], operations: [CREATE, UPDATE], apiVersions: [v1], scope: Namespaced}
+      - {apiGroups: [networking.k8s.io], resources: [networkpolicies], operations: [CREATE, UPDATE, DELETE], apiVersions: [v1], scope: Namespaced}
+      - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes, tlsroutes], operations: [CREATE, UPDATE], apiVersions: ["*"], scope: Namespaced}
+      - apiGroups: [lockstep.gitops, kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io, source.toolkit.fluxcd.io, notification.toolkit.fluxcd.io]
+        resources: ["*"]
+        operations: [CREATE, UPDATE]
+        apiVersions: ["*"]
+        scope: Namespaced
+  matchConditions:
+    # An update that claims nothing anew passes, such as the removal of a finalizer.
+    - name: changed
+      expression: >-
+        request.operation != 'UPDATE' || object.?spec != oldObject.?spec ||
+        object.metadata.?annotations != oldObject.metadata.?annotations ||
+        object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+  variables:
+    - name: resource
+      expression: request.resource.resource
+    # Who may make or delete namespaces, unless it acts for an owner that the pull request wrote.
+    - name: byAdministrator
+      expression: >-
+        (request.operation == 'DELETE' || !has(object.metadata.ownerReferences)) &&
+        ['create', 'delete'].exists(verb, authorizer.group('').resource('namespaces').check(verb).allowed())
+    - name: annotations
+      expression: "request.operation == 'DELETE' ? {} : object.metadata.?annotations.orValue({})"
+    # Words such as "host=pr-1.example.com service=NodePort", from the fields of the Preview.
+    - name: allowances
+      expression: >-
+        has(namespaceObject.metadata.annotations) && 'lockstep.gitops/allowances' in namespaceObject.metadata.annotations
+        ? namespaceObject.metadata.annotations['lockstep.gitops/allowances'] : ''
+    - name: allowed
+      expression: variables.allowances.split(' ')
+    - name: ownHosts
+      expression: variables.allowed.filter(word, word.startsWith('host=')).map(word, word.substring(5))
+    # An empty host stands for all that no other object claims.
+    - name: hosts
+      expression: >-
+        variables.resource == 'ingresses'
+        ? object.spec.?rules.orValue([]).map(rule, rule.?host.orValue('')) + (has(object.spec.defaultBackend) ? [''] : [])
+        : !variables.resource.endsWith('routes') ? []
+        : size(object.spec.?hostnames.orValue([])) > 0 ? object.spec.hostnames : ['']
+    - name: foreignHosts
+      expression: >-
+        ([variables.hosts] + (variables.resource != 'ingresses' ? [] : object.spec.?tls.orValue([]).map(tls, tls.?hosts.orValue(['']))))
+        .map(hosts, hosts.filter(host, !variables.ownHosts.exists(own, host == own || own.startsWith('*') && host.endsWith(own.substring(1)))))
+        .filter(hosts, size(hosts) > 0)
+    # Annotations that name a host or an address, hold a proxy's own configuration, or put a
+    # pod on a network where no NetworkPolicy holds.
+    - name: refusedAnnotations
+      expression: >-
+        variables.annotations.filter(key,
+          key.matches(variables.resource == 'pods'
+            ? r'cni\.cncf\.io/networks$|multus-cni\.io/|projectcalico\.org/(ipAddrs|floatingIPs|allowedSourcePrefixes)'
+            : r'(?i)snippet|server-alias|host-?(name|alias)|alt-names|common-name|from-to-www|auth-url|mirror-target|' +
+              r'static-ip|load-?balancer-?ip|lb-?ipam|eip-allocations|ingress\.kubernetes\.io/(actions|conditions)\.|getambassador\.io/config') &&
+          !('annotation=' + key in variables.allowed) && !(variables.annotations[key] in variables.ownHosts))
+  validations:
+    # Lockstep's dry run learns from this refusal that the allowances are in force.
+    - expression: >-
+        !('lockstep.gitops/probe' in variables.annotations) || variables.annotations['lockstep.gitops/probe'] != variables.allowances
+      reason: Forbidden
+      message: the annotation lockstep.gitops/probe is reserved
+    - expression: >-
+        request.resource.group != 'lockstep.gitops' && !request.resource.group.endsWith('.fluxcd.io') || variables.byAdministrator
+      reason: Forbidden
+      message: an environment cannot hold Flux's or Lockstep's kinds, which could act outside of it
+    # Policies add up, so any other would widen the environment's.
+    - expression: >-
+        variables.resource != 'networkpolicies' ||
+        request.operation == 'DELETE' && oldObject.metadata.name != 'lockstep-preview' || variables.byAdministrator
+      reason: Forbidden
+      message: >-
+        an environment cannot change its NetworkPolicy or add one;
+        the Preview's spec.environment.network.ingress and egress open more
+    - expression: >-
+        variables.resource != 'services' || !(object.spec.type in ['NodePort', 'ExternalName']) ||
+        'service=' + object.spec.type in variables.allowed
+      reason: Forbidden
+      messageExpression: >-
+        'an environment cannot have a Service of type ' + string(object.spec.type) +
+        ", unless the Preview's spec.environment.network.services lists it"
+    - expression: >-
+        variables.resource != 'services' || !has(object.spec.externalIPs) && !has(object.spec.loadBalancerIP) ||
+        'service=ExternalIP' in variables.allowed
+      reason: Forbidden
+      message: >-
+        an environment cannot set externalIPs or loadBalancerIP,
+        unless the Preview's spec.environment.network.services lists ExternalIP
+    - expression: size(variables.foreignHosts) == 0
+      reason: Forbidden
+      messageExpression: >-
+        'an environment cannot claim ' +
+        (variables.foreignHosts[0][0] == '' ? 'all hosts, as a default backend or an entry without a host does' : 'the host ' + string(variables.foreignHosts[0][0])) +
+        (size(variables.ownHosts) == 0 ? '; it has none' : '; it has ' + variables.ownHosts.join(', ')) +
+        ", by the Preview's spec.environment.url and network.hosts"
+    - expression: size(variables.refusedAnnotations) == 0
+      reason: Forbidden
+      messageExpression: >-
+        'an environment cannot use the annotation ' + string(variables.refusedAnnotations[0]) +
+        ", unless the Preview's spec.environment.network.annotations lists it"
