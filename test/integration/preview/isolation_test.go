@@ -131,6 +131,8 @@ func (s *scene) assertClaimsAreRefused(pr *pull) {
 		{route("%s", "hostnames: []"), anyHost},
 		{route("%s", ""), anyHost},
 		{manifest("v1", "Pod", "name: %s", pod+", ports: [{containerPort: 80, hostPort: 80}]}]"), "violates PodSecurity.*hostPort"},
+		{manifest("apps/v1", "Deployment", "name: %s", "selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {"+pod+", ports: [{containerPort: 80, hostPort: 80}]}]}}"), "or a hostPort"},
+		{manifest("batch/v1", "CronJob", "name: %s", "schedule: '@daily', jobTemplate: {spec: {template: {spec: {hostNetwork: true, restartPolicy: Never, "+pod+"}]}}}}"), "use hostNetwork"},
 		{manifest("v1", "Pod", "name: %s, annotations: {k8s.v1.cni.cncf.io/networks: prod/lan}", pod+"}]"), "the annotation k8s.v1.cni"},
 		{openPolicy("name: %s, ownerReferences: [{apiVersion: hazelcast.com/v1alpha1, kind: Hazelcast, name: hz, uid: hz}]"), "or add one"},
 	}
@@ -140,12 +142,12 @@ func (s *scene) assertClaimsAreRefused(pr *pull) {
 	}
 	refusals := s.dryRun(pr, manifests)
 	for i, c := range cases {
-		assert.Regexp(s.t, fmt.Sprintf(`"case-%d" is forbidden.*%s`, i, c.refusal), refusals)
+		assert.Regexp(s.t, fmt.Sprintf(`"case-%d" is .*%s`, i, c.refusal), refusals)
 	}
 
 	assert.Empty(s.t, s.dryRun(pr, ingress("tls", "rules: [{host: "+ownHost+"}], tls: [{hosts: ["+ownHost+"]}]")+route("own", "hostnames: ["+ownHost+"]")+
 		annotatedIngress("dns", "external-dns.alpha.kubernetes.io/hostname: "+ownHost+", nginx.ingress.kubernetes.io/proxy-body-size: 8m")+
-		manifest("v1", "Pod", "name: plain", pod+"}]")+openPolicy("name: administrators")))
+		manifest("v1", "Pod", "name: plain", pod+"}]")+sample.Deployment("web", "web")+sample.Job("job", "job")+openPolicy("name: administrators")))
 	assert.Zero(s.t, s.TryKubectl("create", "service", "nodeport", "outside", "--tcp=80", "--dry-run=server").ExitCode, "other namespaces are free")
 }
 

@@ -106,7 +106,7 @@ func ensurePolicy(ctx context.Context, c client.Client) error {
 
 // isRefusal reports whether an error is the policy's. The API server names it in the text alone.
 func isRefusal(err error) bool {
-	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "ValidatingAdmissionPolicy '"+policyName+"'")
+	return apierrors.IsInvalid(err) && strings.Contains(err.Error(), "ValidatingAdmissionPolicy '"+policyName+"'")
 }
 
 // probe returns ErrPending until the API server's caches have the policy and the allowances.

@@ -14,6 +14,7 @@ spec:
         - {key: lockstep.gitops/pull-request, operator: Exists}
     resourceRules:
       - {apiGroups: [""], resources: [services, pods], operations: [CREATE, UPDATE], apiVersions: [v1], scope: Namespaced}
+      - {apiGroups: [apps, batch], resources: [deployments, statefulsets, daemonsets, jobs, cronjobs], operations: [CREATE, UPDATE], apiVersions: [v1], scope: Namespaced}
       - {apiGroups: [networking.k8s.io], resources: [ingresses], operations: [CREATE, UPDATE], apiVersions: [v1], scope: Namespaced}
       - {apiGroups: [networking.k8s.io], resources: [networkpolicies], operations: [CREATE, UPDATE, DELETE], apiVersions: [v1], scope: Namespaced}
       - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes, tlsroutes], operations: [CREATE, UPDATE], apiVersions: ["*"], scope: Namespaced}
@@ -48,6 +49,10 @@ spec:
       expression: variables.allowances.split(' ')
     - name: ownHosts
       expression: variables.allowed.filter(word, word.startsWith('host=')).map(word, word.substring(5))
+    - name: podSpecs
+      expression: >-
+        !(request.resource.group in ['apps', 'batch']) ? []
+        : [variables.resource == 'cronjobs' ? object.spec.jobTemplate.spec.template.spec : object.spec.template.spec]
     # An empty host stands for all that no other object claims.
     - name: hosts
       expression: >-
@@ -65,7 +70,7 @@ spec:
     - name: refusedAnnotations
       expression: >-
         variables.annotations.filter(key,
-          key.matches(variables.resource == 'pods'
+          key.matches(variables.resource == 'pods' || size(variables.podSpecs) > 0
             ? r'cni\.cncf\.io/networks$|multus-cni\.io/|projectcalico\.org/(ipAddrs|floatingIPs|allowedSourcePrefixes)'
             : r'(?i)snippet|server-alias|host-?(name|alias)|alt-names|common-name|from-to-www|auth-url|mirror-target|' +
               r'static-ip|load-?balancer-?ip|lb-?ipam|eip-allocations|ingress\.kubernetes\.io/(actions|conditions)\.|getambassador\.io/config') &&
@@ -74,43 +79,40 @@ spec:
     # Lockstep's dry run learns from this refusal that the allowances are in force.
     - expression: >-
         !('lockstep.gitops/probe' in variables.annotations) || variables.annotations['lockstep.gitops/probe'] != variables.allowances
-      reason: Forbidden
       message: the annotation lockstep.gitops/probe is reserved
     - expression: >-
         request.resource.group != 'lockstep.gitops' && !request.resource.group.endsWith('.fluxcd.io') || variables.byAdministrator
-      reason: Forbidden
       message: an environment cannot hold Flux's or Lockstep's kinds, which could act outside of it
     # Policies add up, so any other would widen the environment's.
     - expression: >-
         variables.resource != 'networkpolicies' ||
         request.operation == 'DELETE' && oldObject.metadata.name != 'lockstep-preview' || variables.byAdministrator
-      reason: Forbidden
       message: >-
         an environment cannot change its NetworkPolicy or add one;
         the Preview's spec.environment.network.ingress and egress open more
     - expression: >-
         variables.resource != 'services' || !(object.spec.type in ['NodePort', 'ExternalName']) ||
         'service=' + object.spec.type in variables.allowed
-      reason: Forbidden
       messageExpression: >-
         'an environment cannot have a Service of type ' + string(object.spec.type) +
         ", unless the Preview's spec.environment.network.services lists it"
     - expression: >-
         variables.resource != 'services' || !has(object.spec.externalIPs) && !has(object.spec.loadBalancerIP) ||
         'service=ExternalIP' in variables.allowed
-      reason: Forbidden
       message: >-
         an environment cannot set externalIPs or loadBalancerIP,
         unless the Preview's spec.environment.network.services lists ExternalIP
+    # Pod Security refuses such pods, but the author would not see why they are missing.
+    - expression: >-
+        variables.podSpecs.all(pod, !has(pod.hostNetwork) && pod.containers.all(c, c.?ports.orValue([]).all(port, !has(port.hostPort))))
+      message: an environment's pods cannot use hostNetwork or a hostPort
     - expression: size(variables.foreignHosts) == 0
-      reason: Forbidden
       messageExpression: >-
         'an environment cannot claim ' +
         (variables.foreignHosts[0][0] == '' ? 'all hosts, as a default backend or an entry without a host does' : 'the host ' + string(variables.foreignHosts[0][0])) +
         (size(variables.ownHosts) == 0 ? '; it has none' : '; it has ' + variables.ownHosts.join(', ')) +
         ", by the Preview's spec.environment.url and network.hosts"
     - expression: size(variables.refusedAnnotations) == 0
-      reason: Forbidden
       messageExpression: >-
         'an environment cannot use the annotation ' + string(variables.refusedAnnotations[0]) +
         ", unless the Preview's spec.environment.network.annotations lists it"

@@ -85,6 +85,11 @@ type Desired struct {
 
 func (d Desired) name() string { return Name(d.Preview, d.Number) }
 
+// owns reports whether an object has the environment's labels.
+func (d Desired) owns(obj client.Object) bool {
+	return ownerLabels(d.Preview, d.Number).AsSelector().Matches(labels.Set(obj.GetLabels()))
+}
+
 func (d Desired) variables() map[string]string {
 	return labels.Merge(d.Preview.Spec.Environment.Substitute, map[string]string{
 		"PR_NUMBER": strconv.Itoa(d.Number), "PR_COMMIT": d.Commit, "PR_NAMESPACE": d.name(),
@@ -202,7 +207,7 @@ func (d Desired) ensure(ctx context.Context, c client.Client, p part) error {
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		_, err := controllerutil.CreateOrUpdate(ctx, c, p.obj, func() error {
 			inside := p.obj.GetNamespace() == d.name()
-			if !inside && p.obj.GetUID() != "" && !ownLabels.AsSelector().Matches(labels.Set(p.obj.GetLabels())) {
+			if !inside && p.obj.GetUID() != "" && !d.owns(p.obj) {
 				return errTaken
 			}
 			p.obj.SetLabels(labels.Merge(p.obj.GetLabels(), labels.Merge(d.Labels, ownLabels)))

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,7 +62,7 @@ func (b *Builder) Isolate(ctx context.Context, d Desired) error {
 	if err := lockstep.Get(ctx, types.NamespacedName{Name: d.name()}, &namespace); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	if namespace.DeletionTimestamp != nil || !ownerLabels(d.Preview, d.Number).AsSelector().Matches(labels.Set(namespace.Labels)) {
+	if namespace.DeletionTimestamp != nil || !d.owns(&namespace) {
 		return nil
 	}
 	return d.isolate(ctx, lockstep, author, &namespace)
@@ -79,6 +80,9 @@ func (d Desired) isolate(ctx context.Context, lockstep, author client.Client, na
 		return err
 	}
 	if err := d.ensure(ctx, author, d.networkPolicy()); err != nil {
+		return err
+	}
+	if err := d.wakeApp(ctx, lockstep); err != nil {
 		return err
 	}
 	revoke := d.revokeClaims
@@ -115,20 +119,21 @@ func annotate(ctx context.Context, c client.Client, namespace *corev1.Namespace,
 	return c.Patch(ctx, namespace, patch)
 }
 
+// wakeApp has the environment's app, if there is one yet, try again what was refused. One
+// from before the isolation must also stop rendering NetworkPolicies.
+func (d Desired) wakeApp(ctx context.Context, c client.Client) error {
+	ks := &kustomizev1.Kustomization{ObjectMeta: d.metaInPreviewNamespace(d.name())}
+	if err := c.Get(ctx, client.ObjectKeyFromObject(ks), ks); err != nil || !d.owns(ks) {
+		return client.IgnoreNotFound(err)
+	}
+	patch := client.MergeFrom(ks.DeepCopy())
+	metav1.SetMetaDataAnnotation(&ks.ObjectMeta, meta.ReconcileRequestAnnotation, time.Now().Format(time.RFC3339Nano))
+	ks.Spec.Patches = dropPatches()
+	return c.Patch(ctx, ks, patch)
+}
+
 // removeOtherNetworkPolicies deletes those that a pull request made before it was isolated.
 func (d Desired) removeOtherNetworkPolicies(ctx context.Context, c client.Client) error {
-	// The app must stop rendering them first, or it would fail to put them back.
-	ks := &kustomizev1.Kustomization{ObjectMeta: d.metaInPreviewNamespace(d.name())}
-	if err := c.Get(ctx, client.ObjectKeyFromObject(ks), ks); client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	if ownerLabels(d.Preview, d.Number).AsSelector().Matches(labels.Set(ks.Labels)) {
-		patch := client.MergeFrom(ks.DeepCopy())
-		ks.Spec.Patches = dropPatches()
-		if err := c.Patch(ctx, ks, patch); err != nil {
-			return err
-		}
-	}
 	var policies networkingv1.NetworkPolicyList
 	if err := c.List(ctx, &policies, client.InNamespace(d.name())); err != nil {
 		return err
