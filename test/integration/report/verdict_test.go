@@ -60,7 +60,7 @@ func TestFailuresAtBuildApplyAndHealthAreRedAndTheLastRecovers(t *testing.T) {
 	last := s.push(rig.Files{"web/b.yaml": played})
 	s.await(last, gitea.Failure)
 	s.playPod(true)
-	assert.Equal(t, "Live and healthy: web: 1 created, 1 deleted", s.await(last, gitea.Success))
+	assert.Equal(t, "Live and healthy: web: 1 created, 1 deleted; deleted Deployment/"+s.Namespace+"/b", s.await(last, gitea.Success))
 
 	for _, commit := range []string{atBuild, atApply, atPull} {
 		s.assertVerdicts(commit, gitea.Failure)
