@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/screen"
 	"github.com/lockstep-gitops/lockstep/sync/inspect"
@@ -21,8 +22,13 @@ var actionColours = map[string]screen.Colour{
 	"abandon": screen.Yellow, "create": screen.Green,
 }
 
-// printChanges ends with a caveat, unless that is empty, and fails if applying them would.
-func printChanges(cmd *cobra.Command, output format, all []inspect.Changes, caveat string) error {
+func bindStrict(flags *pflag.FlagSet, strict *bool) {
+	flags.BoolVar(strict, "strict", false, "also exit with 2 if the change may affect something that was not followed")
+}
+
+// printChanges ends with a caveat, unless that is empty. It fails if applying them would or, if
+// strict, if they are not all known.
+func printChanges(cmd *cobra.Command, output format, all []inspect.Changes, caveat string, strict bool) error {
 	out := screen.Of(cmd.OutOrStdout())
 	switch output.chosen {
 	case asJSON:
@@ -30,7 +36,7 @@ func printChanges(cmd *cobra.Command, output format, all []inspect.Changes, cave
 			return err
 		}
 	case asMarkdown:
-		changed := slices.DeleteFunc(slices.Clone(all), func(changes inspect.Changes) bool { return len(changes.Objects) == 0 })
+		changed := slices.DeleteFunc(slices.Clone(all), func(changes inspect.Changes) bool { return len(changes.Objects)+len(changes.Unfollowed) == 0 })
 		for _, changes := range all {
 			out.Print(screen.Plain, changes.Markdown(maxMarkdown/max(len(changed), 1))+"\n")
 		}
@@ -44,6 +50,9 @@ func printChanges(cmd *cobra.Command, output format, all []inspect.Changes, cave
 	if slices.ContainsFunc(all, func(changes inspect.Changes) bool { return changes.Fails }) {
 		return exitError{errors.New("the change would be rejected"), exitNo}
 	}
+	if strict && slices.ContainsFunc(all, func(changes inspect.Changes) bool { return len(changes.Unfollowed) > 0 }) {
+		return exitError{errors.New("the change may affect what was not followed"), exitNo}
+	}
 	return nil
 }
 
@@ -51,6 +60,9 @@ func printAsText(out screen.Screen, changes inspect.Changes) {
 	out.Lines(screen.Bold, "", changes.Subject+": "+changes.Summary)
 	for _, hold := range changes.Holds {
 		out.Lines(screen.Yellow, "  ", "held: "+hold)
+	}
+	for _, u := range changes.Unfollowed {
+		out.Lines(screen.Yellow, "  ", "not followed: "+u.Name+": "+u.Why)
 	}
 	for _, change := range changes.Objects {
 		out.Lines(actionColours[change.Action], "  ", describeChange(change))

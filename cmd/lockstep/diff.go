@@ -14,6 +14,7 @@ const offlineCaveat = "No cluster was asked: nothing had a dry run, and neither 
 func newDiffCommand() *cobra.Command {
 	var options inspect.Options
 	var output format
+	var strict bool
 	cmd := &cobra.Command{
 		Use:   "diff BASE..HEAD [DIR]",
 		Short: "Show which apps and objects differ between two revisions",
@@ -37,10 +38,11 @@ Kustomizations no other applies: as a rule, one for each cluster.`,
 			if done(); err != nil {
 				return err
 			}
-			return printChanges(cmd, output, all, offlineCaveat)
+			return printChanges(cmd, output, all, offlineCaveat, strict)
 		},
 	}
 	output.bind(cmd, "text", asMarkdown, asJSON)
+	bindStrict(cmd.Flags(), &strict)
 	bindSource(cmd.Flags(), &options.Source)
 	bindRenderLimits(cmd.Flags(), &options.Limits)
 	return cmd

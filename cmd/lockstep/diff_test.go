@@ -78,7 +78,12 @@ func runGit(t *testing.T, args ...string) string {
 
 func enterFleet(t *testing.T) {
 	t.Helper()
-	enterFolderWith(t, fleet())
+	enterRepositoryWith(t, fleet())
+}
+
+func enterRepositoryWith(t *testing.T, files map[string]string) {
+	t.Helper()
+	enterFolderWith(t, files)
 	runGit(t, "init", "--initial-branch=main")
 	runGit(t, "add", ".")
 	runGit(t, "commit", "--message=First")
@@ -122,7 +127,8 @@ func TestDiffFindsTheClustersAndShowsWhatReachesEach(t *testing.T) {
 	require.Zero(t, diffed.code, diffed.notes)
 	headlines := slices.DeleteFunc(strings.Split(diffed.out, "\n"), func(line string) bool { return line == "" || strings.HasPrefix(line, "    ") })
 	assert.Equal(t, []string{
-		"prod: 1 to move, 3 to change",
+		"prod: 1 to move, 3 to change; 1 not followed",
+		"  not followed: foreign: its source is GitRepository/flux-system/other, which is not rendered here",
 		"  move ConfigMap/db in web, from db",
 		"  change Secret/login in db",
 		"  change ConfigMap/flux-system/settings in self",

@@ -15,6 +15,7 @@ type planFlags struct {
 	cluster clusterFlags
 	options inspect.PlanOptions
 	output  format
+	strict  bool
 }
 
 func newPlanCommand() *cobra.Command {
@@ -36,6 +37,7 @@ The dry runs need your right to write those objects, or to impersonate the app's
 	flags := cmd.Flags()
 	f.cluster.bind(flags)
 	f.output.bind(cmd, "text", asMarkdown, asJSON)
+	bindStrict(flags, &f.strict)
 	bindScope(flags, &f.options.Namespace)
 	bindSource(flags, &f.options.Source)
 	complete(cmd, "source", completeNames(sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)))
@@ -60,5 +62,5 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) error {
 	if done(); err != nil {
 		return withInstallHint(err)
 	}
-	return printChanges(cmd, f.output, []inspect.Changes{changes}, "")
+	return printChanges(cmd, f.output, []inspect.Changes{changes}, "", f.strict)
 }

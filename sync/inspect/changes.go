@@ -19,6 +19,8 @@ type Changes struct {
 	Summary string `json:"summary"`
 	// Objects are in the order of their danger.
 	Objects []Change `json:"objects"`
+	// Unfollowed is what the change may affect beyond those.
+	Unfollowed []Unfollowed `json:"unfollowed,omitempty"`
 	// Holds are the deletions that will wait for an approval.
 	Holds []string `json:"holds,omitempty"`
 	// Broken counts the apps that cannot be built, with or without the change.
@@ -29,6 +31,12 @@ type Changes struct {
 	Fails bool `json:"fails"`
 
 	plan *plan.Plan
+}
+
+// Unfollowed is an app, a HelmRelease or a submodule on which the change's effect is unknown.
+type Unfollowed struct {
+	Name string `json:"name"`
+	Why  string `json:"why"`
 }
 
 // Change is what happens to one object or, if Object is empty, to a whole app.
@@ -57,6 +65,9 @@ func changesOf(subject string, p *plan.Plan) Changes {
 	changes := Changes{Subject: subject, Summary: p.Summary(), Objects: []Change{}, Broken: p.Broken, Fails: p.Fails(), plan: p}
 	for _, e := range p.Effects {
 		changes.Objects = append(changes.Objects, Change{actions[e.Action], e.App, e.Object, e.Other, e.HoldsData, e.Unchecked, e.Problem, e.Diff})
+	}
+	for _, u := range p.Unfollowed {
+		changes.Unfollowed = append(changes.Unfollowed, Unfollowed(u))
 	}
 	for _, hold := range p.Unapproved() {
 		changes.Holds = append(changes.Holds, fmt.Sprintf("%d to delete with %s: %s", hold.Objects, hold.App, hold.Why))

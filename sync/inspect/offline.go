@@ -81,9 +81,8 @@ func Diff(ctx context.Context, revisions, dir string, opts Options) (all []Chang
 	if err != nil {
 		return nil, err
 	}
-	before, beforeErr := filesAt(ctx, repository, span.base)
-	after, afterErr := filesAt(ctx, repository, span.head)
-	if err := cmp.Or(beforeErr, afterErr); err != nil {
+	before, after, submodules, err := span.open(ctx, repository)
+	if err != nil {
 		return nil, err
 	}
 	offline, dirs := opts.offline(), []string{repository.Dir}
@@ -98,6 +97,9 @@ func Diff(ctx context.Context, revisions, dir string, opts Options) (all []Chang
 			return nil, err
 		}
 		made.Approved = span.approves(ctx, repository)
+		for _, submodule := range submodules {
+			made.Unfollowed = append(made.Unfollowed, plan.Unfollowed{Name: submodule, Why: "it is a submodule, whose files are not read"})
+		}
 		changes := changesOf(dir, made)
 		changes.Skipped = offline.Skipped(dir)
 		all = append(all, changes)
@@ -148,12 +150,17 @@ func rootAt(ctx context.Context, repository *local.Repository, revision string) 
 	return repository.Root(ctx, revision)
 }
 
-func filesAt(ctx context.Context, repository *local.Repository, revision string) (fs.FS, error) {
-	root, err := rootAt(ctx, repository, revision)
-	if err != nil {
-		return nil, err
+// open returns the files of both revisions, and the submodules that differ, which those leave out.
+func (s span) open(ctx context.Context, repository *local.Repository) (before, after fs.FS, submodules []string, _ error) {
+	base, baseErr := rootAt(ctx, repository, s.base)
+	head, headErr := rootAt(ctx, repository, s.head)
+	if err := cmp.Or(baseErr, headErr); err != nil {
+		return nil, nil, nil, err
 	}
-	return git.CheckoutOptions{}.Apply(repository, root)
+	before, baseErr = git.CheckoutOptions{}.Apply(repository, base)
+	after, headErr = git.CheckoutOptions{}.Apply(repository, head)
+	submodules, err := changedSubmodules(repository, ".", [2]plumbing.Hash{base, head})
+	return before, after, submodules, cmp.Or(baseErr, headErr, err)
 }
 
 // UnknownFields has a line for each object of a built-in kind that would be refused for fields

@@ -50,7 +50,11 @@ func Plan(ctx context.Context, config *rest.Config, api client.Reader, dir strin
 	if err != nil {
 		return Changes{}, err
 	}
-	source, tip, err := opts.findSource(ctx, api, repository)
+	var sources sourcev1.GitRepositoryList
+	if err := api.List(ctx, &sources, client.InNamespace(opts.Namespace)); err != nil {
+		return Changes{}, err
+	}
+	source, tip, err := opts.findSource(sources, repository)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -58,7 +62,7 @@ func Plan(ctx context.Context, config *rest.Config, api client.Reader, dir strin
 	if err != nil {
 		return Changes{}, err
 	}
-	live := plan.Live{Source: snapshot.Git(client.ObjectKeyFromObject(source))}
+	live := plan.Live{Source: snapshot.Git(client.ObjectKeyFromObject(source)), Repositories: sources.Items}
 	if live.Apps, err = (app.Lister{Reader: api, Kinds: kinds}).List(ctx); err != nil {
 		return Changes{}, err
 	}
@@ -85,11 +89,7 @@ func (o PlanOptions) planner(config *rest.Config, api client.Reader) (*plan.Plan
 }
 
 // findSource knows a source by its commit, which is surer than by its URL.
-func (o PlanOptions) findSource(ctx context.Context, api client.Reader, repository *local.Repository) (source *sourcev1.GitRepository, tip string, _ error) {
-	var sources sourcev1.GitRepositoryList
-	if err := api.List(ctx, &sources, client.InNamespace(o.Namespace)); err != nil {
-		return nil, "", err
-	}
+func (o PlanOptions) findSource(sources sourcev1.GitRepositoryList, repository *local.Repository) (source *sourcev1.GitRepository, tip string, _ error) {
 	var names []string
 	for i, candidate := range sources.Items {
 		// A preview environment's source is pinned.

@@ -121,6 +121,7 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 	}
 	written, held, err := c.planWrites(ctx, removed.pair(differences))
 	plan.Effects, plan.Holds = slices.Concat(plan.Effects, removed.effects, written), slices.Concat(removed.holds, held)
+	plan.Unfollowed = c.unfollowed(plan.Effects)
 	return plan, err
 }
 

@@ -57,21 +57,22 @@ func (o *Offline) Entrances(ctx context.Context, files fs.FS) ([]string, error) 
 }
 
 func (t *tree) reads(file string) bool {
-	return slices.ContainsFunc(t.sorted(), func(n *node) bool { return n.renders.Inputs().Concern(file) })
+	return t.artifacts.copier.HasCopied(file) ||
+		slices.ContainsFunc(t.sorted(), func(n *node) bool { return n.Source.IsGit() && n.renders.Inputs().Concern(file) })
 }
 
 // findCandidates puts first those that are likeliest to reach the others.
 func (o *Offline) findCandidates(files fs.FS) (candidates []candidate, err error) {
 	users := overlays{}
 	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if extension := path.Ext(name); err != nil || entry.IsDir() || extension != ".yaml" && extension != ".yml" {
+		if err != nil || entry.IsDir() || !isYAML(name) {
 			return err
 		}
 		raw, err := fs.ReadFile(files, name)
 		users.note(name, raw)
-		for _, a := range o.appsIn(raw) {
+		for _, a := range appsIn(o.Kinds, raw) {
 			c := candidate{dir: path.Dir(name), file: name}
-			if own := a.Folder(); own != "." && strings.HasPrefix(name, own+"/") {
+			if own := a.Folder(); a.Source.IsGit() && own != "." && strings.HasPrefix(name, own+"/") {
 				c.dir, c.isBootstrapped = own, true
 			}
 			candidates = append(candidates, c)
@@ -124,19 +125,21 @@ func (o overlays) climb(pending []candidate) (outermost []candidate) {
 	return outermost
 }
 
+func isYAML(name string) bool { return path.Ext(name) == ".yaml" || path.Ext(name) == ".yml" }
+
 // appsIn reads a file as it is written. One that is no YAML, as a chart's template is, has none.
-func (o *Offline) appsIn(raw []byte) (apps []*app.App) {
+func appsIn(kinds app.Kinds, raw []byte) (apps []*app.App) {
 	text, err := files.Text(raw)
 	isNamed := func(kind app.Kind) bool {
 		return strings.Contains(text, kind.GroupVersionKind().GroupVersion().String())
 	}
-	if err != nil || !slices.ContainsFunc(o.Kinds, isNamed) {
+	if err != nil || !slices.ContainsFunc(kinds, isNamed) {
 		return nil
 	}
 	objects, _ := ssautils.ReadObjects(strings.NewReader(text))
 	for _, obj := range objects {
 		// A patch has no source.
-		if a := o.Kinds.Parse(obj); a != nil && a.Source.IsGit() {
+		if a := kinds.Parse(obj); a != nil && a.Source.Kind != "" {
 			apps = append(apps, a)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -106,6 +107,9 @@ func whyNotFollowed(parent *node, child *app.App) string {
 	if parent.Remote {
 		return "not rendered: it belongs to another cluster"
 	}
+	if !child.Source.IsGit() || !parent.Source.IsGit() {
+		return fmt.Sprintf("not rendered: its source is %s", child.Source)
+	}
 	return fmt.Sprintf("not rendered: its source is %s, and these files are taken for %s", child.Source, parent.Source)
 }
 
@@ -148,7 +152,7 @@ func (o *Offline) imagine(ctx context.Context, dir string, states ...fs.FS) Live
 			continue
 		}
 		children := declaredBy(o.Kinds, result)
-		source = o.guessSource(files, children)
+		source = o.guessSource(files, children, result)
 		// A bootstrapped folder has its own app.
 		if i := slices.IndexFunc(children, func(a *app.App) bool { return a.Folder() == dir && a.Source == source }); i >= 0 {
 			return Live{Source: source, Apps: children[i : i+1]}
@@ -159,19 +163,29 @@ func (o *Offline) imagine(ctx context.Context, dir string, states ...fs.FS) Live
 	return Live{Source: source, Apps: []*app.App{o.AppOf(source, "("+dir+")", dir)}}
 }
 
-// guessSource takes the GitRepository whose apps most often find their folder among the files.
-func (o *Offline) guessSource(files fs.FS, apps []*app.App) snapshot.Source {
+// guessSource takes the GitRepository whose apps and generators most often find their folder among the files.
+func (o *Offline) guessSource(files fs.FS, apps []*app.App, result *kustomize.Result) snapshot.Source {
 	best, votes := usualSource, map[snapshot.Source]int{}
 	best.Name = cmp.Or(o.Source, best.Name)
-	for _, a := range apps {
-		_, err := fs.Stat(files, a.Folder())
+	vote := func(source snapshot.Source, folder string) {
+		_, err := fs.Stat(files, folder)
 		// Any repository has a top folder.
-		fits := a.Source.Name == o.Source || o.Source == "" && err == nil && (a.Folder() != "." || len(apps) == 1)
-		if !fits || !a.Source.IsGit() {
-			continue
+		fits := source.Name == o.Source || o.Source == "" && err == nil && (folder != "." || len(apps) == 1)
+		if !fits || !source.IsGit() {
+			return
 		}
-		if votes[a.Source]++; votes[a.Source] > votes[best] {
-			best = a.Source
+		if votes[source]++; votes[source] > votes[best] {
+			best = source
+		}
+	}
+	for _, a := range apps {
+		vote(a.Source, a.Folder())
+	}
+	for _, obj := range result.Objects {
+		for _, artifact := range generator.Parse(obj.Unstructured) {
+			for _, step := range artifact.Copies {
+				vote(step.Source, step.Root())
+			}
 		}
 	}
 	return best

@@ -60,6 +60,14 @@ func words(p *plan.Plan) string {
 	return strings.Join(lines, "; ")
 }
 
+func compare(t *testing.T, before, change repository) *plan.Plan {
+	t.Helper()
+	offline := plan.Offline{Kinds: app.Kinds{kustomization.Kind{}}, AppOf: kustomization.OfFolder, Source: "flux-system"}
+	made, err := offline.Compare(t.Context(), "root", before.with(nil), before.with(change))
+	require.NoError(t, err)
+	return made
+}
+
 func TestWhatAChangeComesTo(t *testing.T) {
 	const widgets = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
 spec: {group: example.com, scope: Cluster, names: {kind: Widget}}}`
@@ -102,10 +110,7 @@ spec: {group: example.com, scope: Cluster, names: {kind: Widget}}}`
 		t.Run(name, func(t *testing.T) {
 			before := maps.Clone(base)
 			maps.Copy(before, c.before)
-			offline := plan.Offline{Kinds: app.Kinds{kustomization.Kind{}}, AppOf: kustomization.OfFolder, Source: "flux-system"}
-			made, err := offline.Compare(t.Context(), "root", before.with(nil), before.with(c.change))
-			require.NoError(t, err)
-			assert.Equal(t, c.want, words(made))
+			assert.Equal(t, c.want, words(compare(t, before, c.change)))
 		})
 	}
 }

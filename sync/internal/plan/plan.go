@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -72,6 +73,8 @@ type Effect struct {
 type Plan struct {
 	// Effects are in the order of their danger.
 	Effects []Effect
+	// Unfollowed is what the change may affect beyond those, in the order of the names.
+	Unfollowed []Unfollowed
 	// Broken counts the apps that cannot be rendered with or without the change.
 	Broken int
 	// Holds are the deletions that will need an approval, and Approved is set if the
@@ -116,13 +119,16 @@ func (p *Plan) Summary() string {
 			parts = append(parts, fmt.Sprint(n, " ", words))
 		}
 	}
-	summary := cmp.Or(strings.Join(parts, ", "), "No changes")
+	summary := strings.Join(parts, ", ")
 	if slices.ContainsFunc(p.Holds, func(h Hold) bool { return h.NeedsCommand }) {
 		summary += "; deletions will be held until `lockstep approve`"
 	} else if len(p.Holds) > 0 && !p.Approved {
 		summary += "; deletions will be held without the trailer " + v1alpha1.ApprovalTrailer
 	}
-	return summary
+	if len(p.Unfollowed) > 0 {
+		return fmt.Sprintf("%s; %d not followed", cmp.Or(summary, "Effect unknown"), len(p.Unfollowed))
+	}
+	return cmp.Or(summary, "No changes")
 }
 
 // Live is what the cluster has.
@@ -130,6 +136,8 @@ type Live struct {
 	Source snapshot.Source
 	// Apps are those of all sources.
 	Apps []*app.App
+	// Repositories are all GitRepositories, of which some may get the source's commits too.
+	Repositories []sourcev1.GitRepository
 }
 
 // Planner makes the plans of one source. It remembers the renders of the base, so
@@ -157,8 +165,9 @@ type Planner struct {
 // A job is the making of one plan.
 type job struct {
 	*Planner
-	source snapshot.Source
-	// apps are all that are live, and own those of them that use the source.
+	source       snapshot.Source
+	repositories []sourcev1.GitRepository
+	// apps are all that are live, and own those of them that use the source or its artifacts.
 	apps  []*app.App
 	graph app.Graph
 	own   map[app.Key]*app.App
@@ -169,7 +178,7 @@ type job struct {
 
 func (p *Planner) newJob(live Live) *job {
 	j := &job{
-		Planner: p, source: live.Source, apps: live.Apps, graph: app.GraphOf(live.Apps),
+		Planner: p, source: live.Source, repositories: live.Repositories, apps: live.Apps, graph: app.GraphOf(live.Apps),
 		own: map[app.Key]*app.App{}, names: map[holder]liveNames{}, clusterWide: sets.New[schema.GroupKind](),
 	}
 	for _, a := range live.Apps {
@@ -194,10 +203,13 @@ func (p *Planner) applierOf(n *node) (apply.Applier, error) {
 // change: the cluster could not be asked.
 func (p *Planner) Plan(ctx context.Context, live Live, before, after fs.FS) (*Plan, error) {
 	j := p.newJob(live)
-	if err := j.readVariableNames(ctx); err != nil {
-		return nil, err
+	base := cmp.Or(p.base, &tree{})
+	for hasNewApps := true; hasNewApps; hasNewApps = j.adoptArtifactApps(base) {
+		if err := j.readVariableNames(ctx); err != nil {
+			return nil, err
+		}
+		base = j.grow(ctx, before, nil, base)
 	}
-	base := j.grow(ctx, before, nil, cmp.Or(p.base, &tree{}))
 	if ctx.Err() == nil {
 		p.base = base
 	}

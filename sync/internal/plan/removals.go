@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -89,20 +90,29 @@ type gitFS interface{ Whole() *files.FS }
 
 // findManifests says what the merged files still declare of the objects that an app would delete.
 func (c *comparison) findManifests(key app.Key, stakes decide.Stakes) (map[string]manifests.Found, error) {
-	before, isGit := c.base.files.(gitFS)
-	after, isGitToo := c.merged.files.(gitFS)
+	was, is := c.base.files, c.merged.files
+	isGenerated := c.base.nodes[key] != nil && c.base.nodes[key].Source != c.source
+	if isGenerated {
+		was, is = c.base.nodes[key].files, cmp.Or(c.merged.nodes[key], &node{}).files
+	}
+	before, isGit := was.(gitFS)
+	after, isGitToo := is.(gitFS)
 	if !isGit || !isGitToo || len(stakes.MayBeDeclared) == 0 {
 		return nil, nil
 	}
-	if c.finder == nil {
-		c.finder = manifests.NewFinder(after.Whole())
+	finder := c.finder
+	if finder == nil || isGenerated {
+		finder = manifests.NewFinder(after.Whole())
+	}
+	if !isGenerated {
+		c.finder = finder
 	}
 	items, found := c.itemsOf(c.base.nodes[key]), map[string]manifests.Found{}
 	for _, ref := range stakes.MayBeDeclared {
 		// Of an object that only the inventory has, the plan says nothing.
 		if it := items[ref.ID()]; it != nil && it.manifest != nil {
 			var err error
-			if found[ref.ID()], err = c.finder.Find(ref, manifests.Origin{Files: before.Whole(), Path: it.manifest.File}, stakes.Folders); err != nil {
+			if found[ref.ID()], err = finder.Find(ref, manifests.Origin{Files: before.Whole(), Path: it.manifest.File}, stakes.Folders); err != nil {
 				return nil, err
 			}
 		}
@@ -221,7 +231,9 @@ func (c *comparison) holdOf(key app.Key, b *decide.Blocker) Hold {
 	isUnknown := func(ref cluster.Ref) bool {
 		return !slices.ContainsFunc(slices.Concat(c.base.sorted(), c.merged.sorted()), func(n *node) bool { return !n.sealed && n.objects.Has(ref) })
 	}
-	hold := Hold{App: c.name(key), Why: b.Why, Objects: len(decide.All(b.Deletions)), NeedsCommand: b.NeedsCommand || b.IsOld}
+	// An artifact has no commits, and so no trailers.
+	hasTrailers := c.planned()(key).Source.IsGit()
+	hold := Hold{App: c.name(key), Why: b.Why, Objects: len(decide.All(b.Deletions)), NeedsCommand: b.NeedsCommand || b.IsOld || !hasTrailers}
 	if b.IsOld {
 		hold.Why = "they are held already"
 	} else if slices.ContainsFunc(b.Named, isUnknown) {

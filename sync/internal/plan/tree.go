@@ -18,11 +18,13 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 const (
-	// maxRounds is how long a chain of variables, each made from the last, may be.
-	maxRounds = 5
+	// maxRounds is how long a chain of variables or artifacts, each made from the last, may be.
+	maxRounds = 6
 	// maxNewApps ends a tree of apps that would grow for ever.
 	maxNewApps = 500
 )
@@ -39,8 +41,12 @@ type node struct {
 	// rendered with it, down to the objects' names.
 	sealed bool
 
+	// files are those of its source. They are nil if that cannot be generated.
+	files     fs.FS
 	renders   kustomize.Cache
 	variables variables
+	// isUnsettled is set if its variables were still changing in the last round.
+	isUnsettled bool
 	// result is nil if there is an error, or the app is suspended.
 	result *kustomize.Result
 	err    error
@@ -61,6 +67,9 @@ type tree struct {
 	// foreign are the apps of other sources that those render.
 	foreign map[app.Key]*app.App
 	holders map[holder]kustomize.Object
+	// generators say how the apps' ArtifactGenerators make each ExternalArtifact.
+	generators map[snapshot.Source]generator.Artifact
+	artifacts  artifacts
 }
 
 func (t *tree) sorted() []*node {
@@ -73,20 +82,28 @@ type walk struct {
 	*tree
 	// base is the tree without the change, or nil if this is that one.
 	base *tree
-	// like supplies earlier renders, and a guess at the variables in Git.
+	// like supplies earlier renders, and a guess at the variables and the generators in Git.
 	like *tree
 	// added counts the apps that are not live.
 	added int
 }
 
-// grow renders the apps until their variables, which other apps may render, hold still.
+// grow renders the apps until their variables and generators, which other apps may render, hold still.
 func (j *job) grow(ctx context.Context, files fs.FS, base, like *tree) *tree {
+	made := newArtifacts(files)
 	for range maxRounds {
 		w := &walk{job: j, base: base, like: like}
-		w.tree = &tree{files: files, nodes: map[app.Key]*node{}, foreign: map[app.Key]*app.App{}, holders: map[holder]kustomize.Object{}}
+		w.tree = &tree{
+			files: files, nodes: map[app.Key]*node{}, foreign: map[app.Key]*app.App{}, holders: map[holder]kustomize.Object{},
+			generators: map[snapshot.Source]generator.Artifact{}, artifacts: made,
+		}
 		w.visitAll(ctx)
-		like = w.tree
-		if !slices.ContainsFunc(w.sorted(), w.isStale) {
+		isSettled := maps.EqualFunc(w.generators, like.generators, func(a, b generator.Artifact) bool { return reflect.DeepEqual(a, b) })
+		for _, n := range w.nodes {
+			n.isUnsettled = w.isStale(n)
+			isSettled = isSettled && !n.isUnsettled
+		}
+		if like = w.tree; isSettled {
 			break
 		}
 	}
@@ -112,8 +129,12 @@ func (w *walk) visitAll(ctx context.Context) {
 	for _, depth := range slices.Sorted(maps.Keys(levels)) {
 		leaving := sync.OnceValue(func() sets.Set[app.Key] { return decide.Leaving(w.world(w.base, w.tree)) })
 		for _, start := range levels[depth] {
-			if w.nodes[start.Key] == nil && w.foreign[start.Key] == nil && (start.parent == nil || !leaving().Has(start.Key)) {
+			switch {
+			case w.nodes[start.Key] != nil, w.foreign[start.Key] != nil, start.parent != nil && leaving().Has(start.Key):
+			case w.follows(start.Source):
 				w.visit(ctx, &node{App: start.App, user: start.user, sealed: start.sealed, parent: start.parent, manifest: start.manifest})
+			default:
+				w.foreign[start.Key] = start.App
 			}
 		}
 	}
@@ -161,11 +182,12 @@ func (w *walk) visit(ctx context.Context, n *node) {
 	}
 	// What an app has applied stays in the cluster while it cannot be rendered.
 	w.collectHolders(cmp.Or(n.result, last.result))
+	w.collectGenerators(cmp.Or(n.result, last.result))
 	for _, child := range w.children(n) {
 		if w.nodes[child.Key] != nil {
 			continue
 		}
-		if child.Source != w.source {
+		if !w.follows(child.Source) {
 			w.foreign[child.Key] = child.App
 			continue
 		}
@@ -188,20 +210,22 @@ func (w *walk) mostNewApps() int {
 }
 
 func (w *walk) render(ctx context.Context, n *node) {
+	var sourceErr error
 	n.result = nil
-	if n.Suspended {
+	if n.files, sourceErr = w.filesOf(ctx, n.Source); n.Suspended {
 		return
 	}
 	n.variables, n.err = w.variablesFor(n, w.like)
+	n.err = cmp.Or(sourceErr, n.err)
 	// An expression with a stand-in for a variable may be right once it has the value.
 	isPartial := n.manifest != nil && n.manifest.Incomplete
 	if _, invalid := w.Validate(n.App); invalid != nil && (!isPartial || invalid.Reason != meta.InvalidCELExpressionReason) {
 		n.err = invalid
 	}
-	if hashed, ok := w.files.(kustomize.HashFS); ok && n.err != nil {
+	if hashed, ok := n.files.(kustomize.HashFS); ok && n.err != nil {
 		n.folder, _ = hashed.Hash(n.Folder()) // It may be missing too.
 	} else if n.err == nil {
-		in := app.Inputs{Files: w.files, Data: n.variables.data, Partial: n.variables.partial, Withhold: true, Limits: w.RenderLimits}
+		in := app.Inputs{Files: n.files, Data: n.variables.data, Partial: n.variables.partial, Withhold: true, Limits: w.RenderLimits}
 		n.result, n.err = w.Kinds.Of(n.Key).Render(ctx, n.App, in, &n.renders)
 	}
 }

@@ -41,6 +41,7 @@ func (j *job) world(base, merged *tree) decide.World {
 		}
 	}
 	for key, after := range merged.nodes {
+		w.Sources[after.Source] = w.Sources[j.source] // An artifact that is made from it has its revisions.
 		apps[key] = j.withInventory(after.App, base.nodes[key])
 		w.Claims[key] = j.claimOf(apps[key], base.nodes[key], after)
 	}

@@ -36,11 +36,16 @@ func (s Sources) Follows(ctx context.Context, src snapshot.Source) string {
 	if !src.IsGit() || s.Cache.Get(ctx, src.NamespacedName, &repository, client.UnsafeDisableDeepCopy) != nil {
 		return ""
 	}
+	return FollowedBy(&repository)
+}
+
+// FollowedBy is [Sources.Follows] for a GitRepository that is at hand.
+func FollowedBy(repository *sourcev1.GitRepository) string {
 	address, err := remote.ParseURL(repository.Spec.URL)
 	if err != nil {
 		return ""
 	}
-	ref := gitrepo.Ref(&repository)
+	ref := gitrepo.Ref(repository)
 	if branch, isBranch := strings.CutPrefix(ref.Name, "refs/heads/"); isBranch {
 		ref = remote.Ref{Branch: branch}
 	}

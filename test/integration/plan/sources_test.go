@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"strings"
 	"testing"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -93,4 +94,30 @@ func TestTheSecondStepOfAMoveBetweenSourcesIsPlannedAsAMove(t *testing.T) {
 	s.push()
 	s.AwaitObject(live, "to have its new owner", func() bool { return live.Labels[ownerLabel] == "theirs" })
 	assert.Equal(t, uid, live.UID)
+}
+
+func TestAPlanFollowsGeneratedArtifactsAndNamesASecondSourceOfTheRepository(t *testing.T) {
+	s := newScene(t)
+	s.Apply(sample.ForeignCRD("source.extensions.fluxcd.io", "v1beta1", "ArtifactGenerator", "artifactgenerators"))
+	s.begin(rig.Files{
+		"root/web.yaml": strings.Replace(sample.App(s.Namespace, source, "web"), "kind: GitRepository", "kind: ExternalArtifact", 1),
+		"root/split.yaml": `{apiVersion: source.extensions.fluxcd.io/v1beta1, kind: ArtifactGenerator, metadata: {name: split}, spec: {
+  sources: [{alias: git, kind: GitRepository, name: ` + source + `}], artifacts: [{name: ` + source + `, copy: [{from: "@git/teams/**", to: "@artifact/"}]}]}}`,
+		"teams/web/a.yaml": sample.ConfigMap("a", "1"),
+		"twin/b.yaml":      sample.ConfigMap("b", "1"),
+	})
+	s.AwaitExists(s.app("web"))
+	s.Repo().GitRepository(otherSource)
+	s.AwaitReady(s.App(otherSource, "twin"))
+	plan := func() rig.Result { return s.Run("plan", "--namespace", s.Namespace, "--source", source, s.Repo().Dir) }
+
+	s.edit(rig.Files{"twin/b.yaml": sample.ConfigMap("b", "2")})
+	planned := plan()
+	assert.Zero(t, planned.ExitCode, planned.Stderr)
+	assert.Contains(t, planned.Stdout, "Effect unknown; 1 not followed\n  not followed: twin: its source is GitRepository/")
+
+	s.edit(rig.Files{"teams/web/service.yaml": sample.Service("web", 99999)})
+	planned = plan()
+	assert.Equal(t, 2, planned.ExitCode, planned.Stderr)
+	assert.Contains(t, planned.Stdout, "must be between 1 and 65535")
 }

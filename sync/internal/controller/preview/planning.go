@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/go-git/go-git/v5/plumbing"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -161,10 +162,16 @@ func (pl planned) verdict() (v1alpha1.State, string) {
 	case pl.plan.Fails():
 		first := pl.plan.Failure()
 		description = fmt.Sprintf("%s. %s: %s", pl.plan.Summary(), cmp.Or(first.Object, first.App), first.Problem)
+	case len(pl.plan.Unfollowed) > 0:
+		return v1alpha1.Success, oneLine(pl.plan.Summary() + ": " + pl.plan.UnfollowedNames())
 	default:
 		return v1alpha1.Success, pl.plan.Summary()
 	}
-	return v1alpha1.Failure, kube.Shorten(strings.Join(strings.Fields(description), " "), maxDescription)
+	return v1alpha1.Failure, oneLine(description)
+}
+
+func oneLine(description string) string {
+	return kube.Shorten(strings.Join(strings.Fields(description), " "), maxDescription)
 }
 
 // live returns all apps, and what identifies the source's own and the base.
@@ -185,6 +192,11 @@ func (p *planning) make(ctx context.Context, head string, live plan.Live) (*plan
 	if err != nil {
 		return nil, err
 	}
+	var repositories sourcev1.GitRepositoryList
+	if err := p.Apps.Reader.List(ctx, &repositories, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	live.Repositories = repositories.Items
 	ctx, cancel := context.WithTimeoutCause(ctx, planTimeout, errPlanTimeout)
 	defer cancel()
 	made, err := p.planner.Plan(ctx, live, before, after)

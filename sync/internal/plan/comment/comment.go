@@ -65,7 +65,7 @@ func Changes(subject string, p *plan.Plan, skipped []string, limit int) string {
 }
 
 func section(title string, p *plan.Plan, limit int) string {
-	text := fmt.Sprintf("%s %s: **%s**%s\n%s", symbol(p), title, p.Summary(), caveats(p), holds(p))
+	text := fmt.Sprintf("%s %s: **%s**%s\n%s", symbol(p), title, p.Summary(), caveats(p), holds(p)+unfollowed(p, limit/4))
 	return text + effects(p.Effects, limit-len(text)-reserve)
 }
 
@@ -109,7 +109,7 @@ func symbol(p *plan.Plan) string {
 	switch {
 	case p.Fails():
 		return "❌"
-	case len(p.Effects) > 0 && p.Effects[0].Action <= plan.TakeOver:
+	case len(p.Unfollowed) > 0, len(p.Effects) > 0 && p.Effects[0].Action <= plan.TakeOver:
 		return "⚠️"
 	default:
 		return "✅"
@@ -151,6 +151,24 @@ func holds(p *plan.Plan) string {
 	}
 	if more := len(p.Holds) - maxHolds; more > 0 {
 		fmt.Fprintf(&out, "- and those of %d more apps\n", more)
+	}
+	return out.String()
+}
+
+// unfollowed has as many lines as fit the room, and counts the others.
+func unfollowed(p *plan.Plan, room int) string {
+	if len(p.Unfollowed) == 0 {
+		return ""
+	}
+	var out strings.Builder
+	out.WriteString("\n#### Not followed: the change may affect these too\n\n")
+	for i, u := range p.Unfollowed {
+		entry := "- " + code(u.Name) + ": " + code(u.Why) + "\n"
+		if out.Len()+len(entry) > room {
+			fmt.Fprintf(&out, "- and %d more\n", len(p.Unfollowed)-i)
+			break
+		}
+		out.WriteString(entry)
 	}
 	return out.String()
 }

@@ -1,0 +1,108 @@
+package plan_test
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// childOf is a child with another source.
+func childOf(name, kind, source string) string {
+	return strings.Replace(child(name), "kind: GitRepository, name: flux-system", "kind: "+kind+", name: "+source, 1)
+}
+
+// generatorOf makes the artifact "parts".
+func generatorOf(copies string) string {
+	return fmt.Sprintf(`
+apiVersion: source.extensions.fluxcd.io/v1beta1
+kind: ArtifactGenerator
+metadata: {name: split, namespace: flux-system}
+spec: {sources: [{alias: git, kind: GitRepository, name: flux-system}], artifacts: [{name: parts, copy: [%s]}]}`, copies)
+}
+
+func TestWhatMayBeAffectedAndWasNotFollowedIsNamed(t *testing.T) {
+	const (
+		release = `{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: r, namespace: flux-system},
+spec: {chart: {spec: {chart: ./charts/r, sourceRef: {kind: GitRepository, name: flux-system}}}}}`
+		secret = "{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: flux-system}, stringData: {key: %s}}"
+	)
+	suspended := child("a", "prune: true", "suspend: true")
+	editA, editBase := repository{"a/x.yaml": configMap("edited")}, repository{"base/x.yaml": configMap("edited")}
+	// Each of these hides something. None is affected by the README, or by a change to b.
+	cases := map[string]struct {
+		before, change repository
+		name, why      string
+	}{
+		"a suspended app": {repository{"root/a.yaml": suspended}, editA, "a", "suspended"},
+		"its base":        {repository{"root/a.yaml": suspended, "a/kustomization.yaml": "resources: [../base]"}, editBase, "a", "suspended"},
+		"its component":   {repository{"root/a.yaml": child("a", "prune: true", "suspend: true", "components: [../base]")}, editBase, "a", "suspended"},
+		"its child":       {repository{"root/a.yaml": suspended, "a/child.yaml": child("base")}, editBase, "a", "suspended"},
+		"what a broken build never reached": {
+			repository{"a/kustomization.yaml": "resources: [missing.yaml, ../base]"}, editBase, "a", "cannot be built",
+		},
+		"what comes after a remote base": {
+			repository{"a/kustomization.yaml": "resources: ['https://example.invalid/a.yaml', ../base]"}, editBase, "a", "remote base",
+		},
+		"another GitRepository":           {repository{"root/a.yaml": childOf("a", "GitRepository", "twin")}, editA, "a", "GitRepository/flux-system/twin"},
+		"an image":                        {repository{"root/a.yaml": childOf("a", "OCIRepository", "built")}, editBase, "a", "OCIRepository/flux-system/built"},
+		"another source's app is removed": {repository{"root/a.yaml": childOf("a", "GitRepository", "twin")}, repository{"root/a.yaml": ""}, "a", "it is removed"},
+		"an artifact with a merge": {
+			repository{"root/a.yaml": childOf("a", "ExternalArtifact", "parts"), "root/split.yaml": generatorOf(`{from: "@git/base/*", to: "@artifact/", strategy: Merge}`)},
+			editBase, "a", "ExternalArtifact/flux-system/parts",
+		},
+		"another cluster's app": {
+			repository{"root/a.yaml": child("a", "prune: true", "kubeConfig: {secretRef: {name: k}}"), "a/child.yaml": child("base")}, editBase, "base of a", "another cluster",
+		},
+		"a chart":   {repository{"a/r.yaml": release}, repository{"charts/r/values.yaml": "size: 2"}, "HelmRelease/flux-system/r", "chart"},
+		"a library": {repository{"a/r.yaml": release, "charts/r/Chart.yaml": "dependencies: [{repository: 'file://../lib'}]"}, repository{"charts/lib/x.tpl": "x"}, "HelmRelease/flux-system/r", "chart"},
+		"a Secret's variables": {
+			repository{"root/a.yaml": child("a", "prune: true", "postBuild: {substituteFrom: [{kind: Secret, name: s}]}"), "root/s.yaml": fmt.Sprintf(secret, "one")},
+			repository{"root/s.yaml": fmt.Sprintf(secret, "two")}, "a", "withheld",
+		},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			before := repository{"root/a.yaml": child("a"), "root/b.yaml": child("b"), "a/x.yaml": configMap("a"), "b/x.yaml": configMap("b"), "base/x.yaml": configMap("base")}
+			maps.Copy(before, c.before)
+			made := compare(t, before, c.change)
+			if assert.Len(t, made.Unfollowed, 1) {
+				assert.Equal(t, c.name, made.Unfollowed[0].Name)
+				assert.Contains(t, made.Unfollowed[0].Why, c.why)
+			}
+			assert.NotContains(t, made.Summary(), "No changes")
+			assert.Contains(t, made.Summary(), "1 not followed")
+
+			assert.Equal(t, "No changes", compare(t, before, repository{"README.md": "Hello."}).Summary())
+			assert.Equal(t, "1 to create", compare(t, before, repository{"b/y.yaml": configMap("y")}).Summary())
+		})
+	}
+}
+
+func TestAppsOfAGeneratedArtifactAreFollowed(t *testing.T) {
+	const plain = `{from: "@git/teams/**", to: "@artifact/"}`
+	before := repository{
+		"root/a.yaml": childOf("a", "ExternalArtifact", "parts"), "root/b.yaml": child("b"), "b/split.yaml": generatorOf(plain), "b/stays.yaml": configMap("b"),
+		"teams/a/stays.yaml": configMap("a"), "teams/a/x.yaml": configMap("x"),
+	}
+	for name, c := range map[string]struct {
+		change           repository
+		want, unfollowed string
+	}{
+		"a deletion":              {repository{"teams/a/x.yaml": ""}, "delete x a", ""},
+		"a typo":                  {repository{"teams/a/x.yaml": "key: ["}, "reject a", ""},
+		"a file that it lacks":    {repository{"other/x.yaml": configMap("y")}, "", ""},
+		"an exclusion":            {repository{"b/split.yaml": generatorOf(`{from: "@git/teams/**", to: "@artifact/", exclude: [x.yaml]}`)}, "delete x a; change split b", ""},
+		"a copy of nothing":       {repository{"b/split.yaml": generatorOf(`{from: "@git/typo/**", to: "@artifact/"}`)}, "reject a; change split b", ""},
+		"a merge":                 {repository{"b/split.yaml": generatorOf(plain + `, {from: "@git/v.yaml", to: "@artifact/", strategy: Merge}`)}, "change split b", "a"},
+		"a generator that leaves": {repository{"b/split.yaml": ""}, "delete split b", "a"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			made := compare(t, before, c.change)
+			assert.Equal(t, c.want, words(made))
+			assert.Equal(t, c.unfollowed, made.UnfollowedNames())
+		})
+	}
+}
