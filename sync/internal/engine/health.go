@@ -36,9 +36,9 @@ type assessment struct {
 	ownSince time.Time
 	// withoutStatus names the objects that pass for healthy though no controller has looked at them.
 	withoutStatus []string
-	// tolerated is nil if it is as it was, and toleratedNotes say what each of those objects lacks.
+	// tolerated is nil if it is as it was, and toleratedNames lists its objects.
 	tolerated      *v1alpha1.ObjectSet
-	toleratedNotes []string
+	toleratedNames []string
 	wakeAt         time.Time
 }
 
@@ -65,8 +65,8 @@ func (e *engine) assess(ctx context.Context, j job, r result, cached healthCache
 		all = slices.Concat(all, slices.DeleteFunc(slices.Clone(awaited), func(obj apply.Object) bool { return slices.Contains(all, obj) }))
 	}
 	t := tolerance{stored: j.checkpoint.Tolerated, isTakeOver: j.inheritedDigest == r.render.digest, written: r.apply.Changes, ledger: j.applier.Ledger}
-	tolerated, notes := t.among(all)
-	h.tolerated, h.toleratedNotes = &tolerated, notes
+	tolerated, names := t.among(all)
+	h.tolerated, h.toleratedNames = &tolerated, names
 	all, h.withoutStatus, h.wakeAt = in.awaitFirstStatus(ctx, excusing(all, t.covers))
 	sparesReady := func(obj apply.Object) bool { return obj.Health.SparesReady }
 	awaited = excusing(excusing(awaited, t.covers), sparesReady)

@@ -46,15 +46,15 @@ func (t tolerance) covers(obj apply.Object) bool {
 	return t.isTakeOver || t.stored.Has(t.key(obj))
 }
 
-// among returns the set of the objects that are tolerated, and a line on each.
-func (t tolerance) among(objects []apply.Object) (_ v1alpha1.ObjectSet, notes []string) {
+// among returns the set of the objects that are tolerated, and their names.
+func (t tolerance) among(objects []apply.Object) (_ v1alpha1.ObjectSet, names []string) {
 	var keys []string
 	for _, obj := range objects {
 		if t.covers(obj) {
-			keys, notes = append(keys, t.key(obj)), append(notes, obj.Ref.String()+": "+obj.Health.Message)
+			keys, names = append(keys, t.key(obj)), append(names, obj.Ref.String())
 		}
 	}
-	return v1alpha1.NewObjectSet(keys...), notes
+	return v1alpha1.NewObjectSet(keys...), names
 }
 
 // excusing returns a copy of objects, in which those that are excused are healthy.

@@ -145,8 +145,8 @@ func (c *conditions) setHealthy(a *app.App, r result) {
 	case all.status == metav1.ConditionTrue && len(r.health.withoutStatus) > 0:
 		all.message += ", though no controller has written a status for " + kube.Enumerate(r.health.withoutStatus)
 	}
-	if all.status == metav1.ConditionTrue && len(r.health.toleratedNotes) > 0 {
-		all.message += "; tolerated until a commit changes it: " + kube.Enumerate(r.health.toleratedNotes)
+	if all.status == metav1.ConditionTrue && len(r.health.toleratedNames) > 0 {
+		all.message += "; tolerated until a commit changes it: " + kube.Enumerate(r.health.toleratedNames)
 	}
 	c.set(meta.HealthyCondition, all.status, healthReasons[all.status], r.secrets.Hide(all.message))
 }
