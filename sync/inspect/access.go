@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
@@ -23,7 +24,7 @@ type Tip struct{ Branch, Commit string }
 // CheckAccess lists a source's repository, and reads a commit's statuses through a Provider,
 // unless that is nil. Both take their credentials from the Secret, which need not be stored.
 // A source without a branch stands for the repository's default one.
-func CheckAccess(ctx context.Context, source *sourcev1.GitRepository, forge *notificationv1.Provider, secret *corev1.Secret) (Tip, error) {
+func CheckAccess(ctx context.Context, source *sourcev1.GitRepository, to *notificationv1.Provider, secret *corev1.Secret) (Tip, error) {
 	ctx, cancel := gitrepo.WithTimeout(ctx, source)
 	defer cancel()
 	secrets := oneSecret{secret: secret}
@@ -43,15 +44,15 @@ func CheckAccess(ctx context.Context, source *sourcev1.GitRepository, forge *not
 		return Tip{}, fmt.Errorf("reading %s: %w", repository, err)
 	}
 	tip := Tip{branch, targets[0].Commit.String()}
-	if forge == nil {
+	if to == nil {
 		return tip, nil
 	}
-	api, err := access.Providers.Open(ctx, forge, provider.Verdict)
+	api, err := access.Providers.Open(ctx, to, provider.Verdict)
 	if err == nil {
-		_, err = api.Statuses(ctx, tip.Commit)
+		_, err = (&forge.Poster{Commit: tip.Commit}).Current(ctx, api, "lockstep")
 	}
 	if err != nil {
-		return Tip{}, fmt.Errorf("reading commit statuses from %s: %w", forge.Spec.Type, err)
+		return Tip{}, fmt.Errorf("reading commit statuses from %s: %w", to.Spec.Type, err)
 	}
 	return tip, nil
 }

@@ -3,6 +3,7 @@ package forge
 import (
 	"errors"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -18,9 +19,12 @@ func malformed(example string) error {
 	return errors.New("the address must be the repository's URL, such as " + example)
 }
 
+// scpLike matches the short form of an SSH address, git@host:owner/name.git.
+var scpLike = regexp.MustCompile(`^[^@/:]+@([^@/:]+):/?(.*)$`)
+
 // locate parses an address. The result has no segments if it is malformed.
 func locate(address string) location {
-	u, err := url.Parse(address)
+	u, err := url.Parse(scpLike.ReplaceAllString(address, "ssh://$1/$2"))
 	if err != nil {
 		return location{}
 	}

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"path"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,6 +15,7 @@ func TestSplitAddress(t *testing.T) {
 		"http://me:token@git.example.com:3000/team/fleet":  "http://git.example.com:3000",
 		"https://example.com/tools/gitea/team/fleet":       "https://example.com/tools/gitea",
 		"ssh://git@git.example.com:2222/team/fleet.git":    "https://git.example.com",
+		"git@git.example.com:team/fleet.git":               "https://git.example.com",
 		"https://git.example.com/team/fleet?tab=readme#up": "https://git.example.com",
 	} {
 		base, owner, name, err := splitAddress(address)
@@ -23,7 +25,7 @@ func TestSplitAddress(t *testing.T) {
 }
 
 func TestMalformedAddressIsNotEchoed(t *testing.T) {
-	for _, address := range []string{"git@s3cret:team/fleet", "https://s3cret/fleet", "ftp://s3cret/team/fleet", "https://s3cret/team//fleet", "https://%s3cret"} {
+	for _, address := range []string{"git@s3cret:fleet", "https://s3cret/fleet", "ftp://s3cret/team/fleet", "https://s3cret/team//fleet", "https://%s3cret"} {
 		_, _, _, err := splitAddress(address)
 		require.ErrorContains(t, err, "the repository's URL", address)
 		assert.NotContains(t, err.Error(), "s3cret")
@@ -53,5 +55,23 @@ func TestEachForgeShowsTheFormOfItsAddress(t *testing.T) {
 		_, err := open(configFor("https://s3cret.example.com/projects/acme/repos/shop"))
 		require.ErrorContains(t, err, form)
 		assert.NotContains(t, err.Error(), "s3cret")
+	}
+}
+
+func TestAzureIsAlwaysToldTheProject(t *testing.T) {
+	const id = "5febef5a-833d-4e14-b9c0-14cb638f91e6"
+	for address, want := range map[string]string{
+		"dev.azure.com/acme/retail/_git/shop":               "dev.azure.com/acme/retail",
+		"dev.azure.com/acme/_git/shop":                      "dev.azure.com/acme/shop",
+		"dev.azure.com/acme/_git/" + id:                     "dev.azure.com/acme",
+		"acme.visualstudio.com/retail/_git/shop":            "acme.visualstudio.com/retail",
+		"acme.visualstudio.com/_git/shop":                   "acme.visualstudio.com/shop",
+		"acme.visualstudio.com/DefaultCollection/_git/shop": "acme.visualstudio.com/DefaultCollection/shop",
+		"example.com/tfs/Main/retail/_git/shop":             "example.com/tfs/Main/retail",
+		"example.com/tfs/Main/_git/shop":                    "example.com/tfs/Main/shop",
+	} {
+		repository, err := NewAzureDevOps(configFor("https://" + address))
+		require.NoError(t, err)
+		assert.Equal(t, "https://"+want+"/_apis/git/repositories/"+path.Base(address), repository.(*azureRepository).api)
 	}
 }

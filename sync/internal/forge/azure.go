@@ -8,10 +8,14 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/google/uuid"
 )
 
 var (
-	azureErrors = errorFormat{name: "Azure DevOps", permissions: "the scope vso.code_status", unknownCommit: []string{"GitCommitDoesNotExistException"}}
+	azureErrors = errorFormat{
+		name: "Azure DevOps", permissions: "the scope vso.code_status", unknownCommit: []string{"GitCommitDoesNotExistException"}, softQuota: true,
+	}
 	// Azure DevOps documents no limits.
 	azureLimits = limits{context: 255, description: 1000, url: 2000}
 	// A failure is posted as Flux posts it.
@@ -38,7 +42,7 @@ type azureRepository struct {
 func NewAzureDevOps(config Config) (Repository, error) {
 	at := locate(config.Address)
 	n := len(at.segments)
-	if n < 3 || at.segments[n-2] != "_git" {
+	if n < 2 || at.segments[n-2] != "_git" {
 		return nil, malformed("https://dev.azure.com/organization/project/_git/name")
 	}
 	token, err := config.Credential.token()
@@ -47,8 +51,26 @@ func NewAzureDevOps(config Config) (Repository, error) {
 	}
 	return &azureRepository{
 		client: newClient(apiTransport{config, azureErrors, fixed(basic(":" + token))}),
-		api:    at.url(slices.Concat(at.segments[:n-2], []string{"_apis", "git", "repositories", at.segments[n-1]})...),
+		api:    at.url(slices.Concat(azureProject(at), []string{"_apis", "git", "repositories", at.segments[n-1]})...),
 	}, nil
+}
+
+// azureProject returns the path of a repository's project. An address may leave out a project
+// that is named like the repository. The API lets it be left out only before a repository's ID.
+func azureProject(at location) []string {
+	n := len(at.segments)
+	path, name := at.segments[:n-2], at.segments[n-1]
+	beforeProject := 1 // The organization or the collection.
+	switch first := strings.ToLower(at.segments[0]); {
+	case strings.HasSuffix(at.host, ".visualstudio.com") && first != "defaultcollection":
+		beforeProject = 0
+	case first == "tfs" && at.host != "dev.azure.com":
+		beforeProject = 2
+	}
+	if len(path) > beforeProject || uuid.Validate(name) == nil {
+		return path
+	}
+	return slices.Concat(path, []string{name})
 }
 
 // Fit reads a context as genre/name, which is how Azure DevOps shows one. Unless
@@ -64,8 +86,9 @@ func (*azureRepository) Fit(status Status) Status {
 	return fitted
 }
 
+// statusesURL asks for a version that Azure DevOps Server 2020 has too.
 func (a *azureRepository) statusesURL(commit string) string {
-	return a.api + "/commits/" + url.PathEscape(commit) + "/statuses?api-version=7.1"
+	return a.api + "/commits/" + url.PathEscape(commit) + "/statuses?api-version=6.0"
 }
 
 func (a *azureRepository) Statuses(ctx context.Context, commit string) (map[string]Status, error) {

@@ -12,8 +12,13 @@ import (
 )
 
 var (
-	bitbucketErrors = errorFormat{
-		name: "Bitbucket", permissions: "write access to the repository", unknownCommit: []string{"Commit not found", "NoSuchCommitException"},
+	bitbucketCloudErrors = errorFormat{
+		name: "Bitbucket", unknownCommit: []string{"Commit not found"},
+		permissions: "read access to the repository, or admin access to replace a status that another token has posted",
+	}
+	bitbucketServerErrors = errorFormat{
+		name: "Bitbucket", unknownCommit: []string{"NoSuchCommitException"},
+		permissions: "write access to the repository", unauthorizedForRights: true,
 	}
 	bitbucketLimits       = limits{context: 40, description: 255, url: 450, basicPlane: true}
 	bitbucketCloudStates  = stateNames{Pending: {"INPROGRESS"}, Success: {"SUCCESSFUL"}, Failure: {"FAILED"}, Superseded: {"STOPPED"}}
@@ -95,7 +100,7 @@ func NewBitbucketCloud(config Config) (Repository, error) {
 		api.scheme, api.host = "https", "api.bitbucket.org"
 	}
 	return &bitbucketCloud{
-		bitbucket{newClient(apiTransport{config, bitbucketErrors, fixed(authorization)}), bitbucketLimits, bitbucketCloudStates, at.url(at.segments...)},
+		bitbucket{newClient(apiTransport{config, bitbucketCloudErrors, fixed(authorization)}), bitbucketLimits, bitbucketCloudStates, at.url(at.segments...)},
 		api.url(slices.Concat([]string{"2.0", "repositories"}, at.segments)...),
 	}, nil
 }

@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -29,7 +30,7 @@ func NewBitbucketServer(config Config) (Repository, error) {
 	limits := bitbucketLimits
 	limits.context = 255
 	return &bitbucketServer{
-		bitbucket{newClient(apiTransport{config, bitbucketErrors, fixed(authorization)}), limits, bitbucketServerStates, root + path},
+		bitbucket{newClient(apiTransport{config, bitbucketServerErrors, fixed(authorization)}), limits, bitbucketServerStates, root + path},
 		root, root + "/rest/api/latest" + path,
 	}, nil
 }
@@ -56,6 +57,24 @@ func (b *bitbucketServer) Statuses(ctx context.Context, commit string) (map[stri
 	return byContext(builds, b.status), nil
 }
 
+func (b *bitbucketServer) buildsURL(commit string) string {
+	return b.api + "/commits/" + url.PathEscape(commit) + "/builds"
+}
+
+// statusByKey implements keyedReader. The older API may be closed to the token of a project
+// or a repository, since it wants a licensed user.
+func (b *bitbucketServer) statusByKey(ctx context.Context, commit, key string) (Status, error) {
+	build, err := getJSON[bitbucketBuild](ctx, b.client, b.buildsURL(commit)+"?key="+url.QueryEscape(key))
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return Status{}, nil
+	case err != nil:
+		return Status{}, explainStatus("reading a status", err)
+	default:
+		return b.status(build), nil
+	}
+}
+
 func (b *bitbucketServer) Post(ctx context.Context, commit string, status Status) error {
-	return b.post(ctx, b.api+"/commits/"+url.PathEscape(commit)+"/builds", status)
+	return b.post(ctx, b.buildsURL(commit), status)
 }

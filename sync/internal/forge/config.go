@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 )
 
 // Config says how to reach a repository. No constructor makes a request.
@@ -48,7 +50,30 @@ type Cache struct {
 	appToken cachedValue
 	// pages maps URLs to their last taggedPage.
 	pages sync.Map
+	// projectIDs has the IDs of GitLab's projects that have moved, by their old paths.
+	projectIDs expiringMap[string, string]
+	pipelines  expiringMap[statusKey, []pipeline]
 }
+
+// expiringMap keeps a bounded number of values, each for a while. The zero value is empty.
+type expiringMap[K comparable, V any] struct {
+	once    sync.Once
+	entries *utilcache.LRUExpireCache
+}
+
+func (m *expiringMap[K, V]) lru() *utilcache.LRUExpireCache {
+	const maxEntries = 10_000
+	m.once.Do(func() { m.entries = utilcache.NewLRUExpireCache(maxEntries) })
+	return m.entries
+}
+
+func (m *expiringMap[K, V]) get(key K) (V, bool) {
+	stored, _ := m.lru().Get(key)
+	value, ok := stored.(V)
+	return value, ok
+}
+
+func (m *expiringMap[K, V]) set(key K, value V, keep time.Duration) { m.lru().Add(key, value, keep) }
 
 // cachedValue is a value that is fetched by one caller at a time, and kept for a while.
 type cachedValue struct {

@@ -30,6 +30,15 @@ func Limited(until time.Time) error {
 	return &failureError{text: "held up by the forge's rate limit", retryAt: until}
 }
 
+// ErrPaced matches the error of a request that Lockstep holds back of its own accord, so as
+// not to meet a rate limit. Nothing is wrong then.
+var ErrPaced = errors.New("paced")
+
+// Paced is [Limited] for a request that is held back as [ErrPaced] says.
+func Paced(until time.Time) error {
+	return &failureError{text: "held back to stay under the forge's rate limit", retryAt: until, is: ErrPaced}
+}
+
 // failureError is a failure in our own words.
 type failureError struct {
 	text string
@@ -76,6 +85,10 @@ type errorFormat struct {
 	permissions string
 	// unknownCommit has the phrases by which the forge says that it lacks a commit.
 	unknownCommit []string
+	// unauthorizedForRights is set if a missing permission is answered with 401 too.
+	unauthorizedForRights bool
+	// softQuota is set if the forge only delays requests once no quota is left.
+	softQuota bool
 }
 
 func (d errorFormat) refusal(code int, body []byte) *failureError {
@@ -85,6 +98,8 @@ func (d errorFormat) refusal(code int, body []byte) *failureError {
 	switch {
 	case code == http.StatusNotFound, f.unknownCommit:
 		hint, f.is = " (the repository, commit, pull request or comment is unknown, or hidden from the token)", ErrNotFound
+	case code == http.StatusUnauthorized && d.unauthorizedForRights:
+		hint = " (the token is not valid, or needs " + d.permissions + ")"
 	case code == http.StatusUnauthorized, code == http.StatusNonAuthoritativeInfo: // Azure's sign-in page comes as 203.
 		hint = " (the token is not valid)"
 	case code == http.StatusForbidden:

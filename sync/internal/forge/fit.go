@@ -68,8 +68,9 @@ func (l limits) link(link string) string {
 }
 
 // optional leaves an empty field out of a request.
-func optional(value string) *string {
-	if value == "" {
+func optional[T comparable](value T) *T {
+	var empty T
+	if value == empty {
 		return nil
 	}
 	return &value

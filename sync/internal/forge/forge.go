@@ -36,6 +36,18 @@ type Status struct {
 	// Name is optional. Bitbucket shows it in place of the context. On Azure
 	// DevOps it is the end of the context, whose start is the genre.
 	Name string
+	// Target is optional, and is not read back.
+	Target Target
+}
+
+// Target says which of a commit's pipelines a status is for. Only GitLab needs it.
+type Target struct {
+	// Branch is the branch on which the commit is judged. It is never a fork's.
+	Branch string
+	// PullRequest is the number of the pull request whose head the commit is.
+	PullRequest int
+	// WasPending says that the commit shows a pending status, which this one must end.
+	WasPending bool
 }
 
 // Repository is one repository on a forge. It is not safe for concurrent use.
@@ -71,6 +83,9 @@ type Comment struct {
 	Author, Body string
 	// Mine says that our own credential wrote it.
 	Mine bool
+	// Edited says that the body may not be the author's. On GitHub and Gitea, somebody who
+	// may not push can have the right to edit any comment.
+	Edited bool
 }
 
 // PullRequests is implemented by the Repository of GitHub, GitLab, Gitea and Forgejo.
@@ -91,8 +106,16 @@ type PullRequests interface {
 	CommentLimit() int
 	// IsMaintainer reports whether a user is known to have the right to push.
 	IsMaintainer(ctx context.Context, user string) (bool, error)
-	// Checks returns the states of a commit's statuses, check runs and jobs, by name.
-	Checks(ctx context.Context, commit string) (map[string]State, error)
+	// Checks returns the states of the statuses, check runs and jobs of a pull request's
+	// commit, by name. It may leave out those that are not required.
+	Checks(ctx context.Context, number int, commit string, required []string) (map[string]State, error)
+}
+
+// MergeQueue is implemented by the Repository of GitHub, whose queue wants each required
+// status again, on a commit of its own.
+type MergeQueue interface {
+	// QueuePrefix begins the names of the branches that hold the queue of a base branch.
+	QueuePrefix(base string) string
 }
 
 // stateNames are a forge's names for each state. The first of each is the one to post.

@@ -17,7 +17,8 @@ var (
 	giteaErrors = errorFormat{name: "Gitea", permissions: "the scope write:repository, and for comments write:issue and read:user"}
 	// Gitea sets no limits. These fit a text column of any of its databases.
 	giteaLimits = limits{context: 1000, description: 4000, url: 2000}
-	giteaStates = stateNames{Pending: {"pending"}, Success: {"success", "skipped"}, Failure: {"failure", "error", "warning"}, Superseded: {"pending"}}
+	// A job that was skipped has built nothing, so it is pending.
+	giteaStates = stateNames{Pending: {"pending"}, Success: {"success"}, Failure: {"failure", "error", "warning"}, Superseded: {"pending"}}
 )
 
 type giteaRepository struct {
@@ -107,9 +108,13 @@ func (g *giteaRepository) orMissingPull(ctx context.Context, number int, err err
 	})
 }
 
-func (g *giteaRepository) Checks(ctx context.Context, commit string) (map[string]State, error) {
+func (g *giteaRepository) Checks(ctx context.Context, _ int, commit string, _ []string) (map[string]State, error) {
 	statuses, err := g.Statuses(ctx, commit)
-	return statesOf(statuses), err
+	checks := make(map[string]State, len(statuses))
+	for name, status := range statuses {
+		checks[name] = status.State
+	}
+	return checks, err
 }
 
 func (g *giteaRepository) OpenPullRequests(ctx context.Context) ([]PullRequest, error) {
@@ -175,7 +180,7 @@ func (g *giteaRepository) Comments(ctx context.Context, number int) ([]Comment, 
 	}
 	comments := make([]Comment, len(listed))
 	for i, c := range listed {
-		comments[i] = Comment{ID: c.ID, Body: c.Body}
+		comments[i] = Comment{ID: c.ID, Body: c.Body, Edited: !c.Updated.Equal(c.Created)}
 		if c.Poster != nil {
 			comments[i].Author, comments[i].Mine = c.Poster.UserName, strconv.FormatInt(c.Poster.ID, 10) == self
 		}

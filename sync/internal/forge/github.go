@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/google/go-github/v93/github"
 )
@@ -16,26 +15,26 @@ import (
 var (
 	githubErrors = errorFormat{
 		name:          "GitHub",
-		permissions:   "write access to commit statuses, and for pull requests write access to them and read access to checks",
+		permissions:   "write access to commit statuses, and for pull requests write access to them",
 		unknownCommit: []string{"No commit found for SHA", "Ref not found"},
 	}
 	githubLimits = limits{context: 255, description: 140, url: 2000, basicPlane: true}
 	githubStates = stateNames{Pending: {"pending"}, Success: {"success"}, Failure: {"failure", "error"}, Superseded: {"pending"}}
-	// A check run has no conclusion until it is complete.
-	githubConclusions = stateNames{
-		Success: {"success", "neutral", "skipped"},
-		Failure: {"failure", "cancelled", "timed_out", "action_required", "stale", "startup_failure"},
-	}
 )
 
 type githubRepository struct {
 	api         *github.Client
+	client      *http.Client // For what the library lacks.
+	root        string
 	app         *githubApp // nil with a token
 	cache       *Cache
 	owner, name string
 }
 
-var _ PullRequests = (*githubRepository)(nil)
+var (
+	_ PullRequests = (*githubRepository)(nil)
+	_ MergeQueue   = (*githubRepository)(nil)
+)
 
 // NewGitHub returns a repository on GitHub or GitHub Enterprise Server.
 func NewGitHub(config Config) (Repository, error) {
@@ -57,6 +56,7 @@ func NewGitHub(config Config) (Repository, error) {
 		}
 		transport = g.app
 	}
+	g.client, g.root = newClient(transport), root
 	if g.api, err = newGitHubClient(root, etagTransport{transport, config.Cache}); err != nil {
 		return nil, err
 	}
@@ -123,31 +123,7 @@ func (g *githubRepository) Post(ctx context.Context, commit string, status Statu
 	return explainStatus("posting a status", err)
 }
 
-func (g *githubRepository) Checks(ctx context.Context, commit string) (map[string]State, error) {
-	statuses, err := g.latest(ctx, commit)
-	if err != nil {
-		return nil, err
-	}
-	runs, err := githubPages(func(page github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
-		result, response, err := g.api.Checks.ListCheckRunsForRef(ctx, g.owner, g.name, commit, &github.ListCheckRunsOptions{ListOptions: page})
-		return result.GetCheckRuns(), response, err
-	})
-	if err != nil {
-		return nil, explain("listing check runs", err)
-	}
-	checks := map[string]State{}
-	for _, s := range statuses {
-		checks[s.GetContext()] = githubStates.state(s.GetState())
-	}
-	// Workflows can share a name with each other and with a status. The worst counts.
-	for _, run := range runs {
-		state := githubConclusions.state(run.GetConclusion())
-		if other, ok := checks[run.GetName()]; !ok || other == Success || state == Failure {
-			checks[run.GetName()] = state
-		}
-	}
-	return checks, nil
-}
+func (*githubRepository) QueuePrefix(base string) string { return "gh-readonly-queue/" + base + "/" }
 
 func (g *githubRepository) OpenPullRequests(ctx context.Context) ([]PullRequest, error) {
 	listed, err := githubPages(func(page github.ListOptions) ([]*github.PullRequest, *github.Response, error) {
@@ -196,16 +172,9 @@ func (g *githubRepository) Comments(ctx context.Context, number int) ([]Comment,
 	if err != nil || len(listed) == 0 {
 		return nil, explain("listing comments", err)
 	}
-	self, err := g.cache.self.get(func() (string, time.Duration, error) {
-		if g.app != nil {
-			app, _, err := g.app.api.Apps.Get(ctx, "")
-			return app.GetSlug() + "[bot]", identityTTL, err
-		}
-		user, _, err := g.api.Users.Get(ctx, "")
-		return strconv.FormatInt(user.GetID(), 10), identityTTL, err
-	})
+	self, err := g.self(ctx)
 	if err != nil {
-		return nil, explain("asking whose token this is", err)
+		return nil, err
 	}
 	comments := make([]Comment, len(listed))
 	for i, c := range listed {
@@ -214,7 +183,10 @@ func (g *githubRepository) Comments(ctx context.Context, number int) ([]Comment,
 		if g.app != nil {
 			author = c.GetUser().GetLogin()
 		}
-		comments[i] = Comment{ID: c.GetID(), Author: c.GetUser().GetLogin(), Body: c.GetBody(), Mine: author == self}
+		comments[i] = Comment{
+			ID: c.GetID(), Author: c.GetUser().GetLogin(), Body: c.GetBody(), Mine: author == self,
+			Edited: !c.GetUpdatedAt().Equal(c.GetCreatedAt()),
+		}
 	}
 	return oldestFirst(comments), nil
 }

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -27,8 +28,8 @@ var (
 type gitlabRepository struct {
 	api   *gitlab.Client
 	cache *Cache
-	// project is a path or an ID.
-	project string
+	// path is the project's as the address gives it, which may be an ID.
+	path string
 }
 
 var _ PullRequests = (*gitlabRepository)(nil)
@@ -63,50 +64,33 @@ func gitlabPages[T any](list func(gitlab.ListOptions) ([]T, *gitlab.Response, er
 	})
 }
 
-func (*gitlabRepository) Fit(status Status) Status { return gitlabComparable(gitlabLimits.fit(status)) }
-
-// gitlabComparable drops the details of a pending status. GitLab keeps those of
-// the first, so a caller who compared them would post for ever.
-func gitlabComparable(status Status) Status {
-	if status.State == Pending {
-		return Status{Context: status.Context, State: Pending}
-	}
-	return status
+// project returns what names the project in a request.
+func (g *gitlabRepository) project() string {
+	id, _ := g.cache.projectIDs.get(g.path)
+	return cmp.Or(id, g.path)
 }
 
-func (g *gitlabRepository) Statuses(ctx context.Context, commit string) (map[string]Status, error) {
-	jobs, err := gitlabPages(func(page gitlab.ListOptions) ([]*gitlab.CommitStatus, *gitlab.Response, error) {
-		return g.api.Commits.GetCommitStatuses(g.project, commit, &gitlab.GetCommitStatusesOptions{ListOptions: page}, gitlab.WithContext(ctx))
-	})
-	if err != nil {
-		return nil, explainStatus("listing statuses", err)
+// gitlabWrite makes a request that is no GET. If the project was renamed or moved, GitLab
+// redirects a GET of the old path and refuses all else, so the request is repeated by ID.
+func gitlabWrite[T any](ctx context.Context, g *gitlabRepository, write func(project string) (*T, *gitlab.Response, error)) (*T, error) {
+	written, _, err := write(g.project())
+	if !refused(err, http.StatusMethodNotAllowed, "") {
+		return written, err
 	}
-	return byContext(ordered(jobs, func(s *gitlab.CommitStatus) int64 { return s.ID }), func(s *gitlab.CommitStatus) Status {
-		return gitlabComparable(Status{Context: s.Name, State: gitlabStates.state(s.Status), Description: s.Description, URL: s.TargetURL})
-	}), nil
-}
-
-func (g *gitlabRepository) Post(ctx context.Context, commit string, status Status) error {
-	s := gitlabLimits.fit(status)
-	_, _, err := g.api.Commits.SetCommitStatus(g.project, commit, &gitlab.SetCommitStatusOptions{
-		Name: &s.Context, State: gitlab.BuildStateValue(gitlabStates.name(s.State)), Description: &s.Description, TargetURL: optional(s.URL),
-	}, gitlab.WithContext(ctx))
-	if s.State == Pending && refused(err, http.StatusBadRequest, "Cannot transition status") {
-		return nil // It is unfinished already.
+	moved, _, err := g.api.Projects.GetProject(g.path, nil, gitlab.WithContext(ctx))
+	if err != nil || moved == nil {
+		return nil, cmp.Or[error](err, errUnexpectedResponse)
 	}
-	return explainStatus("posting a status", err)
-}
-
-// Checks needs no list of jobs, as GitLab has them among the statuses.
-func (g *gitlabRepository) Checks(ctx context.Context, commit string) (map[string]State, error) {
-	statuses, err := g.Statuses(ctx, commit)
-	return statesOf(statuses), err
+	// Not for longer, since a new project may take the path.
+	g.cache.projectIDs.set(g.path, strconv.FormatInt(moved.ID, 10), time.Hour)
+	written, _, err = write(g.project())
+	return written, err
 }
 
 func (g *gitlabRepository) OpenPullRequests(ctx context.Context) ([]PullRequest, error) {
 	listed, err := gitlabPages(func(page gitlab.ListOptions) ([]*gitlab.BasicMergeRequest, *gitlab.Response, error) {
 		options := &gitlab.ListProjectMergeRequestsOptions{ListOptions: page, State: new("opened")}
-		return g.api.MergeRequests.ListProjectMergeRequests(g.project, options, gitlab.WithContext(ctx))
+		return g.api.MergeRequests.ListProjectMergeRequests(g.project(), options, gitlab.WithContext(ctx))
 	})
 	if err != nil {
 		return nil, explain("listing merge requests", err)
@@ -115,14 +99,19 @@ func (g *gitlabRepository) OpenPullRequests(ctx context.Context) ([]PullRequest,
 }
 
 func (g *gitlabRepository) PullRequest(ctx context.Context, number int) (PullRequest, error) {
-	request, _, err := g.api.MergeRequests.GetMergeRequest(g.project, int64(number), nil, gitlab.WithContext(ctx))
+	request, err := g.mergeRequest(ctx, number)
+	if err != nil {
+		return PullRequest{}, err
+	}
+	return gitlabPull(&request.BasicMergeRequest), nil
+}
+
+func (g *gitlabRepository) mergeRequest(ctx context.Context, number int) (*gitlab.MergeRequest, error) {
+	request, _, err := g.api.MergeRequests.GetMergeRequest(g.project(), int64(number), nil, gitlab.WithContext(ctx))
 	if err == nil && (request == nil || request.IID != int64(number)) {
 		err = errUnexpectedResponse
 	}
-	if err != nil {
-		return PullRequest{}, explain("reading a merge request", err)
-	}
-	return gitlabPull(&request.BasicMergeRequest), nil
+	return request, explain("reading a merge request", err)
 }
 
 func gitlabPull(m *gitlab.BasicMergeRequest) PullRequest {
@@ -142,7 +131,7 @@ func gitlabPull(m *gitlab.BasicMergeRequest) PullRequest {
 func (g *gitlabRepository) Comments(ctx context.Context, number int) ([]Comment, error) {
 	notes, err := gitlabPages(func(page gitlab.ListOptions) ([]*gitlab.Note, *gitlab.Response, error) {
 		options := &gitlab.ListMergeRequestNotesOptions{ListOptions: page, Sort: new("asc")}
-		return g.api.Notes.ListMergeRequestNotes(g.project, int64(number), options, gitlab.WithContext(ctx))
+		return g.api.Notes.ListMergeRequestNotes(g.project(), int64(number), options, gitlab.WithContext(ctx))
 	})
 	notes = slices.DeleteFunc(notes, func(n *gitlab.Note) bool { return n.System })
 	if err != nil || len(notes) == 0 {
@@ -160,6 +149,8 @@ func (g *gitlabRepository) Comments(ctx context.Context, number int) ([]Comment,
 	}
 	comments := make([]Comment, len(notes))
 	for i, n := range notes {
+		// None counts as edited: besides its author only a Maintainer may edit a note, and
+		// anybody's reaction moves its time.
 		comments[i] = Comment{ID: n.ID, Author: n.Author.Username, Body: n.Body, Mine: strconv.FormatInt(n.Author.ID, 10) == self}
 	}
 	return oldestFirst(comments), nil
@@ -167,7 +158,9 @@ func (g *gitlabRepository) Comments(ctx context.Context, number int) ([]Comment,
 
 func (g *gitlabRepository) AddComment(ctx context.Context, number int, body string) (int64, error) {
 	options := &gitlab.CreateMergeRequestNoteOptions{Body: &body}
-	note, _, err := g.api.Notes.CreateMergeRequestNote(g.project, int64(number), options, gitlab.WithContext(ctx))
+	note, err := gitlabWrite(ctx, g, func(project string) (*gitlab.Note, *gitlab.Response, error) {
+		return g.api.Notes.CreateMergeRequestNote(project, int64(number), options, gitlab.WithContext(ctx))
+	})
 	if err != nil {
 		return 0, explain("adding a comment", err)
 	}
@@ -176,7 +169,9 @@ func (g *gitlabRepository) AddComment(ctx context.Context, number int, body stri
 
 func (g *gitlabRepository) EditComment(ctx context.Context, number int, id int64, body string) error {
 	options := &gitlab.UpdateMergeRequestNoteOptions{Body: &body}
-	_, _, err := g.api.Notes.UpdateMergeRequestNote(g.project, int64(number), id, options, gitlab.WithContext(ctx))
+	_, err := gitlabWrite(ctx, g, func(project string) (*gitlab.Note, *gitlab.Response, error) {
+		return g.api.Notes.UpdateMergeRequestNote(project, int64(number), id, options, gitlab.WithContext(ctx))
+	})
 	return explain("editing a comment", err)
 }
 
@@ -186,7 +181,7 @@ func (g *gitlabRepository) IsMaintainer(ctx context.Context, user string) (bool,
 	// The query also matches parts of names, which anybody can choose.
 	members, err := gitlabPages(func(page gitlab.ListOptions) ([]*gitlab.ProjectMember, *gitlab.Response, error) {
 		options := &gitlab.ListProjectMembersOptions{ListOptions: page, Query: &user}
-		return g.api.ProjectMembers.ListAllProjectMembers(g.project, options, gitlab.WithContext(ctx))
+		return g.api.ProjectMembers.ListAllProjectMembers(g.project(), options, gitlab.WithContext(ctx))
 	})
 	return slices.ContainsFunc(members, func(m *gitlab.ProjectMember) bool {
 		return strings.EqualFold(m.Username, user) && m.State == "active" && m.AccessLevel >= gitlab.DeveloperPermissions

@@ -59,13 +59,3 @@ func byNumber[T any](listed []T, read func(T) PullRequest) []PullRequest {
 func oldestFirst(comments []Comment) []Comment {
 	return ordered(comments, func(c Comment) int64 { return c.ID })
 }
-
-func statesOf(statuses map[string]Status) map[string]State {
-	states := make(map[string]State, len(statuses))
-	for name, status := range statuses {
-		if states[name] = status.State; status.State == Superseded {
-			states[name] = Failure // It has ended without passing.
-		}
-	}
-	return states
-}

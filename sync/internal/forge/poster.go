@@ -3,6 +3,7 @@ package forge
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -20,19 +21,38 @@ type Poster struct {
 
 	// shown is by context, in the forge's own terms. It is nil until it has been read.
 	shown map[string]Status
+	// byKey is set if the forge has refused the listing, so shown has only what was asked for.
+	byKey bool
+}
+
+// A keyedReader is a Repository that can read one status when it may not list them all.
+type keyedReader interface {
+	// statusByKey returns the zero Status if there is none.
+	statusByKey(ctx context.Context, commit, key string) (Status, error)
 }
 
 // Current returns what the forge shows under a context, which is zero if nothing.
-// Only the first call makes a request.
+// Only the first call makes a request, unless the statuses must be read one by one.
 func (p *Poster) Current(ctx context.Context, repository Repository, name string) (Status, error) {
+	key := repository.Fit(Status{Context: name}).Context
+	reader, readsByKey := repository.(keyedReader)
 	if p.shown == nil {
 		shown, err := repository.Statuses(ctx, p.Commit)
-		if err != nil {
+		if p.byKey = readsByKey && (refused(err, http.StatusUnauthorized, "") || refused(err, http.StatusForbidden, "")); p.byKey {
+			shown = map[string]Status{}
+		} else if err != nil {
 			return Status{}, err
 		}
 		p.shown = shown
 	}
-	return p.shown[repository.Fit(Status{Context: name}).Context], nil
+	if _, known := p.shown[key]; !known && p.byKey && readsByKey {
+		status, err := reader.statusByKey(ctx, p.Commit, key)
+		if err != nil {
+			return Status{}, err
+		}
+		p.shown[key] = status
+	}
+	return p.shown[key], nil
 }
 
 // Post makes the forge show a status. After an error, wait for [Backoff].
@@ -70,9 +90,10 @@ func isShown(status, current Status, repository Repository) bool {
 }
 
 // PostVerdict posts the verdict of a Report or a Preview, and records in it that the forge
-// has it. The status gives the context and the URL. For readFirst, see [Poster].
+// has it. The status gives the context, URL and target. For readFirst, see [Poster].
 func PostVerdict(ctx context.Context, repository Repository, status Status, v *v1alpha1.Verdict, readFirst bool) error {
 	status.State, status.Description = State(v.State), v.Description
+	status.Target.WasPending = v.Posted == v1alpha1.Pending
 	poster := Poster{Commit: v.Commit, ReadFirst: readFirst}
 	if err := poster.Post(ctx, repository, status); err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 // limit.
 type RateLimiter interface {
 	// Allow returns an error made by Limited if the request must not be sent.
-	Allow() error
+	Allow(method string) error
 	// Observe must follow each Allow that returned nil. If the request was refused, it
 	// returns when to try again.
 	Observe(reported RateLimit) time.Time
@@ -37,9 +37,9 @@ type RateLimit struct {
 // reserve is the share of the quota below which it counts as nearly exhausted.
 const reserve = 0.1
 
-// parseRateLimit understands the headers of all forges, which do not contradict each other.
+// parseRateLimit understands the headers of all forges, whichever sends them.
 // So it also obeys a rate-limiting proxy in front of a forge that has no limits of its own.
-func parseRateLimit(code int, header http.Header, body []byte, now time.Time) RateLimit {
+func (d errorFormat) parseRateLimit(code int, header http.Header, body []byte, now time.Time) RateLimit {
 	if code == http.StatusUnauthorized {
 		return RateLimit{} // Its figures are those of anonymous callers.
 	}
@@ -57,7 +57,7 @@ func parseRateLimit(code int, header http.Header, body []byte, now time.Time) Ra
 	}
 	limit, _ := figure("Limit")
 	remaining, counted := figure("Remaining")
-	spent := counted && remaining <= 0
+	spent := counted && remaining <= 0 && !d.softQuota
 
 	reported := RateLimit{RetryAfter: web.RetryAfter(header, now), Remaining: remaining, HasRemaining: counted}
 	reported.Refused = code == http.StatusTooManyRequests ||

@@ -45,6 +45,6 @@ func TestParseRateLimit(t *testing.T) {
 			_, err := fmt.Sscan(strings.Split(rest, ";")[0], &c.want.Remaining)
 			c.want.HasRemaining = assert.NoError(t, err)
 		}
-		assert.Equal(t, c.want, parseRateLimit(c.code, header, []byte(c.body), now), name)
+		assert.Equal(t, c.want, errorFormat{}.parseRateLimit(c.code, header, []byte(c.body), now), name)
 	}
 }

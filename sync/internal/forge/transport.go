@@ -53,7 +53,7 @@ func (e apiTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response.Body = io.NopCloser(bytes.NewReader(body))
 
 	code := response.StatusCode
-	reported := parseRateLimit(code, response.Header, body, time.Now())
+	reported := e.parseRateLimit(code, response.Header, body, time.Now())
 	retryAt := e.RateLimiter.Observe(reported)
 	switch {
 	case reported.Refused:
@@ -64,6 +64,9 @@ func (e apiTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 	case code == http.StatusNoContent && request.Method != http.MethodGet:
 	case code == http.StatusNotModified && request.Header.Get("If-None-Match") != "":
+	case code == http.StatusMovedPermanently && response.Header.Get("Location") != "":
+		// Gitea answers any method so after a rename. As a 308, a POST is repeated as a POST.
+		response.StatusCode = http.StatusPermanentRedirect
 	case code/100 == 3 && response.Header.Get("Location") != "":
 	default:
 		return nil, e.refusal(code, body)
@@ -80,7 +83,7 @@ func (e apiTransport) admit(request *http.Request) error {
 		}
 		request.Header.Set("Authorization", authorization)
 	}
-	return e.RateLimiter.Allow()
+	return e.RateLimiter.Allow(request.Method)
 }
 
 // newClient follows the redirect of a renamed repository. It refuses one that would

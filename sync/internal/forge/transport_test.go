@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -16,7 +15,7 @@ import (
 
 type noLimit struct{}
 
-func (noLimit) Allow() error                { return nil }
+func (noLimit) Allow(string) error          { return nil }
 func (noLimit) Observe(RateLimit) time.Time { return time.Now() }
 
 func configFor(address string) Config {
@@ -64,6 +63,9 @@ func TestWhatIsNotTheAPINeverPassesForIt(t *testing.T) {
 			w.Header().Set("Content-Length", "100")
 			fmt.Fprint(w, "[]")
 		}, "the connection failed"},
+		"a move to another server": {func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, other, http.StatusMovedPermanently)
+		}, "the forge redirects elsewhere (the address is out of date, or the token is not valid)"},
 		"another server": {func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, other, http.StatusTemporaryRedirect)
 		}, "the forge redirects elsewhere (the address is out of date, or the token is not valid)"},
@@ -85,20 +87,30 @@ func TestSilenceEndsWithTheTimeout(t *testing.T) {
 	}
 }
 
-func TestRenamedRepositoryIsReadButAPostIsNotTurnedIntoAGet(t *testing.T) {
-	root := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if strings.Contains(r.URL.Path, "/old/") {
-			http.Redirect(w, r, "/new", http.StatusMovedPermanently)
-			return
+func TestAPostIsRepeatedAtAPermanentRedirectAndNeverTurnedIntoAGet(t *testing.T) {
+	for code, follows := range map[int]bool{http.StatusMovedPermanently: true, http.StatusTemporaryRedirect: true, http.StatusFound: false} {
+		arrived := make(chan string, 1)
+		root := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/new" {
+				http.Redirect(w, r, "/new", code)
+				return
+			}
+			body, err := io.ReadAll(r.Body)
+			assert.NoError(t, err)
+			arrived <- r.Method + " " + string(body)
+			fmt.Fprint(w, "{}")
+		})
+		for path, client := range eachClient(t, root, time.Minute) {
+			err := client.Post(t.Context(), "abc", Status{State: Success, Description: "applied"})
+			if !follows {
+				require.ErrorContains(t, err, "redirects", path)
+				require.Empty(t, arrived, path)
+				continue
+			}
+			require.NoError(t, err, path)
+			assert.Regexp(t, "^POST .*applied", <-arrived, path)
 		}
-		fmt.Fprint(w, `[{"id": 1, "context": "ci", "status": "warning"}]`)
-	})
-	client, err := NewGitea(configFor(root + "/acme/old"))
-	require.NoError(t, err)
-	statuses, err := client.Statuses(t.Context(), "abc")
-	require.NoError(t, err)
-	assert.Equal(t, map[string]Status{"ci": {Context: "ci", State: Failure}}, statuses)
-	assert.ErrorContains(t, client.Post(t.Context(), "abc", Status{State: Success}), "redirects")
+	}
 }
 
 func TestPagesThatGoInCirclesAreAnError(t *testing.T) {

@@ -81,3 +81,11 @@ func TestGiteaTeamThatOnlyReadsHoldsNoMaintainer(t *testing.T) {
 	s.Secret = map[string]string{"token": repo.Token}
 	assert.Equal(t, []string{owner, "writer"}, maintainers(), "an administrator sees all")
 }
+
+func TestGiteaSkippedJobMeetsNoCheck(t *testing.T) {
+	t.Parallel()
+	s, _ := giteaStage(t, rig.New(t).Repo())
+	commit := s.newCommit()
+	s.SetCheck(commit, "image", "skipped")
+	assert.Equal(t, jobs{"image": forges.Pending}, s.do(t, "Checks", args{Commit: commit}).Checks)
+}

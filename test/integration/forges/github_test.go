@@ -65,6 +65,46 @@ func TestTheWorstOfNamesakeChecksCounts(t *testing.T) {
 	})
 }
 
+func TestTheNewestRunOfACheckCountsAndASkippedOneIsNoSuccess(t *testing.T) {
+	onFakes(t, []forges.Kind{forges.GitHub}, func(t *testing.T, f *forges.Forge, c, _ connection) {
+		want := jobs{}
+		for conclusions, state := range map[string]forges.State{
+			"cancelled,success": forges.Success, "success,failure": forges.Failure, "failure,": forges.Pending,
+			"skipped": forges.Pending, "success,skipped": forges.Success, "failure,skipped": forges.Failure, "neutral": forges.Success,
+		} {
+			for conclusion := range strings.SplitSeq(conclusions, ",") {
+				f.AddCheckSuite(greenCommit.Commit, forges.CheckRun{Name: conclusions, Conclusion: conclusion})
+			}
+			want[conclusions] = state
+		}
+		f.AddCheckSuite(greenCommit.Commit, forges.CheckRun{Name: "two apps", Conclusion: "failure", App: "other"})
+		f.AddCheckSuite(greenCommit.Commit, forges.CheckRun{Name: "two apps", Conclusion: "success"})
+		want["two apps"] = forges.Failure
+		assert.Equal(t, want, c.do(t, "Checks", greenCommit).Checks)
+	})
+}
+
+func TestAFineGrainedTokenSeesTheChecksThatAreStatuses(t *testing.T) {
+	onFakes(t, []forges.Kind{forges.GitHub}, func(t *testing.T, f *forges.Forge, c, _ connection) {
+		f.SetUp(forges.Setup{FineGrainedToken: true})
+		c.do(t, "Post", greenCommit)
+		with := args{Commit: greenCommit.Commit, Required: []string{green.Context}}
+		assert.Equal(t, jobs{green.Context: forges.Success}, c.do(t, "Checks", with).Checks)
+		with.Required = append(with.Required, "build")
+		assert.Contains(t, c.try(t, "Checks", with).Error, "takes a GitHub App with read access to checks, or a classic token")
+	})
+}
+
+func TestAnInstallationsTokenKnowsItsOwnComments(t *testing.T) {
+	onFakes(t, []forges.Kind{forges.GitHub}, func(t *testing.T, f *forges.Forge, c, _ connection) {
+		f.SetUp(forges.Setup{InstallationToken: true, User: "rotated[bot]"})
+		number := f.OpenPull(forges.Pull{HeadCommit: randomSHA()})
+		theirs, mine := f.AddComment(number, "other[bot]", "plan"), c.do(t, "AddComment", args{Number: number, Body: "plan"}).ID
+		want := []comment{{theirs, "other[bot]", "plan", false, false}, {mine, "rotated[bot]", "plan", true, false}}
+		assert.Equal(t, want, c.do(t, "Comments", args{Number: number}).Comments)
+	})
+}
+
 func TestDeletedForkIsStillAFork(t *testing.T) {
 	onFakes(t, forges.KindsWithPulls, func(t *testing.T, f *forges.Forge, c, _ connection) {
 		assert.True(t, c.do(t, "PullRequest", args{Number: f.OpenPull(forges.Pull{SourceGone: true})}).Pull.Fork)

@@ -27,7 +27,7 @@ type status = forges.Status
 type connection struct {
 	Type, Address string
 	Secret        map[string]string
-	Routine       bool
+	Routine, Bulk bool
 }
 
 // args are the arguments of a method of forge.Repository or forge.PullRequests.
@@ -36,6 +36,14 @@ type args struct {
 	Status             status
 	Number             int
 	ID                 int64
+	Target             target
+	Required           []string
+}
+
+type target struct {
+	Branch      string
+	PullRequest int
+	WasPending  bool
 }
 
 type pullRequest struct {
@@ -48,7 +56,7 @@ type pullRequest struct {
 type comment struct {
 	ID           int64
 	Author, Body string
-	Mine         bool
+	Mine, Edited bool
 }
 
 type answer struct {

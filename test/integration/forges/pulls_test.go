@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/forges"
 )
@@ -57,17 +58,19 @@ func TestCommentsAreWrittenEditedAndToldApart(t *testing.T) {
 		number := s.open(&forges.Pull{Title: "Change", HeadBranch: "change", Labels: []string{"noted-by-the-forge"}})
 		assert.Empty(t, s.do(t, "Comments", args{Number: number}).Comments)
 		mine := s.do(t, "AddComment", args{Number: number, Body: "plan"}).ID
-		want := []comment{{mine, s.self, "plan", true}}
+		want := []comment{{mine, s.self, "plan", true, false}}
 		s.Grant("reader", false)
 		for range forges.PageSize + 1 {
-			want = append(want, comment{s.AddComment(number, "reader", "plan"), "reader", "plan", false})
+			want = append(want, comment{s.AddComment(number, "reader", "plan"), "reader", "plan", false, false})
 		}
 		assert.Equal(t, want, s.do(t, "Comments", args{Number: number}).Comments)
 
 		limit, rockets := s.do(t, "CommentLimit", args{}).Limit, strings.Repeat("🚀", 10_000)
 		want[0].Body = rockets + strings.Repeat("x", limit-len(rockets))
 		s.do(t, "EditComment", args{Number: number, ID: mine, Body: want[0].Body})
-		assert.Equal(t, want, s.do(t, "Comments", args{Number: number}).Comments)
+		edited := s.do(t, "Comments", args{Number: number}).Comments
+		edited[0].Edited = false // Gitea cannot tell within the comment's first second.
+		assert.Equal(t, want, edited)
 
 		s.DeleteComment(mine)
 		for method, with := range map[string]args{
@@ -78,6 +81,31 @@ func TestCommentsAreWrittenEditedAndToldApart(t *testing.T) {
 			a := s.try(t, method, with)
 			assert.True(t, a.NotFound, "%s: %s", method, a.Error)
 		}
+	})
+}
+
+func TestACommentThatAnotherHasEditedIsMarked(t *testing.T) {
+	onEach(t, []forges.Kind{realGitea, forges.GitHub}, func(t *testing.T, s stage) {
+		number := s.open(&forges.Pull{Title: "Change", HeadBranch: "change"})
+		s.Grant("writer", true)
+		edited, kept := s.AddComment(number, "writer", "no"), s.AddComment(number, "writer", "no")
+		s.EditComment(edited, "yes")
+		want := []comment{{edited, "writer", "yes", false, true}, {kept, "writer", "no", false, false}}
+		assert.Equal(t, want, s.do(t, "Comments", args{Number: number}).Comments)
+	})
+}
+
+func TestARenamedRepositoryIsWrittenUnderItsOldAddress(t *testing.T) {
+	onEach(t, withPulls, func(t *testing.T, s stage) {
+		pull := forges.Pull{Title: "Change", HeadBranch: "change"}
+		number := s.open(&pull)
+		s.rename()
+		roundTrip(t, s, pull.HeadCommit, green)
+		id := s.do(t, "AddComment", args{Number: number, Body: "plan"}).ID
+		s.do(t, "EditComment", args{Number: number, ID: id, Body: "new plan é"})
+		comments := s.do(t, "Comments", args{Number: number}).Comments
+		require.Len(t, comments, 1)
+		assert.Equal(t, "new plan é", comments[0].Body)
 	})
 }
 

@@ -55,6 +55,28 @@ func TestTheLastOfTheAllowanceIsForVerdicts(t *testing.T) {
 	})
 }
 
+func TestABurstOfAppsStatusesIsPacedOnGitHubAloneAndHoldsUpNoOther(t *testing.T) {
+	onFakes(t, []forges.Kind{forges.GitHub, forges.GitLab}, func(t *testing.T, f *forges.Forge, verdict, routine connection) {
+		bulk := verdict
+		bulk.Bulk = true
+		for range 60 {
+			bulk.do(t, "Post", greenCommit)
+		}
+		assert.Equal(t, f.Kind == forges.GitHub, bulk.try(t, "Post", greenCommit).RetryAt.After(time.Now()))
+		verdict.do(t, "Post", greenCommit)
+		routine.do(t, "Post", greenCommit)
+	})
+}
+
+func TestAzureTakesVerdictsWhenItOnlyDelaysThem(t *testing.T) {
+	onFakes(t, []forges.Kind{forges.AzureDevOps}, func(t *testing.T, f *forges.Forge, verdict, _ connection) {
+		f.SetUp(forges.Setup{Throttled: true})
+		verdict.do(t, "Post", args{Commit: greenCommit.Commit, Status: yellow})
+		verdict.do(t, "Post", greenCommit)
+		assert.Len(t, f.History(greenCommit.Commit), 2)
+	})
+}
+
 // It is not parallel, because the verdict keeps its turn for ten seconds only.
 func TestTheVerdictGoesFirstAfterALimit(t *testing.T) {
 	f := startFake(t, forges.GitLab)

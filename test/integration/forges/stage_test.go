@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	sdk "code.gitea.io/sdk/gitea"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/forges"
@@ -40,7 +41,11 @@ type world interface {
 	SetCheck(sha, name string, state forges.State)
 	ClosePull(number int)
 	AddComment(number int, author, body string) int64
+	// EditComment edits as somebody else than the author.
+	EditComment(id int64, body string)
 	DeleteComment(id int64)
+	// rename leaves the stage with the repository's old address.
+	rename()
 	Grant(user string, mayPush bool)
 	Break()
 	BreakLaterPages()
@@ -90,6 +95,8 @@ func randomSHA() string { return fmt.Sprintf("%x", sha1.Sum([]byte(rand.Text()))
 type fakeWorld struct{ *forges.Forge }
 
 func (f fakeWorld) requests() int { return len(f.Calls()) }
+
+func (f fakeWorld) rename() { f.SetUp(forges.Setup{Renamed: true}) }
 
 func (f fakeWorld) newCommit() string {
 	sha := randomSHA()
@@ -201,6 +208,17 @@ func (g *giteaWorld) AddComment(number int, author, body string) int64 {
 	id, err := g.repo.AddComment(g.t.Context(), g.account(author), number, body)
 	require.NoError(g.t, err)
 	return id
+}
+
+func (g *giteaWorld) EditComment(id int64, body string) {
+	require.NoError(g.t, g.repo.EditComment(g.t.Context(), gitea.Account{}, id, body))
+}
+
+func (g *giteaWorld) rename() {
+	admin, err := g.repo.Server.API(g.t.Context())
+	require.NoError(g.t, err)
+	_, _, err = admin.EditRepo(owner, g.repo.Name, sdk.EditRepoOption{Name: new(g.repo.Name + "-new")})
+	require.NoError(g.t, err)
 }
 
 func (g *giteaWorld) DeleteComment(id int64) {

@@ -14,9 +14,12 @@ type azure struct{ *Forge }
 
 func (a azure) routes(mux *http.ServeMux) {
 	mux.HandleFunc("/acme/Retail%20Apps/_apis/git/repositories/shop/commits/{sha}/statuses", func(w http.ResponseWriter, r *http.Request) {
+		if a.setup.Throttled {
+			setAllowance(w.Header(), "X-RateLimit-", 200, 0, time.Now().Add(5*time.Minute))
+		}
 		switch c := a.commit(r); {
-		case r.URL.Query().Get("api-version") != "7.1":
-			fail(w, http.StatusBadRequest, "No api-version was supplied")
+		case r.URL.Query().Get("api-version") != "6.0": // It is the newest that Server 2020 has.
+			fail(w, http.StatusBadRequest, "The requested REST API version is out of range for this server")
 		case c == nil:
 			reply(w, http.StatusNotFound, object{"message": "The commit does not exist", "typeKey": "GitCommitDoesNotExistException"})
 		case r.Method == http.MethodPost:

@@ -3,6 +3,7 @@ package forges
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 )
@@ -31,13 +32,22 @@ func (b bitbucket) accept(w http.ResponseWriter, r *http.Request, stopped string
 	state := map[string]State{"INPROGRESS": Pending, "SUCCESSFUL": Success, "FAILED": Failure, stopped: Superseded}[in.State]
 	switch c := b.commit(r); {
 	case c == nil:
-		fail(w, http.StatusNotFound, "Commit not found")
+		reply(w, http.StatusNotFound, b.unknownCommit())
 	case state == "", in.Key == "", !isURL(in.URL), longer(in.Name, 255), !valid(in):
 		fail(w, http.StatusBadRequest, "a field is missing, invalid or too long")
+	case b.Kind == BitbucketCloud && slices.ContainsFunc(c.history, func(p posted) bool { return p.Context == in.Key && p.owner != b.user() }):
+		fail(w, http.StatusForbidden, "Only its creator or an admin may overwrite a status")
 	default:
 		return b.post(c, Status{in.Key, state, in.Description, in.URL, in.Name}, in.State), true
 	}
 	return posted{}, false
+}
+
+func (b bitbucket) unknownCommit() object {
+	if b.Kind == BitbucketServer {
+		return object{"errors": []object{{"exceptionName": "com.atlassian.bitbucket.commit.NoSuchCommitException"}}}
+	}
+	return object{"error": object{"message": "Commit not found"}}
 }
 
 func bitbucketStatus(p posted) object {
@@ -83,8 +93,12 @@ func (bitbucketCloud) warn(h http.Header, _ time.Time) {
 type bitbucketServer struct{ bitbucket }
 
 func (b bitbucketServer) routes(mux *http.ServeMux) {
-	mux.HandleFunc("POST /bitbucket/rest/api/latest/projects/acme/repos/shop/commits/{sha}/builds", func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("X-Atlassian-Token") != "no-check" {
+	const route = "/bitbucket/rest/api/latest/projects/acme/repos/shop/commits/{sha}/builds"
+	mux.HandleFunc("GET "+route, b.build)
+	mux.HandleFunc("POST "+route, func(w http.ResponseWriter, r *http.Request) {
+		if b.setup.ReadOnly {
+			fail(w, http.StatusUnauthorized, "You are not permitted to access this resource")
+		} else if r.Header.Get("X-Atlassian-Token") != "no-check" {
 			http.Error(w, "XSRF check failed", http.StatusForbidden)
 		} else if _, ok := b.accept(w, r, "CANCELLED", func(in bitbucketBuild) bool {
 			return !longer(in.Key, 255) && !longer(in.Description, 255) && !longer(in.URL, 450)
@@ -94,6 +108,10 @@ func (b bitbucketServer) routes(mux *http.ServeMux) {
 	})
 	// This route has no repository, so to it no commit is unknown.
 	mux.HandleFunc("GET /bitbucket/rest/build-status/1.0/commits/{sha}", func(w http.ResponseWriter, r *http.Request) {
+		if b.setup.RepositoryToken {
+			fail(w, http.StatusUnauthorized, "The user is not licensed")
+			return
+		}
 		const listed = 100
 		builds := []object{}
 		if c := b.commit(r); c != nil {
@@ -107,6 +125,18 @@ func (b bitbucketServer) routes(mux *http.ServeMux) {
 		}
 		reply(w, http.StatusOK, answer)
 	})
+}
+
+func (b bitbucketServer) build(w http.ResponseWriter, r *http.Request) {
+	if c := b.commit(r); c != nil {
+		for _, p := range b.latest(c) {
+			if p.Context == r.URL.Query().Get("key") {
+				reply(w, http.StatusOK, bitbucketStatus(p))
+				return
+			}
+		}
+	}
+	fail(w, http.StatusNotFound, "No build status found")
 }
 
 func (bitbucketServer) refuse(w http.ResponseWriter, until time.Time) {

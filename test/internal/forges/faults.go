@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -84,6 +85,10 @@ func (f *Forge) serve(w *httptest.ResponseRecorder, r *http.Request, routes http
 	case f.faults.broken, f.faults.laterPagesBroken && laterPage:
 		http.Error(w, "<html>proxy page for "+r.Host+", request "+rand.Text()+"</html>", http.StatusBadGateway)
 	case !f.dialect.signedIn(w, r):
+	case f.setup.Hidden:
+		fail(w, http.StatusNotFound, "Not Found")
+	case f.setup.ReadOnly && r.Method == http.MethodPost && strings.Contains(r.URL.Path, "/statuses"):
+		fail(w, http.StatusForbidden, "Forbidden")
 	case now.Before(f.faults.limitedUntil):
 		f.dialect.refuse(w, f.faults.limitedUntil)
 	default:

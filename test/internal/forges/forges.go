@@ -6,8 +6,8 @@
 package forges
 
 import (
+	"cmp"
 	"crypto/rand"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -81,11 +81,42 @@ type Forge struct {
 	lastID    int64
 	faults    faults
 	calls     []Call
+	setup     Setup
+	pipelines []*pipeline
 }
+
+// Setup is how a fake's repository and credential are set up, where that is not the usual way.
+type Setup struct {
+	// User replaces [Forge.User], as when the token is replaced by another bot's.
+	User string
+	// Renamed makes the address an old one, on GitHub and GitLab.
+	Renamed bool
+	// Hidden makes the repository answer 404, as to a token that has lost it.
+	Hidden bool
+	// InstallationToken and FineGrainedToken are what kind GitHub's token is. Neither may do
+	// all that a classic one may.
+	InstallationToken, FineGrainedToken bool
+	// RepositoryToken makes the token no licensed user's, on Bitbucket Data Center.
+	RepositoryToken bool
+	// ReadOnly makes the token lack the right to post a status.
+	ReadOnly bool
+	// Throttled makes Azure DevOps say that no quota is left, and answer all the same.
+	Throttled bool
+}
+
+// SetUp replaces the setup.
+func (f *Forge) SetUp(setup Setup) {
+	defer f.lock()()
+	f.setup = setup
+}
+
+func (f *Forge) user() string { return cmp.Or(f.setup.User, f.User) }
 
 type commit struct {
 	history []posted
-	checks  map[string]State
+	runs    []checkRun
+	// offBranch is set for a commit that no branch of the repository holds.
+	offBranch bool
 }
 
 type posted struct {
@@ -93,7 +124,8 @@ type posted struct {
 
 	id int64
 	// word is the state as it was posted.
-	word string
+	word  string
+	owner string
 }
 
 // dialect is what differs between the forges, besides the routes.
@@ -158,7 +190,7 @@ func (f *Forge) AcceptAllCommits() {
 
 func (f *Forge) add(sha string) *commit {
 	if f.commits[sha] == nil {
-		f.commits[sha] = &commit{checks: map[string]State{}}
+		f.commits[sha] = &commit{}
 	}
 	return f.commits[sha]
 }
@@ -177,7 +209,7 @@ func (f *Forge) nextID() int64 {
 }
 
 func (f *Forge) post(c *commit, status Status, word string) posted {
-	p := posted{status, f.nextID(), word}
+	p := posted{status, f.nextID(), word, f.user()}
 	c.history = append(c.history, p)
 	return p
 }
@@ -222,7 +254,15 @@ func (f *Forge) Statuses(sha string) map[string]Status {
 // SetCheck sets a check run on GitHub, or a CI job on GitLab. It makes the commit known.
 func (f *Forge) SetCheck(sha, name string, state State) {
 	defer f.lock()()
-	f.add(sha).checks[name] = state
+	c := f.add(sha)
+	if f.Kind == GitLab {
+		at := f.newestPipeline(sha, "", 0)
+		if at == nil {
+			at = f.startPipeline(Pipeline{Commit: sha, Ref: "main"})
+		}
+		f.setJob(at, name, state)
+		return
+	}
+	c.runs = slices.DeleteFunc(c.runs, func(run checkRun) bool { return run.Name == name })
+	c.runs = append(c.runs, checkRun{CheckRun{Name: name, Conclusion: strings.TrimPrefix(string(state), string(Pending))}, f.nextID()})
 }
-
-func (c *commit) checkNames() []string { return slices.Sorted(maps.Keys(c.checks)) }

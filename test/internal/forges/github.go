@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -43,11 +44,33 @@ func (g github) routes(mux *http.ServeMux) {
 	mux.HandleFunc("POST "+githubRepo+"/issues/{number}/comments", g.onPull(comments.create))
 	mux.HandleFunc("PATCH "+githubRepo+"/issues/comments/{id}", func(w http.ResponseWriter, r *http.Request) { comments.edit(w, r, g.pulls...) })
 	mux.HandleFunc("GET "+githubRepo+"/collaborators/{user}/permission", g.permission)
+	mux.HandleFunc(githubAPI+"/repositories/1/", func(w http.ResponseWriter, r *http.Request) {
+		r = r.Clone(r.Context())
+		r.URL.Path = strings.Replace(r.URL.Path, githubAPI+"/repositories/1", githubRepo, 1)
+		mux.ServeHTTP(w, r)
+	})
 	if g.app != nil {
 		g.app.routes(mux)
-	} else {
-		mux.HandleFunc("GET "+githubAPI+"/user", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, githubUser(g.User)) })
+		return
 	}
+	mux.HandleFunc("GET "+githubAPI+"/user", func(w http.ResponseWriter, _ *http.Request) {
+		if g.setup.InstallationToken {
+			fail(w, http.StatusForbidden, "Resource not accessible by integration")
+			return
+		}
+		reply(w, http.StatusOK, githubUser(g.user()))
+	})
+	mux.HandleFunc("POST /api/graphql", func(w http.ResponseWriter, r *http.Request) {
+		var in struct{ Query string }
+		if !decode(w, r, &in) {
+			return
+		}
+		answer := object{"errors": []object{{"message": "Parse error"}}}
+		if strings.ReplaceAll(in.Query, " ", "") == "{viewer{databaseId}}" {
+			answer = object{"data": object{"viewer": object{"databaseId": userID(g.user())}}}
+		}
+		reply(w, http.StatusOK, answer)
+	})
 }
 
 func (g github) signedIn(w http.ResponseWriter, r *http.Request) bool {
@@ -59,8 +82,17 @@ func (g github) signedIn(w http.ResponseWriter, r *http.Request) bool {
 	}
 	if !ok {
 		fail(w, http.StatusUnauthorized, "Bad credentials")
+		return false
 	}
-	return ok
+	if rest, byName := strings.CutPrefix(r.URL.RequestURI(), githubRepo); byName && g.setup.Renamed {
+		code := http.StatusTemporaryRedirect
+		if r.Method == http.MethodGet {
+			code = http.StatusMovedPermanently
+		}
+		http.Redirect(w, r, githubAPI+"/repositories/1"+rest, code)
+		return false
+	}
+	return true
 }
 
 // refuse gives a token the primary limit and an App the secondary, to show both.
@@ -119,18 +151,49 @@ func (g github) combinedStatus(w http.ResponseWriter, r *http.Request) {
 	reply(w, http.StatusOK, object{"total_count": len(statuses), "statuses": githubPage(w, r, statuses)})
 }
 
+// CheckRun is a check run on GitHub.
+type CheckRun struct {
+	Name string
+	// Conclusion is in GitHub's words, and empty while the run goes on.
+	Conclusion string
+	// App is the App that runs it, or empty for Actions.
+	App string
+}
+
+type checkRun struct {
+	CheckRun
+
+	id int64
+}
+
+// AddCheckSuite adds a suite, as each event on a commit does. GitHub lists the runs of all
+// of a commit's suites, also when it is asked only for the latest.
+func (f *Forge) AddCheckSuite(sha string, runs ...CheckRun) {
+	defer f.lock()()
+	c := f.add(sha)
+	for _, run := range runs {
+		c.runs = append(c.runs, checkRun{run, f.nextID()})
+	}
+}
+
 func (g github) checkRuns(w http.ResponseWriter, r *http.Request) {
+	if g.setup.FineGrainedToken {
+		fail(w, http.StatusForbidden, "Resource not accessible by personal access token")
+		return
+	}
 	c := g.commit(r)
 	if c == nil {
 		fail(w, http.StatusUnprocessableEntity, "No commit found for SHA: "+r.PathValue("sha"))
 		return
 	}
-	runs := each(c.checkNames(), func(name string) object {
-		if c.checks[name] == Pending {
-			return object{"name": name, "status": "in_progress", "conclusion": nil}
+	runs := each(c.runs, func(run checkRun) object {
+		listed := object{"id": run.id, "name": run.Name, "app": object{"id": userID(run.App)}, "status": "completed", "conclusion": run.Conclusion}
+		if run.Conclusion == "" {
+			listed["status"], listed["conclusion"] = "in_progress", nil
 		}
-		return object{"name": name, "status": "completed", "conclusion": c.checks[name]}
+		return listed
 	})
+	slices.Reverse(runs)
 	reply(w, http.StatusOK, object{"total_count": len(runs), "check_runs": githubPage(w, r, runs)})
 }
 
@@ -166,7 +229,11 @@ func githubPull(p *pull) object {
 func githubUser(login string) object { return object{"id": userID(login), "login": login} }
 
 func githubComment(c Comment) object {
-	return object{"id": c.ID, "body": c.Body, "user": githubUser(c.Author)}
+	comment := object{"id": c.ID, "body": c.Body, "user": githubUser(c.Author), "created_at": "2026-01-02T03:04:05Z", "updated_at": "2026-01-02T03:04:05Z"}
+	if c.Edited {
+		comment["updated_at"] = "2026-01-02T03:04:06Z"
+	}
+	return comment
 }
 
 func (g github) permission(w http.ResponseWriter, r *http.Request) {

@@ -3,6 +3,7 @@ package forges
 import (
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,27 +19,39 @@ type gitlab struct{ *Forge }
 func (g gitlab) routes(mux *http.ServeMux) {
 	handle := func(method, path string, serve http.HandlerFunc) {
 		mux.HandleFunc(method+" /api/v4/projects/{project}"+path, func(w http.ResponseWriter, r *http.Request) {
-			if project := r.PathValue("project"); project == "acme/retail/shop" || project == "1" {
+			const path = "acme/retail/shop"
+			switch project := r.PathValue("project"); {
+			case project == "1", project == path && !g.setup.Renamed:
 				serve(w, r)
-			} else {
+			case project != path:
 				fail(w, http.StatusNotFound, "404 Project Not Found")
+			case r.Method == http.MethodGet:
+				http.Redirect(w, r, strings.Replace(r.URL.RequestURI(), url.PathEscape(path), "1", 1), http.StatusFound)
+			default:
+				fail(w, http.StatusMethodNotAllowed, "Non GET methods are not allowed for moved projects")
 			}
 		})
 	}
 	notes := commenting{g.Forge, 1_000_000, http.StatusBadRequest, gitlabNote}
+	handle("GET", "", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, object{"id": 1}) })
+	handle("GET", "/repository/commits/{sha}", g.mergeCommit)
+	handle("GET", "/pipelines/{id}/bridges", g.bridges)
+	handle("GET", "/pipelines/{id}/jobs", g.pipelineJobs)
 	handle("POST", "/statuses/{sha}", g.postStatus)
 	handle("GET", "/repository/commits/{sha}/statuses", g.listStatuses)
 	handle("GET", "/merge_requests", func(w http.ResponseWriter, r *http.Request) {
 		gitlabPage(w, r, each(g.newestPulls(r.URL.Query().Get("state") == "opened"), gitlabRequest))
 	})
 	handle("GET", "/merge_requests/{number}", g.onPull(func(w http.ResponseWriter, _ *http.Request, p *pull) {
-		reply(w, http.StatusOK, gitlabRequest(p))
+		request := gitlabRequest(p)
+		request["head_pipeline"] = g.headPipeline(p) // The listing lacks it.
+		reply(w, http.StatusOK, request)
 	}))
 	handle("GET", "/merge_requests/{number}/notes", g.onPull(gitlabNotes))
 	handle("POST", "/merge_requests/{number}/notes", g.onPull(notes.create))
 	handle("PUT", "/merge_requests/{number}/notes/{id}", g.onPull(func(w http.ResponseWriter, r *http.Request, p *pull) { notes.edit(w, r, p) }))
 	handle("GET", "/members/all", g.members)
-	mux.HandleFunc("GET /api/v4/user", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, gitlabUser(g.User)) })
+	mux.HandleFunc("GET /api/v4/user", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, gitlabUser(g.user())) })
 }
 
 func (g gitlab) signedIn(w http.ResponseWriter, r *http.Request) bool {
@@ -65,57 +78,6 @@ func gitlabPage(w http.ResponseWriter, r *http.Request, items []object) {
 		w.Header().Set("X-Next-Page", strconv.Itoa(next))
 	}
 	reply(w, http.StatusOK, page)
-}
-
-func (g gitlab) postStatus(w http.ResponseWriter, r *http.Request) {
-	var in struct {
-		State, Name, Description string
-		URL                      *string `json:"target_url"`
-	}
-	c := g.commit(r)
-	if c == nil {
-		fail(w, http.StatusNotFound, "404 Commit Not Found")
-		return
-	}
-	if !decode(w, r, &in) {
-		return
-	}
-	status := Status{Context: in.Name, State: gitlabStates[in.State], Description: in.Description}
-	if in.URL != nil {
-		status.URL = *in.URL
-	}
-	var current string
-	for _, p := range c.history {
-		if p.Context == in.Name {
-			current = p.word
-		}
-	}
-	switch {
-	case status.State == "", longer(in.Name, 255), longer(in.Description, 255), longer(status.URL, 255),
-		in.URL != nil && !isURL(status.URL), c.checks[in.Name] != "":
-		fail(w, http.StatusBadRequest, "a field is invalid or too long")
-	case current == "pending" && in.State == "pending", current == "running" && status.State == Pending:
-		fail(w, http.StatusBadRequest, "Cannot transition status via :enqueue from :"+current)
-	default:
-		reply(w, http.StatusCreated, gitlabStatus(g.post(c, status, in.State)))
-	}
-}
-
-func gitlabStatus(p posted) object {
-	return object{"id": p.id, "name": p.Context, "status": p.word, "description": p.Description, "target_url": p.URL}
-}
-
-func (g gitlab) listStatuses(w http.ResponseWriter, r *http.Request) {
-	c := g.commit(r)
-	if c == nil {
-		fail(w, http.StatusNotFound, "404 Commit Not Found")
-		return
-	}
-	jobs := each(c.checkNames(), func(name string) object {
-		word := map[State]string{Pending: "running", Success: "success", Failure: "failed"}[c.checks[name]]
-		return object{"id": userID(name), "name": name, "status": word, "description": nil, "target_url": nil}
-	})
-	gitlabPage(w, r, append(jobs, each(g.latest(c), gitlabStatus)...))
 }
 
 func gitlabRequest(p *pull) object {

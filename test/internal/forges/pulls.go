@@ -22,6 +22,7 @@ type Pull struct {
 type Comment struct {
 	ID           int64
 	Author, Body string
+	Edited       bool
 }
 
 type pull struct {
@@ -37,7 +38,7 @@ func (f *Forge) OpenPull(p Pull) int {
 	if p.BaseBranch == "" {
 		p.BaseBranch = "main"
 	}
-	f.add(p.HeadCommit)
+	f.add(p.HeadCommit).offBranch = p.Fork
 	f.pulls = append(f.pulls, &pull{Pull: p, number: len(f.pulls) + 1})
 	return len(f.pulls)
 }
@@ -47,7 +48,7 @@ func (f *Forge) UpdatePull(number int, change func(*Pull)) {
 	defer f.lock()()
 	p := &f.pulls[number-1].Pull
 	change(p)
-	f.add(p.HeadCommit)
+	f.add(p.HeadCommit).offBranch = p.Fork
 }
 
 // ClosePull closes a pull request.
@@ -60,9 +61,19 @@ func (f *Forge) AddComment(number int, author, body string) int64 {
 }
 
 func (f *Forge) comment(p *pull, author, body string) Comment {
-	c := Comment{f.nextID(), author, body}
+	c := Comment{f.nextID(), author, body, false}
 	p.comments = append(p.comments, c)
 	return c
+}
+
+// EditComment changes a comment as somebody else than its author, whose name stays on it.
+func (f *Forge) EditComment(id int64, body string) {
+	defer f.lock()()
+	for _, p := range f.pulls {
+		if i := slices.IndexFunc(p.comments, func(c Comment) bool { return c.ID == id }); i >= 0 {
+			p.comments[i].Body, p.comments[i].Edited = body, true
+		}
+	}
 }
 
 // DeleteComment removes a comment.
@@ -126,7 +137,7 @@ func (c commenting) body(w http.ResponseWriter, r *http.Request) (string, bool) 
 
 func (c commenting) create(w http.ResponseWriter, r *http.Request, p *pull) {
 	if body, ok := c.body(w, r); ok {
-		reply(w, http.StatusCreated, c.render(c.comment(p, c.User, body)))
+		reply(w, http.StatusCreated, c.render(c.comment(p, c.user(), body)))
 	}
 }
 
@@ -136,10 +147,10 @@ func (c commenting) edit(w http.ResponseWriter, r *http.Request, among ...*pull)
 		if i < 0 {
 			continue
 		}
-		if p.comments[i].Author != c.User {
+		if p.comments[i].Author != c.user() {
 			fail(w, http.StatusForbidden, "the comment is somebody else's")
 		} else if body, ok := c.body(w, r); ok {
-			p.comments[i].Body = body
+			p.comments[i].Body, p.comments[i].Edited = body, true
 			reply(w, http.StatusOK, c.render(p.comments[i]))
 		}
 		return

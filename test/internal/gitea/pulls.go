@@ -192,6 +192,25 @@ func (r *Repo) AddComment(ctx context.Context, author Account, number int, body 
 	return id, err
 }
 
+// EditComment replaces a comment's body. Gitea keeps times to the second, so this edits until
+// the comment's time has moved.
+func (r *Repo) EditComment(ctx context.Context, editor Account, id int64, body string) error {
+	return r.call(ctx, editor, "editing a comment", func(api *sdk.Client) error {
+		edit := func(body string) (*sdk.Comment, error) {
+			comment, _, err := api.EditIssueComment(r.Server.User, r.Name, id, sdk.EditIssueCommentOption{Body: body})
+			return comment, err
+		}
+		err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+			comment, err := edit(time.Now().String())
+			return err == nil && comment.Updated.After(comment.Created), err
+		})
+		if err == nil {
+			_, err = edit(body)
+		}
+		return err
+	})
+}
+
 // DeleteComment removes a comment.
 func (r *Repo) DeleteComment(ctx context.Context, id int64) error {
 	return r.call(ctx, Account{}, "deleting a comment", func(api *sdk.Client) error {

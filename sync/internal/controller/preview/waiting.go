@@ -24,7 +24,7 @@ func (p *pass) waitingFor(ctx context.Context, pr *pull) (string, error) {
 		return "", nil
 	}
 	if len(spec.RequiredChecks) > 0 && (p.justListed || pr.checked != pr.Commit) {
-		checks, err := p.requests.Checks(ctx, pr.Commit)
+		checks, err := p.requests.Checks(ctx, pr.Number, pr.Commit, spec.RequiredChecks)
 		pr.checked, pr.awaitedChecks = pr.Commit, unmet(spec.RequiredChecks, checks)
 		if err != nil {
 			pr.checked = ""

@@ -86,12 +86,13 @@ func (p *Pool) Open(ctx context.Context, provider *notificationv1.Provider, prio
 	if err != nil {
 		return nil, err
 	}
+	paced := priority == Bulk && provider.Spec.Type == notificationv1.GitHubProvider
 	return forges[provider.Spec.Type](forge.Config{
 		Address:     s.address,
 		Credential:  s.credential,
 		Transport:   transport,
 		Timeout:     provider.GetTimeout(),
-		RateLimiter: rateLimiter{&account.quota, client.ObjectKeyFromObject(provider), priority, p.now},
+		RateLimiter: rateLimiter{&account.quota, client.ObjectKeyFromObject(provider), priority, paced, p.now},
 		Cache:       &account.cache,
 	})
 }

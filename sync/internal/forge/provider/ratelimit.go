@@ -2,6 +2,7 @@ package provider
 
 import (
 	"cmp"
+	"net/http"
 	"sync"
 	"time"
 
@@ -19,9 +20,11 @@ type Priority int
 const (
 	// Verdict is for a Report's status. It may use the quota to the end.
 	Verdict Priority = iota
-	// Routine is for all else. It leaves the last of the quota, and the first
+	// Routine is for previews. It leaves the last of the quota, and the first
 	// moments after a limit, to verdicts.
 	Routine
+	// Bulk is Routine for the status of each app. On GitHub its writes are paced too.
+	Bulk
 )
 
 const (
@@ -35,6 +38,11 @@ const (
 	// A verdict takes a read and some posts. It counts as done after verdictGap without a
 	// request.
 	verdictGap = time.Second
+
+	// GitHub closes an account that makes over 180 writes in a minute, or 80 that create
+	// content. It sends no warning, so paced writes stay under both.
+	pacedWrites  = 60
+	pacingWindow = time.Minute
 )
 
 // quota is the state of one account's rate limit.
@@ -47,6 +55,9 @@ type quota struct {
 	// not sent since.
 	waitingVerdicts    sets.Set[types.NamespacedName]
 	verdictActiveUntil time.Time
+	// writes counts the paced writes of the window that ends at windowEnds.
+	writes     int
+	windowEnds time.Time
 }
 
 // A rateLimiter shares a quota among callers by their priority. It implements
@@ -56,10 +67,11 @@ type rateLimiter struct {
 
 	caller   types.NamespacedName
 	priority Priority
+	paced    bool
 	now      func() time.Time
 }
 
-func (l rateLimiter) Allow() error {
+func (l rateLimiter) Allow(method string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.now()
@@ -73,6 +85,20 @@ func (l rateLimiter) Allow() error {
 	if now.Before(opens) {
 		return forge.Limited(opens)
 	}
+	if l.paced && method != http.MethodGet {
+		return l.countWrite(now)
+	}
+	return nil
+}
+
+func (q *quota) countWrite(now time.Time) error {
+	if !now.Before(q.windowEnds) {
+		q.writes, q.windowEnds = 0, now.Add(pacingWindow)
+	}
+	if q.writes == pacedWrites {
+		return forge.Paced(q.windowEnds)
+	}
+	q.writes++
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -20,12 +21,12 @@ type scene struct {
 func newScene() *scene { return &scene{now: time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)} }
 
 func (s *scene) limiter(name string, priority Priority) rateLimiter {
-	return rateLimiter{&s.quota, types.NamespacedName{Name: name}, priority, func() time.Time { return s.now }}
+	return rateLimiter{&s.quota, types.NamespacedName{Name: name}, priority, false, func() time.Time { return s.now }}
 }
 
 // send makes a request that gets a reported, and returns how long the caller has to wait.
 func (l rateLimiter) send(reported forge.RateLimit) time.Duration {
-	if until, limited := forge.RetryAt(l.Allow()); limited {
+	if until, limited := forge.RetryAt(l.Allow(http.MethodPost)); limited {
 		return until.Sub(l.now())
 	}
 	if until := l.Observe(reported); reported.Refused {
@@ -53,7 +54,7 @@ func TestRoutineWaitsUntilEveryRefusedVerdictHasHadItsTurn(t *testing.T) {
 
 	assert.Zero(t, b.send(fine))
 	assert.Equal(t, verdictGap, routine.send(fine), "b has read, and is about to post")
-	require.NoError(t, b.Allow())
+	require.NoError(t, b.Allow(http.MethodPost))
 	s.now = s.now.Add(2 * verdictGap)
 	assert.Equal(t, verdictGap, routine.send(fine), "b's post is under way")
 	b.Observe(fine)
@@ -106,4 +107,20 @@ func TestRefusalsWithoutATimeBackOff(t *testing.T) {
 	assert.Equal(t, []float64{1, 2, 4, 8, 16, 16}, minutes)
 	assert.Zero(t, verdict.send(fine))
 	assert.Equal(t, time.Minute, verdict.send(forge.RateLimit{Refused: true}))
+}
+
+func TestPacedWritesGoOnInTheNextMinute(t *testing.T) {
+	s := newScene()
+	bulk := s.limiter("a", Bulk)
+	bulk.paced = true
+	for range 3 {
+		for range pacedWrites {
+			require.Zero(t, bulk.send(fine))
+		}
+		require.ErrorIs(t, bulk.Allow(http.MethodPost), forge.ErrPaced)
+		require.NoError(t, bulk.Allow(http.MethodGet))
+		wait := bulk.send(fine)
+		assert.Equal(t, time.Minute, wait)
+		s.now = s.now.Add(wait)
+	}
 }

@@ -117,7 +117,7 @@ func (rd *round) run(ctx context.Context, inbox []*app.App) error {
 	rd.backlog.trim(now)
 
 	problems, next := rd.backlog.notFound()
-	if err != nil {
+	if err != nil && !errors.Is(err, forge.ErrPaced) {
 		problems = append(problems, err)
 	}
 	for _, problem := range problems {
@@ -163,7 +163,7 @@ func (rd *round) post(ctx context.Context, now time.Time) error {
 	if len(rd.backlog.due(now)) == 0 {
 		return nil
 	}
-	repository, err := rd.Providers.Open(ctx, rd.provider, provider.Routine)
+	repository, err := rd.Providers.Open(ctx, rd.provider, provider.Bulk)
 	if err != nil {
 		return err
 	}

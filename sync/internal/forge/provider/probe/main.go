@@ -24,13 +24,15 @@ import (
 type request struct {
 	Type, Address string
 	Secret        map[string]string
-	Routine       bool
+	Routine, Bulk bool
 
 	Method             string
 	Commit, Body, User string
 	Status             forge.Status
 	Number             int
 	ID                 int64
+	Target             forge.Target
+	Required           []string
 }
 
 type answer struct {
@@ -100,6 +102,8 @@ func call(ctx context.Context, pool *provider.Pool, q request) (a answer, err er
 	priority := provider.Verdict
 	if q.Routine {
 		priority = provider.Routine
+	} else if q.Bulk {
+		priority = provider.Bulk
 	}
 	spec := notificationv1.ProviderSpec{Type: q.Type, Address: q.Address, SecretRef: &meta.LocalObjectReference{}}
 	repository, err := pool.Open(ctx, &notificationv1.Provider{Spec: spec}, priority)
@@ -107,11 +111,14 @@ func call(ctx context.Context, pool *provider.Pool, q request) (a answer, err er
 		return a, err
 	}
 	pulls, hasPulls := repository.(forge.PullRequests)
+	q.Status.Target = q.Target
 	switch q.Method {
 	case "Fit":
 		a.Status = repository.Fit(q.Status)
 	case "Post": //nolint:usestdlibvars // It is a Go method.
 		err = repository.Post(ctx, q.Commit, q.Status)
+	case "PostUnlessShown":
+		err = (&forge.Poster{Commit: q.Commit, ReadFirst: true}).Post(ctx, repository, q.Status)
 	case "Statuses":
 		a.Statuses, err = repository.Statuses(ctx, q.Commit)
 	case "HasPullRequests":
@@ -131,7 +138,7 @@ func call(ctx context.Context, pool *provider.Pool, q request) (a answer, err er
 	case "IsMaintainer":
 		a.Yes, err = pulls.IsMaintainer(ctx, q.User)
 	case "Checks":
-		a.Checks, err = pulls.Checks(ctx, q.Commit)
+		a.Checks, err = pulls.Checks(ctx, q.Number, q.Commit, q.Required)
 	default:
 		err = errors.New("no method " + q.Method)
 	}
