@@ -70,6 +70,11 @@ type CommitVerdict struct {
 	// +optional
 	Skipped bool `json:"skipped,omitempty"`
 
+	// Refused is the forge's answer if it has refused this verdict for good. It is not
+	// posted then, and not tried again.
+	// +optional
+	Refused string `json:"refused,omitempty"`
+
 	// FetchedAt is when the source got the commit, and DecidedAt when it got its first verdict.
 	// +optional
 	FetchedAt metav1.MicroTime `json:"fetchedAt,omitzero"`

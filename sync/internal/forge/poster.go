@@ -18,6 +18,8 @@ type Poster struct {
 	// ReadFirst costs a request to learn what the forge shows. Set it if an earlier post
 	// may have arrived unrecorded: after a restart, or after a request without an answer.
 	ReadFirst bool
+	// HasWritten is set once the forge has accepted a post.
+	HasWritten bool
 
 	// shown is by context, in the forge's own terms. It is nil until it has been read.
 	shown map[string]Status
@@ -63,6 +65,7 @@ func (p *Poster) Post(ctx context.Context, repository Repository, status Status)
 		}
 	}
 	err := repository.Post(ctx, p.Commit, status)
+	p.HasWritten = p.HasWritten || err == nil
 	switch _, limited := RetryAt(err); {
 	case limited: // The request had no effect.
 	case err != nil:
@@ -92,10 +95,14 @@ func isShown(status, current Status, repository Repository) bool {
 // PostVerdict posts the verdict of a Report or a Preview, and records in it that the forge
 // has it. The status gives the context, URL and target. For readFirst, see [Poster].
 func PostVerdict(ctx context.Context, repository Repository, status Status, v *v1alpha1.Verdict, readFirst bool) error {
+	return (&Poster{Commit: v.Commit, ReadFirst: readFirst}).PostVerdict(ctx, repository, status, v)
+}
+
+// PostVerdict is [PostVerdict] for a Poster of the verdict's commit.
+func (p *Poster) PostVerdict(ctx context.Context, repository Repository, status Status, v *v1alpha1.Verdict) error {
 	status.State, status.Description = State(v.State), v.Description
 	status.Target.WasPending = v.Posted == v1alpha1.Pending
-	poster := Poster{Commit: v.Commit, ReadFirst: readFirst}
-	if err := poster.Post(ctx, repository, status); err != nil {
+	if err := p.Post(ctx, repository, status); err != nil {
 		return err
 	}
 	v.Posted = v.State

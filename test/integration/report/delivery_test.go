@@ -207,3 +207,46 @@ func TestUnderARateLimitTheVerdictGoesBeforeTheAppsStatuses(t *testing.T) {
 	refused := slices.DeleteFunc(fake.Calls(), func(call forges.Call) bool { return call.Code < http.StatusBadRequest })
 	assert.LessOrEqual(t, len(refused), 2, "each of the two controllers is told once")
 }
+
+func TestAStatusOfAFormerTokenIsGivenUpAndNamed(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("a", "1"), "web/b.yaml": sample.Deployment("b", pods.NeverReady)})
+	s.app("web")
+	fake, stranded := s.FakeForge(providerName, forges.BitbucketCloud), s.commit
+	fake.AcceptAllCommits()
+	report := s.createReport("repo", providerName)
+	s.awaitStored(report, v1alpha1.Pending, v1alpha1.Pending)
+	fake.SetUp(forges.Setup{User: "next-token"})
+
+	// The old commit is given up in a pass in which the forge takes another's status.
+	s.push(nil, "web/b.yaml")
+	s.awaitStored(report, v1alpha1.Success, v1alpha1.Success)
+	s.push(rig.Files{"web/a.yaml": sample.ConfigMap("a", "2")})
+	s.awaitStored(report, v1alpha1.Success, v1alpha1.Success)
+
+	s.AwaitReady(report)
+	assert.Contains(t, report.Status.Conditions[0].Message, "the forge has refused those of "+stranded[:7])
+	s.Eventually(func(c *assert.CollectT) { assert.Contains(c, fmt.Sprint(s.Events(report)), "StatusRefused") })
+}
+
+func TestOnGitLabAVerdictEndsItsOwnJobOnTheFollowedBranch(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"web/a.yaml": played})
+	s.app("web")
+	s.awaitApps()
+	fake := s.FakeForge(providerName, forges.GitLab)
+	fake.AddCommits(s.commit)
+	report := s.createReport("repo", providerName)
+	s.awaitStored(report, v1alpha1.Pending, v1alpha1.Pending)
+
+	fake.StartPipeline(forges.Pipeline{Commit: s.commit, Ref: gitea.Branch})
+	s.lockstep.Restart()
+	s.Reconcile(report)
+	s.playPod(true)
+
+	s.awaitStored(report, v1alpha1.Success, v1alpha1.Success)
+	assert.Equal(t, []forges.Pipeline{
+		{Commit: s.commit, Ref: gitea.Branch, Jobs: map[string]forges.State{statusName: forges.Success}},
+		{Commit: s.commit, Ref: gitea.Branch, Jobs: map[string]forges.State{}},
+	}, fake.Pipelines(s.commit))
+}

@@ -77,7 +77,7 @@ func abandon(status *v1alpha1.ReportStatus, why string) {
 func trim(status *v1alpha1.ReportStatus) {
 	kept := status.Commits[:0]
 	for i, v := range status.Commits {
-		owed := v.State == v1alpha1.Pending || v.Posted != v.State
+		owed := v.State == v1alpha1.Pending || v.Posted != v.State && v.Refused == ""
 		if i >= keptCommits {
 			v.Outcomes = nil
 		}

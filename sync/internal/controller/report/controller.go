@@ -11,6 +11,7 @@ import (
 
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	clientrecord "k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,6 +41,7 @@ type Options struct {
 	Tenancy     app.Tenancy
 	Cache       client.Reader
 	Providers   *provider.Pool
+	Events      clientrecord.EventRecorder
 	ClusterName kube.ClusterName
 	Git         gitrepo.Access
 	Snapshots   *snapshot.Registry

@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/web/page"
 )
 
@@ -27,6 +27,8 @@ type reportState struct {
 	provider string
 	backoff  kube.Backoff
 	failure  *kube.Failure
+	// refusals is by commit.
+	refusals map[string]refusal
 	unsaved  unsavedStatus
 	// activeSince is zero while the Report is suspended.
 	activeSince time.Time
@@ -34,10 +36,21 @@ type reportState struct {
 
 // isDue leaves out a skipped commit that has no verdict yet: nobody waits for it.
 func isDue(v v1alpha1.CommitVerdict) bool {
-	return v.Posted != v.State && (!v.Skipped || v.State != v1alpha1.Pending)
+	return v.Posted != v.State && v.Refused == "" && (!v.Skipped || v.State != v1alpha1.Pending)
 }
 
-func (p *pass) hasUnposted() bool { return slices.ContainsFunc(p.status.Commits, isDue) }
+func (p *pass) hasUnposted() bool {
+	return slices.ContainsFunc(p.status.Commits, func(v v1alpha1.CommitVerdict) bool { return isDue(v) && !p.isWaiting(v) })
+}
+
+// retryNow ends the pauses after the forge's errors and refusals.
+func (p *pass) retryNow() {
+	p.backoff = kube.Backoff{}
+	for commit, r := range p.refusals {
+		r.retry = kube.Backoff{}
+		p.refusals[commit] = r
+	}
+}
 
 // deliver posts the verdicts that are due, and returns why it could not.
 func (p *pass) deliver(ctx context.Context) *kube.Failure {
@@ -51,7 +64,8 @@ func (p *pass) deliver(ctx context.Context) *kube.Failure {
 			// It may lead to another repository now.
 			p.status.Commits[0].Posted, p.mayHavePosted = "", true
 		}
-		p.provider, p.backoff = identity, kube.Backoff{}
+		p.provider = identity
+		p.retryNow()
 	}
 	if p.hasUnposted() {
 		if !p.backoff.Due(time.Now()) {
@@ -59,7 +73,7 @@ func (p *pass) deliver(ctx context.Context) *kube.Failure {
 		}
 		repository, err := p.Providers.Open(ctx, found, provider.Verdict)
 		if err == nil {
-			err = p.postAll(ctx, repository)
+			err = p.postAll(ctx, repository, p.heading(ctx))
 		}
 		if err != nil {
 			p.mayHavePosted, p.failure = true, &kube.Failure{Reason: provider.ForgeFailedReason, Err: err}
@@ -68,45 +82,39 @@ func (p *pass) deliver(ctx context.Context) *kube.Failure {
 		}
 	}
 	p.mayHavePosted, p.backoff = false, kube.Backoff{}
+	if err := p.awaitRefusals(); err != nil {
+		return &kube.Failure{Reason: provider.ForgeFailedReason, Err: err}
+	}
 	return nil
 }
 
-// postAll begins with the newest commit, for which people are waiting.
-func (p *pass) postAll(ctx context.Context, repository forge.Repository) error {
-	for i := range p.status.Commits {
-		v := &p.status.Commits[i]
-		if !isDue(*v) {
-			continue
-		}
-		err := p.post(ctx, repository, v)
-		if i > 0 && errors.Is(err, forge.ErrNotFound) {
-			// The forge has the newest, so this one went with a force-push.
-			v.Posted, err = v.State, nil
-		}
+// heading returns what all of the Report's statuses share.
+func (p *pass) heading(ctx context.Context) forge.Status {
+	heading := forge.Status{Context: p.status.Context}
+	if source, failure := p.Git.LookUp(ctx, p.report.Namespace, p.report.Spec.SourceRef); failure == nil {
+		heading.Target.Branch = gitrepo.Ref(source).FollowedBranch()
+	}
+	return heading
+}
+
+// post makes the forge show a verdict. It reports whether the forge has accepted a write for that.
+func (p *pass) post(ctx context.Context, repository forge.Repository, status forge.Status, v *v1alpha1.CommitVerdict) (bool, error) {
+	status.URL = page.Link(p.PageURL, page.CommitPath(client.ObjectKeyFromObject(p.report), v.Commit))
+	_, wasRefused := p.refusals[v.Commit]
+	poster := forge.Poster{Commit: v.Commit, ReadFirst: p.mayHavePosted || wasRefused}
+	if v.Skipped {
+		// After a force-push it may be an old commit, which has a verdict of its own.
+		current, err := poster.Current(ctx, repository, p.status.Context)
 		if err != nil {
-			return fmt.Errorf("commit %s: %w", forge.ShortCommit(v.Commit), err)
+			return false, err
+		}
+		if current.State == forge.Success || current.State == forge.Failure {
+			v.State, v.Posted, v.Description = v1alpha1.State(current.State), v1alpha1.State(current.State), current.Description
+			return false, nil
 		}
 	}
-	return nil
-}
-
-func (p *pass) post(ctx context.Context, repository forge.Repository, v *v1alpha1.CommitVerdict) error {
-	heading := forge.Status{Context: p.status.Context, URL: page.Link(p.PageURL, page.CommitPath(client.ObjectKeyFromObject(p.report), v.Commit))}
-	if !v.Skipped {
-		return forge.PostVerdict(ctx, repository, heading, &v.Verdict, p.mayHavePosted)
-	}
-	// After a force-push it may be an old commit, which has a verdict of its own.
-	poster := forge.Poster{Commit: v.Commit}
-	current, err := poster.Current(ctx, repository, p.status.Context)
-	switch {
-	case err != nil:
-		return err
-	case current.State == forge.Success, current.State == forge.Failure:
-		v.State, v.Posted, v.Description = v1alpha1.State(current.State), v1alpha1.State(current.State), current.Description
-		return nil
-	default:
-		return forge.PostVerdict(ctx, repository, heading, &v.Verdict, false)
-	}
+	err := poster.PostVerdict(ctx, repository, status, &v.Verdict)
+	return poster.HasWritten, err
 }
 
 // closePending has one try at ending what is pending under a context that is given up.
@@ -119,8 +127,8 @@ func (p *pass) closePending(ctx context.Context, description string) {
 		}
 		repository, err := p.Providers.Open(ctx, found, provider.Verdict)
 		if err == nil {
-			poster := forge.Poster{Commit: v.Commit}
-			err = poster.Post(ctx, repository, forge.Status{Context: p.status.Context, State: forge.Failure, Description: description})
+			closed := v1alpha1.Verdict{Commit: v.Commit, State: v1alpha1.Failure, Description: description, Posted: v.Posted}
+			err = forge.PostVerdict(ctx, repository, p.heading(ctx), &closed, false)
 		}
 		if v.Posted = ""; err != nil {
 			log.FromContext(ctx).Error(err, "A status stays pending under its old name", "commit", v.Commit)

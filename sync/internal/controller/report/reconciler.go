@@ -63,7 +63,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if !p.report.DeletionTimestamp.IsZero() {
 		// One try only: the Provider often goes with the same commit.
 		abandon(p.status, "the Report was deleted")
-		p.backoff = kube.Backoff{}
+		p.retryNow()
 		p.deliver(ctx)
 		return reconcile.Result{}, wc.RemoveFinalizer(ctx)
 	}
@@ -79,7 +79,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 func (p *pass) run(ctx context.Context) error {
 	p.status.ObservedGeneration = p.report.Generation
 	if requestedAt, _ := meta.ReconcileAnnotationValue(p.report.Annotations); requestedAt != p.status.LastHandledReconcileAt {
-		p.status.LastHandledReconcileAt, p.backoff = requestedAt, kube.Backoff{}
+		p.status.LastHandledReconcileAt = requestedAt
+		p.retryNow()
 	}
 	if p.report.Spec.Suspend {
 		p.backoff, p.activeSince = kube.Backoff{}, time.Time{}
@@ -104,7 +105,7 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	failure = cmp.Or(p.deliver(ctx), failure)
 	trim(p.status)
-	kube.SetReadiness(p.report, failure, "Every verdict is posted as "+p.status.Context)
+	kube.SetReadiness(p.report, failure, postedMessage(p.status))
 	return p.saveSoon(ctx)
 }
 

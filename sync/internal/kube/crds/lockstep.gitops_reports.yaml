@@ -117,6 +117,19 @@ spec:
                     change:
                       description: Change says what was written for it.
                       type: string
+                    deleted:
+                      description: Deleted names what it deleted.
+                      properties:
+                        count:
+                          type: integer
+                        names:
+                          description: Names has the first three, with commas between
+                            them.
+                          type: string
+                      required:
+                      - count
+                      - names
+                      type: object
                     fingerprint:
                       type: string
                     generation:
@@ -218,6 +231,11 @@ spec:
                       - pending
                       - success
                       - failure
+                      type: string
+                    refused:
+                      description: |-
+                        Refused is the forge's answer if it has refused this verdict for good. It is not
+                        posted then, and not tried again.
                       type: string
                     skipped:
                       description: Skipped is set if the commit came and went between
