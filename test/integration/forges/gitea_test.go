@@ -43,6 +43,37 @@ func TestGiteaMergedPullRequestIsClosedAndKeepsItsComments(t *testing.T) {
 	assert.Equal(t, []gitea.Comment{{ID: id, Author: giteaBot, Body: "plan"}}, comments)
 }
 
+func TestGiteaCommentThatATriagerEditsIsMarkedAlsoAfterATransfer(t *testing.T) {
+	t.Parallel()
+	repo := rig.New(t).Repo()
+	s, g := giteaStage(t, repo)
+	number := s.open(&forges.Pull{Title: "Change", HeadBranch: "change"})
+	id := s.do(t, "AddComment", args{Number: number, Body: "plan"}).ID
+	admin, err := repo.Server.API(t.Context())
+	require.NoError(t, err)
+	org := repo.Name[len(repo.Name)-6:]
+	_, _, err = admin.CreateOrg(sdk.CreateOrgOption{Name: org})
+	require.NoError(t, err)
+	_, _, err = admin.TransferRepo(owner, repo.Name, sdk.TransferRepoOption{NewOwner: org})
+	require.NoError(t, err)
+	triage, _, err := admin.CreateTeam(org, sdk.CreateTeamOption{
+		Name: "triage", Permission: sdk.AccessModeRead, IncludesAllRepositories: true,
+		UnitsMap: map[string]string{string(sdk.RepoUnitCode): "read", string(sdk.RepoUnitPulls): "write"},
+	})
+	require.NoError(t, err)
+	_, err = admin.AddTeamMember(triage.ID, g.account("triager").User)
+	require.NoError(t, err)
+
+	asOrg := repo.Server.Access()
+	asOrg.User = org
+	transferred := gitea.Repo{Server: gitea.Join(asOrg), Name: repo.Name}
+	require.NoError(t, transferred.EditComment(t.Context(), g.account("triager"), id, "approve"))
+
+	assert.False(t, s.do(t, "IsMaintainer", args{User: "triager"}).Yes)
+	assert.Equal(t, []comment{{id, giteaBot, "approve", true, true}}, s.do(t, "Comments", args{Number: number}).Comments)
+	s.do(t, "EditComment", args{Number: number, ID: id, Body: "plan"})
+}
+
 func TestGiteaTeamThatOnlyReadsHoldsNoMaintainer(t *testing.T) {
 	t.Parallel()
 	repo := rig.New(t).Repo()

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
@@ -54,6 +55,9 @@ func (p *pass) writeComment(ctx context.Context, pr *pull, marker, body string) 
 		comments, err := p.requests.Comments(ctx, pr.Number)
 		if err != nil {
 			return err
+		}
+		if !slices.ContainsFunc(comments, func(c forge.Comment) bool { return c.ID == pr.CommentID && c.Mine }) {
+			pr.CommentID = 0 // It is gone, or is that of a former token's user and cannot be edited.
 		}
 		for _, c := range comments {
 			if c.Mine && strings.HasPrefix(c.Body, marker) {

@@ -17,14 +17,12 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
-	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/merge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
-	"github.com/lockstep-gitops/lockstep/sync/internal/web/page"
 )
 
 const (
@@ -55,6 +53,13 @@ type planning struct {
 	tip     plumbing.Hash
 }
 
+func (p *planning) openHistory(ctx context.Context) (err error) {
+	if p.history == nil {
+		p.history, err = p.Git.OpenHistory(ctx, p.source)
+	}
+	return err
+}
+
 func (p *planning) close() {
 	if p.history != nil {
 		p.history.Close()
@@ -69,8 +74,11 @@ func (p *pass) planContext() string {
 func (p *pass) updatePlanContext() {
 	for _, pr := range p.pulls {
 		if pr.Plan != nil && p.preview.Status.PlanContext != p.planContext() {
-			pr.Plan.Posted, pr.mayHavePosted = "", true
+			pr.Plan.Posted, pr.mayHavePosted, pr.refused = "", true, refusedPlan{}
 		}
+	}
+	if p.preview.Status.PlanContext != p.planContext() {
+		p.queue = mergeQueue{}
 	}
 	p.preview.Status.PlanContext = p.planContext()
 }
@@ -93,25 +101,6 @@ func (p *planning) markPlanPending(ctx context.Context, pr *pull) error {
 	return nil
 }
 
-// withdrawPlan leaves no status pending on a commit that will get no plan.
-func (p *pass) withdrawPlan(ctx context.Context, pr *pull) error {
-	if pr.Plan != nil && pr.Plan.State == v1alpha1.Pending {
-		pr.Plan.Set(v1alpha1.Failure, "No plan: the pull request moved on")
-	}
-	if err := p.postPlan(ctx, pr); err != nil && !errors.Is(err, forge.ErrNotFound) {
-		return err
-	}
-	pr.Plan = nil
-	return nil
-}
-
-func (p *pass) postPlan(ctx context.Context, pr *pull) error {
-	if pr.Plan == nil || pr.Plan.Posted == pr.Plan.State {
-		return nil
-	}
-	return forge.PostVerdict(ctx, p.repository, forge.Status{Context: p.planContext(), URL: page.Link(p.PageURL, "#previews")}, pr.Plan, pr.mayHavePosted)
-}
-
 // plan makes the plan anew if anything that it was made from has changed. One that
 // fails is also tried at each listing, as the cluster may have been put right.
 func (p *planning) plan(ctx context.Context, pr *pull) error {
@@ -123,24 +112,36 @@ func (p *planning) plan(ctx context.Context, pr *pull) error {
 		return err
 	}
 	if inputs != pr.plannedFor || p.justListed && pr.plan != nil && pr.plan.Fails() {
-		if err := p.postPlan(ctx, pr); err != nil {
-			return err
+		// A status that cannot be posted holds up neither the plan nor the comment. The post
+		// after the plan tells of the error, and must find out whether this one has arrived.
+		if p.postPlan(ctx, pr) != nil {
+			pr.mayHavePosted = true
 		}
 		err = p.replan(ctx, pr, live, inputs)
 	}
 	return errors.Join(err, p.postPlan(ctx, pr))
 }
 
+// outcome takes an error that another try would meet again for the reason why there is no plan.
+func (p *planning) outcome(made *plan.Plan, err error) (planned, error) {
+	switch conflict, conflicts := errors.AsType[*merge.ConflictError](err); {
+	case err == nil:
+		return planned{plan: made}, nil
+	case conflicts:
+		return planned{problem: fmt.Sprintf("it conflicts with %s in %s", p.branch(), strings.Join(conflict.Paths, ", "))}, nil
+	case errors.Is(err, errPlanTimeout), errors.Is(err, git.ErrNoMergeBase):
+		return planned{problem: err.Error()}, nil
+	default:
+		return planned{}, err
+	}
+}
+
 func (p *planning) replan(ctx context.Context, pr *pull, live plan.Live, inputs string) error {
-	made, err := p.make(ctx, pr.Commit, live)
-	conflict, conflicts := errors.AsType[*merge.ConflictError](err)
+	outcome, err := p.outcome(p.make(ctx, pr.Commit, live))
 	switch {
 	case err == nil:
-		pr.planned = planned{plannedFor: inputs, plan: made}
-	case conflicts:
-		pr.planned, err = planned{plannedFor: inputs, problem: fmt.Sprintf("it conflicts with %s in %s", p.branch(), strings.Join(conflict.Paths, ", "))}, nil
-	case errors.Is(err, errPlanTimeout), errors.Is(err, git.ErrNoMergeBase):
-		pr.planned, err = planned{plannedFor: inputs, problem: err.Error()}, nil
+		pr.planned = outcome
+		pr.plannedFor = inputs
 	case pr.Plan.State == v1alpha1.Pending && pr.failures+1 >= planTries:
 		pr.planned = planned{problem: err.Error()}
 	case pr.plan == nil && pr.failures+1 >= planTries:
@@ -209,10 +210,8 @@ func (p *planning) make(ctx context.Context, head string, live plan.Live) (*plan
 func (p *planning) merge(ctx context.Context, head string) (before, after fs.FS, err error) {
 	ctx, cancel := gitrepo.WithTimeout(ctx, p.source)
 	defer cancel()
-	if p.history == nil {
-		if p.history, err = p.Git.OpenHistory(ctx, p.source); err != nil {
-			return nil, nil, err
-		}
+	if err := p.openHistory(ctx); err != nil {
+		return nil, nil, err
 	}
 	if p.tip.IsZero() {
 		// The source may be behind, and then the pull request would seem to bring

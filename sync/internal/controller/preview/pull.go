@@ -43,6 +43,7 @@ type pull struct {
 	request forge.PullRequest
 
 	planned
+	refused refusedPlan
 	// deployed identifies what the environment was last built for.
 	deployed   string
 	generation int64 // Of the environment's Kustomization.
@@ -65,6 +66,9 @@ type pull struct {
 func (pr *pull) recordResult(err error) {
 	if pr.mayHavePosted = err != nil; err == nil {
 		pr.Error, pr.failures, pr.retry = "", 0, kube.Backoff{}
+		if pr.refused.err != nil {
+			pr.Error = pr.refused.err.Error()
+		}
 		return
 	}
 	pr.Error = kube.Shorten(strings.ReplaceAll(err.Error(), "\n", "; "), maxMessage)

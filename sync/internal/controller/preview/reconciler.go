@@ -39,6 +39,7 @@ type reconciler struct {
 type previewState struct {
 	planner *plan.Planner
 	pulls   map[int]*pull
+	queue   mergeQueue
 
 	// listedFor identifies the spec, request and revision of the last listing.
 	listedFor string
@@ -119,6 +120,7 @@ func (p *pass) run(ctx context.Context) error {
 		if err := p.reconcilePulls(ctx); err != nil {
 			return err
 		}
+		failure = p.queue.failure
 	}
 	failure = cmp.Or(failure, p.isolateEnvironments(ctx))
 	if p.source != nil && p.preview.Spec.Plan != nil && p.branch() == "" {
@@ -137,13 +139,23 @@ func (p *pass) reconcilePulls(ctx context.Context) error {
 	p.updatePlanContext()
 	pulls := slices.DeleteFunc(p.sorted(), func(pr *pull) bool { return !p.justListed && !pr.retry.Due(time.Now()) })
 	failures := map[*pull]error{}
-	for _, step := range []func(context.Context, *pull) error{p.admit, p.removeEnvironment, p.deploy, planning.markPlanPending, planning.plan, p.updateComment} {
-		for _, pr := range pulls {
-			failures[pr] = errors.Join(failures[pr], step(ctx, pr))
+	take := func(steps ...func(context.Context, *pull) error) error {
+		for _, step := range steps {
+			for _, pr := range pulls {
+				failures[pr] = errors.Join(failures[pr], step(ctx, pr))
+			}
+			if err := p.save(ctx); err != nil {
+				return err
+			}
 		}
-		if err := p.save(ctx); err != nil {
-			return err
-		}
+		return nil
+	}
+	if err := take(p.admit, p.removeEnvironment, p.deploy, planning.markPlanPending); err != nil {
+		return err
+	}
+	planning.planQueue(ctx)
+	if err := take(planning.plan, p.updateComment); err != nil {
+		return err
 	}
 	for pr, err := range failures {
 		if pr.recordResult(err); p.isDone(pr) {

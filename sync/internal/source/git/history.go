@@ -61,6 +61,16 @@ func (h *History) Tip(ctx context.Context, branch string) (plumbing.Hash, error)
 	return targets[0].Commit, nil
 }
 
+// Branches returns the tip of each branch, by its name.
+func (h *History) Branches(ctx context.Context) (map[string]plumbing.Hash, error) {
+	session, err := h.remote.Connect(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("unable to list '%s': %w", h.remote, err)
+	}
+	defer session.Close()
+	return session.Branches(), nil
+}
+
 // deepen downloads commits, and their ancestors down to a depth.
 func (h *History) deepen(ctx context.Context, depth int, commits ...plumbing.Hash) error {
 	session, err := h.remote.Connect(ctx)

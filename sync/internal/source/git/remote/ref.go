@@ -180,3 +180,14 @@ func (s *Session) Plan(wants, haves []plumbing.Hash) []Request {
 	}
 	return plan
 }
+
+// Branches returns the tip of each branch, by its name.
+func (s *Session) Branches() map[string]plumbing.Hash {
+	tips := map[string]plumbing.Hash{}
+	for name, hash := range s.refs.References {
+		if branch, ok := strings.CutPrefix(name, branchPrefix); ok {
+			tips[branch] = hash
+		}
+	}
+	return tips
+}
