@@ -3,6 +3,8 @@ package connect
 import (
 	"net/http"
 	"net/http/httptest"
+	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,5 +45,22 @@ func TestAForgeIsKnownByTheRouteThatOnlyItServes(t *testing.T) {
 		server.Close()
 		assert.Equal(t, want, got)
 		assert.Equal(t, want == "", err != nil)
+	}
+}
+
+func TestBitbucketsTokensAreGivenAsGitAndTheAPITakeThem(t *testing.T) {
+	for given, want := range map[[3]string]string{
+		{"bitbucket", "", "ATCTT1"}:                "password=ATCTT1 token=ATCTT1 username=x-token-auth",
+		{"bitbucket", "", "me@example.com:ATATT1"}: "password=ATATT1 token=me@example.com:ATATT1 username=x-bitbucket-api-token-auth",
+		{"bitbucket", "me@example.com", "ATATT1"}:  "password=ATATT1 token=me@example.com:ATATT1 username=x-bitbucket-api-token-auth",
+		{"bitbucket", "", "ATATT1"}:                "password=ATATT1 token=ATATT1 username=x-bitbucket-api-token-auth",
+		{"bitbucketserver", "", "BBDC-1"}:          "bearerToken=BBDC-1 token=BBDC-1",
+		{"bitbucketserver", "me", "BBDC-1"}:        "password=BBDC-1 token=BBDC-1 username=me",
+	} {
+		var got []string
+		for key, value := range (Options{URL: &url.URL{}, Forge: given[0], Username: given[1], Token: given[2]}).Objects().Secret.Data {
+			got = append(got, key+"="+string(value))
+		}
+		assert.ElementsMatch(t, strings.Fields(want), got, given)
 	}
 }

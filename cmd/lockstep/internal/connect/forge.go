@@ -30,7 +30,7 @@ var forges = map[string]forge{
 	notificationv1.GitLabProvider:          {[]string{"gitlab.com"}, "GITLAB_TOKEN", "oauth2", "/api/v4/version"},
 	notificationv1.GiteaProvider:           {[]string{"gitea.com", "codeberg.org"}, "GITEA_TOKEN", "git", "/api/v1/version"},
 	notificationv1.BitbucketProvider:       {[]string{"bitbucket.org"}, "BITBUCKET_TOKEN", "x-token-auth", ""},
-	notificationv1.BitbucketServerProvider: {nil, "", "x-token-auth", "/rest/api/1.0/application-properties"},
+	notificationv1.BitbucketServerProvider: {nil, "", "", "/rest/api/1.0/application-properties"},
 	notificationv1.AzureDevOpsProvider:     {[]string{"dev.azure.com"}, "AZURE_DEVOPS_EXT_PAT", "git", ""},
 }
 

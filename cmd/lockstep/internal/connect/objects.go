@@ -88,9 +88,7 @@ func (opts Options) Objects() Objects {
 	}
 	secret := &meta.LocalObjectReference{Name: opts.Name + "-git"}
 	o.Source.Spec.SecretRef = secret
-	o.Secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: opts.Namespace, Name: secret.Name}, Data: map[string][]byte{
-		"username": []byte(cmp.Or(opts.Username, forges[opts.Forge].user, "git")), "password": []byte(opts.Token), "token": []byte(opts.Token),
-	}}
+	o.Secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: opts.Namespace, Name: secret.Name}, Data: opts.secretData()}
 	if opts.Forge == noForge {
 		return o
 	}
