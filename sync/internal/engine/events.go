@@ -102,14 +102,33 @@ func eventsOfStatus(before, after *app.App, r result) (events []notice) {
 	return events
 }
 
+// remind says that a failure or a hold lasts, so that Alertmanager hears of it after a restart.
+func (e *engine) remind(a *app.App, r result) {
+	var lasting []notice
+	if held := apimeta.FindStatusCondition(a.Status.Conditions, v1alpha1.PruneHeldCondition); held != nil {
+		lasting = append(lasting, notice{reason: held.Type, message: held.Message})
+	}
+	if r.phase == failed || r.phase == stalled {
+		lasting = append(lasting, notice{reason: r.reason, message: r.message})
+	}
+	for _, ev := range lasting {
+		e.Events.Remind(a.Object, e.eventAnnotations(r), ev.reason, kube.Shorten(r.secrets.Hide(ev.message), maxEventBytes))
+	}
+}
+
+func (e *engine) eventAnnotations(r result) map[string]string {
+	annotations := map[string]string{}
+	for key, revision := range r.revisions() {
+		annotations[e.kind.GroupVersionKind().Group+"/"+key] = revision
+	}
+	return annotations
+}
+
 // emit records and logs events about a result, without the values of Secrets.
 func (e *engine) emit(ctx context.Context, a *app.App, r result, events []notice) {
 	prefix := e.kind.GroupVersionKind().Group + "/"
 	for _, ev := range events {
-		annotations := map[string]string{}
-		for key, revision := range r.revisions() {
-			annotations[prefix+key] = revision
-		}
+		annotations := e.eventAnnotations(r)
 		if ev.reason == meta.ReconciliationSucceededReason {
 			annotations[prefix+eventv1.MetaCommitStatusKey] = eventv1.MetaCommitStatusUpdateValue
 		} else {

@@ -230,5 +230,6 @@ func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c
 	if c.resetsTimeouts = false; r.health.tolerated != nil {
 		c.inheritedDigest = ""
 	}
+	e.remind(after, r)
 	return nil
 }

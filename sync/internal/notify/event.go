@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"time"
 
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	eventv1 "github.com/fluxcd/pkg/apis/event/v1beta1"
@@ -25,6 +26,11 @@ type Event struct {
 
 	// Labels are the object's, or nil if they are not known.
 	Labels labels.Set `json:"-"`
+	// IsReminder marks a failure that was told before and lasts. Only Alertmanager gets it,
+	// and only if it is not firing there already, as after a restart.
+	IsReminder bool `json:"-"`
+	// EndedAt is when the failure was seen to be over, or zero. It too is for Alertmanager.
+	EndedAt time.Time `json:"-"`
 }
 
 // NewEvent returns an informational event about an object, with the object's labels and

@@ -39,6 +39,17 @@ func (r Recorder) RecordWarning(obj client.Object, annotations map[string]string
 
 // Notify tells Alerts alone, which costs no request to the cluster.
 func (r Recorder) Notify(obj client.Object, annotations map[string]string, eventType, reason, message string) {
+	r.Send(r.event(obj, annotations, eventType, reason, message))
+}
+
+// Remind says that a failure lasts. See [Event.IsReminder].
+func (r Recorder) Remind(obj client.Object, annotations map[string]string, reason, message string) {
+	e := r.event(obj, annotations, corev1.EventTypeWarning, reason, message)
+	e.IsReminder = true
+	r.Send(e)
+}
+
+func (r Recorder) event(obj client.Object, annotations map[string]string, eventType, reason, message string) *Event {
 	e := NewEvent(obj, r.Kind)
 	e.Timestamp, e.Reason, e.Message, e.ReportingController = metav1.Now(), reason, message, r.Controller
 	e.ReportingInstance, _ = os.Hostname() // The field is optional.
@@ -50,5 +61,5 @@ func (r Recorder) Notify(obj client.Object, annotations map[string]string, event
 		// An outcome is told only when it changes, so none may be dropped as a repeat.
 		e.SetMetadata(eventv1.MetaTokenKey, e.Timestamp.Format(time.RFC3339Nano))
 	}
-	r.Send(&e)
+	return &e
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -57,6 +58,29 @@ func TestAlertsCarryChangesAndFailuresThroughAnOutage(t *testing.T) {
 	require.Len(t, people.Bodies(), 2)
 	assert.Contains(t, people.Bodies()[0], "/a configured")
 	assert.NotContains(t, fmt.Sprint(f.Events(alert), f.lockstep.Logs()), "hunter2")
+}
+
+func TestAlertmanagerHearsOfAFailureAgainAfterARestartAndOfItsEnd(t *testing.T) {
+	f := prepare(t)
+	pager, people := f.Inbox(), f.Inbox()
+	for name, inbox := range map[string]*rig.Inbox{"alertmanager": pager, "slack": people} {
+		f.alertTo(inbox, name, `eventSeverity: error, eventSources: [{kind: Kustomization, name: a}]`)
+	}
+	f.begin(rig.Files{"a/a.yaml": "kind: [\n"})
+	f.app("a")
+	labels := regexp.MustCompile(`"labels":\{.*?\}`)
+	firing := labels.FindString(pager.Await(`"status":"firing"`, "BuildFailed"))
+	people.Await("a/a.yaml")
+
+	f.lockstep.Kill()
+	before := len(pager.Bodies())
+	f.lockstep.Restart()
+	f.Eventually(func(c *assert.CollectT) { assert.Greater(c, len(pager.Bodies()), before) })
+	assert.Equal(t, firing, labels.FindString(pager.Bodies()[before]))
+
+	f.push(rig.Files{"a/a.yaml": sample.ConfigMap("a", "1")})
+	assert.Equal(t, firing, labels.FindString(pager.Await(`"endsAt"`)))
+	assert.Len(t, people.Bodies(), 1)
 }
 
 func TestTheEventsOfOtherControllersArriveOnce(t *testing.T) {
@@ -125,7 +149,7 @@ func TestAWebhookFetchesWhatItsReceiverAndFiltersName(t *testing.T) {
 
 	const onMain = `{"ref":"main","app":"other"}`
 	mark := f.Mark()
-	assert.Equal(t, []int{400, 400, 400, 413}, []int{
+	assert.Equal(t, []int{400, 200, 400, 413}, []int{
 		call("push", "guess", onMain), call("issues", "hunter2", onMain), call("push", "hunter2", "text"), call("push", "hunter2", strings.Repeat(" ", 3<<20+1)),
 	})
 	assert.Empty(t, f.Requests(mark).On("gitrepositories").Writes())

@@ -215,6 +215,8 @@ func (r *reconciler) fail(ctx context.Context, wc *workingCopy, cause error) err
 	}
 	if changed {
 		r.Events.Record(source, nil, corev1.EventTypeWarning, classify(cause).reason, cause.Error())
+	} else {
+		r.Events.Remind(source, nil, classify(cause).reason, cause.Error())
 	}
 	return cause
 }

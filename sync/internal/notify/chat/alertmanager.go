@@ -15,6 +15,7 @@ type firingAlert struct {
 	Labels      map[string]string `json:"labels"`
 	Annotations map[string]string `json:"annotations"`
 	StartsAt    time.Time         `json:"startsAt"`
+	EndsAt      time.Time         `json:"endsAt,omitzero"`
 }
 
 // alertmanager gives an alert Flux's labels, which routes and silences match.
@@ -24,6 +25,9 @@ func alertmanager(_ Endpoint, e *notify.Event) ([]byte, error) {
 		reason = strings.ToUpper(reason[:1]) + reason[1:]
 	}
 	a := firingAlert{Status: "firing", StartsAt: e.Timestamp.UTC(), Annotations: map[string]string{"message": e.Message}}
+	if !e.EndedAt.IsZero() {
+		a.Status, a.EndsAt = "resolved", e.EndedAt.UTC()
+	}
 	a.Labels = labels.Merge(e.Metadata, labels.Set{
 		"alertname": "Flux" + object.Kind + reason, "severity": e.Severity, "reason": e.Reason,
 		"kind": object.Kind, "name": object.Name, "namespace": object.Namespace, "reportingcontroller": e.ReportingController,

@@ -73,7 +73,7 @@ func (to Endpoint) Post(ctx context.Context, e *notify.Event) error {
 	case code >= http.StatusMultipleChoices:
 		return fmt.Errorf("%w: %w", ErrRefused, answer)
 	case to.Type == notificationv1.SlackProvider:
-		return slackRefusal(response.Body)
+		return slackRefusal(response)
 	default:
 		return nil
 	}

@@ -3,11 +3,13 @@ package chat_test
 import (
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,13 +31,18 @@ var event = &notify.Event{Event: eventv1.Event{
 
 func post(t *testing.T, to chat.Endpoint, answer http.HandlerFunc) (request *http.Request, body string, err error) {
 	t.Helper()
+	return postEvent(t, to, event, answer)
+}
+
+func postEvent(t *testing.T, to chat.Endpoint, e *notify.Event, answer http.HandlerFunc) (request *http.Request, body string, err error) {
+	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		content, _ := io.ReadAll(r.Body)
 		request, body = r, string(content)
 		answer(w, r)
 	}))
 	to.Address = server.URL + "/hunter2"
-	err = to.Post(t.Context(), event)
+	err = to.Post(t.Context(), e)
 	server.Close()
 	return request, body, err
 }
@@ -45,7 +52,7 @@ func accept(http.ResponseWriter, *http.Request) {}
 func TestEachServiceGetsItsFormatAndTextStaysText(t *testing.T) {
 	for service, want := range map[string]string{
 		"slack": `{"channel":"ops","username":"helm-controller","attachments":[{"color":"danger","author_name":"helmrelease/web.shop",
-			"text":"&lt;!channel&gt; [a](b)","fields":[{"title":"summary","value":"prod"}]}]}`,
+			"fallback":"helmrelease/web.shop: &lt;!channel&gt; [a](b)","text":"&lt;!channel&gt; [a](b)","fields":[{"title":"summary","value":"prod"}]}]}`,
 		"discord": `{"channel":"ops","username":"helm-controller","attachments":[{"color":"danger","author_name":"helmrelease/web.shop",
 			"text":"\\<!channel\\> \\[a\\](b)","fields":[{"title":"summary","value":"prod"}]}]}`,
 		"msteams": `{"type":"message","attachments":[{"contentType":"application/vnd.microsoft.card.adaptive","content":{"type":"AdaptiveCard","version":"1.4","body":[
@@ -84,5 +91,52 @@ func TestOnlyWhatMayPassIsWorthAnotherTry(t *testing.T) {
 		require.Error(t, err, code)
 		assert.Equal(t, final, errors.Is(err, chat.ErrRefused), code)
 		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func TestSlacksPassingErrorsAreWorthAnotherTry(t *testing.T) {
+	for _, word := range []string{"rate_limited", "internal_error"} {
+		_, _, err := post(t, chat.Endpoint{Type: "slack"}, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", "7")
+			fmt.Fprintf(w, `{"ok":false,"error":%q}`, word)
+		})
+		var busy *chat.BusyError
+		require.ErrorAs(t, err, &busy)
+		assert.Equal(t, 7*time.Second, busy.Wait)
+	}
+}
+
+func TestAHugeEventIsCutToWhatTheServiceTakes(t *testing.T) {
+	for _, value := range []string{"x", strings.Repeat("<", 2000)} {
+		huge := *event
+		huge.Message, huge.Metadata = "It begins "+strings.Repeat("<", 30_000), map[string]string{}
+		for i := range 40 {
+			huge.Metadata[fmt.Sprint("key", i)] = value
+		}
+		_, body, err := postEvent(t, chat.Endpoint{Type: "msteams"}, &huge, accept)
+		require.NoError(t, err)
+		assert.LessOrEqual(t, len(body), 12_000)
+		assert.Contains(t, body, "It begins")
+		assert.Contains(t, body, "key0")
+
+		_, body, err = postEvent(t, chat.Endpoint{Type: "discord"}, &huge, accept)
+		require.NoError(t, err)
+		var message struct {
+			Attachments []struct {
+				Author string `json:"author_name"`
+				Text   string
+				Fields []struct{ Title, Value string }
+			}
+		}
+		require.NoError(t, json.Unmarshal([]byte(body), &message))
+		a := message.Attachments[0]
+		all := a.Author + a.Text
+		for _, f := range a.Fields {
+			all += f.Title + f.Value
+		}
+		assert.LessOrEqual(t, len(a.Fields), 25)
+		assert.LessOrEqual(t, len(all), 6000)
+		assert.Contains(t, all, "It begins")
+		assert.Contains(t, all, "key0")
 	}
 }

@@ -2,16 +2,14 @@ package chat
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
 
 	eventv1 "github.com/fluxcd/pkg/apis/event/v1beta1"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
 )
 
-const maxTeamsText = 16000
+// maxTeamsBody is for the whole request. Teams accepts a larger card, and may then drop it.
+const maxTeamsBody = 12000
 
 type teamsMessage struct {
 	Type        string            `json:"type"`
@@ -44,6 +42,13 @@ type textRun struct {
 
 // teams makes the Adaptive Card that a workflow's webhook takes.
 func teams(_ Endpoint, e *notify.Event) ([]byte, error) {
+	return teamsBody(e, contentOf(e, maxTeamsBody, func(c content) bool {
+		body, _ := teamsBody(e, c) // The last call returns the error.
+		return len(body) <= maxTeamsBody
+	}))
+}
+
+func teamsBody(e *notify.Event, shown content) ([]byte, error) {
 	c := card{Type: "AdaptiveCard", Version: "1.4"}
 	write := func(runs ...textRun) {
 		for i := range runs {
@@ -51,14 +56,14 @@ func teams(_ Endpoint, e *notify.Event) ([]byte, error) {
 		}
 		c.Body = append(c.Body, paragraph{"RichTextBlock", runs})
 	}
-	message := textRun{Text: kube.Shorten(e.Message, maxTeamsText)}
+	message := textRun{Text: shown.text}
 	if e.Severity == eventv1.EventSeverityError {
 		message.Color = "attention"
 	}
 	write(textRun{Text: subject(e), Weight: "bolder"})
 	write(message)
-	for _, key := range slices.Sorted(maps.Keys(e.Metadata)) {
-		write(textRun{Text: key + ": ", Weight: "bolder"}, textRun{Text: kube.Shorten(e.Metadata[key], maxFieldText)})
+	for _, f := range shown.fields {
+		write(textRun{Text: f.name + ": ", Weight: "bolder"}, textRun{Text: f.value})
 	}
 	return json.Marshal(teamsMessage{"message", []teamsAttachment{{"application/vnd.microsoft.card.adaptive", c}}})
 }

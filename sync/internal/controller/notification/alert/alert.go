@@ -12,6 +12,7 @@ import (
 
 	receiverv1 "github.com/fluxcd/notification-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
+	eventv1 "github.com/fluxcd/pkg/apis/event/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -55,6 +56,7 @@ type dispatcher struct {
 	inbox      chan *notify.Event
 	seen       *utilcache.LRUExpireCache
 	outbox     *outbox
+	firing     *firing
 }
 
 // Register adds the dispatcher to a manager, and returns how to give it an event.
@@ -63,6 +65,7 @@ func Register(mgr manager.Manager, opts Options) (send func(*notify.Event), err 
 		Options: opts, cache: mgr.GetClient(), api: mgr.GetAPIReader(), throttle: web.NewThrottle(opts.Limits),
 		inbox: make(chan *notify.Event, maxWaiting), seen: utilcache.NewLRUExpireCache(maxSeen), outbox: newOutbox(opts.Tasks),
 	}
+	d.firing = newFiring(d.stateOf, d.sendProblem)
 	if opts.Address != "" {
 		if _, err := web.Serve(mgr, "events", opts.Address, d); err != nil {
 			return nil, err
@@ -92,7 +95,9 @@ func (d *dispatcher) accept(e *notify.Event) int {
 	}
 	select {
 	case d.inbox <- e:
-		d.seen.Add(identity, nil, repeatWindow)
+		if !e.IsReminder {
+			d.seen.Add(identity, nil, repeatWindow)
+		}
 		return http.StatusAccepted
 	default:
 		return http.StatusServiceUnavailable
@@ -104,6 +109,7 @@ func (*dispatcher) NeedLeaderElection() bool { return false }
 
 // Start implements manager.Runnable.
 func (d *dispatcher) Start(ctx context.Context) error {
+	d.Tasks.Go(ctx, d.firing.run)
 	for {
 		select {
 		case <-ctx.Done():
@@ -117,6 +123,10 @@ func (d *dispatcher) Start(ctx context.Context) error {
 }
 
 func (d *dispatcher) dispatch(ctx context.Context, e *notify.Event) error {
+	isFailure := e.Severity == eventv1.EventSeverityError
+	if !isFailure {
+		d.firing.lookAgain(objectOf(e))
+	}
 	var alerts notificationv1.AlertList
 	if err := d.cache.List(ctx, &alerts, client.UnsafeDisableDeepCopy); err != nil {
 		return err
@@ -125,7 +135,7 @@ func (d *dispatcher) dispatch(ctx context.Context, e *notify.Event) error {
 		alert := &alerts.Items[i]
 		var to notificationv1.Provider
 		missing := d.cache.Get(ctx, notify.ProviderOf(alert), &to)
-		if missing == nil && !acceptsEvent(&to, e) {
+		if missing == nil && !acceptsEvent(&to, e) || e.IsReminder && !isAlertmanager(&to) {
 			continue
 		}
 		d.findLabels(ctx, alert, e)
@@ -134,6 +144,8 @@ func (d *dispatcher) dispatch(ctx context.Context, e *notify.Event) error {
 		case err != nil, !route.Matches(e):
 		case missing != nil:
 			d.warn(alert, missing)
+		case isFailure && isAlertmanager(&to):
+			d.firing.fire(ctx, problemOf(client.ObjectKeyFromObject(alert), e), e)
 		default:
 			d.send(alert, e.ForAlert(alert))
 		}

@@ -20,6 +20,9 @@ func Forward(tasks *kube.Tasks, address string, log logr.Logger) (send func(*not
 	box := newOutbox(tasks)
 	endpoint := chat.Endpoint{Type: notificationv1.GenericProvider, Address: address, Timeout: 15 * time.Second}
 	return func(e *notify.Event) {
+		if e.IsReminder {
+			return
+		}
 		box.add(types.NamespacedName{}, message{
 			post: func(ctx context.Context) error {
 				err := endpoint.Post(ctx, e)

@@ -30,14 +30,14 @@ func FuzzSignature(f *testing.F) {
 		genuine := "sha256=" + hex.EncodeToString(mac.Sum(nil))
 		for name, s := range senders {
 			if s.authenticate != nil && forged != token {
-				require.Error(t, s.check(headers(forged), body, token, nil), name)
+				require.Error(t, s.check(headers(forged), body, token), name)
 			}
 		}
 		github := senders[receiverv1.GitHubReceiver]
-		require.NoError(t, github.check(headers(genuine), body, token, nil))
-		require.Error(t, github.check(headers(genuine[:len(forged)%len(genuine)]), body, token, nil), "a part of the proof")
+		require.NoError(t, github.check(headers(genuine), body, token))
+		require.Error(t, github.check(headers(genuine[:len(forged)%len(genuine)]), body, token), "a part of the proof")
 		if forged != "" {
-			require.Error(t, github.check(headers(genuine), slices.Concat(body, []byte(forged)), token, nil), "another body")
+			require.Error(t, github.check(headers(genuine), slices.Concat(body, []byte(forged)), token), "another body")
 		}
 	})
 }

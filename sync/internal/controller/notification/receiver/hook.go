@@ -19,7 +19,10 @@ import (
 
 const callTimeout = 30 * time.Second
 
-// ServeHTTP answers a webhook with Flux's status codes.
+// errUnlistedEvent is told with status 200, because GitLab turns off a hook that keeps failing.
+var errUnlistedEvent = errors.New("ignored: spec.events does not list this event")
+
+// ServeHTTP answers a webhook.
 func (r *reconciler) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	// A forge that hangs up early still means what it sent.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(request.Context()), callTimeout)
@@ -40,6 +43,8 @@ func (r *reconciler) serve(ctx context.Context, w http.ResponseWriter, receiver 
 	logger := log.FromContext(ctx).WithValues("controllerKind", receiverv1.ReceiverKind, "namespace", receiver.Namespace, "name", receiver.Name)
 	switch code, err := r.answer(log.IntoContext(ctx, logger), receiver, header, body); {
 	case err == nil:
+	case errors.Is(err, errUnlistedEvent):
+		http.Error(w, err.Error(), code)
 	case code == http.StatusBadRequest:
 		logger.Error(err, "A webhook is refused")
 		http.Error(w, err.Error(), code)
@@ -60,8 +65,11 @@ func (r *reconciler) answer(ctx context.Context, receiver *receiverv1.Receiver, 
 	if err != nil {
 		return http.StatusServiceUnavailable, err
 	}
-	if err := sender.check(header, body, token, receiver.Spec.Events); err != nil {
+	if err := sender.check(header, body, token); err != nil {
 		return http.StatusBadRequest, err
+	}
+	if !sender.isListed(header, receiver.Spec.Events) {
+		return http.StatusOK, errUnlistedEvent
 	}
 	var payload map[string]any
 	if slices.ContainsFunc(targets, func(t target) bool { return len(t.filters) > 0 }) {

@@ -50,18 +50,21 @@ func Unsupported(receiver *receiverv1.Receiver) string {
 }
 
 // check returns why a call is refused, or nil.
-func (s sender) check(header http.Header, body []byte, token string, events []string) error {
-	isSent := func(event string) bool { return strings.EqualFold(event, header.Get(s.eventHeader)) }
+func (s sender) check(header http.Header, body []byte, token string) error {
 	switch {
 	case s.authenticate != nil && !s.authenticate(header, body, token):
 		return errors.New("the signature or token is wrong")
-	case s.eventHeader != "" && len(events) > 0 && !slices.ContainsFunc(events, isSent):
-		return errors.New("spec.events does not list this event")
 	case s.sendsJSON && !json.Valid(body):
 		return errors.New("the body is no JSON")
 	default:
 		return nil
 	}
+}
+
+// isListed reports whether a call's event is one of spec.events, where that applies.
+func (s sender) isListed(header http.Header, events []string) bool {
+	isSent := func(event string) bool { return strings.EqualFold(event, header.Get(s.eventHeader)) }
+	return s.eventHeader == "" || len(events) == 0 || slices.ContainsFunc(events, isSent)
 }
 
 var hashes = map[string]func() hash.Hash{"sha1": sha1.New, "sha256": sha256.New, "sha512": sha512.New}
