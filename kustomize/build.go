@@ -25,9 +25,6 @@ type Result struct {
 	// Objects are in the order in which the kustomize CLI prints them.
 	Objects []Object
 	Inputs  Inputs
-	// Decrypted has the strings that were encrypted, for the caller to keep out of
-	// what it says about the objects.
-	Decrypted []string
 	// Warnings describe what is probably a mistake, though the build succeeded.
 	Warnings []string
 }
@@ -41,6 +38,12 @@ type Object struct {
 	// Incomplete is set if the object has a stand-in for a withheld variable, or is
 	// still encrypted because the keys are withheld.
 	Incomplete bool
+	// SecretFields are those that a decrypted value or one of [Options.Secrets] went into,
+	// whole, in part or rewritten. The data of a generated Secret may go unlisted.
+	SecretFields Fields
+	// HasSecretKeys is set if a secret patch has changed the object. That may have added keys,
+	// so the last one in the path of each secret field may be secret too.
+	HasSecretKeys bool
 }
 
 // Build renders the folder dir of files. Dir is written like a Kustomization's
@@ -113,10 +116,10 @@ func buildRecorded(ctx context.Context, files fs.FS, dir string, opts Options, l
 	}
 	read := Inputs{log: recorder.Log()}
 	if err != nil {
-		shown := &remoteAddressError{repository.redactError(err), read.log.LacksRemotes()}
+		shown := &remoteAddressError{err, read.log.LacksRemotes()}
 		return outcome{err: shown, inputs: read, repeatable: !errors.Is(err, child.ErrNoAnswer)}
 	}
-	result.Inputs, result.Decrypted = read, repository.revealed()
+	result.Inputs = read
 	result.Warnings = append(read.log.Skipped(), result.Warnings...)
 	return outcome{result: result, inputs: read, repeatable: true, rendered: cache.Next}
 }
@@ -124,17 +127,19 @@ func buildRecorded(ctx context.Context, files fs.FS, dir string, opts Options, l
 func buildObjects(ctx context.Context, files *decrypter, dir string, opts Options, cache *render.FileCache) (result *Result, err error) {
 	defer render.Recover(dir, &err)
 
-	manifests, err := renderManifests(ctx, files, dir, opts, cache)
+	manifests, err := renderTraced(ctx, files, dir, opts, cache)
 	if err != nil {
 		return nil, err
 	}
-	variables, err := newSubstituter(opts.Substitution, opts.Limits.native())
+	variables, err := newSubstituter(opts.Substitution, opts.Secrets.Variables, opts.Limits.native())
 	if err != nil {
 		return nil, err
 	}
 	result = &Result{}
 	for _, manifest := range manifests {
 		object := Object{Unstructured: &unstructured.Unstructured{}, File: inputs.WithRemoteAddresses(manifest.File)}
+		object.markSecret(manifest.secretFields...)
+		object.HasSecretKeys = len(manifest.secretFields) > 0 && len(opts.Secrets.Patches) > 0
 		if len(opts.BuildMetadata) > 0 {
 			manifest.JSON = []byte(inputs.WithRemoteAddresses(string(manifest.JSON)))
 		}
@@ -152,45 +157,55 @@ func buildObjects(ctx context.Context, files *decrypter, dir string, opts Option
 		if len(placeholders) > 0 {
 			result.Warnings = append(result.Warnings, warnOfLostQuotes(object, files.Known(manifest.File), placeholders)...)
 		}
-		object.mergeMetadata("labels", opts.CommonLabels)
-		object.mergeMetadata("annotations", opts.CommonAnnotations)
+		object.mergeMetadata("labels", opts.CommonLabels, opts.Secrets.CommonLabels)
+		object.mergeMetadata("annotations", opts.CommonAnnotations, opts.Secrets.CommonAnnotations)
 		result.Objects = append(result.Objects, object)
 	}
 	return result, nil
 }
 
-func renderManifests(ctx context.Context, files *decrypter, dir string, opts Options, cache *render.FileCache) ([]render.Manifest, error) {
+// renderManifests also reports whether the build was isolated in a child process.
+func renderManifests(ctx context.Context, files *decrypter, dir string, opts Options, cache *render.FileCache) (_ []render.Manifest, isolated bool, _ error) {
 	entry, err := files.Stat(dir)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, false, err
 	case entry.Type == inputs.File:
-		return nil, fmt.Errorf("%w: %s is a file, not a folder", ErrPathNotFound, dir)
+		return nil, false, fmt.Errorf("%w: %s is a file, not a folder", ErrPathNotFound, dir)
 	case entry.Type != inputs.Folder:
-		return nil, fmt.Errorf("%w: %s", ErrPathNotFound, dir)
+		return nil, false, fmt.Errorf("%w: %s", ErrPathNotFound, dir)
 	}
+
 	request := render.Request{Dir: entry.Path, Overrides: opts.overrides(), Limits: opts.Limits.native()}
-	if abandoned.Load() > 0 {
-		return child.Render(ctx, files, request)
+	if abandoned.Load() == 0 {
+		if manifests, err := render.InSharedProcess(files, request, cache); !errors.Is(err, render.ErrNeedsOwnProcess) {
+			return manifests, false, err
+		}
 	}
-	manifests, err := render.InSharedProcess(files, request, cache)
-	if errors.Is(err, render.ErrNeedsOwnProcess) {
-		return child.Render(ctx, files, request)
-	}
-	return manifests, err
+	manifests, err := child.Render(ctx, files, request)
+	return manifests, true, err
 }
 
-// describe names the object as Kind/namespace/name.
+// describe names the object as Kind/namespace/name, without the parts that are secret.
 func (o Object) describe() string {
-	return path.Join(o.GetKind(), o.GetNamespace(), o.GetName())
+	shown := func(field, value string) string {
+		if value != "" && o.SecretFields.Overlap(field) {
+			return "***"
+		}
+		return value
+	}
+	return path.Join(shown("kind", o.GetKind()), shown("metadata.namespace", o.GetNamespace()), shown("metadata.name", o.GetName()))
 }
 
 // mergeMetadata adds labels or annotations. It avoids GetLabels, which answers
 // nil if one value is no string, and so would lose all the others in silence.
-func (o Object) mergeMetadata(field string, pairs map[string]string) {
+func (o *Object) mergeMetadata(field string, pairs map[string]string, areSecret bool) {
 	metadata, ok := o.Object["metadata"].(map[string]any)
 	if !ok || len(pairs) == 0 {
 		return
+	}
+	if areSecret {
+		o.markSecret("metadata." + field)
 	}
 	merged, ok := metadata[field].(map[string]any)
 	if !ok {

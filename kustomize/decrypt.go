@@ -1,12 +1,10 @@
 package kustomize
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -15,11 +13,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/sops"
 )
 
-const (
-	decryptKey = "kustomize.toolkit.fluxcd.io/decrypt"
-	// shortestSecret keeps values such as "1" or "on" from garbling a message.
-	shortestSecret = 4
-)
+const decryptKey = "kustomize.toolkit.fluxcd.io/decrypt"
 
 // Decryption opens what SOPS has encrypted: objects, the values of a Secret's data,
 // and the files of secret generators and patches.
@@ -37,6 +31,10 @@ type decrypter struct {
 
 	withhold bool
 	keyring  *sops.Keyring // Nil if nothing is to be decrypted.
+
+	// openedFile is set once kustomize has got a decrypted file, openedPatch if that may be
+	// a patch, and failed if one could not be decrypted.
+	openedFile, openedPatch, failed bool
 }
 
 func newDecrypter(files *inputs.Recorder, d *Decryption) (*decrypter, error) {
@@ -53,10 +51,16 @@ func (d *decrypter) Decrypt(name string) ([]byte, error) {
 	if err != nil || d.keyring == nil {
 		return content, err
 	}
-	if content, err = d.keyring.Decrypt(name, content); err != nil {
+	plain, err := d.keyring.Decrypt(name, content)
+	if err != nil {
+		d.failed = true
 		return nil, fmt.Errorf("%s: decrypting: %w", name, err)
 	}
-	return content, nil
+	if !bytes.Equal(plain, content) {
+		// SOPS cannot encrypt the list that a JSON patch is, and any other patch has a kind.
+		d.openedFile, d.openedPatch = true, d.openedPatch || bytes.Contains(plain, []byte("kind"))
+	}
+	return plain, nil
 }
 
 // decryptObject returns the object's JSON, which changes with it.
@@ -76,9 +80,12 @@ func (d *decrypter) decryptObject(object *Object, asJSON []byte) ([]byte, error)
 		if err != nil {
 			return nil, err
 		}
-		if clear(object.Object); json.Unmarshal(plain, &object.Object) != nil {
+		var opened map[string]any
+		if json.Unmarshal(plain, &opened) != nil {
 			return nil, errors.New("what was decrypted is no object")
 		}
+		object.markSecret(differingFields("", object.Object, opened)...)
+		object.Object = opened
 	case object.GetKind() == "Secret":
 		if err := d.decryptData(object); err != nil {
 			return nil, err
@@ -99,6 +106,7 @@ func (d *decrypter) decryptData(secret *Object) error {
 		}
 		plain, err := d.keyring.Decrypt(key, content)
 		if err == nil && string(plain) != string(content) {
+			secret.markSecret(keyPath("data", key))
 			err = unstructured.SetNestedField(secret.Object, base64.StdEncoding.EncodeToString(plain), "data", key)
 		}
 		if err != nil {
@@ -106,36 +114,4 @@ func (d *decrypter) decryptData(secret *Object) error {
 		}
 	}
 	return nil
-}
-
-func (d *decrypter) revealed() []string {
-	if d.keyring == nil {
-		return nil
-	}
-	return d.keyring.Revealed
-}
-
-var quoted = regexp.MustCompile(`"[^"]+"`)
-
-// redactError keeps what was decrypted out of an error.
-func (d *decrypter) redactError(err error) error {
-	message := err.Error()
-	for _, value := range d.revealed() {
-		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= shortestSecret {
-				message = strings.ReplaceAll(message, line, "***")
-			}
-		}
-	}
-	// A part of a value can look like a placeholder, and is then quoted as its name.
-	message = quoted.ReplaceAllStringFunc(message, func(text string) string {
-		if slices.ContainsFunc(d.revealed(), func(value string) bool { return strings.Contains(value, "${"+strings.Trim(text, `"`)) }) {
-			return `"***"`
-		}
-		return text
-	})
-	if message == err.Error() {
-		return err
-	}
-	return errors.New(message)
 }

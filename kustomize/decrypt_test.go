@@ -70,7 +70,7 @@ func TestAnEncryptedObjectIsOpenedAfterTheBuildAndBeforeSubstitution(t *testing.
 		assert.Equal(t, map[string]string{"password": "correct-horse", "greeting": "hello you"}, field(t, secret, "stringData"), name)
 		assert.Equal(t, "x-database", secret.GetName())
 		assert.NotContains(t, secret.Object, "sops")
-		assert.Contains(t, result.Decrypted, "correct-horse")
+		assert.Equal(t, kustomize.Fields{"data.user", "stringData.greeting", "stringData.password"}, secret.SecretFields, name)
 	}
 }
 
@@ -78,7 +78,8 @@ func TestAPartOfADecryptedValueIsNotQuotedAsAPlaceholder(t *testing.T) {
 	opts := withKeys(t, "test.agekey")
 	opts.Substitution = &kustomize.Substitution{Always: true}
 	_, err := kustomize.Build(t.Context(), tree{"app/secret.yaml": sopsFile(t, "encrypted/secret.yaml")}.fs(), "app", opts)
-	assert.ErrorContains(t, err, `app/secret.yaml: Secret/database: variable not set (strict mode): "***"`)
+	assert.ErrorContains(t, err, "app/secret.yaml: Secret/database: stringData.greeting has a placeholder whose variable is not set")
+	assert.NotContains(t, err.Error(), `"name"`)
 }
 
 func TestPatchesAndTheValuesOfSecretsAreOpenedAndConfigMapsAreNot(t *testing.T) {

@@ -35,6 +35,8 @@ type Options struct {
 	Decryption *Decryption
 	// Substitution fills ${placeholders} in the built objects. Nil leaves them.
 	Substitution *Substitution
+	// Secrets says which of the above hold secret values.
+	Secrets Secrets
 	// Limits are no field of a Kustomization, but the choice of whoever builds it.
 	Limits Limits
 }
@@ -89,6 +91,7 @@ func (o Options) clone() Options {
 	o.BuildMetadata = slices.Clone(o.BuildMetadata)
 	o.CommonLabels = maps.Clone(o.CommonLabels)
 	o.CommonAnnotations = maps.Clone(o.CommonAnnotations)
+	o.Secrets.Variables, o.Secrets.Patches = slices.Clone(o.Secrets.Variables), slices.Clone(o.Secrets.Patches)
 	if d := o.Decryption; d != nil {
 		o.Decryption = &Decryption{Keys: maps.Clone(d.Keys), Withhold: d.Withhold}
 	}

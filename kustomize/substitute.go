@@ -29,12 +29,14 @@ type substituter struct {
 	*Substitution
 
 	values map[string]string
+	// secret names the variables whose values are secret.
+	secret []string
 	limits limit.Set
 	// added is the most bytes that the objects so far may have gained.
 	added int64
 }
 
-func newSubstituter(s *Substitution, limits limit.Set) (*substituter, error) {
+func newSubstituter(s *Substitution, secret []string, limits limit.Set) (*substituter, error) {
 	if s == nil || len(s.Variables)+len(s.Withheld) == 0 && !s.Always && !s.WithholdUndefined {
 		return nil, nil
 	}
@@ -45,7 +47,7 @@ func newSubstituter(s *Substitution, limits limit.Set) (*substituter, error) {
 		}
 		variables[name] = strings.ReplaceAll(s.Variables[name], "\n", "")
 	}
-	return &substituter{Substitution: s, values: variables, limits: limits}, nil
+	return &substituter{Substitution: s, values: variables, secret: secret, limits: limits}, nil
 }
 
 func (s *substituter) withholds(name string) bool {
@@ -80,15 +82,16 @@ func (s *substituter) substitute(object *Object, asJSON []byte) ([]string, error
 		return nil, fmt.Errorf("invalid placeholder: %w; %s", err, escapeHint)
 	}
 	var used []string
+	var last string
 	filled, err := template.Execute(func(name string) (string, bool) {
 		value, found := s.lookUp(name)
-		if found && !slices.Contains(used, name) {
+		if last = name; found && !slices.Contains(used, name) {
 			used = append(used, name)
 		}
 		return value, found
 	})
 	if err != nil {
-		return nil, fmt.Errorf("%w; %s", err, escapeHint)
+		return nil, fmt.Errorf("%w; %s", explainUndefined(object, last, err), escapeHint)
 	}
 	if err := s.checkAliases(filled); errors.Is(err, limit.ErrExceeded) {
 		return nil, err
@@ -99,9 +102,23 @@ func (s *substituter) substitute(object *Object, asJSON []byte) ([]string, error
 	if !ok {
 		return nil, s.findBadVariable(template, used)
 	}
+	if slices.ContainsFunc(used, func(name string) bool { return slices.Contains(s.secret, name) }) {
+		object.markSecret(fieldsUsing(s.secret, "", object.Object)...)
+	}
 	placeholders := retyped(object.Object, content)
 	object.Object, object.Incomplete = content, object.Incomplete || slices.ContainsFunc(used, s.withholds)
 	return placeholders, nil
+}
+
+// explainUndefined names the field in place of the variable if the placeholder is a part of a
+// secret value, as it is in a password that happens to contain "${".
+func explainUndefined(object *Object, variable string, err error) error {
+	fields := fieldsUsing([]string{variable}, "", object.Object)
+	slices.Sort(fields)
+	if i := slices.IndexFunc(fields, object.SecretFields.Overlap); i >= 0 {
+		return fmt.Errorf("%s has a placeholder whose variable is not set; its name is withheld, as the field is secret", fields[i])
+	}
+	return err
 }
 
 // findBadVariable finds the variable that breaks an object by putting the real values in

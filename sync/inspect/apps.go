@@ -13,8 +13,10 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 // kinds are the kinds of app.
@@ -70,6 +72,7 @@ func (s AppState) PodReasons(ctx context.Context, api client.Reader) (reasons []
 	if s.app == nil || s.app.Remote {
 		return nil
 	}
+	tracer := tracerOf(ctx, api)
 	for _, ref := range s.app.Objects() {
 		var live unstructured.Unstructured
 		live.SetGroupVersionKind(ref.GVK)
@@ -81,8 +84,8 @@ func (s AppState) PodReasons(ctx context.Context, api client.Reader) (reasons []
 		if !hasPods || health.Of(&live).State == health.Healthy || api.List(ctx, &pods, &client.ListOptions{Namespace: ref.Namespace, Raw: &selection}) != nil {
 			continue
 		}
-		if reason := health.PodReason(pods.Items); reason != "" {
-			reasons = append(reasons, ref.String()+": "+reason)
+		if reason := health.PodReason(pods.Items, tracer.IsSensitive(ref, s.Key) || tracer.IsSensitive(ref, cluster.OwnerOf(&live))); reason != "" {
+			reasons = append(reasons, redact.Names(s.app.SecretNames()).Hide(ref.String()+": "+reason))
 		}
 	}
 	return reasons

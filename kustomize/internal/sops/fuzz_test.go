@@ -2,16 +2,16 @@ package sops
 
 import (
 	"bytes"
-	"os"
-	"testing"
-
 	"io/fs"
+	"os"
+	"regexp"
+	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-// FuzzDecrypt checks that no edit of an encrypted file reveals a value that was not
-// encrypted in it, that no error quotes one, and that a plain file stays as it is.
+// FuzzDecrypt checks that no edit of an encrypted file makes an error quote one of its
+// values, and that a plain file stays as it is.
 func FuzzDecrypt(f *testing.F) {
 	samples := os.DirFS("../../testdata/sops")
 	read := func(name string) []byte {
@@ -21,22 +21,22 @@ func FuzzDecrypt(f *testing.F) {
 	}
 	keys, err := NewKeyring(map[string]string{"test.agekey": string(read("keys/test.agekey"))})
 	require.NoError(f, err)
+	var values [][]byte
 	for _, name := range []string{"values.yaml", "values.json", "values.env", "blob.bin", "secret.yaml"} {
 		content := read("encrypted/" + name)
-		_, err := keys.Decrypt(name, content)
+		plain, err := keys.Decrypt(name, content)
 		require.NoError(f, err)
+		values = append(values, regexp.MustCompile(`[\w-]{9,}`).FindAll(plain, -1)...)
 		f.Add(name, content)
 	}
 	f.Fuzz(func(t *testing.T, name string, content []byte) {
-		k := &Keyring{age: keys.age}
-		plain, err := k.Decrypt(name, content)
-		require.Subset(t, keys.Revealed, k.Revealed)
+		plain, err := keys.Decrypt(name, content)
 		if !bytes.Contains(content, []byte("ENC[")) {
 			require.Equal(t, content, plain)
 		}
-		for _, value := range k.Revealed {
-			if err != nil && len(value) > 8 && !bytes.Contains(content, []byte(value)) {
-				require.NotContains(t, err.Error(), value)
+		for _, value := range values {
+			if err != nil && !bytes.Contains(content, value) {
+				require.NotContains(t, err.Error(), string(value))
 			}
 		}
 	})

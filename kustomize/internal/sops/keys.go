@@ -28,9 +28,6 @@ var errNoKey = errors.New("none of the keys opens it; only age and PGP keys in o
 type Keyring struct {
 	age []age.Identity
 	pgp openpgp.EntityList
-
-	// Revealed has every string that was decrypted.
-	Revealed []string
 }
 
 // NewKeyring reads the files named *.agekey and *.asc. Its errors quote no key.

@@ -46,9 +46,6 @@ func (o *fileDecrypter) value(text string, path []string) (plain, valueType stri
 	if err != nil {
 		return "", "", damaged
 	}
-	if parts[4] == "str" {
-		o.Revealed = append(o.Revealed, string(opened))
-	}
 	return string(opened), parts[4], nil
 }
 

@@ -43,6 +43,8 @@ type Checkpoint struct {
 	// Tolerated are those that passed only by Flux's rules of health when Lockstep first saw
 	// them, each with the manifest that it had then.
 	Tolerated ObjectSet `json:"tolerated,omitempty"`
+	// Sensitive is set for an app that has secret values among its inputs, or has had some.
+	Sensitive *Sensitive `json:"sensitive,omitempty"`
 }
 
 // Trailers says which commits' approvals have had their effect, and so never count again.

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
@@ -48,6 +49,8 @@ type App struct {
 	Unsupported string
 	// ShapesObjects is set if the spec has text that ends up in the objects, such as a patch.
 	ShapesObjects bool
+	// ValueFields are the fields of the spec that pass values on to the objects.
+	ValueFields kustomize.Fields
 
 	Policy Policy
 	Status Status
@@ -114,21 +117,33 @@ const (
 // IsSecret tells a Secret from a ConfigMap.
 func (r Reference) IsSecret() bool { return r.Kind == "Secret" }
 
+// Ref names the object of a reference of an app in a namespace.
+func (r Reference) Ref(namespace string) cluster.Ref {
+	return cluster.Ref{GVK: corev1.SchemeGroupVersion.WithKind(r.Kind), Namespace: namespace, Name: r.Name}
+}
+
+// Entries are the content of a Reference.
+type Entries struct {
+	Data map[string]string
+	// Owner is the app that applies the object, or zero.
+	Owner Key
+}
+
 // Read returns the entries of a reference of an app in a namespace.
-func (r Reference) Read(ctx context.Context, api client.Reader, namespace string) (map[string]string, error) {
+func (r Reference) Read(ctx context.Context, api client.Reader, namespace string) (Entries, error) {
 	key := types.NamespacedName{Namespace: namespace, Name: r.Name}
 	if !r.IsSecret() {
 		var configMap corev1.ConfigMap
 		err := api.Get(ctx, key, &configMap)
-		return configMap.Data, err
+		return Entries{configMap.Data, cluster.OwnerOf(&configMap)}, err
 	}
 	var secret corev1.Secret
 	err := api.Get(ctx, key, &secret)
-	entries := make(map[string]string, len(secret.Data))
+	data := make(map[string]string, len(secret.Data))
 	for name, value := range secret.Data {
-		entries[name] = string(value)
+		data[name] = string(value)
 	}
-	return entries, err
+	return Entries{data, cluster.OwnerOf(&secret)}, err
 }
 
 // ReferencesFor returns the references with some uses, in their order.

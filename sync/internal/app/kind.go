@@ -41,6 +41,10 @@ type Inputs struct {
 	// Data has the entries of each reference that exists.
 	Data   map[Reference]map[string]string
 	Limits kustomize.Limits
+	// SecretSpec are the fields of the spec that have secret values, and SecretData those of
+	// each ConfigMap. All of a Secret's have.
+	SecretSpec kustomize.Fields
+	SecretData map[Reference]kustomize.Fields
 
 	// Withhold is set for a plan. Nothing is decrypted then, and a value that has
 	// [kustomize.StandInPrefix] in it stays unknown.

@@ -36,6 +36,8 @@ type Applier struct {
 	Clock  clock.PassiveClock
 	// ReadOnly keeps DryRun from taking over manual edits that clash with a manifest.
 	ReadOnly bool
+	// Sensitive, if set, finds the objects besides Secrets of which [Applier.IsSensitive] is true.
+	Sensitive func(cluster.Ref, cluster.Owner) bool
 }
 
 // Settings are what the operator says of how to apply.
@@ -87,7 +89,7 @@ func (b *Batch) NeedsRequests() bool { return len(pick(b.steps, verify)) > 0 }
 func (a Applier) Read(ctx context.Context, b *Batch) map[cluster.Ref]cluster.Owner {
 	unknown := pick(b.steps, verify)
 	b.verified = len(unknown)
-	inParallel(unknown, func(s *step) { s.fail(a.read(ctx, s)) })
+	inParallel(unknown, func(s *step) { s.fail(a.read(a.unlogged(ctx, s.ref, s.owner()), s)) })
 	foreign := map[cluster.Ref]cluster.Owner{}
 	for _, s := range b.steps {
 		if owner := s.owner(); owner != a.Owner && owner != (cluster.Owner{}) {
@@ -107,7 +109,7 @@ func (a Applier) DryRun(ctx context.Context, b *Batch, decision decide.Decision)
 			s.action = verify
 		}
 	}
-	inParallel(pick(b.steps, verify), func(s *step) { s.fail(a.verify(ctx, s)) })
+	inParallel(pick(b.steps, verify), func(s *step) { s.fail(a.verify(a.unlogged(ctx, s.ref, s.owner()), s)) })
 	allowMissingPrerequisites(b.steps)
 }
 
@@ -151,7 +153,7 @@ func (b *Batch) WritesOutside(inventory cluster.Inventory) bool {
 // Write applies the objects that have passed their dry run, a kind at a time, until one fails.
 func (a Applier) Write(ctx context.Context, b *Batch) {
 	for sameKind := range byKind(pick(b.steps, write), func(s *step) cluster.Ref { return s.ref }) {
-		inParallel(sameKind, func(s *step) { s.err = a.write(ctx, s) })
+		inParallel(sameKind, func(s *step) { s.err = a.write(a.unlogged(ctx, s.ref, s.owner()), s) })
 		if slices.ContainsFunc(sameKind, func(s *step) bool { return s.err != nil }) {
 			return
 		}
@@ -188,7 +190,7 @@ type Check struct {
 	// Differs is set if it is left to another app, and lacks something that this one gives it.
 	Differs bool
 	// Err is the refusal, which may quote live values. Problem names the file and the object
-	// too, and has none of a Secret's own values.
+	// too, and quotes nobody about a sensitive object.
 	Err     error
 	Problem string
 }

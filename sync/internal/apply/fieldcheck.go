@@ -59,7 +59,7 @@ func (a Applier) CheckFields(ctx context.Context, set *Set, tolerance Tolerance)
 			}
 		}
 	}
-	inParallel(suspects, func(s *suspect) { a.judge(ctx, s, tolerance) })
+	inParallel(suspects, func(s *suspect) { a.judge(a.unlogged(ctx, s.ref, a.Owner), s, tolerance) })
 	return concludeFieldCheck(*set, suspects)
 }
 
@@ -92,7 +92,7 @@ func (a Applier) judge(ctx context.Context, s *suspect, tolerance Tolerance) {
 	if s.desired = inGit.without(s.unknown); s.refusal == nil {
 		return
 	}
-	asLive := toleratedAs(inGit, s.refusal.Paths)
+	asLive := toleratedAs(inGit, pathsOf(inGit.mistakes(s.unknown)))
 	// A new release of a CRD may begin to prune a field, which has never failed an apply.
 	isLive := tolerance.covers(asLive) || tolerance.IsApplied && !slices.ContainsFunc(s.unknown, failsApply)
 	if !isLive && tolerance.Tolerated == nil {
@@ -172,7 +172,7 @@ func (f fieldFinder) suspect(ctx context.Context, d desired) *suspect {
 	}
 	s := &suspect{desired: d, unknown: unknown}
 	if mistakes := d.mistakes(unknown); len(mistakes) > 0 && !d.ignoresUnknown {
-		s.refusal = &UnknownFieldsError{Paths: pathsOf(mistakes), ByCluster: byCluster}
+		s.refusal = d.refuse(mistakes, byCluster)
 	}
 	return s
 }

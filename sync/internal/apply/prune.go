@@ -102,7 +102,7 @@ func (a Applier) Delete(ctx context.Context, refs []cluster.Ref, terminating Ter
 		}
 		for sameKind := range byKind(removals, func(r *removal) cluster.Ref { return r.ref }) {
 			inParallel(sameKind, func(r *removal) {
-				r.err = retry.RetryOnConflict(retry.DefaultRetry, func() error { return a.delete(ctx, r, applied) })
+				r.err = retry.RetryOnConflict(retry.DefaultRetry, func() error { return a.delete(a.unlogged(ctx, r.ref, a.Owner), r, applied) })
 			})
 		}
 		if err := a.account(&done, removals); err != nil {
@@ -120,7 +120,7 @@ func (a Applier) account(done *Pruned, removals []*removal) error {
 		}
 		switch {
 		case r.err != nil:
-			problems = append(problems, &ObjectError{r.ref, fmt.Sprintf("deleting %s: %v", r.ref, r.err)})
+			problems = append(problems, &ObjectError{r.ref, fmt.Sprintf("deleting %s: %s", r.ref, a.describeError(r.ref, r.err))})
 		case r.gone, r.deletedAt.IsZero():
 			done.Gone = append(done.Gone, r.listed)
 			a.Watches.Forget(r.ref)

@@ -21,6 +21,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 	"github.com/lockstep-gitops/lockstep/sync/internal/fields"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 // A Stage is a part of a Set. They are applied in order, so that each object finds what it needs.
@@ -188,6 +189,9 @@ func newDesired(owner cluster.Owner, rendered kustomize.Object) (desired, error)
 		unstructured.RemoveNestedField(obj.Object, "metadata", field)
 	}
 	if err := normalize.UnstructuredList([]*unstructured.Unstructured{obj}); err != nil {
+		if len(rendered.SecretFields) > 0 || ssautils.IsSecret(obj) {
+			err = errors.New("a field has the wrong type" + redact.Withheld)
+		}
 		return d, err
 	}
 	if ssautils.IsCRD(obj) {

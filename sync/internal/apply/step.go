@@ -30,6 +30,8 @@ type step struct {
 	id     string
 	action action
 	err    error
+	// isSensitive is [Applier.IsSensitive].
+	isSensitive func(cluster.Ref, cluster.Owner) bool
 
 	// entry starts as the ledger's, and ends as what to put there.
 	entry entry
@@ -107,11 +109,13 @@ func (a Applier) locate(objects []desired) []*step {
 	byID := make(map[string]*step, len(objects))
 	var namespaced bool
 	var unserved error
+	isSensitive := a.IsSensitive
 	for i, d := range objects {
 		if i == 0 || d.ref.GVK != objects[i-1].ref.GVK {
 			namespaced, unserved = a.Client.Namespaced(d.ref.GVK)
 		}
 		s := newStep(d, namespaced, unserved)
+		s.isSensitive = isSensitive
 		// Overlays give a cluster-wide object a namespace if kustomize does not
 		// know its kind, and so let it in twice.
 		if twin := byID[s.id]; twin != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 	"github.com/lockstep-gitops/lockstep/sync/internal/fields"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 // An UnknownFieldsError refuses an object for fields that its kind does not have. It quotes
@@ -40,6 +41,15 @@ func (e *UnknownFieldsError) Error() string {
 	return "unknown fields " + strings.Join(quoted, ", ")
 }
 
+// refuse names an object's mistakes, but no key that a secret value may have made.
+func (d desired) refuse(mistakes []fields.Unknown, byCluster bool) *UnknownFieldsError {
+	paths := pathsOf(mistakes)
+	for i, path := range paths {
+		paths[i] = redact.Key(path, d.rendered)
+	}
+	return &UnknownFieldsError{Paths: paths, ByCluster: byCluster}
+}
+
 func pathsOf(unknown []fields.Unknown) []string {
 	paths := make([]string, len(unknown))
 	for i, field := range unknown {
@@ -57,7 +67,7 @@ func DescribeUnknownFields(objects []kustomize.Object) (lines []string) {
 		}
 		d, _ := newDesired(cluster.Owner{}, obj) // One with another fault has no unknown fields.
 		if mistakes := d.mistakes(d.unknown); len(mistakes) > 0 && !d.ignoresUnknown && !d.handsOff {
-			lines = append(lines, d.describe((&UnknownFieldsError{Paths: pathsOf(mistakes)}).Error()))
+			lines = append(lines, d.describe(d.refuse(mistakes, false).Error()))
 		}
 	}
 	return lines
@@ -130,7 +140,7 @@ func (a Applier) dryRunManifest(ctx context.Context, s *step) (*unstructured.Uns
 		}
 		unknown := fields.Refused(&sent, refusal)
 		if mistakes := s.mistakes(unknown); len(mistakes) > 0 && !s.ignoresUnknown {
-			return nil, &UnknownFieldsError{Paths: pathsOf(mistakes), ByCluster: true}
+			return nil, s.refuse(mistakes, true)
 		}
 		shorter := s.without(unknown).manifest
 		if len(shorter) >= len(s.manifest) {

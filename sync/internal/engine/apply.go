@@ -67,7 +67,7 @@ func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, cl
 		if done.err == nil {
 			isNew := batch.WritesOutside(done.inventory)
 			done.inventory, done.current = done.inventory.With(batch.Refs()...), done.current.With(batch.Refs()...)
-			if r.inventory = done.inventory; isNew {
+			if r.inventory = done.inventory; isNew || e.writesUnrecorded(wc, r, batch) {
 				done.wroteAhead, done.err = true, e.writeAhead(ctx, wc, j, r, claimed)
 			}
 		}
@@ -79,7 +79,7 @@ func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, cl
 			return done
 		}
 		if stage.IsFoundation() {
-			foundation = done.Objects
+			foundation = withholdHealth(j, done.Objects, nil)
 		}
 	}
 	j.applier.Ledger.Retain(done.current)
@@ -125,7 +125,7 @@ func (e *engine) holdRecreations(ctx context.Context, j job, batch *apply.Batch,
 }
 
 // writeAhead stores the inventory before the objects that are new to it are written, so that
-// no crash can leave one of them untracked.
+// no crash can leave one of them untracked. So it does with the record of secret values.
 func (e *engine) writeAhead(ctx context.Context, wc *workingCopy, j job, r result, claimed claim) error {
 	r.outcome, r.resetsTimeouts = progress(applyingMessage, time.Time{}), true
 	r.prune.isDue = claimed.hasToPrune(j.app, r.inventory)

@@ -9,9 +9,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
-	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 // Board is the one piece of memory that the apps of a process share, with each other and with
@@ -27,8 +27,8 @@ type Board struct {
 
 type entry struct {
 	claim decide.Claim
-	// secrets may be part of the names of its objects.
-	secrets *redact.Values
+	// sensitive is its record as of its last render, or nil.
+	sensitive *v1alpha1.Sensitive
 	// waivers are from the parent that deleted the app with the UID waiversFor.
 	waivers    []decide.Waiver
 	waiversFor types.UID
@@ -107,10 +107,11 @@ func (b *Board) claim(key app.Key, claim decide.Claim) {
 
 func (b *Board) claimOf(key app.Key) decide.Claim { return b.peek(key).claim }
 
-func (b *Board) shareSecrets(key app.Key, secrets *redact.Values) {
-	shared := secrets.Copy(b.peek(key).secrets)
-	b.edit(key, func(e *entry) { e.secrets = shared })
+func (b *Board) shareSensitive(key app.Key, record *v1alpha1.Sensitive) {
+	b.edit(key, func(e *entry) { e.sensitive = record })
 }
+
+func (b *Board) sensitiveOf(key app.Key) *v1alpha1.Sensitive { return b.peek(key).sensitive }
 
 // read returns all claims as of one moment. Read one by one, they could miss an object on its
 // way between two apps. The reader is woken at the next news.
@@ -121,13 +122,10 @@ func (b *Board) read(reader *app.App, wake func(app.Key)) world {
 		b.readers = map[app.Key]func(app.Key){}
 	}
 	b.readers[reader.Key] = wake
-	w := world{World: decide.World{Claims: make(map[app.Key]decide.Claim, len(b.entries))}, secrets: map[app.Key]*redact.Values{}}
+	w := world{World: decide.World{Claims: make(map[app.Key]decide.Claim, len(b.entries))}}
 	for key, e := range b.entries {
 		if e.claim.UID != "" {
 			w.Claims[key] = e.claim
-		}
-		if e.secrets != nil {
-			w.secrets[key] = e.secrets
 		}
 		if key == reader.Key && e.waiversFor == reader.Object.GetUID() {
 			w.waivers = e.waivers

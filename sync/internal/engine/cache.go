@@ -15,7 +15,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
-	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 // appCache is what one reconciliation of an app leaves for the next. A stage is given its own
@@ -28,6 +27,7 @@ type appCache struct {
 
 	target     *target
 	references references
+	secrets    *secrets
 	render     renderCache
 	claim      claim
 	ledger     apply.Ledger
@@ -69,11 +69,13 @@ func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error
 	if c.invalidate(a, news); news.spec {
 		c.rules, c.invalid = e.Validate(a)
 	}
-	j.rules, j.invalid, j.intervalAt = c.rules, c.invalid, c.schedule.intervalAt
 
 	var inventoryErr, checkpointErr error
 	j.inventory, inventoryErr = cluster.ParseInventory(a.Status.Inventory)
 	j.checkpoint, checkpointErr = a.ReadCheckpoint()
+	j.secretSpec = e.tracer(ctx).Spec(a)
+	c.secrets = newSecrets(j, c.render.trace)
+	j.rules, j.invalid, j.intervalAt = c.rules, c.secrets.withholdExpression(c.invalid), c.schedule.intervalAt
 	applied := a.Status.LastAppliedRevision
 	j.baseline = ptr.Deref(j.checkpoint.Baseline, v1alpha1.Baseline{Objects: len(j.inventory), Revision: applied, WithinRevision: applied == j.offer.Revision})
 	err := cmp.Or(inventoryErr, checkpointErr)
@@ -96,13 +98,13 @@ func (e *engine) connect(ctx context.Context, a *app.App, c *appCache) (apply.Ap
 	client, err := c.target.As(e.User(a.Namespace, a.Policy.ServiceAccount))
 	return apply.Applier{
 		Settings: e.Apply.For(a), Owner: a.Key, Client: client, Watches: c.target.watches, Ledger: c.ledger, Clock: e.Clock, ReadOnly: e.Observe,
+		Sensitive: e.sensitivity(ctx, a, c),
 	}, err
 }
 
 // claim puts an app's next claim on the board.
 func (e *engine) claim(a *app.App, c *appCache, next claim) {
 	if c.claim = next; next.UID != "" {
-		e.Board.shareSecrets(a.Key, c.references.secrets)
 		e.Board.claim(a.Key, next.Claim)
 	}
 }
@@ -113,20 +115,14 @@ func (e *engine) renderCached(ctx context.Context, j job, c *appCache) (r render
 	defer cancel()
 	defer kube.ReleaseWorkerIfSlow(ctx)()
 	var err error
-	if c.references, err = e.readReferences(ctx, j.app, c.references, c.render.result); err != nil {
+	if c.references, err = e.readReferences(ctx, j.app, c.references); err != nil {
 		return unrendered(j, err)
 	}
-	r, c.render = e.render(ctx, j, c.references, c.render)
-	return r
-}
-
-// loadSecrets learns what to hide for an app that has not got as far as a render. It is nil if
-// the references cannot be read.
-func (e *engine) loadSecrets(ctx context.Context, a *app.App, c *appCache) *redact.Values {
-	if c.references.secrets == nil {
-		c.references, _ = e.readReferences(ctx, a, c.references, c.render.result) // The render tells of that error.
+	if r, c.render = e.render(ctx, j, c.references, c.render); r.err == nil {
+		c.secrets = newSecrets(j, c.render.trace)
+		e.shareRecord(j, c.secrets)
 	}
-	return c.references.secrets
+	return r
 }
 
 // invalidate is the one place that says what each trigger makes doubtful.

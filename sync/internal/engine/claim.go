@@ -9,7 +9,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
-	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
@@ -29,7 +28,7 @@ type claim struct {
 }
 
 // rendered is the claim that tells the other apps what this one renders, before it applies or waits.
-func (c claim) rendered(j job, r rendering, secrets *redact.Values, blocked bool) claim {
+func (c claim) rendered(j job, r rendering, secrets *secrets, blocked bool) claim {
 	next := c.renewed(j, r)
 	if r.set.Objects != next.Objects {
 		next.missingNamespace = secrets.Hide(j.applier.MissingNamespace(r.set))
@@ -52,7 +51,7 @@ func (c claim) rendered(j job, r rendering, secrets *redact.Values, blocked bool
 }
 
 // broken tells them why that is not known. The last render that succeeded still counts.
-func (c claim) broken(j job, r rendering, secrets *redact.Values, blocked bool) claim {
+func (c claim) broken(j job, r rendering, secrets *secrets, blocked bool) claim {
 	if j.offer.Availability != source.Available {
 		return c
 	}

@@ -52,10 +52,10 @@ func (e *engine) deleteObjects(ctx context.Context, j job, c *appCache) (r resul
 		return result{outcome: failure(meta.PruneFailedReason, err)}
 	} else if why != "" {
 		message := fmt.Sprintf("%d objects are left in place: %s", len(j.inventory), why)
-		e.emit(ctx, j.app, result{secrets: c.references.secrets}, []notice{{severity: fault, reason: meta.PruneFailedReason, message: message}})
+		e.emit(ctx, j.app, result{secrets: c.secrets}, []notice{{severity: fault, reason: meta.PruneFailedReason, message: message}})
 		return result{outcome: outcome{phase: succeeded}}
 	}
-	r.secrets = e.loadSecrets(ctx, j.app, c)
+	r.secrets = c.secrets
 
 	inventory := j.inventory
 	if !j.app.Remote {

@@ -54,7 +54,7 @@ type judgement struct {
 
 // assess judges an app whose objects are all applied.
 func (e *engine) assess(ctx context.Context, j job, r result, cached healthCache) (h assessment) {
-	in := inspector{job: j, cache: cached, mayReadPods: r.secrets != nil, now: e.Clock.Now()}
+	in := inspector{job: j, cache: cached, now: e.Clock.Now()}
 	for _, change := range r.apply.Changes {
 		delete(cached.byRule, change.Ref) // The watch may not have heard of it yet.
 	}
@@ -89,7 +89,7 @@ func (e *engine) assess(ctx context.Context, j job, r result, cached healthCache
 // assessInventory keeps Healthy true to what runs while the newest commit cannot be applied.
 func (e *engine) assessInventory(ctx context.Context, j job, r result, cached healthCache) assessment {
 	inventory := j.inventoryAfter(r)
-	in := inspector{job: j, cache: cached, mayReadPods: r.secrets != nil, now: e.Clock.Now()}
+	in := inspector{job: j, cache: cached, now: e.Clock.Now()}
 	objects, unaccounted, watched := j.applier.Survey(ctx, inventory)
 	objects = in.refine(ctx, inventory, withoutSelf(j.app, objects))
 	if mayTolerate := j.inheritedDigest != "" || j.checkpoint.Tolerated != ""; mayTolerate && j.app.Condition(meta.HealthyCondition).Status == metav1.ConditionTrue {
@@ -100,11 +100,6 @@ func (e *engine) assessInventory(ctx context.Context, j job, r result, cached he
 	looksHealthy := !slices.ContainsFunc(objects, func(obj apply.Object) bool { return obj.Health.State != health.Healthy })
 	if !watched || len(objects) == 0 || unaccounted && looksHealthy {
 		return assessment{}
-	}
-	if !in.mayReadPods {
-		for i := range objects {
-			objects[i].Health.Message = "its message is withheld, as it may quote a Secret that cannot be read"
-		}
 	}
 	all := in.judge(ctx, objects, unhealthySince(j.app, r.resetsTimeouts, in.now))
 	return assessment{all: all, wakeAt: all.wakeAt}

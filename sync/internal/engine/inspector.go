@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +16,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 var notFound = health.Verdict{State: health.Progressing, Message: "not found"}
@@ -23,6 +25,8 @@ var notFound = health.Verdict{State: health.Progressing, Message: "not found"}
 type healthCache struct {
 	// readable are the targets of healthChecks that the app's identity has proved it may read.
 	readable sets.Set[cluster.Ref]
+	// owners are the apps that apply them.
+	owners map[cluster.Ref]cluster.Owner
 	// byRule has the last verdict of healthCheckExprs on each object, and ruleScopes the watches
 	// that say when to ask again.
 	byRule     map[cluster.Ref]ruleVerdict
@@ -41,7 +45,7 @@ type ruleVerdict struct {
 func newHealthCache() healthCache {
 	return healthCache{
 		readable: sets.New[cluster.Ref](), byRule: map[cluster.Ref]ruleVerdict{}, ruleScopes: sets.New[cluster.Scope](),
-		podReasons: map[apply.Object]string{}, storageClasses: map[string]storageClass{},
+		podReasons: map[apply.Object]string{}, storageClasses: map[string]storageClass{}, owners: map[cluster.Ref]cluster.Owner{},
 	}
 }
 
@@ -61,15 +65,14 @@ func (c healthCache) scopes() sets.Set[cluster.Scope] {
 type inspector struct {
 	job
 	cache healthCache
-	// mayReadPods is false while a Secret's value in a pod's reason could not be hidden.
-	mayReadPods bool
-	now         time.Time
+	now   time.Time
 }
 
 // judge adds the pods' own reasons to a failure. Pods are read only then, under the app's
 // identity, and once for each verdict.
 func (in inspector) judge(ctx context.Context, objects []apply.Object, start time.Time) judgement {
-	if j := judge(objects, start, in.app.Policy.Timeout, in.now); j.status != metav1.ConditionFalse || !in.mayReadPods {
+	objects = withholdHealth(in.job, objects, in.cache.owners)
+	if j := judge(objects, start, in.app.Policy.Timeout, in.now); j.status != metav1.ConditionFalse {
 		return j
 	}
 	explained, left := slices.Clone(objects), kube.MaxEnumerated
@@ -79,7 +82,7 @@ func (in inspector) judge(ctx context.Context, objects []apply.Object, start tim
 		}
 		left--
 		if reason := in.podReason(ctx, obj); reason != "" {
-			explained[i].Health.Message = reason + " (" + obj.Health.Message + ")"
+			explained[i].Health.Message = reason + " (" + strings.TrimSuffix(obj.Health.Message, redact.Withheld) + ")"
 		}
 	}
 	return judge(explained, start, in.app.Policy.Timeout, in.now)
@@ -94,7 +97,7 @@ func (in inspector) podReason(ctx context.Context, obj apply.Object) string {
 	if live, err := in.applier.Client.Get(ctx, obj.Ref); err == nil {
 		if selection, ok := health.PodsOf(live); ok {
 			pods, _ := in.applier.Client.ListPods(ctx, obj.Ref.Namespace, selection)
-			reason = health.PodReason(pods)
+			reason = health.PodReason(pods, in.applier.IsSensitive(obj.Ref, cluster.OwnerOf(live)))
 		}
 	}
 	in.cache.podReasons[obj] = reason
@@ -145,6 +148,7 @@ func (in inspector) checkForeign(ctx context.Context, ref cluster.Ref) apply.Obj
 	if in.cache.readable.Has(ref) {
 		switch seen, presence := watches.Lookup(scope, ref); presence {
 		case cluster.Present:
+			in.cache.owners[ref] = seen.Owner
 			return apply.Object{Ref: ref, Health: seen.Health}
 		case cluster.Absent:
 			return apply.Object{Ref: ref, Health: notFound}
@@ -154,7 +158,7 @@ func (in inspector) checkForeign(ctx context.Context, ref cluster.Ref) apply.Obj
 	obj := apply.Object{Ref: ref, Health: notFound}
 	live, err := in.applier.Client.Get(ctx, ref)
 	if err == nil {
-		obj.Health = health.Of(live)
+		obj.Health, in.cache.owners[ref] = health.Of(live), cluster.OwnerOf(live)
 	} else if !apierrors.IsNotFound(err) {
 		return unreadable(ref, err)
 	}

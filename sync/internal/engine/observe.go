@@ -54,7 +54,7 @@ func (e *engine) observe(ctx context.Context, a *app.App) time.Time {
 		return c.schedule.next()
 	}
 	c.observed = said
-	shown := func(text string) string { return kube.Shorten(c.references.secrets.Hide(text), maxEventBytes) }
+	shown := func(text string) string { return kube.Shorten(c.secrets.Hide(text), maxEventBytes) }
 	switch logger := log.FromContext(ctx).WithValues("revision", j.offer.Revision); {
 	case found.obstacle != "":
 		logger.Info("Lockstep cannot compare", "cause", shown(found.obstacle))
@@ -109,11 +109,11 @@ func (e *engine) compare(ctx context.Context, j job, c *appCache) comparison {
 	}
 	if rendered.err != nil {
 		c.references.isStale = true
-		e.claim(j.app, c, c.claim.broken(j, rendered, c.references.secrets, false))
+		e.claim(j.app, c, c.claim.broken(j, rendered, c.secrets, false))
 		return wouldFail(rendered.err.Error())
 	}
 	c.claim.appliedDigest = rendered.digest // Flux does the applying.
-	e.claim(j.app, c, c.claim.rendered(j, rendered, c.references.secrets, false))
+	e.claim(j.app, c, c.claim.rendered(j, rendered, c.secrets, false))
 	check := c.fields.checkFields(ctx, j, rendered.set)
 	c.fields.tolerated = c.fields.tolerated.After(check, check.Err == nil)
 	return e.compareObjects(ctx, j, check.Set)

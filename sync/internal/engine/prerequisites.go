@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 // parentPatience bounds the wait for a parent, which may itself be waiting for
@@ -66,6 +67,8 @@ func (e *engine) checkDependency(ctx context.Context, a *app.App, revision strin
 	switch met, err := e.IsMet(ctx, a, revision, d, found); {
 	case met:
 		return nil
+	case err != nil && len(e.tracer(ctx).Spec(a).Fields)+len(e.tracer(ctx).Spec(found).Fields) > 0:
+		return &unmet{message: say("is not ready: readyExpr cannot be evaluated" + redact.Withheld)}
 	case err != nil:
 		return &unmet{message: say("is not ready: readyExpr: " + err.Error())}
 	case d.ReadyExpr != "":

@@ -12,7 +12,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
-	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
@@ -109,7 +108,7 @@ func counted(n int, noun string) string {
 }
 
 // summarizeDeleted names first what may have carried data.
-func (p pruning) summarizeDeleted(secrets *redact.Values) (deleted v1alpha1.Deleted) {
+func (p pruning) summarizeDeleted(secrets *secrets) (deleted v1alpha1.Deleted) {
 	isOther := func(ref cluster.Ref) bool { return !decide.MayCarryData(ref) }
 	for _, ref := range slices.Concat(slices.DeleteFunc(slices.Clone(p.deleted), isOther), slices.DeleteFunc(slices.Clone(p.deleted), decide.MayCarryData)) {
 		deleted = deleted.And(v1alpha1.Deleted{Count: 1, Names: kube.Shorten(p.hide(secrets.Hide(ref.String())), maxName)})

@@ -3,18 +3,13 @@ package engine
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/fluxcd/pkg/apis/meta"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 
-	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
-	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 const watchSelector = meta.LabelKeyWatch + "=" + meta.LabelValueWatchEnabled
@@ -23,11 +18,8 @@ const watchSelector = meta.LabelKeyWatch + "=" + meta.LabelValueWatchEnabled
 // cluster, whatever the app's.
 type references struct {
 	// data is nil until they have been read.
-	data    map[app.Reference]map[string]string
+	data    map[app.Reference]app.Entries
 	isStale bool
-	// secrets are the values that came from Secrets, or were decrypted. Once in an object,
-	// they can come back in any error about it. They are nil until the data has been read.
-	secrets *redact.Values
 	// versions are those of the ones that are labelled to be watched.
 	versions map[cluster.Ref]cluster.Hash
 }
@@ -35,12 +27,12 @@ type references struct {
 func (r references) needReading() bool { return r.data == nil || r.isStale }
 
 // readReferences reads an app's variables and keys, unless the last are fresh. After an error
-// it returns the last. live is the render whose objects are in the cluster, or nil.
-func (e *engine) readReferences(ctx context.Context, a *app.App, last references, live *kustomize.Result) (references, error) {
+// it returns the last.
+func (e *engine) readReferences(ctx context.Context, a *app.App, last references) (references, error) {
 	if !last.needReading() {
 		return last, nil
 	}
-	read := references{data: map[app.Reference]map[string]string{}, secrets: &redact.Values{}, versions: last.versions}
+	read := references{data: map[app.Reference]app.Entries{}, versions: last.versions}
 	for _, reference := range a.ReferencesFor(app.DecryptionKeys, app.Variables) {
 		entries, err := reference.Read(ctx, e.api, a.Namespace)
 		switch {
@@ -50,20 +42,9 @@ func (e *engine) readReferences(ctx context.Context, a *app.App, last references
 		case err != nil:
 			return last, fmt.Errorf("%s: %w", reference.Use, err)
 		}
-		if read.data[reference] = entries; reference.Use == app.Variables && reference.IsSecret() {
-			for _, value := range entries {
-				read.secrets.Add(strings.ReplaceAll(value, "\n", "")) // That is how it is substituted.
-			}
-		}
+		read.data[reference] = entries
 	}
-	hideDecrypted(read.secrets, live)
 	return read, nil
-}
-
-func hideDecrypted(secrets *redact.Values, rendered *kustomize.Result) {
-	for _, value := range ptr.Deref(rendered, kustomize.Result{}).Decrypted {
-		secrets.Add(value)
-	}
 }
 
 // watchReferences subscribes an app to its references, and returns the versions of those
@@ -71,7 +52,7 @@ func hideDecrypted(secrets *redact.Values, rendered *kustomize.Result) {
 func (e *engine) watchReferences(ctx context.Context, a *app.App) map[cluster.Ref]cluster.Hash {
 	scopes, versions := sets.New[cluster.Scope](), map[cluster.Ref]cluster.Hash{}
 	for _, reference := range a.References {
-		ref := cluster.Ref{GVK: corev1.SchemeGroupVersion.WithKind(reference.Kind), Namespace: a.Namespace, Name: reference.Name}
+		ref := reference.Ref(a.Namespace)
 		scope := cluster.Scope{Ref: cluster.Ref{GVK: ref.GVK, Namespace: ref.Namespace}, Selector: watchSelector}
 		scopes.Insert(scope)
 		e.referenceWatches.Open(ctx, a.Key, sets.New(scope))

@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 )
 
@@ -40,37 +41,56 @@ type renderCache struct {
 	result *kustomize.Result
 	// set is made from the result and the spec. It is nil after a change of the spec.
 	set *apply.Set
+	// trace is that of the result.
+	trace *trace
 }
 
-// render runs kustomize only if something that the last run read has changed. What it decrypts
-// joins the references' secrets.
+// render runs kustomize only if something that the last run read has changed.
 func (e *engine) render(ctx context.Context, j job, refs references, last renderCache) (rendering, renderCache) {
 	next, in := last, e.inputs(ctx, j, j.offer.Files, refs)
+	assumed := e.markSecretInputs(ctx, j, refs, &in)
 	built, err := e.kind.Render(ctx, j.app, in, &next.cache)
 	if read := next.cache.Inputs(); err != nil {
 		// The cache keeps a failure only if the files are at fault.
 		return rendering{err: explainRenderError(j.app, err), digest: read.Digest(), permanent: ctx.Err() == nil && read.Unchanged(in.Files)}, next
 	}
-	if countRender(built != last.result); built == last.result && last.set != nil {
+	if countRender(built != last.result); built == last.result && last.set != nil && assumed == last.trace.assumed {
 		return rendering{set: last.set, inputs: built.Inputs, digest: last.set.Digest}, next
 	}
 
-	hideDecrypted(refs.secrets, built)
 	set, err := apply.NewSet(j.app, built.Objects, e.Apply)
 	if err != nil {
+		err = errors.New(redact.Names(traceOf(j.app, built.Objects, nil).names).Hide(err.Error()))
 		return rendering{err: err, digest: built.Inputs.Digest(), permanent: true}, next
 	}
-	next.result, next.set = built, set
+	next.result, next.set, next.trace = built, set, traceOf(j.app, built.Objects, set.Objects)
+	next.trace.assumed = assumed
 	return rendering{set: set, inputs: built.Inputs, digest: set.Digest, warnings: newWarnings(j.app, last.result, built, set)}, next
 }
 
 // inputs gives a render remote bases that are no older than the app's present interval.
 func (e *engine) inputs(ctx context.Context, j job, own *files.FS, refs references) app.Inputs {
-	in := app.Inputs{Files: own, Data: refs.data, Limits: e.RenderLimits}
+	in := app.Inputs{Files: own, Data: map[app.Reference]map[string]string{}, Limits: e.RenderLimits}
+	for reference, entries := range refs.data {
+		in.Data[reference] = entries.Data
+	}
 	if e.RemoteBases != nil {
 		in.Files = e.RemoteBases.WithBases(ctx, own, j.intervalAt)
 	}
 	return in
+}
+
+// markSecretInputs adds what other apps have put secret values into. It reports whether some
+// of that is only assumed.
+func (e *engine) markSecretInputs(ctx context.Context, j job, refs references, in *app.Inputs) (assumed bool) {
+	in.SecretSpec, in.SecretData, assumed = j.secretSpec.Fields, map[app.Reference]kustomize.Fields{}, j.secretSpec.Assumed
+	for reference, entries := range refs.data {
+		if !reference.IsSecret() {
+			input := e.tracer(ctx).Variables(j.app, reference, entries)
+			in.SecretData[reference], assumed = input.Fields, assumed || input.Assumed
+		}
+	}
+	return assumed
 }
 
 func explainRenderError(a *app.App, err error) error {

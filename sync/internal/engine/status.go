@@ -77,6 +77,7 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 		checkpoint := c.setPrune(a, j, r)
 		checkpoint.Protected = ptr.Deref(r.protected, j.checkpoint.Protected)
 		checkpoint.Tolerated = ptr.Deref(r.health.tolerated, j.checkpoint.Tolerated)
+		checkpoint.Sensitive = r.secrets.record(j.inventoryAfter(r))
 		if checkpoint.Trailers = cmp.Or(r.prune.spent, j.checkpoint.Trailers); r.phase == succeeded && checkpoint.Baseline == nil {
 			checkpoint.Trailers.ReadTo = "" // The applied revision says as much.
 		}

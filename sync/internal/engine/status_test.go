@@ -146,13 +146,12 @@ func TestOnlyAnotherControllersStatusSupersedesLockstepsConditions(t *testing.T)
 	}
 }
 
-func TestNoConditionQuotesASecret(t *testing.T) {
+func TestNoConditionQuotesASecretName(t *testing.T) {
 	const secret = "hunter2"
 	leak := judgement{status: metav1.ConditionFalse, message: secret, causes: secret, culprit: secret}
 	r := blockedBy(decide.Blocker{Action: decide.Hold, Why: secret, Cause: secret}, applied("r1", "one"))
 	r.outcome, r.health = outcome{phase: failed, message: secret, culprit: secret}, assessment{all: leak, own: leak}
-	r.apply.Clashes, r.secrets = []apply.Clash{{Ref: cluster.Ref{Name: secret}}}, &redact.Values{}
-	r.secrets.Add(secret)
+	r.apply.Clashes, r.secrets = []apply.Clash{{Ref: cluster.Ref{Name: secret}}}, &secrets{names: redact.Names{secret}}
 	r.change = writeLog{}.with("", []apply.Change{{Ref: cluster.Ref{Name: secret}}}, r.secrets, noon).Summary
 	conditions := store(t, apptest.New("a"), r, noon).Status.Conditions
 	assert.Len(t, conditions, 6)

@@ -35,7 +35,8 @@ func (in inspector) byStorageClass(ctx context.Context, claim apply.Object) appl
 	case class.waitsForConsumer:
 		claim.Health = health.Verdict{State: health.Healthy}
 	case class.problem != "":
-		claim.Health.Message += ", and its storage class " + class.problem
+		problem := ", and its storage class " + class.problem
+		claim.Health.Message, claim.Health.Outline = claim.Health.Message+problem, claim.Health.Outline+problem
 		claim.Unwatched = claim.Unwatched || class.isPassing
 	}
 	return claim

@@ -14,7 +14,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
-	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
@@ -37,6 +36,8 @@ type job struct {
 	// inheritedDigest is that of the render which the app had when this process began, until its
 	// health has been assessed and stored.
 	inheritedDigest string
+	// secretSpec is what the app's parent has put into the spec from its secrets.
+	secretSpec app.SecretInput
 	// applier acts in the app's cluster, as the app's account. connect sets it.
 	applier apply.Applier
 }
@@ -60,8 +61,8 @@ type result struct {
 	resetsTimeouts bool
 	// leaving is set if its parent is about to delete the app.
 	leaving bool
-	// secrets are the values to keep out of every message.
-	secrets *redact.Values
+	// secrets says what to keep out of every message.
+	secrets *secrets
 	// change and deleted sum up what has been written for this render, in this and earlier reconciliations.
 	change  string
 	deleted v1alpha1.Deleted
@@ -122,7 +123,7 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 	}
 	if j.invalid != nil {
 		r.render, r.outcome = unrendered(j, j.invalid), stall(j.invalid.Reason, j.invalid)
-		e.claim(j.app, c, c.claim.broken(j, r.render, nil, false))
+		e.claim(j.app, c, c.claim.broken(j, r.render, c.secrets, false))
 		return r
 	}
 	var err error
@@ -130,7 +131,7 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 		// A dependency may be about to create the cluster, and its kubeconfig.
 		unmet := e.unmetDependency(ctx, j.app, r.revision)
 		r.render, r.outcome = unrendered(j, err), cmp.Or(unmet.outcome(), failure(meta.ReconciliationFailedReason, err))
-		e.claim(j.app, c, c.claim.broken(j, r.render, c.references.secrets, unmet != nil))
+		e.claim(j.app, c, c.claim.broken(j, r.render, c.secrets, unmet != nil))
 		return r
 	}
 
@@ -150,7 +151,6 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 		// The references may be what is wrong, or what a dependency is about to change.
 		c.references.isStale = true
 		if r.phase != deferred {
-			r.secrets = e.loadSecrets(ctx, j.app, c)
 			r.health = e.assessInventory(ctx, j, r, c.health)
 		}
 	}
@@ -167,7 +167,7 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 	// and claims its objects whatever they say.
 	unmet := e.unmetDependency(ctx, j.app, r.revision)
 	r.render = e.renderCached(ctx, j, c)
-	if r.secrets = c.references.secrets; r.render.err != nil {
+	if r.secrets = c.secrets; r.render.err != nil {
 		// A dependency can mend a render only through what the app refers to.
 		e.claim(j.app, c, c.claim.broken(j, r.render, r.secrets, unmet != nil && len(j.app.References) > 0))
 		r.outcome = cmp.Or(unmet.outcome(), r.render.outcome())
@@ -207,7 +207,7 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 
 // report stores the status of a result, and tells of what is new.
 func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c *appCache) error {
-	r.secrets, r.resetsTimeouts = c.references.secrets, r.resetsTimeouts || c.resetsTimeouts
+	r.secrets, r.resetsTimeouts = c.secrets, r.resetsTimeouts || c.resetsTimeouts
 	// What was written counts even if the status cannot be stored.
 	c.resetsTimeouts = r.resetsTimeouts
 	c.writes = c.writes.with(j.app.Fingerprint(r.render.digest), r.changes(), r.secrets, e.Clock.Now())

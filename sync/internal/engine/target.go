@@ -107,9 +107,9 @@ func (e *engine) readKubeconfig(ctx context.Context, a *app.App) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	kubeconfig := entries[secret.Key]
+	kubeconfig := entries.Data[secret.Key]
 	if secret.Key == "" {
-		kubeconfig = cmp.Or(entries["value"], entries["value.yaml"])
+		kubeconfig = cmp.Or(entries.Data["value"], entries.Data["value.yaml"])
 	}
 	if kubeconfig == "" {
 		return nil, fmt.Errorf("the Secret %s has no key %s", secret.Name, cmp.Or(secret.Key, "value"))

@@ -86,7 +86,7 @@ func (e *engine) removesNothingElsewhere(ctx context.Context, j job, commit sour
 		if other.Key == j.app.Key || !e.Uses(other, j.app.Source) || !other.Policy.Prune || isUntouched {
 			continue
 		}
-		refs, _ := e.readReferences(ctx, other, references{}, nil) // An app that cannot be rendered prunes nothing.
+		refs, _ := e.readReferences(ctx, other, references{}) // An app that cannot be rendered prunes nothing.
 		if render := e.renderer(ctx, j, other, refs); loses(render(commit.Before), render(commit.After)) {
 			return false, nil
 		}

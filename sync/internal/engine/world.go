@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -17,8 +18,6 @@ type world struct {
 	graph app.Graph
 	// waivers are those of the app that asked.
 	waivers []decide.Waiver
-	// secrets may be part of the names of each app's objects.
-	secrets map[app.Key]*redact.Values
 }
 
 // world looks at all apps on behalf of one, which is woken at the next news of any.
@@ -49,15 +48,16 @@ func (e *engine) describeSource(ctx context.Context, src snapshot.Source) decide
 	return described
 }
 
-// hideFor returns a function that masks the secrets of the other apps whose objects one may
-// speak of.
+// hideFor returns a function that masks the secret names of the other apps' objects, of which
+// one app may speak.
 func (w world) hideFor(self *app.App) func(string) string {
-	return func(text string) string {
+	names := sync.OnceValue(func() (names redact.Names) {
 		for _, a := range w.Apps {
-			if secrets := w.secrets[a.Key]; secrets != nil && (a.Source == self.Source || w.graph.DescendsFrom(a, self.Key)) {
-				text = secrets.Hide(text)
+			if a.Source == self.Source || w.graph.DescendsFrom(a, self.Key) {
+				names = append(names, a.SecretNames()...)
 			}
 		}
-		return text
-	}
+		return names
+	})
+	return func(text string) string { return names().Hide(text) }
 }

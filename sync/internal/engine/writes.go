@@ -11,7 +11,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
-	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 // Writes describes what has been written for an app since its fingerprint changed. Repairs
@@ -32,7 +31,7 @@ type writeLog struct {
 }
 
 // with returns the log after some more changes. Another fingerprint starts it over.
-func (l writeLog) with(fingerprint string, changes []apply.Change, secrets *redact.Values, now time.Time) writeLog {
+func (l writeLog) with(fingerprint string, changes []apply.Change, secrets *secrets, now time.Time) writeLog {
 	if fingerprint != l.fingerprint {
 		l = writeLog{fingerprint: fingerprint}
 	}

@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 // State says whether an object is what its spec asks for.
@@ -25,6 +27,8 @@ const (
 type Verdict struct {
 	State   State
 	Message string
+	// Outline says less, and quotes no value of the object. It is empty if Message quotes none.
+	Outline string
 	// SilentSince is the creation time of an object that is healthy for want of any status.
 	SilentSince time.Time
 	// UnusedClaimClass is the storage class of an unbound claim that no pod uses. The claim is
@@ -70,16 +74,27 @@ func byKstatus(obj *unstructured.Unstructured) Verdict {
 	result, err := status.Compute(obj)
 	switch {
 	case err != nil:
-		return Verdict{State: Progressing, Message: "unreadable status: " + err.Error()}
+		return unreadable(err)
 	case result.Status == status.CurrentStatus && obj.Object["status"] == nil:
 		return Verdict{State: Healthy, SilentSince: obj.GetCreationTimestamp().Time}
 	case result.Status == status.CurrentStatus:
 		return Verdict{State: Healthy}
 	case result.Status == status.FailedStatus:
-		return Verdict{State: Failed, Message: result.Message}
+		return Verdict{State: Failed, Message: result.Message, Outline: reasonOfResult(result)}
 	default:
-		return Verdict{State: Progressing, Message: result.Message}
+		return Verdict{State: Progressing, Message: result.Message, Outline: reasonOfResult(result)}
 	}
+}
+
+func unreadable(err error) Verdict {
+	return Verdict{State: Progressing, Message: "unreadable status: " + err.Error(), Outline: "unreadable status"}
+}
+
+func reasonOfResult(result *status.Result) string {
+	if len(result.Conditions) == 0 {
+		return result.Status.String()
+	}
+	return redact.Reason(result.Conditions[0].Reason, result.Status.String())
 }
 
 // Expires reports whether the cluster removes the object once it has finished.
@@ -96,7 +111,7 @@ func Expires(obj *unstructured.Unstructured) bool {
 func ofJob(job *unstructured.Unstructured) Verdict {
 	parsed, err := status.GetObjectWithConditions(job.Object)
 	if err != nil {
-		return Verdict{State: Progressing, Message: "unreadable status: " + err.Error()}
+		return unreadable(err)
 	}
 	for _, condition := range parsed.Status.Conditions {
 		if condition.Status != "True" {
@@ -106,7 +121,7 @@ func ofJob(job *unstructured.Unstructured) Verdict {
 		case "Complete":
 			return Verdict{State: Healthy}
 		case "Failed":
-			return Verdict{State: Failed, Message: "Job failed: " + condition.Message}
+			return Verdict{State: Failed, Message: "Job failed: " + condition.Message, Outline: "Job failed: " + redact.Reason(condition.Reason, "Failed")}
 		}
 	}
 	if isSuspended(job) {

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 // PodsOf selects the pods behind an object, if it has any.
@@ -30,13 +32,17 @@ func PodsOf(obj *unstructured.Unstructured) (metav1.ListOptions, bool) {
 }
 
 // PodReason gives the reason of the newest pod that has one, or "". It leaves out
-// termination messages, which are the application's output.
-func PodReason(pods []corev1.Pod) string {
+// termination messages, which are the application's output. Of sensitive pods it gives one word.
+func PodReason(pods []corev1.Pod, areSensitive bool) string {
 	slices.SortFunc(pods, func(a, b corev1.Pod) int {
 		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
 	})
 	for i := range pods {
-		if reason, detail := reasonOf(&pods[i]); reason != "" && pods[i].DeletionTimestamp == nil {
+		switch reason, detail := reasonOf(&pods[i]); {
+		case reason == "" || pods[i].DeletionTimestamp != nil:
+		case areSensitive:
+			return redact.Reason(reason, "an error") + " in a pod" + redact.Withheld
+		default:
 			return fmt.Sprintf("%s: %s, in pod %s", reason, detail, pods[i].Name)
 		}
 	}

@@ -1,12 +1,15 @@
 package health
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 func TestPodReasonIsThePodsOwn(t *testing.T) {
@@ -21,6 +24,9 @@ func TestPodReasonIsThePodsOwn(t *testing.T) {
 	} {
 		var pod corev1.Pod
 		require.NoError(t, yaml.UnmarshalStrict([]byte("{metadata: {name: p}, status: {"+status+"}}"), &pod))
-		assert.Equal(t, want, PodReason([]corev1.Pod{pod}))
+		assert.Equal(t, want, PodReason([]corev1.Pod{pod}, false))
+		if reason, _, _ := strings.Cut(want, ":"); want != "" {
+			assert.Equal(t, reason+" in a pod"+redact.Withheld, PodReason([]corev1.Pod{pod}, true))
+		}
 	}
 }

@@ -64,11 +64,9 @@ func (r Rules) evaluate(ctx context.Context, obj *unstructured.Unstructured) Ver
 	ctx, cancel := context.WithTimeout(ctx, ruleTimeout)
 	defer cancel()
 	switch result, err := r.find(obj.GroupVersionKind().GroupKind()).Evaluate(ctx, obj); {
-	case err != nil && obj.GetKind() == "Secret":
-		return Verdict{State: Progressing, Message: "healthCheckExprs cannot be evaluated"} // The error may quote a value.
 	case err != nil:
 		// Most likely the status has yet to appear.
-		return Verdict{State: Progressing, Message: "healthCheckExprs: " + err.Error()}
+		return Verdict{State: Progressing, Message: "healthCheckExprs: " + err.Error(), Outline: "healthCheckExprs cannot be evaluated"}
 	case result.Status == status.CurrentStatus:
 		return Verdict{State: Healthy}
 	case result.Status == status.FailedStatus:

@@ -21,6 +21,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/manifests"
 )
 
@@ -37,6 +38,8 @@ const (
 type item struct {
 	ref      cluster.Ref
 	manifest *kustomize.Object
+	// isUnnamed is set if its name may be news to a reader of the repository.
+	isUnnamed bool
 }
 
 // A difference is an object that the change adds, edits or removes.
@@ -51,6 +54,14 @@ type difference struct {
 	// asks is set if the cluster may be asked about it. If not, unchecked may say why.
 	asks      bool
 	unchecked string
+}
+
+// name is the object's, or only its kind if that is all that a plan may tell.
+func (d difference) name() string {
+	if d.after == nil && d.before.isUnnamed {
+		return d.ref.GVK.Kind + "/" + redact.Mask
+	}
+	return d.ref.String()
 }
 
 // A comparison holds two trees against each other.
@@ -189,8 +200,9 @@ func (j *job) items(n *node) map[string]*item {
 	switch {
 	case n == nil:
 	case n.result == nil:
+		isUnnamed := j.unnamedIn(n)
 		for id, ref := range j.inventory(n.Key) {
-			items[id] = &item{ref: ref}
+			items[id] = &item{ref: ref, isUnnamed: isUnnamed(ref)}
 		}
 	default:
 		for i, obj := range n.result.Objects {
@@ -198,7 +210,7 @@ func (j *job) items(n *node) map[string]*item {
 			if j.isClusterWide(ref.GVK) {
 				ref.Namespace = ""
 			}
-			items[ref.ID()] = &item{ref, &n.result.Objects[i]}
+			items[ref.ID()] = &item{ref: ref, manifest: &n.result.Objects[i]}
 		}
 	}
 	return items

@@ -194,9 +194,9 @@ func (j *job) name(key app.Key) string { return app.Name(key, j.source.Namespace
 func (p *Planner) isOffline() bool { return p.Cluster == nil }
 
 // applierOf has the app's identity, and writes nothing.
-func (p *Planner) applierOf(n *node) (apply.Applier, error) {
-	client, err := p.Cluster.As(n.user)
-	return apply.Applier{Settings: p.Apply, Owner: n.Key, Client: client, Clock: clock.RealClock{}, ReadOnly: true}, err
+func (j *job) applierOf(n *node) (apply.Applier, error) {
+	client, err := j.Cluster.As(n.user)
+	return apply.Applier{Settings: j.Apply, Owner: n.Key, Client: client, Clock: clock.RealClock{}, ReadOnly: true, Sensitive: j.tracer().IsSensitive}, err
 }
 
 // Plan compares two states of the source's files. An error says nothing of the

@@ -189,7 +189,7 @@ func (c *comparison) weigh(ctx context.Context, n *node, request decide.Request)
 
 // noteRemoval reports whether the object is deleted, at once or after a wait or an approval.
 func (c *comparison) noteRemoval(r *removals, d difference, outcome decide.Outcome) (deletes bool) {
-	effect := Effect{App: c.name(d.node.Key), Object: d.ref.String()}
+	effect := Effect{App: c.name(d.node.Key), Object: d.name()}
 	next := c.merged.nodes[outcome.Other]
 	if takers := c.renderersOf(d); len(takers) > 0 && (outcome.Reason == decide.PruneOff || outcome.Reason == decide.Marked) {
 		next = takers[0] // What an app leaves behind, another may take.

@@ -48,7 +48,7 @@ func (j *job) readVariableNames(ctx context.Context) error {
 			if err != nil && !apierrors.IsNotFound(err) {
 				return err
 			}
-			j.names[h] = liveNames{err == nil, slices.Collect(maps.Keys(entries))}
+			j.names[h] = liveNames{err == nil, slices.Collect(maps.Keys(entries.Data))}
 		}
 	}
 	return nil
@@ -128,9 +128,31 @@ func (j *job) specMayHoldSecrets(a *app.App) bool {
 	if cluster.OwnerOf(a.Object) == a.Key {
 		appliers = append(appliers, a)
 	}
-	return a.ShapesObjects && slices.ContainsFunc(appliers, usesSecrets)
+	return a.ShapesObjects && slices.ContainsFunc(appliers, usesSecrets) || j.isKnownToHoldSecrets(a)
 }
 
+// usesSecrets also goes by the app's record, which knows of values that came through a
+// ConfigMap, and of those that it has used before.
 func usesSecrets(a *app.App) bool {
-	return a == nil || slices.ContainsFunc(a.ReferencesFor(app.DecryptionKeys, app.Variables), app.Reference.IsSecret)
+	return a == nil || a.ReadsSecrets() || a.Checkpoint().Sensitive != nil
+}
+
+func (j *job) isKnownToHoldSecrets(a *app.App) bool {
+	spec := j.tracer().Spec(a)
+	return len(spec.Fields) > 0 && !spec.Assumed
+}
+
+func (j *job) tracer() app.Tracer { return app.Tracer{Graph: j.graph} }
+
+// unnamedIn returns the test for those objects of an app's inventory that a plan may not name: all
+// that come from another source's files, and those whose names may be made from a secret.
+func (j *job) unnamedIn(n *node) func(cluster.Ref) bool {
+	live := j.graph(n.Key)
+	if live == nil || live.Source != j.source || j.tracer().Record(n.Key) == nil {
+		return func(cluster.Ref) bool { return true }
+	}
+	secret := live.SecretNames()
+	return func(ref cluster.Ref) bool {
+		return slices.Contains(secret, ref.Name) || slices.Contains(secret, ref.Namespace)
+	}
 }

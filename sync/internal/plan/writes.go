@@ -24,6 +24,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
 // parallelApps is how many apps have their dry runs at a time.
@@ -151,7 +152,7 @@ func (r *dryRun) isLiveAlready(d difference, t trial) bool {
 	isOnlyListed := d.before != nil && d.before.manifest == nil && d.from == (app.Key{})
 	isUnchanged := t.Exists && !t.Writes && t.Err == nil && t.Action != decide.Leave
 	live := r.graph(d.node.Key)
-	return isOnlyListed && isUnchanged && d.ref.GVK.Kind != secretKind && live != nil && r.takesAllFromGit(live)
+	return isOnlyListed && isUnchanged && !redact.HoldsSecret(d.after.manifest.Object) && live != nil && r.takesAllFromGit(live)
 }
 
 // takesAllFromGit reports whether no value of a live app's objects comes from the cluster.
@@ -252,7 +253,7 @@ func (r *dryRun) clashOf(d difference, t trial) Effect {
 	effect := Effect{Action: Clash, App: r.name(d.node.Key), Object: d.ref.String(), Other: r.name(t.owner)}
 	switch {
 	case !t.Exists:
-	case d.after.manifest.Incomplete, d.ref.GVK.Kind == secretKind, r.objectsMayHoldSecrets(r.graph(t.owner)), r.isEditedBy(t.owner, d):
+	case d.after.manifest.Incomplete, redact.HoldsSecret(d.after.manifest.Object), r.objectsMayHoldSecrets(r.graph(t.owner)), r.isEditedBy(t.owner, d):
 		if theirs := r.itemsOf(r.merged.nodes[t.owner])[d.ref.ID()]; theirs == nil || r.merged.nodes[t.owner].sealed || theirs.manifest == nil || !reflect.DeepEqual(theirs.manifest.Object, d.after.manifest.Object) {
 			effect.Unchecked = "the commit will be red if the two give it other values"
 		}

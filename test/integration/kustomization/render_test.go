@@ -80,8 +80,8 @@ func TestSecretValuesStayOutOfMessages(t *testing.T) {
 	})
 	f.Apply(sample.Secret("vars", variable))
 	label, wrongType, wrongEncoding := f.app("label", substituteVars("Secret")), f.app("number"), f.app("text")
-	assert.Contains(t, f.awaitFailure(label, meta.ReconciliationFailedReason), `Invalid value: "***"`)
-	assert.Contains(t, f.awaitFailure(wrongType, meta.ReconciliationFailedReason), "number/a.yaml: Secret/")
+	assert.Contains(t, f.awaitFailure(label, meta.ReconciliationFailedReason), "metadata.labels (FieldValueInvalid)")
+	assert.Contains(t, f.awaitFailure(wrongType, meta.ReconciliationFailedReason), "number/a.yaml: Secret/"+f.Namespace+"/number: Refused, stringData.value (expected string)")
 	assert.Contains(t, f.awaitFailure(wrongEncoding, meta.ReconciliationFailedReason), "base64")
 	assert.Contains(t, f.awaitFailure(f.app("sops"), meta.BuildFailedReason), "sops/a.yaml: Secret/"+f.Namespace+"/sops: is encrypted with SOPS")
 	for _, ks := range []*kustomization{label, wrongType, wrongEncoding} {

@@ -44,7 +44,7 @@ func TestSecretStaysHiddenWithoutASource(t *testing.T) {
 	group := f.Namespace + ".example.com"
 	f.Apply(sample.WidgetCRD(group, "Namespaced", "v1") + sample.Secret("vars", password))
 	f.Await("the kind to be served", func() error {
-		_, err := f.TryApply(sample.Widget(group+"/v1") + "status:\n  conditions: [{type: Ready, status: 'False', message: refused " + password + "}]\n")
+		_, err := f.TryApply(sample.Widget(group+"/v1") + "status:\n  conditions: [{type: Ready, status: 'False', reason: LoginFailed, message: refused " + password + "}]\n")
 		return err
 	})
 	f.begin(rig.Files{"a/w.yaml": sample.Widget(group+"/v1") + "  dsn: ${value}\n"})
@@ -53,11 +53,11 @@ func TestSecretStaysHiddenWithoutASource(t *testing.T) {
 
 	f.Kubectl("delete", "gitrepository", sourceName)
 	f.AwaitNotReady(a, meta.ArtifactFailedReason)
-	assert.Contains(t, condition(a, meta.HealthyCondition).Message, "refused ***")
+	assert.Contains(t, condition(a, meta.HealthyCondition).Message, "/w: LoginFailed (more is withheld")
 
 	f.lockstep.Stop()
 	f.Kubectl("delete", "secret", "vars")
 	f.lockstep.Restart()
 	f.Reconcile(a)
-	assert.Contains(t, condition(a, meta.HealthyCondition).Message, "withheld")
+	assert.Contains(t, condition(a, meta.HealthyCondition).Message, "/w: LoginFailed (more is withheld")
 }

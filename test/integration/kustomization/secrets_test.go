@@ -54,7 +54,7 @@ patches: [{path: patch.yaml}]
 replacements: [{source: {name: settings, fieldPath: data.token}, targets: [{select: {name: web}, fieldPaths: [spec.clusterIP]}]}]
 `})
 	message := f.awaitFailure(a, meta.ReconciliationFailedReason)
-	assert.Contains(t, message, `"***"`)
+	assert.Contains(t, message, "spec.clusterIPs[0] (FieldValueInvalid)")
 	for _, value := range []string{"battery-staple", "correct-horse"} {
 		assert.NotContains(t, fmt.Sprint(a.Status, f.Events(a), f.lockstep.Logs()), value)
 	}

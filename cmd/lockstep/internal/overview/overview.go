@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -138,6 +139,9 @@ func resources(ctx context.Context, c client.Reader, namespace string, kind sche
 		}
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &typed); err != nil {
 			return nil, err
+		}
+		if ready := apimeta.FindStatusCondition(typed.Status.Conditions, meta.ReadyCondition); ready != nil && ready.Status != metav1.ConditionTrue {
+			ready.Message = inspect.Quoter{Reader: c}.Quote(ctx, kind, &obj, *ready)
 		}
 		items = append(items, itemOf(kind.Kind, &obj, typed.Status.Conditions, false))
 	}

@@ -62,8 +62,9 @@ func (Kind) Describe(obj client.Object) *app.App {
 		Unsupported: UnsupportedFields(ks),
 		ShapesObjects: len(spec.Patches)+len(spec.Images) > 0 || spec.CommonMetadata != nil ||
 			spec.NamePrefix+spec.NameSuffix+spec.TargetNamespace != "" || spec.PostBuild != nil && len(spec.PostBuild.Substitute) > 0,
-		Policy: policyOf(ks),
-		Status: statusOf(&ks.Status),
+		ValueFields: valueFields,
+		Policy:      policyOf(ks),
+		Status:      statusOf(&ks.Status),
 	}
 	if owner := cluster.OwnerOf(ks); owner != a.Key {
 		a.Parent = owner

@@ -2,6 +2,7 @@ package kustomization
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ func (Kind) Render(ctx context.Context, a *app.App, in app.Inputs, cache *kustom
 		Components:              spec.Components,
 		IgnoreMissingComponents: spec.IgnoreMissingComponents,
 		Substitution:            substitutionOf(a, in),
+		Secrets:                 secretsOf(a, in),
 		Limits:                  in.Limits,
 	}
 	for _, patch := range spec.Patches {
@@ -71,4 +73,40 @@ func substitutionOf(a *app.App, in app.Inputs) *kustomize.Substitution {
 		}
 	}
 	return s
+}
+
+var valueFields = kustomize.Fields{"spec.postBuild.substitute", "spec.patches", "spec.images", "spec.commonMetadata"}
+
+// secretsOf says which options have secret values. A variable is as secret as its last definition.
+func secretsOf(a *app.App, in app.Inputs) kustomize.Secrets {
+	spec, isSecret := &typed(a.Object).Spec, in.SecretSpec.Overlap
+	secrets := kustomize.Secrets{
+		TargetNamespace:   isSecret("spec.targetNamespace"),
+		NamePrefix:        isSecret("spec.namePrefix"),
+		NameSuffix:        isSecret("spec.nameSuffix"),
+		Images:            isSecret("spec.images"),
+		CommonLabels:      isSecret("spec.commonMetadata.labels"),
+		CommonAnnotations: isSecret("spec.commonMetadata.annotations"),
+	}
+	for i := range spec.Patches {
+		if isSecret(fmt.Sprintf("spec.patches[%d]", i)) {
+			secrets.Patches = append(secrets.Patches, i)
+		}
+	}
+	if spec.PostBuild == nil || in.Withhold {
+		return secrets
+	}
+
+	variables := map[string]bool{}
+	for _, reference := range a.ReferencesFor(app.Variables) {
+		for name := range in.Data[reference] {
+			variables[name] = reference.IsSecret() || in.SecretData[reference].Overlap("data."+name)
+		}
+	}
+	for name := range spec.PostBuild.Substitute {
+		variables[name] = isSecret("spec.postBuild.substitute." + name)
+	}
+	maps.DeleteFunc(variables, func(_ string, isSecret bool) bool { return !isSecret })
+	secrets.Variables = slices.Sorted(maps.Keys(variables))
+	return secrets
 }

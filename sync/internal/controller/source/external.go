@@ -22,6 +22,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -119,6 +120,9 @@ func (r *externalReconciler) readArtifact(ctx context.Context, src snapshot.Sour
 	case anyKind.Status.Artifact != nil:
 		return foreignArtifact{anyKind.Status.Artifact, src, live.GetUID()}, nil
 	case ready != nil && ready.Status == metav1.ConditionFalse:
+		if r.isSensitive(ctx, src.Kind, live) {
+			ready.Message = redact.Condition(*ready)
+		}
 		err = fmt.Errorf("%w: %s", errNoArtifact, ready.Message)
 	default:
 		err = fmt.Errorf("%w yet", errNoArtifact)

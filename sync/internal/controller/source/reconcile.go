@@ -206,6 +206,9 @@ func (r *reconciler) fetch(ctx context.Context, source *sourcev1.GitRepository, 
 // fail records why there is no new snapshot. The last one stays published.
 func (r *reconciler) fail(ctx context.Context, wc *workingCopy, cause error) error {
 	source := wc.Object
+	if r.isSensitive(ctx, sourcev1.GitRepositoryKind, source) {
+		cause = withheldError{cause}
+	}
 	changed := markFailed(source, cause)
 	_, published := r.Snapshots.Current(source)
 	markInStorage(source, published)
