@@ -3,11 +3,14 @@
 package reconcilers
 
 import (
+	"context"
 	"embed"
 	"errors"
 	"io/fs"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -18,6 +21,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/akka"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/instaclustr"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
 )
 
 //go:generate controller-gen object crd paths=./api/... output:crd:dir=crds
@@ -43,6 +47,8 @@ type Options struct {
 	NoHazelcastNodeDiscovery bool
 	// These leave a family of kinds alone, whose CRDs need not be installed.
 	NoHazelcast, NoAkka, NoInstaclustr bool
+	// Quote, if set, returns what events and the log may have of the message of an object's condition.
+	Quote func(context.Context, schema.GroupVersionKind, metav1.Object, metav1.Condition) string
 }
 
 //go:embed crds/*.yaml
@@ -72,6 +78,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 // Register adds a controller for each kind to the manager, whose scheme must
 // have gone through AddToScheme.
 func Register(mgr ctrl.Manager, opts Options) error {
+	mgr = lifecycle.WithQuote(mgr, opts.Quote)
 	var errs []error
 	if !opts.NoInstaclustr {
 		errs = append(errs, instaclustr.Register(mgr, opts.InstaclustrURL, opts.NoCrossNamespaceRefs))

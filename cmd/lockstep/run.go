@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	managerconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -24,6 +25,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/lease"
 	"github.com/lockstep-gitops/lockstep/reconcilers"
 	"github.com/lockstep-gitops/lockstep/sync"
+	"github.com/lockstep-gitops/lockstep/sync/inspect"
 )
 
 func newRunCommand() *cobra.Command {
@@ -112,7 +114,7 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, t tenure) err
 	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping), sync.Register(mgr, syncOptions))
 	// The embedded kinds are not sharded. They go with the objects that have no labels.
 	if err == nil && !f.sync.Observe && f.sync.Shard.Matches(labels.Set{}) {
-		err = reconcilers.Register(mgr, f.embeddedOptions(served))
+		err = reconcilers.Register(mgr, f.embeddedOptions(served, mgr.GetClient()))
 	}
 	if err != nil {
 		return err
@@ -120,12 +122,13 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, t tenure) err
 	return fence.run(ctx, mgr.Start)
 }
 
-func (f *runFlags) embeddedOptions(served []*unstructured.Unstructured) reconcilers.Options {
+func (f *runFlags) embeddedOptions(served []*unstructured.Unstructured, cache client.Reader) reconcilers.Options {
 	options := reconcilers.Options{
 		InstaclustrURL:           f.instaclustrURL,
 		NoCrossNamespaceRefs:     f.sync.NoCrossNamespaceRefs,
 		Namespace:                f.sync.Namespace,
 		NoHazelcastNodeDiscovery: !f.nodeDiscovery,
+		Quote:                    inspect.Quoter{Reader: cache}.Quote,
 	}
 	for _, family := range families {
 		*family.off(&options) = !slices.ContainsFunc(served, family.defines)

@@ -66,7 +66,7 @@ func (p *pass[T]) run(ctx context.Context) (time.Duration, error) {
 	}
 	switch {
 	case failure != nil:
-		return 0, failure
+		return 0, p.quotableError(ctx, verdict.reason, failure)
 	case verdict.state == gone:
 		return 0, p.removeFinalizer(ctx)
 	default:
@@ -158,8 +158,9 @@ func (p *pass[T]) report(ctx context.Context, verdict Verdict) error {
 		return err
 	}
 	if transition {
-		ctrl.LoggerFrom(ctx).Info(verdict.message, "reason", verdict.reason)
-		p.events.Event(p.obj, verdict.eventType(), verdict.reason, verdict.message)
+		message := p.quotable(ctx, verdict.reason, verdict.message)
+		ctrl.LoggerFrom(ctx).Info(message, "reason", verdict.reason)
+		p.events.Event(p.obj, verdict.eventType(), verdict.reason, message)
 	}
 	return nil
 }
