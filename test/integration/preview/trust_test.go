@@ -129,9 +129,10 @@ func TestAPlanShowsNoSecretAndNoLiveValueOfAStranger(t *testing.T) {
 			sample.ConfigMap("stranger", "mine") + strings.Replace(sample.Job("stranger", "x"), "name: main", "name: second", 1),
 		"web/pod.yaml":    pod("a", "changed"),
 		"web/secret.yaml": sample.Secret("in-git", inGit+"2") + sample.Secret("Bad_Name", inGit),
-		"web/child.yaml": sample.App(s.Namespace, source, "one", "postBuild: {substituteFrom: [{kind: Secret, name: other}]}") +
+		"web/child.yaml": sample.App(s.Namespace, source, "one", "postBuild: {substituteFrom: [{kind: Secret, name: other}]}",
+			fmt.Sprintf("patches: [{patch: %q}]", sample.Secret("patched", inGit))) +
 			sample.App(s.Namespace, source, "two", "postBuild: {substituteFrom: [{kind: ConfigMap, name: private}]}"),
-		"one/a.yaml": sample.ConfigMap("one", "${value}"), "two/a.yaml": sample.ConfigMap("two", "${value}"),
+		"one/a.yaml": sample.ConfigMap("one", "${value}") + sample.Secret("patched", "x"), "two/a.yaml": sample.ConfigMap("two", "${value}"),
 	}), gitea.Failure)
 
 	s.Get(s.preview)
@@ -142,6 +143,7 @@ func TestAPlanShowsNoSecretAndNoLiveValueOfAStranger(t *testing.T) {
 	assertInOrder(t, comment, "#### Rejected", "Job/", "spec.template", "Pod/", "withheld", "Secret/", "metadata.name",
 		"#### Taken over", "/stranger", "#### Changed", "(hidden, changed)", "#### Created", "value: withheld-value")
 	assert.Contains(t, comment, "needs a variable whose value is withheld")
+	assertInOrder(t, comment, "patches:", "name: patched", "value: (hidden)")
 }
 
 func TestASpecThatMayHoldASecretIsSealed(t *testing.T) {
