@@ -63,6 +63,9 @@ linters:
         path: sync/internal/forge/provider/settings\.go
         text: "SA1019.*Proxy"
       - linters: [staticcheck]
+        path: sync/internal/forge/gitlab_checks\.go
+        text: "SA1019.*Bridge"
+      - linters: [staticcheck]
         path: kustomize/internal/render/(patches|kustomization)\.go
         text: "SA1019.*(PatchesStrategicMerge|PatchesJson6902|Vars|CommonLabels)"
 

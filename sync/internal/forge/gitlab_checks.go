@@ -45,7 +45,7 @@ func (g *gitlabRepository) addChildJobs(ctx context.Context, checks map[string]S
 		return nil
 	}
 	bridges, err := gitlabPages(func(page gitlab.ListOptions) ([]*gitlab.Bridge, *gitlab.Response, error) {
-		//nolint:staticcheck // Only the newest servers have the route that replaces this one.
+		// Only the newest servers have the route that replaces this one.
 		return g.api.Jobs.ListPipelineBridges(g.project(), parent, &gitlab.ListJobsOptions{ListOptions: page}, gitlab.WithContext(ctx))
 	})
 	for _, bridge := range bridges {

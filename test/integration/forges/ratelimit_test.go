@@ -55,17 +55,20 @@ func TestTheLastOfTheAllowanceIsForVerdicts(t *testing.T) {
 	})
 }
 
+// It is not parallel, because the burst must fit in one minute.
 func TestABurstOfAppsStatusesIsPacedOnGitHubAloneAndHoldsUpNoOther(t *testing.T) {
-	onFakes(t, []forges.Kind{forges.GitHub, forges.GitLab}, func(t *testing.T, f *forges.Forge, verdict, routine connection) {
-		bulk := verdict
-		bulk.Bulk = true
+	for kind, paced := range map[forges.Kind]bool{forges.GitHub: true, forges.GitLab: false} {
+		f := startFake(t, kind)
+		f.AcceptAllCommits()
+		verdict, routine, bulk := connect(f), connect(f), connect(f)
+		routine.Routine, bulk.Bulk = true, true
 		for range 60 {
 			bulk.do(t, "Post", greenCommit)
 		}
-		assert.Equal(t, f.Kind == forges.GitHub, bulk.try(t, "Post", greenCommit).RetryAt.After(time.Now()))
+		assert.Equal(t, paced, bulk.try(t, "Post", greenCommit).RetryAt.After(time.Now()), kind)
 		verdict.do(t, "Post", greenCommit)
 		routine.do(t, "Post", greenCommit)
-	})
+	}
 }
 
 func TestAzureTakesVerdictsWhenItOnlyDelaysThem(t *testing.T) {

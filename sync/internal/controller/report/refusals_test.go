@@ -87,7 +87,7 @@ func TestAnOlderVerdictOutlastsATokenThatHasLostTheRepository(t *testing.T) {
 		for range 3600 {
 			require.NoError(t, p.postAll(t.Context(), f, forge.Status{}))
 			require.ErrorIs(t, p.awaitRefusals(), forge.ErrNotFound)
-			time.Sleep(time.Second)
+			<-time.After(time.Second)
 		}
 		assert.Less(t, len(f.posts), 20, "an hour's tries")
 

@@ -29,10 +29,10 @@ func TestAFailureFiresEachMinuteUntilItIsOver(t *testing.T) {
 				f.fire(t.Context(), problem{}, &notify.Event{IsReminder: true})
 			}
 			f.lookAgain(problem{}.object)
-			time.Sleep(150 * time.Second)
+			<-time.After(150 * time.Second)
 			state.Store(int32(end))
 			f.lookAgain(problem{}.object)
-			time.Sleep(time.Hour)
+			<-time.After(time.Hour)
 
 			var got []string
 			for len(sent) > 0 {
