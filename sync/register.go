@@ -199,7 +199,7 @@ func (w *wiring) reconcilers() error {
 		report.Register(w.mgr, report.Options{
 			Tenancy: w.tenancy, Apps: w.apps, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
 			Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL,
-			Events: w.events.Recorder("lockstep"),
+			Apply: settings, RemoteBases: bases, RenderLimits: w.Limits.Render, Events: w.events.Recorder("lockstep"),
 		}),
 		preview.Register(w.mgr, preview.Options{
 			Tenancy: w.tenancy, Apps: w.apps, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,

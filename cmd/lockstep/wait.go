@@ -39,8 +39,8 @@ func newWaitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait --commit SHA",
 		Short: "Wait until a commit is live and healthy",
-		Long: `Wait until a commit is live and healthy. If it fails, print the cause and exit with 2; at
-the timeout, exit with 3.
+		Long: `Wait until a commit is live and healthy. If it fails, or a later commit replaces its change
+first, print the cause and exit with 2; at the timeout, exit with 3.
 
 Where the source has a Report, this is its verdict. Without one, all of the source's apps
 must be healthy, and the source must be seen at that very commit. Suspended apps are
@@ -87,6 +87,8 @@ func (f *waitFlags) await(cmd *cobra.Command, c client.Reader) error {
 		return withInstallHint(err)
 	case verdict.State == overview.Failed:
 		err = exitError{fmt.Errorf("%s has failed: %s", short, verdict.Message), exitNo}
+	case verdict.State == overview.Superseded:
+		err = exitError{fmt.Errorf("%s is superseded: %s", short, verdict.Message), exitNo}
 	case verdict.State != overview.Healthy:
 		err = exitError{fmt.Errorf("%s is not live after %s: %s", short, f.timeout, verdict.Message), exitTimeout}
 	}
@@ -123,7 +125,8 @@ func (f *waitFlags) follow(cmd *cobra.Command, c client.Reader) (verdict overvie
 		if verdict.State == overview.Progressing && verdict.Message != last.Message {
 			screen.Of(cmd.ErrOrStderr()).Lines(screen.Faint, "", "Waiting: "+verdict.Message)
 		}
-		return verdict.State == overview.Healthy || verdict.State == overview.Failed && (verdict.IsFinal || time.Since(failingSince) > failureGrace), nil
+		isOver := verdict.IsFinal || time.Since(failingSince) > failureGrace
+		return verdict.State == overview.Healthy || verdict.State != overview.Progressing && isOver, nil
 	})
 	return verdict, err
 }

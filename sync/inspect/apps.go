@@ -36,6 +36,8 @@ type AppState struct {
 	Phase Phase
 	// Revision is the one that the phase speaks of, and Message explains any phase but Healthy.
 	Revision, Message string
+	// Fingerprint changes with what the app is asked to be.
+	Fingerprint string
 	// HeldSet names the objects whose deletion waits for an approval, if any.
 	HeldSet string
 
@@ -57,7 +59,7 @@ func Apps(ctx context.Context, api client.Reader, namespace string) ([]AppState,
 		states[i] = AppState{
 			Key: a.Key, Parent: a.Parent, SourceKind: a.Source.Kind, Source: a.Source.NamespacedName,
 			Phase: state.Phase, Revision: cmp.Or(state.Revision, a.Status.LastAppliedRevision), Message: state.Message,
-			HeldSet: v1alpha1.HeldSet(a.Status.Conditions), app: a,
+			Fingerprint: state.Fingerprint, HeldSet: v1alpha1.HeldSet(a.Status.Conditions), app: a,
 		}
 	}
 	slices.SortFunc(states, func(a, b AppState) int { return a.Key.Compare(b.Key) })

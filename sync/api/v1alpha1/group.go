@@ -47,7 +47,7 @@ type ProviderRef struct {
 
 // State is a verdict, in the words of a commit status.
 //
-// +kubebuilder:validation:Enum=pending;success;failure
+// +kubebuilder:validation:Enum=pending;success;failure;superseded
 type State string
 
 // The states.
@@ -55,6 +55,8 @@ const (
 	Pending State = "pending"
 	Success State = "success"
 	Failure State = "failure"
+	// Superseded is neither green nor red: a later commit replaced the change before it was healthy.
+	Superseded State = "superseded"
 )
 
 // Verdict is a commit status.

@@ -28,7 +28,8 @@ type Report struct {
 type ReportSpec struct {
 	Repository `json:",inline"`
 
-	// Context names the status. It defaults to lockstep/<cluster name>.
+	// Context names the status. It defaults to lockstep/<cluster name>. If another Report on the
+	// same repository has that, this one's namespace and name follow.
 	// +kubebuilder:validation:MaxLength=200
 	// +optional
 	Context string `json:"context,omitempty"`
@@ -62,6 +63,16 @@ type ReportStatus struct {
 	Apps []App `json:"apps,omitempty"`
 }
 
+// Current returns the newest commit that the apps have been given, or nil.
+func (s *ReportStatus) Current() *CommitVerdict {
+	for i := range s.Commits {
+		if !s.Commits[i].NotApplied {
+			return &s.Commits[i]
+		}
+	}
+	return nil
+}
+
 // CommitVerdict is the verdict on one commit.
 type CommitVerdict struct {
 	Verdict `json:",inline"`
@@ -69,6 +80,14 @@ type CommitVerdict struct {
 	// Skipped is set if the commit came and went between two polls.
 	// +optional
 	Skipped bool `json:"skipped,omitempty"`
+
+	// NotApplied is set if the source has refused the commit, so that no app was given it.
+	// +optional
+	NotApplied bool `json:"notApplied,omitempty"`
+
+	// SupersededBy is the first commit that replaced a change of this one before it was healthy.
+	// +optional
+	SupersededBy string `json:"supersededBy,omitempty"`
 
 	// Refused is the forge's answer if it has refused this verdict for good. It is not
 	// posted then, and not tried again.
@@ -104,6 +123,10 @@ type Outcome struct {
 	// +optional
 	Objects []string `json:"objects,omitempty"`
 
+	// Deleted names what was deleted.
+	// +optional
+	Deleted Deleted `json:"deleted,omitzero"`
+
 	// WrittenAt is the time of the first write, and SettledAt when it got its state.
 	// +optional
 	WrittenAt metav1.MicroTime `json:"writtenAt,omitzero"`
@@ -123,6 +146,10 @@ type App struct {
 	// Affected is set if that changed with the newest commit, or since.
 	// +optional
 	Affected bool `json:"affected,omitempty"`
+
+	// AwaitedBy is the earlier commit that changed it, until that change is healthy or replaced.
+	// +optional
+	AwaitedBy string `json:"awaitedBy,omitempty"`
 
 	// Change says what was written for it.
 	// +optional

@@ -213,6 +213,7 @@ func (in *Outcome) DeepCopyInto(out *Outcome) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	out.Deleted = in.Deleted
 	in.WrittenAt.DeepCopyInto(&out.WrittenAt)
 	in.SettledAt.DeepCopyInto(&out.SettledAt)
 }

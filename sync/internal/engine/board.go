@@ -187,6 +187,16 @@ func (b *Board) Of(a *app.App) (Turn, bool) {
 	return p.Turn, p.uid == a.Object.GetUID() && p.generation == a.Generation() && (err != nil || order >= 0)
 }
 
+// InputsOf returns what an app has read of the files, and at which revision. That is empty
+// unless it has had a turn with its present spec.
+func (b *Board) InputsOf(a *app.App) (revision string, _ kustomize.Inputs) {
+	e := b.peek(a.Key)
+	if p := e.published; p.uid != a.Object.GetUID() || p.generation != a.Generation() || e.inputs == nil || e.claim.Objects == nil || e.claim.Error != "" {
+		return "", kustomize.Inputs{}
+	}
+	return e.published.Revision, *e.inputs
+}
+
 // Subscribe calls notify for each app whose turn brings news. notify must not block.
 func (b *Board) Subscribe(notify func(app.Key)) {
 	b.mu.Lock()

@@ -174,6 +174,8 @@ type job struct {
 	names map[holder]liveNames
 	// clusterWide has the kinds that are so by their CRDs in Git.
 	clusterWide sets.Set[schema.GroupKind]
+	// rendersSuspended is set to render also the apps that Git suspends.
+	rendersSuspended bool
 }
 
 func (p *Planner) newJob(live Live) *job {

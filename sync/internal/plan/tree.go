@@ -54,6 +54,7 @@ type node struct {
 	folder string
 	// objects names those of the result, unless they are invalid, so that none would be applied.
 	objects *cluster.RefSet
+	digest  string
 	invalid error
 }
 
@@ -212,8 +213,11 @@ func (w *walk) mostNewApps() int {
 func (w *walk) render(ctx context.Context, n *node) {
 	var sourceErr error
 	n.result = nil
-	if n.files, sourceErr = w.filesOf(ctx, n.Source); n.Suspended {
+	if n.files, sourceErr = w.filesOf(ctx, n.Source); n.Suspended && !w.rendersSuspended {
 		return
+	} else if n.Suspended {
+		resumed := *n.App
+		resumed.Suspended, n.App = false, &resumed
 	}
 	n.variables, n.err = w.variablesFor(n, w.like)
 	n.err = cmp.Or(sourceErr, n.err)
@@ -235,11 +239,11 @@ func (w *walk) validate(n, last *node) {
 	switch {
 	case n.result == nil:
 	case n.result == last.result && reflect.DeepEqual(n.Policy.Ignore, last.Policy.Ignore):
-		n.objects, n.invalid = last.objects, last.invalid
+		n.objects, n.digest, n.invalid = last.objects, last.digest, last.invalid
 	default:
 		var set *apply.Set
 		if set, n.invalid = apply.NewSet(w.withLiveStatus(n.App), n.result.Objects, w.Apply); n.invalid == nil {
-			n.objects = set.Objects
+			n.objects, n.digest = set.Objects, set.Digest
 		}
 	}
 }

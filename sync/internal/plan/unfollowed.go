@@ -16,8 +16,8 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -208,7 +208,7 @@ func (s *survey) layoutOf(of snapshot.Source) layout {
 func (s *survey) relatedRepositories() map[snapshot.Source]layout {
 	layouts, follows := map[snapshot.Source]layout{}, map[snapshot.Source]string{}
 	for i := range s.repositories {
-		follows[snapshot.Git(client.ObjectKeyFromObject(&s.repositories[i]))] = source.FollowedBy(&s.repositories[i])
+		follows[snapshot.Git(client.ObjectKeyFromObject(&s.repositories[i]))] = gitrepo.Follows(&s.repositories[i])
 	}
 	isTwin := func(key client.ObjectKey) bool {
 		return follows[s.source] != "" && follows[snapshot.Git(key)] == follows[s.source]

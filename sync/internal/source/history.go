@@ -2,9 +2,7 @@ package source
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -13,7 +11,6 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
@@ -36,20 +33,7 @@ func (s Sources) Follows(ctx context.Context, src snapshot.Source) string {
 	if !src.IsGit() || s.Cache.Get(ctx, src.NamespacedName, &repository, client.UnsafeDisableDeepCopy) != nil {
 		return ""
 	}
-	return FollowedBy(&repository)
-}
-
-// FollowedBy is [Sources.Follows] for a GitRepository that is at hand.
-func FollowedBy(repository *sourcev1.GitRepository) string {
-	address, err := remote.ParseURL(repository.Spec.URL)
-	if err != nil {
-		return ""
-	}
-	ref := gitrepo.Ref(repository)
-	if branch, isBranch := strings.CutPrefix(ref.Name, "refs/heads/"); isBranch {
-		ref = remote.Ref{Branch: branch}
-	}
-	return fmt.Sprint(address.Repository(), ref)
+	return gitrepo.Follows(&repository)
 }
 
 // A Search looks for the commits whose messages say something. Its strings are revisions.

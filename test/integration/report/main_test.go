@@ -47,9 +47,9 @@ func prepare(t *testing.T) *scene {
 }
 
 // begin pushes the first commit. Apps come next, and then the Report.
-func (s *scene) begin(files rig.Files) {
+func (s *scene) begin(files rig.Files, flags ...string) {
 	s.t.Helper()
-	s.lockstep = s.Start("--cluster-name=prod")
+	s.lockstep = s.Start(append(flags, "--cluster-name=prod")...)
 	s.commit = s.Repo().Push(files)
 	s.AwaitReady(s.Repo().GitRepository(source))
 }

@@ -96,9 +96,8 @@ func TestOnlyTheNewestVerdictFollowsHealthAndSpecs(t *testing.T) {
 	late := s.app("late")
 	s.await(newest, gitea.Pending)
 	s.Edit(late, func() { late.Spec.Suspend = true })
-	assert.Equal(t, "late: suspended before it was healthy", s.await(newest, gitea.Failure))
+	s.AwaitObject(s.report, "to name the app", func() bool { return s.report.Status.Commits[0].Description == "Waiting for late: it is suspended" })
 	s.Edit(late, func() { late.Spec.Suspend = false })
-	s.await(newest, gitea.Pending)
 	s.Delete(late)
 	s.await(newest, gitea.Success)
 
@@ -180,31 +179,6 @@ func TestAnAppBehindItsDependenciesIsPendingUntilTheyFail(t *testing.T) {
 	s.push(nil, "a/z.yaml")
 	s.awaitDescription("Live and healthy: a, c")
 	s.assertVerdicts(s.commit, gitea.Success)
-}
-
-func TestSkippedAndSupersededCommitsNameTheOneThatWasApplied(t *testing.T) {
-	s := prepare(t)
-	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("a", "1")})
-	s.app("web")
-	s.reportToGitea(gitea.Success)
-	first, firstSays := s.commit, s.await(s.commit, gitea.Success)
-	superseded := s.push(rig.Files{"web/b.yaml": sample.Deployment("b", pods.NeverReady)})
-	s.await(superseded, gitea.Pending)
-
-	skipped := []string{s.Repo().Push(rig.Files{"README.md": "1"}), s.Repo().Push(rig.Files{"web/b.yaml": sample.Deployment("b", "good")})}
-	applied := s.push(rig.Files{"README.md": "2"})
-
-	verdict := s.await(applied, gitea.Success)
-	assert.Equal(t, "Superseded by "+applied[:7]+": "+verdict, s.await(superseded, gitea.Success))
-	for _, commit := range skipped {
-		assert.Equal(t, "Applied with "+applied[:7]+": "+verdict, s.await(commit, gitea.Success))
-	}
-
-	// A rewritten branch gets a verdict, and leaves the others alone.
-	s.Repo().Git("reset", "--hard", first)
-	s.Repo().Git("push", "--force", "origin", "main")
-	s.await(s.push(rig.Files{"web/a.yaml": broken}), gitea.Failure)
-	assert.Equal(t, firstSays, s.await(first, gitea.Success))
 }
 
 func TestAChildThatCannotDeleteItsObjectsTurnsTheCommitRed(t *testing.T) {

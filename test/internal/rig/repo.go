@@ -2,6 +2,8 @@ package rig
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
@@ -88,6 +90,18 @@ func (p *Repo) PushMessage(message string, files Files, remove ...string) string
 	sha, err := p.repo.Push(t.Context(), message)
 	require.NoError(t, err)
 	return sha
+}
+
+// PushEach makes a commit of each change, pushes all at once, and returns their SHAs.
+func (p *Repo) PushEach(changes ...Files) (commits []string) {
+	p.rig.t.Helper()
+	for _, files := range changes {
+		require.NoError(p.rig.t, p.repo.Write(files))
+		p.Git("add", "--all")
+		p.Git("commit", "--message=Change the repository")
+	}
+	p.Git("push", "origin", "HEAD")
+	return strings.Fields(p.Git("rev-list", "--reverse", "--max-count="+strconv.Itoa(len(changes)), "HEAD"))
 }
 
 // Git runs git in the work tree, where the remote is "origin", and returns its

@@ -1,7 +1,6 @@
 package overview
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -15,7 +14,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/inspect"
 )
 
-// A Verdict is how one commit stands. Its state is Healthy, Progressing or Failed.
+// A Verdict is how one commit stands. Its state is Healthy, Progressing, Superseded or Failed.
 type Verdict struct {
 	Commit  string `json:"commit"`
 	State   State  `json:"state"`
@@ -33,8 +32,12 @@ type Follower struct {
 	// MustBeNewest takes no verdict from before the source has been seen at the commit.
 	MustBeNewest bool
 
-	// reached are the sources that have had it. Their later commits stand for it.
+	// reached are the sources that have had it.
 	reached sets.Set[client.ObjectKey]
+	// asked has the fingerprint of each app that was seen at the commit, and done those of them
+	// that have been healthy with it.
+	asked map[inspect.AppKey]string
+	done  sets.Set[inspect.AppKey]
 }
 
 // Judge gives the worst verdict of the sources that have had the commit, or are bound to.
@@ -42,7 +45,7 @@ func (f *Follower) Judge(l *Listing) Verdict {
 	unseen := Verdict{State: Progressing, Message: "no source has fetched it"}
 	var verdicts []Verdict
 	var concerned, others []*sourcev1.GitRepository
-	for _, source := range f.candidates(l.Sources.Items) {
+	for _, source := range f.candidates(l) {
 		if verdict, ok := f.judgeIn(l, source); ok {
 			verdicts, concerned = append(verdicts, verdict), append(concerned, source)
 		} else if others = append(others, source); sourceItem(source).Message != "" {
@@ -50,19 +53,17 @@ func (f *Follower) Judge(l *Listing) Verdict {
 		}
 	}
 	for _, other := range others {
-		isTwin := func(source *sourcev1.GitRepository) bool {
-			return source.Spec.URL == other.Spec.URL && reflect.DeepEqual(source.Spec.Reference, other.Spec.Reference)
-		}
+		isTwin := func(source *sourcev1.GitRepository) bool { return areTwins(source, other) }
 		// A twin may have passed the commit, with no Report to say so.
 		switch i := slices.IndexFunc(concerned, isTwin); {
 		case i < 0, other.Spec.Suspend:
 		case sourceItem(other).Revision != sourceItem(concerned[i]).Revision:
 			verdicts = append(verdicts, Verdict{State: Progressing, Message: other.Name + " has yet to fetch it"})
 		default:
-			verdicts = append(verdicts, judgeApps(l.Apps, client.ObjectKeyFromObject(other), sourceItem(other).Revision))
+			verdicts = append(verdicts, f.judgeApps(l.Apps, client.ObjectKeyFromObject(other), sourceItem(other).Revision))
 		}
 	}
-	gravity := func(v Verdict) int { return slices.Index([]State{Healthy, Progressing, Failed}, v.State) }
+	gravity := func(v Verdict) int { return slices.Index([]State{Healthy, Progressing, Superseded, Failed}, v.State) }
 	if len(verdicts) == 0 {
 		verdicts = append(verdicts, unseen)
 	}
@@ -71,19 +72,36 @@ func (f *Follower) Judge(l *Listing) Verdict {
 	return worst
 }
 
-// candidates leaves out a source that is pinned while another follows its repository. It is
-// a preview's, and a commit is not live for being there.
-func (f *Follower) candidates(sources []sourcev1.GitRepository) (chosen []*sourcev1.GitRepository) {
+func areTwins(a, b *sourcev1.GitRepository) bool {
+	return a.Spec.URL == b.Spec.URL && reflect.DeepEqual(a.Spec.Reference, b.Spec.Reference)
+}
+
+// candidates leaves out two kinds of source. One that is pinned while another follows its repository
+// is a preview's, and a commit is not live for being there. And a twin's Report speaks for one
+// that has none.
+func (f *Follower) candidates(l *Listing) (chosen []*sourcev1.GitRepository) {
+	sources := l.Sources.Items
 	isPinned := func(s sourcev1.GitRepository) bool { return s.Spec.Reference != nil && s.Spec.Reference.Commit != "" }
 	for i, source := range sources {
-		isPreview := isPinned(source) && slices.ContainsFunc(sources, func(other sourcev1.GitRepository) bool {
-			return other.Spec.URL == source.Spec.URL && !isPinned(other)
+		isLeftOut := slices.ContainsFunc(sources, func(other sourcev1.GitRepository) bool {
+			return isPinned(source) && other.Spec.URL == source.Spec.URL && !isPinned(other) ||
+				other.Namespace == source.Namespace && areTwins(&source, &other) && l.reportOf(&other) != nil && l.reportOf(&source) == nil
 		})
-		if source.Name == f.Source || f.Source == "" && !isPreview {
+		if source.Name == f.Source || f.Source == "" && !isLeftOut {
 			chosen = append(chosen, &sources[i])
 		}
 	}
 	return chosen
+}
+
+// reportOf returns the Report that judges a source's commits, or nil.
+func (l *Listing) reportOf(source *sourcev1.GitRepository) *v1alpha1.Report {
+	for i, report := range l.Reports.Items {
+		if report.Namespace == source.Namespace && report.Spec.SourceRef.Name == source.Name && !report.Spec.Suspend {
+			return &l.Reports.Items[i]
+		}
+	}
+	return nil
 }
 
 func (f *Follower) judgeIn(l *Listing, source *sourcev1.GitRepository) (_ Verdict, concerned bool) {
@@ -93,41 +111,46 @@ func (f *Follower) judgeIn(l *Listing, source *sourcev1.GitRepository) (_ Verdic
 	if isNewest {
 		f.reached = f.reached.Union(sets.New(key))
 	}
-	for _, report := range l.Reports.Items {
-		if report.Namespace != source.Namespace || report.Spec.SourceRef.Name != source.Name || report.Spec.Suspend {
-			continue
-		}
-		i := slices.IndexFunc(report.Status.Commits, func(v v1alpha1.CommitVerdict) bool { return strings.HasPrefix(v.Commit, f.Commit) })
-		// After a rollback, the Report has an old verdict until it has heard of that.
-		if i < 0 || i > 0 && isNewest || f.MustBeNewest && !f.reached.Has(key) {
-			return Verdict{State: Progressing, Message: "waiting for the Report " + report.Name}, f.reached.Has(key)
-		}
-		v := report.Status.Commits[i]
-		if i > 0 && v.State != v1alpha1.Pending {
-			v.Description += fmt.Sprintf(" (the cluster is now at %.7s)", newest)
-		}
-		return Verdict{State: verdictStates[v.State], Message: cmp.Or(v.Description, "waiting for a later commit"), IsFinal: true}, true
+	report := l.reportOf(source)
+	if report == nil {
+		return f.judgeApps(l.Apps, key, revision), f.reached.Has(key)
 	}
-	return judgeApps(l.Apps, key, revision), f.reached.Has(key)
+	commits := report.Status.Commits
+	i := slices.IndexFunc(commits, func(v v1alpha1.CommitVerdict) bool { return strings.HasPrefix(v.Commit, f.Commit) })
+	isCurrent := i >= 0 && &commits[i] == report.Status.Current()
+	// After a rollback, the Report has an old verdict until it has heard of that.
+	if i < 0 || isNewest && !isCurrent || f.MustBeNewest && !f.reached.Has(key) && (i > 0 || !commits[i].NotApplied) {
+		return Verdict{State: Progressing, Message: "waiting for the Report " + report.Name}, f.reached.Has(key)
+	}
+	v := commits[i]
+	if !isCurrent && !v.NotApplied && v.State != v1alpha1.Pending {
+		v.Description += fmt.Sprintf(" (the cluster is now at %.7s)", newest)
+	}
+	return Verdict{State: verdictStates[v.State], Message: v.Description, IsFinal: true}, true
 }
 
-// judgeApps cannot tell which apps the commit affects, and so asks that all be healthy.
-func judgeApps(apps []inspect.AppState, source client.ObjectKey, revision string) Verdict {
+// judgeApps cannot tell which apps the commit affects, and so asks that each be healthy as the
+// commit has it. A later commit stands for it only in the apps that it has left as they were.
+func (f *Follower) judgeApps(apps []inspect.AppState, source client.ObjectKey, revision string) Verdict {
 	verdict := Verdict{State: Progressing, Message: "no Kustomization uses " + source.Name}
 	var waiting, suspended []string
 	for _, a := range apps {
-		switch item := appItem(a); {
-		case a.SourceKind != sourcev1.GitRepositoryKind || a.Source != source:
+		if a.SourceKind != sourcev1.GitRepositoryKind || a.Source != source {
+			continue
+		}
+		switch item, isAsked := appItem(a), f.note(a); {
 		case item.State == Suspended:
 			suspended = append(suspended, item.Name)
+		case f.done.Has(a.Key) && !f.isAt(revision), isAsked && item.State == Healthy:
+			verdict = Verdict{State: Healthy, Message: "Live and healthy"}
 		case item.Revision != revision && item.Revision != "":
 			waiting = append(waiting, item.Name+": has yet to apply it")
+		case !isAsked && item.Revision != "" && a.Fingerprint != "":
+			return Verdict{State: Superseded, Message: item.Name + " went on to a later commit before it was seen healthy", IsFinal: true}
 		case item.State == Failed, item.State == Held:
 			return Verdict{State: Failed, Message: item.Name + ": " + item.Message, IsFinal: item.Revision == revision}
-		case item.State == Progressing:
-			waiting = append(waiting, item.Name+": "+item.Message)
 		default:
-			verdict = Verdict{State: Healthy, Message: "Live and healthy"}
+			waiting = append(waiting, item.Name+": "+item.Message)
 		}
 	}
 	if len(waiting) > 0 {
@@ -137,4 +160,23 @@ func judgeApps(apps []inspect.AppState, source client.ObjectKey, revision string
 		verdict.Message += " (suspended: " + strings.Join(suspended, ", ") + ")"
 	}
 	return verdict
+}
+
+func (f *Follower) isAt(revision string) bool { return strings.Contains(revision, "sha1:"+f.Commit) }
+
+// note reports whether an app is asked to be what the commit makes it, and remembers that.
+func (f *Follower) note(a inspect.AppState) bool {
+	if f.asked == nil {
+		f.asked, f.done = map[inspect.AppKey]string{}, sets.New[inspect.AppKey]()
+	}
+	if f.isAt(a.Revision) {
+		f.asked[a.Key] = a.Fingerprint
+		f.done.Delete(a.Key)
+	}
+	fingerprint, wasSeen := f.asked[a.Key]
+	isAsked := wasSeen && fingerprint == a.Fingerprint
+	if isAsked && State(a.Phase) == Healthy {
+		f.done.Insert(a.Key)
+	}
+	return isAsked
 }

@@ -25,6 +25,8 @@ const (
 	// Held is an app whose deletions wait for an approval.
 	Held      State = "Held"
 	Suspended State = "Suspended"
+	// Superseded is a commit whose change a later one replaced before it was healthy.
+	Superseded State = "Superseded"
 )
 
 // An Item is one line of an overview.
@@ -96,7 +98,9 @@ func appItem(a inspect.AppState) Item {
 
 const reportKind = "Report"
 
-var verdictStates = map[v1alpha1.State]State{v1alpha1.Pending: Progressing, v1alpha1.Success: Healthy, v1alpha1.Failure: Failed}
+var verdictStates = map[v1alpha1.State]State{
+	v1alpha1.Pending: Progressing, v1alpha1.Success: Healthy, v1alpha1.Failure: Failed, v1alpha1.Superseded: Superseded,
+}
 
 // reportItem gives the newest verdict, unless the Report cannot post it.
 func reportItem(report *v1alpha1.Report) Item {

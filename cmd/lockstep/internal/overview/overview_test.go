@@ -62,7 +62,16 @@ func TestWithoutAReportEveryAppMustBeHealthyAtTheCommit(t *testing.T) {
 	assert.Equal(t, Progressing, judge(older, app("a", "", newer, Failed)), "that failure is another commit's")
 	assert.Equal(t, Progressing, judge(older, app("a", "", older, Healthy), app("b", "", older, Progressing)))
 	assert.Equal(t, Failed, judge(older, app("a", "", older, Progressing), app("b", "", older, Held)))
-	assert.Equal(t, Healthy, judge(newer, app("a", "", newer, Healthy)), "a later commit stands for it")
+
+	asked := func(name, revision, fingerprint string, state State) inspect.AppState {
+		a := app(name, "", revision, state)
+		a.Fingerprint = fingerprint
+		return a
+	}
+	assert.Equal(t, Progressing, judge(older, asked("a", older, "1", Healthy), asked("b", older, "1", Progressing)))
+	assert.Equal(t, Superseded, judge(newer, asked("a", newer, "1", Healthy), asked("b", newer, "2", Healthy)), "b was reverted")
+	assert.Equal(t, Superseded, judge(newer, asked("c", newer, "1", Healthy)), "nobody knows what the commit made of c")
+	assert.Equal(t, Healthy, judge(newer, asked("a", newer, "2", Failed), asked("b", newer, "1", Healthy)), "a had done its part")
 }
 
 func TestOnlyTheRightSourcesSpeakForACommit(t *testing.T) {
@@ -84,7 +93,10 @@ func TestOnlyTheRightSourcesSpeakForACommit(t *testing.T) {
 	}
 	main, pinned := sourcev1.GitRepositoryRef{Branch: "main"}, sourcev1.GitRepositoryRef{Commit: "bbbbbbb"}
 	assert.Equal(t, Healthy, judge(Follower{Commit: "bbbbbbb"}, source("repo", newer, main)))
-	assert.Equal(t, Progressing, judge(Follower{Commit: "bbbbbbb"}, source("repo", newer, main), source("twin", older, main)))
+	twin := source("twin", older, main)
+	assert.Equal(t, Healthy, judge(Follower{Commit: "bbbbbbb"}, source("repo", newer, main), twin), "the Report has waited for it")
+	twin.Namespace = "other"
+	assert.Equal(t, Progressing, judge(Follower{Commit: "bbbbbbb"}, source("repo", newer, main), twin))
 	assert.Equal(t, Progressing, judge(Follower{Commit: "bbbbbbb"}, source("repo", newer, pinned), source("main", older, main)))
 	assert.Equal(t, Healthy, judge(Follower{Commit: "aaaaaaa"}, source("repo", newer, main)))
 	assert.Equal(t, Progressing, judge(Follower{Commit: "aaaaaaa", MustBeNewest: true}, source("repo", newer, main)))

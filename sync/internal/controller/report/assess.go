@@ -18,89 +18,91 @@ import (
 // an object may hold.
 const maxCause = 300
 
-// An assessment is one judging of the newest commit.
+// An assessment is one judging of the apps, and of the commits that changed them. Each app's
+// change belongs to one commit: the current one if the app is Affected, or else the one that
+// AwaitedBy names.
 type assessment struct {
-	verdict *v1alpha1.Verdict
+	status  *v1alpha1.ReportStatus
+	current *v1alpha1.CommitVerdict
 	now     time.Time
-	// before are the apps' records as the last assessment left them, by name.
-	before map[string]v1alpha1.App
+	// before are the apps' records as the last assessment left them, and observed what is known now, by name.
+	before   map[string]v1alpha1.App
+	observed map[string]*observation
 	// culprits has what each failing app's cause speaks of. After a restart it is empty.
 	culprits map[string]string
 
-	apps      []v1alpha1.App
-	suspended int
+	apps []v1alpha1.App
+	// paused says of each app that takes no commits why it does not.
+	paused map[string]string
 	// awaited is set if an app has yet to show whether the commit affects it.
 	awaited bool
 	// stranded are affected, and wait for dependencies that will not come.
-	stranded map[string]observation
-	// idle wait for other apps, and bring nothing themselves.
+	stranded sets.Set[string]
+	// idle wait for other apps or for a person, and bring nothing themselves.
 	idle sets.Set[string]
 	// secondary fail only through another app, or for want of an approval.
 	secondary sets.Set[string]
-	wakeAt    time.Time
+	// wakeAt is when a verdict may change with no news.
+	wakeAt time.Time
 }
 
-// assess updates the apps, their culprits and the newest verdict, and returns when they may
-// change with no news.
-func assess(status *v1alpha1.ReportStatus, observations []observation, culprits map[string]string, now time.Time) time.Time {
+// assess updates the apps, their culprits and the verdicts.
+func assess(status *v1alpha1.ReportStatus, observations []observation, culprits map[string]string, now time.Time) *assessment {
 	as := &assessment{
-		verdict: &status.Commits[0].Verdict, now: now, before: make(map[string]v1alpha1.App, len(status.Apps)), culprits: culprits,
-		stranded: map[string]observation{}, idle: sets.New[string](), secondary: sets.New[string](),
+		status: status, current: status.Current(), now: now, culprits: culprits, apps: make([]v1alpha1.App, 0, len(observations)),
+		before: make(map[string]v1alpha1.App, len(status.Apps)), observed: make(map[string]*observation, len(observations)),
+		paused: map[string]string{}, stranded: sets.New[string](), idle: sets.New[string](), secondary: sets.New[string](),
 	}
 	for _, a := range status.Apps {
 		as.before[a.Name] = a
 	}
 	maps.DeleteFunc(culprits, func(name, _ string) bool { return as.before[name].State != v1alpha1.Failure })
-	for _, o := range observations {
-		if o.Phase == app.Held || o.Wait == app.ForDependencies {
-			as.secondary.Insert(o.name)
-		}
-		switch a := as.before[o.name]; {
-		case o.deleted && !o.IsFailure() && as.verdict.State == v1alpha1.Success:
-			// Deleting an app by hand is no news of the commit, unless that fails.
-		case o.Phase != app.Suspended:
-			as.apps = append(as.apps, as.update(a, o))
-		case a.Affected && a.State != v1alpha1.Success:
-			// Suspending an app does not make its part of the commit live.
-			a.State, a.Cause = v1alpha1.Failure, cmp.Or(a.Cause, "suspended before it was healthy")
-			as.apps = append(as.apps, a)
-		default:
-			as.suspended++
-		}
+	for i := range observations {
+		as.observe(&observations[i])
 	}
+	as.keepUnborn()
 	as.failStranded()
 	as.conclude()
+	as.concludeEarlier()
 	status.Apps = as.apps
-	return as.wakeAt
+	return as
 }
 
-// update returns an app's record as it is after an observation. The commit affects the app
-// if its fingerprint differs from the one on record.
-func (as *assessment) update(a v1alpha1.App, o observation) v1alpha1.App {
-	isGreen, decided := as.verdict.State == v1alpha1.Success, as.verdict.State != v1alpha1.Pending
+func (as *assessment) observe(o *observation) {
+	if as.observed[o.name] = o; o.Phase == app.Held || o.Wait == app.ForDependencies {
+		as.secondary.Insert(o.name)
+	}
+	switch a := as.before[o.name]; {
+	case o.deleted && !o.IsFailure() && as.current.State == v1alpha1.Success && a.AwaitedBy == "":
+		// Deleting an app by hand is no news of the commit, unless that fails.
+	case o.pause == "":
+		as.apps = append(as.apps, as.update(a, o))
+	default:
+		if as.paused[o.name] = o.pause; isOwed(a) && a.State != v1alpha1.Success {
+			// Suspending an app does not make its change live. What it renders when it is resumed is that change.
+			a.Fingerprint = ""
+			as.apps = append(as.apps, a)
+			as.idle.Insert(a.Name)
+		}
+	}
+}
+
+// isOwed is true of an app whose change some commit is judged by.
+func isOwed(a v1alpha1.App) bool { return a.Affected || a.AwaitedBy != "" }
+
+// update returns an app's record as it is after an observation.
+func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
+	isGreen := as.current.State == v1alpha1.Success
 	if a.Generation != o.generation {
-		a = v1alpha1.App{Name: o.name, Generation: o.generation, Affected: true, State: v1alpha1.Pending}
+		a = as.respecified(a, o)
 	}
 	if !o.seen {
 		// After a restart, what was decided holds until there is news.
 		as.awaited = as.awaited || !isGreen
 		return a
 	}
-	switch {
-	case a.Fingerprint != o.Fingerprint && a.Fingerprint != "" && isGreen:
-		// Its variables changed. That is no news of the commit unless the app now fails.
-		a.Fingerprint = o.Fingerprint
-	case a.Fingerprint != o.Fingerprint,
-		// An app that was held up is applied at last.
-		!decided && a.State == v1alpha1.Failure && o.Change != "" && o.Change != a.Change:
-		a.Fingerprint, a.Affected, a.State, a.Cause, a.Change = o.Fingerprint, true, v1alpha1.Pending, "", ""
-		a.Deleted = v1alpha1.Deleted{}
-	}
-	if a.State != v1alpha1.Success {
-		a.Deleted = cmp.Or(o.Deleted, a.Deleted)
-	}
-	if a.State != v1alpha1.Success && o.Change != "" {
-		a.Change = o.Change
+	if a = as.rendered(a, o); a.State != v1alpha1.Success {
+		a.Deleted, a.Change = cmp.Or(o.Deleted, a.Deleted), cmp.Or(o.Change, a.Change)
 	}
 
 	switch {
@@ -110,7 +112,7 @@ func (as *assessment) update(a v1alpha1.App, o observation) v1alpha1.App {
 		// Its dependencies may have changed its variables.
 		as.awaited = as.awaited || !isGreen
 	case o.blocked && o.outlook == hopeless && a.State == v1alpha1.Pending && o.Wait == app.ForDependencies:
-		as.stranded[a.Name] = o
+		as.stranded.Insert(a.Name)
 	}
 
 	// An app that is progressing stays as it was: a short relapse is no failure, and a new
@@ -126,49 +128,108 @@ func (as *assessment) update(a v1alpha1.App, o observation) v1alpha1.App {
 	return a
 }
 
+// respecified returns the record of an app that is new, or whose spec is. That is the doing of
+// the commit which changed its parent, or else counts for the current one.
+func (as *assessment) respecified(a v1alpha1.App, o *observation) v1alpha1.App {
+	next := v1alpha1.App{Name: o.name, Generation: o.generation, State: v1alpha1.Pending, AwaitedBy: as.before[o.parent].AwaitedBy}
+	if a.Fingerprint == "" && isOwed(a) {
+		next.AwaitedBy = a.AwaitedBy // It has yet to render the change that it owes.
+	} else if a.AwaitedBy != next.AwaitedBy {
+		supersede(as.status, a)
+	}
+	next.Affected = next.AwaitedBy == ""
+	return next
+}
+
+// rendered starts a record afresh if the app's fingerprint differs from the one in it.
+func (as *assessment) rendered(a v1alpha1.App, o *observation) v1alpha1.App {
+	isAppliedAtLast := as.current.State == v1alpha1.Pending && a.State == v1alpha1.Failure && o.Change != "" && o.Change != a.Change
+	switch {
+	case a.Fingerprint == o.Fingerprint && !isAppliedAtLast:
+		return a
+	case a.AwaitedBy != "" && (a.State == v1alpha1.Pending || a.Fingerprint == ""):
+		// While an earlier commit waits, Git tells what the later ones change. This app is not among that.
+	case a.Fingerprint != "" && as.current.State == v1alpha1.Success:
+		// Its variables changed. That is no news of the commit unless the app now fails.
+		a.Fingerprint = o.Fingerprint
+		return a
+	default:
+		supersede(as.status, a)
+		a.Affected, a.AwaitedBy = true, ""
+	}
+	a.Fingerprint, a.State, a.Cause, a.Change, a.Deleted = o.Fingerprint, v1alpha1.Pending, "", "", v1alpha1.Deleted{}
+	return a
+}
+
 // failed keeps the first wording for as long as the same thing is at fault. The rest of a
 // message can change by the second, and a forge keeps every post.
-func (as *assessment) failed(a v1alpha1.App, o observation) v1alpha1.App {
+func (as *assessment) failed(a v1alpha1.App, o *observation) v1alpha1.App {
 	if last, known := as.culprits[a.Name]; a.State != v1alpha1.Failure || known && last != o.Culprit {
-		a.Cause = kube.Shorten(strings.Join(strings.Fields(strings.ReplaceAll(o.Message, "\n", "; ")), " "), maxCause)
+		a.Cause = oneLine(o.Message)
 	}
 	a.State, as.culprits[a.Name] = v1alpha1.Failure, o.Culprit
 	return a
 }
 
-// failStranded waits until nothing else is going on, since that might yet bring a
-// missing dependency.
-func (as *assessment) failStranded() {
-	busy := func(a v1alpha1.App) bool {
-		_, isStranded := as.stranded[a.Name]
-		return a.State == v1alpha1.Pending && !isStranded && !as.idle.Has(a.Name)
-	}
-	if as.awaited || slices.ContainsFunc(as.apps, busy) {
-		return
-	}
-	for i, a := range as.apps {
-		if o, isStranded := as.stranded[a.Name]; isStranded {
-			as.apps[i] = as.failed(a, o)
+func oneLine(message string) string {
+	return kube.Shorten(strings.Join(strings.Fields(strings.ReplaceAll(message, "\n", "; ")), " "), maxCause)
+}
+
+// keepUnborn goes through the records of apps that the cluster lacks. One that only Git has had
+// so far stays for as long as another app, which may be its parent, has a change to apply.
+func (as *assessment) keepUnborn() {
+	mayBeBorn := as.awaited || slices.ContainsFunc(as.apps, func(a v1alpha1.App) bool { return isOwed(a) && a.State != v1alpha1.Success })
+	for _, a := range as.status.Apps {
+		switch {
+		case as.observed[a.Name] != nil:
+		case a.Generation == 0 && mayBeBorn:
+			as.apps = append(as.apps, a)
+			as.idle.Insert(a.Name)
+		case a.State == v1alpha1.Failure:
+			supersede(as.status, a) // To remove an app is not to mend it.
 		}
 	}
 }
 
-// conclude makes the commit red if an app is at fault, and green once all have
-// had their turn and none is pending.
+// failStranded waits until nothing else is going on, since that might yet bring a
+// missing dependency. An earlier commit is not blamed while another has broken an app.
+func (as *assessment) failStranded() {
+	busy := func(a v1alpha1.App) bool {
+		return a.State == v1alpha1.Pending && !as.stranded.Has(a.Name) && !as.idle.Has(a.Name)
+	}
+	if len(as.stranded) == 0 || as.awaited || slices.ContainsFunc(as.apps, busy) {
+		return
+	}
+	for i, a := range as.apps {
+		isOthersFault := func(other v1alpha1.App) bool {
+			return a.AwaitedBy != "" && other.State == v1alpha1.Failure && isOwed(other) && other.AwaitedBy != a.AwaitedBy
+		}
+		if as.stranded.Has(a.Name) && !slices.ContainsFunc(as.apps, isOthersFault) {
+			as.apps[i] = as.failed(a, as.observed[a.Name])
+		}
+	}
+}
+
+// conclude makes the current commit red if an app is at fault, and green once all have
+// had their turn and none of its own is pending.
 func (as *assessment) conclude() {
 	var t tally
+	var concerned []v1alpha1.App
 	for _, a := range as.apps {
-		t.add(a)
+		if t.add(a); a.Affected || isAtFault(a) {
+			concerned = append(concerned, a)
+		}
 	}
-	switch isOpen := as.awaited || t.pending > 0; {
-	case len(t.failing) > 0 && isOpen && as.verdict.State == v1alpha1.Failure && as.failsAsBefore(t):
+	as.recordOutcomes(as.current, concerned)
+	switch isOpen := as.awaited || len(t.pending) > 0; {
+	case len(t.failing) > 0 && isOpen && as.current.State == v1alpha1.Failure && as.failsAsBefore(t):
 		// The count is brought up to date once, when all apps have had their turn.
 	case len(t.failing) > 0:
-		as.verdict.Set(v1alpha1.Failure, t.failure(as.secondary))
-	case t.pending > 0:
-		as.verdict.Set(v1alpha1.Pending, pendingDescription)
+		as.current.Set(v1alpha1.Failure, t.failure(as.secondary))
+	case len(t.pending) > 0:
+		as.current.Set(v1alpha1.Pending, t.waiting(as.paused))
 	case !isOpen:
-		as.verdict.Set(v1alpha1.Success, t.success(as.suspended))
+		as.current.Set(v1alpha1.Success, t.success(len(as.paused)))
 	}
 }
 

@@ -24,17 +24,23 @@ type judge struct {
 	culprits map[string]string
 }
 
+// at makes a commit the current one, and returns its verdict.
 func (j *judge) at(t *testing.T, revision string, apps ...*app.App) string {
 	t.Helper()
-	if len(j.status.Commits) == 0 || j.status.Commits[0].Commit != revision {
-		advance(&j.status, revision, nil)
+	if len(j.status.Commits) == 0 || j.status.Current().Commit != revision {
+		advance(&j.status, revision, false)
 	}
 	s := survey{
 		Options: Options{Shard: kube.Shard{Selector: labels.Nothing()}}, namespace: apptest.Namespace,
-		source: apptest.Source("repo"), revision: revision, apps: apps, graph: app.GraphOf(apps), now: noon,
+		sources: []followedSource{{Source: apptest.Source("repo"), revision: revision}}, now: noon,
 	}
-	assess(&j.status, s.observations(t.Context()), j.culprits, noon)
-	return fmt.Sprint(j.status.Commits[0].State, ": ", j.status.Commits[0].Description)
+	assess(&j.status, s.of(apps).observations(t.Context()), j.culprits, noon)
+	return j.of(revision)
+}
+
+func (j *judge) of(commit string) string {
+	v := j.status.Commits[indexOf(&j.status, commit)]
+	return fmt.Sprint(v.State, ": ", v.Description)
 }
 
 func TestTheVerdictOnACommit(t *testing.T) {

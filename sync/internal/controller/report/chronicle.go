@@ -17,39 +17,34 @@ const (
 	maxObjects  = 100
 )
 
-// recordOutcomes brings the newest commit's outcomes up to date with the apps.
-func recordOutcomes(status *v1alpha1.ReportStatus, observations []observation, now time.Time) {
-	newest := &status.Commits[0]
-	concerned := slices.DeleteFunc(slices.Clone(status.Apps), func(a v1alpha1.App) bool {
-		return !a.Affected && (a.State != v1alpha1.Failure || !a.WasHealthy)
-	})
-	urgency := []v1alpha1.State{v1alpha1.Failure, v1alpha1.Pending, v1alpha1.Success}
+// recordOutcomes brings a commit's outcomes up to date with the apps that it affects or breaks.
+func (as *assessment) recordOutcomes(v *v1alpha1.CommitVerdict, apps []v1alpha1.App) {
+	concerned := slices.Clone(apps)
+	urgency := []v1alpha1.State{v1alpha1.Failure, v1alpha1.Superseded, v1alpha1.Pending, v1alpha1.Success}
 	slices.SortStableFunc(concerned, func(a, b v1alpha1.App) int { return slices.Index(urgency, a.State) - slices.Index(urgency, b.State) })
 
 	var outcomes []v1alpha1.Outcome
 	room := maxObjects
 	for _, a := range concerned[:min(len(concerned), maxOutcomes)] {
 		o := v1alpha1.Outcome{App: a.Name}
-		if i := slices.IndexFunc(newest.Outcomes, func(o v1alpha1.Outcome) bool { return o.App == a.Name }); i >= 0 {
-			o = newest.Outcomes[i]
+		if i := slices.IndexFunc(v.Outcomes, func(o v1alpha1.Outcome) bool { return o.App == a.Name }); i >= 0 {
+			o = v.Outcomes[i]
 		}
 		if a.State == v1alpha1.Pending {
 			o.SettledAt = metav1.MicroTime{}
 		} else if a.State != o.State {
-			o.SettledAt = metav1.NewMicroTime(now)
+			o.SettledAt = metav1.NewMicroTime(as.now)
 		}
 		// After a restart, or if its variables change, the board tells of other writes.
-		if i := slices.IndexFunc(observations, func(seen observation) bool { return seen.name == a.Name }); i >= 0 && a.Affected && o.State != v1alpha1.Success {
-			if writes := observations[i].writes; writes.Objects != "" {
-				o.Objects, o.WrittenAt = strings.Split(writes.Objects, "\n"), metav1.NewMicroTime(writes.Since)
-			}
+		if seen := as.observed[a.Name]; seen != nil && seen.writes.Objects != "" && a.Affected && (o.State == "" || o.State == v1alpha1.Pending || as.before[a.Name].Affected && o.State != v1alpha1.Success) {
+			o.Objects, o.WrittenAt = strings.Split(seen.writes.Objects, "\n"), metav1.NewMicroTime(seen.writes.Since)
 		}
 		if o.State, o.Cause, o.Objects = a.State, a.Cause, o.Objects[:min(len(o.Objects), room)]; a.Affected {
-			o.Change = a.Change
+			o.Change, o.Deleted = a.Change, a.Deleted
 		}
 		outcomes, room = append(outcomes, o), room-len(o.Objects)
 	}
-	newest.Outcomes = outcomes
+	v.Outcomes = outcomes
 }
 
 // stamp notes the time of each first verdict.

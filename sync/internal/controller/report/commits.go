@@ -3,17 +3,18 @@ package report
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 const (
-	// maxSkipped is how many of the commits between two polls get a verdict.
-	maxSkipped = 20
-	// maxPending is how many newer commits a pending one waits through.
-	maxPending = 50
+	// maxSkipped is how many commits between two polls can be told apart.
+	maxSkipped = 500
 	// maxBacklog is how many verdicts are kept for a forge that is down.
-	maxBacklog = 100
+	maxBacklog = 1000
 	// keptCommits are shown also once they are posted.
 	keptCommits = 10
 )
@@ -22,45 +23,78 @@ func indexOf(status *v1alpha1.ReportStatus, commit string) int {
 	return slices.IndexFunc(status.Commits, func(v v1alpha1.CommitVerdict) bool { return v.Commit == commit })
 }
 
-// advance makes a commit the newest. Apps that an earlier commit is still waiting
-// for become this one's, as if the two had come in one poll.
-func advance(status *v1alpha1.ReportStatus, commit string, skipped []string) {
-	undecided := len(status.Commits) > 0 && status.Commits[0].State == v1alpha1.Pending
-	for i := range status.Apps {
-		a := &status.Apps[i]
-		a.Affected, a.WasHealthy = a.Affected && (undecided || a.State == v1alpha1.Pending), false
+// applied lists the commits that the apps have been given, newest first.
+func applied(status *v1alpha1.ReportStatus) (commits []string) {
+	for _, v := range status.Commits {
+		if !v.NotApplied {
+			commits = append(commits, v.Commit)
+		}
 	}
-
-	newest := v1alpha1.CommitVerdict{Verdict: v1alpha1.Verdict{Commit: commit}}
-	if i := indexOf(status, commit); i >= 0 {
-		// The branch has moved back.
-		newest.Verdict = status.Commits[i].Verdict
-		status.Commits = slices.Delete(status.Commits, i, i+1)
-	}
-	newest.Set(v1alpha1.Pending, pendingDescription)
-	arrivals := []v1alpha1.CommitVerdict{newest}
-	for _, commit := range skipped {
-		arrivals = append(arrivals, v1alpha1.CommitVerdict{Verdict: v1alpha1.Verdict{Commit: commit, State: v1alpha1.Pending}, Skipped: true})
-	}
-	status.Commits, status.ShortCommit = append(arrivals, status.Commits...), forge.ShortCommit(commit)
+	return commits
 }
 
-// passOn gives the newest commit's verdict to the older ones that have none.
-func passOn(status *v1alpha1.ReportStatus) {
-	newest := status.Commits[0]
-	for i := 1; i < len(status.Commits); i++ {
-		v := &status.Commits[i]
-		prefix := "Superseded by " + forge.ShortCommit(newest.Commit)
-		if v.Skipped {
-			prefix = "Applied with " + forge.ShortCommit(newest.Commit)
+// advance makes a commit the current one. The last goes on waiting for those of its apps that
+// are not healthy yet.
+func advance(status *v1alpha1.ReportStatus, commit string, isSkipped bool) {
+	if last := status.Current(); last != nil {
+		for i := range status.Apps {
+			a := &status.Apps[i]
+			if a.Affected && a.State != v1alpha1.Success {
+				a.AwaitedBy = last.Commit
+			}
+			a.Affected, a.WasHealthy = false, false
 		}
-		switch {
-		case v.State != v1alpha1.Pending:
-		case newest.State != v1alpha1.Pending:
-			v.Set(newest.State, prefix+": "+newest.Description)
-		case i >= maxPending:
-			v.Set(v1alpha1.Failure, prefix+" before it was seen healthy")
+	}
+
+	next := v1alpha1.CommitVerdict{Verdict: v1alpha1.Verdict{Commit: commit}, Skipped: isSkipped}
+	if i := indexOf(status, commit); i >= 0 {
+		// The branch has moved back, or the source takes the commit after all.
+		next.Verdict = status.Commits[i].Verdict
+		status.Commits = slices.Delete(status.Commits, i, i+1)
+	}
+	for i := range status.Apps {
+		if a := &status.Apps[i]; a.AwaitedBy == commit {
+			a.AwaitedBy, a.Affected = "", true
 		}
+	}
+	next.Set(v1alpha1.Pending, pendingDescription)
+	status.Commits, status.ShortCommit = slices.Insert(status.Commits, 0, next), forge.ShortCommit(commit)
+}
+
+// affect notes that the current commit changes some apps, before they have had their turn at it.
+func affect(status *v1alpha1.ReportStatus, names []string) {
+	missing := sets.New(names...)
+	for i := range status.Apps {
+		a := &status.Apps[i]
+		if missing.Has(a.Name) && !a.Affected {
+			supersede(status, *a)
+			*a = v1alpha1.App{Name: a.Name, Generation: a.Generation, Affected: true, State: v1alpha1.Pending}
+		}
+		missing.Delete(a.Name)
+	}
+	for _, name := range sets.List(missing) {
+		status.Apps = append(status.Apps, v1alpha1.App{Name: name, Affected: true, State: v1alpha1.Pending})
+	}
+}
+
+// refuse makes a commit red that no app is given. One that has a verdict keeps it.
+func refuse(status *v1alpha1.ReportStatus, refusal snapshot.Refusal) {
+	if indexOf(status, refusal.Commit) < 0 {
+		verdict := v1alpha1.Verdict{Commit: refusal.Commit, State: v1alpha1.Failure, Description: "Not applied: " + oneLine(refusal.Cause)}
+		status.Commits = slices.Insert(status.Commits, 0, v1alpha1.CommitVerdict{Verdict: verdict, NotApplied: true})
+	}
+}
+
+// noteTip puts the commit first that the branch is at: the refused one, if there is one.
+func noteTip(status *v1alpha1.ReportStatus, refusal snapshot.Refusal) {
+	if refusal.Commit != "" {
+		refuse(status, refusal)
+	} else if current := status.Current(); current != nil {
+		moved, i := *current, indexOf(status, current.Commit)
+		status.Commits = slices.Insert(slices.Delete(status.Commits, i, i+1), 0, moved)
+	}
+	if len(status.Commits) > 0 {
+		status.ShortCommit = forge.ShortCommit(status.Commits[0].Commit)
 	}
 }
 
@@ -75,13 +109,16 @@ func abandon(status *v1alpha1.ReportStatus, why string) {
 
 // trim drops old verdicts, but none that would stay pending on the forge.
 func trim(status *v1alpha1.ReportStatus) {
+	// The next commit is compared with these, however many have been refused since.
+	bases := applied(status)
+	bases = bases[:min(len(bases), 2)]
 	kept := status.Commits[:0]
 	for i, v := range status.Commits {
-		owed := v.State == v1alpha1.Pending || v.Posted != v.State && v.Refused == ""
+		isOpen, owed := v.State == v1alpha1.Pending, v.Posted != v.State && v.Refused == ""
 		if i >= keptCommits {
 			v.Outcomes = nil
 		}
-		if i < keptCommits || owed && (i < maxBacklog || v.Posted == v1alpha1.Pending) {
+		if i < keptCommits || isOpen || slices.Contains(bases, v.Commit) || owed && (i < maxBacklog || v.Posted == v1alpha1.Pending) {
 			kept = append(kept, v)
 		}
 	}

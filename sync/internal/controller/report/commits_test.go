@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // A forgeBook is what a forge that is up would show.
@@ -22,32 +24,56 @@ func (b forgeBook) deliver(status *v1alpha1.ReportStatus) {
 }
 
 func TestAStormOfCommitsLeavesNonePendingAndTheStatusSmall(t *testing.T) {
+	const rounds = 300
 	for name, isUp := range map[string]func(int) bool{
 		"forge up":   func(int) bool { return true },
 		"forge down": func(round int) bool { return round < 30 },
 	} {
 		t.Run(name, func(t *testing.T) {
-			status, book := &v1alpha1.ReportStatus{}, forgeBook{}
-			for round := range 500 {
-				advance(status, fmt.Sprint("polled-", round), []string{fmt.Sprint("skipped-", round)})
-				if passOn(status); isUp(round) {
-					book.deliver(status)
+			j, book := judge{culprits: map[string]string{}}, forgeBook{}
+			j.at(t, "first", healthyAt("web", "first", "0"))
+			var last string
+			for round := range rounds {
+				last = fmt.Sprint("polled-", round)
+				take(&j.status, []step{{commit: fmt.Sprint("skipped-", round)}, {commit: last, affected: []string{"web"}}})
+				if j.at(t, last, startingAt("web", last, last)); isUp(round) {
+					book.deliver(&j.status)
 				}
-				trim(status)
-				require.LessOrEqual(t, len(status.Commits), maxBacklog+maxPending)
+				trim(&j.status)
+				require.LessOrEqual(t, len(j.status.Commits), maxBacklog)
 			}
 
-			status.Commits[0].Set(v1alpha1.Success, "Live")
-			passOn(status)
-			book.deliver(status)
-			trim(status)
+			j.at(t, last, healthyAt("web", last, last))
+			book.deliver(&j.status)
+			trim(&j.status)
 
-			for commit, state := range book {
-				assert.NotEqual(t, v1alpha1.Pending, state, commit)
+			for round := range rounds - 1 {
+				assert.Equal(t, v1alpha1.Success, book[fmt.Sprint("skipped-", round)], round)
+				assert.Equal(t, v1alpha1.Superseded, book[fmt.Sprint("polled-", round)], round)
 			}
-			assert.Equal(t, v1alpha1.Success, book["skipped-499"])
-			assert.Equal(t, v1alpha1.Failure, book["polled-0"])
-			assert.Len(t, status.Commits, keptCommits)
+			assert.Equal(t, v1alpha1.Success, book[last])
+			assert.Len(t, j.status.Commits, keptCommits)
 		})
 	}
+}
+
+func TestARefusedCommitIsRedAndTheNextAnswersForItsChanges(t *testing.T) {
+	j := judge{culprits: map[string]string{}}
+	j.at(t, "r1", apptest.New("web", apptest.ReadyAt("r1", "one")))
+	for i := range 2 * keptCommits {
+		noteTip(&j.status, snapshot.Refusal{Commit: fmt.Sprint("bad", i), Cause: "no\nsignature"})
+		forgeBook{}.deliver(&j.status)
+		trim(&j.status)
+	}
+	assert.Equal(t, "bad19", j.status.Commits[0].Commit)
+	assert.Equal(t, "success: Live and healthy: web", j.at(t, "r1", apptest.New("web", apptest.ReadyAt("r1", "one"))))
+
+	take(&j.status, []step{{commit: "bad19", affected: []string{"web"}}, {commit: "large", refusal: "too large"}, {commit: "r2"}})
+	assert.Equal(t, "pending: "+pendingDescription, j.at(t, "r2", startingAt("web", "r2", "two")))
+	assert.Equal(t, "failure: Not applied: no; signature", j.of("bad19"))
+	assert.Equal(t, "failure: Not applied: too large", j.of("large"))
+
+	noteTip(&j.status, snapshot.Refusal{Commit: "dropped", Cause: "no signature"})
+	noteTip(&j.status, snapshot.Refusal{})
+	assert.Equal(t, "r2", j.status.Commits[0].Commit, "the branch is reset")
 }

@@ -24,12 +24,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/remotebase"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -50,6 +53,10 @@ type Options struct {
 	Shard       kube.Shard
 	Tasks       *kube.Tasks
 	Concurrency int
+	// These are for rendering the commits that the apps have not. RemoteBases is nil if they are turned off.
+	Apply        apply.Settings
+	RenderLimits kustomize.Limits
+	RemoteBases  *remotebase.Cache
 	// PageURL is where people reach the page, or empty.
 	PageURL string
 }
@@ -72,7 +79,8 @@ func Register(mgr manager.Manager, opts Options) error {
 	}
 	return b.
 		For(&v1alpha1.Report{}, builder.WithPredicates(opts.Shard.Predicate())).
-		Watches(&sourcev1.GitRepository{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.Report{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&sourcev1.GitRepository{}, all).
 		Watches(&notificationv1.Provider{}, all).
 		WatchesRawSource(source.Func(func(ctx context.Context, q queue) error {
 			r.Snapshots.Subscribe(func(snapshot.Source) { r.wakeAll(ctx, q) })

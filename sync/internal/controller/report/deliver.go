@@ -19,6 +19,7 @@ import (
 
 // reportState is kept in memory from one pass over a Report to the next.
 type reportState struct {
+	followState
 	// culprits has what the cause of each failing app speaks of.
 	culprits map[string]string
 	// mayHavePosted is set while a post may have landed without the status saying so.
@@ -34,9 +35,8 @@ type reportState struct {
 	activeSince time.Time
 }
 
-// isDue leaves out a skipped commit that has no verdict yet: nobody waits for it.
 func isDue(v v1alpha1.CommitVerdict) bool {
-	return v.Posted != v.State && v.Refused == "" && (!v.Skipped || v.State != v1alpha1.Pending)
+	return v.Posted != v.State && v.Refused == ""
 }
 
 func (p *pass) hasUnposted() bool {
@@ -102,7 +102,7 @@ func (p *pass) post(ctx context.Context, repository forge.Repository, status for
 	status.URL = page.Link(p.PageURL, page.CommitPath(client.ObjectKeyFromObject(p.report), v.Commit))
 	_, wasRefused := p.refusals[v.Commit]
 	poster := forge.Poster{Commit: v.Commit, ReadFirst: p.mayHavePosted || wasRefused}
-	if v.Skipped {
+	if v.Skipped && v.Posted == "" {
 		// After a force-push it may be an old commit, which has a verdict of its own.
 		current, err := poster.Current(ctx, repository, p.status.Context)
 		if err != nil {

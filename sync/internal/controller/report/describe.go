@@ -19,16 +19,17 @@ const (
 
 // A tally sorts the apps by what they mean for the commit.
 type tally struct {
-	changed, failing []v1alpha1.App
-	pending          int
+	changed, failing, pending []v1alpha1.App
 	// broken were so before the commit, and are none of its business.
 	broken int
+	// isPartial is set if more apps may have changed than are listed.
+	isPartial bool
 }
 
 func (t *tally) add(a v1alpha1.App) {
 	switch {
-	case a.State == v1alpha1.Pending:
-		t.pending++
+	case a.State == v1alpha1.Pending && a.AwaitedBy == "":
+		t.pending = append(t.pending, a)
 	case isAtFault(a):
 		t.failing = append(t.failing, a)
 	case a.State == v1alpha1.Failure:
@@ -36,6 +37,16 @@ func (t *tally) add(a v1alpha1.App) {
 	case a.Affected:
 		t.changed = append(t.changed, a)
 	}
+}
+
+// waiting names an app that will not get on by itself, if there is one.
+func (t *tally) waiting(paused map[string]string) string {
+	for _, a := range t.pending {
+		if why := paused[a.Name]; why != "" {
+			return "Waiting for " + a.Name + ": " + why
+		}
+	}
+	return pendingDescription
 }
 
 // failure puts the count first, because a forge cuts the end off. It names a secondary app
@@ -86,6 +97,8 @@ func (t *tally) changes(aside string) string {
 		return "Nothing changed in this cluster" + aside
 	case n == 1 && t.changed[0].Change != "":
 		return fmt.Sprintf("Live and healthy%s: %s: %s", aside, names[0], t.changed[0].Change)
+	case t.isPartial:
+		return fmt.Sprintf("Live and healthy%s: %s and others", aside, strings.Join(names, ", "))
 	case n > maxNamed:
 		return fmt.Sprintf("Live and healthy%s: %s and %d more", aside, strings.Join(names, ", "), n-maxNamed)
 	default:

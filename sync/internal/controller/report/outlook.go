@@ -45,8 +45,8 @@ func newWaits(ctx context.Context, s survey) waits {
 
 // revisionFor is the revision that an app is going to.
 func (s survey) revisionFor(a *app.App) string {
-	if a.Source == s.source {
-		return s.revision
+	if followed := s.sourceOf(a); followed != nil && followed.revision != "" {
+		return followed.revision
 	}
 	return a.Status.LastAttemptedRevision
 }
@@ -84,5 +84,5 @@ func (w waits) of(a *app.App) wait {
 
 func (s survey) isOnItsWay(a *app.App) bool {
 	o, _ := s.observe(a)
-	return a.Condition(meta.ReadyCondition).Status != metav1.ConditionFalse || s.Tenancy.Uses(a, s.source) && !o.seen
+	return a.Condition(meta.ReadyCondition).Status != metav1.ConditionFalse || s.sourceOf(a) != nil && !o.seen
 }

@@ -7,19 +7,14 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
-	"github.com/go-git/go-git/v5/plumbing"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
-	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube/metrics"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -71,6 +66,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 	if err := p.run(ctx); err != nil {
+		p.isAccounted = false // What was learnt has not been stored.
 		return reconcile.Result{}, err
 	}
 	return kube.RequeueAt(p.wakeAt, p.backoff.At), nil
@@ -87,14 +83,18 @@ func (p *pass) run(ctx context.Context) error {
 		return p.save(ctx)
 	}
 	p.activeSince = kube.Earliest(p.activeSince, time.Now())
-	if err := p.name(ctx); err != nil {
+	n, err := p.listNeighbours(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.name(ctx, n); err != nil {
 		return err
 	}
 
 	source, failure := p.Git.LookUp(ctx, p.report.Namespace, p.report.Spec.SourceRef)
 	if failure != nil {
 		abandon(p.status, "the source is gone")
-	} else if err := p.judge(ctx, source); err != nil {
+	} else if err := p.judge(ctx, source, n); err != nil {
 		return err
 	}
 	if p.hasUnposted() && p.backoff.Due(time.Now()) {
@@ -109,14 +109,14 @@ func (p *pass) run(ctx context.Context) error {
 	return p.saveSoon(ctx)
 }
 
-func (p *pass) name(ctx context.Context) error {
+func (p *pass) name(ctx context.Context, n neighbours) error {
 	name := p.report.Spec.Context
 	if name == "" {
 		cluster, err := p.ClusterName(ctx)
 		if err != nil {
 			return err
 		}
-		name = "lockstep/" + cluster
+		name = n.defaultContext(p.report, cluster)
 	}
 	if name != p.status.Context && len(p.status.Commits) > 0 {
 		p.closePending(ctx, "No verdict: the status is now called "+name)
@@ -127,55 +127,32 @@ func (p *pass) name(ctx context.Context) error {
 }
 
 // judge brings the verdicts up to date with the source and its apps.
-func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository) error {
-	key := client.ObjectKeyFromObject(source)
-	snap, ok := p.Snapshots.Current(source)
-	if !ok {
+func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository, n neighbours) error {
+	own := followedSource{Source: snapshot.Git(client.ObjectKeyFromObject(source)), repository: source}
+	entry := p.Snapshots.Entry(own.Source)
+	if entry.UID != source.UID {
 		return nil
 	}
-	revision, err := git.ParseRevision(snap.Revision)
-	if err != nil {
-		return err
+	defer noteTip(p.status, entry.Refusal)
+	commit := commitOf(entry.Revision)
+	if own.revision = entry.Revision; commit == "" {
+		return nil
 	}
-	if commit := revision.Commit.String(); len(p.status.Commits) == 0 || p.status.Commits[0].Commit != commit {
-		advance(p.status, commit, p.skipped(ctx, source, revision.Commit))
-		p.status.Commits[0].FetchedAt = metav1.NewMicroTime(p.Snapshots.Entry(snapshot.Git(key)).Since)
-	}
-
 	apps, err := p.Apps.List(ctx)
 	if err != nil {
 		return err
 	}
-	now := time.Now()
-	s := survey{Options: p.Options, namespace: p.report.Namespace, source: snapshot.Git(key), revision: snap.Revision, apps: apps, graph: app.GraphOf(apps), now: now}
-	observations := s.observations(ctx)
-	p.wakeAt = assess(p.status, observations, p.culprits, now)
-	recordOutcomes(p.status, observations, now)
-	passOn(p.status)
-	stamp(p.status, now)
-	return nil
-}
-
-// skipped returns the commits that came between the last one judged and this.
-func (p *pass) skipped(ctx context.Context, source *sourcev1.GitRepository, tip plumbing.Hash) []string {
-	if len(p.status.Commits) == 0 || indexOf(p.status, tip.String()) >= 0 {
+	sources := append([]followedSource{own}, n.twinsOf(source, commit, p.Tenancy.NoCrossNamespaceRefs)...)
+	s := survey{Options: p.Options, namespace: p.report.Namespace, sources: sources, commit: commit, now: time.Now()}.of(apps)
+	if supersedeUnawaited(p.status); !p.follow(ctx, s) {
+		p.wakeAt = p.retry.At
 		return nil
 	}
-	ctx, cancel := gitrepo.WithTimeout(ctx, source)
-	defer cancel()
-	var passed []plumbing.Hash
-	history, err := p.Git.OpenHistory(ctx, source)
-	if err == nil {
-		defer history.Close()
-		passed, err = history.Since(ctx, tip, func(commit plumbing.Hash) bool { return indexOf(p.status, commit.String()) >= 0 }, maxSkipped)
+	if current := p.status.Current(); current.FetchedAt.IsZero() && current.State == v1alpha1.Pending {
+		current.FetchedAt = metav1.NewMicroTime(entry.Since)
 	}
-	if err != nil {
-		// They have no status, so none is left pending. The newest must not wait.
-		log.FromContext(ctx).Error(err, "Some skipped commits get no verdict")
-	}
-	commits := make([]string, len(passed))
-	for i, commit := range passed {
-		commits[i] = commit.String()
-	}
-	return commits
+	as := assess(p.status, s.observations(ctx), p.culprits, s.now)
+	p.wakeAt, p.isAccounted = as.wakeAt, p.isAccounted || !as.awaited
+	stamp(p.status, time.Now())
+	return nil
 }

@@ -29,8 +29,8 @@ func (p *pass) resume() {
 	p.stored = p.status.DeepCopy()
 	if p.unsaved.status != nil && p.unsaved.version == p.workingCopy.Version() {
 		*p.status = *p.unsaved.status.DeepCopy()
-	} else {
-		p.unsaved = unsavedStatus{}
+	} else if p.unsaved.status != nil {
+		p.unsaved, p.isAccounted = unsavedStatus{}, false
 	}
 }
 

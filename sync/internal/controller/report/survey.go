@@ -8,13 +8,15 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // An observation is all that is known of one app at the newest commit.
 type observation struct {
 	app.State
-	name       string
+	// parent is empty if there is none.
+	name, parent string
+	// pause says why the app takes no commits, if it does not.
+	pause      string
 	generation int64
 	deleted    bool
 	// seen is false until the app has had its turn at the commit. Its state is then of another.
@@ -25,26 +27,52 @@ type observation struct {
 	writes  engine.Writes
 }
 
-// A survey looks at the apps of one source.
+// A survey looks at the apps that get a Report's commits.
 type survey struct {
 	Options
 	// namespace is the Report's.
 	namespace string
-	source    snapshot.Source
-	revision  string
-	apps      []*app.App
+	// sources begin with the Report's own, which is at commit.
+	sources []followedSource
+	commit  string
+	// apps are those of all sources, and own those of the followed ones.
+	apps, own []*app.App
 	graph     app.Graph
 	now       time.Time
 }
 
+func (s survey) of(apps []*app.App) survey {
+	s.apps, s.graph = apps, app.GraphOf(apps)
+	s.own = slices.DeleteFunc(slices.Clone(apps), func(a *app.App) bool { return s.sourceOf(a) == nil })
+	return s
+}
+
+// sourceOf returns nil for an app that the Report does not judge.
+func (s survey) sourceOf(a *app.App) *followedSource {
+	for i := range s.sources {
+		if s.Tenancy.Uses(a, s.sources[i].Source) {
+			return &s.sources[i]
+		}
+	}
+	return nil
+}
+
+func (s survey) pauseOf(a *app.App) string {
+	if a.Suspended {
+		return "it is suspended"
+	}
+	return s.sourceOf(a).pause
+}
+
+func (s survey) hasPausedApps() bool {
+	return slices.ContainsFunc(s.own, func(a *app.App) bool { return s.pauseOf(a) != "" })
+}
+
 // observations are in the order of the apps' names, and the deleted apps come last.
 func (s survey) observations(ctx context.Context) []observation {
-	var living, deleted []observation
+	living, deleted := make([]observation, 0, len(s.own)), []observation(nil)
 	waits := newWaits(ctx, s)
-	for _, a := range s.apps {
-		if !s.Tenancy.Uses(a, s.source) {
-			continue
-		}
+	for _, a := range s.own {
 		switch o, isLeaving := s.observe(a); {
 		case o.deleted && (!a.HasFinalizer() || o.Wait == app.ForHandOver):
 			// It is done, or the new owners speak for what is left.
@@ -69,18 +97,26 @@ func (s survey) observations(ctx context.Context) []observation {
 // sooner that an app of this shard has had its turn, and what it wrote.
 func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 	o := observation{State: app.StateOf(a, app.AsLockstep, s.now), name: app.Name(a.Key, s.namespace), generation: a.Generation(), deleted: a.IsDeleted()}
-	o.seen, o.blocked = o.Revision == s.revision && o.Fingerprint != "", o.Wait == app.ForDependencies
+	followed := s.sourceOf(a)
+	if followed == nil {
+		return o, false
+	}
+	if o.pause = s.pauseOf(a); a.Parent != (app.Key{}) {
+		o.parent = app.Name(a.Parent, s.namespace)
+	}
+	revision := followed.revision
+	o.seen, o.blocked = revision != "" && o.Revision == revision && o.Fingerprint != "", o.Wait == app.ForDependencies
 	switch {
 	case o.deleted:
 		// It renders nothing, but a hold concerns every commit that finds it so.
 		if o.seen, o.Fingerprint, o.Change = true, "", ""; o.Phase == app.Held {
-			o.Fingerprint = s.revision
+			o.Fingerprint = revision
 		}
 	case s.Shard.Has(a.Object):
 		turn, known := s.Board.Of(a)
-		if !known || turn.Revision != s.revision || turn.Leaving {
+		if !known || turn.Revision != revision || turn.Leaving {
 			o.seen = false
-			return o, known && turn.Revision == s.revision
+			return o, known && turn.Revision == revision
 		}
 		if turn.StaysAt != "" && o.Revision == turn.StaysAt {
 			o.seen, o.blocked = o.Fingerprint != "", true

@@ -137,7 +137,9 @@ func (r *reconciler) poll(ctx context.Context, wc *workingCopy, ref remote.Ref, 
 	got, err := r.fetch(ctx, source, ref, selection)
 	var signers string
 	if err == nil && !source.Spec.Suspend {
-		signers, err = r.verify(ctx, source, got.Checkout)
+		if signers, err = r.verify(ctx, source, got.Checkout); err != nil {
+			err = &git.CommitError{Commit: got.Revision.Commit, Err: err}
+		}
 	}
 	sameRevision := func(a, b *meta.Artifact) bool { return a.HasRevision(b.Revision) }
 	if err == nil && source.Spec.Suspend && !slices.EqualFunc(source.Status.IncludedArtifacts, got.included, sameRevision) {
@@ -163,6 +165,7 @@ func (r *reconciler) poll(ctx context.Context, wc *workingCopy, ref remote.Ref, 
 		return err
 	}
 	r.publish(source, got.Checkout)
+	r.Snapshots.Refuse(snapshot.Git(client.ObjectKeyFromObject(source)), source.UID, snapshot.Refusal{})
 	if isNew || recovered {
 		r.recordArtifactEvent(ctx, source, got.Checkout, isNew)
 	}
@@ -215,6 +218,9 @@ func (r *reconciler) fail(ctx context.Context, wc *workingCopy, cause error) err
 	acknowledgeRequest(source)
 	if err := wc.Save(ctx); err != nil {
 		return err // Not the cause, which may stall the source before it has said so.
+	}
+	if refused, isRefused := errors.AsType[*git.CommitError](cause); isRefused {
+		r.Snapshots.Refuse(snapshot.Git(client.ObjectKeyFromObject(source)), source.UID, snapshot.Refusal{Commit: refused.Commit.String(), Cause: refused.Error()})
 	}
 	if changed {
 		r.Events.Record(source, nil, corev1.EventTypeWarning, classify(cause).reason, cause.Error())

@@ -8,9 +8,12 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/go-git/go-git/v5/plumbing"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,6 +28,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
@@ -82,6 +86,7 @@ func Register(mgr ctrl.Manager, opts Options) error {
 		For(newSource(), builder.WithPredicates(predicate.Or(opts.Shard.Predicate(), predicate.Funcs{UpdateFunc: r.hasNewForeignArtifact}))).
 		Watches(newSource(), handler.EnqueueRequestsFromMapFunc(r.foreignIncludesOf), changes).
 		WatchesRawSource(source.Func(r.wakeIncluders)).
+		Watches(newSource(), handler.Funcs{UpdateFunc: r.wakeTwins}).
 		WithOptions(controller.Options{MaxConcurrentReconciles: perHost * hostsAtOnce}).
 		Complete(r.sources.Timed(sourcev1.GitRepositoryKind, r))
 }
@@ -130,4 +135,26 @@ func (r *reconciler) includers(ctx context.Context, key types.NamespacedName) (k
 		}
 	}
 	return keys, err
+}
+
+// wakeTwins polls the other sources of a repository and ref when one has found a new commit. Moves
+// and verdicts wait for their apps.
+func (r *reconciler) wakeTwins(ctx context.Context, e event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) {
+	before, wasSource := e.ObjectOld.(*sourcev1.GitRepository)
+	after, isSource := e.ObjectNew.(*sourcev1.GitRepository)
+	if !wasSource || !isSource || artifactCommit(before) == artifactCommit(after) {
+		return
+	}
+	var sources sourcev1.GitRepositoryList
+	_ = r.Git.Sources.List(ctx, &sources, client.UnsafeDisableDeepCopy) // The next poll makes up for a failure.
+	for i := range sources.Items {
+		if twin := &sources.Items[i]; r.owns(twin) && artifactCommit(twin) != artifactCommit(after) && gitrepo.AreTwins(after, twin) {
+			queue.Add(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(twin)})
+		}
+	}
+}
+
+func artifactCommit(source *sourcev1.GitRepository) plumbing.Hash {
+	revision, _ := git.ParseRevision(ptr.Deref(source.Status.Artifact, meta.Artifact{}).Revision) // It is zero if there is none.
+	return revision.Commit
 }

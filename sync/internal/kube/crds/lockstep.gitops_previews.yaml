@@ -967,6 +967,7 @@ spec:
                           - pending
                           - success
                           - failure
+                          - superseded
                           type: string
                         state:
                           description: State is a verdict, in the words of a commit
@@ -975,6 +976,7 @@ spec:
                           - pending
                           - success
                           - failure
+                          - superseded
                           type: string
                       required:
                       - commit

@@ -62,8 +62,9 @@ spec:
             description: ReportSpec describes a Report.
             properties:
               context:
-                description: Context names the status. It defaults to lockstep/<cluster
-                  name>.
+                description: |-
+                  Context names the status. It defaults to lockstep/<cluster name>. If another Report on the
+                  same repository has that, this one's namespace and name follow.
                 maxLength: 200
                 type: string
               providerRef:
@@ -111,6 +112,10 @@ spec:
                       description: Affected is set if that changed with the newest
                         commit, or since.
                       type: boolean
+                    awaitedBy:
+                      description: AwaitedBy is the earlier commit that changed it,
+                        until that change is healthy or replaced.
+                      type: string
                     cause:
                       description: Cause explains a failure.
                       type: string
@@ -148,6 +153,7 @@ spec:
                       - pending
                       - success
                       - failure
+                      - superseded
                       type: string
                     wasHealthy:
                       description: WasHealthy is set once the app has been healthy
@@ -180,6 +186,10 @@ spec:
                         DecidedAt when it got its first verdict.
                       format: date-time
                       type: string
+                    notApplied:
+                      description: NotApplied is set if the source has refused the
+                        commit, so that no app was given it.
+                      type: boolean
                     outcomes:
                       description: |-
                         Outcomes are those of the first 50 apps that it affected or broke, failures first.
@@ -196,6 +206,19 @@ spec:
                             description: Change sums up what was written, and Objects
                               names the first of that.
                             type: string
+                          deleted:
+                            description: Deleted names what was deleted.
+                            properties:
+                              count:
+                                type: integer
+                              names:
+                                description: Names has the first three, with commas
+                                  between them.
+                                type: string
+                            required:
+                            - count
+                            - names
+                            type: object
                           objects:
                             items:
                               type: string
@@ -211,6 +234,7 @@ spec:
                             - pending
                             - success
                             - failure
+                            - superseded
                             type: string
                           writtenAt:
                             description: WrittenAt is the time of the first write,
@@ -231,6 +255,7 @@ spec:
                       - pending
                       - success
                       - failure
+                      - superseded
                       type: string
                     refused:
                       description: |-
@@ -247,6 +272,11 @@ spec:
                       - pending
                       - success
                       - failure
+                      - superseded
+                      type: string
+                    supersededBy:
+                      description: SupersededBy is the first commit that replaced
+                        a change of this one before it was healthy.
                       type: string
                   required:
                   - commit

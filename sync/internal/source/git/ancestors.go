@@ -20,11 +20,13 @@ var errTooShallow = errors.New("more history is needed")
 // newest first and without tip: the first parents, down to one that is known.
 func (h *History) Since(ctx context.Context, tip plumbing.Hash, known func(plumbing.Hash) bool, limit int) ([]plumbing.Hash, error) {
 	passed, err := firstParents(h.contents.store, tip, known, limit)
-	if errors.Is(err, errTooShallow) {
-		if err := h.deepen(ctx, limit, tip); err != nil {
+	// As a rule only a few have been passed, and each that is fetched comes with its files.
+	for depth := 0; errors.Is(err, errTooShallow) && depth < limit; {
+		depth = min(max(8*depth, 8), limit)
+		if err := h.deepen(ctx, depth, tip); err != nil {
 			return passed, err
 		}
-		return firstParents(h.contents.store, tip, known, limit)
+		passed, err = firstParents(h.contents.store, tip, known, limit)
 	}
 	return passed, err
 }

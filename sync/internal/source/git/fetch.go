@@ -20,10 +20,21 @@ import (
 // share a mirror.
 const maxHaves = 16
 
+// A CommitError is one for which a commit is at fault, and not the way to it.
+type CommitError struct {
+	Commit plumbing.Hash
+	Err    error
+}
+
+func (e *CommitError) Error() string { return e.Err.Error() }
+func (e *CommitError) Unwrap() error { return e.Err }
+
 // fetch makes sure that the targets are stored, and checks out the newest.
 func (m *mirror) fetch(ctx context.Context, session *remote.Session, owner Owner, targets []remote.Target, query Query, open opener) (*Checkout, error) {
 	c := m.loadUndamaged()
-	if err := m.download(ctx, session, c, owner, targets); err != nil {
+	if err := m.download(ctx, session, c, owner, targets); errors.Is(err, limit.ErrExceeded) && len(targets) == 1 {
+		return nil, &CommitError{targets[0].Commit, err}
+	} else if err != nil {
 		return nil, err
 	}
 	target, err := c.newest(targets)
@@ -31,6 +42,9 @@ func (m *mirror) fetch(ctx context.Context, session *remote.Session, owner Owner
 		return nil, err
 	}
 	checkout, err := c.checkout(Revision{Label: target.Label, Commit: target.Commit}, query.Options, submodules{parent: query.Remote, open: open})
+	if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrDamaged) {
+		return nil, &CommitError{target.Commit, err}
+	}
 	if err == nil && query.WithTag && target.Want != target.Commit {
 		checkout.Tag, err = c.tag(ctx, session, target)
 	}

@@ -121,5 +121,5 @@ var (
 	failed  = badge{"Failed", "bad"}
 	resting = badge{"Suspended", "quiet"}
 
-	badges = map[v1alpha1.State]badge{v1alpha1.Pending: pending, v1alpha1.Success: healthy, v1alpha1.Failure: failed}
+	badges = map[v1alpha1.State]badge{v1alpha1.Pending: pending, v1alpha1.Success: healthy, v1alpha1.Failure: failed, v1alpha1.Superseded: {"Superseded", "quiet"}}
 )

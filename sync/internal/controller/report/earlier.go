@@ -1,0 +1,88 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+)
+
+// supersede notes that the current commit replaces an app's change, if an earlier one still waits for that.
+func supersede(status *v1alpha1.ReportStatus, a v1alpha1.App) {
+	i := indexOf(status, a.AwaitedBy)
+	if i < 0 {
+		return
+	}
+	v := &status.Commits[i]
+	if v.SupersededBy = cmp.Or(v.SupersededBy, status.Current().Commit); a.State == v1alpha1.Pending {
+		v.Outcomes = slices.DeleteFunc(v.Outcomes, func(o v1alpha1.Outcome) bool { return o.App == a.Name })
+		v.Outcomes = slices.Insert(v.Outcomes, 0, v1alpha1.Outcome{App: a.Name, State: v1alpha1.Superseded})
+	}
+}
+
+// supersedeUnawaited migrates from format 1, where an earlier commit waited for the newest one's
+// verdict. Nothing says which apps it had changed.
+func supersedeUnawaited(status *v1alpha1.ReportStatus) {
+	current := status.Current()
+	for i := range status.Commits {
+		v := &status.Commits[i]
+		if v != current && v.State == v1alpha1.Pending && !slices.ContainsFunc(status.Apps, func(a v1alpha1.App) bool { return a.AwaitedBy == v.Commit }) {
+			v.SupersededBy = cmp.Or(v.SupersededBy, current.Commit)
+		}
+	}
+}
+
+// concludeEarlier judges each commit before the current one by the apps that it waits for. An app
+// that is healthy has done its part, whatever becomes of it later.
+func (as *assessment) concludeEarlier() {
+	awaited := map[string][]v1alpha1.App{}
+	for i := range as.apps {
+		if a := &as.apps[i]; a.AwaitedBy != "" {
+			awaited[a.AwaitedBy] = append(awaited[a.AwaitedBy], *a)
+			if a.State == v1alpha1.Success {
+				a.AwaitedBy = ""
+			}
+		}
+	}
+	for i := range as.status.Commits {
+		v := &as.status.Commits[i]
+		if apps := awaited[v.Commit]; v != as.current && (v.State == v1alpha1.Pending || len(apps) > 0) {
+			as.concludeBy(v, apps)
+		}
+	}
+}
+
+func (as *assessment) concludeBy(v *v1alpha1.CommitVerdict, awaited []v1alpha1.App) {
+	var apps []v1alpha1.App
+	for _, a := range awaited {
+		a.Affected, a.AwaitedBy = true, ""
+		apps = append(apps, a)
+	}
+	t := tally{isPartial: len(v.Outcomes) >= maxOutcomes}
+	for _, o := range v.Outcomes {
+		isPast := o.State != v1alpha1.Pending && !slices.ContainsFunc(awaited, func(a v1alpha1.App) bool { return a.Name == o.App })
+		if isPast {
+			apps = append(apps, v1alpha1.App{Name: o.App, Affected: true, State: o.State, Cause: o.Cause, Change: o.Change, Deleted: o.Deleted})
+		}
+	}
+	slices.SortFunc(apps, func(a, b v1alpha1.App) int { return cmp.Compare(a.Name, b.Name) })
+	as.recordOutcomes(v, apps)
+	for _, a := range apps {
+		t.add(a)
+	}
+
+	switch {
+	case v.State == v1alpha1.Success, v.State == v1alpha1.Failure && (len(t.failing)+len(t.pending) > 0 || v.SupersededBy != ""):
+		// The first is final. The second turns green only if its very change recovers.
+	case len(t.failing) > 0:
+		v.Set(v1alpha1.Failure, t.failure(as.secondary))
+	case v.State == v1alpha1.Superseded:
+	case v.SupersededBy != "":
+		v.Set(v1alpha1.Superseded, "Superseded by "+forge.ShortCommit(v.SupersededBy)+" before it was seen healthy")
+	case len(t.pending) > 0:
+		v.Set(v1alpha1.Pending, t.waiting(as.paused))
+	default:
+		v.Set(v1alpha1.Success, t.success(0))
+	}
+}

@@ -1,0 +1,158 @@
+package report
+
+import (
+	"testing"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
+)
+
+func healthyAt(name, revision, digest string, more ...apptest.Option) *app.App {
+	return apptest.New(name, append(more, apptest.ReadyAt(revision, digest))...)
+}
+
+func startingAt(name, revision, digest string, more ...apptest.Option) *app.App {
+	return apptest.New(name, append(more, apptest.ReadyAt(revision, digest), apptest.With(meta.HealthyCondition, "Unknown", "", ""))...)
+}
+
+func failingAt(name, revision, digest string) *app.App {
+	return apptest.New(name, apptest.ReadyAt(revision, digest), apptest.With(meta.HealthyCondition, "False", "", "crashes"))
+}
+
+// A turn is what a Report learns in one pass: some commits with the apps that Git says they affect,
+// and how the apps are at the last of those.
+type turn struct {
+	steps []step
+	apps  []*app.App
+}
+
+func changing(commit string, apps ...string) step { return step{commit: commit, affected: apps} }
+
+func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
+	const (
+		pending   = "pending: " + pendingDescription
+		unchanged = "success: Nothing changed in this cluster"
+	)
+	at := func(s step, apps ...*app.App) turn { return turn{[]step{s}, apps} }
+	supersededBy := func(commit string) string {
+		return "superseded: Superseded by " + commit + " before it was seen healthy"
+	}
+	db := func(revision string) *app.App { return healthyAt("db", revision, "0") }
+	childOfDB := func(generation int64) apptest.Option {
+		return func(a *app.App) { a.Parent = db("").Key; a.Object.SetGeneration(generation) }
+	}
+	blocked := func(revision string) *app.App {
+		return apptest.New("web", apptest.DependingOn("db"), apptest.FailedAt(revision, "1", meta.DependencyNotReadyReason, "dependency"))
+	}
+	rollout := at(changing("a"), db("a"), startingAt("web", "a", "1"))
+	cases := map[string]struct {
+		turns []turn
+		// want has the verdicts on the commits a, b and c.
+		want []string
+	}{
+		"a rollout is reverted": {
+			[]turn{rollout, at(changing("b", "web"), db("b"), healthyAt("web", "b", "0"))},
+			[]string{supersededBy("b"), "success: Live and healthy: web"},
+		},
+		"it goes on beside a later commit": {
+			[]turn{rollout, at(changing("b"), db("b"), startingAt("web", "b", "1"))},
+			[]string{pending, unchanged},
+		},
+		"it ends after a typo in another app": {
+			[]turn{rollout, at(changing("b", "db"), failingAt("db", "b", "1"), startingAt("web", "b", "1")), at(changing("b"), failingAt("db", "b", "1"), healthyAt("web", "b", "1"))},
+			[]string{"success: Live and healthy: web", "failure: db: crashes"},
+		},
+		"it fails after a later commit": {
+			[]turn{rollout, at(changing("b"), db("b"), failingAt("web", "b", "1"))},
+			[]string{"failure: web: crashes", unchanged + " (1 app already broken)"},
+		},
+		"and recovers": {
+			[]turn{rollout, at(changing("b"), db("b"), failingAt("web", "b", "1")), at(changing("b"), db("b"), healthyAt("web", "b", "1"))},
+			[]string{"success: Live and healthy: web", unchanged},
+		},
+		"a failure is fixed": {
+			[]turn{at(changing("a"), db("a"), failingAt("web", "a", "1")), at(changing("b"), db("b"), healthyAt("web", "b", "2"))},
+			[]string{"failure: web: crashes", "success: Live and healthy: web"},
+		},
+		"a failing app is removed": {
+			[]turn{at(changing("a"), startingAt("db", "a", "1"), failingAt("web", "a", "1")), at(changing("b"), healthyAt("db", "b", "1"))},
+			[]string{"failure: web: crashes", unchanged},
+		},
+		"a healthy part is replaced": {
+			[]turn{at(changing("a"), healthyAt("db", "a", "1"), startingAt("web", "a", "1")), at(changing("b", "db"), failingAt("db", "b", "2"), healthyAt("web", "b", "1"))},
+			[]string{"success: Live and healthy: db, web", "failure: db: crashes"},
+		},
+		"one part is replaced and another fails": {
+			[]turn{at(changing("a"), startingAt("db", "a", "1"), startingAt("web", "a", "1")), at(changing("b", "db"), db("b"), startingAt("web", "b", "1")), at(changing("b"), db("b"), failingAt("web", "b", "1"))},
+			[]string{"failure: web: crashes", "success: Live and healthy (1 app already broken): db"},
+		},
+		"a typo and its fix come in one push": {
+			[]turn{{[]step{changing("a", "web"), changing("b", "web")}, []*app.App{db("b"), healthyAt("web", "b", "0")}}},
+			[]string{supersededBy("b"), "success: Live and healthy: web"},
+		},
+		"three come in one push": {
+			[]turn{{[]step{changing("a", "web"), changing("b", "db"), changing("c")}, []*app.App{healthyAt("db", "c", "1"), failingAt("web", "c", "1")}}},
+			[]string{"failure: web: crashes", "success: Live and healthy: db", unchanged + " (1 app already broken)"},
+		},
+		"a skipped one waits for its app's turn": {
+			[]turn{{[]step{changing("a", "web"), changing("b")}, []*app.App{db("b"), healthyAt("web", "first", "0")}}},
+			[]string{pending, pending},
+		},
+		"an app that is changed has yet to be made": {
+			[]turn{{[]step{changing("a", "db", "new"), changing("b", "new")}, []*app.App{startingAt("db", "b", "1"), healthyAt("web", "b", "0")}}},
+			[]string{supersededBy("b"), pending},
+		},
+		"a parent changes a child late": {
+			[]turn{
+				at(changing("a"), startingAt("db", "a", "1"), healthyAt("web", "a", "0", childOfDB(1))),
+				at(changing("b"), healthyAt("db", "b", "1"), startingAt("web", "b", "0", childOfDB(2))),
+			},
+			[]string{pending, unchanged},
+		},
+		"a later commit breaks a dependency": {
+			[]turn{
+				at(changing("a"), healthyAt("db", "first", "0"), blocked("a")),
+				at(changing("b", "db"), apptest.New("db", apptest.FailedAt("b", "1", meta.BuildFailedReason, "typo")), blocked("b")),
+			},
+			[]string{pending, "failure: db: typo"},
+		},
+		"a suspended app is changed": {
+			[]turn{at(changing("a", "web"), db("a"), healthyAt("web", "first", "0", apptest.Suspended)), at(changing("b"), db("b"), healthyAt("web", "first", "0", apptest.Suspended))},
+			[]string{"pending: Waiting for web: it is suspended", unchanged + " (1 app suspended)"},
+		},
+		"and resumed": {
+			[]turn{
+				at(changing("a", "web"), db("a"), healthyAt("web", "first", "0", apptest.Suspended)),
+				at(changing("b"), db("b"), healthyAt("web", "b", "1", func(a *app.App) { a.Object.SetGeneration(3) })),
+			},
+			[]string{"success: Live and healthy: web", unchanged},
+		},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			j := judge{culprits: map[string]string{}}
+			j.at(t, "first", db("first"), healthyAt("web", "first", "0"))
+			for _, turn := range c.turns {
+				take(&j.status, turn.steps)
+				j.at(t, j.status.Current().Commit, turn.apps...)
+			}
+			for i, want := range c.want {
+				assert.Equal(t, want, j.of("abc"[i:i+1]), "abc"[i:i+1])
+			}
+		})
+	}
+}
+
+func TestACommitThatFormat1LeftPendingIsSuperseded(t *testing.T) {
+	j := judge{culprits: map[string]string{}}
+	for _, commit := range []string{"b", "a"} {
+		j.status.Commits = append(j.status.Commits, v1alpha1.CommitVerdict{Verdict: v1alpha1.Verdict{Commit: commit, State: v1alpha1.Pending}})
+	}
+	supersedeUnawaited(&j.status)
+	assert.Equal(t, "success: Live and healthy: web", j.at(t, "b", healthyAt("web", "b", "1")))
+	assert.Equal(t, "superseded: Superseded by b before it was seen healthy", j.of("a"))
+}

@@ -1,0 +1,141 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
+	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+const (
+	// historyPatience is how long a commit waits for a history that cannot be read.
+	historyPatience = 10 * time.Second
+	historyRetry    = time.Second
+)
+
+// followState is what a Report remembers of its way along the branch.
+type followState struct {
+	// isAccounted is set once it is known which apps the current commit affects.
+	isAccounted bool
+	planners    map[snapshot.Source]*plan.Planner
+	// failingSince is zero unless the last attempt to read the history failed.
+	failingSince time.Time
+	retry        kube.Backoff
+}
+
+// follow makes the survey's commit the current one, by way of those before it, and gives each the
+// apps that it affects. It returns false if that has to wait.
+func (p *pass) follow(ctx context.Context, s survey) bool {
+	known := applied(p.status)
+	if len(known) == 0 {
+		// There is nothing to compare with, so it affects every app.
+		advance(p.status, s.commit, false)
+		p.isAccounted = true
+		return true
+	}
+	isAccounted := p.isAccounted || len(known) == 1 || p.status.Current().State == v1alpha1.Success
+	if known[0] == s.commit && (isAccounted || p.status.Current().State != v1alpha1.Pending || !s.hasPausedApps()) {
+		return true
+	}
+	if !p.retry.Due(s.now) {
+		return false
+	}
+
+	steps, isTraced, err := p.stepsTo(ctx, s, known, isAccounted)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot tell which apps each commit affects")
+		p.failingSince = kube.Earliest(p.failingSince, s.now)
+		if ctx.Err() != nil || s.now.Sub(p.failingSince) < historyPatience && !errors.Is(err, limit.ErrExceeded) {
+			p.retry = p.retry.Next(time.Now(), historyRetry, historyPatience)
+			return false
+		}
+		// Then each counts as changing all, and none but the last can be green.
+		for i := range steps {
+			steps[i].affected = s.unbrokenApps(p.status)
+		}
+	}
+	p.followState = followState{isAccounted: isTraced, planners: p.planners}
+	take(p.status, steps)
+	return true
+}
+
+// take goes through some steps, of which the first may be the current commit.
+func take(status *v1alpha1.ReportStatus, steps []step) {
+	// A refused commit stays red, and the one that brings its changes answers for them.
+	var affected []string
+	for i, s := range steps {
+		isSkipped, known := i < len(steps)-1, indexOf(status, s.commit)
+		switch affected = append(affected, s.affected...); {
+		case s.commit == status.Current().Commit:
+		case s.refusal != "", isSkipped && known >= 0 && status.Commits[known].NotApplied:
+			refuse(status, snapshot.Refusal{Commit: s.commit, Cause: s.refusal})
+			continue
+		default:
+			advance(status, s.commit, isSkipped)
+		}
+		affect(status, affected)
+		affected = nil
+	}
+}
+
+// stepsTo returns the commits whose apps are not known yet, oldest first. It traces them, unless
+// there is one only, whose apps will tell by themselves.
+func (p *pass) stepsTo(ctx context.Context, s survey, known []string, isAccounted bool) (steps []step, isTraced bool, _ error) {
+	base := known[0]
+	if !isAccounted {
+		base, steps = known[1], []step{{commit: known[0]}}
+	}
+	var tip []step
+	if known[0] != s.commit {
+		tip = []step{{commit: s.commit}}
+	}
+
+	ctx, cancel := gitrepo.WithTimeout(ctx, s.sources[0].repository)
+	defer cancel()
+	history, err := p.Git.OpenHistory(ctx, s.sources[0].repository)
+	if err != nil {
+		return append(steps, tip...), true, err
+	}
+	defer history.Close()
+	if p.planners == nil {
+		p.planners = map[snapshot.Source]*plan.Planner{}
+	}
+	t := tracer{survey: s, history: history, planners: p.planners}
+
+	if !slices.Contains(known, s.commit) {
+		var skipped []string
+		skipped, err = t.skipped(ctx, known[:min(len(known), keptCommits)], s.commit)
+		for _, commit := range skipped {
+			steps = append(steps, step{commit: commit})
+		}
+	}
+	isAwaited := func(a v1alpha1.App) bool { return isOwed(a) && a.State == v1alpha1.Pending }
+	if steps = append(steps, tip...); err == nil && len(steps) == 1 && !s.hasPausedApps() && !slices.ContainsFunc(p.status.Apps, isAwaited) {
+		p.planners = nil
+		return steps, false, nil
+	} else if err == nil {
+		err = t.trace(ctx, base, steps)
+	}
+	return steps, true, err
+}
+
+// unbrokenApps names all but those that have failed, which show by themselves whether they change.
+func (s survey) unbrokenApps(status *v1alpha1.ReportStatus) (names []string) {
+	for _, a := range s.own {
+		name := app.Name(a.Key, s.namespace)
+		if !slices.ContainsFunc(status.Apps, func(a v1alpha1.App) bool { return a.Name == name && a.State == v1alpha1.Failure }) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,139 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
+	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+// maxConcerns is how many changed paths are worth holding against what each app reads.
+const maxConcerns = 200
+
+// A step is one commit, and what it does to the commit before.
+type step struct {
+	commit string
+	// affected has the apps' names.
+	affected []string
+	// refusal is why the source could not have taken the commit. Its changes then count for the next.
+	refusal string
+}
+
+// A tracer learns from Git which apps some commits affect. The apps themselves say that only of
+// a commit at which each has had its turn.
+type tracer struct {
+	survey
+	history *git.History
+	// planners remember the last renders of each source.
+	planners map[snapshot.Source]*plan.Planner
+}
+
+// skipped returns the commits between a known one and the tip, oldest first. If the branch has
+// come from none of those, there is no telling which commits are new, and the tip stands for all.
+func (t tracer) skipped(ctx context.Context, known []string, tip string) ([]string, error) {
+	var isReached bool
+	isKnown := func(commit plumbing.Hash) bool {
+		isReached = slices.Contains(known, commit.String())
+		return isReached
+	}
+	passed, err := t.history.Since(ctx, plumbing.NewHash(tip), isKnown, maxSkipped+1)
+	if err != nil || !isReached {
+		return nil, err
+	}
+	var commits []string
+	for _, commit := range slices.Backward(passed) {
+		commits = append(commits, commit.String())
+	}
+	return commits, nil
+}
+
+// trace fills in some steps, of which the first follows a base.
+func (t tracer) trace(ctx context.Context, base string, steps []step) error {
+	for _, followed := range t.sources {
+		if err := t.traceIn(ctx, followed, base, steps); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t tracer) traceIn(ctx context.Context, followed followedSource, base string, steps []step) error {
+	opts, _, err := t.Git.CheckoutOptions(ctx, followed.repository, gitrepo.Observed(followed.repository))
+	if err != nil {
+		return err
+	}
+	last, err := t.history.Files(ctx, plumbing.NewHash(base), opts)
+	if err != nil {
+		return err
+	}
+	states, span := []fs.FS{t.withBases(last)}, span{commits: sets.New(base), paths: sets.New[string]()}
+	for i := range steps {
+		next, err := t.history.Files(ctx, plumbing.NewHash(steps[i].commit), opts)
+		if errors.Is(err, limit.ErrExceeded) && i < len(steps)-1 {
+			next, steps[i].refusal = last, err.Error()
+		} else if err != nil {
+			return err
+		}
+		span.add(steps[i].commit, last, next)
+		states, last = append(states, t.withBases(next)), next
+	}
+
+	if t.planners[followed.Source] == nil {
+		t.planners[followed.Source] = &plan.Planner{Tenancy: t.Tenancy, Kinds: t.Apps.Kinds, Apply: t.Apply, RenderLimits: t.RenderLimits}
+	}
+	isConcerned := func(a *app.App) bool { return t.mayDifferIn(a, span) }
+	affected, err := t.planners[followed.Source].Affected(ctx, plan.Live{Source: followed.Source, Apps: t.apps}, isConcerned, states)
+	for i, keys := range affected {
+		for _, key := range keys {
+			steps[i].affected = append(steps[i].affected, app.Name(key, t.namespace))
+		}
+	}
+	return err
+}
+
+func (t tracer) withBases(own *files.FS) fs.FS {
+	if t.RemoteBases == nil {
+		return own
+	}
+	return t.RemoteBases.WithKnownBases(own)
+}
+
+// A span is some commits in a row, and the paths at which any two of them differ.
+type span struct {
+	commits, paths sets.Set[string]
+	// isWide is set if there are too many paths to list.
+	isWide bool
+}
+
+func (s *span) add(commit string, before, after *files.FS) {
+	if s.commits.Insert(commit); before.Digest() != after.Digest() {
+		paths := after.ChangesSince(before, maxConcerns)
+		s.paths.Insert(paths...)
+		s.isWide = s.isWide || paths == nil
+	}
+}
+
+// mayDifferIn is false for an app that has rendered one of a span's commits, and read none of its paths.
+func (t tracer) mayDifferIn(a *app.App, s span) bool {
+	revision, inputs := t.Board.InputsOf(a)
+	if s.isWide || !s.commits.Has(commitOf(revision)) {
+		return true
+	}
+	for path := range s.paths {
+		if inputs.Concern(path) {
+			return true
+		}
+	}
+	return false
+}
