@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan/comment"
@@ -70,7 +71,7 @@ func changesOf(subject string, p *plan.Plan) Changes {
 		changes.Unfollowed = append(changes.Unfollowed, Unfollowed(u))
 	}
 	for _, hold := range p.Unapproved() {
-		changes.Holds = append(changes.Holds, fmt.Sprintf("%d to delete with %s: %s", hold.Objects, hold.App, hold.Why))
+		changes.Holds = append(changes.Holds, fmt.Sprintf("%d to delete with %s: %s", hold.Objects, hold.App, hold.Why)+namesOf(hold))
 	}
 	return changes
 }
@@ -79,4 +80,12 @@ func changesOf(subject string, p *plan.Plan) Changes {
 // at most limit bytes.
 func (c Changes) Markdown(limit int) string {
 	return comment.Changes(c.Subject, cmp.Or(c.plan, &plan.Plan{}), slices.Sorted(maps.Keys(c.Skipped)), limit)
+}
+
+// namesOf is empty for a single object, which the hold's cause names.
+func namesOf(hold plan.Hold) string {
+	if hold.Objects == 1 || len(hold.First) == 0 {
+		return ""
+	}
+	return "; among them " + strings.Join(hold.First, ", ")
 }

@@ -218,6 +218,9 @@ func (a Applier) Finish(b *Batch, r Result) Result {
 		if s.isHeld {
 			r.Objects = append(r.Objects, Object{Ref: s.ref, Health: cluster.Observe(s.live).Health})
 		}
+		if s.wasDeleted {
+			r.Changes = append(r.Changes, Change{s.ref, Deleted, s.sameIntent})
+		}
 		if s.err != nil || s.action == write || s.action == verify || s.isHeld {
 			continue
 		}

@@ -56,6 +56,7 @@ func (a Applier) makeRoom(ctx context.Context, s *step) error {
 		if err := a.Client.Delete(ctx, s.live); err != nil && !isGone(err) {
 			return err
 		}
+		s.wasDeleted = true
 	}
 	if _, err := a.Client.Get(ctx, s.ref); err == nil {
 		return &NotYetError{s.ref.String() + " to be deleted, so that it can be made again"}

@@ -52,6 +52,8 @@ type step struct {
 	// isHeld is set if that waits for an approval.
 	isHeld bool
 	change Verb // What a write came to.
+	// wasDeleted is set once force has deleted it, whether or not it could be made again yet.
+	wasDeleted bool
 }
 
 func (s *step) fail(err error) {

@@ -34,8 +34,10 @@ func (p *gatekeeper) doubtOf(ref cluster.Ref) (unread *doubt) {
 		if taker := p.takerOf(ref, manifest, found.Kustomizations); taker != nil {
 			return &doubt{manifest.Path, found.Origin, taker}
 		}
+		// The origin is unknown if the file was hidden while Lockstep was not running.
+		wasRendered := manifest.Path == found.Origin || found.Origin == "" && manifests.IsUnder(manifest.Path, p.self.Folder())
 		// The folder of a dropped app is often left behind.
-		if (manifest.IsNew || manifest.Path == found.Origin) && !p.isRead(manifest.Path) && !p.request.isGoing() {
+		if (manifest.IsNew || wasRendered) && !p.isRead(manifest.Path) && !p.request.isGoing() {
 			unread = cmp.Or(unread, &doubt{file: manifest.Path, origin: found.Origin})
 		}
 	}

@@ -52,9 +52,12 @@ func TestAnObjectThatTheRepositoryStillDeclaresIsHeld(t *testing.T) {
 	movedToB := xIsIn("b/x.yaml", true)
 
 	cases := map[string]pruneCase{
-		"its file is gone":                     {nil, deleted},
-		"its file is not read":                 {[]step{xIsIn("a/x.yaml", false)}, unread},
-		"it is in a new file that is not":      {[]step{xIsIn("a/x.YAML", true)}, unread},
+		"its file is gone":                {nil, deleted},
+		"its file is not read":            {[]step{xIsIn("a/x.yaml", false)}, unread},
+		"it is in a new file that is not": {[]step{xIsIn("a/x.YAML", true)}, unread},
+		"its origin is unknown": {[]step{func(s *scene) {
+			s.request.Manifests = map[string]manifests.Found{configMap("x").ID(): {Manifests: []manifests.Manifest{{Path: "a/x.yaml"}}}}
+		}}, unread},
 		"its file makes another object now":    {[]step{xIsIn("a/x.yaml", false), reads("a", "a/x.yaml")}, deleted},
 		"it makes one of another app":          {[]step{movedToB, active, reads("b", "b/x.yaml")}, deleted},
 		"it is disposable":                     {[]step{xIsIn("a/x.yaml", false), live("x", Live{Owner: apptest.Key("a"), Disposable: true})}, deleted},

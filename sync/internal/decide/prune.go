@@ -66,6 +66,11 @@ type Blocker struct {
 	NeedsCommand bool
 }
 
+// DataFirst lists all that the deletions would remove, beginning with what may carry data.
+func (b *Blocker) DataFirst() []cluster.Ref {
+	return slices.Concat(b.Data, slices.DeleteFunc(All(b.Deletions), sets.New(b.Data...).Has))
+}
+
 // gatekeeper takes the deletions of one request through their tests.
 type gatekeeper struct {
 	*ownership

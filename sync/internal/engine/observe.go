@@ -116,10 +116,11 @@ func (e *engine) compare(ctx context.Context, j job, c *appCache) comparison {
 	e.claim(j.app, c, c.claim.rendered(j, rendered, c.secrets, false))
 	check := c.fields.checkFields(ctx, j, rendered.set)
 	c.fields.tolerated = c.fields.tolerated.After(check, check.Err == nil)
-	return e.compareObjects(ctx, j, check.Set)
+	c.prune.origins = c.prune.origins.after(j, rendered.set)
+	return e.compareObjects(ctx, j, check.Set, c)
 }
 
-func (e *engine) compareObjects(ctx context.Context, j job, set *apply.Set) comparison {
+func (e *engine) compareObjects(ctx context.Context, j job, set *apply.Set, c *appCache) comparison {
 	found, current := comparison{isSettled: true}, cluster.Inventory{}
 	var applied apply.Result
 	for stage := range apply.StageCount {
@@ -135,7 +136,7 @@ func (e *engine) compareObjects(ctx context.Context, j job, set *apply.Set) comp
 		found.differences = append(found.differences, fmt.Sprintf("would leave %s to %s", clash.Ref, clash.Owner))
 	}
 	j.applier.Ledger.Retain(current)
-	return e.comparePrune(ctx, j, current, found)
+	return e.comparePrune(ctx, j, current, found, c)
 }
 
 func (c comparison) with(check apply.Check, inventory cluster.Inventory) comparison {
@@ -156,7 +157,7 @@ func (c comparison) with(check apply.Check, inventory cluster.Inventory) compari
 	return c
 }
 
-func (e *engine) comparePrune(ctx context.Context, j job, current cluster.Inventory, found comparison) comparison {
+func (e *engine) comparePrune(ctx context.Context, j job, current cluster.Inventory, found comparison, c *appCache) comparison {
 	leftovers := findLeftovers(ctx, j, j.inventory, current)
 	if len(leftovers.Stale) == 0 {
 		return found
@@ -167,7 +168,11 @@ func (e *engine) comparePrune(ctx context.Context, j job, current cluster.Invent
 	}
 	request := pruneRequest(j, w, leftovers, nil)
 	request.WaitingSince = w.Now
-	if request.Live, err = j.applier.Weigh(ctx, decide.AtStake(w.World, request), request.Live); err != nil {
+	stakes := decide.AtStake(w.World, request)
+	if request.Live, err = j.applier.Weigh(ctx, stakes, request.Live); err == nil {
+		request, c.prune.origins, err = e.findManifests(ctx, j, c.references, stakes, request, c.prune.origins)
+	}
+	if err != nil {
 		return wouldFail(err.Error())
 	}
 	decision := decide.Decide(w.World, request)

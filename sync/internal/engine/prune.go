@@ -228,7 +228,7 @@ func (r result) stillWaitingSince() time.Time {
 // spending ends the approvals of the objects that have been recreated.
 func (c pruneCache) spending(changes []apply.Change) pruneCache {
 	for _, change := range changes {
-		if c.approved.Has(change.Ref.ID()) {
+		if change.Action != apply.Deleted && c.approved.Has(change.Ref.ID()) {
 			c.approved = c.approved.Clone().Delete(change.Ref.ID())
 		}
 	}

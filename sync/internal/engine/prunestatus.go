@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
@@ -72,9 +72,7 @@ func explainHold(a *app.App, p pruning) string {
 }
 
 func (p pruning) details() (text string) {
-	// What may carry data comes first.
-	data := sets.New(p.blocker.Data...)
-	refs := slices.Concat(p.blocker.Data, slices.DeleteFunc(decide.All(p.blocker.Deletions), data.Has))
+	refs := p.blocker.DataFirst()
 	for _, ref := range refs[:min(len(refs), maxListed)] {
 		text += "\n" + kube.Shorten(p.hide(ref.String()), maxName)
 	}
@@ -107,11 +105,19 @@ func counted(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// summarizeDeleted names first what may have carried data.
-func (p pruning) summarizeDeleted(secrets *secrets) (deleted v1alpha1.Deleted) {
-	isOther := func(ref cluster.Ref) bool { return !decide.MayCarryData(ref) }
-	for _, ref := range slices.Concat(slices.DeleteFunc(slices.Clone(p.deleted), isOther), slices.DeleteFunc(slices.Clone(p.deleted), decide.MayCarryData)) {
-		deleted = deleted.And(v1alpha1.Deleted{Count: 1, Names: kube.Shorten(p.hide(secrets.Hide(ref.String())), maxName)})
+// summarizeDeleted covers what was pruned and what force has replaced. It names first what may
+// have carried data.
+func (r result) summarizeDeleted() (deleted v1alpha1.Deleted) {
+	refs := slices.Clone(r.prune.deleted)
+	for _, change := range r.apply.Changes {
+		if change.Action == apply.Deleted && !change.Repair {
+			refs = append(refs, change.Ref)
+		}
+	}
+	for _, ref := range slices.Concat(slices.DeleteFunc(slices.Clone(refs), isStateless), slices.DeleteFunc(refs, decide.MayCarryData)) {
+		deleted = deleted.And(v1alpha1.Deleted{Count: 1, Names: kube.Shorten(r.prune.hide(r.secrets.Hide(ref.String())), maxName)})
 	}
 	return deleted
 }
+
+func isStateless(ref cluster.Ref) bool { return !decide.MayCarryData(ref) }

@@ -211,7 +211,7 @@ func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c
 	// What was written counts even if the status cannot be stored.
 	c.resetsTimeouts = r.resetsTimeouts
 	c.writes = c.writes.with(j.app.Fingerprint(r.render.digest), r.changes(), r.secrets, e.Clock.Now())
-	c.writes.deleted = c.writes.deleted.And(r.prune.summarizeDeleted(r.secrets))
+	c.writes.deleted = c.writes.deleted.And(r.summarizeDeleted())
 	r.change, r.deleted = c.writes.Summary, c.writes.deleted
 	e.Board.noteWrites(j.app.Key, j.offer.Revision, c.writes.Writes)
 	if r.prune.isDecided {

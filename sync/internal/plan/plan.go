@@ -87,6 +87,8 @@ type Plan struct {
 type Hold struct {
 	App, Why string
 	Objects  int
+	// First names the first few of them, beginning with those that may carry data.
+	First []string
 	// NeedsCommand is set if the change's trailer would not release them.
 	NeedsCommand bool
 }

@@ -226,6 +226,8 @@ func (r removals) pair(differences []difference) []difference {
 	return paired
 }
 
+const maxHeldNames = 3
+
 // holdOf names only objects that a reader of the repository knows.
 func (c *comparison) holdOf(key app.Key, b *decide.Blocker) Hold {
 	isUnknown := func(ref cluster.Ref) bool {
@@ -234,6 +236,11 @@ func (c *comparison) holdOf(key app.Key, b *decide.Blocker) Hold {
 	// An artifact has no commits, and so no trailers.
 	hasTrailers := c.planned()(key).Source.IsGit()
 	hold := Hold{App: c.name(key), Why: b.Why, Objects: len(decide.All(b.Deletions)), NeedsCommand: b.NeedsCommand || b.IsOld || !hasTrailers}
+	for _, ref := range b.DataFirst() {
+		if len(hold.First) < maxHeldNames && !isUnknown(ref) {
+			hold.First = append(hold.First, ref.String())
+		}
+	}
 	if b.IsOld {
 		hold.Why = "they are held already"
 	} else if slices.ContainsFunc(b.Named, isUnknown) {

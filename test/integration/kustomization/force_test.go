@@ -1,6 +1,7 @@
 package kustomization_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -51,6 +52,9 @@ func TestForceRecreatesOnlyForAnImmutableFieldAndAValidReplacement(t *testing.T)
 	assert.NotEqual(t, first[0], uids()[0])
 	assert.Equal(t, first[1], uids()[1])
 	assert.Equal(t, "two", job.Spec.Template.Spec.Containers[0].Image)
+	f.Eventually(func(c *assert.CollectT) {
+		assert.Contains(c, fmt.Sprint(f.Events(a)), "Job/"+f.Namespace+"/migrate deleted", "the deletion is named, and not only the creation")
+	})
 }
 
 func TestIgnoredFieldsKeepTheirLiveValues(t *testing.T) {

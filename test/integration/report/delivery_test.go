@@ -114,7 +114,7 @@ func TestVerdictsOutlastAnOutageAndACrashInIt(t *testing.T) {
 
 	s.await(green, gitea.Success)
 	s.await(red, gitea.Failure)
-	s.await(pending, gitea.Failure)
+	s.awaitSuperseded(pending, red)
 	s.AwaitReady(s.report)
 }
 

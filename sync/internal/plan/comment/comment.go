@@ -148,6 +148,9 @@ func holds(p *plan.Plan) string {
 			out.WriteString(". This change's trailer does not release them")
 		}
 		out.WriteString("\n")
+		for _, name := range hold.First {
+			fmt.Fprintf(&out, "  - %s\n", code(name))
+		}
 	}
 	if more := len(p.Holds) - maxHolds; more > 0 {
 		fmt.Fprintf(&out, "- and those of %d more apps\n", more)
