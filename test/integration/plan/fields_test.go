@@ -79,6 +79,11 @@ func TestAMisspeltFieldIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 	require.Equal(t, "2", s.Kubectl("get", "gadgets."+served, "old", "--output=jsonpath={.spec.weight}"))
 	require.JSONEq(t, `{"size":1}`, s.Kubectl("get", "gadgets."+coming, "new", "--output=jsonpath={.spec}"))
 
+	// An object that kept the field would be refused too, whenever it is next checked.
+	s.edit(rig.Files{"root/served.yaml": sample.Gadget(served, "old", "size: 1")})
+	commit = s.push()
+	s.AwaitObject(app, "to be applied", func() bool { return app.Status.LastAppliedRevision == rig.Revision(commit) })
+
 	// The same rules hold where only the API server knows: Lockstep has read the CRD with this field.
 	s.Apply(sample.GadgetCRD(served))
 	s.Await("the field to be gone", func() error {
