@@ -43,6 +43,12 @@ type Checkpoint struct {
 	// Tolerated are those that passed only by Flux's rules of health when Lockstep first saw
 	// them, each with the manifest that it had then.
 	Tolerated ObjectSet `json:"tolerated,omitempty"`
+	// MarkedByHand are those that a mark on the live object keeps Lockstep from writing, each with
+	// the last manifest that reached it.
+	MarkedByHand ManifestVersions `json:"markedByHand,omitempty"`
+	// Readers are the apps of other sources that have yet to be healthy with what this one has
+	// written to their ConfigMaps or Secrets.
+	Readers ObjectSet `json:"readers,omitempty"`
 	// Sensitive is set for an app that has secret values among its inputs, or has had some.
 	Sensitive *Sensitive `json:"sensitive,omitempty"`
 }
@@ -168,7 +174,7 @@ func WithoutSuperseded(conditions []metav1.Condition) []metav1.Condition {
 		return conditions
 	}
 	return slices.DeleteFunc(slices.Clone(conditions), func(c metav1.Condition) bool {
-		return slices.Contains([]string{CheckpointCondition, PruneHeldCondition, PrunePendingCondition, ClashCondition}, c.Type)
+		return slices.Contains([]string{CheckpointCondition, PruneHeldCondition, PrunePendingCondition, ClashCondition, LiveCondition}, c.Type)
 	})
 }
 

@@ -121,8 +121,8 @@ func StateOf(a *App, view View, now time.Time) State {
 	return s
 }
 
-// ofApplied looks past Ready, which says nothing of deletions or clashes, nor of health
-// unless the spec waits for it.
+// ofApplied looks past Ready, which says nothing of deletions, clashes or marks, nor of
+// health unless the spec waits for it.
 func (s State) ofApplied(a *App, view View, progress v1alpha1.Progress) State {
 	health := a.Condition(meta.HealthyCondition)
 	switch {
@@ -132,6 +132,7 @@ func (s State) ofApplied(a *App, view View, progress v1alpha1.Progress) State {
 		health.Status, health.Message = progress.Health, cmp.Or(progress.HealthCause, health.Message)
 	}
 	held, pending, clash := a.Condition(v1alpha1.PruneHeldCondition), a.Condition(v1alpha1.PrunePendingCondition), a.Condition(v1alpha1.ClashCondition)
+	live := a.Condition(v1alpha1.LiveCondition)
 	// A hand-over is the new owner's work.
 	isPruning := pending.Status == metav1.ConditionTrue && pending.Reason != v1alpha1.HandOverReason
 	if (held.Status == metav1.ConditionTrue || isPruning) && s.Fingerprint != "" {
@@ -142,6 +143,8 @@ func (s State) ofApplied(a *App, view View, progress v1alpha1.Progress) State {
 	switch {
 	case health.Status == metav1.ConditionFalse:
 		s.Phase, s.Reason, s.Message, s.Culprit = Failed, meta.HealthCheckFailedReason, health.Message, progress.Culprit
+	case live.Status == metav1.ConditionFalse && held.Status != metav1.ConditionTrue:
+		s.Phase, s.Reason, s.Message = Failed, live.Reason, live.Message
 	case isPruning:
 		s.Phase, s.Wait, s.Reason, s.Message = Progressing, ForOtherApps, pending.Reason, pending.Message
 	case progress.AwaitsOthers:
@@ -152,6 +155,8 @@ func (s State) ofApplied(a *App, view View, progress v1alpha1.Progress) State {
 		s.Phase, s.Reason, s.Message = Failed, clash.Type, clash.Message
 	case health.Status == metav1.ConditionUnknown:
 		s.Phase, s.Reason, s.Message = Progressing, meta.ProgressingReason, health.Message
+	case live.Status == metav1.ConditionUnknown:
+		s.Phase, s.Reason, s.Message = Progressing, live.Reason, live.Message
 	default:
 		s.Phase = Healthy
 	}

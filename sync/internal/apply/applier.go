@@ -36,6 +36,8 @@ type Applier struct {
 	Clock  clock.PassiveClock
 	// ReadOnly keeps DryRun from taking over manual edits that clash with a manifest.
 	ReadOnly bool
+	// Marks, if set, has the objects that are marked by hand checked for changes that they miss.
+	Marks *MarkHistory
 	// Sensitive, if set, finds the objects besides Secrets of which [Applier.IsSensitive] is true.
 	Sensitive func(cluster.Ref, cluster.Owner) bool
 }
@@ -236,13 +238,19 @@ func (a Applier) Finish(b *Batch, r Result) Result {
 			r.RepairAt = kube.Earliest(r.RepairAt, s.entry.repairs.backoff.At)
 		}
 		a.Ledger[s.id] = s.entry
-		// To share an object that neither app changes is no clash.
-		if s.entry.yielded && !s.createOnly {
-			r.Clashes = append(r.Clashes, Clash{s.ref, s.entry.live.Owner, s.decided.Action == decide.Wait, s.entry.differs})
-		}
-		if !s.entry.exempt {
-			r.Objects = append(r.Objects, Object{s.ref, s.health(), s.presence == cluster.Unknown || s.entry.unwatched})
-		}
+		r.list(s)
 	}
 	return r
+}
+
+// list enters a settled object as a clash, as marked, or as one whose health counts.
+func (r *Result) list(s *step) {
+	switch {
+	case s.entry.yielded && !s.createOnly: // To share an object that neither app changes is no clash.
+		r.Clashes = append(r.Clashes, Clash{s.ref, s.entry.live.Owner, s.decided.Action == decide.Wait, s.entry.differs})
+	case s.entry.marked != Marked{}:
+		r.Marked = append(r.Marked, s.entry.marked)
+	case !s.entry.exempt:
+		r.Objects = append(r.Objects, Object{s.ref, s.health(), s.presence == cluster.Unknown || s.entry.unwatched})
+	}
 }

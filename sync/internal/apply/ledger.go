@@ -22,6 +22,8 @@ type entry struct {
 	live cluster.Observation
 	// exempt is set if a mark tells Lockstep to leave the object alone.
 	exempt bool
+	// marked is zero unless that mark was set by hand.
+	marked Marked
 	// unwatched is set if the object lacks the owner's labels, so that its
 	// changes wake nobody.
 	unwatched bool

@@ -33,6 +33,12 @@ func (p *Protection) revives(obj *unstructured.Unstructured) bool {
 		(obj.GetNamespace() == p.Namespace || obj.GetNamespace() == fluxNamespace)
 }
 
+// hasMarked reports whether an object is one of those that `lockstep adopt` marks. Flux's manifests
+// are not meant to reach them.
+func (p *Protection) hasMarked(live *unstructured.Unstructured) bool {
+	return p != nil && isPartOfFlux(live) && slices.Contains([]string{"Deployment", "Service"}, live.GetKind())
+}
+
 // Keeps reports whether deleting an object would end Lockstep, or take every app with it.
 func (p *Protection) Keeps(live *unstructured.Unstructured) bool {
 	switch name := live.GetName(); {

@@ -31,8 +31,14 @@ type Leftovers struct {
 	Terminating Terminating
 }
 
-// Terminating has the time at which each object was deleted that is still there.
-type Terminating map[cluster.Ref]time.Time
+// Terminating has the objects that are deleted, and still there.
+type Terminating map[cluster.Ref]Termination
+
+// A Termination is when an object was deleted, and the finalizers that keep it.
+type Termination struct {
+	Since      time.Time
+	Finalizers string
+}
 
 // Inspect looks at objects that are no longer rendered. It reads only those for which a watch
 // cannot vouch.
@@ -42,7 +48,7 @@ func (a Applier) Inspect(ctx context.Context, refs []cluster.Ref) Leftovers {
 	inParallel(removals, func(r *removal) {
 		seen, presence := a.Watches.Lookup(cluster.Owned(r.ref.GVK), r.ref)
 		if presence == cluster.Present && seen.Owner == a.Owner && !seen.Spared && !seen.Spent() && !applied.Has(seen.UID) && !a.Protection.mayKeep(r.ref) {
-			r.facts, r.deletedAt = decide.LiveOf(seen), seen.DeletedAt
+			r.facts, r.deletedAt, r.finalizers = decide.LiveOf(seen), seen.DeletedAt, seen.Finalizers
 		} else {
 			_, _ = a.examine(ctx, r, applied) // Delete meets the same error, and reports it.
 		}
@@ -57,7 +63,7 @@ func (a Applier) Inspect(ctx context.Context, refs []cluster.Ref) Leftovers {
 			a.Watches.Forget(r.ref)
 			continue
 		case !r.deletedAt.IsZero():
-			found.Terminating[r.listed] = r.deletedAt
+			found.Terminating[r.listed] = Termination{r.deletedAt, r.finalizers}
 		default:
 			found.Stale = append(found.Stale, r.listed)
 		}
@@ -125,7 +131,7 @@ func (a Applier) account(done *Pruned, removals []*removal) error {
 			done.Gone = append(done.Gone, r.listed)
 			a.Watches.Forget(r.ref)
 		default:
-			done.Terminating[r.listed] = r.deletedAt
+			done.Terminating[r.listed] = Termination{r.deletedAt, r.finalizers}
 		}
 	}
 	return joinProblems(problems)
@@ -136,11 +142,12 @@ type removal struct {
 	// listed is the object as the inventory has it, and ref as the cluster does.
 	listed, ref cluster.Ref
 
-	facts     decide.Live
-	gone      bool
-	deleted   bool      // Just now.
-	deletedAt time.Time // If it is the app's, and terminating.
-	err       error
+	facts      decide.Live
+	gone       bool
+	deleted    bool      // Just now.
+	deletedAt  time.Time // If it is the app's, and terminating.
+	finalizers string
+	err        error
 }
 
 func newRemovals(refs []cluster.Ref) []*removal {
@@ -181,7 +188,7 @@ func (a Applier) examine(ctx context.Context, r *removal, applied sets.Set[types
 		return nil, nil
 	}
 	if at := live.GetDeletionTimestamp(); at != nil {
-		r.deletedAt = at.UTC()
+		r.deletedAt, r.finalizers = at.UTC(), cluster.FinalizersOf(live)
 		return nil, nil
 	}
 	return live, nil
@@ -196,8 +203,10 @@ func (a Applier) delete(ctx context.Context, r *removal, applied sets.Set[types.
 		return err
 	}
 	r.deleted, r.deletedAt = true, a.Clock.Now()
-	_, err = a.Client.Get(ctx, r.ref)
-	r.gone = isGone(err)
+	remains, err := a.Client.Get(ctx, r.ref)
+	if r.gone = isGone(err); err == nil {
+		r.finalizers = cluster.FinalizersOf(remains)
+	}
 	return nil
 }
 
@@ -227,7 +236,7 @@ func waveOf(ref cluster.Ref) int {
 // before returns an object that a wave must wait for, and until when.
 func (t Terminating) before(wave int, patience time.Duration, now time.Time) (cluster.Ref, time.Time) {
 	for _, ref := range slices.SortedFunc(maps.Keys(t), cluster.ApplyOrder) {
-		if until := t[ref].Add(patience); waveOf(ref) < wave && now.Before(until) {
+		if until := t[ref].Since.Add(patience); waveOf(ref) < wave && now.Before(until) {
 			return ref, until
 		}
 	}
@@ -243,9 +252,9 @@ func (t Terminating) AreFinalizing(patience time.Duration, now time.Time) bool {
 
 // Latest is when the last of them was deleted.
 func (t Terminating) Latest() (latest time.Time) {
-	for _, at := range t {
-		if at.After(latest) {
-			latest = at
+	for _, termination := range t {
+		if termination.Since.After(latest) {
+			latest = termination.Since
 		}
 	}
 	return latest

@@ -16,6 +16,7 @@ type Result struct {
 	// Fights are the objects whose repairs have just begun to be slowed.
 	Fights  []Fight
 	Clashes []Clash
+	Marked  []Marked
 	// RepairAt is when the first postponed repair is due.
 	RepairAt time.Time
 	// Verified counts the objects that the API server was asked about, and Spared the others.

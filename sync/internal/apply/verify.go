@@ -52,7 +52,10 @@ func (a Applier) verify(ctx context.Context, s *step) error {
 	}
 	switch {
 	case s.live == nil:
-	case mark.HandsOff(s.live), s.createOnly && !s.yields() && s.decided.Action != decide.Move:
+	case mark.HandsOff(s.live):
+		a.leaveMarked(ctx, s)
+		return nil
+	case s.createOnly && !s.yields() && s.decided.Action != decide.Move:
 		a.settle(s, s.live)
 		s.entry.exempt = true
 		return nil

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +31,8 @@ type Observation struct {
 	Health      health.Verdict
 	// DeletedAt is zero unless the object is terminating.
 	DeletedAt time.Time
+	// Finalizers lists those that keep a terminating object.
+	Finalizers string
 	// Spared is set if a mark keeps it from being pruned, and Disposable if that needs no approval.
 	Spared, Disposable bool
 	// Expires is set for an object that the cluster removes once it has finished.
@@ -64,10 +68,19 @@ func observeMetadata(obj metav1.Object) Observation {
 		Disposable:  mark.Disposable(obj),
 	}
 	if at := obj.GetDeletionTimestamp(); at != nil {
-		o.DeletedAt = at.UTC()
+		o.DeletedAt, o.Finalizers = at.UTC(), FinalizersOf(obj)
 		o.Health = health.Verdict{State: health.Progressing, Message: "Resource scheduled for deletion"}
 	}
 	return o
+}
+
+// FinalizersOf lists an object's finalizers for a message. A Namespace has more in its spec.
+func FinalizersOf(obj metav1.Object) string {
+	var inSpec []string
+	if whole, ok := obj.(*unstructured.Unstructured); ok && whole.GroupVersionKind().GroupKind() == (schema.GroupKind{Kind: "Namespace"}) {
+		inSpec, _, _ = unstructured.NestedStringSlice(whole.Object, "spec", "finalizers")
+	}
+	return strings.Join(slices.Concat(obj.GetFinalizers(), inSpec), ", ")
 }
 
 // VersionOf is an object's fingerprint under a watch of its metadata.

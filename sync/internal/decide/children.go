@@ -36,6 +36,18 @@ func Leaving(w World) sets.Set[app.Key] {
 	return leaving
 }
 
+// IsRemovedByCommit reports whether a deleted app goes because an app that stays has stopped
+// rendering it, or one of its ancestors. That ends with a revert.
+func IsRemovedByCommit(w World, a *app.App) bool {
+	o := newOwnership(w, a)
+	for key, child := range o.graph.Walk(a, app.Parents) {
+		if parent := o.byKey[key]; parent != nil && !parent.IsDeleted() {
+			return parent.active && parent.Lists(child.Ref()) && !parent.claim.Objects.Has(child.Ref())
+		}
+	}
+	return false
+}
+
 // markLeaving first marks every app that its parent would delete, and then unmarks those
 // that an app which stays renders.
 func (o *ownership) markLeaving() {

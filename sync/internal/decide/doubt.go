@@ -80,7 +80,7 @@ func (o *ownership) isRead(name string) bool {
 // make of this one: those that are suspended or broken, and those of another shard or source that
 // have yet to apply it.
 func (o *ownership) findSilent() []*member {
-	revision := o.Sources[o.self.Source].revision()
+	revision := o.Sources[o.self.Source].Revision()
 	return slices.DeleteFunc(slices.Clone(o.members), func(m *member) bool {
 		switch {
 		case m == o.self, m.leaving, !o.sharesRepository(m), !m.sharesCluster(o.self):

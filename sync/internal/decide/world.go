@@ -37,8 +37,8 @@ type Source struct {
 	Follows string
 }
 
-// revision is the newest, or empty.
-func (s Source) revision() string {
+// Revision is the newest, or empty.
+func (s Source) Revision() string {
 	if len(s.Revisions) == 0 {
 		return ""
 	}
@@ -84,6 +84,8 @@ type Claim struct {
 	Error string
 	// Permanent is set if only another commit or spec can mend the error.
 	Permanent bool
+	// Missing is the ConfigMap or Secret for want of which it failed, or zero.
+	Missing cluster.Ref
 
 	// Unapplied is set while applying the app, or its dependencies, may yet change what some
 	// app renders.

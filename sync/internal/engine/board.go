@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
@@ -23,6 +24,8 @@ type Board struct {
 	// readers are the apps that have looked at the claims since the last news, and how to wake each.
 	readers     map[app.Key]func(app.Key)
 	subscribers []func(app.Key)
+	// followers are the apps that wait for news of one.
+	followers map[app.Key]sets.Set[app.Key]
 }
 
 type entry struct {
@@ -32,6 +35,10 @@ type entry struct {
 	// waivers are from the parent that deleted the app with the UID waiversFor.
 	waivers    []decide.Waiver
 	waiversFor types.UID
+
+	// writers are the apps that it lets go first for the sake of its references.
+	writers       []app.Key
+	referenceNews referenceNews
 
 	published published
 	// latestWrites has the writes of a turn that may not be published yet.
@@ -55,6 +62,9 @@ type Turn struct {
 	// Leaving is set if its parent is about to delete it, so that it leaves its status as it is.
 	Leaving bool
 	Writes  Writes
+
+	// referenceNews is the count that it had heard of when it read its references.
+	referenceNews int
 }
 
 type published struct {
@@ -176,7 +186,8 @@ func (b *Board) publish(a *app.App, version string, turn Turn, inputs kustomize.
 	}
 }
 
-// Of returns the last turn of a cached app, once the cache has the status that goes with it.
+// Of returns the last turn of a cached app, once the cache has the status that goes with it. A
+// turn no longer counts once another app has written to its references.
 func (b *Board) Of(a *app.App) (Turn, bool) {
 	e := b.peek(a.Key)
 	p := e.published
@@ -184,7 +195,8 @@ func (b *Board) Of(a *app.App) (Turn, bool) {
 		p.Writes = e.latestWrites.Writes
 	}
 	order, err := resourceversion.CompareResourceVersion(a.Object.GetResourceVersion(), p.version)
-	return p.Turn, p.uid == a.Object.GetUID() && p.generation == a.Generation() && (err != nil || order >= 0)
+	isCurrent := p.uid == a.Object.GetUID() && p.generation == a.Generation() && p.referenceNews == e.referenceNews.count
+	return p.Turn, isCurrent && (err != nil || order >= 0)
 }
 
 // InputsOf returns what an app has read of the files, and at which revision. That is empty

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -27,15 +28,19 @@ type appCache struct {
 
 	target     *target
 	references references
-	secrets    *secrets
-	render     renderCache
-	claim      claim
-	ledger     apply.Ledger
-	ignore     []app.IgnoreRule // Those with which the ledger was made.
-	fields     fieldMemory
-	prune      pruneCache
-	health     healthCache
-	writes     writeLog
+	// referenceNews is the count of the last that it has heard. readers are those that it
+	// waits for, until a status names them.
+	referenceNews int
+	readers       sets.Set[app.Key]
+	secrets       *secrets
+	render        renderCache
+	claim         claim
+	ledger        apply.Ledger
+	ignore        []app.IgnoreRule // Those with which the ledger was made.
+	fields        fieldMemory
+	prune         pruneCache
+	health        healthCache
+	writes        writeLog
 
 	// resetsTimeouts is set from a change until a status with fresh deadlines is stored.
 	resetsTimeouts bool
@@ -65,6 +70,9 @@ func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error
 	c.schedule, news = c.schedule.woken(a, j.offer, j.started)
 	if versions := e.watchReferences(ctx, a); !maps.Equal(versions, c.references.versions) {
 		c.references.versions, c.references.isStale, c.schedule.retry = versions, true, kube.Backoff{}
+	}
+	if written := e.Board.peek(a.Key).referenceNews; written.count != c.referenceNews {
+		c.referenceNews, j.chain, c.references.isStale, c.schedule.retry = written.count, written.chain, true, kube.Backoff{}
 	}
 	if c.invalidate(a, news); news.spec {
 		c.rules, c.invalid = e.Validate(a)

@@ -44,7 +44,7 @@ func (c claim) rendered(j job, r rendering, secrets *secrets, blocked bool) clai
 		next.Dropped = dropped(j, r.set.Objects)
 	}
 	next.Objects, next.Inputs, next.Server, next.Blocked = r.set.Objects, r.inputs, j.applier.Client.Server(), blocked
-	next.Error, next.Permanent = next.missingNamespace, next.missingNamespace != ""
+	next.Error, next.Permanent, next.Missing = next.missingNamespace, next.missingNamespace != "", cluster.Ref{}
 	next.Unapplied = next.hasChildren && next.appliedDigest != r.digest || blocked && len(j.app.References) > 0
 	next.Pruning = next.hasToPrune(j.app, j.inventory)
 	return next
@@ -61,6 +61,7 @@ func (c claim) broken(j job, r rendering, secrets *secrets, blocked bool) claim 
 		next.Since = stored.Revision
 	}
 	next.Error, next.Permanent, next.Blocked, next.Pruning = secrets.Hide(r.err.Error()), r.permanent, blocked, false
+	next.Missing = r.missingReference()
 	return next
 }
 

@@ -66,6 +66,7 @@ type engine struct {
 
 	// These come with the controller's start, before its first worker.
 	wake             func(app.Key)
+	queue            queue
 	targets          *targets
 	referenceWatches *cluster.Watches
 }

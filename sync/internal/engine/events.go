@@ -83,6 +83,9 @@ func eventsOfStatus(before, after *app.App, r result) (events []notice) {
 		events = append(events, notice{severity: warning, reason: string(decide.Clash), message: clash.Message})
 	}
 	held, isNewHold := find(v1alpha1.PruneHeldCondition)
+	if live, isNew := find(v1alpha1.LiveCondition); held == nil && live != nil && live.Status == metav1.ConditionFalse {
+		held, isNewHold = &metav1.Condition{Type: live.Reason, Message: live.Message}, isNew // It is told as a hold is.
+	}
 	isNewSuccess := r.phase == succeeded && before.Status.LastAppliedRevision != r.revision
 	if isNewHold || held != nil && isNewSuccess {
 		events = append(events, notice{fault, held.Type, held.Message, !isNewHold})

@@ -35,6 +35,7 @@ func (e *engine) applyChecked(ctx context.Context, wc *workingCopy, j job, r res
 	check := c.fields.checkFields(ctx, j, r.render.set)
 	done := applying{attempted: true, inventory: j.inventory, err: check.Err}
 	if r.render.set = check.Set; check.Err == nil {
+		j.applier.Marks = markHistory(j, r.render.set)
 		done = e.apply(ctx, wc, j, r, c.claim, c.prune.approved)
 	}
 	done.tolerated = c.fields.tolerated.After(check, done.isComplete())

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
@@ -63,14 +66,14 @@ func (e *engine) deleteObjects(ctx context.Context, j job, c *appCache) (r resul
 	}
 	clear(j.applier.Ledger)
 	r.prune, c.prune = e.prune(ctx, j, applying{inventory: inventory}, c.references, c.prune)
+	e.passOnWrites(ctx, j, r)
 	r.inventory, r.outcome = r.prune.inventory, outcome{phase: succeeded}
-	now := e.Clock.Now()
 	if p := r.prune; p.err != nil {
 		r.outcome = failure(meta.PruneFailedReason, p.err)
 	} else if p.blocker != nil {
 		r.outcome = progress("Waiting to delete its objects: "+p.hide(p.blocker.Why), p.wakeAt)
-	} else if deadline := p.terminating.Latest().Add(j.app.Policy.Timeout); now.Before(deadline) && e.outwaits(ctx, j.app, p.terminating) {
-		r.outcome = progress(fmt.Sprintf("Waiting for %d objects to terminate", len(p.terminating)), kube.Earliest(deadline, now.Add(pollInterval)))
+	} else if len(p.terminating) > 0 {
+		r.outcome = e.awaitTermination(ctx, j, p.terminating)
 	}
 	return r
 }
@@ -102,7 +105,28 @@ func (e *engine) whyOrphan(ctx context.Context, a *app.App, connectErr error) (s
 	return "", err
 }
 
-func (e *engine) outwaits(ctx context.Context, a *app.App, terminating apply.Terminating) bool {
-	w, err := e.world(ctx, a)
-	return err != nil || decide.OutwaitsObjects(w.World, a, terminating.AreFinalizing(a.Policy.Timeout, w.Now))
+// awaitTermination succeeds if a deleted app may go before its terminating objects. One that a
+// commit has removed may not, since nothing else would tell whether they ever go.
+func (e *engine) awaitTermination(ctx context.Context, j job, terminating apply.Terminating) outcome {
+	w, err := e.world(ctx, j.app)
+	if err != nil {
+		return failure(meta.PruneFailedReason, err)
+	}
+	timeout := j.app.Policy.Timeout
+	waiting := fmt.Sprintf("Waiting for %s to terminate", counted(len(terminating), "object"))
+	objects := slices.DeleteFunc(terminatingObjects(j, terminating), func(obj apply.Object) bool {
+		// A Namespace cannot go before the apps in it.
+		return !j.app.Remote && obj.Ref.GVK.GroupKind() == schema.GroupKind{Kind: "Namespace"} && obj.Ref.Name == j.app.Namespace
+	})
+	if len(objects) > 0 && decide.IsRemovedByCommit(w.World, j.app) {
+		deletions := judgeDeletions(objects, terminating, timeout, w.Now)
+		if deletions.status == metav1.ConditionFalse {
+			return outcome{phase: failed, reason: meta.PruneFailedReason, message: deletions.message, culprit: deletions.culprit, retry: true}
+		}
+		return progress(waiting+": "+describeHealth(objects), deletions.wakeAt)
+	}
+	if deadline := terminating.Latest().Add(timeout); w.Now.Before(deadline) && decide.OutwaitsObjects(w.World, j.app, terminating.AreFinalizing(timeout, w.Now)) {
+		return progress(waiting, kube.Earliest(deadline, w.Now.Add(pollInterval)))
+	}
+	return outcome{phase: succeeded}
 }

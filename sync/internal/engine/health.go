@@ -34,6 +34,8 @@ type assessment struct {
 	// own lack the child apps that are judged by themselves. They decide the commit's verdict.
 	own      judgement
 	ownSince time.Time
+	// live is what the change lacks besides the health of the applied objects.
+	live liveness
 	// withoutStatus names the objects that pass for healthy though no controller has looked at them.
 	withoutStatus []string
 	// tolerated is nil if it is as it was, and toleratedNames lists its objects.
@@ -59,13 +61,15 @@ func (e *engine) assess(ctx context.Context, j job, r result, cached healthCache
 		delete(cached.byRule, change.Ref) // The watch may not have heard of it yet.
 	}
 	all := in.refine(ctx, r.inventory, withoutSelf(j.app, r.apply.Objects))
+	all, childrenChangeAt := e.explainChildren(ctx, j, all)
 	awaited := all
 	if !j.app.Policy.Wait {
 		awaited = in.refine(ctx, r.inventory, withoutSelf(j.app, in.healthChecks(ctx, all)))
 		all = slices.Concat(all, slices.DeleteFunc(slices.Clone(awaited), func(obj apply.Object) bool { return slices.Contains(all, obj) }))
 	}
-	t := tolerance{stored: j.checkpoint.Tolerated, isTakeOver: j.inheritedDigest == r.render.digest, written: r.apply.Changes, ledger: j.applier.Ledger}
-	tolerated, names := t.among(all)
+	t := tolerance{stored: j.checkpoint.Tolerated, isTakeOver: j.inheritedDigest == r.render.digest, written: r.changes(), ledger: j.applier.Ledger}
+	deleted := slices.DeleteFunc(terminatingObjects(j, r.prune.terminating), func(obj apply.Object) bool { return e.isDeletingItself(ctx, j.app, obj.Ref) })
+	tolerated, names := t.among(slices.Concat(all, deleted))
 	h.tolerated, h.toleratedNames = &tolerated, names
 	all, h.withoutStatus, h.wakeAt = in.awaitFirstStatus(ctx, excusing(all, t.covers))
 	sparesReady := func(obj apply.Object) bool { return obj.Health.SparesReady }
@@ -82,7 +86,8 @@ func (e *engine) assess(ctx context.Context, j job, r result, cached healthCache
 		h.ownSince = ownUnhealthySince(j, r, in.now)
 	}
 	h.own = in.judge(ctx, own, h.ownSince)
-	h.wakeAt = kube.Earliest(h.wakeAt, h.awaited.wakeAt, h.all.wakeAt, h.own.wakeAt)
+	h.live = judgeMarks(r.apply.Marked).orGraver(judgeDeletions(slices.DeleteFunc(deleted, t.covers), r.prune.terminating, j.app.Policy.Timeout, in.now))
+	h.wakeAt = kube.Earliest(h.wakeAt, h.awaited.wakeAt, h.all.wakeAt, h.own.wakeAt, childrenChangeAt)
 	return h
 }
 
@@ -164,7 +169,7 @@ func describeHealth(objects []apply.Object) string {
 	return kube.Enumerate(lines)
 }
 
-// The three functions below say when a wait began. Each reads that from the status, so that a
+// The functions below say when a wait began. Each reads that from the status, so that a
 // restart moves no deadline.
 
 // waitStart is for Ready. A wait that has failed with timeoutReason stays failed until it is over.
@@ -178,12 +183,17 @@ func waitStart(a *app.App, timeoutReason string, restarts bool, now time.Time) t
 
 // unhealthySince is for Healthy.
 func unhealthySince(a *app.App, restarts bool, now time.Time) time.Time {
-	switch healthy := a.Condition(meta.HealthyCondition); {
+	return unsettledSince(a, meta.HealthyCondition, restarts, now)
+}
+
+// unsettledSince is for a condition that is Unknown during the wait.
+func unsettledSince(a *app.App, conditionType string, restarts bool, now time.Time) time.Time {
+	switch condition := a.Condition(conditionType); {
 	case restarts:
 		return now
-	case healthy.Status == metav1.ConditionUnknown:
-		return healthy.LastTransitionTime.Time
-	case healthy.Status == metav1.ConditionFalse:
+	case condition.Status == metav1.ConditionUnknown:
+		return condition.LastTransitionTime.Time
+	case condition.Status == metav1.ConditionFalse:
 		return now.Add(-a.Policy.Timeout)
 	default:
 		return now

@@ -16,7 +16,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
-// parentPatience bounds the wait for a parent, which may itself be waiting for
+// parentPatience bounds the wait for a parent or a writer, which may itself be waiting for
 // a slow dependency, or even for this app.
 const parentPatience = 30 * time.Second
 
@@ -95,16 +95,20 @@ func (e *engine) awaitsParent(ctx context.Context, j job, snapshotAt time.Time) 
 	if j.app.Status.LastAttemptedRevision == revision || j.started.After(deadline) {
 		return deadline, false
 	}
-	switch parent := e.Apps.Graph(ctx)(j.app.Parent); {
-	case parent == nil, parent.Suspended, parent.Source != j.app.Source:
-		return deadline, false
-	case parent.Status.LastAttemptedRevision != revision, parent.IsApplying():
-		return deadline, true
-	case parent.Condition(meta.ReadyCondition).Reason == meta.DependencyNotReadyReason:
-		found := e.unmetDependency(ctx, parent, revision)
-		return deadline, found == nil || found.underWay
+	parent := e.Apps.Graph(ctx)(j.app.Parent)
+	return deadline, parent != nil && !parent.Suspended && parent.Source == j.app.Source && e.isAboutToApply(ctx, parent, revision)
+}
+
+// isAboutToApply is true of an app that has yet to apply a revision, and has not failed at that.
+func (e *engine) isAboutToApply(ctx context.Context, a *app.App, revision string) bool {
+	switch {
+	case a.Status.LastAttemptedRevision != revision, a.IsApplying():
+		return true
+	case a.Condition(meta.ReadyCondition).Reason == meta.DependencyNotReadyReason:
+		found := e.unmetDependency(ctx, a, revision)
+		return found == nil || found.underWay
 	default:
-		return deadline, false
+		return false
 	}
 }
 

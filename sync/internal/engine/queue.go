@@ -25,8 +25,14 @@ func (b *Board) prioritize(apps []*app.App, changes []string, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	graph, first := app.GraphOf(apps), sets.New[app.Key]()
-	// An app waits for its parent and its dependencies, so those come first too.
-	notYetFirst := func(a *app.App) []app.Key { return slices.DeleteFunc(app.Prerequisites(a), first.Has) }
+	// An app waits for its parent, its dependencies and its writers, so those come first too.
+	notYetFirst := func(a *app.App) []app.Key {
+		keys := app.Prerequisites(a)
+		if e := b.entries[a.Key]; e != nil {
+			keys = append(keys, e.writers...)
+		}
+		return slices.DeleteFunc(keys, first.Has)
+	}
 	for _, a := range apps {
 		if e := b.entries[a.Key]; changes == nil || e == nil || e.inputs == nil || slices.ContainsFunc(changes, e.inputs.Concern) {
 			first.Insert(a.Key)
@@ -50,13 +56,17 @@ func (b *Board) prioritize(apps []*app.App, changes []string, now time.Time) {
 
 // enqueue queues apps, each for its turn.
 func (b *Board) enqueue(q queue, apps []*app.App, now time.Time) {
-	ranked, hasRanks := q.(priorityqueue.PriorityQueue[reconcile.Request])
 	for _, a := range apps {
-		request := reconcile.Request{NamespacedName: a.ObjectKey()}
-		if turn := b.peek(a.Key).dueAt; turn != nil && hasRanks {
-			ranked.AddWithOpts(priorityqueue.AddOpts{After: max(turn.Sub(now), 0), Priority: new(handler.LowPriority)}, request)
-		} else {
-			q.Add(request)
-		}
+		b.enqueueOne(q, a.Key, now)
+	}
+}
+
+func (b *Board) enqueueOne(q queue, key app.Key, now time.Time) {
+	ranked, hasRanks := q.(priorityqueue.PriorityQueue[reconcile.Request])
+	request := reconcile.Request{NamespacedName: key.ObjectKey()}
+	if turn := b.peek(key).dueAt; turn != nil && hasRanks {
+		ranked.AddWithOpts(priorityqueue.AddOpts{After: max(turn.Sub(now), 0), Priority: new(handler.LowPriority)}, request)
+	} else {
+		q.Add(request)
 	}
 }

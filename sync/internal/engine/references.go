@@ -35,6 +35,9 @@ func (e *engine) readReferences(ctx context.Context, a *app.App, last references
 	read := references{data: map[app.Reference]app.Entries{}, versions: last.versions}
 	for _, reference := range a.ReferencesFor(app.DecryptionKeys, app.Variables) {
 		entries, err := reference.Read(ctx, e.api, a.Namespace)
+		if apierrors.IsNotFound(err) {
+			err = missingReferenceError{err, reference.Ref(a.Namespace)}
+		}
 		switch {
 		case reference.Optional && apierrors.IsNotFound(err):
 		case err != nil && reference.Use == app.Variables:

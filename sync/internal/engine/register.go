@@ -38,6 +38,9 @@ const (
 	sourceIndex       = "source"
 	prerequisiteIndex = "prerequisite"
 	readyExprIndex    = "readyExpr"
+	// These find the apps that read a ConfigMap or a Secret, and those that apply it.
+	readerIndex = "reader"
+	writerIndex = "writer"
 )
 
 // Register adds the controller of one kind of app to a manager.
@@ -47,6 +50,8 @@ func Register(mgr manager.Manager, kind app.Kind, opts Options) error {
 		e.index(mgr, sourceIndex, func(a *app.App) []string { return []string{a.Source.String()} }),
 		e.index(mgr, prerequisiteIndex, func(a *app.App) []string { return indexKeys(app.Prerequisites(a)) }),
 		e.index(mgr, readyExprIndex, func(a *app.App) []string { return indexKeys(dependenciesByExpr(a)) }),
+		e.index(mgr, readerIndex, referenceIDs),
+		e.index(mgr, writerIndex, referableIDs),
 	)
 	if err != nil {
 		return err
@@ -81,6 +86,7 @@ func (e *engine) isNewsToItself(update event.UpdateEvent) bool {
 func (e *engine) onOtherApps(kind app.Kind) handler.EventHandler {
 	wake := func(ctx context.Context, q queue, changed *app.App, indexes ...string) {
 		e.Board.wakeReaders()
+		e.wakeInTurn(q, e.Board.takeFollowers(changed.Key)...)
 		for _, index := range indexes {
 			e.Board.enqueue(q, e.indexed(ctx, index, changed.Ref().String()), e.Clock.Now())
 		}
@@ -93,7 +99,12 @@ func (e *engine) onOtherApps(kind app.Kind) handler.EventHandler {
 			wake(ctx, q, kind.Describe(deleted.Object), prerequisiteIndex)
 		},
 		UpdateFunc: func(ctx context.Context, update event.UpdateEvent, q queue) {
-			if was, is := kind.Describe(update.ObjectOld), kind.Describe(update.ObjectNew); readinessOf(was) != readinessOf(is) {
+			was, is := kind.Describe(update.ObjectOld), kind.Describe(update.ObjectNew)
+			e.passOnStatus(ctx, q, was, is)
+			if parent := is.Parent; parent != (app.Key{}) && (failsWithNewSpec(was) || failsWithNewSpec(is)) {
+				e.wakeInTurn(q, parent) // Its watch sees no change of health.
+			}
+			if readinessOf(was) != readinessOf(is) {
 				wake(ctx, q, is, prerequisiteIndex)
 			} else {
 				wake(ctx, q, is, readyExprIndex) // An expression can read anything.
@@ -119,6 +130,7 @@ func readinessOf(a *app.App) readiness {
 // subscribe lets sources, and changes to live objects, wake apps.
 func (e *engine) subscribe(ctx context.Context, q queue) error {
 	e.wake = func(key app.Key) { q.AddAfter(reconcile.Request{NamespacedName: key.ObjectKey()}, gatherTime) }
+	e.queue = q
 	watch := func(c *cluster.Cluster) (*cluster.Watches, error) {
 		return cluster.NewWatches(ctx, c, e.Tasks, cluster.OwnedSelector(e.kind.GroupVersionKind(), e.Namespace), func(key app.Key) {
 			q.Add(reconcile.Request{NamespacedName: key.ObjectKey()})
@@ -141,6 +153,13 @@ func (e *engine) subscribe(ctx context.Context, q queue) error {
 	return e.Sources.OnStatusChange(ctx, func(src snapshot.Source) {
 		e.Board.enqueue(q, e.indexed(ctx, sourceIndex, src.String()), e.Clock.Now())
 	})
+}
+
+// wakeInTurn keeps the order that the last commit has given the apps.
+func (e *engine) wakeInTurn(q queue, keys ...app.Key) {
+	for _, key := range keys {
+		e.Board.enqueueOne(q, key, e.Clock.Now())
+	}
 }
 
 func (e *engine) index(mgr manager.Manager, name string, values func(*app.App) []string) error {

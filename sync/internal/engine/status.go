@@ -72,11 +72,14 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 	c := conditions{slices.Clone(status.Conditions), a.Generation(), now}
 	c.setClash(a, r)
 	c.setHealthy(a, r)
+	c.setLive(r)
 	c.setReady(a, r)
 	if !j.isUnreadable {
 		checkpoint := c.setPrune(a, j, r)
 		checkpoint.Protected = ptr.Deref(r.protected, j.checkpoint.Protected)
 		checkpoint.Tolerated = ptr.Deref(r.health.tolerated, j.checkpoint.Tolerated)
+		checkpoint.MarkedByHand = r.apply.markedAfter(j.checkpoint.MarkedByHand)
+		checkpoint.Readers = ptr.Deref(r.readers, j.checkpoint.Readers)
 		checkpoint.Sensitive = r.secrets.record(j.inventoryAfter(r))
 		if checkpoint.Trailers = cmp.Or(r.prune.spent, j.checkpoint.Trailers); r.phase == succeeded && checkpoint.Baseline == nil {
 			checkpoint.Trailers.ReadTo = "" // The applied revision says as much.
@@ -181,7 +184,7 @@ func (c *conditions) setCheckpoint(a *app.App, status app.Status, checkpoint v1a
 	p := progressOf(a, r, c.now)
 	last := status.History.Latest()
 	isPlain := r.phase == succeeded && r.health.all.status == metav1.ConditionTrue && !p.AwaitsOthers && p.Deleted.Count == 0 && last != nil && last.Digest == r.render.digest
-	if !isPlain || checkpoint != (v1alpha1.Checkpoint{}) || c.has(v1alpha1.ClashCondition) {
+	if !isPlain || checkpoint != (v1alpha1.Checkpoint{}) || c.has(v1alpha1.ClashCondition) || apimeta.FindStatusCondition(c.list, v1alpha1.LiveCondition) != nil {
 		checkpoint.Progress = p
 		c.setWhole(v1alpha1.CheckpointCondition, metav1.ConditionTrue, "Stored", checkpoint.Encode())
 	} else {

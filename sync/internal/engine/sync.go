@@ -38,6 +38,8 @@ type job struct {
 	inheritedDigest string
 	// secretSpec is what the app's parent has put into the spec from its secrets.
 	secretSpec app.SecretInput
+	// chain is the number of apps whose writes have led to this reconciliation.
+	chain int
 	// applier acts in the app's cluster, as the app's account. connect sets it.
 	applier apply.Applier
 }
@@ -53,9 +55,11 @@ type result struct {
 	inventory cluster.Inventory
 	// protected is nil if it is as it was.
 	protected *v1alpha1.ObjectSet
-	apply     applying
-	prune     pruning
-	health    assessment
+	// readers are those that the app waits for, or nil if they are as they were.
+	readers *v1alpha1.ObjectSet
+	apply   applying
+	prune   pruning
+	health  assessment
 	// resetsTimeouts gives objects their whole timeout again. A commit that leaves them alone
 	// does not earn that, and neither does a repair.
 	resetsTimeouts bool
@@ -102,11 +106,12 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 		e.claim(a, c, c.claim.confirmed(a, r, wc.Version()))
 	}
 	if r.phase != deferred || r.leaving {
-		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes}
+		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes, referenceNews: c.referenceNews}
 		if r.revision != j.offer.Revision {
 			turn.StaysAt = r.revision
 		}
 		e.Board.publish(a, wc.Version(), turn, c.render.cache.Inputs())
+		e.wakeInTurn(e.queue, e.Board.takeFollowers(a.Key)...)
 	}
 	if c.target != nil {
 		c.target.watches.Retain(a.Key, j.inventoryAfter(r).Scopes().Union(c.health.scopes()))
@@ -137,7 +142,7 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 
 	if j.offer.Availability != source.Available {
 		r.outcome = awaitSource(j.app, j.offer)
-	} else if deadline, must := e.awaitsParent(ctx, j, c.schedule.snapshotAt); must {
+	} else if deadline, must := e.awaitsParent(ctx, j, c.schedule.snapshotAt); must || e.awaitsWriters(ctx, j, deadline) {
 		return result{outcome: outcome{phase: deferred, wakeAt: deadline}}
 	} else {
 		r = e.deploy(ctx, wc, j, c)
@@ -154,7 +159,11 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 			r.health = e.assessInventory(ctx, j, r, c.health)
 		}
 	}
-	r.wakeAt = kube.Earliest(r.wakeAt, r.health.wakeAt)
+	var ofReaders liveness
+	c.readers = e.awaitedReaders(ctx, j, r, e.passOnWrites(ctx, j, r), c.readers)
+	ofReaders, r.readers = e.judgeReaders(ctx, j, r, c.readers)
+	r.health.live = r.health.live.orGraver(ofReaders)
+	r.wakeAt = kube.Earliest(r.wakeAt, r.health.wakeAt, r.health.live.wakeAt)
 	return r
 }
 
@@ -171,6 +180,9 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 		// A dependency can mend a render only through what the app refers to.
 		e.claim(j.app, c, c.claim.broken(j, r.render, r.secrets, unmet != nil && len(j.app.References) > 0))
 		r.outcome = cmp.Or(unmet.outcome(), r.render.outcome())
+		if deadline := c.schedule.snapshotAt.Add(parentPatience); unmet == nil && e.awaitsReference(ctx, j, r.render.missingReference(), deadline) {
+			r.outcome = outcome{phase: deferred, wakeAt: deadline}
+		}
 		return r
 	}
 	e.claim(j.app, c, c.claim.rendered(j, r.render, r.secrets, unmet != nil))
@@ -227,7 +239,7 @@ func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c
 		return err
 	}
 	e.emit(ctx, after, r, eventsOfStatus(j.app, after, r))
-	if c.resetsTimeouts = false; r.health.tolerated != nil {
+	if c.resetsTimeouts, c.readers = false, nil; r.health.tolerated != nil {
 		c.inheritedDigest = ""
 	}
 	e.remind(after, r)

@@ -31,6 +31,9 @@ func (m Mark) On(obj metav1.Object) bool {
 	return strings.EqualFold(obj.GetLabels()[m.Key], m.Value) || strings.EqualFold(obj.GetAnnotations()[m.Key], m.Value)
 }
 
+// String gives the mark as it is written in a manifest.
+func (m Mark) String() string { return m.Key + ": " + m.Value }
+
 // HandsOff reports whether an object must be neither applied, pruned nor awaited.
 func HandsOff(obj metav1.Object) bool { return ReconcileDisabled.On(obj) || Ignore.On(obj) }
 

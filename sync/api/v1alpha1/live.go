@@ -1,0 +1,58 @@
+package v1alpha1
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"slices"
+	"strings"
+)
+
+// LiveCondition says what an app's change lacks to be live, although the apply has got through.
+// It is Unknown while that is under way, False once waiting will not help, and absent if
+// nothing is lacking.
+const LiveCondition = "Live"
+
+// The reasons of the [LiveCondition].
+const (
+	// MarkedByHandReason is for a change that a mark on the live object keeps from the cluster.
+	MarkedByHandReason = "MarkedByHand"
+	// TerminatingReason is for an object that has been deleted, and is still there.
+	TerminatingReason = "Terminating"
+	// VariablesInUseReason is for an app of another source that reads what this one has changed.
+	VariablesInUseReason = "VariablesInUse"
+)
+
+// A ManifestVersion is a short hash of an object's manifest.
+type ManifestVersion string
+
+// UnknownManifest is the version of a manifest that is no longer known. No manifest has it.
+const UnknownManifest ManifestVersion = "?"
+
+// NewManifestVersion shortens the hash of a manifest.
+func NewManifestVersion(hash [sha256.Size]byte) ManifestVersion {
+	return ManifestVersion(base64.RawURLEncoding.EncodeToString(hash[:objectHashBytes]))
+}
+
+// ManifestVersions has a version for each of up to 600 objects, in little room. The zero value is empty.
+type ManifestVersions string
+
+// NewManifestVersions takes the versions by inventory ID.
+func NewManifestVersions(versions map[string]ManifestVersion) ManifestVersions {
+	entries := make([]string, 0, len(versions))
+	for id, version := range versions {
+		entries = append(entries, hashObject(id)+string(version))
+	}
+	slices.Sort(entries)
+	return ManifestVersions(strings.Join(entries[:min(len(entries), maxObjectSet)], " "))
+}
+
+// Of returns the version of the object with an inventory ID, or "".
+func (v ManifestVersions) Of(id string) ManifestVersion {
+	hash := hashObject(id)
+	for entry := range strings.FieldsSeq(string(v)) {
+		if version, found := strings.CutPrefix(entry, hash); found {
+			return ManifestVersion(version)
+		}
+	}
+	return ""
+}
