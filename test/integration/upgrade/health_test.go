@@ -21,18 +21,9 @@ func TestStricterHealthCountsOnlyForObjectsThatACommitChanges(t *testing.T) {
 	s.Kubectl("wait", "statefulset/db", "--for=jsonpath={.status.readyReplicas}=1")
 	s.push(rig.Files{"db/db.yaml": sample.OnDeleteStatefulSet("db", "db:2")})
 	s.awaitVerdict(gitea.Success)
-	s.awaitAppStatuses()
-	s.awaitIdle()
-	s.lockstep.Stop()
-	before := s.record()
 
-	upgrade()
-	s.lockstep.Restart()
-	s.awaitCaughtUp()
+	s.upgradeUnnoticed(upgrade)
 	assert.Contains(t, s.AwaitCondition(s.app("db"), meta.HealthyCondition, metav1.ConditionTrue, "").Message, "tolerated until a commit changes it: StatefulSet/")
-	after := s.record()
-	assert.Equal(t, before.Verdicts, after.Verdicts)
-	assert.Equal(t, before.ForgeWrites, after.ForgeWrites)
 
 	s.lockstep.Restart()
 	s.push(rig.Files{"db/config.yaml": sample.ConfigMap("db", "1")})
@@ -44,4 +35,20 @@ func TestStricterHealthCountsOnlyForObjectsThatACommitChanges(t *testing.T) {
 		healthy := apimeta.FindStatusCondition(db.Status.Conditions, meta.HealthyCondition)
 		return healthy != nil && healthy.Status == metav1.ConditionUnknown && strings.Contains(healthy.Message, "OnDelete")
 	})
+}
+
+// upgradeUnnoticed upgrades an idle Lockstep, and checks that no verdict changes or is posted again.
+func (s *scene) upgradeUnnoticed(upgrade func()) {
+	s.t.Helper()
+	s.awaitAppStatuses()
+	s.awaitIdle()
+	s.lockstep.Stop()
+	before := s.record()
+
+	upgrade()
+	s.lockstep.Restart()
+	s.awaitCaughtUp()
+	after := s.record()
+	assert.Equal(s.t, before.Verdicts, after.Verdicts)
+	assert.Equal(s.t, before.ForgeWrites, after.ForgeWrites)
 }
