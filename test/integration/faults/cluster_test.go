@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
@@ -54,6 +55,12 @@ func (s *scene) settle() {
 // settled says how the cluster, Instaclustr and the forge differ from the newest commit.
 // While an app is broken, what it holds up may stay behind, and deletions may wait.
 func (s *scene) settled() error {
+	// Looking at the cluster is what costs, so it is rare while verdicts are due.
+	unjudged := s.compareVerdicts(s.lastPosted)
+	if unjudged != nil && time.Since(s.lookedAt) < time.Second {
+		return unjudged
+	}
+	s.lookedAt = time.Now()
 	live, err := s.picture()
 	if err != nil {
 		return err
@@ -61,7 +68,7 @@ func (s *scene) settled() error {
 	s.expireIntents(live)
 	want := s.history().newest().tree
 	var errs []error
-	for _, i := range want.ids(func(i id) bool { return !want.stuck(want.objects[i].owner) }) {
+	for _, i := range want.ids(func(i id) bool { return !want.isIdle(want.objects[i].owner) }) {
 		errs = append(errs, s.compare(want, i, live[i]))
 	}
 	if want.broken == "" {
@@ -72,10 +79,10 @@ func (s *scene) settled() error {
 		}
 		errs = append(errs, s.compareApps(want, live), s.compareRemote(want, live))
 	}
-	if err := errors.Join(errs...); err != nil {
+	if err := errors.Join(append(errs, unjudged)...); err != nil {
 		return errors.Join(err, s.describeApps(want, live))
 	}
-	return s.compareVerdicts(want)
+	return s.compareVerdicts(s.onForge)
 }
 
 // describeApps adds what a broken commit leaves out of the comparison.
@@ -118,9 +125,11 @@ func covers(live, want any) bool {
 
 // compareApps wants each app ready at the newest commit, with just its objects in its inventory.
 func (s *scene) compareApps(want *tree, live picture) error {
-	var top kustomizev1.Kustomization
-	top.ObjectMeta = s.Meta(root)
-	errs := []error{s.read(&top), s.compareApp(want, &top)}
+	var errs []error
+	for _, name := range slices.DeleteFunc([]string{root, paused}, want.isIdle) {
+		top := &kustomizev1.Kustomization{ObjectMeta: s.Meta(name)}
+		errs = append(errs, s.read(top), s.compareApp(want, top))
+	}
 	for _, name := range want.names(func(name string) bool { return live[appID(name)] != nil }) {
 		var ks kustomizev1.Kustomization
 		errs = append(errs, runtime.DefaultUnstructuredConverter.FromUnstructured(live[appID(name)].Object, &ks), s.compareApp(want, &ks))

@@ -103,7 +103,7 @@ func (in *injection) expireWatches() {
 		return fmt.Errorf("it is at %s", in.root.Status.LastAttemptedRevision)
 	})
 	// An object with a controller would soon have another event.
-	quiet := newest.ids(func(i id) bool { return i.kind == configMap && !newest.stuck(newest.objects[i].owner) })
+	quiet := newest.ids(func(i id) bool { return i.kind == configMap && !newest.isIdle(newest.objects[i].owner) })
 	if i := pick(in.Rand, quiet); i.name != "" {
 		in.note("edit %s by hand", i)
 		patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"hand"}}}`, driftKey))

@@ -36,7 +36,8 @@ func (s *scene) sawUpdate(earlier, later any) {
 	after, _ := later.(*unstructured.Unstructured)
 	was, _ := editionOf(before)
 	is, _ := editionOf(after)
-	if is < was {
+	// A revert brings an older edition back.
+	if is < was && s.history().always(was, func(t *tree) bool { return !t.has(idOf(after)) || t.objects[idOf(after)].edition != is }) {
 		s.violation("%s went back from commit %d to %d", idOf(after), was, is)
 	}
 	// An object that is being deleted may yet be given the content of its successor.

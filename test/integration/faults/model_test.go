@@ -17,6 +17,8 @@ import (
 const (
 	root   = "root"
 	source = "repo"
+	// paused is a second app without a parent, which is suspended now and then. It has one object, and is not among a tree's apps.
+	paused = "paused"
 	// editionKey holds the number of the commit that last changed an object.
 	editionKey = "example.com/edition"
 	// driftKey is the same in every commit, and is there to be changed by hand.
@@ -58,6 +60,8 @@ type id struct {
 
 func (i id) String() string { return string(i.kind) + "/" + i.name }
 
+var pausedObject = id{configMap, paused}
+
 func appID(name string) id { return id{kustomization, name} }
 
 type object struct {
@@ -85,10 +89,12 @@ type tree struct {
 	// slipped, if set, is what is wrong with that app instead, and victim the object that it happened to.
 	slipped *slip
 	victim  id
+	// suspended is set if the paused app is suspended, by hand, when this is pushed.
+	suspended bool
 }
 
 func (t *tree) next() *tree {
-	return &tree{t.number + 1, maps.Clone(t.objects), maps.Clone(t.apps), t.broken, t.brokenAt, t.slipped, t.victim}
+	return &tree{t.number + 1, maps.Clone(t.objects), maps.Clone(t.apps), t.broken, t.brokenAt, t.slipped, t.victim, t.suspended}
 }
 
 func (t *tree) has(i id) bool {
@@ -116,6 +122,9 @@ func (t *tree) parent(name string) string { return t.objects[appID(name)].owner 
 func (t *tree) stuck(name string) bool {
 	return name != "" && (name == t.broken || t.stuck(t.parent(name)) || t.stuck(t.apps[name].dependsOn))
 }
+
+// isIdle reports whether an app may stay behind this tree.
+func (t *tree) isIdle(name string) bool { return t.stuck(name) || name == paused && t.suspended }
 
 func (t *tree) files(namespace string) rig.Files {
 	files := rig.Files{}
@@ -184,7 +193,7 @@ func (t *tree) body(namespace string, i id) string {
 
 func latency(edition int) int { return 1000 + edition }
 
-// A history is the commits that Lockstep may have seen, oldest first.
+// A history is the commits that Lockstep may have seen, in the order of their pushes.
 type history []*commit
 
 func (h history) newest() *commit { return h[len(h)-1] }

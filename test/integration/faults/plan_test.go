@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // maxBefore bounds the commits that are pushed to bring about a certain event.
@@ -34,6 +34,8 @@ type step struct {
 	dice uint64
 	// checked ends a round. Otherwise the next fault meets a Lockstep that is still recovering.
 	checked bool
+	// suspends has the paused app suspended first.
+	suspends bool
 }
 
 type commit struct {
@@ -44,6 +46,17 @@ type commit struct {
 	allowsPrune bool
 	// announced has Lockstep poll at once, as a webhook would.
 	announced bool
+	// follows is the number of its parent. If that is not the commit before, it is force-pushed.
+	follows int
+	// withNext leaves it to be pushed with the next commit.
+	withNext bool
+	// resumes has the paused app resumed once the commit is settled.
+	resumes bool
+
+	// rendered caches the tree's renders.
+	rendered map[string]string
+	// shrunk names the apps that have lost an object since all was last known to be applied.
+	shrunk sets.Set[string]
 }
 
 func (c *commit) message() string {
@@ -63,6 +76,10 @@ type planner struct {
 	// recent starts at the last commit that is known to be wholly applied. Lockstep
 	// may go from any of them straight to the next.
 	recent history
+	// branch has the commits that no force-push has dropped.
+	branch history
+	// suspended is what the paused app is now.
+	suspended bool
 }
 
 // newPlan puts the faults in rounds of one of each kind. Every other round is paired
@@ -73,13 +90,16 @@ func newPlan(seed uint64, count int) plan {
 	for _, k := range []kind{configMap, deployment, mirror, peering} {
 		first.put(id{k, "object-0"}, root)
 	}
+	first.put(pausedObject, paused)
 	for range 4 {
 		first.addApp()
 	}
 	for n, name := range first.names(isChild)[:2] {
 		first.put(id{peering, fmt.Sprint("object-", n+1)}, name)
 	}
-	p.recent = history{{tree: first.tree, subject: "begin"}}
+	first.put(id{deployment, "object-1"}, first.names(isChild)[3])
+	p.recent = history{{tree: first.tree, subject: "begin", rendered: first.renders()}}
+	p.branch = slices.Clone(p.recent)
 
 	result := plan{first: p.recent[0]}
 	var round []fault
@@ -109,9 +129,10 @@ func (p *planner) step(f fault, paired, last bool) step {
 	s := step{fault: f, paired: paired, dice: p.Uint64(), checked: last || p.IntN(4) > 0}
 	s.lag = pick(p.Rand, []time.Duration{0, 0, 100 * time.Millisecond, 500 * time.Millisecond})
 	from := p.recent.newest().tree
-	for range 1 + p.IntN(2) {
-		s.before = append(s.before, p.commit(false, nil)...)
+	if !p.suspended && p.IntN(5) == 0 {
+		s.suspends, p.suspended = true, true
 	}
+	s.before = p.burst()
 	for f.worst != "" && len(s.before) < maxBefore && expected(from, p.recent.newest().tree)[f.worst] == 0 {
 		s.before = append(s.before, p.commit(false, nil)...)
 	}
@@ -124,58 +145,12 @@ func (p *planner) step(f fault, paired, last bool) step {
 		s.during = append(s.during, p.commit(last, nil)...)
 	}
 	if newest := p.recent.newest(); s.checked && newest.broken == "" {
-		p.recent = history{{tree: newest.tree}}
+		p.recent = history{{tree: newest.tree, follows: newest.number - 1}}
+		if p.suspended && (last || p.IntN(2) == 0) {
+			newest.resumes, p.suspended = true, false
+		}
 	}
 	return s
-}
-
-// commit leaves no app broken if it is to be sound. It removes what is new since retractTo, if given.
-func (p *planner) commit(sound bool, retractTo *tree) []*commit {
-	for {
-		a := author{p.recent.newest().next(), p.Rand}
-		var done []string
-		if a.broken != "" && (sound || p.IntN(2) == 0) {
-			done = append(done, a.mend())
-		}
-		if retractTo != nil {
-			done = append(done, a.retract(retractTo)...)
-		}
-		for range 1 + p.IntN(3) {
-			done = append(done, a.change())
-		}
-		c := &commit{tree: a.tree, subject: strings.Join(done, "; "), announced: p.IntN(3) > 0}
-		c.allowsPrune = slices.ContainsFunc(p.recent, func(base *commit) bool { return mayBeHeld(base.tree, c.tree) })
-		// The trailer would approve a slip too.
-		if c.broken != "" && (sound || c.allowsPrune) || !c.isSettledIn(p.recent) {
-			continue
-		}
-		made := []*commit{c}
-		if c.allowsPrune && p.recent.removesWithoutTrailer() {
-			// A trailer covers the removals of earlier commits only if its own has none.
-			made = append(made, &commit{tree: c.next(), subject: "approve", allowsPrune: true, announced: c.announced})
-		}
-		p.recent = append(p.recent, made...)
-		return made
-	}
-}
-
-func (h history) removesWithoutTrailer() bool {
-	for n, c := range h[1:] {
-		if !c.allowsPrune && len(h[n].ids(func(i id) bool { return !c.has(i) })) > 0 {
-			return true
-		}
-	}
-	return false
-}
-
-// mayBeHeld errs towards yes: it counts the removals of all apps together.
-func mayBeHeld(from, to *tree) bool {
-	removed := from.ids(func(i id) bool { return !to.has(i) })
-	keepsNothing := to.names(func(name string) bool {
-		had := from.ownedBy(name)
-		return len(had) > 0 && (len(to.ownedBy(name)) == 0 || !slices.ContainsFunc(had, to.has))
-	})
-	return len(keepsNothing) > 0 || len(removed) >= guarded || slices.ContainsFunc(removed, func(i id) bool { return i.kind.isRemote() })
 }
 
 // expected counts the events that the way from one tree to the other is likely to have.
@@ -205,7 +180,7 @@ func TestASeedAlwaysGivesTheSamePlan(t *testing.T) {
 		for _, s := range newPlan(seed, 50).steps {
 			text = append(text, fmt.Sprint(s, s.dice, s.checked))
 			for _, c := range slices.Concat(s.before, s.during) {
-				text = append(text, fmt.Sprint(c.message(), c.announced, c.files("shop")))
+				text = append(text, fmt.Sprint(c.message(), c.announced, c.follows, c.withNext, c.files("shop")))
 			}
 		}
 		return text

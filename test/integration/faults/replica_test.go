@@ -50,7 +50,7 @@ func (r *replica) logPath() string { return filepath.Join(r.dir, "log") }
 func (s *scene) newReplica() *replica {
 	r := &replica{dir: s.TempDir()}
 	var err error
-	r.api, err = relay.StartAPI(s.Config, r.kubeconfig(), relay.Hooks{After: func(response *http.Response) bool {
+	r.api, err = relay.StartAPI(s.Config, r.kubeconfig(), relay.Hooks{Before: s.inspectWrite, After: func(response *http.Response) bool {
 		if current := r.run.Load(); current != nil && isLease(response.Request) {
 			s.leader.Store(current)
 		}

@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"net/http"
@@ -24,12 +25,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
 	"github.com/lockstep-gitops/lockstep/test/internal/relay"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 )
 
-const pollDelay = 200 * time.Millisecond
+const pollDelay = 100 * time.Millisecond
 
 // A scene is a repository, a cluster and an Instaclustr account, all of which
 // Lockstep reaches through relays.
@@ -53,16 +55,23 @@ type scene struct {
 	known map[id]identity
 	// judged is the first commit whose statuses may still change.
 	judged int
+	// lookedAt is when the cluster was last compared with Git.
+	lookedAt time.Time
+	// written has each version that Lockstep has sent to the cluster.
+	written sync.Map
 
 	mu      sync.Mutex
 	commits history
 	shas    []string // Only the test's goroutine writes.
 	journal []string
+	// posts has the statuses of each commit, and wrong describes those that it must not have got.
+	posts map[int][]status
+	wrong []string
 }
 
 func newScene(t *testing.T, first *commit) *scene {
 	t.Helper()
-	s := &scene{Rig: rig.New(t), t: t, known: map[id]identity{}}
+	s := &scene{Rig: rig.New(t), t: t, known: map[id]identity{}, posts: map[int][]status{}}
 	repo := s.Repo()
 	s.git = s.relay(repo.URL, relay.Hooks{})
 	s.forge = s.relay(repo.URL, relay.Hooks{Before: s.inspectPost, After: func(*http.Response) bool { return s.trap.pass(statusPost) }})
@@ -79,7 +88,7 @@ func newScene(t *testing.T, first *commit) *scene {
 		source.Spec.URL, source.Spec.Interval.Duration = s.git.URL+address.Path, time.Second
 	})
 	s.root = s.App(source, root)
-	s.App(source, paused, func(spec *kustomizev1.KustomizationSpec) { spec.Suspend = true })
+	s.App(source, paused)
 	repo.Provider("forge", s.forge.URL+address.Path)
 	s.report = &v1alpha1.Report{ObjectMeta: s.Meta(source), Spec: v1alpha1.ReportSpec{Repository: v1alpha1.Repository{
 		SourceRef: v1alpha1.SourceRef{Name: source}, ProviderRef: v1alpha1.ProviderRef{Name: "forge"},
@@ -119,27 +128,56 @@ func (s *scene) history() history {
 func (s *scene) note(format string, args ...any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.journal = append(s.journal, time.Now().UTC().Format("15:04:05.000 ")+fmt.Sprintf(format, args...))
+	line := time.Now().UTC().Format("15:04:05.000 ") + fmt.Sprintf(format, args...)
+	if s.journal = append(s.journal, line); *follow {
+		s.t.Log(line)
+	}
 }
 
 // push enters a commit in the history before Lockstep can see it.
 func (s *scene) push(c *commit) {
-	repo, files := s.Repo(), c.files(s.Namespace)
+	repo := s.Repo()
+	// One run of fast-import does the work of four other commands.
+	var stream strings.Builder
+	fmt.Fprintf(&stream, "commit refs/heads/%s\nmark :1\ncommitter Developer <developer@example.invalid> %d +0000\ndata <<END\n%s\nEND\n",
+		gitea.Branch, time.Now().Unix(), c.message())
 	if c.number > 0 {
-		repo.Git("rm", "-r", "--quiet", ".")
+		fmt.Fprintf(&stream, "from %s\ndeleteall\n", s.shas[c.follows])
 	}
-	require.NoError(s.t, repo.Gitea().Write(files))
-	repo.Git("add", "--all")
-	repo.Git("commit", "--allow-empty", "--message", c.message())
-	sha := repo.Git("rev-parse", "HEAD")
+	for name, content := range c.files(s.Namespace) {
+		fmt.Fprintf(&stream, "M 644 inline %s\ndata %d\n%s\n", name, len(content), content)
+	}
+	stream.WriteString("\nget-mark :1\n")
+	sha, err := repo.Gitea().GitWithInput(s.t.Context(), strings.NewReader(stream.String()), "fast-import", "--force", "--quiet")
+	require.NoError(s.t, err)
 	s.mu.Lock()
 	s.commits, s.shas = append(s.commits, c), append(s.shas, sha)
 	s.mu.Unlock()
-	repo.Git("push", "origin", "HEAD")
-	s.note("commit %d, %.7s: %q", c.number, sha, c.message())
-	if c.announced && !s.apiDown.Load() {
+	if !c.withNext {
+		repo.Git("push", "--force", "origin", "HEAD")
+	}
+	s.note("commit %d, %.7s, on %d (pushed: %t): %q", c.number, sha, c.follows, !c.withNext, c.message())
+	if c.announced && !c.withNext && !s.apiDown.Load() {
 		s.requestReconcile(s.source)
 	}
+}
+
+// suspend suspends or resumes the paused app, as a person would.
+func (s *scene) suspend(suspended bool) {
+	s.note("set suspend of %s to %t", paused, suspended)
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"suspend":%t}}`, suspended))
+	s.await("the API server", func() error { return s.Client.Patch(s.t.Context(), s.object(appID(paused)), patch) })
+}
+
+// resume ends a suspension, and waits for the commits that it held up.
+func (s *scene) resume() {
+	s.mu.Lock()
+	newest, files := *s.commits.newest(), *s.commits.newest().tree
+	newest.tree, files.suspended = &files, false
+	s.commits = append(slices.Clone(s.commits[:newest.number]), &newest)
+	s.mu.Unlock()
+	s.suspend(false)
+	s.check()
 }
 
 // requestReconcile only saves time, so it may fail.
@@ -202,13 +240,15 @@ func (s *scene) finish() {
 		assert.Empty(s.t, race, "lockstep reported a data race")
 		logs[fmt.Sprint("replica ", n)] = rig.WithoutRoutine(string(log))
 	}
-	if !s.t.Failed() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if assert.Empty(s.t, s.wrong, "wrong verdicts"); !s.t.Failed() {
 		return
 	}
+	_ = s.Client.Get(context.WithoutCancel(s.t.Context()), client.ObjectKeyFromObject(s.report), s.report) // It only explains the failure.
+	s.t.Logf("the Report has %+v", s.report.Status)
 	for _, name := range slices.Sorted(maps.Keys(logs)) {
 		s.t.Logf("log of %s:\n%s", name, logs[name])
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.t.Logf("replay with -seed=%d -faults=%d:\n%s", *seed, *faultCount, strings.Join(s.journal, "\n"))
 }

@@ -7,16 +7,29 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep-gitops/lockstep/test/internal/pods"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 )
 
-// paused is an app that stays suspended.
-const paused = "paused"
+const ignoreFile = ".sourceignore"
+
+// An outcome is what becomes of an app that has slipped.
+type outcome int
+
+const (
+	// held means that its deletions wait for a person.
+	held outcome = iota
+	refused
+	unready
+)
 
 // A slip spoils the files of one app in a way that must cost no object its UID. The tree keeps
 // all its objects, so every check goes on expecting them.
 type slip struct {
-	name string
+	name    string
+	outcome outcome
+	// dropsApp is set if it is the app's parent that changes.
+	dropsApp bool
 	// fits says which object it can happen to.
 	fits  func(t *tree, i id) bool
 	spoil func(t *tree, i id, files rig.Files)
@@ -24,28 +37,42 @@ type slip struct {
 
 func anyObject(*tree, id) bool { return true }
 
+func remoteObject(_ *tree, i id) bool { return i.kind.isRemote() }
+
 var slips = []slip{
-	{"delete the file of", func(_ *tree, i id) bool { return i.kind.isRemote() }, func(t *tree, i id, files rig.Files) {
+	{name: "delete the file of", fits: remoteObject, spoil: func(t *tree, i id, files rig.Files) {
 		delete(files, t.path(i))
 	}},
-	{"drop the app of", func(_ *tree, i id) bool { return i.kind.isRemote() }, func(t *tree, i id, files rig.Files) {
+	{name: "drop the app of", dropsApp: true, fits: remoteObject, spoil: func(t *tree, i id, files rig.Files) {
 		delete(files, t.path(appID(t.objects[i].owner)))
 	}},
-	{"empty the folder of", anyObject, func(t *tree, i id, files rig.Files) {
+	{name: "empty the folder of", fits: anyObject, spoil: func(t *tree, i id, files rig.Files) {
 		maps.DeleteFunc(files, func(name, _ string) bool { return path.Dir(name) == t.objects[i].owner && path.Ext(name) == ".yaml" })
 	}},
-	{"capitalise the extension of", anyObject, func(t *tree, i id, files rig.Files) {
+	{name: "capitalise the extension of", fits: anyObject, spoil: func(t *tree, i id, files rig.Files) {
 		rename(files, t.path(i), strings.TrimSuffix(t.path(i), ".yaml")+".YAML")
 	}},
-	{"ignore the file of", anyObject, func(t *tree, i id, files rig.Files) {
-		files[".sourceignore"] = "/" + t.path(i)
+	{name: "ignore the file of", fits: anyObject, spoil: func(t *tree, i id, files rig.Files) {
+		files[ignoreFile] = "/" + t.path(i)
 	}},
-	{"give a suspended app", anyObject, func(t *tree, i id, files rig.Files) {
+	{name: "give a suspended app", fits: func(t *tree, _ id) bool { return t.suspended }, spoil: func(t *tree, i id, files rig.Files) {
 		rename(files, t.path(i), path.Join(paused, path.Base(t.path(i))))
 	}},
-	{"misspell a field of", func(_ *tree, i id) bool { return i.kind == secret || i.kind == configMap }, func(t *tree, i id, files rig.Files) {
-		files[t.path(i)] = strings.Replace(files[t.path(i)], "\ndata:", "\nData:", 1)
-	}},
+	{
+		name: "misspell a field of", outcome: refused,
+		fits: func(_ *tree, i id) bool { return i.kind == secret || i.kind == configMap },
+		spoil: func(t *tree, i id, files rig.Files) {
+			files[t.path(i)] = strings.Replace(files[t.path(i)], "\ndata:", "\nData:", 1)
+		},
+	},
+}
+
+var badImage = slip{
+	name: "give an image that never gets ready to", outcome: unready,
+	fits: func(_ *tree, i id) bool { return i.kind == deployment },
+	spoil: func(t *tree, i id, files rig.Files) {
+		files[t.path(i)] = strings.Replace(files[t.path(i)], "shop:", pods.NeverReady+":", 1)
+	},
 }
 
 func rename(files rig.Files, from, to string) {
@@ -53,12 +80,15 @@ func rename(files rig.Files, from, to string) {
 	delete(files, from)
 }
 
-// slip breaks an app that has no children.
-func (a author) slip() string {
-	s := &slips[a.IntN(len(slips))]
+func (a author) slip() string { return a.slipBy(&slips[a.IntN(len(slips))]) }
+
+func (a author) stall() string { return a.slipBy(&badImage) }
+
+// slipBy breaks an app that has no children.
+func (a author) slipBy(s *slip) string {
 	i, ok := a.someObject(func(i id) bool {
 		owner := a.objects[i].owner
-		return isChild(owner) && s.fits(a.tree, i) && !slices.ContainsFunc(a.ownedBy(owner), func(i id) bool { return i.kind == kustomization })
+		return isChild(owner) && owner != paused && s.fits(a.tree, i) && !slices.ContainsFunc(a.ownedBy(owner), func(i id) bool { return i.kind == kustomization })
 	})
 	if !ok || a.broken != "" {
 		return ""
@@ -70,11 +100,11 @@ func (a author) slip() string {
 // isSettledIn reports whether the app of a new slip is the same in some earlier commits. If Lockstep
 // had yet to apply what the slip takes away, it could not miss it.
 func (t *tree) isSettledIn(earlier history) bool {
-	if t.slipped == nil || t.brokenAt < t.number {
+	if t.slipped == nil || t.isUnready() || t.brokenAt < t.number {
 		return true
 	}
 	ids := t.ownedBy(t.broken)
 	return earlier.always(0, func(was *tree) bool {
-		return slices.Equal(was.ownedBy(t.broken), ids) && was.objects[appID(t.broken)] == t.objects[appID(t.broken)]
+		return was.suspended == t.suspended && slices.Equal(was.ownedBy(t.broken), ids) && was.objects[appID(t.broken)] == t.objects[appID(t.broken)]
 	})
 }

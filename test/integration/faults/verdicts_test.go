@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,113 +17,153 @@ import (
 
 const statusName = "lockstep/prod"
 
-var borrowed = regexp.MustCompile(`^(?:Superseded by|Applied with) ([0-9a-f]{7})`)
+// statusOf reads a status of Gitea's, which has no state for a superseded commit.
+func statusOf(state gitea.State, description string) status {
+	switch {
+	case state == "":
+		return status{missing, description}
+	case state == gitea.Success:
+		return status{green, description}
+	case state != gitea.Pending:
+		return status{red, description}
+	case strings.HasPrefix(description, "Superseded"):
+		return status{superseded, description}
+	default:
+		return status{pending, description}
+	}
+}
 
-// numberOf finds a commit by the start of its SHA.
-func (s *scene) numberOf(sha string) int {
+// lastPosted is what the relay has seen, and costs no request.
+func (s *scene) lastPosted(number int) status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.IndexFunc(s.shas, func(known string) bool { return strings.HasPrefix(known, sha) })
-}
-
-// judgedBy returns the commit whose verdict a status on another carries.
-func (s *scene) judgedBy(number int, description string) int {
-	if match := borrowed.FindStringSubmatch(description); match != nil {
-		return s.numberOf(match[1])
+	if posts := s.posts[number]; len(posts) > 0 {
+		return posts[len(posts)-1]
 	}
-	return number
+	return status{verdict: missing}
 }
 
-// compareVerdicts wants the right verdict on the newest commit, and none pending. One that
-// was skipped while the forge was down may have no status.
-func (s *scene) compareVerdicts(want *tree) error {
-	for n := want.number; n >= s.judged; n-- {
-		status, posted := s.Repo().Statuses(s.shas[n])[statusName]
-		wrong := status.State == gitea.Pending
-		if n == want.number {
-			wrong = wrong || !posted || want.broken == "" && status.State != gitea.Success
-		}
-		if wrong {
-			return errors.Join(s.read(s.report), fmt.Errorf("commit %d has the status %+v; the Report has %+v", n, status, s.report.Status))
+func (s *scene) onForge(number int) status {
+	shown := s.Repo().Statuses(s.shas[number])[statusName]
+	return statusOf(shown.State, shown.Description)
+}
+
+// compareVerdicts wants each commit to have a status that may be its last.
+func (s *scene) compareVerdicts(read func(number int) status) error {
+	h := s.history()
+	for _, c := range h[s.judged:] {
+		last := read(c.number)
+		if err := h.allowsToStay(c, last); err != nil {
+			return fmt.Errorf("commit %d is %s (%s), but %w", c.number, last.verdict, last.description, err)
 		}
 	}
 	return nil
 }
 
-// checkHistories looks at all that was posted: a commit that breaks an app is never green,
-// unless it takes the verdict of one that mends it.
-func (s *scene) checkHistories() {
-	h := s.history()
-	for _, c := range h[s.judged:] {
-		for _, status := range s.Repo().StatusHistory(s.shas[c.number]) {
-			if status.State != gitea.Success {
-				continue
-			}
-			by := s.judgedBy(c.number, status.Description)
-			if !assert.GreaterOrEqual(s.t, by, c.number, "commit %d has the verdict of no later one: %+v", c.number, status) || h[by].broken == "" {
-				continue
-			}
-			assert.Less(s.t, h[by].brokenAt, c.number, "commit %d is green, and %s is broken: %+v", c.number, h[by].broken, status)
-		}
-	}
-	s.judged = h.newest().number
-}
-
-// inspectPost holds a green status back until it has checked that the commit is live.
+// inspectPost holds each status back until it has been checked. A wrong one does not end the
+// run, so that a long one shows them all.
 func (s *scene) inspectPost(request *http.Request, body []byte) {
-	var status struct {
+	var post struct {
 		State       gitea.State `json:"state"`
 		Description string      `json:"description"`
 	}
-	number := s.numberOf(path.Base(request.URL.Path))
-	if !assert.NoError(s.t, json.Unmarshal(body, &status)) {
+	s.mu.Lock()
+	number := slices.Index(s.shas, path.Base(request.URL.Path))
+	s.mu.Unlock()
+	if !assert.NoError(s.t, json.Unmarshal(body, &post)) || !assert.GreaterOrEqual(s.t, number, 0, "%s is no commit", request.URL) {
 		return
 	}
-	s.note("post on commit %d: %s: %s", number, status.State, status.Description)
-	by := s.judgedBy(number, status.Description)
-	if status.State != gitea.Success || by < 0 {
-		return
+	h, last, next := s.history(), s.lastPosted(number), statusOf(post.State, post.Description)
+	s.note("post on commit %d: %s: %s", number, next.verdict, next.description)
+	err := h.allows(h[number], last, next)
+	if err == nil && next.verdict == green {
+		err = s.hasBeenLive(number)
 	}
-	live, err := s.picture()
 	if err != nil {
-		return // The API server is down.
+		s.note("WRONG: commit %d is %s, but %v", number, next.verdict, err)
 	}
-	// The history is read second, so that it explains all that the picture shows.
-	if err := s.history().isLive(by, live); err != nil {
-		s.violation("commit %d is green too soon: %v", by, err)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.posts[number] = append(s.posts[number], next); err != nil {
+		s.wrong = append(s.wrong, fmt.Sprintf("commit %d is %s (%s), but %v", number, next.verdict, next.description, err))
 	}
 }
 
-// isLive checks what a commit asks for, as far as no later one has changed that.
-func (h history) isLive(number int, live picture) error {
-	want := h[number].tree
+// A version is an object as some commit has it.
+type version struct {
+	id
+	object
+}
+
+// inspectWrite notes each version that Lockstep sends to the API server. A watch would miss some.
+func (s *scene) inspectWrite(request *http.Request, body []byte) {
+	var obj unstructured.Unstructured
+	if request.URL.Query().Has("dryRun") || obj.UnmarshalJSON(body) != nil {
+		return
+	}
+	if edition, fromGit := editionOf(&obj); fromGit {
+		s.written.Store(version{idOf(&obj), object{obj.GetLabels()[ownerLabel], edition}}, true)
+	}
+}
+
+// hasBeenLive checks the apps that a commit affects. What no later commit has changed must be live
+// and healthy now, and the rest must have been written.
+func (s *scene) hasBeenLive(number int) error {
+	live, err := s.picture()
+	isAPIUp := err == nil
+	// The history is read second, so that it explains all that the picture shows.
+	h := s.history()
+	c := h[number]
+	affected := h.affected(c)
 	var errs []error
-	for _, i := range want.ids(func(i id) bool { return h.kept(i, number) && !want.stuck(want.objects[i].owner) }) {
-		obj, wanted := live[i], want.objects[i]
-		if obj == nil {
-			errs = append(errs, fmt.Errorf("%s is missing", i))
-			continue
-		}
-		untouched := h.always(number, func(t *tree) bool { return t.objects[i] == wanted })
-		switch edition, _ := editionOf(obj); {
-		case edition < wanted.edition:
-			errs = append(errs, fmt.Errorf("%s is as of commit %d", i, edition))
-		case untouched && obj.GetLabels()[ownerLabel] != wanted.owner:
-			errs = append(errs, fmt.Errorf("%s belongs to %s", i, obj.GetLabels()[ownerLabel]))
-		case untouched && !isAvailable(i, obj):
-			errs = append(errs, fmt.Errorf("%s is not healthy: %v", i, obj.Object["status"]))
+	for _, i := range c.ids(func(i id) bool { return affected.Has(c.objects[i].owner) }) {
+		wanted := version{i, c.objects[i]}
+		isUntouched := h.always(number, func(t *tree) bool { return t.objects[i] == wanted.object && (t.slipped == nil || t.victim != i) })
+		if _, isWritten := s.written.Load(wanted); !isWritten {
+			errs = append(errs, fmt.Errorf("%s was never written as of commit %d for %s", i, wanted.edition, wanted.owner))
+		} else if isAPIUp && isUntouched {
+			errs = append(errs, wanted.isLive(live[i]))
 		}
 	}
-	for i, obj := range live {
-		if want.broken == "" && obj.GetDeletionTimestamp() == nil && h.always(number, func(t *tree) bool { return !t.has(i) }) {
-			errs = append(errs, fmt.Errorf("%s of %s is still there", i, obj.GetLabels()[ownerLabel]))
+	for i := range live {
+		if h[c.follows].has(i) && h.always(number, func(t *tree) bool { return !t.has(i) }) {
+			errs = append(errs, fmt.Errorf("%s is still there", i))
 		}
 	}
 	return errors.Join(errs...)
 }
 
+func (v version) isLive(obj *unstructured.Unstructured) error {
+	if obj == nil {
+		return fmt.Errorf("%s is missing", v.id)
+	}
+	if edition, _ := editionOf(obj); edition != v.edition || obj.GetLabels()[ownerLabel] != v.owner {
+		return fmt.Errorf("%s is as of commit %d, and belongs to %s", v.id, edition, obj.GetLabels()[ownerLabel])
+	}
+	return unless(isAvailable(v.id, obj), fmt.Sprintf("%s is not healthy: %v", v.id, obj.Object["status"]))
+}
+
 // isAvailable is the part of health that no fault takes back.
 func isAvailable(i id, obj *unstructured.Unstructured) bool {
-	available, _, _ := unstructured.NestedInt64(obj.Object, "status", "availableReplicas")
-	return (i.kind != deployment || available > 0) && (!i.kind.isRemote() || remoteID(obj) != "")
+	count := func(field string) int64 {
+		value, _, _ := unstructured.NestedInt64(obj.Object, "status", field)
+		return value
+	}
+	isRolledOut := count("availableReplicas") > 0 && count("updatedReplicas") == count("replicas")
+	return (i.kind != deployment || isRolledOut) && (!i.kind.isRemote() || remoteID(obj) != "")
+}
+
+// tallyVerdicts counts the posts, and the commits by their last.
+func (s *scene) tallyVerdicts() string {
+	posts, last := 0, map[verdict]int{}
+	for _, c := range s.history() {
+		last[s.lastPosted(c.number).verdict]++
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, statuses := range s.posts {
+		posts += len(statuses)
+	}
+	return fmt.Sprintf("%d statuses, %d of them wrong; %d commits are green, %d red, %d superseded, and %d were dropped unseen",
+		posts, len(s.wrong), last[green], last[red], last[superseded], last[missing])
 }
