@@ -58,6 +58,13 @@ func TestARevertedRolloutIsNeitherGreenNorRed(t *testing.T) {
 	s.Repo().Git("push", "--force", "origin", "main")
 	s.await(s.push(rig.Files{"web/a.yaml": broken}), gitea.Failure)
 	assert.Equal(t, firstSays, s.await(first, gitea.Success))
+
+	// A commit that is amended, and keeps its typo, is at fault again.
+	s.Repo().Git("reset", "--soft", first)
+	s.Repo().Git("commit", "--message=Say it in other words")
+	s.Repo().Git("push", "--force", "origin", "main")
+	s.Repo().Poll()
+	assert.Contains(t, s.await(s.Repo().Git("rev-parse", "HEAD"), gitea.Failure), "web: web/a.yaml:")
 }
 
 func TestACommitIsGreenAlthoughALaterOneHasBrokenAnotherApp(t *testing.T) {

@@ -112,21 +112,27 @@ func (p *pass) stepsTo(ctx context.Context, s survey, known []string, isAccounte
 	}
 	t := tracer{survey: s, history: history, planners: p.planners}
 
+	parent, firstNew := known[0], len(steps)
 	if !slices.Contains(known, s.commit) {
 		var skipped []string
-		skipped, err = t.skipped(ctx, known[:min(len(known), keptCommits)], s.commit)
+		parent, skipped, err = t.skipped(ctx, known[:min(len(known), keptCommits)], s.commit)
 		for _, commit := range skipped {
 			steps = append(steps, step{commit: commit})
 		}
 	}
+	isRewritten := parent != "" && parent != known[0]
 	isAwaited := func(a v1alpha1.App) bool { return isOwed(a) && a.State == v1alpha1.Pending }
-	if steps = append(steps, tip...); err == nil && len(steps) == 1 && !s.hasPausedApps() && !slices.ContainsFunc(p.status.Apps, isAwaited) {
+	switch steps = append(steps, tip...); {
+	case err != nil:
+		return steps, true, err
+	case isRewritten:
+		// An amended commit also answers for the changes that it shares with the one that it replaces.
+		err = t.trace(ctx, parent, steps[firstNew:firstNew+1])
+	case len(steps) == 1 && !s.hasPausedApps() && !slices.ContainsFunc(p.status.Apps, isAwaited):
 		p.planners = nil
 		return steps, false, nil
-	} else if err == nil {
-		err = t.trace(ctx, base, steps)
 	}
-	return steps, true, err
+	return steps, true, errors.Join(err, t.trace(ctx, base, steps))
 }
 
 // unbrokenApps names all but those that have failed, which show by themselves whether they change.

@@ -39,26 +39,26 @@ type tracer struct {
 	planners map[snapshot.Source]*plan.Planner
 }
 
-// skipped returns the commits between a known one and the tip, oldest first. If the branch has
-// come from none of those, there is no telling which commits are new, and the tip stands for all.
-func (t tracer) skipped(ctx context.Context, known []string, tip string) ([]string, error) {
-	var isReached bool
+// skipped returns the newest known commit that the tip has come from, and the commits between the two,
+// oldest first. If there is none, there is no telling which commits are new, and the tip stands for all.
+func (t tracer) skipped(ctx context.Context, known []string, tip string) (from string, commits []string, _ error) {
 	isKnown := func(commit plumbing.Hash) bool {
-		isReached = slices.Contains(known, commit.String())
-		return isReached
+		if slices.Contains(known, commit.String()) {
+			from = commit.String()
+		}
+		return from != ""
 	}
 	passed, err := t.history.Since(ctx, plumbing.NewHash(tip), isKnown, maxSkipped+1)
-	if err != nil || !isReached {
-		return nil, err
+	if err != nil || from == "" {
+		return "", nil, err
 	}
-	var commits []string
 	for _, commit := range slices.Backward(passed) {
 		commits = append(commits, commit.String())
 	}
-	return commits, nil
+	return from, commits, nil
 }
 
-// trace fills in some steps, of which the first follows a base.
+// trace adds to some steps, of which the first follows a base.
 func (t tracer) trace(ctx context.Context, base string, steps []step) error {
 	for _, followed := range t.sources {
 		if err := t.traceIn(ctx, followed, base, steps); err != nil {
