@@ -170,6 +170,8 @@ func (s State) ofDeletion(a *App, ready metav1.Condition) State {
 	switch {
 	case ready.Reason == meta.PruneFailedReason:
 		s.Phase, s.Message = Failed, ready.Message
+	case held.Status == metav1.ConditionTrue && a.Progress().AwaitsOthers:
+		s.Wait = ForOtherApps // The hold is of an earlier commit, and may not come back.
 	case held.Status == metav1.ConditionTrue:
 		s = s.ofHold(a, held)
 	case pending.Reason == v1alpha1.HandOverReason:

@@ -38,6 +38,7 @@ func (e *engine) finalize(ctx context.Context, wc *workingCopy, a *app.App) (tim
 		e.emit(ctx, a, r, eventsOfWrites(r))
 		return time.Time{}, wc.RemoveFinalizer(ctx)
 	}
+	r.revision = j.offer.Revision // A Report must know which commit a hold speaks of.
 	if err := e.report(ctx, wc, j, r, c); err != nil {
 		return time.Time{}, err
 	}

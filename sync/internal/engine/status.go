@@ -220,6 +220,7 @@ func progressOf(a *app.App, r result, now time.Time) v1alpha1.Progress {
 		if isSame && stored.Health == "" {
 			p.Since = stored.Since
 		}
+		p.AwaitsOthers = a.IsDeleted() && r.waitsBriefly() && (stored.AwaitsOthers || stored.Revision != r.revision)
 		if r.phase == failed || r.phase == stalled {
 			p.Culprit, p.Since = r.culprit, cmp.Or(p.Since, now)
 		}

@@ -120,6 +120,9 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	switch as.wakeAt = kube.Earliest(as.wakeAt, o.ChangesAt); {
 	case o.Phase == app.Healthy:
 		a.State, a.Cause, a.WasHealthy = v1alpha1.Success, "", true
+	case o.isHeldByOther && a.AwaitedBy != "":
+		// The commit that has broken the other app is at fault. This one waits.
+		as.idle.Insert(a.Name)
 	case o.IsFailure() && a.State == v1alpha1.Success && as.now.Before(o.RetriedUntil):
 		as.wakeAt = kube.Earliest(as.wakeAt, o.RetriedUntil)
 	case o.IsFailure():

@@ -48,6 +48,11 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 	blocked := func(revision string) *app.App {
 		return apptest.New("web", apptest.DependingOn("db"), apptest.FailedAt(revision, "1", meta.DependencyNotReadyReason, "dependency"))
 	}
+	held := apptest.With(v1alpha1.PruneHeldCondition, "True", "SiblingBroken", "Held 1 deletion")
+	awaitsOthers := apptest.Checkpointed(v1alpha1.Checkpoint{Progress: v1alpha1.Progress{AwaitsOthers: true}})
+	removed := func(revision string, more ...apptest.Option) *app.App {
+		return apptest.New("web", append([]apptest.Option{apptest.Deleted, apptest.FailedAt(revision, "", meta.ProgressingReason, ""), held}, more...)...)
+	}
 	rollout := at(changing("a"), db("a"), startingAt("web", "a", "1"))
 	cases := map[string]struct {
 		turns []turn
@@ -119,6 +124,22 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 				at(changing("b", "db"), apptest.New("db", apptest.FailedAt("b", "1", meta.BuildFailedReason, "typo")), blocked("b")),
 			},
 			[]string{pending, "failure: db: typo"},
+		},
+		"a later typo holds its deletions": {
+			[]turn{rollout, at(changing("b", "db"), failingAt("db", "b", "1"), healthyAt("web", "b", "1", held))},
+			[]string{pending, "failure: db: crashes"},
+		},
+		"and is fixed": {
+			[]turn{rollout, at(changing("b", "db"), failingAt("db", "b", "1"), healthyAt("web", "b", "1", held)), at(changing("c", "db"), db("c"), healthyAt("web", "c", "1"))},
+			[]string{"success: Live and healthy: web", "failure: db: crashes", "success: Live and healthy: db"},
+		},
+		"a removed app has yet to see the commit that ends its hold": {
+			[]turn{at(changing("a"), failingAt("db", "a", "1"), removed("a")), at(changing("b", "db"), db("b"), removed("a"))},
+			[]string{"failure: 2 apps fail; db: crashes", pending},
+		},
+		"or to learn what the others render there": {
+			[]turn{at(changing("a"), failingAt("db", "a", "1"), removed("a")), at(changing("b", "db"), db("b"), removed("b", awaitsOthers))},
+			[]string{"failure: 2 apps fail; db: crashes", pending},
 		},
 		"a suspended app is changed": {
 			[]turn{at(changing("a", "web"), db("a"), healthyAt("web", "first", "0", apptest.Suspended)), at(changing("b"), db("b"), healthyAt("web", "first", "0", apptest.Suspended))},

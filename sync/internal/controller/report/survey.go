@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 )
 
@@ -24,7 +26,9 @@ type observation struct {
 	// blocked is set while its dependencies keep it from the commit, and outlook says how that will end.
 	blocked bool
 	outlook outlook
-	writes  engine.Writes
+	// isHeldByOther is set if its deletions are held only because another app cannot be built.
+	isHeldByOther bool
+	writes        engine.Writes
 }
 
 // A survey looks at the apps that get a Report's commits.
@@ -104,13 +108,14 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 	if o.pause = s.pauseOf(a); a.Parent != (app.Key{}) {
 		o.parent = app.Name(a.Parent, s.namespace)
 	}
+	o.isHeldByOther = o.Phase == app.Held && a.Condition(v1alpha1.PruneHeldCondition).Reason == string(decide.SiblingBroken)
 	revision := followed.revision
 	o.seen, o.blocked = revision != "" && o.Revision == revision && o.Fingerprint != "", o.Wait == app.ForDependencies
 	switch {
 	case o.deleted:
 		// It renders nothing, but a hold concerns every commit that finds it so.
 		if o.seen, o.Fingerprint, o.Change = true, "", ""; o.Phase == app.Held {
-			o.Fingerprint = revision
+			o.seen, o.Fingerprint = o.Revision == revision, revision
 		}
 	case s.Shard.Has(a.Object):
 		turn, known := s.Board.Of(a)
