@@ -117,6 +117,10 @@ func StateOf(a *App, view View, now time.Time) State {
 	default:
 		s.Phase = Progressing
 	}
+	// A deletion that has failed once may only have lost its answer.
+	if end := ready.LastTransitionTime.Add(applyGrace); view == AsLockstep && s.Phase == Failed && s.Reason == meta.PruneFailedReason && now.Before(end) {
+		s.Phase, s.ChangesAt = Progressing, end
+	}
 	s.Culprit = cmp.Or(s.Culprit, s.Message)
 	return s
 }

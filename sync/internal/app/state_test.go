@@ -27,6 +27,12 @@ func TestStateOf(t *testing.T) {
 	refused := with("Ready", "False", meta.ReconciliationFailedReason, "refused")
 	const healthy, progressing, failed = app.Healthy, app.Progressing, app.Failed
 
+	notPruned := func(ago time.Duration) apptest.Option {
+		return func(a *app.App) {
+			with("Ready", "False", meta.PruneFailedReason, "no")(a)
+			a.Status.Conditions[0].LastTransitionTime.Time = noon.Add(-ago)
+		}
+	}
 	cases := map[string]struct {
 		options        options
 		lockstep, flux app.Phase
@@ -64,20 +70,24 @@ func TestStateOf(t *testing.T) {
 			options{ready, held, stored(v1alpha1.Progress{Health: "True", AwaitsOthers: true})},
 			progressing, progressing, app.ForOtherApps, "waiting to learn what may be deleted or taken over",
 		},
-		"its prune waits":           {options{ready, with("PrunePending", "True", "AwaitingDeletion", "b first")}, progressing, progressing, app.ForOtherApps, "b first"},
-		"hands an object over":      {options{ready, with("PrunePending", "True", v1alpha1.HandOverReason, "")}, healthy, healthy, app.NotWaiting, "Applied revision: r2"},
-		"shares an object":          {options{ready, with("Clash", "True", "Clash", "both")}, healthy, healthy, app.NotWaiting, "Applied revision: r2"},
-		"loses a clash":             {options{ready, with("Clash", "True", v1alpha1.OtherValuesReason, "both")}, failed, failed, app.NotWaiting, "both"},
 		"a mark keeps a change out": {options{ready, with("Live", "False", v1alpha1.MarkedByHandReason, "marked")}, failed, failed, app.NotWaiting, "marked"},
 		"a deletion is under way":   {options{ready, with("Live", "Unknown", v1alpha1.TerminatingReason, "kept")}, progressing, progressing, app.NotWaiting, "kept"},
 		"a deletion is stuck, and the next waits": {
 			options{ready, with("PrunePending", "True", "AwaitingDeletion", "w first"), with("Live", "False", v1alpha1.TerminatingReason, "kept")},
 			failed, failed, app.NotWaiting, "kept",
 		},
-		"held, with a stuck deletion": {options{ready, held, with("Live", "False", v1alpha1.TerminatingReason, "kept")}, app.Held, app.Held, app.NotWaiting, "Held 2"},
-		"deleted":                     {options{apptest.Deleted}, progressing, progressing, app.NotWaiting, "being deleted"},
-		"deleted, and refused":        {options{apptest.Deleted, with("Ready", "False", meta.PruneFailedReason, "no")}, failed, failed, app.NotWaiting, "no"},
-		"deleted, and held":           {options{apptest.Deleted, held}, app.Held, app.Held, app.NotWaiting, "Held 2"},
+		"held, with a stuck deletion":       {options{ready, held, with("Live", "False", v1alpha1.TerminatingReason, "kept")}, app.Held, app.Held, app.NotWaiting, "Held 2"},
+		"its prune waits":                   {options{ready, with("PrunePending", "True", "AwaitingDeletion", "b first")}, progressing, progressing, app.ForOtherApps, "b first"},
+		"hands an object over":              {options{ready, with("PrunePending", "True", v1alpha1.HandOverReason, "")}, healthy, healthy, app.NotWaiting, "Applied revision: r2"},
+		"shares an object":                  {options{ready, with("Clash", "True", "Clash", "both")}, healthy, healthy, app.NotWaiting, "Applied revision: r2"},
+		"loses a clash":                     {options{ready, with("Clash", "True", v1alpha1.OtherValuesReason, "both")}, failed, failed, app.NotWaiting, "both"},
+		"deleted":                           {options{apptest.Deleted}, progressing, progressing, app.NotWaiting, "being deleted"},
+		"deleted, and refused":              {options{apptest.Deleted, notPruned(3 * time.Second)}, failed, failed, app.NotWaiting, "no"},
+		"deleted, and held":                 {options{apptest.Deleted, held}, app.Held, app.Held, app.NotWaiting, "Held 2"},
+		"deleted, and refused a moment ago": {options{apptest.Deleted, notPruned(time.Second)}, progressing, failed, app.NotWaiting, "no"},
+		"deleted, and held at an earlier commit": {
+			options{apptest.Deleted, held, stored(v1alpha1.Progress{AwaitsOthers: true})}, progressing, progressing, app.ForOtherApps, "being deleted",
+		},
 		"deleted, and handing over": {
 			options{apptest.Deleted, with("PrunePending", "True", v1alpha1.HandOverReason, "")}, progressing, progressing, app.ForHandOver, "being deleted",
 		},
