@@ -31,7 +31,7 @@ func TestTenantActsWithItsOwnRights(t *testing.T) {
 	f.awaitApplied(a)
 
 	f.push(rig.Files{"a/secret.yaml": sample.Secret("token", "x")})
-	assert.Contains(t, f.awaitFailure(a, meta.ReconciliationFailedReason), "forbidden")
+	assert.Contains(t, f.awaitFailure(a, meta.ReconciliationFailedReason), `cannot get resource "secrets"`)
 
 	f.push(rig.Files{"a/objects.yaml": sample.ConfigMap("one", "x")}, "a/secret.yaml")
 	assert.Contains(t, f.awaitFailure(a, meta.PruneFailedReason), "forbidden")

@@ -36,8 +36,12 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
-// gatherTime lets the news of many apps make one pass.
-const gatherTime = 50 * time.Millisecond
+// The news of many apps make one pass. Each pass looks at all apps, so the more there are, the
+// longer it gathers.
+const (
+	minGatherTime    = 50 * time.Millisecond
+	gatherTimePerApp = 250 * time.Microsecond
+)
 
 // Options configures the controller.
 type Options struct {
@@ -98,6 +102,7 @@ func (r *reconciler) wakeAll(ctx context.Context, q queue) {
 		log.FromContext(ctx).Error(err, "Cannot list Reports")
 	}
 	for i := range reports.Items {
+		gatherTime := max(minGatherTime, time.Duration(len(reports.Items[i].Status.Apps))*gatherTimePerApp)
 		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&reports.Items[i])}, gatherTime)
 	}
 }

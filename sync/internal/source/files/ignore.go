@@ -129,3 +129,18 @@ func (r rules) exclude(path []string, isDir bool) bool {
 	}
 	return false
 }
+
+type entryName struct {
+	name  string
+	isDir bool
+}
+
+// excludes judges an entry of a visible folder. The built-in patterns go by its name alone, and
+// every app asks about each of its files at every commit, so their answers are remembered.
+func (r *Reader) excludes(n node) bool {
+	if n.rules.off || !n.rules.onlyDefaults() {
+		return n.rules.exclude(n.path, n.isDir())
+	}
+	isExcluded, _ := r.byDefault.get(entryName{n.Name, n.isDir()}, func() (bool, error) { return n.rules.exclude(n.path, n.isDir()), nil })
+	return isExcluded
+}

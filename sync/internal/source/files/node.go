@@ -113,7 +113,7 @@ func (r *Reader) visible(n node) (bool, error) {
 	if n.Mode == filemode.Symlink {
 		return false, nil
 	}
-	if !n.rules.exclude(n.path, n.isDir()) {
+	if !r.excludes(n) {
 		return true, nil
 	}
 	if !n.isDir() || n.rules.onlyDefaults() {

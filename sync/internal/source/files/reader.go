@@ -39,6 +39,8 @@ type Reader struct {
 	// a later pattern includes again.
 	reincluded memo[string, bool]
 	sizes      memo[plumbing.Hash, treeSize]
+	// byDefault tells whether the built-in patterns exclude a name.
+	byDefault memo[entryName, bool]
 }
 
 // NewReader returns a Reader of objects.
@@ -49,6 +51,7 @@ func NewReader(objects Objects) *Reader {
 	r.customised.budget = memoBudget
 	r.reincluded.budget = memoBudget
 	r.sizes.budget = memoBudget
+	r.byDefault.budget = memoBudget / 16
 	return r
 }
 
