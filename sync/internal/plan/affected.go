@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"maps"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -15,7 +17,7 @@ import (
 )
 
 // Affected renders successive states of a source's files. For each but the first, it names the apps
-// whose objects differ from the state before. Suspended apps are rendered too.
+// whose objects or spec differ from the state before. Suspended apps are rendered too.
 //
 // isConcerned is false for a live app that reads the same files in all states. Such an app is left
 // out, unless another can change its spec or its variables.
@@ -26,15 +28,15 @@ func (p *Planner) Affected(ctx context.Context, live Live, isConcerned func(*app
 	before := last.digests()
 	affected := make([][]app.Key, len(states)-1)
 	for i, files := range states[1:] {
-		last = j.grow(ctx, files, last, last)
-		after := last.digests()
+		next := j.grow(ctx, files, last, last)
+		after := next.digests()
 		for key := range sets.KeySet(before).Union(sets.KeySet(after)) {
-			if before[key] != after[key] {
+			if before[key] != after[key] || specsDiffer(last.nodes[key], next.nodes[key]) {
 				affected[i] = append(affected[i], key)
 			}
 		}
 		slices.SortFunc(affected[i], app.Key.Compare)
-		before = after
+		last, before = next, after
 	}
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
@@ -76,13 +78,38 @@ func (t *tree) digests() map[app.Key][sha256.Size]byte {
 		text := fmt.Appendln(nil, n.digest, n.problem(), n.folder)
 		if n.problem() != nil || slices.ContainsFunc(n.result.Objects, func(obj kustomize.Object) bool { return obj.Incomplete }) {
 			text = fmt.Appendln(text, n.renders.Inputs().Digest())
-			for _, reference := range n.ReferencesFor(app.Variables) {
-				if source, inGit := t.holders[holderOf(n.App, reference)]; inGit {
-					text = fmt.Appendln(text, source.Object)
-				}
-			}
+			text = t.appendHolders(text, n, sets.New[holder]())
 		}
 		digests[key] = sha256.Sum256(text)
 	}
 	return digests
+}
+
+// appendHolders adds the objects in Git that an app takes variables from. One that has a stand-in
+// itself changes with those of the app that renders it.
+func (t *tree) appendHolders(text []byte, n *node, seen sets.Set[holder]) []byte {
+	for _, reference := range n.ReferencesFor(app.Variables) {
+		h := holderOf(n.App, reference)
+		if source, inGit := t.holders[h]; inGit && !seen.Has(h) {
+			if text = fmt.Appendln(text, source.Object); source.Incomplete {
+				text = t.appendHolders(text, t.renderers[h], seen.Insert(h))
+			}
+		}
+	}
+	return text
+}
+
+// specsDiffer compares an app's specs in two states, if both come from Git. To suspend or resume
+// an app is no change to what it is asked to be.
+func specsDiffer(before, after *node) bool {
+	if before.manifest == nil || after.manifest == nil {
+		return false
+	}
+	specOf := func(n *node) map[string]any {
+		spec, _ := n.manifest.Object["spec"].(map[string]any)
+		spec = maps.Clone(spec)
+		delete(spec, "suspend")
+		return spec
+	}
+	return !reflect.DeepEqual(specOf(before), specOf(after))
 }

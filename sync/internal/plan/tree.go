@@ -68,6 +68,8 @@ type tree struct {
 	// foreign are the apps of other sources that those render.
 	foreign map[app.Key]*app.App
 	holders map[holder]kustomize.Object
+	// renderers has the app that renders each of those.
+	renderers map[holder]*node
 	// generators say how the apps' ArtifactGenerators make each ExternalArtifact.
 	generators map[snapshot.Source]generator.Artifact
 	artifacts  artifacts
@@ -96,7 +98,7 @@ func (j *job) grow(ctx context.Context, files fs.FS, base, like *tree) *tree {
 		w := &walk{job: j, base: base, like: like}
 		w.tree = &tree{
 			files: files, nodes: map[app.Key]*node{}, foreign: map[app.Key]*app.App{}, holders: map[holder]kustomize.Object{},
-			generators: map[snapshot.Source]generator.Artifact{}, artifacts: made,
+			renderers: map[holder]*node{}, generators: map[snapshot.Source]generator.Artifact{}, artifacts: made,
 		}
 		w.visitAll(ctx)
 		isSettled := maps.EqualFunc(w.generators, like.generators, func(a, b generator.Artifact) bool { return reflect.DeepEqual(a, b) })
@@ -182,7 +184,7 @@ func (w *walk) visit(ctx context.Context, n *node) {
 		return
 	}
 	// What an app has applied stays in the cluster while it cannot be rendered.
-	w.collectHolders(cmp.Or(n.result, last.result))
+	w.collectHolders(n, cmp.Or(n.result, last.result))
 	w.collectGenerators(cmp.Or(n.result, last.result))
 	for _, child := range w.children(n) {
 		if w.nodes[child.Key] != nil {

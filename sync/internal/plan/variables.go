@@ -54,10 +54,11 @@ func (j *job) readVariableNames(ctx context.Context) error {
 	return nil
 }
 
-func (w *walk) collectHolders(result *kustomize.Result) {
+func (w *walk) collectHolders(n *node, result *kustomize.Result) {
 	for _, obj := range cmp.Or(result, &kustomize.Result{}).Objects {
 		if kind := obj.GetKind(); obj.GetAPIVersion() == "v1" && (kind == secretKind || kind == "ConfigMap") {
-			w.holders[holder{kind, types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}}] = obj
+			h := holder{kind, types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}}
+			w.holders[h], w.renderers[h] = obj, n
 		}
 	}
 }
