@@ -95,6 +95,17 @@ func TestTheCommitsOfOnePushAreJudgedOneByOne(t *testing.T) {
 	assert.Contains(t, s.await(commits[1], gitea.Success), "Live and healthy: web")
 	assert.Contains(t, s.await(commits[2], gitea.Failure), "db: db/a.yaml:")
 	assert.Equal(t, "Nothing changed in this cluster (1 app already broken)", s.await(commits[3], gitea.Success))
+
+	// After `git pull`, the first parents lead past what was applied.
+	s.Repo().Git("reset", "--hard", commits[1])
+	require.NoError(t, s.Repo().Gitea().Write(rig.Files{"web/b.yaml": sample.ConfigMap("b", "1")}))
+	s.Repo().Git("add", "--all")
+	s.Repo().Git("commit", "--message=Add an object")
+	local := s.Repo().Git("rev-parse", "HEAD")
+	s.Repo().Git("pull", "--no-rebase", "--no-edit", "origin", "main")
+	s.Repo().Git("push", "origin", "main")
+	s.Repo().Poll()
+	assert.Contains(t, s.await(local, gitea.Success), "Live and healthy: web")
 }
 
 func TestEveryCommitOfABurstGetsItsDue(t *testing.T) {
