@@ -110,6 +110,9 @@ type Baseline struct {
 	Revision string `json:"revision,omitempty"`
 	// WithinRevision is set if they left at that very revision, through a new spec or variable.
 	WithinRevision bool `json:"withinRevision,omitempty"`
+	// Approval is the set that the app's [ApprovalAnnotation] named already, so it was given
+	// for an earlier hold.
+	Approval string `json:"approval,omitempty"`
 }
 
 // RecentCommits has the short hashes of up to 20 commits, the oldest first.

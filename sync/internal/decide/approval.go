@@ -33,6 +33,8 @@ type Trailer struct {
 	IsNewest bool
 	// RemovesNothing is set if no app of the source loses an object by that commit.
 	RemovesNothing bool
+	// FollowsChanges is set if other commits have changed files between the baseline and that one.
+	FollowsChanges bool
 	// These are the app's objects at the baseline, just before the commit, and at the commit. Each
 	// is nil if those files cannot be rendered.
 	Baseline, Before, After *cluster.RefSet
@@ -44,9 +46,12 @@ func (t Trailer) covers(d Deletion, held v1alpha1.ObjectSet) bool {
 		return false // A later commit is the cause.
 	case held.Has(d.ID()) && (d.Recreated || !t.Before.Has(d.Ref)), t.Baseline.Has(d.Ref) && !t.Before.Has(d.Ref):
 		return t.RemovesNothing // An earlier one is.
+	case t.Before.Has(d.Ref) && !d.Recreated:
+		return true
 	default:
-		// An object that no render has was lost through a change of the app's spec or variables.
-		return t.IsNewest || t.Before.Has(d.Ref)
+		// The renders do not show which commit has an object recreated, or has lost it through a
+		// change of the app's spec or variables. It may be any since the baseline.
+		return (t.IsNewest || t.Before.Has(d.Ref)) && (t.RemovesNothing || !t.FollowsChanges)
 	}
 }
 
@@ -96,7 +101,8 @@ func (p *gatekeeper) unapproved(deletions []Deletion) []Deletion {
 }
 
 // setName names some held objects. Their UIDs keep an approval from covering their namesakes
-// another time. That of a child app stands for its objects' too.
+// another time. That of a child app stands for its objects' too. A hold also gets another name than
+// the last one that was approved, which may have ended with the same objects back in Git.
 func (p *gatekeeper) setName(deletions []Deletion) string {
 	name := func(parts []string) string {
 		sum := sha256.Sum256(fmt.Appendln(nil, p.request.Baseline.Revision, parts))
@@ -108,6 +114,9 @@ func (p *gatekeeper) setName(deletions []Deletion) string {
 	}
 	for _, d := range deletions {
 		parts.Insert(d.ID() + " " + string(p.request.Live[d.ID()].UID))
+	}
+	if earlier := p.request.Baseline.Approval; earlier != "" {
+		parts.Insert(earlier)
 	}
 	return name(sets.List(parts))
 }

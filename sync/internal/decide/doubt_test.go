@@ -116,6 +116,10 @@ func TestWhatATrailerCovers(t *testing.T) {
 		"it was held, and the commit is amended": {Trailer: Trailer{IsNewest: true, Baseline: has("x"), Before: has("x"), After: has("")}, isHeld: true, want: true},
 		"its commit changes the app's spec":      {Trailer: Trailer{IsNewest: true, Baseline: has(""), Before: has(""), After: has("")}, want: true},
 		"its commit has it recreated":            {Trailer: Trailer{IsNewest: true, Baseline: has("x"), Before: has("x"), After: has("x")}, isRecreated: true, want: true},
+		"an earlier one may change the spec":     {Trailer: Trailer{IsNewest: true, FollowsChanges: true, Baseline: has(""), Before: has(""), After: has("")}},
+		"an earlier one may have it recreated":   {Trailer: Trailer{IsNewest: true, FollowsChanges: true, Baseline: has("x"), Before: has("x"), After: has("x")}, isRecreated: true},
+		"and the trailer is for nothing else":    {Trailer: Trailer{IsNewest: true, FollowsChanges: true, RemovesNothing: true}, isRecreated: true, want: true},
+		"it removes it after other commits":      {Trailer: Trailer{IsNewest: true, FollowsChanges: true, Before: has("x"), After: has("")}, want: true},
 		"an earlier one does":                    {Trailer: Trailer{IsNewest: true, Baseline: has("x"), Before: has("x"), After: has("x")}, isRecreated: true, isHeld: true},
 	} {
 		var held v1alpha1.ObjectSet

@@ -85,7 +85,10 @@ func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error
 	c.secrets = newSecrets(j, c.render.trace)
 	j.rules, j.invalid, j.intervalAt = c.rules, c.secrets.withholdExpression(c.invalid), c.schedule.intervalAt
 	applied := a.Status.LastAppliedRevision
-	j.baseline = ptr.Deref(j.checkpoint.Baseline, v1alpha1.Baseline{Objects: len(j.inventory), Revision: applied, WithinRevision: applied == j.offer.Revision})
+	j.baseline = ptr.Deref(j.checkpoint.Baseline, v1alpha1.Baseline{
+		Objects: len(j.inventory), Revision: applied, WithinRevision: applied == j.offer.Revision,
+		Approval: kube.Shorten(a.Object.GetAnnotations()[v1alpha1.ApprovalAnnotation], maxName),
+	})
 	err := cmp.Or(inventoryErr, checkpointErr)
 	j.isUnreadable = err != nil
 	return j, err

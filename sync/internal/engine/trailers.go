@@ -62,6 +62,7 @@ func (e *engine) findTrailers(ctx context.Context, j job, refs references) (trai
 	baseline := render(found.Baseline)
 	for _, commit := range found.Commits {
 		t := decide.Trailer{Commit: commit.Hash, IsNewest: commit.IsTip || j.app.IsDeleted(), Baseline: baseline}
+		t.FollowsChanges = commit.Before != nil && found.Baseline != nil && commit.Before.Digest() != found.Baseline.Digest()
 		t.Before, t.After = cmp.Or(render(commit.Before), baseline), render(commit.After)
 		if t.RemovesNothing = j.app.IsDeleted(); !t.RemovesNothing && !loses(t.Before, t.After) {
 			if t.RemovesNothing, err = e.removesNothingElsewhere(ctx, j, commit); err != nil {

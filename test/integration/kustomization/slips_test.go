@@ -156,6 +156,39 @@ func TestAnApprovalDoesNotCountAgainAfterAReset(t *testing.T) {
 	assert.Equal(t, 2, f.count())
 }
 
+func TestAnApprovalEndsWithItsHoldAndATrailerCoversNoEarlierSlip(t *testing.T) {
+	inClass := func(class string) string {
+		return strings.Replace(claimNamed("forced"), "spec: {", "spec: {storageClassName: "+class+", ", 1)
+	}
+	f := start(t, rig.Files{
+		"a/stays.yaml": configMaps("a", 2), "a/data.yaml": claimNamed("data"), "a/old.yaml": claimNamed("old"), "b/forced.yaml": inClass("fast"),
+	})
+	a, b, first := f.app("a"), f.app("b", func(s *spec) { s.Force = true }), f.commit
+	f.awaitApplied(a, b)
+	f.push(nil, "a/data.yaml")
+	f.awaitHeld(a, "CarriesData")
+
+	// The claim is back in Git before the approval has had its effect, so it keeps its UID.
+	f.lockstep.Stop()
+	f.approve(a)
+	f.Edit(a, func() { a.Spec.Suspend = true })
+	f.Repo().Git("reset", "--hard", first)
+	f.Repo().Git("push", "--force", "origin", gitea.Branch)
+	f.revision = rig.Revision(first)
+	f.lockstep.Restart()
+	f.awaitApplied(b)
+	f.Edit(a, func() { a.Spec.Suspend = false })
+	f.awaitPruned(a)
+
+	f.Repo().Push(rig.Files{"b/forced.yaml": inClass("fsat")}, "a/data.yaml")
+	f.pushWithTrailer(nil, "a/old.yaml")
+	f.AwaitGone(f.volume("old"))
+	f.awaitHeldAfterTrailers(a, "CarriesData")
+	f.awaitHeldAfterTrailers(b, "CarriesData")
+	f.approve(a)
+	f.AwaitGone(f.volume("data"))
+}
+
 func TestAMarkInGitProtectsThoughItNeverReachedTheCluster(t *testing.T) {
 	f := start(t, rig.Files{
 		"a/stays.yaml": configMaps("stays", 3), "a/goes.yaml": sample.ConfigMap("goes", "x"),
