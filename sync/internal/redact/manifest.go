@@ -36,8 +36,7 @@ func hasConcealed(value any) bool {
 func conceal(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
-		// A reference to a Secret has a name beside its kind.
-		if kind, _ := value["kind"].(string); strings.EqualFold(kind, "Secret") && value["metadata"] != nil {
+		if isMeantAsSecret(value) {
 			return concealSecret(value)
 		}
 		shown := mapValues(value, func(_ string, field any) any { return conceal(field) })
@@ -54,6 +53,14 @@ func conceal(value any) any {
 	default:
 		return value
 	}
+}
+
+// isMeantAsSecret also knows a Secret whose kind is misspelt, by its fields: of the core kinds, only
+// a ConfigMap has data too. A reference to a Secret has no metadata.
+func isMeantAsSecret(manifest map[string]any) bool {
+	kind, _ := manifest["kind"].(string)
+	hasSecretData := manifest["stringData"] != nil || manifest["data"] != nil && manifest["apiVersion"] == "v1" && kind != "ConfigMap"
+	return manifest["metadata"] != nil && (strings.EqualFold(kind, "Secret") || hasSecretData)
 }
 
 // concealSecret lists what is shown, so that a misspelt or misplaced field is not. Annotations

@@ -68,6 +68,8 @@ func TestAManifestShowsOnlyTheKeysOfASecret(t *testing.T) {
 		"{kind: Secret, metadata: {name: login, stringData: {password: VALUE}}}":               "name: login",
 		"{kind: Secret, metadata: {annotations: {copy: VALUE}, labels: {app: web}}}":           "app: web",
 		"{kind: Secret, metadata: {}, data: [VALUE]}":                                          "data: (hidden, changed)",
+		"{kind: Secrets, metadata: {}, stringData: {password: VALUE}}":                         "password: (hidden, changed)",
+		"{apiVersion: v1, kind: Secert, metadata: {}, data: {password: VALUE}}":                "kind: Secert",
 		"{kind: Template, spec: {resources: [" + secret + "]}}":                                "password: (hidden, changed)",
 		"{kind: Kustomization, spec: {patches: [{patch: " + secret + "}]}}":                    "password: (hidden, changed)",
 		patched("null", secret):                                                                                         "password: (hidden, changed)",
@@ -90,6 +92,7 @@ func TestAManifestShowsOnlyTheKeysOfASecret(t *testing.T) {
 
 	for _, manifest := range []string{
 		"{kind: Kustomization, spec: {postBuild: {substituteFrom: [{kind: Secret, name: VALUE}]}}}",
+		"{apiVersion: v1, kind: ConfigMap, metadata: {}, data: {key: VALUE}}",
 		patched("{kind: ConfigMap}", "[{op: add, path: /data/key, value: VALUE}]"),
 		patched("{name: web}", "[{op: add, path: /spec/secretName, value: VALUE}]"),
 		patched("null", "{kind: ConfigMap, metadata: {name: a}, data: {key: VALUE}}"),
