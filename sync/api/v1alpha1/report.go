@@ -151,6 +151,11 @@ type App struct {
 	// +optional
 	AwaitedBy string `json:"awaitedBy,omitempty"`
 
+	// MustStay is set while a commit's change to it is not healthy, and no parent could remove it.
+	// Deleting it by hand then fails that commit.
+	// +optional
+	MustStay bool `json:"mustStay,omitempty"`
+
 	// Change says what was written for it.
 	// +optional
 	Change string `json:"change,omitempty"`

@@ -72,7 +72,10 @@ func (as *assessment) observe(o *observation) {
 	if as.observed[o.name] = o; o.Phase == app.Held || o.Wait == app.ForDependencies {
 		as.secondary.Insert(o.name)
 	}
-	switch a := as.before[o.name]; {
+	a := as.before[o.name]
+	switch a.MustStay = a.MustStay && o.parent == ""; {
+	case o.deleted && a.MustStay:
+		as.keepDeleted(a)
 	case o.deleted && !o.IsFailure() && as.current.State == v1alpha1.Success && a.AwaitedBy == "":
 		// Deleting an app by hand is no news of the commit, unless that fails.
 	case o.pause == "":
@@ -119,7 +122,7 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	// attempt no recovery.
 	switch as.wakeAt = kube.Earliest(as.wakeAt, o.ChangesAt); {
 	case o.Phase == app.Healthy:
-		a.State, a.Cause, a.WasHealthy = v1alpha1.Success, "", true
+		a.State, a.Cause, a.WasHealthy, a.MustStay = v1alpha1.Success, "", true, false
 	case o.isHeldByOther && a.AwaitedBy != "":
 		// The commit that has broken the other app is at fault. This one waits.
 		as.idle.Insert(a.Name)
@@ -140,7 +143,7 @@ func (as *assessment) respecified(a v1alpha1.App, o *observation) v1alpha1.App {
 	} else if a.AwaitedBy != next.AwaitedBy {
 		supersede(as.status, a)
 	}
-	next.Affected = next.AwaitedBy == ""
+	next.Affected, next.MustStay = next.AwaitedBy == "", a.MustStay && a.AwaitedBy == next.AwaitedBy
 	return next
 }
 
@@ -158,7 +161,7 @@ func (as *assessment) rendered(a v1alpha1.App, o *observation) v1alpha1.App {
 		return a
 	default:
 		supersede(as.status, a)
-		a.Affected, a.AwaitedBy = true, ""
+		a.Affected, a.AwaitedBy, a.MustStay = true, "", o.parent == "" && !o.deleted && (a.MustStay || a.Fingerprint != "")
 	}
 	a.Fingerprint, a.State, a.Cause, a.Change, a.Deleted = o.Fingerprint, v1alpha1.Pending, "", "", v1alpha1.Deleted{}
 	return a
@@ -185,13 +188,26 @@ func (as *assessment) keepUnborn() {
 	for _, a := range as.status.Apps {
 		switch {
 		case as.observed[a.Name] != nil:
-		case a.Generation == 0 && mayBeBorn:
+		case a.Generation == 0 && mayBeBorn && !a.MustStay:
 			as.apps = append(as.apps, a)
 			as.idle.Insert(a.Name)
+		case a.MustStay:
+			as.keepDeleted(a)
 		case a.State == v1alpha1.Failure:
 			supersede(as.status, a) // To remove an app is not to mend it.
 		}
 	}
+}
+
+// keepDeleted fails the change of an app that a person has deleted, which will never be live. The
+// record stays until an earlier commit has turned red by it.
+func (as *assessment) keepDeleted(a v1alpha1.App) {
+	if a.State == v1alpha1.Failure && !a.Affected {
+		supersede(as.status, a)
+		return
+	}
+	a.State, a.Cause = v1alpha1.Failure, cmp.Or(a.Cause, "deleted before its change was healthy")
+	as.apps = append(as.apps, a)
 }
 
 // failStranded waits until nothing else is going on, since that might yet bring a

@@ -62,18 +62,19 @@ func advance(status *v1alpha1.ReportStatus, commit string, isSkipped bool) {
 }
 
 // affect notes that the current commit changes some apps, before they have had their turn at it.
-func affect(status *v1alpha1.ReportStatus, names []string) {
+// The roots are the live apps that have no parent.
+func affect(status *v1alpha1.ReportStatus, names []string, roots sets.Set[string]) {
 	missing := sets.New(names...)
 	for i := range status.Apps {
 		a := &status.Apps[i]
 		if missing.Has(a.Name) && !a.Affected {
 			supersede(status, *a)
-			*a = v1alpha1.App{Name: a.Name, Generation: a.Generation, Affected: true, State: v1alpha1.Pending}
+			*a = v1alpha1.App{Name: a.Name, Generation: a.Generation, Affected: true, MustStay: roots.Has(a.Name), State: v1alpha1.Pending}
 		}
 		missing.Delete(a.Name)
 	}
 	for _, name := range sets.List(missing) {
-		status.Apps = append(status.Apps, v1alpha1.App{Name: name, Affected: true, State: v1alpha1.Pending})
+		status.Apps = append(status.Apps, v1alpha1.App{Name: name, Affected: true, MustStay: roots.Has(name), State: v1alpha1.Pending})
 	}
 }
 

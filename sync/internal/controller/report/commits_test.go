@@ -35,7 +35,7 @@ func TestAStormOfCommitsLeavesNonePendingAndTheStatusSmall(t *testing.T) {
 			var last string
 			for round := range rounds {
 				last = fmt.Sprint("polled-", round)
-				take(&j.status, []step{{commit: fmt.Sprint("skipped-", round)}, {commit: last, affected: []string{"web"}}})
+				take(&j.status, []step{{commit: fmt.Sprint("skipped-", round)}, {commit: last, affected: []string{"web"}}}, nil)
 				if j.at(t, last, startingAt("web", last, last)); isUp(round) {
 					book.deliver(&j.status)
 				}
@@ -68,7 +68,7 @@ func TestARefusedCommitIsRedAndTheNextAnswersForItsChanges(t *testing.T) {
 	assert.Equal(t, "bad19", j.status.Commits[0].Commit)
 	assert.Equal(t, "success: Live and healthy: web", j.at(t, "r1", apptest.New("web", apptest.ReadyAt("r1", "one"))))
 
-	take(&j.status, []step{{commit: "bad19", affected: []string{"web"}}, {commit: "large", refusal: "too large"}, {commit: "r2"}})
+	take(&j.status, []step{{commit: "bad19", affected: []string{"web"}}, {commit: "large", refusal: "too large"}, {commit: "r2"}}, nil)
 	assert.Equal(t, "pending: "+pendingDescription, j.at(t, "r2", startingAt("web", "r2", "two")))
 	assert.Equal(t, "failure: Not applied: no; signature", j.of("bad19"))
 	assert.Equal(t, "failure: Not applied: too large", j.of("large"))

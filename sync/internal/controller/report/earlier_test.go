@@ -152,13 +152,28 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 			},
 			[]string{"success: Live and healthy: web", unchanged},
 		},
+		"or deleted by hand": {
+			[]turn{at(changing("a", "web"), db("a"), healthyAt("web", "first", "0", apptest.Suspended)), at(changing("b"), db("b")), at(changing("b"), db("b"))},
+			[]string{"failure: web: deleted before its change was healthy", unchanged},
+		},
+		"a failing app is deleted by hand": {
+			[]turn{at(changing("a"), db("a"), failingAt("web", "a", "1")), at(changing("a"), db("a")), at(changing("b"), db("b"))},
+			[]string{"failure: web: crashes", unchanged},
+		},
+		"a child is removed by a commit": {
+			[]turn{
+				at(changing("a", "db", "web"), startingAt("db", "a", "1")),
+				at(changing("a"), healthyAt("db", "a", "1")),
+			},
+			[]string{"success: Live and healthy: db"},
+		},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			j := judge{culprits: map[string]string{}}
 			j.at(t, "first", db("first"), healthyAt("web", "first", "0"))
 			for _, turn := range c.turns {
-				take(&j.status, turn.steps)
+				take(&j.status, turn.steps, survey{namespace: apptest.Namespace, own: turn.apps}.roots())
 				j.at(t, j.status.Current().Commit, turn.apps...)
 			}
 			for i, want := range c.want {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -65,12 +66,12 @@ func (p *pass) follow(ctx context.Context, s survey) bool {
 		}
 	}
 	p.followState = followState{isAccounted: isTraced, planners: p.planners}
-	take(p.status, steps)
+	take(p.status, steps, s.roots())
 	return true
 }
 
 // take goes through some steps, of which the first may be the current commit.
-func take(status *v1alpha1.ReportStatus, steps []step) {
+func take(status *v1alpha1.ReportStatus, steps []step, roots sets.Set[string]) {
 	// A refused commit stays red, and the one that brings its changes answers for them.
 	var affected []string
 	for i, s := range steps {
@@ -83,7 +84,7 @@ func take(status *v1alpha1.ReportStatus, steps []step) {
 		default:
 			advance(status, s.commit, isSkipped)
 		}
-		affect(status, affected)
+		affect(status, affected, roots)
 		affected = nil
 	}
 }
@@ -154,4 +155,14 @@ func (s survey) unbrokenApps(status *v1alpha1.ReportStatus) (names []string) {
 		}
 	}
 	return names
+}
+
+func (s survey) roots() sets.Set[string] {
+	roots := sets.New[string]()
+	for _, a := range s.own {
+		if a.Parent == (app.Key{}) {
+			roots.Insert(app.Name(a.Key, s.namespace))
+		}
+	}
+	return roots
 }

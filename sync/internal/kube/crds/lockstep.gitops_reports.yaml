@@ -142,6 +142,11 @@ spec:
                         was last asked to be.
                       format: int64
                       type: integer
+                    mustStay:
+                      description: |-
+                        MustStay is set while a commit's change to it is not healthy, and no parent could remove it.
+                        Deleting it by hand then fails that commit.
+                      type: boolean
                     name:
                       description: Name has the namespace before it, if that is not
                         the Report's.
