@@ -14,35 +14,78 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
-// Affected renders successive states of a source's files. For each but the first, it names the apps
-// whose objects or spec differ from the state before. Suspended apps are rendered too.
+// An Impact is what one state of the files does to the state before.
+type Impact struct {
+	// Apps are those whose objects or spec differ, and those that still have an object which it deletes.
+	Apps []app.Key
+	// Removed are those of the Apps that it does not have.
+	Removed []app.Key
+}
+
+// Affected renders successive states of a source's files, and returns the impact of each but the
+// first. Suspended apps are rendered too.
 //
 // isConcerned is false for a live app that reads the same files in all states. Such an app is left
 // out, unless another can change its spec or its variables.
-func (p *Planner) Affected(ctx context.Context, live Live, isConcerned func(*app.App) bool, states []fs.FS) ([][]app.Key, error) {
+func (p *Planner) Affected(ctx context.Context, live Live, isConcerned func(*app.App) bool, states []fs.FS) ([]Impact, error) {
 	j := p.newJob(live)
-	j.own, j.rendersSuspended = withinReach(j.own, isConcerned), true
+	own := j.own
+	j.own, j.rendersSuspended = withinReach(own, isConcerned), true
 	last := j.grow(ctx, states[0], nil, cmp.Or(p.base, &tree{}))
 	before := last.digests()
-	affected := make([][]app.Key, len(states)-1)
+	impacts, dropped := make([]Impact, len(states)-1), make([][]cluster.Ref, len(states)-1)
 	for i, files := range states[1:] {
 		next := j.grow(ctx, files, last, last)
 		after := next.digests()
 		for key := range sets.KeySet(before).Union(sets.KeySet(after)) {
 			if before[key] != after[key] || specsDiffer(last.nodes[key], next.nodes[key]) {
-				affected[i] = append(affected[i], key)
+				impacts[i].Apps, dropped[i] = append(impacts[i].Apps, key), append(dropped[i], next.droppedFrom(last.nodes[key])...)
+			}
+			if next.nodes[key] == nil {
+				impacts[i].Removed = append(impacts[i].Removed, key)
 			}
 		}
-		slices.SortFunc(affected[i], app.Key.Compare)
 		last, before = next, after
 	}
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
+	for i := range impacts {
+		// An object that is deleted before its move is done is still with its former app.
+		deleted := slices.DeleteFunc(dropped[i], last.renders)
+		for key, a := range own {
+			if !a.Remote && slices.ContainsFunc(deleted, a.Lists) {
+				impacts[i].Apps = append(impacts[i].Apps, key)
+			}
+		}
+		slices.SortFunc(impacts[i].Apps, app.Key.Compare)
+		impacts[i].Apps = slices.Compact(impacts[i].Apps)
+	}
 	p.base = last
-	return affected, nil
+	return impacts, nil
+}
+
+// droppedFrom returns the objects that an app had in another tree, and that no app has in this one.
+func (t *tree) droppedFrom(was *node) []cluster.Ref {
+	if was == nil || was.Remote || t.nodes[was.Key] != nil && t.nodes[was.Key].problem() != nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(was.objects.Refs()), func(ref cluster.Ref) bool {
+		// As a rule the app has kept it, which spares asking all others.
+		return t.nodes[was.Key] != nil && t.nodes[was.Key].objects.Has(ref) || t.renders(ref)
+	})
+}
+
+func (t *tree) renders(ref cluster.Ref) bool {
+	for _, n := range t.nodes {
+		if !n.Remote && n.objects.Has(ref) {
+			return true
+		}
+	}
+	return false
 }
 
 // withinReach returns the concerned apps, and all that they apply or give variables to, at any depth.

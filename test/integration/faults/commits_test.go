@@ -48,7 +48,7 @@ func (p *planner) commit(sound bool, retractTo *tree) []*commit {
 
 func (p *planner) record(c *commit) {
 	last := p.recent.newest()
-	c.rendered, c.shrunk = c.renders(), sets.New[string]().Union(last.shrunk)
+	c.rendered, c.appliedUpTo, c.shrunk = c.renders(), p.recent[0].number, sets.New[string]().Union(last.shrunk)
 	for i, was := range last.objects {
 		if c.objects[i].owner != was.owner {
 			c.shrunk.Insert(was.owner)

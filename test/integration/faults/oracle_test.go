@@ -83,6 +83,14 @@ func (h history) concerned(c *commit) sets.Set[string] {
 	for n := c.follows + 1; n < c.number; n++ {
 		names = names.Union(differences(h[n], c))
 	}
+	// An object that it deletes may not have left an earlier owner yet.
+	for _, i := range h[c.follows].ids(func(i id) bool { return !c.has(i) }) {
+		for _, earlier := range h[c.appliedUpTo:c.number] {
+			if earlier.has(i) {
+				names.Insert(earlier.objects[i].owner)
+			}
+		}
+	}
 	// A hold counts against each commit that finds it.
 	if c.isHeld() {
 		names.Insert(c.failing())

@@ -55,8 +55,10 @@ type commit struct {
 
 	// rendered caches the tree's renders.
 	rendered map[string]string
-	// shrunk names the apps that have lost an object since all was last known to be applied.
-	shrunk sets.Set[string]
+	// appliedUpTo is the last commit that is known to be wholly applied when this is pushed, and shrunk
+	// names the apps that have lost an object since.
+	appliedUpTo int
+	shrunk      sets.Set[string]
 }
 
 func (c *commit) message() string {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
@@ -106,6 +107,24 @@ func TestTheCommitsOfOnePushAreJudgedOneByOne(t *testing.T) {
 	s.Repo().Git("push", "origin", "main")
 	s.Repo().Poll()
 	assert.Contains(t, s.await(local, gitea.Success), "Live and healthy: web")
+}
+
+func TestACommitThatDeletesAnObjectWaitsForTheAppThatStillHasIt(t *testing.T) {
+	s := twoApps(t)
+	s.await(s.push(rig.Files{"web/b.yaml": sample.ConfigMap("b", "0")}), gitea.Success)
+	kept := &corev1.ConfigMap{ObjectMeta: s.Meta("b")}
+	s.Edit(kept, func() { kept.Finalizers = []string{"example.com/keep"} })
+	s.Repo().Push(rig.Files{"db/b.yaml": sample.ConfigMap("b", "0")}, "web/b.yaml")
+	deletion := s.push(nil, "db/b.yaml")
+	s.Eventually(func(c *assert.CollectT) {
+		assert.NoError(c, s.Client.Get(t.Context(), client.ObjectKeyFromObject(kept), kept))
+		assert.NotNil(c, kept.DeletionTimestamp)
+	})
+	s.await(s.push(rig.Files{"README.md": "later"}), gitea.Success)
+	s.assertVerdicts(deletion)
+
+	s.Edit(kept, func() { kept.Finalizers = nil })
+	assert.Contains(t, s.await(deletion, gitea.Success), "Live and healthy: db, web")
 }
 
 func TestEveryCommitOfABurstGetsItsDue(t *testing.T) {

@@ -111,6 +111,13 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 			[]turn{{[]step{changing("a", "db", "new"), changing("b", "new")}, []*app.App{startingAt("db", "b", "1"), healthyAt("web", "b", "0")}}},
 			[]string{supersededBy("b"), pending},
 		},
+		"it is removed before that, while another app is broken": {
+			[]turn{{
+				[]step{changing("a", "web"), changing("b", "db", "new"), {commit: "c", affected: []string{"db", "new"}, removed: []string{"new"}}},
+				[]*app.App{db("c"), failingAt("web", "c", "1")},
+			}},
+			[]string{"failure: web: crashes", supersededBy("c"), "success: Live and healthy (1 app already broken): db"},
+		},
 		"a parent changes a child late": {
 			[]turn{
 				at(changing("a"), startingAt("db", "a", "1"), healthyAt("web", "a", "0", childOfDB(1))),

@@ -86,6 +86,8 @@ func take(status *v1alpha1.ReportStatus, steps []step, roots sets.Set[string]) {
 		}
 		affect(status, affected, roots)
 		affected = nil
+		// An app that is removed before it was made will not come.
+		status.Apps = slices.DeleteFunc(status.Apps, func(a v1alpha1.App) bool { return a.Generation == 0 && slices.Contains(s.removed, a.Name) })
 	}
 }
 

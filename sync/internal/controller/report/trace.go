@@ -24,8 +24,8 @@ const maxConcerns = 200
 // A step is one commit, and what it does to the commit before.
 type step struct {
 	commit string
-	// affected has the apps' names.
-	affected []string
+	// affected has the apps' names, and removed those of them that the commit does not have.
+	affected, removed []string
 	// refusal is why the source could not have taken the commit. Its changes then count for the next.
 	refusal string
 }
@@ -93,10 +93,13 @@ func (t tracer) traceIn(ctx context.Context, followed followedSource, base strin
 		t.planners[followed.Source] = &plan.Planner{Tenancy: t.Tenancy, Kinds: t.Apps.Kinds, Apply: t.Apply, RenderLimits: t.RenderLimits}
 	}
 	isConcerned := func(a *app.App) bool { return t.mayDifferIn(a, span) }
-	affected, err := t.planners[followed.Source].Affected(ctx, plan.Live{Source: followed.Source, Apps: t.apps}, isConcerned, states)
-	for i, keys := range affected {
-		for _, key := range keys {
+	impacts, err := t.planners[followed.Source].Affected(ctx, plan.Live{Source: followed.Source, Apps: t.apps}, isConcerned, states)
+	for i, impact := range impacts {
+		for _, key := range impact.Apps {
 			steps[i].affected = append(steps[i].affected, app.Name(key, t.namespace))
+		}
+		for _, key := range impact.Removed {
+			steps[i].removed = append(steps[i].removed, app.Name(key, t.namespace))
 		}
 	}
 	return err
