@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -38,8 +37,7 @@ func exitCodeOf(err error) int {
 
 // A format is the value of --output.
 type format struct {
-	chosen  string
-	choices []string
+	chosen string
 }
 
 const (
@@ -49,20 +47,8 @@ const (
 
 // bind adds the flag. The first choice is the default.
 func (f *format) bind(cmd *cobra.Command, choices ...string) {
-	f.chosen, f.choices = choices[0], choices
-	cmd.Flags().VarP(f, "output", "o", "one of "+strings.Join(choices, ", "))
+	cmd.Flags().VarP(oneOf(&f.chosen, "format", choices...), "output", "o", "one of "+strings.Join(choices, ", "))
 	complete(cmd, "output", cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
-}
-
-func (*format) Type() string     { return "format" }
-func (f *format) String() string { return f.chosen }
-
-func (f *format) Set(text string) error {
-	if !slices.Contains(f.choices, text) {
-		return errors.New("expected one of " + strings.Join(f.choices, ", "))
-	}
-	f.chosen = text
-	return nil
 }
 
 func printJSON[T any](out io.Writer, value T) error {

@@ -42,7 +42,7 @@ The dry runs need your right to write those objects, or to impersonate the app's
 	bindSource(flags, &f.options.Source)
 	complete(cmd, "source", completeNames(sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)))
 	flags.StringVar(&f.options.DefaultServiceAccount, "default-service-account", "", "as the cluster's Lockstep has it")
-	flags.StringVar(&f.options.PruneGuard, "prune-guard", "strict", "as the cluster's Lockstep has it")
+	flags.Var(pruneGuard(&f.options.PruneGuard), "prune-guard", "as the cluster's Lockstep has it")
 	flags.StringSliceVar(&f.options.Replaces, "replaces", []string{flux.Kustomize}, "as the cluster's Lockstep has it")
 	bindRenderLimits(flags, &f.options.Limits)
 	return cmd

@@ -45,7 +45,7 @@ func (f *runFlags) bind(flags *pflag.FlagSet) {
 	bindLimits(flags, &f.sync.Limits)
 	flags.StringVar(&f.sync.StoragePath, "storage-path", "", "folder for Git stores (default: in the user's cache folder)")
 	flags.IntVar(&f.sync.Concurrency, "concurrent", 8, "workers of each controller")
-	flags.StringVar(&f.sync.PruneGuard, "prune-guard", "strict", "which deletions wait for an approval: strict (data and large losses), on (very large losses only) or off")
+	flags.Var(pruneGuard(&f.sync.PruneGuard), "prune-guard", "which deletions wait for an approval: strict (data and large losses), on (very large losses only) or off")
 	flags.StringVar(&f.sync.DefaultServiceAccount, "default-service-account", "", "service account to impersonate for Kustomizations that name none")
 	flags.BoolVar(&f.sync.NoCrossNamespaceRefs, "no-cross-namespace-refs", false, "refuse references to sources, event sources, resources and clusters in other namespaces")
 	flags.BoolVar(&f.sync.NoRemoteBases, "no-remote-bases", false, "fail a build that names a base by URL")

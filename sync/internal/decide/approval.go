@@ -33,6 +33,9 @@ type Trailer struct {
 	IsNewest bool
 	// RemovesNothing is set if no app of the source loses an object by that commit.
 	RemovesNothing bool
+	// Reshapes is set if it changes an app's spec or variables, and so may remove objects that no
+	// render with today's has. RemovesNothing is not set then.
+	Reshapes bool
 	// FollowsChanges is set if other commits have changed files between the baseline and that one.
 	FollowsChanges bool
 	// These are the app's objects at the baseline, just before the commit, and at the commit. Each
@@ -51,7 +54,8 @@ func (t Trailer) covers(d Deletion, held v1alpha1.ObjectSet) bool {
 	default:
 		// The renders do not show which commit has an object recreated, or has lost it through a
 		// change of the app's spec or variables. It may be any since the baseline.
-		return (t.IsNewest || t.Before.Has(d.Ref)) && (t.RemovesNothing || !t.FollowsChanges)
+		mayBeTheCause := !t.FollowsChanges && (t.Reshapes || d.Recreated || t.Before == nil)
+		return (t.IsNewest || t.Before.Has(d.Ref)) && (t.RemovesNothing || mayBeTheCause)
 	}
 }
 

@@ -128,3 +128,16 @@ func (m *member) isOutlastedBy(ref cluster.Ref, live map[string]Live) bool {
 	seen := live[ref.ID()]
 	return seen.IsKnown && (seen.Marked || seen.Owner != m.Key) || m.checkpoint().Protected.Has(ref.ID())
 }
+
+// keptBelow counts the objects of an app's children that stay, at any depth.
+func (o *ownership) keptBelow(parent *member) (count int) {
+	for _, m := range o.members {
+		for above, depth := o.parentOf(m), 0; above != nil && !m.leaving && m != parent && depth < len(o.members); above, depth = o.parentOf(above), depth+1 {
+			if above == parent {
+				count += len(m.Status.Inventory)
+				break
+			}
+		}
+	}
+	return count
+}

@@ -47,6 +47,8 @@ type loss struct {
 	live      map[string]Live
 	// had is the number of the app's own objects before the change.
 	had int
+	// keptBelow counts the objects of its children that stay, at any depth.
+	keptBelow int
 	// empty is set if the app now renders nothing, and isGoing if it is deleted.
 	empty, isGoing bool
 	// explainDoubt says why an object may not be meant to go.
@@ -126,6 +128,8 @@ func (l loss) counter() func(cluster.Ref) bool {
 	}
 }
 
+// largeLoss weighs an app twice: with its children's objects, those that go and those that stay,
+// and without them.
 func (g Guard) largeLoss(l loss, deletions []Deletion) *Blocker {
 	lost := len(All(deletions))
 	had := max(l.had, len(deletions)) + lost - len(deletions)
@@ -135,13 +139,19 @@ func (g Guard) largeLoss(l loss, deletions []Deletion) *Blocker {
 		return !isApp
 	})
 	minLoss := map[Guard]int{Strict: minLossIfStrict, On: minLossIfOn}[g]
+	isLarge := func(lost, had int) bool { return lost >= minLoss && 2*lost > had }
+	tooMany := func(lost, had int) *Blocker {
+		return &Blocker{Reason: TooManyDeletions, Why: fmt.Sprintf("%d of its %d objects would go", lost, had), Deletions: deletions}
+	}
 	switch {
 	case lost == 0:
 		return nil
 	case l.empty:
 		return &Blocker{Reason: EmptyRender, Why: "it renders nothing", Deletions: deletions}
-	case lost >= minLoss && 2*lost > had, g == Strict && losesAll:
-		return &Blocker{Reason: TooManyDeletions, Why: fmt.Sprintf("%d of its %d objects would go", lost, had), Deletions: deletions}
+	case isLarge(lost, had+l.keptBelow), g == Strict && losesAll:
+		return tooMany(lost, had+l.keptBelow)
+	case isLarge(len(deletions), l.had):
+		return tooMany(len(deletions), max(l.had, len(deletions)))
 	default:
 		return nil
 	}

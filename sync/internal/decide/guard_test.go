@@ -71,6 +71,12 @@ func TestWhatTheGuardHolds(t *testing.T) {
 		"all are handed over":    {[]step{loses("a", "x y", 0), renders("b", "", "x y")}, "", ""},
 		"a large child":          {[]step{loses("a", "app/c", 9), child(numbered("x", 9))}, "TooManyDeletions 10", "TooManyDeletions 10"},
 		"one child of many":      {[]step{loses("a", "app/c", 10), child(numbered("x", 9))}, "", ""},
+		"one beside a larger one": {[]step{
+			renders("a", "app/c app/d", "app/d"), child(numbered("x", 4)), renders("d", numbered("y", 9), numbered("y", 9), apptest.ChildOf("a")),
+		}, "", ""},
+		"its own, beside a child": {[]step{
+			renders("a", "app/d"+numbered("x", 5), "app/d"), renders("d", numbered("y", 9), numbered("y", 9), apptest.ChildOf("a")),
+		}, "TooManyDeletions 5", ""},
 		"its only child is renamed": {
 			[]step{renders("a", "app/c", "app/new"), child("x"), renders("new", "x", "x"), live("x", Live{Owner: apptest.Key("new")})}, "", "",
 		},

@@ -161,6 +161,6 @@ func (c *appCache) invalidate(a *app.App, news triggers) {
 		clear(c.health.podReasons)
 	}
 	if news.spec || news.snapshot {
-		c.prune.waitingSince, c.prune.trailers = time.Time{}, nil
+		c.prune.waitingSince, c.prune.trailers, c.prune.marks = time.Time{}, nil, nil
 	}
 }

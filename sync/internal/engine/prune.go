@@ -60,9 +60,11 @@ type pruneCache struct {
 	approved sets.Set[string]
 	// trailers is the search of this snapshot's history, and readCommits are all that such searches
 	// have found for the present prune.
-	trailers     *trailerRead
-	readCommits  []string
-	origins      originCache
+	trailers    *trailerRead
+	readCommits []string
+	origins     originCache
+	// marks is the search of this snapshot's history for marks.
+	marks        *marksRead
 	waitingSince time.Time
 }
 
@@ -82,6 +84,7 @@ func (e *engine) prune(ctx context.Context, j job, applied applying, refs refere
 		request := pruneRequest(j, w, leftovers, applied.held)
 		request.WaitingSince = p.waitingSince
 		request.Approvals, p.trailers = last.approvals(j)
+		request, next.marks = e.heedSkippedMarks(ctx, j, refs, request, last.marks)
 		stakes := decide.AtStake(w.World, request)
 		if request.Live, err = j.applier.Weigh(ctx, stakes, request.Live); err == nil {
 			request, next.origins, err = e.findManifests(ctx, j, refs, stakes, request, last.origins)
@@ -126,7 +129,7 @@ func (e *engine) concludePrune(ctx context.Context, j job, refs references, p pr
 		p.wakeAt = kube.Earliest(p.wakeAt, c.trailers.nextAttempt())
 	}
 	if p.blocker.Reason == decide.AwaitingHistory {
-		p.wakeAt = kube.Earliest(p.wakeAt, c.origins.baseline.nextAttempt())
+		p.wakeAt = kube.Earliest(p.wakeAt, c.origins.baseline.nextAttempt(), c.marks.nextAttempt())
 	}
 	return p.spendTrailers(j, c), c
 }

@@ -3,7 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -59,47 +62,71 @@ func (e *engine) findTrailers(ctx context.Context, j job, refs references) (trai
 	ctx, cancel := context.WithTimeout(ctx, j.app.Policy.Timeout)
 	defer cancel()
 	render := e.renderer(ctx, j, j.app, refs)
-	baseline := render(found.Baseline)
+	baseline := refsOf(render(found.Baseline))
 	for _, commit := range found.Commits {
 		t := decide.Trailer{Commit: commit.Hash, IsNewest: commit.IsTip || j.app.IsDeleted(), Baseline: baseline}
 		t.FollowsChanges = commit.Before != nil && found.Baseline != nil && commit.Before.Digest() != found.Baseline.Digest()
-		t.Before, t.After = cmp.Or(render(commit.Before), baseline), render(commit.After)
-		if t.RemovesNothing = j.app.IsDeleted(); !t.RemovesNothing && !loses(t.Before, t.After) {
-			if t.RemovesNothing, err = e.removesNothingElsewhere(ctx, j, commit); err != nil {
-				return nil, err
-			}
+		t.Before, t.After = cmp.Or(refsOf(render(commit.Before)), baseline), refsOf(render(commit.After))
+		var removes bool
+		if removes, t.Reshapes, err = e.effectsOf(ctx, j, commit); err != nil {
+			return nil, err
 		}
+		t.RemovesNothing = j.app.IsDeleted() || !removes && !t.Reshapes && !loses(t.Before, t.After)
 		trailers = append(trailers, t)
 	}
 	return trailers, ctx.Err()
 }
 
-// removesNothingElsewhere renders, before and after a commit, the source's other apps that it may touch.
-func (e *engine) removesNothingElsewhere(ctx context.Context, j job, commit source.Commit) (bool, error) {
+// effectsOf renders, before and after a commit, the source's apps that it may touch. It reports
+// whether one of them loses an object, and whether one changes the spec or the variables of an app.
+func (e *engine) effectsOf(ctx context.Context, j job, commit source.Commit) (removes, reshapes bool, _ error) {
 	if commit.Before == nil || commit.Before.Digest() == commit.After.Digest() {
-		return true, nil
+		return false, false, nil
 	}
 	apps, err := e.Apps.List(ctx)
-	changes := commit.After.ChangesSince(commit.Before, maxConcerns)
-	for _, other := range apps {
-		inputs := e.Board.peek(other.Key).inputs
-		isUntouched := commit.IsTip && changes != nil && inputs != nil && !slices.ContainsFunc(changes, inputs.Concern)
-		if other.Key == j.app.Key || !e.Uses(other, j.app.Source) || !other.Policy.Prune || isUntouched {
-			continue
-		}
-		refs, _ := e.readReferences(ctx, other, references{}) // An app that cannot be rendered prunes nothing.
-		if render := e.renderer(ctx, j, other, refs); loses(render(commit.Before), render(commit.After)) {
-			return false, nil
+	shapers := sets.New[string]()
+	for _, a := range apps {
+		shapers.Insert(a.Ref().ID())
+		for _, reference := range a.ReferencesFor(app.Variables) {
+			shapers.Insert(reference.Ref(a.Namespace).ID())
 		}
 	}
-	return true, err
+	changes := commit.After.ChangesSince(commit.Before, maxConcerns)
+	for _, a := range apps {
+		inputs := e.Board.peek(a.Key).inputs
+		if isUntouched := commit.IsTip && changes != nil && inputs != nil && !slices.ContainsFunc(changes, inputs.Concern); isUntouched || !e.Uses(a, j.app.Source) {
+			continue
+		}
+		refs, _ := e.readReferences(ctx, a, references{}) // An app that cannot be rendered prunes nothing.
+		render := e.renderer(ctx, j, a, refs)
+		before, after := render(commit.Before), render(commit.After)
+		removes = removes || a.Policy.Prune && loses(refsOf(before), refsOf(after))
+		reshapes = reshapes || edits(before, after, shapers)
+	}
+	return removes, reshapes, err
 }
 
-// renderer returns a function that names an app's objects at some commit. That gives nil if there
-// are no files, or they cannot be rendered.
-func (e *engine) renderer(ctx context.Context, j job, a *app.App, refs references) func(*files.FS) *cluster.RefSet {
+// edits reports whether one of some objects, given by ID, is in two renders and differs.
+func edits(before, after *kustomize.Result, ids sets.Set[string]) bool {
+	if before == nil || after == nil {
+		return false
+	}
+	was := map[string]kustomize.Object{}
+	for _, obj := range before.Objects {
+		was[cluster.RefOf(obj.Unstructured).ID()] = obj
+	}
+	return slices.ContainsFunc(after.Objects, func(obj kustomize.Object) bool {
+		id := cluster.RefOf(obj.Unstructured).ID()
+		earlier, existed := was[id]
+		return existed && ids.Has(id) && !reflect.DeepEqual(earlier.Object, obj.Object)
+	})
+}
+
+// renderer returns a function that renders an app at some commit. That gives nil if there are no
+// files, or they cannot be rendered.
+func (e *engine) renderer(ctx context.Context, j job, a *app.App, refs references) func(*files.FS) *kustomize.Result {
 	var cache kustomize.Cache
-	return func(at *files.FS) *cluster.RefSet {
+	return func(at *files.FS) *kustomize.Result {
 		if at == nil {
 			return nil
 		}
@@ -107,8 +134,15 @@ func (e *engine) renderer(ctx context.Context, j job, a *app.App, refs reference
 		if err != nil {
 			return nil
 		}
-		return apply.RefsOf(built.Objects)
+		return built
 	}
+}
+
+func refsOf(built *kustomize.Result) *cluster.RefSet {
+	if built == nil {
+		return nil
+	}
+	return apply.RefsOf(built.Objects)
 }
 
 func loses(before, after *cluster.RefSet) bool { return after != nil && decide.Loses(before, after) }

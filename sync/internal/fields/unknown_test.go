@@ -106,7 +106,7 @@ spec:
 		{"v1", `{spec: {list: [{a: b}, {c: d}], map: {k: {a: b, c: d}}}}`, []string{"spec.list[1].c", "spec.map.k.c"}},
 		{"v1", `{spec: {any: {a: [{b: c}]}, bare: {labels: a}}}`, []string{"spec.bare.labels pruned"}},
 		{"v1", `{spec: {free: {a: {b: c}, fixed: {b: c}}}}`, []string{"spec.free.fixed.b pruned"}},
-		{"v1", `{spec: {resource: {kind: a, spec: b, metadata: {name: a, nmae: b}}}}`, []string{"spec.resource.metadata.nmae"}},
+		{"v1", `{spec: {resource: {kind: a, spec: b, metadata: {name: a, nme: b}}}}`, []string{"spec.resource.metadata.nme"}},
 		{"v0", `{spek: a, metadata: {lables: a}}`, []string{"metadata.lables"}},
 		{"v2", `{spek: a}`, nil},
 	} {

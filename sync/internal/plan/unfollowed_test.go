@@ -10,8 +10,8 @@ import (
 )
 
 // childOf is a child with another source.
-func childOf(name, kind, source string) string {
-	return strings.Replace(child(name), "kind: GitRepository, name: flux-system", "kind: "+kind+", name: "+source, 1)
+func childOf(kind, source string) string {
+	return strings.Replace(child("a"), "kind: GitRepository, name: flux-system", "kind: "+kind+", name: "+source, 1)
 }
 
 // generatorOf makes the artifact "parts".
@@ -46,11 +46,11 @@ spec: {chart: {spec: {chart: ./charts/r, sourceRef: {kind: GitRepository, name: 
 		"what comes after a remote base": {
 			repository{"a/kustomization.yaml": "resources: ['https://example.invalid/a.yaml', ../base]"}, editBase, "a", "remote base",
 		},
-		"another GitRepository":           {repository{"root/a.yaml": childOf("a", "GitRepository", "twin")}, editA, "a", "GitRepository/flux-system/twin"},
-		"an image":                        {repository{"root/a.yaml": childOf("a", "OCIRepository", "built")}, editBase, "a", "OCIRepository/flux-system/built"},
-		"another source's app is removed": {repository{"root/a.yaml": childOf("a", "GitRepository", "twin")}, repository{"root/a.yaml": ""}, "a", "it is removed"},
+		"another GitRepository":           {repository{"root/a.yaml": childOf("GitRepository", "twin")}, editA, "a", "GitRepository/flux-system/twin"},
+		"an image":                        {repository{"root/a.yaml": childOf("OCIRepository", "built")}, editBase, "a", "OCIRepository/flux-system/built"},
+		"another source's app is removed": {repository{"root/a.yaml": childOf("GitRepository", "twin")}, repository{"root/a.yaml": ""}, "a", "it is removed"},
 		"an artifact with a merge": {
-			repository{"root/a.yaml": childOf("a", "ExternalArtifact", "parts"), "root/split.yaml": generatorOf(`{from: "@git/base/*", to: "@artifact/", strategy: Merge}`)},
+			repository{"root/a.yaml": childOf("ExternalArtifact", "parts"), "root/split.yaml": generatorOf(`{from: "@git/base/*", to: "@artifact/", strategy: Merge}`)},
 			editBase, "a", "ExternalArtifact/flux-system/parts",
 		},
 		"another cluster's app": {
@@ -84,7 +84,7 @@ spec: {chart: {spec: {chart: ./charts/r, sourceRef: {kind: GitRepository, name: 
 func TestAppsOfAGeneratedArtifactAreFollowed(t *testing.T) {
 	const plain = `{from: "@git/teams/**", to: "@artifact/"}`
 	before := repository{
-		"root/a.yaml": childOf("a", "ExternalArtifact", "parts"), "root/b.yaml": child("b"), "b/split.yaml": generatorOf(plain), "b/stays.yaml": configMap("b"),
+		"root/a.yaml": childOf("ExternalArtifact", "parts"), "root/b.yaml": child("b"), "b/split.yaml": generatorOf(plain), "b/stays.yaml": configMap("b"),
 		"teams/a/stays.yaml": configMap("a"), "teams/a/x.yaml": configMap("x"),
 	}
 	for name, c := range map[string]struct {

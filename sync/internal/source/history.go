@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -9,11 +10,15 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
+
+// maxBetween bounds the commits that FilesBetween looks through.
+const maxBetween = 500
 
 // HasHistory reports whether a source's revisions are commits, with messages.
 func HasHistory(src snapshot.Source) bool { return src.IsGit() }
@@ -103,6 +108,40 @@ func (s Sources) FilesAt(ctx context.Context, src snapshot.Source, revision stri
 		return err
 	})
 	return earlier, err
+}
+
+// MayHaveSkipped is false if an offer is known to be the commit right after a revision, or that one itself.
+func MayHaveSkipped(src snapshot.Source, revision string, offer Offer) bool {
+	from, to := commitOf(revision), commitOf(offer.Revision)
+	return HasHistory(src) && !from.IsZero() && !to.IsZero() && from != to && from.String() != offer.Parent
+}
+
+// FilesBetween returns the files of the commits between two revisions, along first parents and oldest
+// first. It may have to fetch them, and returns none if the second has not come from the first.
+func (s Sources) FilesBetween(ctx context.Context, src snapshot.Source, from, to string) (between []*files.FS, _ error) {
+	err := s.withHistory(ctx, src, func(ctx context.Context, history *git.History, opts git.CheckoutOptions) error {
+		var isReached bool
+		isFrom := func(commit plumbing.Hash) bool {
+			isReached = commit == commitOf(from)
+			return isReached
+		}
+		passed, err := history.Since(ctx, commitOf(to), isFrom, maxBetween)
+		if err != nil || !isReached {
+			return err
+		}
+		for _, commit := range slices.Backward(passed) {
+			at, err := history.Files(ctx, commit, opts)
+			if err != nil {
+				return err
+			}
+			between = append(between, at)
+		}
+		return nil
+	})
+	if errors.Is(err, limit.ErrExceeded) {
+		return between, nil // No source would have taken that commit.
+	}
+	return between, err
 }
 
 // withHistory calls a function with a source's history, and the options of its checkouts.

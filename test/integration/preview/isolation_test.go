@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -136,11 +137,11 @@ func (s *scene) assertClaimsAreRefused(pr *pull) {
 		{manifest("v1", "Pod", "name: %s, annotations: {k8s.v1.cni.cncf.io/networks: prod/lan}", pod+"}]"), "the annotation k8s.v1.cni"},
 		{openPolicy("name: %s, ownerReferences: [{apiVersion: hazelcast.com/v1alpha1, kind: Hazelcast, name: hz, uid: hz}]"), "or add one"},
 	}
-	var manifests string
+	var manifests strings.Builder
 	for i, c := range cases {
-		manifests += fmt.Sprintf(c.manifest, fmt.Sprint("case-", i))
+		fmt.Fprintf(&manifests, c.manifest, fmt.Sprint("case-", i))
 	}
-	refusals := s.dryRun(pr, manifests)
+	refusals := s.dryRun(pr, manifests.String())
 	for i, c := range cases {
 		assert.Regexp(s.t, fmt.Sprintf(`"case-%d" is .*%s`, i, c.refusal), refusals)
 	}

@@ -1,11 +1,15 @@
 package sample
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // GadgetCRD defines a kind whose spec has a size, a template with labels, and an object
 // without properties. More are further integer fields of the spec.
 func GadgetCRD(group string, more ...string) string {
-	manifest := fmt.Sprintf(`---
+	var manifest strings.Builder
+	fmt.Fprintf(&manifest, `---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -29,9 +33,9 @@ spec:
                 template: {type: object, properties: {metadata: {type: object, properties: {labels: {type: object, additionalProperties: {type: string}}}}}}
 `, group)
 	for _, name := range append(more, "size") {
-		manifest += fmt.Sprintf("                %s: {type: integer}\n", name)
+		fmt.Fprintf(&manifest, "                %s: {type: integer}\n", name)
 	}
-	return manifest
+	return manifest.String()
 }
 
 // Gadget is an object of the kind that GadgetCRD defines, with some fields of spec.

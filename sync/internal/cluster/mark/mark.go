@@ -40,9 +40,10 @@ func HandsOff(obj metav1.Object) bool { return ReconcileDisabled.On(obj) || Igno
 // Spared reports whether a mark keeps an object from being pruned.
 func Spared(obj metav1.Object) bool { return PruneDisabled.On(obj) || HandsOff(obj) }
 
-// Disposable reports whether an object may be deleted without an approval.
+// Disposable reports whether an object may be deleted without an approval. One that is only ever
+// created would keep the annotation after Git has dropped it.
 func Disposable(obj metav1.Object) bool {
-	return obj.GetAnnotations()[v1alpha1.DisposableAnnotation] == "true"
+	return obj.GetAnnotations()[v1alpha1.DisposableAnnotation] == "true" && !IfNotPresent.On(obj)
 }
 
 // IgnoresUnknownFields reports whether an object is to be applied without the fields that its kind lacks.

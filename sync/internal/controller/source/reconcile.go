@@ -231,9 +231,14 @@ func (r *reconciler) fail(ctx context.Context, wc *workingCopy, cause error) err
 }
 
 func (r *reconciler) publish(source *sourcev1.GitRepository, checkout *git.Checkout) {
+	var parent string
+	if parents := checkout.Commit.ParentHashes; len(parents) > 0 {
+		parent = parents[0].String()
+	}
 	r.Snapshots.Publish(snapshot.Git(client.ObjectKeyFromObject(source)), source.UID, snapshot.Snapshot{
 		Files:    checkout.Files,
 		Revision: checkout.Revision.String(),
+		Parent:   parent,
 		Digest:   checkout.Files.Digest(),
 	})
 }

@@ -130,10 +130,11 @@ func TestAHugeEventIsCutToWhatTheServiceTakes(t *testing.T) {
 		}
 		require.NoError(t, json.Unmarshal([]byte(body), &message))
 		a := message.Attachments[0]
-		all := a.Author + a.Text
+		parts := []string{a.Author, a.Text}
 		for _, f := range a.Fields {
-			all += f.Title + f.Value
+			parts = append(parts, f.Title, f.Value)
 		}
+		all := strings.Join(parts, "")
 		assert.LessOrEqual(t, len(a.Fields), 25)
 		assert.LessOrEqual(t, len(all), 6000)
 		assert.Contains(t, all, "It begins")

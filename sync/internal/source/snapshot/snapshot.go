@@ -40,6 +40,8 @@ type Snapshot struct {
 	Files *files.FS
 	// Revision has Flux's form, such as main@sha1:<hex>.
 	Revision string
+	// Parent is the hash of the commit's first parent, where that is known.
+	Parent string
 	// OriginRevision is the commit that an OCI artifact was made from, if it says.
 	OriginRevision string
 	// Digest differs whenever Files does, also within one revision.
