@@ -17,7 +17,8 @@ export CGO_ENABLED := 0
 RACE_ENV = CGO_ENABLED=$(if $(filter true,$(RACE)),1,0)
 
 TEST_BINARY = $(TOOLS)/test/lockstep$(if $(filter true,$(RACE)),-race)
-TEST_ENV = LOCKSTEP_BIN="$(TEST_BINARY)"
+# The servers and the binary are short-lived and small, so they need not collect garbage as often.
+TEST_ENV = LOCKSTEP_BIN="$(TEST_BINARY)" GOGC=400
 PACKAGES_AT_ONCE = $$(($$(getconf _NPROCESSORS_ONLN) + 1))
 NEEDS_SERVERS = /test/(integration/.*|internal/rig|internal/controlplane)$$
 

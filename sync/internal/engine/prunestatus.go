@@ -115,7 +115,11 @@ func (r result) summarizeDeleted() (deleted v1alpha1.Deleted) {
 		}
 	}
 	for _, ref := range slices.Concat(slices.DeleteFunc(slices.Clone(refs), isStateless), slices.DeleteFunc(refs, decide.MayCarryData)) {
-		deleted = deleted.And(v1alpha1.Deleted{Count: 1, Names: kube.Shorten(r.prune.hide(r.secrets.Hide(ref.String())), maxName)})
+		name := r.secrets.Hide(ref.String())
+		if len(r.prune.deleted) > 0 {
+			name = r.prune.hide(name) // It may be a child's.
+		}
+		deleted = deleted.And(v1alpha1.Deleted{Count: 1, Names: kube.Shorten(name, maxName)})
 	}
 	return deleted
 }

@@ -23,6 +23,8 @@ var suite = map[string][]string{
 		"TestChainOfFiveSettlesAtOnceAndInOrder",
 		"TestPruneDeletesOnlyWhatIsOurs",
 		"TestAnEmptiedFolderIsHeldUntilApproved",
+		"TestAnObjectIsHeldIfItsFileIsNoLongerRead",
+		"TestASecretValueTakesNoWayOut",
 		"TestAVolumeSurvivesAMoveToAChildAndItsRename",
 		"TestADependantIsGoneBeforeItsDependencyIsTouched",
 		"TestTenantActsWithItsOwnRights",
@@ -35,6 +37,7 @@ var suite = map[string][]string{
 	},
 	"report": {
 		"TestNestedAppsCountAndABrokenSiblingDoesNotTaintTheirParent",
+		"TestTheCommitsOfOnePushAreJudgedOneByOne",
 		"TestEveryForgeGetsPendingAndThenTheVerdict",
 	},
 	"preview": {

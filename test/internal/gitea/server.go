@@ -134,7 +134,7 @@ func (s *Server) createAccount(ctx context.Context) error {
 func (s *Server) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.home.program, append([]string{"--config", s.home.Join("app.ini")}, args...)...)
 	cmd.Dir = s.home.Path
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.home.Path, "TMPDIR=" + s.home.Path, "GITEA_WORK_DIR=" + s.home.Path}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.home.Path, "TMPDIR=" + s.home.Path, "GITEA_WORK_DIR=" + s.home.Path, "GOGC=" + os.Getenv("GOGC")}
 	cmd.SysProcAttr = s.home.processAttributes()
 	return cmd
 }
