@@ -89,9 +89,9 @@ func TestTheAppsThatEachCommitAffects(t *testing.T) {
 			affected, err := planner.Affected(t.Context(), plan.Live{Source: apps[0].Source, Apps: apps}, isConcerned, states)
 			require.NoError(t, err)
 			var got []string
-			for _, keys := range affected {
+			for _, impact := range affected {
 				var names []string
-				for _, key := range keys {
+				for _, key := range impact.Apps {
 					names = append(names, key.Name)
 				}
 				got = append(got, strings.Join(names, " "))

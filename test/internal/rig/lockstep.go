@@ -166,6 +166,9 @@ func (l *Lockstep) finish() {
 	if strings.Contains(logs, raceReport) {
 		t.Error("lockstep reported a data race")
 	}
+	if strings.Contains(logs, "[recovered]") {
+		t.Error("lockstep recovered from a panic")
+	}
 	if t.Failed() {
 		t.Logf("log of %s:\n%s", l.User, routineLines.ReplaceAllString(logs, ""))
 	}
