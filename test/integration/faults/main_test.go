@@ -3,7 +3,7 @@
 //
 // By default each kind of fault strikes once. For a long run:
 //
-//	go test -count=1 -v -timeout=0 ./test/integration/faults -seed=7 -faults=200
+//	go test -count=1 -v -timeout=0 ./test/integration/faults -seed=7 -faults=50
 package faults_test
 
 import (
