@@ -206,6 +206,8 @@ func (a Applier) delete(ctx context.Context, r *removal, applied sets.Set[types.
 	remains, err := a.Client.Get(ctx, r.ref)
 	if r.gone = isGone(err); err == nil {
 		r.finalizers = cluster.FinalizersOf(remains)
+		// A lagging watch would have it decided again, when its approval is spent.
+		a.Watches.Record(r.ref, remains, cluster.Observe(remains))
 	}
 	return nil
 }

@@ -31,6 +31,8 @@ type Status struct {
 	// Headline is optional. The description begins with it, and may go on with ": " and a
 	// cause. A [Poster] does not post again for a new cause, whose counts can change by the second.
 	Headline string
+	// IsExplained is set if a pending status says why, so that another pending one does not stand for it.
+	IsExplained bool
 	// URL may be empty. A forge that needs one gets the repository's page.
 	URL string
 	// Name is optional. Bitbucket shows it in place of the context. On Azure

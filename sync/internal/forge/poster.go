@@ -78,12 +78,12 @@ func (p *Poster) Post(ctx context.Context, repository Repository, status Status)
 }
 
 // isShown reports whether the forge's current status says what another would. Only the
-// headline counts if there is one, and of a pending status only the state.
+// headline counts if there is one, and of a plain pending status only the state.
 func isShown(status, current Status, repository Repository) bool {
 	switch {
 	case current.State != status.State:
 		return false
-	case status.State == Pending, current.Description == repository.Fit(status).Description:
+	case status.State == Pending && !status.IsExplained, current.Description == repository.Fit(status).Description:
 		return true
 	case status.Headline == "":
 		return false

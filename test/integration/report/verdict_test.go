@@ -96,7 +96,7 @@ func TestOnlyTheNewestVerdictFollowsHealthAndSpecs(t *testing.T) {
 	late := s.app("late")
 	s.await(newest, gitea.Pending)
 	s.Edit(late, func() { late.Spec.Suspend = true })
-	s.AwaitObject(s.report, "to name the app", func() bool { return s.report.Status.Commits[0].Description == "Waiting for late: it is suspended" })
+	s.awaitDescription("Waiting for late: it is suspended")
 	s.Edit(late, func() { late.Spec.Suspend = false })
 	s.Delete(late)
 	s.await(newest, gitea.Success)

@@ -246,7 +246,7 @@ func (as *assessment) conclude() {
 	case len(t.failing) > 0:
 		as.current.Set(v1alpha1.Failure, t.failure(as.secondary))
 	case len(t.pending) > 0:
-		as.current.Set(v1alpha1.Pending, t.waiting(as.paused))
+		setPending(as.current, t.waiting(as.paused))
 	case !isOpen:
 		as.current.Set(v1alpha1.Success, t.success(len(as.paused)))
 	}

@@ -99,6 +99,14 @@ func noteTip(status *v1alpha1.ReportStatus, refusal snapshot.Refusal) {
 	}
 }
 
+// setPending has a pending status posted a second time only to say that it waits for a person.
+func setPending(v *v1alpha1.CommitVerdict, description string) {
+	if description != pendingDescription && description != v.Description && v.Posted == v1alpha1.Pending {
+		v.Posted = ""
+	}
+	v.Set(v1alpha1.Pending, description)
+}
+
 // abandon ends the wait of every commit that has no verdict.
 func abandon(status *v1alpha1.ReportStatus, why string) {
 	for i := range status.Commits {

@@ -100,6 +100,7 @@ func (p *pass) heading(ctx context.Context) forge.Status {
 // post makes the forge show a verdict. It reports whether the forge has accepted a write for that.
 func (p *pass) post(ctx context.Context, repository forge.Repository, status forge.Status, v *v1alpha1.CommitVerdict) (bool, error) {
 	status.URL = page.Link(p.PageURL, page.CommitPath(client.ObjectKeyFromObject(p.report), v.Commit))
+	status.IsExplained = v.Description != pendingDescription
 	_, wasRefused := p.refusals[v.Commit]
 	poster := forge.Poster{Commit: v.Commit, ReadFirst: p.mayHavePosted || wasRefused}
 	if v.Skipped && v.Posted == "" {

@@ -81,7 +81,7 @@ func (as *assessment) concludeBy(v *v1alpha1.CommitVerdict, awaited []v1alpha1.A
 	case v.SupersededBy != "":
 		v.Set(v1alpha1.Superseded, "Superseded by "+forge.ShortCommit(v.SupersededBy)+" before it was seen healthy")
 	case len(t.pending) > 0:
-		v.Set(v1alpha1.Pending, t.waiting(as.paused))
+		setPending(v, t.waiting(as.paused))
 	default:
 		v.Set(v1alpha1.Success, t.success(0))
 	}
