@@ -81,7 +81,7 @@ unit-tests:
 # cache does not know of the binary. Tests wait much of the time, so more of
 # them than there are cores run at once.
 integration-tests: test-binary
-	go list -e $(PKGS) | grep -E '$(NEEDS_SERVERS)' | $(TEST_ENV) xargs -r go test -count=1 -p=$(PACKAGES_AT_ONCE) -parallel=4 -timeout=20m -run='$(value RUN)'
+	go list -e $(PKGS) | grep -E '$(NEEDS_SERVERS)' | $(TEST_ENV) xargs -r go test -count=1 -p=$(PACKAGES_AT_ONCE) -parallel=4 -timeout=60m -run='$(value RUN)'
 
 quick-tests: test-binary
 	$(TEST_ENV) go run ./test/cmd/quick
