@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
@@ -129,14 +130,19 @@ func (m *member) isOutlastedBy(ref cluster.Ref, live map[string]Live) bool {
 	return seen.IsKnown && (seen.Marked || seen.Owner != m.Key) || m.checkpoint().Protected.Has(ref.ID())
 }
 
-// keptBelow counts the objects of an app's children that stay, at any depth.
-func (o *ownership) keptBelow(parent *member) (count int) {
+// keptBelow counts the objects of the apps beneath this one that a change has left as they were.
+// Of any other, nobody knows how many it had.
+func (o *ownership) keptBelow(baseline v1alpha1.Baseline) (count int) {
 	for _, m := range o.members {
-		for above, depth := o.parentOf(m), 0; above != nil && !m.leaving && m != parent && depth < len(o.members); above, depth = o.parentOf(above), depth+1 {
-			if above == parent {
-				count += len(m.Status.Inventory)
-				break
-			}
+		if m == o.self || m.leaving || !m.current || !o.isUnchangedSince(m, baseline) {
+			continue
+		}
+		above := o.parentOf(m)
+		for depth := 0; above != nil && above != o.self && depth < len(o.members); depth++ {
+			above = o.parentOf(above)
+		}
+		if above == o.self {
+			count += len(m.claim.Objects.Refs())
 		}
 	}
 	return count

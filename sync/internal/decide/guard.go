@@ -47,7 +47,7 @@ type loss struct {
 	live      map[string]Live
 	// had is the number of the app's own objects before the change.
 	had int
-	// keptBelow counts the objects of its children that stay, at any depth.
+	// keptBelow counts the objects of its children that stay as they were, at any depth.
 	keptBelow int
 	// empty is set if the app now renders nothing, and isGoing if it is deleted.
 	empty, isGoing bool

@@ -55,6 +55,8 @@ func TestWhatTheGuardHolds(t *testing.T) {
 		return renders(name, gone+numbered(name, stay), numbered(name, stay), options...)
 	}
 	child := func(had string) step { return unrendered("c", had, apptest.ChildOf("a")) }
+	sibling := renders("d", numbered("y", 9), numbered("y", 9), apptest.ChildOf("a"))
+	untouched := claims("d", func(c *Claim) { c.Since = "r1" })
 	self := apptest.Key("a")
 	cases := map[string]struct {
 		steps []step
@@ -72,10 +74,11 @@ func TestWhatTheGuardHolds(t *testing.T) {
 		"a large child":          {[]step{loses("a", "app/c", 9), child(numbered("x", 9))}, "TooManyDeletions 10", "TooManyDeletions 10"},
 		"one child of many":      {[]step{loses("a", "app/c", 10), child(numbered("x", 9))}, "", ""},
 		"one beside a larger one": {[]step{
-			renders("a", "app/c app/d", "app/d"), child(numbered("x", 4)), renders("d", numbered("y", 9), numbered("y", 9), apptest.ChildOf("a")),
+			renders("a", "app/c app/d", "app/d"), child(numbered("x", 4)), sibling, untouched,
 		}, "", ""},
+		"one beside a changed one": {[]step{renders("a", "app/c app/d", "app/d"), child(numbered("x", 4)), sibling}, "TooManyDeletions 5", ""},
 		"its own, beside a child": {[]step{
-			renders("a", "app/d"+numbered("x", 5), "app/d"), renders("d", numbered("y", 9), numbered("y", 9), apptest.ChildOf("a")),
+			renders("a", "app/d"+numbered("x", 5), "app/d"), sibling, untouched,
 		}, "TooManyDeletions 5", ""},
 		"its only child is renamed": {
 			[]step{renders("a", "app/c", "app/new"), child("x"), renders("new", "x", "x"), live("x", Live{Owner: apptest.Key("new")})}, "", "",

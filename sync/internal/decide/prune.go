@@ -157,7 +157,7 @@ func (p *gatekeeper) guard(deletions []Deletion) {
 		}
 	}
 	l.elsewhere = func(counts func(cluster.Ref) bool) int { return p.lostElsewhere(r.Live, counts) }
-	l.deletions, l.keptBelow = p.unapproved(deletions), p.keptBelow(p.self)
+	l.deletions, l.keptBelow = p.unapproved(deletions), p.keptBelow(r.Baseline)
 	// What is approved must not make the rest look small.
 	l.had = r.Baseline.Objects - len(deletions) + len(l.deletions)
 	if b := p.Guard.judge(l); b != nil {

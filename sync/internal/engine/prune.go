@@ -197,8 +197,10 @@ func (e *engine) delete(ctx context.Context, j job, decision decide.Decision, p 
 	p.inventory = p.inventory.Without(append(left, done.Gone...)...)
 	p.blocker, p.changes, p.terminating, p.err = decision.Blocker, done.Changes, done.Terminating, err
 	for _, change := range done.Changes {
-		i := slices.IndexFunc(decision.Deletions, func(d decide.Deletion) bool { return d.Ref == change.Ref })
-		p.deleted = append(p.deleted, decide.All(decision.Deletions[i:i+1])...)
+		p.deleted = append(p.deleted, change.Ref)
+		if i := slices.IndexFunc(decision.Deletions, func(d decide.Deletion) bool { return d.ID() == change.Ref.ID() }); i >= 0 {
+			p.deleted = append(p.deleted, decision.Deletions[i].Takes...)
+		}
 		if decision.Approved.Has(change.Ref.ID()) {
 			p.baseline.Objects-- // An approved object must not count towards the size that the rest is measured by.
 		}

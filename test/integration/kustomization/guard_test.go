@@ -155,5 +155,5 @@ func TestTheGuardsSettings(t *testing.T) {
 	f.AwaitGone(f.configMap("stays"))
 	f.AwaitGone(made)
 
-	assert.Contains(t, f.Run("run", "--prune-guard=maybe").Stderr, "must be on, strict or off")
+	assert.Contains(t, f.Run("run", "--prune-guard=maybe").Stderr, "expected one of strict, on, off")
 }

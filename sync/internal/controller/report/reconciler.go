@@ -151,6 +151,7 @@ func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository, n neig
 	if current := p.status.Current(); current.FetchedAt.IsZero() && current.State == v1alpha1.Pending {
 		current.FetchedAt = metav1.NewMicroTime(entry.Since)
 	}
+	s.releaseMoved(p.status)
 	as := assess(p.status, s.observations(ctx), p.culprits, s.now)
 	p.wakeAt, p.isAccounted = as.wakeAt, p.isAccounted || !as.awaited
 	stamp(p.status, time.Now())

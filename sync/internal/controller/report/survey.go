@@ -138,3 +138,13 @@ func (s survey) isSettled(a *app.App) bool {
 	o, _ := s.observe(a)
 	return o.seen && o.Phase == app.Healthy
 }
+
+// releaseMoved keeps an app from counting as deleted that has only come under another Report or source.
+func (s survey) releaseMoved(status *v1alpha1.ReportStatus) {
+	for i := range status.Apps {
+		if record := &status.Apps[i]; record.MustStay {
+			a := s.graph(app.ParseName(record.Name, s.namespace))
+			record.MustStay = a == nil || s.sourceOf(a) != nil
+		}
+	}
+}
