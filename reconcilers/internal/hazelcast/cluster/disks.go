@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"fmt"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -24,22 +22,7 @@ func disksOf(hz *v1alpha1.Hazelcast) disks {
 	d.mount("tmp-vol", "/tmp", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 
 	spec := &hz.Spec
-	if code := spec.UserCodeDeployment; code != nil {
-		for i, name := range code.ConfigMaps {
-			folder := "/opt/hazelcast/userCode/cm/" + name
-			d.mount(fmt.Sprint("user-code-cm-", i), folder, fromConfigMap(name))
-			d.classpath = append(d.classpath, folder+"/*")
-		}
-	}
-	if jet := spec.Jet; jet != nil && len(jet.ConfigMaps) > 0 {
-		files := &corev1.ProjectedVolumeSource{}
-		for _, name := range jet.ConfigMaps {
-			files.Sources = append(files.Sources, corev1.VolumeProjection{
-				ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: corev1.LocalObjectReference{Name: name}},
-			})
-		}
-		d.mount("jet-cm", "/opt/hazelcast/jetJobJars", corev1.VolumeSource{Projected: files})
-	}
+	d.mountJars(spec)
 
 	if p := spec.Persistence; p != nil {
 		d.claim("persistence", config.PersistenceFolder, p.PVC)
@@ -51,10 +34,6 @@ func disksOf(hz *v1alpha1.Hazelcast) disks {
 		d.claim(device.Name, config.DeviceFolder(device.Name), device.PVC)
 	}
 	return d
-}
-
-func fromConfigMap(name string) corev1.VolumeSource {
-	return corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}}
 }
 
 func (d *disks) mount(name, folder string, source corev1.VolumeSource) {
