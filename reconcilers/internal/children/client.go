@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -71,6 +72,8 @@ func New(mgr ctrl.Manager, options Options) (*Client, error) {
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
 		DefaultLabelSelector: options.Labels.AsSelector(),
 		DefaultTransform:     cache.TransformStripManagedFields(),
+		// ApplyBudget looks for the user's own.
+		ByObject: map[client.Object]cache.ByObject{&policyv1.PodDisruptionBudget{}: {Label: labels.Everything()}},
 	}
 	if options.Namespace != "" {
 		cacheOptions.DefaultNamespaces = map[string]cache.Config{options.Namespace: {}}
