@@ -47,8 +47,8 @@ type Options struct {
 	NoHazelcastNodeDiscovery bool
 	// These leave a family of kinds alone, whose CRDs need not be installed.
 	NoHazelcast, NoAkka, NoInstaclustr bool
-	// Quote, if set, returns what events and the log may have of the message of an object's condition.
-	Quote func(context.Context, schema.GroupVersionKind, metav1.Object, metav1.Condition) string
+	// IsSensitive, if set, finds the objects that have a Secret's value. No message about one quotes a value.
+	IsSensitive func(context.Context, schema.GroupVersionKind, metav1.Object) bool
 }
 
 //go:embed crds/*.yaml
@@ -78,7 +78,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 // Register adds a controller for each kind to the manager, whose scheme must
 // have gone through AddToScheme.
 func Register(mgr ctrl.Manager, opts Options) error {
-	mgr = lifecycle.WithQuote(mgr, opts.Quote)
+	mgr = lifecycle.WithSensitivity(mgr, opts.IsSensitive)
 	var errs []error
 	if !opts.NoInstaclustr {
 		errs = append(errs, instaclustr.Register(mgr, opts.InstaclustrURL, opts.NoCrossNamespaceRefs))

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	managerconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -114,7 +113,7 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, t tenure) err
 	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping), sync.Register(mgr, syncOptions))
 	// The embedded kinds are not sharded. They go with the objects that have no labels.
 	if err == nil && !f.sync.Observe && f.sync.Shard.Matches(labels.Set{}) {
-		err = reconcilers.Register(mgr, f.embeddedOptions(served, mgr.GetClient()))
+		err = reconcilers.Register(mgr, f.embeddedOptions(served, mgr))
 	}
 	if err != nil {
 		return err
@@ -122,13 +121,13 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, t tenure) err
 	return fence.run(ctx, mgr.Start)
 }
 
-func (f *runFlags) embeddedOptions(served []*unstructured.Unstructured, cache client.Reader) reconcilers.Options {
+func (f *runFlags) embeddedOptions(served []*unstructured.Unstructured, mgr manager.Manager) reconcilers.Options {
 	options := reconcilers.Options{
 		InstaclustrURL:           f.instaclustrURL,
 		NoCrossNamespaceRefs:     f.sync.NoCrossNamespaceRefs,
 		Namespace:                f.sync.Namespace,
 		NoHazelcastNodeDiscovery: !f.nodeDiscovery,
-		Quote:                    inspect.Quoter{Reader: cache}.Quote,
+		IsSensitive:              inspect.NewSensitivity(mgr.GetClient(), mgr.GetAPIReader()).IsSensitive,
 	}
 	for _, family := range families {
 		*family.off(&options) = !slices.ContainsFunc(served, family.defines)

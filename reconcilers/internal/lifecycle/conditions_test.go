@@ -24,7 +24,7 @@ func TestConditionsFollowTheVerdict(t *testing.T) {
 		{Progressing("A", "two"), "Ready=False Reconciling=True", false, time.Minute},
 		{Progressing("B", "two"), "Ready=False Reconciling=True", true, 0},
 		{Stalled("B", "two"), "Ready=False Stalled=True", true, 0},
-		{Verdict{unknown, reasonRetrying, "503"}, "Ready=Unknown Reconciling=True", true, 0},
+		{newVerdict(unknown, reasonRetrying, "503"), "Ready=Unknown Reconciling=True", true, 0},
 		{Ready("C", "fine"), "Ready=True", true, 0},
 		{Ready("C", "fine"), "Ready=True", false, 0},
 	} {

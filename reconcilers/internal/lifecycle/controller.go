@@ -34,8 +34,8 @@ func Register[T client.Object](mgr ctrl.Manager, kind Kind[T]) error {
 		crds:   crd.NewProbe(mgr),
 		events: mgr.GetEventRecorderFor("lockstep"), // Deprecated, but its successor writes events.k8s.io, not core/v1.
 	}
-	if quoting, ok := mgr.(quotingManager); ok {
-		loop.quote = quoting.quote
+	if sensitive, ok := mgr.(sensitiveManager); ok {
+		loop.sensitivity = sensitive.sensitivity
 	}
 	// The loop's own status writes must not wake it, or they would set the pace.
 	wake := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
@@ -64,8 +64,8 @@ type loop[T client.Object] struct {
 	live   client.Reader
 	crds   crdProbe
 	events record.EventRecorder
-	// quote is nil if every message may be logged as it is.
-	quote Quote
+	// sensitivity is nil if no object has a Secret's value.
+	sensitivity Sensitivity
 
 	// claiming is held from reading the other objects' claims to storing one's own.
 	claiming sync.Mutex

@@ -28,6 +28,8 @@ type pass[T client.Object] struct {
 	// One of these is set.
 	resource  Resource
 	converger Converger
+
+	isSensitive bool
 }
 
 func (l *loop[T]) newPass(obj T) *pass[T] {
@@ -57,7 +59,7 @@ func (p *pass[T]) run(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 
-	verdict, failure := verdictOf(step(ctx))
+	verdict, failure := verdictOf(step(p.learnSensitivity(ctx)))
 	if errors.Is(failure, ErrNotKnownYet) {
 		return quickPoll, nil
 	}
@@ -66,7 +68,7 @@ func (p *pass[T]) run(ctx context.Context) (time.Duration, error) {
 	}
 	switch {
 	case failure != nil:
-		return 0, p.quotableError(ctx, verdict.reason, failure)
+		return 0, rewordedError{failure, verdict.outlinedIf(p.isSensitive).message}
 	case verdict.state == gone:
 		return 0, p.removeFinalizer(ctx)
 	default:
@@ -103,7 +105,7 @@ func (p *pass[T]) converge(ctx context.Context) (Verdict, error) {
 
 // finalize takes the resource one step towards its removal.
 func (p *pass[T]) finalize(ctx context.Context) (Verdict, error) {
-	deleted := Verdict{gone, reasonDeleted, "nothing is left to delete"}
+	deleted := newVerdict(gone, reasonDeleted, "nothing is left to delete")
 	if finalizer, ok := p.converger.(Finalizer); ok {
 		return deleted, finalizer.Finalize(ctx)
 	} else if p.converger != nil {
@@ -111,7 +113,7 @@ func (p *pass[T]) finalize(ctx context.Context) (Verdict, error) {
 	}
 	switch keep := p.obj.GetAnnotations()[api.KeepAnnotation]; keep {
 	case "true":
-		return Verdict{gone, reasonKept, "the resource is left in place, as " + api.KeepAnnotation + " asks"}, nil
+		return newVerdict(gone, reasonKept, "the resource is left in place, as "+api.KeepAnnotation+" asks"), nil
 	case "", "false":
 	default:
 		// A typo in this annotation must not delete what it was meant to save.
@@ -147,6 +149,8 @@ func (p *pass[T]) create(ctx context.Context) error {
 // report stores the status, and only then announces a transition: a pass that
 // worked from a stale object fails to store, and so repeats no event.
 func (p *pass[T]) report(ctx context.Context, verdict Verdict) error {
+	message := verdict.outlinedIf(p.isSensitive).message
+	verdict = verdict.outlinedIf(p.store.withholdsMessages)
 	transition := verdict.writeTo(p.status, p.obj.GetGeneration(), time.Now())
 	if p.kind.MirrorStatus != nil {
 		p.kind.MirrorStatus(p.obj, verdict)
@@ -158,7 +162,6 @@ func (p *pass[T]) report(ctx context.Context, verdict Verdict) error {
 		return err
 	}
 	if transition {
-		message := p.quotable(ctx, verdict.reason, verdict.message)
 		ctrl.LoggerFrom(ctx).Info(message, "reason", verdict.reason)
 		p.events.Event(p.obj, verdict.eventType(), verdict.reason, message)
 	}

@@ -24,6 +24,8 @@ type store[T client.Object] struct {
 	// failed is the error of a status write. It ends the pass's writing, or the
 	// final report would store an intent or an id after its lock was let go.
 	failed error
+	// withholdsMessages is set if the status may not quote the object's values.
+	withholdsMessages bool
 }
 
 func newStore[T client.Object](l *loop[T], obj T) *store[T] {
@@ -43,7 +45,7 @@ func (s *store[T]) setFinalizers(ctx context.Context, finalizers []string) error
 
 // saveStatus writes the status if it has changed.
 func (s *store[T]) saveStatus(ctx context.Context) error {
-	if s.failed != nil || equality.Semantic.DeepEqual(s.stored, s.obj) {
+	if s.withholdMessages(); s.failed != nil || equality.Semantic.DeepEqual(s.stored, s.obj) {
 		return s.failed
 	}
 	write := func(obj T, patch client.Patch) error { return s.loop.client.Status().Patch(ctx, obj, patch) }

@@ -46,21 +46,27 @@ type Verdict struct {
 	state   state
 	reason  string
 	message string
+	// outline is the message without the values that were put into it.
+	outline string
+}
+
+func newVerdict(state state, reason, format string, args ...any) Verdict {
+	return Verdict{state, reason, fmt.Sprintf(format, args...), outlineOf(format, args...)}
 }
 
 // Ready says that the resource is as the spec asks.
 func Ready(reason, format string, args ...any) Verdict {
-	return Verdict{ready, reason, fmt.Sprintf(format, args...)}
+	return newVerdict(ready, reason, format, args...)
 }
 
 // Progressing says that the resource may yet become ready.
 func Progressing(reason, format string, args ...any) Verdict {
-	return Verdict{progressing, reason, fmt.Sprintf(format, args...)}
+	return newVerdict(progressing, reason, format, args...)
 }
 
 // Stalled says that a person has to act.
 func Stalled(reason, format string, args ...any) Verdict {
-	return Verdict{stalled, reason, fmt.Sprintf(format, args...)}
+	return newVerdict(stalled, reason, format, args...)
 }
 
 // Reason returns the reason that the conditions will give.
@@ -117,5 +123,5 @@ func verdictOf(verdict Verdict, err error) (Verdict, error) {
 	if halt, ok := errors.AsType[verdictError](err); ok {
 		return halt.verdict, nil
 	}
-	return Verdict{unknown, reasonRetrying, err.Error()}, err
+	return Verdict{unknown, reasonRetrying, err.Error(), outlineOfError(err)}, err
 }

@@ -2,6 +2,7 @@ package akka_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -11,7 +12,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
-func TestASecretValueInASpecReachesNoEventAndNoLog(t *testing.T) {
+func TestASecretValueInASpecReachesNoStatusNoEventAndNoLog(t *testing.T) {
 	const canary, withheld = "zqxj", "more is withheld"
 	f := start(t)
 	f.Apply(sample.Secret("vars", canary+"/"+canary))
@@ -24,8 +25,12 @@ func TestASecretValueInASpecReachesNoEventAndNoLog(t *testing.T) {
 	f.Eventually(func(c *assert.CollectT) { assert.Contains(c, fmt.Sprint(f.Events(f.cluster)), withheld) })
 	status := f.Run("status", "--namespace="+f.Namespace)
 	assert.Contains(t, status.Stdout, withheld)
-	f.Get(ks)
-	assert.NotContains(t, fmt.Sprint(f.Events(f.cluster), f.lockstep.Logs(), status, ks.Status), canary)
 	f.Get(f.cluster)
-	assert.Contains(t, fmt.Sprint(f.cluster.Status.Conditions), "Invalid value", "whoever may read its spec learns the whole cause")
+	assert.Contains(t, fmt.Sprint(f.cluster.Status.Conditions), "Invalid, spec.template.labels")
+	assert.NotContains(t, fmt.Sprint(f.cluster.Status, status), canary)
+
+	f.Kubectl("annotate", "akkacluster", f.cluster.Name, "lockstep.gitops/show-cause=true")
+	f.AwaitObject(f.cluster, "to give the whole cause", func() bool { return strings.Contains(fmt.Sprint(f.cluster.Status.Conditions), canary) })
+	f.Get(ks)
+	assert.NotContains(t, fmt.Sprint(f.Events(f.cluster), f.lockstep.Logs(), f.Run("status", "--namespace="+f.Namespace), ks.Status), canary)
 }
