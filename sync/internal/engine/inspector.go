@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -91,17 +92,33 @@ func (in inspector) judge(ctx context.Context, objects []apply.Object, start tim
 // podReason is empty if the pods have no complaint, or cannot be read.
 func (in inspector) podReason(ctx context.Context, obj apply.Object) string {
 	reason, known := in.cache.podReasons[obj]
-	if known {
-		return reason
+	if !known {
+		reason = health.PodReason(in.podsOf(ctx, obj.Ref))
+		in.cache.podReasons[obj] = reason
 	}
-	if live, err := in.applier.Client.Get(ctx, obj.Ref); err == nil {
-		if selection, ok := health.PodsOf(live); ok {
-			pods, _ := in.applier.Client.ListPods(ctx, obj.Ref.Namespace, selection)
-			reason = health.PodReason(pods, in.applier.IsSensitive(obj.Ref, cluster.OwnerOf(live)))
-		}
-	}
-	in.cache.podReasons[obj] = reason
 	return reason
+}
+
+// podsOf returns none if they cannot be read.
+func (in inspector) podsOf(ctx context.Context, ref cluster.Ref) (pods []corev1.Pod, areSensitive bool) {
+	live, err := in.applier.Client.Get(ctx, ref)
+	if err != nil {
+		return nil, false
+	}
+	if selection, ok := health.PodsOf(live); ok {
+		pods, _ = in.applier.Client.ListPods(ctx, ref.Namespace, selection)
+	}
+	return pods, in.applier.IsSensitive(ref, cluster.OwnerOf(live))
+}
+
+// byPods fails a workload with a malformed image as soon as a kubelet has refused that.
+func (in inspector) byPods(ctx context.Context, obj apply.Object) apply.Object {
+	if pods, _ := in.podsOf(ctx, obj.Ref); slices.ContainsFunc(pods, health.HasInvalidImageName) {
+		obj.Health.State = health.Failed
+	} else {
+		obj.Unwatched = true
+	}
+	return obj
 }
 
 // awaitFirstStatus counts a new object as progressing if its kind has conditions and it has no
@@ -170,8 +187,9 @@ func (in inspector) checkForeign(ctx context.Context, ref cluster.Ref) apply.Obj
 	return obj
 }
 
-// refine judges anew the objects that healthCheckExprs covers, and unused volume claims. An
-// expression needs the whole object, so that is read whenever a watch sees another version.
+// refine judges anew the objects that healthCheckExprs covers, unused volume claims and
+// malformed images. An expression needs the whole object, so that is read whenever a watch sees
+// another version.
 func (in inspector) refine(ctx context.Context, inventory cluster.Inventory, objects []apply.Object) []apply.Object {
 	objects = slices.Clone(objects)
 	for i, obj := range objects {
@@ -184,6 +202,8 @@ func (in inspector) refine(ctx context.Context, inventory cluster.Inventory, obj
 			objects[i].Unwatched = obj.Unwatched || ruled.Unwatched
 		} else if obj.Health.UnusedClaimClass != "" {
 			objects[i] = in.byStorageClass(ctx, obj)
+		} else if obj.Health.HasMalformedImage {
+			objects[i] = in.byPods(ctx, obj)
 		}
 	}
 	return objects

@@ -34,6 +34,9 @@ type Verdict struct {
 	// UnusedClaimClass is the storage class of an unbound claim that no pod uses. The claim is
 	// healthy if that class binds only for a consumer.
 	UnusedClaimClass string
+	// HasMalformedImage is set for a workload that is waited for in vain, unless a webhook replaces
+	// that image in its pods.
+	HasMalformedImage bool
 	// PassesInFlux is set if the object is not healthy, though Flux's rules say that it is.
 	PassesInFlux bool
 	// SparesReady is set if the app's Ready must not wait for the object, because what it lacks
@@ -47,6 +50,12 @@ var jobKind = schema.GroupKind{Group: "batch", Kind: "Job"}
 
 // Of judges an object. It starts from the rules of kstatus, which are Flux's.
 func Of(obj *unstructured.Unstructured) Verdict {
+	verdict := byKind(obj)
+	verdict.HasMalformedImage = verdict.State == Progressing && hasMalformedImage(obj)
+	return verdict
+}
+
+func byKind(obj *unstructured.Unstructured) Verdict {
 	gvk := obj.GroupVersionKind()
 	if gvk.GroupKind() == jobKind {
 		return ofJob(obj)

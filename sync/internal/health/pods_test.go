@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
@@ -28,5 +29,17 @@ func TestPodReasonIsThePodsOwn(t *testing.T) {
 		if reason, _, _ := strings.Cut(want, ":"); want != "" {
 			assert.Equal(t, reason+" in a pod"+redact.Withheld, PodReason([]corev1.Pod{pod}, true))
 		}
+	}
+}
+
+func TestOnlyAMalformedImageIsWorthALookAtThePods(t *testing.T) {
+	for image, want := range map[string]bool{
+		"web": false, "registry.example:5000/shop/web:1.2": false, "web@sha256:" + strings.Repeat("a", 64): false,
+		"web:": true, "Web": true, "web:${TAG}": true, " web": true,
+	} {
+		var obj unstructured.Unstructured
+		manifest := "{apiVersion: apps/v1, kind: Deployment, spec: {template: {spec: {initContainers: [{image: '" + image + "'}]}}}}"
+		require.NoError(t, yaml.Unmarshal([]byte(manifest), &obj))
+		assert.Equal(t, want, Of(&obj).HasMalformedImage, image)
 	}
 }

@@ -58,6 +58,10 @@ func stateOf(image string, policy corev1.RestartPolicy, since metav1.Time) corev
 	}
 	finite := policy != corev1.RestartPolicyAlways
 	switch {
+	case strings.HasSuffix(image, ":"):
+		return corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{
+			Reason: "InvalidImageName", Message: fmt.Sprintf("Cannot parse image %q", image),
+		}}
 	case strings.Contains(image, NeverReady):
 		return corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{
 			Reason: "ImagePullBackOff", Message: fmt.Sprintf("Back-off pulling image %q", image),
