@@ -13,7 +13,9 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
 // parentPatience bounds the wait for a parent or a writer, which may itself be waiting for
@@ -97,6 +99,26 @@ func (e *engine) awaitsParent(ctx context.Context, j job, snapshotAt time.Time) 
 	}
 	parent := e.Apps.Graph(ctx)(j.app.Parent)
 	return deadline, parent != nil && !parent.Suspended && parent.Source == j.app.Source && e.isAboutToApply(ctx, parent, revision)
+}
+
+// lateAncestor returns an app above one that has yet to have its turn at an offer, or nil. It may
+// be about to remove that app or to change its path, so until then a failed render says nothing.
+// This wait needs no deadline: every app of the process gets its turn, and one that cannot be
+// rendered itself holds up no other.
+func (b *Board) lateAncestor(graph app.Graph, shard kube.Shard, a *app.App, offer source.Offer) *app.App {
+	if a.Status.LastAttemptedRevision == offer.Revision {
+		return nil
+	}
+	for key := range graph.Walk(a, app.Parents) {
+		ancestor, e := graph(key), b.peek(key)
+		if ancestor == nil || ancestor.Suspended || ancestor.IsDeleted() || ancestor.Source != a.Source || !shard.Has(ancestor.Object) {
+			return nil
+		}
+		if isBroken := e.claim.Snapshot == offer.ID() && e.claim.Error != ""; !isBroken && e.published.Revision != offer.Revision {
+			return ancestor
+		}
+	}
+	return nil
 }
 
 // isAboutToApply is true of an app that has yet to apply a revision, and has not failed at that.

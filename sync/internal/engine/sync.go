@@ -182,6 +182,9 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 		r.outcome = cmp.Or(unmet.outcome(), r.render.outcome())
 		if deadline := c.schedule.snapshotAt.Add(parentPatience); unmet == nil && e.awaitsReference(ctx, j, r.render.missingReference(), deadline) {
 			r.outcome = outcome{phase: deferred, wakeAt: deadline}
+		} else if late := e.Board.lateAncestor(e.Apps.Graph(ctx), e.Shard, j.app, j.offer); late != nil {
+			e.Board.follow(late.Key, j.app.Key)
+			r.outcome = outcome{phase: deferred, wakeAt: e.Clock.Now().Add(pollInterval)}
 		}
 		return r
 	}
