@@ -56,7 +56,7 @@ func (f *Follower) Judge(l *Listing) Verdict {
 		isTwin := func(source *sourcev1.GitRepository) bool { return areTwins(source, other) }
 		// A twin may have passed the commit, with no Report to say so.
 		switch i := slices.IndexFunc(concerned, isTwin); {
-		case i < 0, other.Spec.Suspend:
+		case i < 0, !slices.ContainsFunc(l.Apps, func(a inspect.AppState) bool { return uses(a, client.ObjectKeyFromObject(other)) }):
 		case sourceItem(other).Revision != sourceItem(concerned[i]).Revision:
 			verdicts = append(verdicts, Verdict{State: Progressing, Message: other.Name + " has yet to fetch it"})
 		default:
@@ -133,16 +133,16 @@ func (f *Follower) judgeIn(l *Listing, source *sourcev1.GitRepository) (_ Verdic
 // commit has it. A later commit stands for it only in the apps that it has left as they were.
 func (f *Follower) judgeApps(apps []inspect.AppState, source client.ObjectKey, revision string) Verdict {
 	verdict := Verdict{State: Progressing, Message: "no Kustomization uses " + source.Name}
-	var waiting, suspended []string
+	var waiting []string
 	for _, a := range apps {
-		if a.SourceKind != sourcev1.GitRepositoryKind || a.Source != source {
+		if !uses(a, source) {
 			continue
 		}
 		switch item, isAsked := appItem(a), f.note(a); {
-		case item.State == Suspended:
-			suspended = append(suspended, item.Name)
 		case f.done.Has(a.Key) && !f.isAt(revision), isAsked && item.State == Healthy:
 			verdict = Verdict{State: Healthy, Message: "Live and healthy"}
+		case item.State == Suspended:
+			waiting = append(waiting, item.Name+": it is suspended, and only a Report can tell whether the commit changes it")
 		case item.Revision != revision && item.Revision != "":
 			waiting = append(waiting, item.Name+": has yet to apply it")
 		case !isAsked && item.Revision != "" && a.Fingerprint != "":
@@ -156,10 +156,11 @@ func (f *Follower) judgeApps(apps []inspect.AppState, source client.ObjectKey, r
 	if len(waiting) > 0 {
 		return Verdict{State: Progressing, Message: waiting[0]}
 	}
-	if len(suspended) > 0 {
-		verdict.Message += " (suspended: " + strings.Join(suspended, ", ") + ")"
-	}
 	return verdict
+}
+
+func uses(a inspect.AppState, source client.ObjectKey) bool {
+	return a.SourceKind == sourcev1.GitRepositoryKind && a.Source == source
 }
 
 func (f *Follower) isAt(revision string) bool { return strings.Contains(revision, "sha1:"+f.Commit) }

@@ -62,6 +62,7 @@ func TestWithoutAReportEveryAppMustBeHealthyAtTheCommit(t *testing.T) {
 	assert.Equal(t, Progressing, judge(older, app("a", "", newer, Failed)), "that failure is another commit's")
 	assert.Equal(t, Progressing, judge(older, app("a", "", older, Healthy), app("b", "", older, Progressing)))
 	assert.Equal(t, Failed, judge(older, app("a", "", older, Progressing), app("b", "", older, Held)))
+	assert.Equal(t, Progressing, judge(older, app("a", "", older, Healthy), app("b", "", newer, Suspended)), "the commit may change b")
 
 	asked := func(name, revision, fingerprint string, state State) inspect.AppState {
 		a := app(name, "", revision, state)
@@ -96,6 +97,9 @@ func TestOnlyTheRightSourcesSpeakForACommit(t *testing.T) {
 	twin := source("twin", older, main)
 	assert.Equal(t, Healthy, judge(Follower{Commit: "bbbbbbb"}, source("repo", newer, main), twin), "the Report has waited for it")
 	twin.Namespace = "other"
+	assert.Equal(t, Healthy, judge(Follower{Commit: "bbbbbbb"}, source("repo", newer, main), twin), "no app uses it")
+	l.Apps = []inspect.AppState{app("a", "", older, Healthy)}
+	l.Apps[0].Source.Namespace, l.Apps[0].Source.Name, twin.Spec.Suspend = twin.Namespace, twin.Name, true
 	assert.Equal(t, Progressing, judge(Follower{Commit: "bbbbbbb"}, source("repo", newer, main), twin))
 	assert.Equal(t, Progressing, judge(Follower{Commit: "bbbbbbb"}, source("repo", newer, pinned), source("main", older, main)))
 	assert.Equal(t, Healthy, judge(Follower{Commit: "aaaaaaa"}, source("repo", newer, main)))
