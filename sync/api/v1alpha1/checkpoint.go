@@ -51,6 +51,16 @@ type Checkpoint struct {
 	Readers ObjectSet `json:"readers,omitempty"`
 	// Sensitive is set for an app that has secret values among its inputs, or has had some.
 	Sensitive *Sensitive `json:"sensitive,omitempty"`
+	// Refusal is all that a GitRepository stores, and only while its branch is at such a commit.
+	Refusal Refusal `json:"refusal,omitzero"`
+}
+
+// A Refusal is a commit that a source does not take, and why.
+//
+// +kubebuilder:object:generate=false
+type Refusal struct {
+	Commit string `json:"commit"`
+	Cause  string `json:"cause"`
 }
 
 // Trailers says which commits' approvals have had their effect, and so never count again.
@@ -165,6 +175,13 @@ func ReadCheckpoint(conditions []metav1.Condition) (Checkpoint, error) {
 		stored.Baseline, stored.HeldSet = migrateFromFormat1(conditions)
 	}
 	return stored.Checkpoint, nil
+}
+
+// TieCheckpointToReady lets [WithoutSuperseded] tell whether Flux writes a status later.
+func TieCheckpointToReady(conditions []metav1.Condition) {
+	if checkpoint := apimeta.FindStatusCondition(conditions, CheckpointCondition); checkpoint != nil {
+		checkpoint.LastTransitionTime = apimeta.FindStatusCondition(conditions, meta.ReadyCondition).LastTransitionTime
+	}
 }
 
 // WithoutSuperseded returns an app's conditions without Lockstep's own, if Flux has

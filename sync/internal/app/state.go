@@ -59,6 +59,8 @@ type State struct {
 	Change string
 	// Deleted is what was deleted for it.
 	Deleted v1alpha1.Deleted
+	// HeldSet names the deletions that are held, also while a new commit may be about to release them.
+	HeldSet string
 
 	// ChangesAt, if set, is when the state changes although the status does not.
 	ChangesAt time.Time
@@ -95,6 +97,13 @@ func StateOf(a *App, view View, now time.Time) State {
 	if ready.Status == metav1.ConditionFalse {
 		// A status without a checkpoint says no more of what was asked than why it failed.
 		s.Fingerprint = cmp.Or(s.Fingerprint, ready.Reason)
+	}
+	if a.Condition(v1alpha1.PruneHeldCondition).Status == metav1.ConditionTrue {
+		s.HeldSet = cmp.Or(v1alpha1.HeldSet(a.Status.Conditions), "unnamed")
+	}
+	if s.HeldSet != "" && s.Fingerprint != "" {
+		// The commit that ends a hold affects the app, even if it changes no file.
+		s.Fingerprint += " " + s.HeldSet
 	}
 	awaitsHealth := ready.Status == metav1.ConditionUnknown || ready.Reason == meta.HealthCheckFailedReason
 	isApplied := ready.Status == metav1.ConditionTrue || view == AsLockstep && awaitsHealth && progress.Health != ""
@@ -139,8 +148,8 @@ func (s State) ofApplied(a *App, view View, progress v1alpha1.Progress) State {
 	live := a.Condition(v1alpha1.LiveCondition)
 	// A hand-over is the new owner's work.
 	isPruning := pending.Status == metav1.ConditionTrue && pending.Reason != v1alpha1.HandOverReason
-	if (held.Status == metav1.ConditionTrue || isPruning) && s.Fingerprint != "" {
-		// An unfinished prune concerns every commit that finds it so.
+	if isPruning && s.Fingerprint != "" {
+		// A prune that is under way concerns every commit that finds it so.
 		s.Fingerprint += " " + s.Revision
 	}
 
@@ -154,7 +163,7 @@ func (s State) ofApplied(a *App, view View, progress v1alpha1.Progress) State {
 	case progress.AwaitsOthers:
 		s.Phase, s.Wait, s.Reason, s.Message = Progressing, ForOtherApps, meta.ProgressingReason, "waiting to learn what may be deleted or taken over"
 	case held.Status == metav1.ConditionTrue:
-		s = s.ofHold(a, held)
+		s = s.ofHold(held)
 	case clash.Reason == v1alpha1.OtherValuesReason:
 		s.Phase, s.Reason, s.Message = Failed, clash.Type, clash.Message
 	case health.Status == metav1.ConditionUnknown:
@@ -177,7 +186,7 @@ func (s State) ofDeletion(a *App, ready metav1.Condition) State {
 	case held.Status == metav1.ConditionTrue && a.Progress().AwaitsOthers:
 		s.Wait = ForOtherApps // The hold is of an earlier commit, and may not come back.
 	case held.Status == metav1.ConditionTrue:
-		s = s.ofHold(a, held)
+		s = s.ofHold(held)
 	case pending.Reason == v1alpha1.HandOverReason:
 		s.Wait = ForHandOver
 	case pending.Status == metav1.ConditionTrue:
@@ -186,7 +195,7 @@ func (s State) ofDeletion(a *App, ready metav1.Condition) State {
 	return s
 }
 
-func (s State) ofHold(a *App, held metav1.Condition) State {
-	s.Phase, s.Reason, s.Message, s.Culprit = Held, held.Type, held.Message, v1alpha1.HeldSet(a.Status.Conditions)
+func (s State) ofHold(held metav1.Condition) State {
+	s.Phase, s.Reason, s.Message, s.Culprit = Held, held.Type, held.Message, s.HeldSet
 	return s
 }

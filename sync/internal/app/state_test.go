@@ -112,7 +112,8 @@ func TestAFingerprintChangesWithWhatIsAskedAndIsNeverGuessed(t *testing.T) {
 	assert.Equal(t, applied, of(apptest.ReadyAt("r2", "one")))
 	assert.Equal(t, applied, of(apptest.FailedAt("r2", "one", meta.DependencyNotReadyReason, "")))
 	assert.NotEqual(t, applied, of(apptest.ReadyAt("r2", "two")))
-	assert.NotEqual(t, of(apptest.ReadyAt("r1", "one"), held), of(apptest.ReadyAt("r2", "one"), held), "a hold concerns every commit")
+	assert.NotEqual(t, applied, of(apptest.ReadyAt("r2", "one"), held), "a hold concerns the commits that begin and end it")
+	assert.Equal(t, of(apptest.ReadyAt("r1", "one"), held), of(apptest.ReadyAt("r2", "one"), held), "and none between them")
 	assert.Empty(t, of(apptest.ReadyAt("r1", "one"), apptest.With("Ready", "Unknown", "", "")), "the history is of an older render")
 }
 

@@ -86,7 +86,7 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 		}
 		c.setCheckpoint(a, status, checkpoint, r)
 	}
-	c.tieCheckpointToReady()
+	v1alpha1.TieCheckpointToReady(c.list)
 	status.Conditions = c.list
 	return status
 }
@@ -189,13 +189,6 @@ func (c *conditions) setCheckpoint(a *app.App, status app.Status, checkpoint v1a
 		c.setWhole(v1alpha1.CheckpointCondition, metav1.ConditionTrue, "Stored", checkpoint.Encode())
 	} else {
 		c.remove(v1alpha1.CheckpointCondition)
-	}
-}
-
-// tieCheckpointToReady lets [v1alpha1.WithoutSuperseded] tell whether Flux writes a status later.
-func (c *conditions) tieCheckpointToReady() {
-	if checkpoint := apimeta.FindStatusCondition(c.list, v1alpha1.CheckpointCondition); checkpoint != nil {
-		checkpoint.LastTransitionTime = apimeta.FindStatusCondition(c.list, meta.ReadyCondition).LastTransitionTime
 	}
 }
 

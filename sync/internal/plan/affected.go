@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // An Impact is what one state of the files does to the state before.
@@ -25,20 +26,31 @@ type Impact struct {
 	Removed []app.Key
 }
 
-// Affected renders successive states of a source's files, and returns the impact of each but the
-// first. Suspended apps are rendered too.
+// A State is one commit's files, as each of the sources that get it has them.
+type State map[snapshot.Source]fs.FS
+
+// Affected renders successive states of the live source, and of others that get the same commits.
+// It returns the impact of each state but the first. Suspended apps are rendered too.
 //
 // isConcerned is false for a live app that reads the same files in all states. Such an app is left
 // out, unless another can change its spec or its variables.
-func (p *Planner) Affected(ctx context.Context, live Live, isConcerned func(*app.App) bool, states []fs.FS) ([]Impact, error) {
-	j := p.newJob(live)
-	own := j.own
+func (p *Planner) Affected(ctx context.Context, live Live, isConcerned func(*app.App) bool, states []State) ([]Impact, error) {
+	j, own := p.newJob(live), map[app.Key]*app.App{}
+	for _, a := range live.Apps {
+		if states[0][a.Source] != nil && p.CheckSource(a) == nil && !a.IsDeleted() {
+			own[a.Key] = a
+		}
+	}
+	grow := func(state State, base, like *tree) *tree {
+		j.twins = state
+		return j.grow(ctx, state[live.Source], base, like)
+	}
 	j.own, j.rendersSuspended = withinReach(own, isConcerned), true
-	last := j.grow(ctx, states[0], nil, cmp.Or(p.base, &tree{}))
+	last := grow(states[0], nil, cmp.Or(p.base, &tree{}))
 	before := last.digests()
 	impacts, dropped := make([]Impact, len(states)-1), make([][]cluster.Ref, len(states)-1)
-	for i, files := range states[1:] {
-		next := j.grow(ctx, files, last, last)
+	for i, state := range states[1:] {
+		next := grow(state, last, last)
 		after := next.digests()
 		for key := range sets.KeySet(before).Union(sets.KeySet(after)) {
 			if before[key] != after[key] || specsDiffer(last.nodes[key], next.nodes[key]) {

@@ -2,7 +2,6 @@ package plan_test
 
 import (
 	"fmt"
-	"io/fs"
 	"maps"
 	"strings"
 	"testing"
@@ -26,6 +25,11 @@ func reading(kind, name string) string {
 	return fmt.Sprintf("postBuild: {substituteFrom: [{kind: %s, name: %s}]}", kind, name)
 }
 
+// ofTwin gives an app a second source that gets the same commits.
+func ofTwin(manifest string) string {
+	return strings.Replace(manifest, "kind: GitRepository, name: ", "kind: GitRepository, name: twin-of-", 1)
+}
+
 // liveApps are root, and the children that some manifests declare.
 func liveApps(t *testing.T, kinds app.Kinds, children string) (apps []*app.App) {
 	t.Helper()
@@ -44,12 +48,12 @@ func liveApps(t *testing.T, kinds app.Kinds, children string) (apps []*app.App) 
 
 func TestTheAppsThatEachCommitAffects(t *testing.T) {
 	others := child("settings") + child("reader", reading("ConfigMap", "plain")) +
-		child("middle", reading("Secret", "hidden")) + child("last", reading("ConfigMap", "derived"))
+		child("middle", reading("Secret", "hidden")) + child("last", reading("ConfigMap", "derived")) + ofTwin(child("abroad", reading("ConfigMap", "plain")))
 	first := repository{
 		"root/web.yaml": child("web"), "root/others.yaml": others, "web/a.yaml": configMap("a"),
 		"settings/plain.yaml": holding("ConfigMap", "plain", "one"), "reader/a.yaml": holding("ConfigMap", "read", "${value}"),
 		"settings/hidden.yaml": holding("Secret", "hidden", "b25l"), "middle/a.yaml": holding("ConfigMap", "derived", "${value}"),
-		"last/a.yaml": holding("ConfigMap", "end", "${value}"),
+		"last/a.yaml": holding("ConfigMap", "end", "${value}"), "abroad/a.yaml": holding("ConfigMap", "far", "${value}"),
 	}
 	const typo = "kind: [\n"
 	edit, newValue := repository{"web/a.yaml": configMap("b")}, repository{"settings/plain.yaml": holding("ConfigMap", "plain", "two")}
@@ -70,23 +74,24 @@ func TestTheAppsThatEachCommitAffects(t *testing.T) {
 		"a spec that shapes":     {commits: []repository{specOfWeb("prune: true", "namePrefix: x-")}, concerned: "root", want: []string{"root web"}},
 		"a spec that does not":   {commits: []repository{edit, specOfWeb("prune: true", "serviceAccountName: x")}, want: []string{"web", "root web"}},
 		"a suspended app":        {commits: []repository{specOfWeb("prune: true", "suspend: true"), edit, specOfWeb()}, want: []string{"root", "web", "root"}},
-		"a variable":             {commits: []repository{newValue}, concerned: "settings", want: []string{"reader settings"}},
-		"a Secret along a chain": {commits: []repository{{"settings/hidden.yaml": holding("Secret", "hidden", "dHdv")}, newValue}, want: []string{"last middle settings", "reader settings"}},
+		"a variable":             {commits: []repository{newValue}, concerned: "settings", want: []string{"abroad reader settings"}},
+		"a Secret along a chain": {commits: []repository{{"settings/hidden.yaml": holding("Secret", "hidden", "dHdv")}, newValue}, want: []string{"last middle settings", "abroad reader settings"}},
 		"an app out of reach":    {commits: []repository{edit}, concerned: "settings", want: []string{""}},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			files := maps.Clone(first)
-			states := []fs.FS{files.with(nil)}
-			for _, commit := range c.commits {
-				maps.Copy(files, commit)
-				states = append(states, files.with(nil))
-			}
 			planner := plan.Planner{Kinds: app.Kinds{kustomization.Kind{}}}
 			apps := liveApps(t, planner.Kinds, child("web")+others)
+			own, twin := apps[0].Source, apps[len(apps)-1].Source
+			states := []plan.State{{own: files.with(nil), twin: files.with(nil)}}
+			for _, commit := range c.commits {
+				maps.Copy(files, commit)
+				states = append(states, plan.State{own: files.with(nil), twin: files.with(nil)})
+			}
 			isConcerned := func(a *app.App) bool { return c.concerned == "" || a.Name == c.concerned }
 
-			affected, err := planner.Affected(t.Context(), plan.Live{Source: apps[0].Source, Apps: apps}, isConcerned, states)
+			affected, err := planner.Affected(t.Context(), plan.Live{Source: own, Apps: apps}, isConcerned, states)
 			require.NoError(t, err)
 			var got []string
 			for _, impact := range affected {

@@ -36,16 +36,18 @@ func (w *walk) collectGenerators(result *kustomize.Result) {
 	}
 }
 
-// follows reports whether a source's files are known: it is the plan's own, or a generator in
-// Git copies it from that.
+// follows reports whether a source's files are known: it is the plan's own or a twin, or a
+// generator in Git copies it from the plan's own.
 func (w *walk) follows(source snapshot.Source) bool {
-	return source == w.source || w.like.generators[source].IsPlainCopyOf(w.source)
+	return source == w.source || w.twins[source] != nil || w.like.generators[source].IsPlainCopyOf(w.source)
 }
 
 // filesOf is for a source that the walk follows.
 func (w *walk) filesOf(ctx context.Context, source snapshot.Source) (fs.FS, error) {
 	if source == w.source {
 		return w.files, nil
+	} else if files := w.twins[source]; files != nil {
+		return files, nil
 	}
 	g, definition := w.artifacts.made[source], w.like.generators[source]
 	if !reflect.DeepEqual(g.definition, definition) {

@@ -178,6 +178,8 @@ type job struct {
 	clusterWide sets.Set[schema.GroupKind]
 	// rendersSuspended is set to render also the apps that Git suspends.
 	rendersSuspended bool
+	// twins has the files of other sources, in the state that is being rendered.
+	twins State
 }
 
 func (p *Planner) newJob(live Live) *job {

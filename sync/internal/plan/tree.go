@@ -261,7 +261,7 @@ func (j *job) withLiveStatus(a *app.App) *app.App {
 
 func (w *walk) ownSpec(n *node) *app.App {
 	for _, child := range w.children(n) {
-		if n.parent == nil && !n.Remote && child.Key == n.Key && child.Source == w.source {
+		if n.parent == nil && !n.Remote && child.Key == n.Key && child.Source == n.Source {
 			child.Parent = n.Parent
 			return child.App
 		}

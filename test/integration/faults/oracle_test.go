@@ -91,9 +91,9 @@ func (h history) concerned(c *commit) sets.Set[string] {
 			}
 		}
 	}
-	// A hold counts against each commit that finds it.
-	if c.isHeld() {
-		names.Insert(c.failing())
+	// A commit that ends a hold affects that app.
+	if last := h[max(c.number-1, 0)]; last.isHeld() && !c.isHeld() {
+		names.Insert(last.failing())
 	}
 	// A change to an app's spec by hand counts for the newest commit.
 	if c.resumes {
@@ -152,7 +152,7 @@ func (h history) allowsRed(c *commit, s status) bool {
 	switch {
 	case c.broken == "":
 		return false
-	case h.isAtFault(c), c.isHeld():
+	case h.isAtFault(c):
 		return true
 	case c.isUnready():
 		return false
@@ -166,8 +166,7 @@ func (h history) allowsRed(c *commit, s status) bool {
 // allowsToStay says why a status cannot be a commit's last, if nothing more is pushed.
 func (h history) allowsToStay(c *commit, s status) error {
 	newest := h.newest()
-	mustBeRed := c == newest && c.isHeld() ||
-		h.isAtFault(c) && !c.isUnready() && !h.isReplaced(c, sets.New(c.failing()))
+	mustBeRed := h.isAtFault(c) && !c.isUnready() && !h.isReplaced(c, sets.New(c.failing()))
 	switch {
 	case s.verdict == missing:
 		return unless(h.isDropped(c), "it is on the branch")

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/pods"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
@@ -69,6 +70,27 @@ func TestFailuresAtBuildApplyAndHealthAreRedAndTheLastRecovers(t *testing.T) {
 	s.Eventually(func(c *assert.CollectT) {
 		assert.Regexp(c, last[:7]+` +success +True .* Live and healthy: web`, s.Kubectl("get", "reports"))
 	})
+}
+
+func TestAnImageWithoutItsTagIsRedLongBeforeTheTimeout(t *testing.T) {
+	s := twoApps(t)
+	s.push(rig.Files{"web/b.yaml": sample.Deployment("b", "'web:'")})
+	assert.Regexp(t, `^web: Deployment/.*/b: InvalidImageName: `, s.await(s.commit, gitea.Failure))
+}
+
+func TestAHoldTurnsNoOtherAppsCommitRed(t *testing.T) {
+	s := twoApps(t)
+	emptied := s.push(rig.Files{"web/a.yaml": "# Nothing is left.\n"})
+	assert.Contains(t, s.await(emptied, gitea.Failure), "web: Held 1 deletion")
+
+	other := s.push(rig.Files{"db/a.yaml": sample.ConfigMap("db", "1")})
+	assert.Contains(t, s.await(other, gitea.Success), "Live and healthy (1 app with held deletions): db")
+	s.assertVerdicts(other, gitea.Success)
+
+	s.Repo().Git("commit", "--allow-empty", "--message=Empty web", "--trailer="+v1alpha1.ApprovalTrailer)
+	s.Repo().Git("push", "origin", "main")
+	s.Repo().Poll()
+	assert.Equal(t, "Live and healthy: web: ConfigMap/"+s.Namespace+"/web deleted", s.await(s.Repo().Git("rev-parse", "HEAD"), gitea.Success))
 }
 
 func TestOnlyTheNewestVerdictFollowsHealthAndSpecs(t *testing.T) {

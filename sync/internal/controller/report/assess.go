@@ -40,8 +40,8 @@ type assessment struct {
 	stranded sets.Set[string]
 	// idle wait for other apps or for a person, and bring nothing themselves.
 	idle sets.Set[string]
-	// secondary fail only through another app, or for want of an approval.
-	secondary sets.Set[string]
+	// secondary fail only through another app, or for want of an approval. held are the latter.
+	secondary, held sets.Set[string]
 	// wakeAt is when a verdict may change with no news.
 	wakeAt time.Time
 }
@@ -51,7 +51,7 @@ func assess(status *v1alpha1.ReportStatus, observations []observation, culprits 
 	as := &assessment{
 		status: status, current: status.Current(), now: now, culprits: culprits, apps: make([]v1alpha1.App, 0, len(observations)),
 		before: make(map[string]v1alpha1.App, len(status.Apps)), observed: make(map[string]*observation, len(observations)),
-		paused: map[string]string{}, stranded: sets.New[string](), idle: sets.New[string](), secondary: sets.New[string](),
+		paused: map[string]string{}, stranded: sets.New[string](), idle: sets.New[string](), secondary: sets.New[string](), held: sets.New[string](),
 	}
 	for _, a := range status.Apps {
 		as.before[a.Name] = a
@@ -71,6 +71,9 @@ func assess(status *v1alpha1.ReportStatus, observations []observation, culprits 
 func (as *assessment) observe(o *observation) {
 	if as.observed[o.name] = o; o.Phase == app.Held || o.Wait == app.ForDependencies {
 		as.secondary.Insert(o.name)
+	}
+	if o.HeldSet != "" {
+		as.held.Insert(o.name)
 	}
 	a := as.before[o.name]
 	switch a.MustStay = a.MustStay && o.parent == ""; {
@@ -248,7 +251,7 @@ func (as *assessment) conclude() {
 	case len(t.pending) > 0:
 		setPending(as.current, t.waiting(as.paused))
 	case !isOpen:
-		as.current.Set(v1alpha1.Success, t.success(len(as.paused)))
+		as.current.Set(v1alpha1.Success, t.success(as.held, len(as.paused)))
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 const (
@@ -79,7 +78,7 @@ func affect(status *v1alpha1.ReportStatus, names []string, roots sets.Set[string
 }
 
 // refuse makes a commit red that no app is given. One that has a verdict keeps it.
-func refuse(status *v1alpha1.ReportStatus, refusal snapshot.Refusal) {
+func refuse(status *v1alpha1.ReportStatus, refusal v1alpha1.Refusal) {
 	if indexOf(status, refusal.Commit) < 0 {
 		verdict := v1alpha1.Verdict{Commit: refusal.Commit, State: v1alpha1.Failure, Description: "Not applied: " + oneLine(refusal.Cause)}
 		status.Commits = slices.Insert(status.Commits, 0, v1alpha1.CommitVerdict{Verdict: verdict, NotApplied: true})
@@ -87,7 +86,7 @@ func refuse(status *v1alpha1.ReportStatus, refusal snapshot.Refusal) {
 }
 
 // noteTip puts the commit first that the branch is at: the refused one, if there is one.
-func noteTip(status *v1alpha1.ReportStatus, refusal snapshot.Refusal) {
+func noteTip(status *v1alpha1.ReportStatus, refusal v1alpha1.Refusal) {
 	if refusal.Commit != "" {
 		refuse(status, refusal)
 	} else if current := status.Current(); current != nil {

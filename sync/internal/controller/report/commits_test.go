@@ -9,7 +9,6 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // A forgeBook is what a forge that is up would show.
@@ -61,7 +60,7 @@ func TestARefusedCommitIsRedAndTheNextAnswersForItsChanges(t *testing.T) {
 	j := judge{culprits: map[string]string{}}
 	j.at(t, "r1", apptest.New("web", apptest.ReadyAt("r1", "one")))
 	for i := range 2 * keptCommits {
-		noteTip(&j.status, snapshot.Refusal{Commit: fmt.Sprint("bad", i), Cause: "no\nsignature"})
+		noteTip(&j.status, v1alpha1.Refusal{Commit: fmt.Sprint("bad", i), Cause: "no\nsignature"})
 		forgeBook{}.deliver(&j.status)
 		trim(&j.status)
 	}
@@ -73,7 +72,7 @@ func TestARefusedCommitIsRedAndTheNextAnswersForItsChanges(t *testing.T) {
 	assert.Equal(t, "failure: Not applied: no; signature", j.of("bad19"))
 	assert.Equal(t, "failure: Not applied: too large", j.of("large"))
 
-	noteTip(&j.status, snapshot.Refusal{Commit: "dropped", Cause: "no signature"})
-	noteTip(&j.status, snapshot.Refusal{})
+	noteTip(&j.status, v1alpha1.Refusal{Commit: "dropped", Cause: "no signature"})
+	noteTip(&j.status, v1alpha1.Refusal{})
 	assert.Equal(t, "r2", j.status.Commits[0].Commit, "the branch is reset")
 }

@@ -21,7 +21,7 @@ const (
 type tally struct {
 	changed, failing, pending []v1alpha1.App
 	// broken were so before the commit, and are none of its business.
-	broken int
+	broken []string
 	// isPartial is set if more apps may have changed than are listed.
 	isPartial bool
 }
@@ -33,7 +33,7 @@ func (t *tally) add(a v1alpha1.App) {
 	case isAtFault(a):
 		t.failing = append(t.failing, a)
 	case a.State == v1alpha1.Failure:
-		t.broken++
+		t.broken = append(t.broken, a.Name)
 	case a.Affected:
 		t.changed = append(t.changed, a)
 	}
@@ -59,10 +59,15 @@ func (t *tally) failure(secondary sets.Set[string]) string {
 	return fmt.Sprintf("%d apps fail; %s: %s", len(t.failing), first.Name, first.Cause)
 }
 
-func (t *tally) success(suspended int) string {
+// success also tells of the other apps that need a person.
+func (t *tally) success(held sets.Set[string], suspended int) string {
 	var others []string
-	if t.broken > 0 {
-		others = append(others, count(t.broken)+" already broken")
+	broken := slices.DeleteFunc(slices.Clone(t.broken), held.Has)
+	if len(broken) > 0 {
+		others = append(others, count(len(broken))+" already broken")
+	}
+	if n := len(t.broken) - len(broken); n > 0 {
+		others = append(others, count(n)+" with held deletions")
 	}
 	if suspended > 0 {
 		others = append(others, count(suspended)+" suspended")

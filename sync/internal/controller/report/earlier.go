@@ -83,6 +83,6 @@ func (as *assessment) concludeBy(v *v1alpha1.CommitVerdict, awaited []v1alpha1.A
 	case len(t.pending) > 0:
 		setPending(v, t.waiting(as.paused))
 	default:
-		v.Set(v1alpha1.Success, t.success(0))
+		v.Set(v1alpha1.Success, t.success(nil, 0))
 	}
 }

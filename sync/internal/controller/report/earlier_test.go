@@ -48,8 +48,18 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 	blocked := func(revision string) *app.App {
 		return apptest.New("web", apptest.DependingOn("db"), apptest.FailedAt(revision, "1", meta.DependencyNotReadyReason, "dependency"))
 	}
-	held := apptest.With(v1alpha1.PruneHeldCondition, "True", "SiblingBroken", "Held 1 deletion")
-	awaitsOthers := apptest.Checkpointed(v1alpha1.Checkpoint{Progress: v1alpha1.Progress{AwaitsOthers: true}})
+	heldFor := func(reason string, progress v1alpha1.Progress) apptest.Option {
+		return func(a *app.App) {
+			apptest.With(v1alpha1.PruneHeldCondition, "True", reason, "Held 1 deletion")(a)
+			apptest.Checkpointed(v1alpha1.Checkpoint{Baseline: &v1alpha1.Baseline{}, HeldSet: "5e7", Progress: progress})(a)
+		}
+	}
+	held, awaitsOthers := heldFor("SiblingBroken", v1alpha1.Progress{}), heldFor("SiblingBroken", v1alpha1.Progress{AwaitsOthers: true})
+	holding := func(revision, digest string) *app.App {
+		return healthyAt("web", revision, digest, heldFor("CarriesData", v1alpha1.Progress{}))
+	}
+	hold, afterHold := at(changing("a"), db("a"), holding("a", "1")), at(changing("b"), healthyAt("db", "b", "1"), holding("b", "1"))
+	const isHeld = "failure: web: Held 1 deletion"
 	removed := func(revision string, more ...apptest.Option) *app.App {
 		return apptest.New("web", append([]apptest.Option{apptest.Deleted, apptest.FailedAt(revision, "", meta.ProgressingReason, ""), held}, more...)...)
 	}
@@ -147,6 +157,26 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 		"or to learn what the others render there": {
 			[]turn{at(changing("a"), failingAt("db", "a", "1"), removed("a")), at(changing("b", "db"), db("b"), removed("b", awaitsOthers))},
 			[]string{"failure: 2 apps fail; db: crashes", pending},
+		},
+		"a hold is no fault of a commit to another app": {
+			[]turn{hold, afterHold},
+			[]string{isHeld, "success: Live and healthy (1 app with held deletions): db"},
+		},
+		"but it keeps a change to that app from being green": {
+			[]turn{hold, at(changing("b"), db("b"), holding("b", "2"))},
+			[]string{isHeld, isHeld},
+		},
+		"a commit may be about to approve it": {
+			[]turn{hold, at(changing("b"), db("b"), healthyAt("web", "b", "1", awaitsOthers))},
+			[]string{isHeld, pending},
+		},
+		"a commit approves it": {
+			[]turn{hold, afterHold, at(changing("c"), healthyAt("db", "c", "1"), healthyAt("web", "c", "1"))},
+			[]string{isHeld, "success: Live and healthy (1 app with held deletions): db", "success: Live and healthy: web"},
+		},
+		"a command approves it": {
+			[]turn{hold, afterHold, at(changing("b"), healthyAt("db", "b", "1"), healthyAt("web", "b", "1"))},
+			[]string{"success: Live and healthy: web", "success: Live and healthy: db"},
 		},
 		"a suspended app is changed": {
 			[]turn{at(changing("a", "web"), db("a"), healthyAt("web", "first", "0", apptest.Suspended)), at(changing("b"), db("b"), healthyAt("web", "first", "0", apptest.Suspended))},

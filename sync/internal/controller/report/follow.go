@@ -15,7 +15,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 const (
@@ -28,7 +27,7 @@ const (
 type followState struct {
 	// isAccounted is set once it is known which apps the current commit affects.
 	isAccounted bool
-	planners    map[snapshot.Source]*plan.Planner
+	planner     *plan.Planner
 	// failingSince is zero unless the last attempt to read the history failed.
 	failingSince time.Time
 	retry        kube.Backoff
@@ -65,7 +64,7 @@ func (p *pass) follow(ctx context.Context, s survey) bool {
 			steps[i].affected = s.unbrokenApps(p.status)
 		}
 	}
-	p.followState = followState{isAccounted: isTraced, planners: p.planners}
+	p.followState = followState{isAccounted: isTraced, planner: p.planner}
 	take(p.status, steps, s.roots())
 	return true
 }
@@ -79,7 +78,7 @@ func take(status *v1alpha1.ReportStatus, steps []step, roots sets.Set[string]) {
 		switch affected = append(affected, s.affected...); {
 		case s.commit == status.Current().Commit:
 		case s.refusal != "", isSkipped && known >= 0 && status.Commits[known].NotApplied:
-			refuse(status, snapshot.Refusal{Commit: s.commit, Cause: s.refusal})
+			refuse(status, v1alpha1.Refusal{Commit: s.commit, Cause: s.refusal})
 			continue
 		default:
 			advance(status, s.commit, isSkipped)
@@ -110,10 +109,10 @@ func (p *pass) stepsTo(ctx context.Context, s survey, known []string, isAccounte
 		return append(steps, tip...), true, err
 	}
 	defer history.Close()
-	if p.planners == nil {
-		p.planners = map[snapshot.Source]*plan.Planner{}
+	if p.planner == nil {
+		p.planner = &plan.Planner{Tenancy: p.Tenancy, Kinds: p.Apps.Kinds, Apply: p.Apply, RenderLimits: p.RenderLimits}
 	}
-	t := tracer{survey: s, history: history, planners: p.planners}
+	t := tracer{survey: s, history: history, planner: p.planner}
 
 	parent, firstNew := known[0], len(steps)
 	if !slices.Contains(known, s.commit) {
@@ -134,7 +133,7 @@ func (p *pass) stepsTo(ctx context.Context, s survey, known []string, isAccounte
 		// An amended commit also answers for the changes that it shares with the one that it replaces.
 		return steps, true, errors.Join(err, t.trace(ctx, parent, steps[firstNew:firstNew+1]))
 	case len(steps) == 1 && !s.hasPausedApps() && !slices.ContainsFunc(p.status.Apps, isAwaited):
-		p.planners = nil
+		p.planner = nil
 		return steps, false, nil
 	}
 	return steps, true, t.trace(ctx, base, steps)

@@ -129,13 +129,11 @@ func (p *pass) name(ctx context.Context, n neighbours) error {
 // judge brings the verdicts up to date with the source and its apps.
 func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository, n neighbours) error {
 	own := followedSource{Source: snapshot.Git(client.ObjectKeyFromObject(source)), repository: source}
+	checkpoint, _ := v1alpha1.ReadCheckpoint(v1alpha1.WithoutSuperseded(source.Status.Conditions)) // The next poll replaces a damaged one.
+	defer noteTip(p.status, checkpoint.Refusal)
 	entry := p.Snapshots.Entry(own.Source)
-	if entry.UID != source.UID {
-		return nil
-	}
-	defer noteTip(p.status, entry.Refusal)
 	commit := commitOf(entry.Revision)
-	if own.revision = entry.Revision; commit == "" {
+	if own.revision = entry.Revision; entry.UID != source.UID || commit == "" {
 		return nil
 	}
 	apps, err := p.Apps.List(ctx)

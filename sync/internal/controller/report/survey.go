@@ -113,10 +113,8 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 	o.seen, o.blocked = revision != "" && o.Revision == revision && o.Fingerprint != "", o.Wait == app.ForDependencies
 	switch {
 	case o.deleted:
-		// It renders nothing, but a hold concerns every commit that finds it so.
-		if o.seen, o.Fingerprint, o.Change = true, "", ""; o.Phase == app.Held {
-			o.seen, o.Fingerprint = o.Revision == revision, revision
-		}
+		// It renders nothing, but a commit may end its hold.
+		o.seen, o.Fingerprint, o.Change = o.HeldSet == "" || o.Revision == revision, o.HeldSet, ""
 	case s.Shard.Has(a.Object):
 		turn, known := s.Board.Of(a)
 		if !known || turn.Revision != revision || turn.Leaving {
@@ -127,6 +125,9 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 			o.seen, o.blocked = o.Fingerprint != "", true
 		}
 		o.writes, o.Change = turn.Writes, cmp.Or(o.Change, turn.Writes.Summary)
+	}
+	if o.HeldSet != "" && o.Wait == app.ForOtherApps {
+		o.seen = false // It has yet to learn whether the commit ends its hold.
 	}
 	return o, false
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // maxConcerns is how many changed paths are worth holding against what each app reads.
@@ -35,8 +34,8 @@ type step struct {
 type tracer struct {
 	survey
 	history *git.History
-	// planners remember the last renders of each source.
-	planners map[snapshot.Source]*plan.Planner
+	// planner remembers the last renders.
+	planner *plan.Planner
 }
 
 // skipped returns the newest known commit that the tip has come from, and the commits between the two,
@@ -58,42 +57,27 @@ func (t tracer) skipped(ctx context.Context, known []string, tip string) (from s
 	return from, commits, nil
 }
 
-// trace adds to some steps, of which the first follows a base.
+// trace adds to some steps, of which the first follows a base. All sources are rendered together,
+// since an app of one may read the variables that an app of another applies.
 func (t tracer) trace(ctx context.Context, base string, steps []step) error {
+	states, span := make([]plan.State, len(steps)+1), span{commits: sets.New(base), paths: sets.New[string]()}
+	for i := range states {
+		states[i] = plan.State{}
+	}
 	for _, followed := range t.sources {
-		if err := t.traceIn(ctx, followed, base, steps); err != nil {
+		checkouts, err := t.checkOut(ctx, followed, base, steps)
+		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (t tracer) traceIn(ctx context.Context, followed followedSource, base string, steps []step) error {
-	opts, _, err := t.Git.CheckoutOptions(ctx, followed.repository, gitrepo.Observed(followed.repository))
-	if err != nil {
-		return err
-	}
-	last, err := t.history.Files(ctx, plumbing.NewHash(base), opts)
-	if err != nil {
-		return err
-	}
-	states, span := []fs.FS{t.withBases(last)}, span{commits: sets.New(base), paths: sets.New[string]()}
-	for i := range steps {
-		next, err := t.history.Files(ctx, plumbing.NewHash(steps[i].commit), opts)
-		if errors.Is(err, limit.ErrExceeded) && i < len(steps)-1 {
-			next, steps[i].refusal = last, err.Error()
-		} else if err != nil {
-			return err
+		for i, checkout := range checkouts {
+			if states[i][followed.Source] = t.withBases(checkout); i > 0 {
+				span.add(steps[i-1].commit, checkouts[i-1], checkout)
+			}
 		}
-		span.add(steps[i].commit, last, next)
-		states, last = append(states, t.withBases(next)), next
 	}
 
-	if t.planners[followed.Source] == nil {
-		t.planners[followed.Source] = &plan.Planner{Tenancy: t.Tenancy, Kinds: t.Apps.Kinds, Apply: t.Apply, RenderLimits: t.RenderLimits}
-	}
 	isConcerned := func(a *app.App) bool { return t.mayDifferIn(a, span) }
-	impacts, err := t.planners[followed.Source].Affected(ctx, plan.Live{Source: followed.Source, Apps: t.apps}, isConcerned, states)
+	impacts, err := t.planner.Affected(ctx, plan.Live{Source: t.sources[0].Source, Apps: t.apps}, isConcerned, states)
 	for i, impact := range impacts {
 		for _, key := range impact.Apps {
 			steps[i].affected = append(steps[i].affected, app.Name(key, t.namespace))
@@ -103,6 +87,30 @@ func (t tracer) traceIn(ctx context.Context, followed followedSource, base strin
 		}
 	}
 	return err
+}
+
+// checkOut returns a source's files at a base and at each step. A step that the source could not
+// have taken gets a refusal, and the files of the one before.
+func (t tracer) checkOut(ctx context.Context, followed followedSource, base string, steps []step) ([]*files.FS, error) {
+	opts, _, err := t.Git.CheckoutOptions(ctx, followed.repository, gitrepo.Observed(followed.repository))
+	if err != nil {
+		return nil, err
+	}
+	first, err := t.history.Files(ctx, plumbing.NewHash(base), opts)
+	if err != nil {
+		return nil, err
+	}
+	checkouts := []*files.FS{first}
+	for i := range steps {
+		next, err := t.history.Files(ctx, plumbing.NewHash(steps[i].commit), opts)
+		if errors.Is(err, limit.ErrExceeded) && i < len(steps)-1 {
+			next, steps[i].refusal = checkouts[i], err.Error()
+		} else if err != nil {
+			return nil, err
+		}
+		checkouts = append(checkouts, next)
+	}
+	return checkouts, nil
 }
 
 func (t tracer) withBases(own *files.FS) fs.FS {

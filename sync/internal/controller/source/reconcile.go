@@ -165,7 +165,6 @@ func (r *reconciler) poll(ctx context.Context, wc *workingCopy, ref remote.Ref, 
 		return err
 	}
 	r.publish(source, got.Checkout)
-	r.Snapshots.Refuse(snapshot.Git(client.ObjectKeyFromObject(source)), source.UID, snapshot.Refusal{})
 	if isNew || recovered {
 		r.recordArtifactEvent(ctx, source, got.Checkout, isNew)
 	}
@@ -218,9 +217,6 @@ func (r *reconciler) fail(ctx context.Context, wc *workingCopy, cause error) err
 	acknowledgeRequest(source)
 	if err := wc.Save(ctx); err != nil {
 		return err // Not the cause, which may stall the source before it has said so.
-	}
-	if refused, isRefused := errors.AsType[*git.CommitError](cause); isRefused {
-		r.Snapshots.Refuse(snapshot.Git(client.ObjectKeyFromObject(source)), source.UID, snapshot.Refusal{Commit: refused.Commit.String(), Cause: refused.Error()})
 	}
 	if changed {
 		r.Events.Record(source, nil, corev1.EventTypeWarning, classify(cause).reason, cause.Error())

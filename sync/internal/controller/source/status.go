@@ -9,6 +9,7 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
@@ -18,6 +19,8 @@ import (
 const (
 	newArtifactReason     = "NewArtifact"
 	emptyRepositoryReason = "EmptyGitRepository"
+	// maxRefusalCause is more than any forge shows.
+	maxRefusalCause = 1000
 )
 
 var errUnsupported = errors.New("not supported")
@@ -80,7 +83,7 @@ func markReady(source *sourcev1.GitRepository, signers string) (recovered bool) 
 	recovered = apimeta.IsStatusConditionFalse(source.Status.Conditions, meta.ReadyCondition)
 	kube.Set(source, meta.ReadyCondition, metav1.ConditionTrue, meta.SucceededReason, storedMessage(source))
 	markInStorage(source, true)
-	kube.Remove(source, meta.ReconcilingCondition, meta.StalledCondition)
+	kube.Remove(source, meta.ReconcilingCondition, meta.StalledCondition, v1alpha1.CheckpointCondition)
 	kube.Remove(source, failureConditions...)
 	if signers != "" {
 		kube.Set(source, sourcev1.SourceVerifiedCondition, metav1.ConditionTrue, meta.SucceededReason, signers)
@@ -115,7 +118,16 @@ func markFailed(source *sourcev1.GitRepository, err error) (changed bool) {
 		}
 	}
 	kube.Set(source, f.condition, status, f.reason, err.Error())
+	if refused, isRefused := errors.AsType[*git.CommitError](err); isRefused {
+		markRefused(source, v1alpha1.Refusal{Commit: refused.Commit.String(), Cause: kube.Shorten(err.Error(), maxRefusalCause)})
+	}
 	return changed
+}
+
+// markRefused tells the source's Report, in whichever shard, of a commit that no app will be given.
+func markRefused(source *sourcev1.GitRepository, refusal v1alpha1.Refusal) {
+	kube.Set(source, v1alpha1.CheckpointCondition, metav1.ConditionTrue, "Stored", v1alpha1.Checkpoint{Refusal: refusal}.Encode())
+	v1alpha1.TieCheckpointToReady(source.Status.Conditions)
 }
 
 // acknowledgeRequest tells whoever asked for a poll that it is over.

@@ -62,12 +62,7 @@ type Entry struct {
 	Missing bool
 	// Since is when this process got the revision.
 	Since time.Time
-	// Refusal is zero unless the branch is at a later commit, which the source does not take.
-	Refusal Refusal
 }
-
-// A Refusal is a commit that will not be published, and why.
-type Refusal struct{ Commit, Cause string }
 
 // Registry holds the current snapshot of each source. The zero value is ready
 // for use.
@@ -92,11 +87,6 @@ func (r *Registry) Publish(source Source, uid types.UID, s Snapshot) {
 // Fail records a source's problem. Its snapshot stays.
 func (r *Registry) Fail(source Source, uid types.UID, problem string) {
 	r.update(source, uid, func(e *Entry) { e.Problem, e.Missing = problem, false })
-}
-
-// Refuse records the commit that a source has refused last. A zero refusal ends that.
-func (r *Registry) Refuse(source Source, uid types.UID, refusal Refusal) {
-	r.update(source, uid, func(e *Entry) { e.Refusal = refusal })
 }
 
 // Miss notes that a source does not exist. Its snapshot stays.
