@@ -32,6 +32,9 @@ import (
 // DefaultInstaclustrURL is the scheme and host of Instaclustr's public API.
 const DefaultInstaclustrURL = "https://api.instaclustr.com"
 
+// FieldOwner is the field manager of all that the reconcilers write.
+const FieldOwner = lifecycle.FieldOwner
+
 // Options configures the embedded reconcilers.
 type Options struct {
 	// InstaclustrURL is the scheme and host of Instaclustr's API.

@@ -1,6 +1,10 @@
 package sync
 
-import "k8s.io/apimachinery/pkg/labels"
+import (
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/lockstep-gitops/lockstep/internal/crd"
+)
 
 // Options configures the controllers.
 type Options struct {
@@ -39,6 +43,8 @@ type Options struct {
 	OwnDefinitions []string
 	// Replaces names the Deployments of Flux that are never applied.
 	Replaces []string
+	// CheckKind, if set, refuses to create or change objects that nothing would act on.
+	CheckKind crd.KindCheck
 
 	// ArtifactAddress is where to serve tarballs, and empty to build none. Others
 	// reach them at ArtifactHost, which defaults to the address.

@@ -178,7 +178,7 @@ func (w *wiring) reconcilers() error {
 	}
 	snapshots, board := w.access.Snapshots, &engine.Board{}
 	settings := apply.Settings{
-		CustomStageKinds: customStageKinds, OverrideManagers: w.OverrideManagers, InventorySize: w.Limits.InventorySize,
+		CustomStageKinds: customStageKinds, OverrideManagers: w.OverrideManagers, InventorySize: w.Limits.InventorySize, CheckKind: w.CheckKind,
 		Protection: &apply.Protection{Namespace: w.OwnNamespace, Definitions: w.OwnDefinitions, Replaced: w.Replaces},
 	}
 	for _, kind := range w.apps.Kinds {

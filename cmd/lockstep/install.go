@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -132,20 +133,17 @@ func (f *installFlags) run(cmd *cobra.Command) error {
 		workload = nil
 	}
 	for _, family := range families {
-		if cmd.Flags().Changed(family.name) {
-			f.workload.RunFlags = append(f.workload.RunFlags, fmt.Sprintf("--%s=%t", family.name, *f.families[family.name]))
+		if cmd.Flags().Changed(family.Name) {
+			f.workload.RunFlags = append(f.workload.RunFlags, fmt.Sprintf("--%s=%t", family.Name, *f.families[family.Name]))
 		}
 	}
 	if f.export {
 		f.workload.Namespace, f.workload.Image = cmp.Or(f.workload.Namespace, flux.Namespace), cmp.Or(f.workload.Image, defaultImage)
 		objects, err := manifests(workload)
-		if err == nil {
-			objects, err = f.families.overriddenBy(workload).leaveOut(cmd.Context(), nil, objects, nil)
-		}
 		if err != nil {
 			return err
 		}
-		return printYAML(cmd.OutOrStdout(), objects)
+		return printYAML(cmd.OutOrStdout(), f.families.overriddenBy(workload).withoutUnwanted(objects))
 	}
 	c, err := f.cluster.client()
 	if err != nil {
@@ -162,21 +160,21 @@ func (f *installFlags) installInto(cmd *cobra.Command, c client.Client, workload
 			return err
 		}
 	}
-	var detector client.Reader
-	if !f.force {
-		detector = c
-	}
 	objects, err := manifests(workload)
-	if err == nil {
-		objects, err = f.families.overriddenBy(workload).leaveOut(cmd.Context(), detector, objects, func(news string) { fmt.Fprintln(cmd.ErrOrStderr(), news) })
-	}
 	if err != nil {
 		return err
 	}
-	if err := (uninstall.Remover{Client: c, Timeout: removalTimeout, Out: cmd.OutOrStdout()}).FinishDeletion(cmd.Context(), objects); err != nil {
+	chosen, err := f.families.overriddenBy(workload).choose(cmd.Context(), c, metav1.NamespaceAll, objects, f.force)
+	if err != nil {
 		return err
 	}
-	if err := install.Apply(cmd.Context(), c, objects, f.force, out); err != nil {
+	for _, news := range chosen.news {
+		fmt.Fprintln(cmd.ErrOrStderr(), news)
+	}
+	if err := (uninstall.Remover{Client: c, Timeout: removalTimeout, Out: cmd.OutOrStdout()}).FinishDeletion(cmd.Context(), chosen.objects); err != nil {
+		return err
+	}
+	if err := install.Apply(cmd.Context(), c, chosen.objects, f.force, chosen.leftovers, out); err != nil {
 		return err
 	}
 	for _, line := range report {

@@ -16,6 +16,8 @@ type planFlags struct {
 	options inspect.PlanOptions
 	output  format
 	strict  bool
+
+	families familyFlags
 }
 
 func newPlanCommand() *cobra.Command {
@@ -44,6 +46,10 @@ The dry runs need your right to write those objects, or to impersonate the app's
 	flags.StringVar(&f.options.DefaultServiceAccount, "default-service-account", "", "as the cluster's Lockstep has it")
 	flags.Var(pruneGuard(&f.options.PruneGuard), "prune-guard", "as the cluster's Lockstep has it")
 	flags.StringSliceVar(&f.options.Replaces, "replaces", []string{flux.Kustomize}, "as the cluster's Lockstep has it")
+	f.families.bind(flags)
+	for _, family := range families {
+		flags.Lookup(family.Name).Usage = "as the cluster's Lockstep has it"
+	}
 	bindRenderLimits(flags, &f.options.Limits)
 	return cmd
 }
@@ -56,6 +62,7 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	f.options.OwnNamespace, f.options.OwnDefinitions = flux.Namespace, own
+	f.options.CheckKind = f.families.kindCheck(c, f.options.Namespace)
 	var done func()
 	f.options.Progress, done = showProgress(cmd)
 	changes, err := inspect.Plan(cmd.Context(), config, c, cmp.Or(strings.Join(args, ""), "."), f.options)

@@ -20,7 +20,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/install"
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/lease"
 	"github.com/lockstep-gitops/lockstep/reconcilers"
 	"github.com/lockstep-gitops/lockstep/sync"
@@ -97,23 +96,28 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, t tenure) err
 	if err != nil {
 		return fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
-	served, err := manifests(nil)
-	if err == nil {
-		served, err = f.families.leaveOut(ctx, mgr.GetAPIReader(), served, func(news string) { log.Log.Info(news) })
+	definitions, err := manifests(nil)
+	if err != nil {
+		return err
 	}
+	served, err := f.families.choose(ctx, mgr.GetAPIReader(), f.sync.Namespace, definitions, false)
 	if err != nil {
 		return ignoreIfStopping(ctx, fmt.Errorf("cluster %s: %w", config.Host, err))
 	}
-	if err := install.CheckServed(mgr.GetRESTMapper(), served); err != nil && !f.sync.Observe {
+	for _, news := range served.news {
+		log.Log.Info(news)
+	}
+	if err := served.checkInstalled(mgr.GetRESTMapper()); err != nil && !f.sync.Observe {
 		return fmt.Errorf("cluster %s: %w", config.Host, err)
 	}
 	syncOptions := f.sync
+	syncOptions.CheckKind = f.families.kindCheck(mgr.GetAPIReader(), f.sync.Namespace)
 	syncOptions.Flux = t.flux
 	syncOptions.Flux.EventsURL = cmp.Or(f.sync.Flux.EventsURL, t.flux.EventsURL)
 	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping), sync.Register(mgr, syncOptions))
 	// The embedded kinds are not sharded. They go with the objects that have no labels.
 	if err == nil && !f.sync.Observe && f.sync.Shard.Matches(labels.Set{}) {
-		err = reconcilers.Register(mgr, f.embeddedOptions(served, mgr))
+		err = reconcilers.Register(mgr, f.embeddedOptions(served.objects, mgr))
 	}
 	if err != nil {
 		return err
@@ -130,7 +134,7 @@ func (f *runFlags) embeddedOptions(served []*unstructured.Unstructured, mgr mana
 		IsSensitive:              inspect.NewSensitivity(mgr.GetClient(), mgr.GetAPIReader()).IsSensitive,
 	}
 	for _, family := range families {
-		*family.off(&options) = !slices.ContainsFunc(served, family.defines)
+		*family.off(&options) = !slices.ContainsFunc(served, family.Defines)
 	}
 	return options
 }

@@ -50,7 +50,7 @@ func (f *statusFlags) run(cmd *cobra.Command, _ []string) error {
 	if err := cmp.Or(clientErr, err); err != nil {
 		return err
 	}
-	if definitions, err = (familyFlags{}).leaveOut(cmd.Context(), c, definitions, func(string) {}); err != nil {
+	if definitions, err = withoutForeign(cmd.Context(), c, definitions); err != nil {
 		return err
 	}
 	kinds := install.JudgedKinds(definitions)

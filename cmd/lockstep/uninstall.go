@@ -53,7 +53,7 @@ func (f *uninstallFlags) run(cmd *cobra.Command) error {
 	}
 	definitions, err := manifests(nil)
 	if err == nil {
-		definitions, err = familyFlags{}.leaveOut(ctx, c, definitions, func(string) {})
+		definitions, err = withoutForeign(ctx, c, definitions)
 	}
 	if err != nil {
 		return err

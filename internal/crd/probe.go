@@ -1,5 +1,5 @@
 // Package crd keeps the deletion of a CustomResourceDefinition from reaching what its
-// objects stand for.
+// objects stand for, and has the terms for a kind that is defined and not served.
 //
 // Kubernetes deletes a CRD's objects with it, and a controller sees the same as if somebody
 // had deleted each on purpose. But whoever deletes a CRD means to remove the controller, and

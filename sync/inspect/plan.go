@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/internal/crd"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
@@ -36,6 +37,7 @@ type PlanOptions struct {
 	// These are as in the options of package sync.
 	OwnNamespace             string
 	OwnDefinitions, Replaces []string
+	CheckKind                crd.KindCheck
 }
 
 // Plan says what the cluster would do if the work tree around a folder were committed, and
@@ -83,7 +85,7 @@ func (o PlanOptions) planner(config *rest.Config, api client.Reader) (*plan.Plan
 	target, err := cluster.New(config, httpClient)
 	return &plan.Planner{
 		Tenancy: app.Tenancy{DefaultServiceAccount: o.DefaultServiceAccount}, Cluster: target, API: api,
-		Kinds: kinds, Apply: apply.Settings{Protection: &apply.Protection{Namespace: o.OwnNamespace, Definitions: o.OwnDefinitions, Replaced: o.Replaces}},
+		Kinds: kinds, Apply: apply.Settings{CheckKind: o.CheckKind, Protection: &apply.Protection{Namespace: o.OwnNamespace, Definitions: o.OwnDefinitions, Replaced: o.Replaces}},
 		PruneGuard: guard, RenderLimits: o.Limits, RemoteBases: true, Rendering: o.Progress,
 	}, err
 }

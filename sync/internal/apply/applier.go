@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
+	"github.com/lockstep-gitops/lockstep/internal/crd"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
@@ -48,14 +49,16 @@ type Settings struct {
 	// OverrideManagers are prefixes of field managers to treat like kubectl.
 	OverrideManagers []string
 	Protection       *Protection
+	// CheckKind, if set, is asked before an object is created or its spec is changed.
+	CheckKind crd.KindCheck
 	// InventorySize is the most bytes that an inventory may have. Zero is the default.
 	InventorySize int64
 }
 
-// For returns the settings of one app. Lockstep has nothing to protect in another cluster.
+// For returns the settings of one app. Lockstep has nothing to protect or serve in another cluster.
 func (s Settings) For(a *app.App) Settings {
 	if a.Remote {
-		s.Protection = nil
+		s.Protection, s.CheckKind = nil, nil
 	}
 	return s
 }
@@ -113,6 +116,7 @@ func (a Applier) DryRun(ctx context.Context, b *Batch, decision decide.Decision)
 	}
 	inParallel(pick(b.steps, verify), func(s *step) { s.fail(a.verify(a.unlogged(ctx, s.ref, s.owner()), s)) })
 	allowMissingPrerequisites(b.steps)
+	a.refuseUnserved(ctx, b.steps)
 }
 
 // Recreations returns the objects that Write would delete and create again, as they are now.

@@ -51,7 +51,9 @@ type step struct {
 	replacement []byte
 	// isHeld is set if that waits for an approval.
 	isHeld bool
-	change Verb // What a write came to.
+	// changesSpec is set if the write would raise the live object's generation.
+	changesSpec bool
+	change      Verb // What a write came to.
 	// wasDeleted is set once force has deleted it, whether or not it could be made again yet.
 	wasDeleted bool
 }

@@ -95,7 +95,7 @@ func (a Applier) dryRun(ctx context.Context, s *step) error {
 		}
 		s.action, s.replacement = write, inGit.manifest
 	case s.live == nil, differs(s.live, preview), a.needsCleanup(s):
-		s.action = write
+		s.action, s.changesSpec = write, s.live != nil && preview.GetGeneration() != s.live.GetGeneration()
 	default:
 		a.settle(s, s.live)
 	}

@@ -10,6 +10,7 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/yaml"
 
+	"github.com/lockstep-gitops/lockstep/internal/crd"
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
@@ -51,8 +52,9 @@ func asYAML(manifest, earlier map[string]any) string {
 func explain(d difference, result apply.Check, liveIsFromGit bool) string {
 	_, fromServer := errors.AsType[*apierrors.StatusError](result.Err)
 	_, hasUnknown := errors.AsType[*apply.UnknownFieldsError](result.Err)
+	_, isUnserved := errors.AsType[*crd.UnservedError](result.Err)
 	switch {
-	case hasUnknown:
+	case hasUnknown, isUnserved:
 		return result.Err.Error()
 	case apimeta.IsNoMatchError(result.Err):
 		return fmt.Sprintf("the cluster does not serve %s in %s", d.ref.GVK.Kind, d.ref.GVK.GroupVersion())

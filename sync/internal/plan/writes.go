@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lockstep-gitops/lockstep/internal/crd"
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
@@ -291,8 +292,11 @@ func (r *dryRun) excuse(ctx context.Context, d difference, check apply.Check) (s
 	role, _, _ := unstructured.NestedString(d.after.manifest.Object, "roleRef", "name")
 	lacking := apierrors.IsNotFound(check.Err) || apierrors.IsForbidden(check.Err)
 	unknown, hasUnknown := errors.AsType[*apply.UnknownFieldsError](check.Err)
+	unserved, isUnserved := errors.AsType[*crd.UnservedError](check.Err)
 	switch {
-	case hasUnknown && (!unknown.ByCluster || !r.definedKinds.Has(d.ref.GVK.GroupKind())):
+	case isUnserved && r.definedKinds.HasAny(unserved.Served...):
+		return "its operator may come with this change", check
+	case isUnserved, hasUnknown && (!unknown.ByCluster || !r.definedKinds.Has(d.ref.GVK.GroupKind())):
 		return "", check
 	case d.after.manifest.Incomplete && !apierrors.IsForbidden(check.Err) && !apimeta.IsNoMatchError(check.Err):
 		return incompleteNote, check

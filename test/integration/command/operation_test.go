@@ -81,6 +81,7 @@ func TestAnotherOperatorsKindsAreLeftAlone(t *testing.T) {
 	lockstep.AwaitLog("controller=mirror")
 	assert.NotRegexp(t, "controller=(hazelcast|akka)", lockstep.Logs())
 
-	require.Zero(t, u.Run("install", "--crds-only", "--force-conflicts", kubeconfig).ExitCode)
-	assert.Empty(t, u.Run("install", "--crds-only", kubeconfig).Stderr)
+	lockstep.Stop()
+
+	takeOverHazelcast(u, kubeconfig)
 }

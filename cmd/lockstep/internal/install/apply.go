@@ -27,13 +27,13 @@ const (
 
 // Apply applies the objects in order, says on out what became of each, and returns once the
 // cluster serves the kinds that they define. Unless force is set, it changes
-// nothing if it would overwrite another tool's work. CRDs that came with
-// Flux are left as they are.
-func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstructured, force bool, out io.Writer) error {
+// nothing if it would overwrite another tool's work, except in the CRDs that leftovers names. CRDs
+// that came with Flux are left as they are.
+func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstructured, force bool, leftovers []string, out io.Writer) error {
 	if !force {
 		objects = slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool { return cameWithFlux(ctx, c, obj) })
 		for _, obj := range objects {
-			if _, err := apply(ctx, c, obj, client.DryRunAll); apierrors.IsConflict(err) {
+			if _, err := apply(ctx, c, obj, client.DryRunAll); apierrors.IsConflict(err) && !slices.Contains(leftovers, obj.GetName()) {
 				return fmt.Errorf("%s is managed by another tool, so nothing was changed; --force-conflicts takes it over: %w",
 					ssautils.FmtUnstructured(obj), err)
 			}

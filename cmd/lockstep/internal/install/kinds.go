@@ -2,15 +2,12 @@ package install
 
 import (
 	"bytes"
-	"context"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // typed returns an empty definition for what is no CRD.
@@ -32,7 +29,7 @@ func hasDefaultStatus(crd *unstructured.Unstructured) bool {
 	})
 }
 
-// KindOf returns the kind that one of Lockstep's CRDs defines, in the version that is stored.
+// KindOf returns the kind that a CRD defines, in the version that is stored.
 func KindOf(definition *unstructured.Unstructured) schema.GroupVersionKind {
 	spec := typed(definition).Spec
 	stored := slices.IndexFunc(spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool { return version.Storage })
@@ -47,21 +44,4 @@ func JudgedKinds(definitions []*unstructured.Unstructured) (kinds []schema.Group
 		}
 	}
 	return kinds
-}
-
-// Foreign names the first of some definitions of Lockstep's that the cluster has in another
-// operator's form. It is empty if there is none, or CRDs may not be read.
-func Foreign(ctx context.Context, c client.Reader, definitions []*unstructured.Unstructured) (string, error) {
-	for _, ours := range definitions {
-		var live unstructured.Unstructured
-		live.SetGroupVersionKind(ours.GroupVersionKind())
-		switch err := c.Get(ctx, client.ObjectKeyFromObject(ours), &live); {
-		case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
-		case err != nil:
-			return "", err
-		case hasDefaultStatus(ours) && !hasDefaultStatus(&live):
-			return live.GetName(), nil
-		}
-	}
-	return "", nil
 }
