@@ -28,6 +28,7 @@ import (
 
 // A pod template must keep its labels, and with its descriptions is too large for `kubectl apply`.
 //go:generate controller-gen crd:generateEmbeddedObjectMeta=true,maxDescLen=0 paths=./api/akka/... output:crd:dir=crds
+//go:generate go run ./internal/crdpatch crds/app.lightbend.com_akkaclusters.yaml
 
 // DefaultInstaclustrURL is the scheme and host of Instaclustr's public API.
 const DefaultInstaclustrURL = "https://api.instaclustr.com"

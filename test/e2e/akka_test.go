@@ -37,9 +37,10 @@ spec:
         - name: main
           image: %s
           workingDir: /opt/%s
-          env: [{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}]
+          env:
+            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
           ports: [{name: management, containerPort: %d}]
-          readinessProbe: {httpGet: {path: /ready, port: management}, periodSeconds: 1, timeoutSeconds: 5}
 `
 
 // akkaSite is a site with one AkkaCluster.
@@ -64,7 +65,7 @@ func TestAkkaClusterFromItsFirstPushToItsRemoval(t *testing.T) {
 			}{
 				{"three nodes bootstrap through the Kubernetes API", s.bootstrap},
 				{"the leader is killed, and the status follows", s.killLeader},
-				{"a rollout moves the oldest last", s.rollOut},
+				{"a rollout keeps the state, and moves the oldest last", s.rollOut},
 				{"a partition is reported, and heals", s.partition},
 				{"removal leaves nothing", s.remove},
 			} {
@@ -130,6 +131,7 @@ func (s *akkaSite) killLeader() {
 
 func (s *akkaSite) rollOut() {
 	oldest, last := s.podAt(s.cluster.Status.Cluster.Oldest).Name, ""
+	first := s.staying(nil)
 	s.release("two", func() {
 		if old := s.staying(client.MatchingLabels{"release": "one"}); len(old) == 1 {
 			last = old[0].Name
@@ -137,6 +139,19 @@ func (s *akkaSite) rollOut() {
 	})
 	assert.Equal(s.t, oldest, last)
 	assert.Empty(s.t, s.staying(client.MatchingLabels{"release": "one"}))
+	s.assertRemembered(first)
+}
+
+// assertRemembered checks that each member has, in memory, what some earlier pods have written.
+func (s *akkaSite) assertRemembered(earlier []corev1.Pod) {
+	s.Eventually(func(c *assert.CollectT) {
+		for _, pod := range s.staying(nil) {
+			log := s.Kubectl("logs", pod.Name)
+			for _, writer := range earlier {
+				assert.Regexp(c, "Remembers .*"+writer.Name, log)
+			}
+		}
+	})
 }
 
 func (s *akkaSite) partition() {
@@ -152,7 +167,7 @@ func (s *akkaSite) partition() {
 
 func (s *akkaSite) remove() {
 	left := func() string {
-		return s.Kubectl("get", "-o=name", "deployments,replicasets,pods,serviceaccounts,roles,rolebindings", "--selector=lockstep.gitops/akka-cluster")
+		return s.Kubectl("get", "-o=name", "deployments,replicasets,pods,poddisruptionbudgets,serviceaccounts,roles,rolebindings", "--selector=lockstep.gitops/akka-cluster")
 	}
 	require.Contains(s.t, left(), "rolebinding")
 	s.awaitGreen(s.pushRemoval(clusterFile))

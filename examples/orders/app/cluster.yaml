@@ -13,8 +13,3 @@ spec:
           ports:
             - name: management
               containerPort: 8558 # Pekko listens on 7626.
-          # A rollout waits until each new node has joined.
-          readinessProbe:
-            httpGet:
-              path: /ready
-              port: management

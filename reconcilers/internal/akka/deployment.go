@@ -26,16 +26,23 @@ var serviceNameVariables = []string{"AKKA_CLUSTER_BOOTSTRAP_SERVICE_NAME", "PEKK
 const stoppedAnnotation = "lockstep.gitops/stopped"
 
 // applyDeployment returns the Deployment as stored. Current is nil if there is none yet.
-func (p *pass) applyDeployment(ctx context.Context, current *appsv1.Deployment) (*appsv1.Deployment, error) {
-	deployment := p.deployment()
+func (p *pass) applyDeployment(ctx context.Context, current *appsv1.Deployment, drain drainPlan) (*appsv1.Deployment, error) {
+	deployment, err := p.guardedDeployment(ctx, current)
+	if err != nil {
+		return nil, err
+	}
+	if drain.surge {
+		*deployment.Spec.Replicas++
+	}
 	if *deployment.Spec.Replicas == 0 {
-		deployment.Annotations = map[string]string{stoppedAnnotation: "true"}
+		deployment.Annotations[stoppedAnnotation] = "true"
 	} else if current != nil && *current.Spec.Replicas != *deployment.Spec.Replicas && current.Annotations[stoppedAnnotation] == "" {
 		autoscaled, err := p.deploymentIsAutoscaled(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if autoscaled {
+		// The autoscaler also removes a second member that was added for a move.
+		if autoscaled && (!drain.surge || *current.Spec.Replicas > 1) {
 			deployment.Spec.Replicas = current.Spec.Replicas
 		}
 	}
@@ -43,11 +50,15 @@ func (p *pass) applyDeployment(ctx context.Context, current *appsv1.Deployment) 
 		// An autoscaler may have acted since, and must not be undone.
 		deployment.ResourceVersion = current.ResourceVersion
 	}
-	err := p.children.Apply(ctx, p.cluster, deployment)
+	return deployment, staleIfConflict(p.children.Apply(ctx, p.cluster, deployment))
+}
+
+// staleIfConflict ends a pass quietly if it has worked from an object that has changed since.
+func staleIfConflict(err error) error {
 	if apierrors.IsConflict(err) {
-		return nil, lifecycle.ErrNotKnownYet
+		return lifecycle.ErrNotKnownYet
 	}
-	return deployment, err
+	return err
 }
 
 // deploymentIsAutoscaled looks for an autoscaler that targets the Deployment and not the
@@ -62,6 +73,7 @@ func (p *pass) deploymentIsAutoscaled(ctx context.Context) (bool, error) {
 	}), nil
 }
 
+// deployment is the spec with its defaults, and without safeguards.
 func (p *pass) deployment() *appsv1.Deployment {
 	spec, name := p.cluster.Spec.DeepCopy(), p.cluster.Name
 	template := &spec.Template

@@ -21,6 +21,8 @@ const (
 	akkaPort  = 8558
 	pekkoPort = 7626
 
+	managementPortName = "management"
+
 	queryTimeout    = 3 * time.Second
 	maxResponseSize = 1 << 20
 )
@@ -54,7 +56,7 @@ func queryNode(ctx context.Context, pod *corev1.Pod) (said memberView, err error
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	for _, port := range managementPorts(pod) {
+	for _, port := range managementPorts(&pod.Spec) {
 		if said, err = readMembers(ctx, pod.Status.PodIP, port); !errors.Is(err, errNoAnswer) {
 			break
 		}
@@ -62,10 +64,10 @@ func queryNode(ctx context.Context, pod *corev1.Pod) (said memberView, err error
 	return said, err
 }
 
-func managementPorts(pod *corev1.Pod) []int32 {
-	for _, container := range pod.Spec.Containers {
+func managementPorts(pod *corev1.PodSpec) []int32 {
+	for _, container := range pod.Containers {
 		for _, port := range container.Ports {
-			if port.Name == "management" {
+			if port.Name == managementPortName {
 				return []int32{port.ContainerPort}
 			}
 		}

@@ -47,7 +47,24 @@ func (n node) is(address v1alpha1.Address) bool {
 
 func (n node) isTerminating() bool { return n.pod.DeletionTimestamp != nil }
 
+func (n node) isReady() bool {
+	return slices.ContainsFunc(n.pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
 func (n node) reachableCount() int { return len(n.Members) - len(n.Unreachable) }
+
+// staying returns the nodes whose pods are not being deleted.
+func (s nodeList) staying() nodeList { return slices.DeleteFunc(slices.Clone(s), node.isTerminating) }
+
+// hasUp reports whether a node is Up in the eyes of all members that answer, and they are some.
+func (s nodeList) hasUp(n node) bool {
+	joined := s.joined()
+	return len(joined) > 0 && !slices.ContainsFunc(joined, func(observer node) bool {
+		return !slices.ContainsFunc(observer.Members, func(m v1alpha1.Member) bool { return n.is(m.Node) && m.Status == memberUp })
+	})
+}
 
 // joined returns the nodes that have answered as members of some cluster.
 func (s nodeList) joined() nodeList {

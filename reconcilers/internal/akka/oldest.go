@@ -18,25 +18,27 @@ import (
 const (
 	oldestCost       = "10000"
 	oldestOfRoleCost = "9950"
+	leavingCost      = "-10000"
 )
 
 // markOldest sets the pod deletion cost so that the oldest members, which host the
 // singletons, are replaced last. A singleton then moves only once in a rollout.
-func (p *pass) markOldest(ctx context.Context, nodes nodeList) error {
+// The pod that is leaving a drained node goes first, however old it is.
+func (p *pass) markOldest(ctx context.Context, nodes nodeList, leaving string) error {
 	cluster := p.cluster.Status.Cluster
-	if cluster.Oldest == "" {
-		return nil // The last marks are better than none.
-	}
 	oldestOfRoles := slices.Collect(maps.Values(cluster.OldestPerRole))
 	var errs []error
 	for _, n := range nodes {
 		switch cost := n.pod.Annotations[corev1.PodDeletionCost]; {
 		case n.isTerminating():
+		case n.pod.Name == leaving:
+			errs = append(errs, p.setCost(ctx, &n.pod, leavingCost))
+		case cluster.Oldest == "" && cost != leavingCost: // The last marks are better than none.
 		case n.is(cluster.Oldest):
 			errs = append(errs, p.setCost(ctx, &n.pod, oldestCost))
 		case slices.ContainsFunc(oldestOfRoles, n.is):
 			errs = append(errs, p.setCost(ctx, &n.pod, oldestOfRoleCost))
-		case cost == oldestCost, cost == oldestOfRoleCost:
+		case cost == oldestCost, cost == oldestOfRoleCost, cost == leavingCost:
 			errs = append(errs, p.setCost(ctx, &n.pod, p.cluster.Spec.Template.Annotations[corev1.PodDeletionCost]))
 		}
 	}

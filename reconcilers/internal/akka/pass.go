@@ -27,26 +27,40 @@ func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	if err != nil {
 		return lifecycle.Verdict{}, err
 	}
+	if err := p.keepSize(ctx, current); err != nil {
+		return lifecycle.Verdict{}, err
+	}
 	nodes := queryNodes(ctx, pods)
 	p.record(nodes.representative())
 	split := trackSplit(p.cluster, nodes, time.Now())
+	drain, err := p.planDrain(ctx, nodes)
+	if err != nil {
+		return lifecycle.Verdict{}, err
+	}
 	// A pod that cannot be marked must not hold up the commit that replaces it.
-	markErr := p.markOldest(ctx, nodes)
+	markErr := p.markOldest(ctx, nodes, drain.leaving)
 
 	if err := p.reconcileRBAC(ctx, pods); err != nil {
 		return lifecycle.Verdict{}, err
 	}
-	deployment, err := p.applyDeployment(ctx, current)
+	deployment, err := p.applyDeployment(ctx, current, drain)
 	if err != nil {
 		return lifecycle.Verdict{}, err
 	}
 	p.cluster.Status.Replicas = deployment.Status.Replicas
 	p.cluster.Status.Selector = metav1.FormatLabelSelector(deployment.Spec.Selector)
+	if err := p.applyBudget(ctx, deployment, drain, nodes); err != nil {
+		return lifecycle.Verdict{}, err
+	}
 
 	if split.Status == metav1.ConditionTrue {
 		return lifecycle.Stalled(split.Reason, "%s", split.Message), nil
 	}
-	return judge(deployment, nodes), markErr
+	verdict := judge(deployment, nodes)
+	if drain.surge && !verdict.IsReady() && !verdict.IsStalled() {
+		verdict = lifecycle.Progressing(reasonMoving, "the node of pod %s is being drained: waiting for a second member to take over", drain.leaving)
+	}
+	return verdict, markErr
 }
 
 // Finalize implements lifecycle.Finalizer, and leaves the children to the garbage collector.

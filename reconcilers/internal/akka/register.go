@@ -27,6 +27,7 @@ const (
 	reasonStopped       = "Stopped"
 	reasonDeploying     = "Deploying"
 	reasonRolloutFailed = "RolloutFailed"
+	reasonMoving        = "Moving"
 	reasonForming       = "Forming"
 	reasonUnreachable   = "MemberUnreachable"
 	reasonPartitioned   = "Partitioned"

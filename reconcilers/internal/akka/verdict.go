@@ -22,7 +22,7 @@ func judge(deployment *appsv1.Deployment, nodes nodeList) lifecycle.Verdict {
 			return lifecycle.Stalled(reasonRolloutFailed, "%s", condition.Message)
 		}
 	}
-	staying := len(slices.DeleteFunc(slices.Clone(nodes), node.isTerminating))
+	staying := len(nodes.staying())
 	if staying != int(wanted) || status.Replicas != wanted || status.UpdatedReplicas != wanted || status.AvailableReplicas != wanted {
 		return lifecycle.Progressing(reasonDeploying, "%d pods are wanted: %d exist, %d are up to date and %d are available",
 			wanted, staying, status.UpdatedReplicas, status.AvailableReplicas)

@@ -18,9 +18,11 @@ import (
 
 func TestChildrenHaveUpstreamsDefaults(t *testing.T) {
 	f := start(t)
-	assert.Len(t, f.ready(template("1")), 1)
+	// Many tools write the timestamp so.
+	assert.Len(t, f.ready("template: {metadata: {creationTimestamp: null}, spec: {"+containers("1")+"}}"), 1)
 
 	spec := f.deployment.Spec
+	assert.Len(t, spec.Template.Spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution, 1)
 	assert.Equal(t, map[string]string{"app": "app"}, spec.Selector.MatchLabels)
 	assert.Equal(t, "1 0", fmt.Sprint(spec.Strategy.RollingUpdate.MaxSurge, spec.Strategy.RollingUpdate.MaxUnavailable))
 	assert.Equal(t, "app", spec.Template.Spec.ServiceAccountName)
@@ -106,10 +108,10 @@ func TestWhatCannotBeAppliedStalls(t *testing.T) {
 	require.ErrorContains(t, err, "up to 63 characters")
 }
 
-func TestUpstreamsChildrenAreTakenOverWithTheOldestLast(t *testing.T) {
+func TestUpstreamsChildrenAreTakenOverAtTheirSizeWithTheOldestLast(t *testing.T) {
 	f := start(t)
 	f.lockstep.Stop()
-	owner := f.Apply(manifest("replicas: 3, " + template("1")))[0]
+	owner := f.Apply(manifest(template("1")))[0]
 	var originals []*unstructured.Unstructured
 	for _, child := range []string{
 		"apiVersion: v1, kind: ServiceAccount",
@@ -132,7 +134,7 @@ func TestUpstreamsChildrenAreTakenOverWithTheOldestLast(t *testing.T) {
 	f.host.MakeOldest(oldest)
 
 	f.lockstep.Restart()
-	f.settle()
+	assert.Len(t, f.settle(), 3)
 	for _, child := range originals {
 		uid := child.GetUID()
 		f.Get(child)
@@ -141,4 +143,13 @@ func TestUpstreamsChildrenAreTakenOverWithTheOldestLast(t *testing.T) {
 	assert.Empty(t, f.deployment.Spec.Template.Spec.Hostname)
 	require.Len(t, f.host.Removed(), 3)
 	assert.Equal(t, oldest.Pod, f.host.Removed()[2])
+
+	assert.Len(t, f.ready("revisionHistoryLimit: 1, "+template("1")), 3, "a manifest without replicas leaves them")
+
+	// As `lockstep uninstall` leaves it.
+	f.lockstep.Stop()
+	f.Edit(f.cluster, func() { f.cluster.Finalizers = nil })
+	f.Kubectl("delete", "akkacluster/app", "--cascade=orphan")
+	f.lockstep.Restart()
+	assert.Len(t, f.ready(template("1")), 3, "an object that takes its members back keeps them all")
 }

@@ -1,6 +1,7 @@
 // Package akkahost plays the kubelet for pods of the image [Image]. Each gets a
 // loopback address of its own, which needs Linux, and there a stand-in for Akka
 // Management. Left alone, the pods of an app are one cluster of members that are Up.
+// A pod is ready from the first time that its probes pass.
 package akkahost
 
 import (
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -40,6 +42,8 @@ type Host struct {
 	nodes   []*Node // From oldest to youngest.
 	started int
 	removed []string
+	// newcomers is the fault that a node starts with.
+	newcomers Fault
 }
 
 // Start returns a host that runs until Stop.
@@ -81,6 +85,13 @@ func (h *Host) Removed() []string {
 	return slices.Clone(h.removed)
 }
 
+// StartNodesWith gives a fault to each node that starts from now on.
+func (h *Host) StartNodesWith(fault Fault) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.newcomers = fault
+}
+
 // MakeOldest changes the order of age, which need not be that of the pods.
 func (h *Host) MakeOldest(n *Node) {
 	h.mu.Lock()
@@ -97,7 +108,7 @@ func (h *Host) sync(ctx context.Context) error {
 	h.retire(list.Items)
 	var errs []error
 	for _, pod := range list.Items {
-		if strings.HasPrefix(pod.Spec.Containers[0].Image, Image) && pod.Status.PodIP == "" {
+		if strings.HasPrefix(pod.Spec.Containers[0].Image, Image) && (pod.Status.PodIP == "" || !pod.Status.ContainerStatuses[0].Ready) {
 			errs = append(errs, h.run(ctx, &pod))
 		}
 	}
@@ -125,7 +136,22 @@ func (h *Host) run(ctx context.Context, pod *corev1.Pod) error {
 	before := pod.DeepCopy()
 	pod.Status = pods.Simulate(pod)
 	pod.Status.PodIP = n.IP
+	if container := pod.Spec.Containers[0]; !n.passes(container.StartupProbe) || !n.passes(container.ReadinessProbe) {
+		markUnready(&pod.Status)
+	}
+	if equality.Semantic.DeepEqual(before.Status, pod.Status) {
+		return nil
+	}
 	return h.client.Status().Patch(ctx, pod, client.MergeFrom(before))
+}
+
+func markUnready(status *corev1.PodStatus) {
+	status.ContainerStatuses[0].Ready = false
+	for i, condition := range status.Conditions {
+		if condition.Type == corev1.PodReady || condition.Type == corev1.ContainersReady {
+			status.Conditions[i].Status = corev1.ConditionFalse
+		}
+	}
 }
 
 // nodeOf starts the pod's node, if need be, on the container's first port or else on Pekko's.
@@ -144,7 +170,7 @@ func (h *Host) nodeOf(ctx context.Context, pod *corev1.Pod) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{Pod: pod.Name, IP: ip, app: pod.Labels["app"], host: h}
+	n := &Node{Pod: pod.Name, IP: ip, app: pod.Labels["app"], host: h, port: port, fault: h.newcomers}
 	n.server = &http.Server{Handler: http.HandlerFunc(n.serve)}
 	go func() { _ = n.server.Serve(listener) }()
 	h.nodes = append(h.nodes, n)

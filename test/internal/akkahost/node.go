@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/akka/v1alpha1"
 )
 
@@ -19,6 +21,7 @@ type Node struct {
 	Asked atomic.Int64
 
 	app    string
+	port   int32
 	host   *Host
 	server *http.Server
 	fault  Fault // Guarded by the host.
@@ -46,6 +49,17 @@ func (n *Node) Set(fault Fault) {
 	n.host.mu.Lock()
 	defer n.host.mu.Unlock()
 	n.fault = fault
+}
+
+// passes reports whether a probe would succeed. One that is no HTTP request always does.
+func (n *Node) passes(probe *corev1.Probe) bool {
+	if probe == nil || probe.HTTPGet == nil {
+		return true
+	}
+	n.host.mu.Lock()
+	defer n.host.mu.Unlock()
+	request, status := probe.HTTPGet, cmp.Or(n.fault.Status, "Up")
+	return (request.Port.IntVal == n.port || request.Port.StrVal == "management") && request.Path == "/ready" && (status == "Up" || status == "WeaklyUp")
 }
 
 func (n *Node) serve(w http.ResponseWriter, r *http.Request) {

@@ -37,7 +37,8 @@ type AkkaCluster struct {
 // AkkaClusterSpec has the fields of a Deployment's spec. It does not embed that
 // type, whose selector is required.
 type AkkaClusterSpec struct {
-	// Replicas has a default because the scale subresource cannot be read without it.
+	// Replicas has a default because the scale subresource cannot be read without it. A Deployment
+	// that is taken over keeps its own count.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:default=1
 	// +optional
