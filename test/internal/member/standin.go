@@ -10,7 +10,8 @@ const StandInLicense = "stand-in"
 const RecoveryProperty = "lockstep.test.recovery"
 
 // A stand-in's WAN service takes publishers, and a sync copies the map to the
-// client port of the publisher's endpoints. It replicates nothing but syncs.
+// client port of the publisher's endpoints. It replicates nothing but syncs. A change
+// only makes the publisher connect to its first endpoint, or is dropped from a full queue.
 //
 // A test steers it through two maps of strings in the source cluster.
 const (
@@ -22,7 +23,12 @@ const (
 	WANModes = "lockstep-test-wan-modes"
 )
 
-// WANMode is a way in which the syncs of a map misbehave.
+// Backups is the key in [WANModes] that steers the backups of a stand-in with persistence.
+// They copy nothing, and know the modes Hold, Refuse, Fail and WithholdAnswer. The member
+// that is asked logs "Backup requested while" and the cluster's state.
+const Backups = "lockstep-test-backups"
+
+// WANMode is a way in which the syncs of a map, or backups, misbehave.
 type WANMode string
 
 // The modes that make something wait do so until their entry changes.
@@ -35,6 +41,8 @@ const (
 	Refuse WANMode = "refuse"
 	// Ignore accepts the request, and then reports that it was ignored.
 	Ignore WANMode = "ignore"
+	// Fail ends a backup in failure.
+	Fail WANMode = "fail"
 	// Swallow makes the request wait before it has any effect.
 	Swallow WANMode = "swallow"
 	// WithholdAnswer runs the sync, and makes the answer to the request wait.

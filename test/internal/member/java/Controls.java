@@ -5,12 +5,13 @@ import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
-/** How a test steers and counts the syncs of one map. The Go package describes the names. */
+/** How a test steers and counts the syncs of one map, or steers backups. The Go package describes the names. */
 record Controls(HazelcastInstance cluster, String map) {
     static final String HOLD = "hold";
     static final String SILENT = "silent";
     static final String REFUSE = "refuse";
     static final String IGNORE = "ignore";
+    static final String FAIL = "fail";
     static final String SWALLOW = "swallow";
     static final String WITHHOLD_ANSWER = "withhold-answer";
 

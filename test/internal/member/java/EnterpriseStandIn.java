@@ -4,7 +4,8 @@ import com.hazelcast.config.Config;
 import com.hazelcast.config.EndpointConfig;
 import com.hazelcast.config.ServerSocketEndpointConfig;
 import com.hazelcast.config.cp.CPSubsystemConfig;
-import com.hazelcast.instance.EndpointQualifier;
+import com.hazelcast.hotrestart.HotRestartService;
+import com.hazelcast.instance.ProtocolType;
 import com.hazelcast.instance.impl.DefaultNodeContext;
 import com.hazelcast.instance.impl.DefaultNodeExtension;
 import com.hazelcast.instance.impl.Node;
@@ -15,13 +16,15 @@ import com.hazelcast.wan.impl.WanReplicationService;
 /**
  * Lets an open-source member start from an Enterprise configuration. By now Hazelcast has parsed
  * and validated all of it. What open source would refuse is turned off, and classes of our own
- * play WAN sync, TLS for clients, and the recovery of persisted data.
+ * play WAN publishers, TLS for clients and WAN, backups, and the recovery of persisted data.
  */
 final class EnterpriseStandIn extends DefaultNodeContext {
     private final Recovery recovery;
+    private final Backups backups;
 
     EnterpriseStandIn(Config config) throws Exception {
         recovery = new Recovery(config);
+        backups = new Backups(config);
         config.getPersistenceConfig().setEnabled(false);
         config.getHotRestartPersistenceConfig().setEnabled(false);
         config.setCPSubsystemConfig(new CPSubsystemConfig());
@@ -31,10 +34,10 @@ final class EnterpriseStandIn extends DefaultNodeContext {
         config.getSqlConfig().setCatalogPersistenceEnabled(false);
 
         var endpoints = config.getAdvancedNetworkConfig().getEndpointConfigs();
-        if (endpoints.get(EndpointQualifier.CLIENT) instanceof ServerSocketEndpointConfig clients && clients.getSSLConfig() != null) {
-            TlsFront.takeOver(clients);
-        }
         for (EndpointConfig endpoint : endpoints.values()) {
+            if (endpoint instanceof ServerSocketEndpointConfig socket && socket.getSSLConfig() != null && socket.getProtocolType() != ProtocolType.MEMBER) {
+                TlsFront.takeOver(socket);
+            }
             endpoint.setSSLConfig(null);
         }
     }
@@ -48,6 +51,11 @@ final class EnterpriseStandIn extends DefaultNodeContext {
                     return type.cast(new WanService(node));
                 }
                 return super.createService(type, parameters);
+            }
+
+            @Override
+            public HotRestartService getHotRestartService() {
+                return backups.of(node);
             }
 
             @Override

@@ -4,12 +4,14 @@ import com.hazelcast.config.WanReplicationConfig;
 import com.hazelcast.internal.serialization.impl.SerializationUtil;
 import com.hazelcast.nio.ObjectDataInput;
 import com.hazelcast.nio.ObjectDataOutput;
+import com.hazelcast.spi.impl.AllowedDuringPassiveState;
+import com.hazelcast.spi.impl.NodeEngineImpl;
 import com.hazelcast.spi.impl.operationservice.Operation;
 import java.io.IOException;
 import java.util.List;
 import java.util.UUID;
 
-/** What one member's {@link WanService} asks of the others. Hazelcast makes these by reflection. */
+/** What one member's {@link WanService} or {@link Backups} asks of the others. Hazelcast makes these by reflection. */
 public final class Operations {
     private Operations() {
     }
@@ -40,6 +42,13 @@ public final class Operations {
         @Override
         protected void readInternal(ObjectDataInput in) throws IOException {
             schemes = SerializationUtil.readList(in);
+        }
+    }
+
+    public static final class StartBackup extends Operation implements AllowedDuringPassiveState {
+        @Override
+        public void run() {
+            ((Backups) ((NodeEngineImpl) getNodeEngine()).getNode().getNodeExtension().getHotRestartService()).startLocally();
         }
     }
 

@@ -13,15 +13,15 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLServerSocket;
 import javax.net.ssl.TrustManagerFactory;
 
-/** Ends TLS in front of the client socket, with Java's own TLS and Hazelcast's documented properties. */
+/** Ends TLS in front of a socket, with Java's own TLS and Hazelcast's documented properties. */
 final class TlsFront {
-    private static final int PLAIN_PORT = 15701;
+    private static final int PLAIN_PORT_OFFSET = 10_000;
 
     private TlsFront() {
     }
 
-    static void takeOver(ServerSocketEndpointConfig clients) throws Exception {
-        SSLConfig ssl = clients.getSSLConfig();
+    static void takeOver(ServerSocketEndpointConfig socket) throws Exception {
+        SSLConfig ssl = socket.getSSLConfig();
         KeyManagerFactory keys = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
         keys.init(load(ssl, "keyStore"), ssl.getProperty("keyStorePassword").toCharArray());
         TrustManagerFactory trust = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
@@ -31,14 +31,15 @@ final class TlsFront {
 
         String address = System.getProperty("hazelcast.local.localAddress");
         InetAddress own = address == null ? null : InetAddress.getByName(address);
-        SSLServerSocket front = (SSLServerSocket) context.getServerSocketFactory().createServerSocket(clients.getPort(), 0, own);
+        SSLServerSocket front = (SSLServerSocket) context.getServerSocketFactory().createServerSocket(socket.getPort(), 0, own);
         front.setNeedClientAuth("REQUIRED".equals(ssl.getProperty("mutualAuthentication")));
-        clients.setPort(PLAIN_PORT);
+        int plainPort = socket.getPort() + PLAIN_PORT_OFFSET;
+        socket.setPort(plainPort);
         inBackground(() -> {
             while (true) {
                 Socket outer = front.accept();
                 inBackground(() -> {
-                    try (outer; Socket inner = new Socket(outer.getLocalAddress(), PLAIN_PORT)) {
+                    try (outer; Socket inner = new Socket(outer.getLocalAddress(), plainPort)) {
                         inBackground(() -> relay(inner, outer));
                         relay(outer, inner);
                     }

@@ -35,6 +35,7 @@ final class WanService extends WanReplicationServiceImpl implements PostJoinAwar
     private final Node node;
     private final Map<Key, WanBatchPublisherConfig> publishers = new ConcurrentHashMap<>();
     private final Map<Key, WanPublisherState> states = new ConcurrentHashMap<>();
+    private final Map<String, DelegatingWanScheme> outboxes = new ConcurrentHashMap<>();
 
     WanService(Node node) {
         super(node);
@@ -44,7 +45,13 @@ final class WanService extends WanReplicationServiceImpl implements PostJoinAwar
 
     @Override
     public DelegatingWanScheme getWanReplicationPublishers(String scheme) {
-        return new DelegatingWanScheme(scheme, new ConcurrentHashMap<>());
+        return outboxes.computeIfAbsent(scheme, name -> new DelegatingWanScheme(name, new ConcurrentHashMap<>()));
+    }
+
+    /** A map asks only once, and may get its first publisher later. */
+    @Override
+    public boolean hasWanReplicationScheme(String scheme) {
+        return true;
     }
 
     @Override
@@ -66,7 +73,9 @@ final class WanService extends WanReplicationServiceImpl implements PostJoinAwar
         for (WanBatchPublisherConfig publisher : scheme.getBatchPublisherConfigs()) {
             Key key = new Key(scheme.getName(), getWanPublisherId(publisher));
             states.putIfAbsent(key, publisher.getInitialPublisherState());
-            publishers.putIfAbsent(key, publisher);
+            if (publishers.putIfAbsent(key, publisher) == null) {
+                getWanReplicationPublishers(key.scheme()).addPublisher(key.publisher(), new Outbox(node, key.scheme(), publisher.setPublisherId(key.publisher())));
+            }
         }
     }
 
@@ -106,6 +115,7 @@ final class WanService extends WanReplicationServiceImpl implements PostJoinAwar
         states.forEach((key, state) -> {
             LocalWanPublisherStatsImpl stats = new LocalWanPublisherStatsImpl();
             stats.setState(state);
+            stats.setConnected(getWanReplicationPublishers(key.scheme()).getPublisher(key.publisher()) instanceof Outbox outbox && outbox.flush());
             schemes.computeIfAbsent(key.scheme(), name -> new LocalWanStatsImpl())
                     .getLocalWanPublisherStats().put(key.publisher(), stats);
         });
