@@ -81,8 +81,9 @@ spec:
                         type: array
                     type: object
                   wan:
-                    description: WAN lists the sockets that other clusters replicate
-                      to, in place of port 5710.
+                    description: |-
+                      WAN lists the sockets that other clusters replicate to, in place of
+                      Enterprise's port 5710.
                     items:
                       description: WANSocket is a range of ports for WAN replication,
                         with a Service of its own.
@@ -2358,8 +2359,8 @@ spec:
                     type: integer
                 type: object
               tls:
-                description: TLS encrypts the connections of members and clients.
-                  It needs Enterprise.
+                description: TLS encrypts the connections of members, clients and
+                  WAN replication. It needs Enterprise.
                 properties:
                   mutualAuthentication:
                     default: None
@@ -2371,8 +2372,9 @@ spec:
                     - Optional
                     type: string
                   secretName:
-                    description: SecretName names a Secret with tls.crt, tls.key and,
-                      optionally, ca.crt.
+                    description: |-
+                      SecretName names a Secret with tls.crt, tls.key and, optionally, ca.crt for
+                      the issuers of clients and wan.crt for the certificates of other clusters.
                     minLength: 1
                     type: string
                 required:

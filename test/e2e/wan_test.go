@@ -25,10 +25,10 @@ func TestWanSyncCompletesEvenIfLockstepIsKilledHalfway(t *testing.T) {
 	defer s.finish()
 	ctx := t.Context()
 	s.Create(&corev1.Secret{ObjectMeta: s.Meta("licence"), StringData: map[string]string{"license-key": member.StandInLicense}})
-	s.awaitGreen(s.push(rig.Files{"app/clusters.yaml": cluster("near", 2, "licenseKeySecretName: licence, exposeExternally: {discoveryServiceType: NodePort}") +
-		cluster("far", 1, "clusterName: far") +
+	s.awaitGreen(s.push(rig.Files{"app/clusters.yaml": cluster("near", 2, "licenseKeySecretName: licence, exposeExternally: {discoveryServiceType: NodePort, memberAccess: NodePortNodeName}") +
+		cluster("far", 1, "licenseKeySecretName: licence, clusterName: far") +
 		object("Map", "plain", "hazelcastResourceName: near") + object("Map", "held", "hazelcastResourceName: near")}))
-	assert.Regexp(t, `^[0-9.]+:3\d{4}$`, s.Kubectl("get", "hazelcastendpoint", "near-1", "-o=jsonpath={.status.address}"))
+	assert.Regexp(t, `^[\w.-]+:3\d{4}$`, s.Kubectl("get", "hazelcastendpoint", "near-1", "-o=jsonpath={.status.address}"))
 	s.asClient("near", func(w witness.Witness) {
 		require.NoError(t, w.Fill(ctx, "plain", entries))
 		require.NoError(t, w.Fill(ctx, "held", entries))

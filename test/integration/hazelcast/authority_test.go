@@ -50,17 +50,17 @@ func (a *authority) issue(t *testing.T) map[string]string {
 	return map[string]string{"tls.crt": encode(signed), "tls.key": string(keyPEM), "ca.crt": encode(a.root.Raw)}
 }
 
-// handshake trusts this authority alone. In TLS 1.2 a refusal of the client is
-// part of the handshake.
-func (a *authority) handshake(t *testing.T, address string, showCertificate bool) error {
+// handshake trusts this authority alone, and shows the certificate in data, if any.
+// In TLS 1.2 a refusal of the client is part of the handshake.
+func (a *authority) handshake(t *testing.T, address string, data map[string]string) error {
 	t.Helper()
 	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "hz", MaxVersion: tls.VersionTLS12}
 	config.RootCAs.AddCert(a.root)
-	if showCertificate {
-		data := a.issue(t)
+	if data != nil {
 		pair, err := tls.X509KeyPair([]byte(data["tls.crt"]), []byte(data["tls.key"]))
 		require.NoError(t, err)
-		config.Certificates = []tls.Certificate{pair}
+		// Go would withhold it from a server that does not name its issuer.
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
 	}
 	conn, err := (&tls.Dialer{Config: config}).DialContext(t.Context(), "tcp", address)
 	if err != nil {

@@ -124,7 +124,12 @@ func TestExposureComesAndGoes(t *testing.T) {
 
 	f.cluster("clusterSize: 2, exposeExternally: {type: Unisocket, discoveryServiceType: NodePort}")
 	f.awaitNames("services", "hz")
-	f.awaitNames("hazelcastendpoints", "hz", "hz-wan")
+	f.awaitNames("hazelcastendpoints", "hz")
+	assert.NotContains(t, f.file(), "5710", "open source has no use for a WAN port")
+	f.license()
+	target := f.Apply(manifest("target", licensed+"clusterSize: 0, exposeExternally: {}"))[0]
+	f.awaitNames("hazelcastendpoints", "hz", "target", "target-wan")
+	f.Delete(target)
 	f.cluster("clusterSize: 2")
 	f.awaitNames("hazelcastendpoints")
 	service := &corev1.Service{ObjectMeta: f.Meta("hz")}

@@ -21,14 +21,20 @@ func TestTLSIsMutualAndANewAuthorityRollsTheMembers(t *testing.T) {
 	f := start(t)
 	f.license()
 	old, renewed := newAuthority(t), newAuthority(t)
-	secret := f.secret("tls", old.issue(t))
+	own, otherCluster := old.issue(t), old.issue(t)
+	own["wan.crt"] = otherCluster["tls.crt"]
+	secret := f.secret("tls", own)
 	const tls = licensed + "tls: {secretName: tls, mutualAuthentication: Required}"
 	hz := f.running(1, tls)
-	served := func(by *authority, showCertificate bool) error {
-		return by.handshake(t, hz.Status.Members[0].IP+":5701", showCertificate)
+	served := func(by *authority, port string, shown map[string]string) error {
+		return by.handshake(t, hz.Status.Members[0].IP+":"+port, shown)
 	}
-	require.NoError(t, served(old, true))
-	require.Error(t, served(old, false), "Lockstep is connected, so it showed a certificate")
+	require.NoError(t, served(old, "5701", old.issue(t)))
+	require.Error(t, served(old, "5701", nil), "Lockstep is connected, so it showed a certificate")
+	require.NoError(t, served(old, "5710", own))
+	require.NoError(t, served(old, "5710", otherCluster))
+	require.Error(t, served(old, "5710", old.issue(t)), "a client of the same authority is no member")
+	require.Error(t, served(old, "5710", nil))
 
 	// Each keystore that the members go through is a revision of the StatefulSet.
 	renew := func(data map[string]string, wantRevisions int) {
@@ -44,11 +50,11 @@ func TestTLSIsMutualAndANewAuthorityRollsTheMembers(t *testing.T) {
 			assert.NotEqual(t, before[pod], uid)
 		}
 	}
-	renew(old.issue(t), 2)
+	renew(map[string]string{"wan.crt": ""}, 2)
 
 	f.running(2, tls)
 	renew(renewed.issue(t), 5) // Trust the new, show the new, drop the old.
-	assert.NoError(t, served(renewed, true))
+	assert.NoError(t, served(renewed, "5701", renewed.issue(t)))
 
 	f.Edit(secret, func() { secret.Data["tls.key"] = []byte(old.issue(t)["tls.key"]) })
 	assert.Contains(t, f.awaitStalled(hz, "InvalidReference"), "spec.tls.secretName: Secret tls")

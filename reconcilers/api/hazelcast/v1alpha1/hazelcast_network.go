@@ -56,7 +56,8 @@ type AdvancedNetwork struct {
 	// +optional
 	ClientServerSocketEndpointConfig ServerSocket `json:"clientServerSocketEndpointConfig,omitzero"`
 
-	// WAN lists the sockets that other clusters replicate to, in place of port 5710.
+	// WAN lists the sockets that other clusters replicate to, in place of
+	// Enterprise's port 5710.
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.name == b.name))",message="advancedNetwork.wan has two entries with one name"
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.port < b.port + b.portCount && b.port < a.port + a.portCount))",message="advancedNetwork.wan has port ranges that overlap"
@@ -114,9 +115,10 @@ const (
 	MutualAuthenticationOptional MutualAuthentication = "Optional"
 )
 
-// TLS encrypts the connections of members and clients. It needs Enterprise.
+// TLS encrypts the connections of members, clients and WAN replication. It needs Enterprise.
 type TLS struct {
-	// SecretName names a Secret with tls.crt, tls.key and, optionally, ca.crt.
+	// SecretName names a Secret with tls.crt, tls.key and, optionally, ca.crt for
+	// the issuers of clients and wan.crt for the certificates of other clusters.
 	// +kubebuilder:validation:MinLength=1
 	SecretName string `json:"secretName"`
 

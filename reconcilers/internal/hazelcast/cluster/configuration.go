@@ -5,7 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"slices"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/config"
-	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/identity"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
 )
 
@@ -47,7 +46,7 @@ func (p *pass) storeConfiguration(ctx context.Context) (configuration, error) {
 	if err != nil {
 		return configuration{}, err
 	}
-	keystore, err := p.nextKeystore(ctx)
+	stores, err := p.nextStores(ctx)
 	if err != nil {
 		return configuration{}, err
 	}
@@ -61,16 +60,14 @@ func (p *pass) storeConfiguration(ctx context.Context) (configuration, error) {
 	settings := config.SettingsOf(p.hz)
 	file, ignored := config.File(settings, live, custom)
 	secret := &corev1.Secret{ObjectMeta: p.metaWithUserLabels(""), Data: map[string][]byte{config.FileName: file, liveKey: config.Marshal(live)}}
-	if keystore != nil {
-		secret.Data[config.KeystoreName] = keystore
-	}
+	maps.Copy(secret.Data, stores)
 	if err := p.children.Apply(ctx, p.hz, secret); err != nil {
 		return configuration{}, err
 	}
 	p.fleet.Stored(client.ObjectKeyFromObject(p.hz), live)
 
 	atStart, _ := config.File(settings, &config.Live{}, custom)
-	return configuration{checksum(atStart, license), checksum(keystore), ignored}, nil
+	return configuration{checksum(atStart, license), checksum(stores.Contents()...), ignored}, nil
 }
 
 // readReference reads a Secret or ConfigMap that a field names.
@@ -116,33 +113,4 @@ func (p *pass) readCustom(ctx context.Context) (config.Custom, error) {
 		return config.Custom{}, lifecycle.Stall(reasonInvalidInput, "spec.customConfigCmName: ConfigMap %s, key %s: %v", name, customKey, err)
 	}
 	return custom, nil
-}
-
-// nextKeystore moves one step towards the user's certificate each time that all
-// members have taken the step before.
-func (p *pass) nextKeystore(ctx context.Context) ([]byte, error) {
-	if p.hz.Spec.TLS == nil {
-		return nil, nil
-	}
-	var secret corev1.Secret
-	if err := p.readReference(ctx, "tls.secretName", p.hz.Spec.TLS.SecretName, &secret); err != nil {
-		return nil, err
-	}
-	wanted, err := identity.FromSecret(secret.Data)
-	if err != nil {
-		return nil, lifecycle.Stall(reasonInvalidInput, "spec.tls.secretName: Secret %s: %v", secret.Name, err)
-	}
-	members := p.pods.where(memberPod.mayHoldData)
-	lags := func(s memberPod) bool {
-		used, known := s.pod.Annotations[keystoreAnnotation]
-		return known && used != checksum(p.keystore)
-	}
-	switch {
-	case p.identity == nil, len(members) == 0:
-		return wanted.Keystore()
-	case slices.ContainsFunc(members, lags):
-		return p.keystore, nil
-	default:
-		return p.identity.Toward(wanted).Keystore()
-	}
 }

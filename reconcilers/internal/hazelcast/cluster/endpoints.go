@@ -15,9 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
 )
 
-const nodeAddressTTL = time.Minute
+const (
+	nodeAddressTTL     = time.Minute
+	reasonNoExternalIP = "NoExternalIP"
+)
 
 var endpointTypes = map[string]v1alpha1.EndpointType{
 	discoveryType: v1alpha1.EndpointDiscovery,
@@ -106,27 +110,49 @@ func (p *pass) hostOf(ctx context.Context, service *corev1.Service) string {
 		case pod.Spec.NodeName == "", isMember && pod.Name != service.Name:
 		case isMember && p.hz.Spec.ExposeExternally.MemberAccess == v1alpha1.MemberAccessNodePortNodeName:
 			return pod.Spec.NodeName
+		case isMember:
+			return p.nodeAddress(ctx, pod.Spec.NodeName).externalIP // A member announces no other.
 		default:
-			return cmp.Or(p.externalIP(ctx, pod.Spec.NodeName), pod.Status.HostIP)
+			return cmp.Or(p.nodeAddress(ctx, pod.Spec.NodeName).externalIP, pod.Status.HostIP)
 		}
 	}
 	return ""
 }
 
-// externalIP is empty if the node has none, or cannot be read.
-func (p *pass) externalIP(ctx context.Context, name string) string {
-	if known, found := p.nodeAddresses.Get(name); found {
-		return fmt.Sprint(known)
+// checkNodeAddresses stalls if a member has no address to give clients outside. It would
+// only log that, and go on with its pod's.
+func (p *pass) checkNodeAddresses(ctx context.Context) error {
+	expose := p.hz.Spec.ExposeExternally
+	if !expose.Smart() || cmp.Or(expose.MemberAccess, v1alpha1.MemberAccessNodePortExternalIP) != v1alpha1.MemberAccessNodePortExternalIP {
+		return nil
 	}
-	var node corev1.Node
-	var ip string
-	if p.live.Get(ctx, types.NamespacedName{Name: name}, &node) == nil {
-		for _, address := range node.Status.Addresses {
-			if address.Type == corev1.NodeExternalIP {
-				ip = cmp.Or(ip, address.Address)
-			}
+	for _, s := range p.pods {
+		if node := s.pod.Spec.NodeName; node != "" && p.nodeAddress(ctx, node) == (nodeAddress{known: true}) {
+			return lifecycle.Stall(reasonNoExternalIP, "spec.exposeExternally.memberAccess: node %s has no ExternalIP, so clients outside cannot reach %s; "+
+				"use NodePortNodeName or LoadBalancer, or the type Unisocket", node, s.pod.Name)
 		}
 	}
-	p.nodeAddresses.Set(name, ip, nodeAddressTTL)
-	return ip
+	return nil
+}
+
+type nodeAddress struct {
+	// known is false if the node cannot be read.
+	known      bool
+	externalIP string
+}
+
+func (p *pass) nodeAddress(ctx context.Context, name string) nodeAddress {
+	cached, _ := p.nodeAddresses.Get(name)
+	if found, ok := cached.(nodeAddress); ok {
+		return found
+	}
+	var node corev1.Node
+	found := nodeAddress{known: p.live.Get(ctx, types.NamespacedName{Name: name}, &node) == nil}
+	for _, address := range node.Status.Addresses {
+		if address.Type == corev1.NodeExternalIP {
+			found.externalIP = cmp.Or(found.externalIP, address.Address)
+		}
+	}
+	p.nodeAddresses.Set(name, found, nodeAddressTTL)
+	return found
 }

@@ -26,7 +26,7 @@ type pass struct {
 	// What observe found. The set and the identity are nil if there is none.
 	set      *appsv1.StatefulSet
 	identity *identity.Identity
-	keystore []byte
+	stores   identity.Stores
 	pods     memberPods
 	view     fleet.View
 }
@@ -46,7 +46,7 @@ func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	if err != nil {
 		return lifecycle.Verdict{}, err
 	}
-	if err := p.applyRBAC(ctx); err != nil {
+	if err := cmp.Or(p.applyRBAC(ctx), p.applyNetworkPolicy(ctx)); err != nil {
 		return lifecycle.Verdict{}, err
 	}
 	addressed, err := p.applyServices(ctx)
@@ -65,7 +65,7 @@ func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	if failing := p.pods.failing(); failing != "" && p.hz.Spec.Size() > 0 {
 		return lifecycle.Stalled(reasonFailing, "%s", failing), nil
 	}
-	if err := cmp.Or(recoveryErr, move, executorErr, executors.stuck); err != nil {
+	if err := cmp.Or(p.checkNodeAddresses(ctx), recoveryErr, move, executorErr, executors.stuck); err != nil {
 		return lifecycle.Verdict{}, err
 	}
 	return p.settled(stored), nil
@@ -98,8 +98,8 @@ func (p *pass) observe(ctx context.Context) error {
 	if !hasSecret {
 		secret.Data = nil
 	}
-	p.keystore = secret.Data[config.KeystoreName]
-	p.identity = identity.FromKeystore(p.keystore)
+	p.stores = identity.StoresIn(secret.Data)
+	p.identity = p.stores.Identity()
 	p.pods = memberPodsOf(p.hz.Name, pods.Items)
 
 	key := client.ObjectKeyFromObject(p.hz)

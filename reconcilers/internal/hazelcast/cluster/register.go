@@ -18,6 +18,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/children"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/fleet"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/netpolicy"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
 )
 
@@ -59,6 +60,7 @@ type controller struct {
 	live          client.Reader
 	client        client.Client
 	nodeAddresses *cache.Expiring
+	policies      *netpolicy.Reader
 }
 
 // Register adds the controller. The fleet must have its contributors.
@@ -81,7 +83,7 @@ func Register(mgr ctrl.Manager, members *fleet.Fleet, options Options) error {
 		}
 	})
 	c := &controller{
-		Options: options, fleet: members, children: childClient, nodeAddresses: cache.NewExpiring(),
+		Options: options, fleet: members, children: childClient, nodeAddresses: cache.NewExpiring(), policies: netpolicy.NewReader(mgr),
 		live: mgr.GetAPIReader(), client: client.WithFieldOwner(mgr.GetClient(), lifecycle.FieldOwner),
 	}
 	return lifecycle.Register(mgr, lifecycle.Kind[*v1alpha1.Hazelcast]{

@@ -82,7 +82,7 @@ func (p *pass) service(suffix string, kind corev1.ServiceType, endpointType stri
 
 func (p *pass) discoveryService() *corev1.Service {
 	ports := []corev1.ServicePort{port(containerName, config.ClientPort)}
-	if _, custom := config.WANSockets(&p.hz.Spec); !custom {
+	if sockets, custom := config.WANSockets(&p.hz.Spec); len(sockets) > 0 && !custom {
 		ports = append(ports, port(defaultWANPortName, config.DefaultWANPort))
 	}
 	// The members' own port and REST, which has no authentication, are never exposed.

@@ -20,8 +20,10 @@ const (
 	Folder = "/data/hazelcast"
 	// FileName is that of the configuration.
 	FileName = "hazelcast.yaml"
-	// KeystoreName is that of the members' key and of whom they trust.
+	// KeystoreName is that of the members' key, and of whom they trust as a client.
 	KeystoreName = "hazelcast.jks"
+	// PeerStoreName is that of whom they trust as a member, of their own cluster or over WAN.
+	PeerStoreName = "peers.jks"
 	// KeystorePassword protects nothing: it stands beside the keystore.
 	KeystorePassword = "hazelcast"
 
@@ -35,7 +37,7 @@ type network struct {
 	Member  socket            `yaml:"member-server-socket-endpoint-config"`
 	Client  socket            `yaml:"client-server-socket-endpoint-config"`
 	REST    socket            `yaml:"rest-server-socket-endpoint-config"`
-	WAN     map[string]socket `yaml:"wan-server-socket-endpoint-config"`
+	WAN     map[string]socket `yaml:"wan-server-socket-endpoint-config,omitempty"`
 }
 
 type join struct {
@@ -78,10 +80,14 @@ type ssl struct {
 	Properties map[string]string `yaml:"properties"`
 }
 
-// WANSockets returns the spec's, or the one that a cluster has without any.
+// WANSockets returns the spec's, or the one that an Enterprise cluster has without any.
+// Open source cannot be a WAN target, and the socket would be one more way in.
 func WANSockets(spec *v1alpha1.HazelcastSpec) (sockets []v1alpha1.WANSocket, custom bool) {
 	if advanced := spec.AdvancedNetwork; advanced != nil && len(advanced.WAN) > 0 {
 		return advanced.WAN, true
+	}
+	if spec.LicenseSecret() == "" {
+		return nil, false
 	}
 	return []v1alpha1.WANSocket{{Name: "default", Port: DefaultWANPort, PortCount: 1}}, false
 }
@@ -95,16 +101,20 @@ func networkOf(hz *v1alpha1.Hazelcast) network {
 	// REST has no authentication, so it serves the probes and nothing else.
 	n.REST.Groups = map[string]Switch{"HEALTH_CHECK": {true}, "CLUSTER_READ": {false}}
 
-	wan, _ := WANSockets(&hz.Spec)
-	for _, s := range wan {
-		n.WAN[s.Name] = at(s.Port, s.PortCount)
-	}
 	if advanced := hz.Spec.AdvancedNetwork; advanced != nil {
 		n.Member.Interfaces = interfacesOf(advanced.MemberServerSocketEndpointConfig)
 		n.Client.Interfaces = interfacesOf(advanced.ClientServerSocketEndpointConfig)
 	}
 	if security := hz.Spec.TLS; security != nil {
-		n.Member.SSL, n.Client.SSL = sslOf(v1alpha1.MutualAuthenticationRequired), sslOf(security.MutualAuthentication)
+		n.Member.SSL = sslOf(PeerStoreName, v1alpha1.MutualAuthenticationRequired)
+		n.Client.SSL = sslOf(KeystoreName, security.MutualAuthentication)
+	}
+	wan, _ := WANSockets(&hz.Spec)
+	for _, s := range wan {
+		// It speaks the members' protocol, so it needs their protection.
+		protected := at(s.Port, s.PortCount)
+		protected.SSL = n.Member.SSL
+		n.WAN[s.Name] = protected
 	}
 	return n
 }
@@ -127,10 +137,10 @@ func interfacesOf(s v1alpha1.ServerSocket) *interfaces {
 	return &interfaces{true, s.Interfaces}
 }
 
-func sslOf(mutual v1alpha1.MutualAuthentication) *ssl {
+func sslOf(trustStore string, mutual v1alpha1.MutualAuthentication) *ssl {
 	properties := map[string]string{"protocol": "TLS"}
-	for _, store := range []string{"keyStore", "trustStore"} {
-		properties[store], properties[store+"Password"], properties[store+"Type"] = path.Join(Folder, KeystoreName), KeystorePassword, "JKS"
+	for store, file := range map[string]string{"keyStore": KeystoreName, "trustStore": trustStore} {
+		properties[store], properties[store+"Password"], properties[store+"Type"] = path.Join(Folder, file), KeystorePassword, "JKS"
 	}
 	if mutual != v1alpha1.MutualAuthenticationNone {
 		properties["mutualAuthentication"] = strings.ToUpper(string(mutual))

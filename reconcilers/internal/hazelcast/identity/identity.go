@@ -4,6 +4,7 @@ package identity
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -13,16 +14,21 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// Identity is a key with its certificate, and the authorities to trust.
+// Identity is a key with its certificate, and whom to trust.
 type Identity struct {
 	key []byte // PKCS #8.
 	// chain has the key's own certificate first.
-	chain   []*x509.Certificate
-	trusted []*x509.Certificate
+	chain []*x509.Certificate
+	// peers may act as a member, and clients as a client.
+	peers, clients trust
 }
 
-// FromSecret reads the keys of a TLS Secret. Without ca.crt only the certificate
-// itself is trusted: its issuer may be a public one, who vouches for anybody.
+// trust has certificates that are accepted, with all that they have signed.
+type trust []*x509.Certificate
+
+// FromSecret reads the keys of a TLS Secret. ca.crt vouches for clients only: an
+// issuer is often shared, and signs for them too. All members show one certificate,
+// so they trust that alone, and those of other clusters that wan.crt has.
 func FromSecret(data map[string][]byte) (*Identity, error) {
 	pair, err := tls.X509KeyPair(data["tls.crt"], data["tls.key"])
 	if err != nil {
@@ -35,22 +41,46 @@ func FromSecret(data map[string][]byte) (*Identity, error) {
 	if id.chain, err = x509.ParseCertificates(bytes.Join(pair.Certificate, nil)); err != nil {
 		return nil, fmt.Errorf("tls.crt: %w", err)
 	}
-	id.trusted = id.chain[:1]
-	if authorities := data["ca.crt"]; len(bytes.TrimSpace(authorities)) > 0 {
-		if id.trusted, err = cert.ParseCertsPEM(authorities); err != nil {
-			return nil, fmt.Errorf("ca.crt: %w", err)
-		}
+	authorities, authoritiesErr := parseTrust(data, "ca.crt")
+	others, othersErr := parseTrust(data, "wan.crt")
+	if err := cmp.Or(authoritiesErr, othersErr); err != nil {
+		return nil, err
 	}
-	if err := id.verify(id.chain); err != nil {
+	own := trust(id.chain[:1])
+	if id.peers, id.clients = own.with(others), authorities; len(authorities) == 0 {
+		id.clients = own
+	}
+	if err := id.clients.verify(id.chain); err != nil {
 		return nil, fmt.Errorf("tls.crt would not be accepted: %w", err)
 	}
 	return id, nil
 }
 
+func parseTrust(data map[string][]byte, key string) (trust, error) {
+	if len(bytes.TrimSpace(data[key])) == 0 {
+		return nil, nil
+	}
+	certificates, err := cert.ParseCertsPEM(data[key])
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", key, err)
+	}
+	return certificates, nil
+}
+
+func (t trust) with(more trust) trust {
+	both := slices.Clone(t)
+	for _, c := range more {
+		if !slices.ContainsFunc(both, c.Equal) {
+			both = append(both, c)
+		}
+	}
+	return both
+}
+
 // verify checks the issuer and the dates. It checks no name, since members are
 // reached by pod address; nor do they among themselves.
-func (id *Identity) verify(chain []*x509.Certificate) error {
-	options := x509.VerifyOptions{Roots: poolOf(id.trusted), Intermediates: poolOf(chain[1:]), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}
+func (t trust) verify(chain []*x509.Certificate) error {
+	options := x509.VerifyOptions{Roots: poolOf(t), Intermediates: poolOf(chain[1:]), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}
 	_, err := chain[0].Verify(options)
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return errors.New("the certificate has expired or is not yet valid") // Without the time of day.
@@ -58,7 +88,10 @@ func (id *Identity) verify(chain []*x509.Certificate) error {
 	return err
 }
 
-func (id *Identity) accepts(other *Identity) bool { return id.verify(other.chain) == nil }
+// accepts reports whether other will do for a member, and for Lockstep as its client.
+func (id *Identity) accepts(other *Identity) bool {
+	return id.peers.verify(other.chain) == nil && id.clients.verify(other.chain) == nil
+}
 
 func poolOf(certificates []*x509.Certificate) *x509.CertPool {
 	pool := x509.NewCertPool()
@@ -79,28 +112,22 @@ func (id *Identity) ClientConfig() *tls.Config {
 		MinVersion:           tls.VersionTLS12,
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return own, nil },
 		InsecureSkipVerify:   true, // It would insist on a name; VerifyConnection takes its place.
-		VerifyConnection:     func(state tls.ConnectionState) error { return id.verify(state.PeerCertificates) },
+		VerifyConnection:     func(state tls.ConnectionState) error { return id.peers.verify(state.PeerCertificates) },
 	}
 }
 
 // Toward returns the next identity on the way to wanted, such that members with
-// either can work together during the roll. Under the same authority that is
-// wanted itself. Otherwise it takes three rolls: trust the new, show the new,
-// and drop the old.
+// either can work together during the roll. A new certificate takes three rolls:
+// trust the new, show the new, and drop the old.
 func (id *Identity) Toward(wanted *Identity) *Identity {
-	bothTrusted := slices.Clone(id.trusted)
-	for _, authority := range wanted.trusted {
-		if !slices.ContainsFunc(bothTrusted, authority.Equal) {
-			bothTrusted = append(bothTrusted, authority)
-		}
-	}
+	peers, clients := id.peers.with(wanted.peers), id.clients.with(wanted.clients)
 	switch {
-	case !id.accepts(id):
+	case id.peers.verify(id.chain) != nil:
 		return wanted // It has expired, and no newcomer can join whatever it has.
 	case !id.accepts(wanted):
-		return &Identity{id.key, id.chain, bothTrusted}
+		return &Identity{id.key, id.chain, peers, clients}
 	case !wanted.accepts(id):
-		return &Identity{wanted.key, wanted.chain, bothTrusted}
+		return &Identity{wanted.key, wanted.chain, peers, clients}
 	default:
 		return wanted
 	}

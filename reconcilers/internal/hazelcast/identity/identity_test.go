@@ -1,14 +1,20 @@
 package identity
 
 import (
+	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
+	"maps"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/config"
 )
 
 // newSecret holds a certificate and its issuer in tls.crt, and no ca.crt.
@@ -26,23 +32,84 @@ func newIdentity(t *testing.T) *Identity {
 	return id
 }
 
-func keystoreOf(t *testing.T, id *Identity) []byte {
+// issuedBy returns an identity whose ca.crt is the authority's, which also signs others.
+func issuedBy(t *testing.T, authority *Identity, more map[string][]byte) *Identity {
 	t.Helper()
-	content, err := id.Keystore()
+	public, key, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)
-	return content
+	signer, err := x509.ParsePKCS8PrivateKey(authority.key)
+	require.NoError(t, err)
+	root := authority.chain[0]
+	signed, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{DNSNames: []string{"hz"}, NotBefore: root.NotBefore, NotAfter: root.NotAfter}, root, public, signer)
+	require.NoError(t, err)
+	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
+	require.NoError(t, err)
+	data := map[string][]byte{"tls.crt": encode(signed), "ca.crt": encode(root.Raw), "tls.key": pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})}
+	maps.Copy(data, more)
+	id, err := FromSecret(data)
+	require.NoError(t, err)
+	return id
 }
 
-func TestEachStepToANewAuthorityWorksWithTheOneBefore(t *testing.T) {
-	current, wanted := newIdentity(t), newIdentity(t)
-	for range 3 {
-		next := FromKeystore(keystoreOf(t, current.Toward(wanted)))
-		assert.True(t, current.accepts(next) && next.accepts(current))
-		assert.NotEqual(t, keystoreOf(t, current), keystoreOf(t, next))
-		current = next
+func encode(der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+}
+
+func newAuthority(t *testing.T) *Identity {
+	t.Helper()
+	_, key, err := ed25519.GenerateKey(nil)
+	require.NoError(t, err)
+	root, err := cert.NewSelfSignedCACert(cert.Config{CommonName: rand.Text()}, key)
+	require.NoError(t, err)
+	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
+	require.NoError(t, err)
+	return &Identity{key: keyDER, chain: []*x509.Certificate{root}}
+}
+
+func storesOf(t *testing.T, id *Identity) Stores {
+	t.Helper()
+	stores, err := id.Stores()
+	require.NoError(t, err)
+	return stores
+}
+
+func TestEachStepToANewCertificateWorksWithTheOneBefore(t *testing.T) {
+	authority := newAuthority(t)
+	for name, pair := range map[string][2]*Identity{
+		"no authority":      {newIdentity(t), newIdentity(t)},
+		"the same":          {issuedBy(t, authority, nil), issuedBy(t, authority, nil)},
+		"another authority": {issuedBy(t, authority, nil), issuedBy(t, newAuthority(t), nil)},
+	} {
+		current, wanted := pair[0], pair[1]
+		for range 3 {
+			next := storesOf(t, current.Toward(wanted)).Identity()
+			assert.True(t, current.accepts(next) && next.accepts(current), name)
+			assert.NotEqual(t, storesOf(t, current), storesOf(t, next), name)
+			current = next
+		}
+		assert.Equal(t, storesOf(t, wanted), storesOf(t, current), name)
+		assert.Equal(t, storesOf(t, wanted), storesOf(t, current.Toward(wanted)), "%s: and there it rests", name)
 	}
-	assert.Equal(t, keystoreOf(t, wanted), keystoreOf(t, current))
-	assert.Equal(t, keystoreOf(t, wanted), keystoreOf(t, current.Toward(wanted)), "and there it rests")
+}
+
+func TestAnotherCertificateOfTheAuthorityIsOnlyAClient(t *testing.T) {
+	authority := newAuthority(t)
+	other, target := issuedBy(t, authority, nil), issuedBy(t, authority, nil)
+	own := storesOf(t, issuedBy(t, authority, map[string][]byte{"wan.crt": encode(target.chain[0].Raw)})).Identity()
+	assert.NoError(t, own.clients.verify(other.chain))
+	assert.Error(t, own.peers.verify(other.chain))
+	assert.Error(t, own.ClientConfig().VerifyConnection(tls.ConnectionState{PeerCertificates: other.chain}))
+	assert.NoError(t, own.peers.verify(target.chain))
+}
+
+func TestMembersWithOneStoreComeToTwoInOneRoll(t *testing.T) {
+	authority := newAuthority(t)
+	wanted := issuedBy(t, authority, nil)
+	stores := storesOf(t, wanted)
+	delete(stores, config.PeerStoreName)
+	current := stores.Identity()
+	assert.True(t, current.accepts(issuedBy(t, authority, nil)), "one may still show the certificate before")
+	assert.Equal(t, storesOf(t, wanted), storesOf(t, current.Toward(wanted)))
 }
 
 func TestAStrangerIsRefused(t *testing.T) {
@@ -64,5 +131,5 @@ func TestBadSecretIsExplainedAndNotQuoted(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "BEGIN")
 	}
-	assert.Nil(t, FromKeystore([]byte("damaged")))
+	assert.Nil(t, Stores{config.KeystoreName: []byte("damaged")}.Identity())
 }
