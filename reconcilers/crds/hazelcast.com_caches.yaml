@@ -86,6 +86,32 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+              eviction:
+                description: Eviction limits the size. Without it, a member keeps
+                  about 10,000 entries.
+                properties:
+                  evictionPolicy:
+                    default: LRU
+                    enum:
+                    - LRU
+                    - LFU
+                    type: string
+                  maxSize:
+                    default: 10000
+                    description: MaxSize is the limit; 0 is none.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  maxSizePolicy:
+                    default: ENTRY_COUNT
+                    enum:
+                    - ENTRY_COUNT
+                    - USED_NATIVE_MEMORY_SIZE
+                    - USED_NATIVE_MEMORY_PERCENTAGE
+                    - FREE_NATIVE_MEMORY_SIZE
+                    - FREE_NATIVE_MEMORY_PERCENTAGE
+                    type: string
+                type: object
               hazelcastResourceName:
                 description: HazelcastResourceName names the Hazelcast, in this namespace.
                 maxLength: 253
@@ -144,6 +170,15 @@ spec:
               message: persistenceEnabled is immutable
               rule: 'has(self.persistenceEnabled) ? has(oldSelf.persistenceEnabled)
                 && self.persistenceEnabled == oldSelf.persistenceEnabled : !has(oldSelf.persistenceEnabled)'
+            - fieldPath: .eviction
+              message: eviction is immutable
+              rule: 'has(self.eviction) ? has(oldSelf.eviction) && self.eviction ==
+                oldSelf.eviction : !has(oldSelf.eviction)'
+            - fieldPath: .eviction
+              message: eviction.maxSizePolicy must measure native memory with inMemoryFormat
+                NATIVE, and be ENTRY_COUNT otherwise
+              rule: '!has(self.eviction) || (self.inMemoryFormat == ''NATIVE'') ==
+                (self.eviction.maxSizePolicy != ''ENTRY_COUNT'')'
             - fieldPath: .backupCount
               message: backupCount and asyncBackupCount may not exceed 6 together
               rule: self.backupCount + self.asyncBackupCount <= 6

@@ -303,12 +303,26 @@ spec:
                 additionalProperties:
                   description: PublisherStatus is the state of one map's publisher.
                   properties:
+                    lastDropTime:
+                      description: LastDropTime is when a member last dropped a change,
+                        because its queue was full.
+                      format: date-time
+                      type: string
+                    lastRepairTime:
+                      description: LastRepairTime is the start of the latest sync
+                        that made up for dropped changes.
+                      format: date-time
+                      type: string
                     message:
                       type: string
                     publisherId:
                       description: PublisherID is set from just before the publisher
                         is added.
                       type: string
+                    reached:
+                      description: Reached is true once the target has accepted a
+                        connection.
+                      type: boolean
                     resourceName:
                       description: ResourceName is the Map's.
                       type: string

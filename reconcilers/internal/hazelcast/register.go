@@ -7,6 +7,7 @@ import (
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/backup"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/cluster"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/fleet"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/structures"
@@ -23,6 +24,7 @@ func Register(mgr ctrl.Manager, options Options) error {
 		mgr.Add(members),
 		structures.Register(mgr, members),
 		wan.Register(mgr, members),
+		backup.Register(mgr, members),
 		cluster.Register(mgr, members, options), // Last, since it watches the contributors.
 	)
 }

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -25,5 +26,12 @@ func (t *Trigger) Start(_ context.Context, queue workqueue.TypedRateLimitingInte
 func (t *Trigger) Enqueue(key types.NamespacedName) {
 	if queue := t.queue.Load(); queue != nil {
 		(*queue).Add(reconcile.Request{NamespacedName: key})
+	}
+}
+
+// EnqueueAfter is Enqueue for an object that has something to do at a certain time.
+func (t *Trigger) EnqueueAfter(key types.NamespacedName, delay time.Duration) {
+	if queue := t.queue.Load(); queue != nil {
+		(*queue).AddAfter(reconcile.Request{NamespacedName: key}, delay)
 	}
 }

@@ -34,7 +34,8 @@ func TestEveryStructureReachesEveryMemberAndNewcomers(t *testing.T) {
 		structure("Topic", "news", "globalOrderingEnabled: true") +
 		structure("ReplicatedMap", "rates", "inMemoryFormat: BINARY, asyncFillup: false") +
 		structure("Queue", "jobs", "maxSize: 2, emptyQueueTTLSeconds: 600, asyncBackupCount: 1") +
-		structure("Cache", "pages", "keyType: java.lang.String, valueType: java.lang.Long, inMemoryFormat: OBJECT, eventJournal: {}"))
+		structure("Cache", "pages", "keyType: java.lang.String, valueType: java.lang.Long, inMemoryFormat: OBJECT, eventJournal: {}") +
+		structure("Cache", "all-pages", "eviction: {evictionPolicy: LFU, maxSize: 0}"))
 	awaitOnMembers := func(count int) {
 		t.Helper()
 		for _, obj := range applied {

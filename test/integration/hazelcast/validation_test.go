@@ -120,7 +120,7 @@ func TestImmutableEditOfAStructureIsRefusedByName(t *testing.T) {
 		{"Topic", ofCluster, []string{"globalOrderingEnabled: true", "multiThreadingEnabled: true"}},
 		{"ReplicatedMap", ofCluster, []string{"asyncFillup: false", "inMemoryFormat: BINARY"}},
 		{"Queue", ofCluster, []string{"maxSize: 1", "emptyQueueTTLSeconds: 0", "priorityComparatorClassName: a"}},
-		{"Cache", ofCluster, []string{"keyType: a", "valueType: a", "eventJournal: {}"}},
+		{"Cache", ofCluster, []string{"keyType: a", "valueType: a", "eventJournal: {}", "eviction: {}"}},
 		{"WanReplication", wan, []string{"queue: {capacity: 1}", "batch: {size: 1}", "acknowledgement: {timeout: 1}", "syncConsistencyCheckStrategy: MERKLE_TREES"}},
 	} {
 		r.Apply(object(c.kind, "a", c.spec))

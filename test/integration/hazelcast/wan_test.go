@@ -31,7 +31,7 @@ func newLink(t *testing.T, size int) *link {
 	l := &link{fixture: start(t)}
 	l.license()
 	target := &v1alpha1.Hazelcast{ObjectMeta: l.Meta("target")}
-	l.Apply(manifest(target.Name, onJVM+"clusterSize: 1, clusterName: far"))
+	l.Apply(manifest(target.Name, onJVM+licensed+"clusterSize: 1, clusterName: far"))
 	l.hz = l.running(size, licensed)
 	l.AwaitReady(target)
 	l.source, l.target, l.endpoint = l.witness(l.hz), l.witness(target), target.Status.Members[0].IP
@@ -123,7 +123,7 @@ func TestWanSyncWaitsForItsPartsInAnyOrderAndPublishersFollowTheMaps(t *testing.
 	l.Delete(wr)
 	l.AwaitGone(wr)
 	assert.NotContains(t, l.file(), "REPLICATING")
-	l.Apply(replication("all", "127.0.0.1:1", "{name: b}"))
+	l.Apply(replication("all", l.endpoint+":5701", "{name: b}"))
 	l.AwaitReady(wr)
 	assert.Regexp(t, "^all-hz__b-[0-9a-f]{8}$", wr.Status.Maps["hz__b"].PublisherID)
 
@@ -132,6 +132,28 @@ func TestWanSyncWaitsForItsPartsInAnyOrderAndPublishersFollowTheMaps(t *testing.
 	l.lockstep.Restart()
 	l.Reconcile(ws)
 	assert.Equal(t, v1alpha1.SyncCompleted, ws.Status.Phase)
+}
+
+func (l *link) assertReadyOnlyWithDelivery() {
+	t := l.t
+	// Nothing listens on this port of the target, and a sync goes to its client port.
+	closed := &v1alpha1.WanReplication{ObjectMeta: l.Meta("closed")}
+	l.Apply(structure("Map", "closed", "") +
+		object("WanReplication", "closed", "targetClusterName: far, resources: [{name: closed}], queue: {capacity: 5}, endpoints: "+l.endpoint+":5711"))
+	assert.Contains(t, l.AwaitNotReady(closed, "AwaitingTarget").Message, l.endpoint+":5711")
+	require.NoError(t, l.source.Fill(t.Context(), "closed", entriesPerMap))
+	assert.Contains(t, l.awaitStalled(closed, "ChangesDropped"), "Map closed")
+	l.assertCompletedOnce(l.sync("repair", "closed", ""), "closed")
+	l.AwaitNotReady(closed, "AwaitingTarget")
+	assert.NotNil(t, closed.Status.Maps["hz__closed"].LastRepairTime)
+
+	// Where a policy may confine the members, only their own connection counts.
+	l.Apply("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: out}, spec: {podSelector: {}, policyTypes: [Egress], egress: [{}]}}")
+	l.AwaitReady(l.Apply(structure("Map", "idle", ""))[0])
+	idle := l.Apply(replication("idle", l.endpoint, "{name: idle}"))[0]
+	l.AwaitNotReady(idle, "AwaitingTarget")
+	require.NoError(t, l.source.Put(t.Context(), "idle", "first", "change"))
+	l.AwaitReady(idle)
 }
 
 func TestWanSyncThatCannotSucceedFailsClearly(t *testing.T) {
@@ -155,7 +177,7 @@ func TestWanSyncThatCannotSucceedFailsClearly(t *testing.T) {
 	assert.Contains(t, l.awaitStalled(syncs[member.Hold], "SyncFailed"), "member hz-1 was lost")
 }
 
-func TestTwoWanSyncsNeverMixResults(t *testing.T) {
+func TestTwoWanSyncsNeverMixResultsAndReadyMeansDelivered(t *testing.T) {
 	l := newLink(t, 1)
 	l.replicated("held", member.Hold)
 	l.replicated("free", "")
@@ -172,6 +194,8 @@ func TestTwoWanSyncsNeverMixResults(t *testing.T) {
 	l.AwaitReady(first)
 	l.AwaitReady(second)
 	assert.ElementsMatch(t, l.requests("held"), []string{first.Status.Maps["hz__held"].SyncID, second.Status.Maps["hz__held"].SyncID})
+
+	l.assertReadyOnlyWithDelivery()
 }
 
 func TestWanSyncIsNotStartedTwiceWhenLockstepDiesOverTheRequest(t *testing.T) {
@@ -198,11 +222,11 @@ func TestManyReplicationsKeepTheirPublishers(t *testing.T) {
 	const count = 30
 	f := start(t)
 	f.license()
-	f.running(1, licensed)
+	itself := f.running(1, licensed).Status.Members[0].IP
 	var all strings.Builder
 	for i := range count {
 		name := fmt.Sprint("m", i)
-		all.WriteString(structure("Map", name, "") + replication(name, "127.0.0.1", "{name: "+name+"}"))
+		all.WriteString(structure("Map", name, "") + replication(name, itself, "{name: "+name+"}"))
 	}
 	for _, obj := range f.Apply(all.String()) {
 		f.AwaitReady(obj)
@@ -225,6 +249,7 @@ func TestOpenSourceMembersNeedEnterpriseForWAN(t *testing.T) {
 		}
 	}
 	assert.NotContains(t, f.file(), "batch-publisher")
+	assert.Contains(t, f.awaitStalled(f.Apply(structure("HotBackup", "a", ""))[0], "NeedsEnterprise"), "spec.persistence")
 	assert.NoError(t, f.witness(hz).Put(t.Context(), "a", "still", "works"))
 	f.Kubectl("delete", "wanreplication", "a")
 }

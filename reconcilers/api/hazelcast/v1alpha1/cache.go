@@ -32,6 +32,8 @@ func (s *Cache) Parts() (*StructureSpec, *StructureStatus) { return &s.Spec.Stru
 // +kubebuilder:validation:XValidation:rule="has(self.inMemoryFormat) ? has(oldSelf.inMemoryFormat) && self.inMemoryFormat == oldSelf.inMemoryFormat : !has(oldSelf.inMemoryFormat)",message="inMemoryFormat is immutable",fieldPath=".inMemoryFormat"
 // +kubebuilder:validation:XValidation:rule="has(self.eventJournal) ? has(oldSelf.eventJournal) && self.eventJournal == oldSelf.eventJournal : !has(oldSelf.eventJournal)",message="eventJournal is immutable",fieldPath=".eventJournal"
 // +kubebuilder:validation:XValidation:rule="has(self.persistenceEnabled) ? has(oldSelf.persistenceEnabled) && self.persistenceEnabled == oldSelf.persistenceEnabled : !has(oldSelf.persistenceEnabled)",message="persistenceEnabled is immutable",fieldPath=".persistenceEnabled"
+// +kubebuilder:validation:XValidation:rule="has(self.eviction) ? has(oldSelf.eviction) && self.eviction == oldSelf.eviction : !has(oldSelf.eviction)",message="eviction is immutable",fieldPath=".eviction"
+// +kubebuilder:validation:XValidation:rule="!has(self.eviction) || (self.inMemoryFormat == 'NATIVE') == (self.eviction.maxSizePolicy != 'ENTRY_COUNT')",message="eviction.maxSizePolicy must measure native memory with inMemoryFormat NATIVE, and be ENTRY_COUNT otherwise",fieldPath=".eviction"
 type CacheSpec struct {
 	StructureSpec `json:",inline"`
 	Backups       `json:",inline"`
@@ -48,6 +50,10 @@ type CacheSpec struct {
 	// +optional
 	InMemoryFormat InMemoryFormat `json:"inMemoryFormat,omitempty"`
 
+	// Eviction limits the size. Without it, a member keeps about 10,000 entries.
+	// +optional
+	Eviction *CacheEviction `json:"eviction,omitempty"`
+
 	// +optional
 	EventJournal *EventJournal `json:"eventJournal,omitempty"`
 
@@ -55,6 +61,25 @@ type CacheSpec struct {
 	// +kubebuilder:default=false
 	// +optional
 	PersistenceEnabled bool `json:"persistenceEnabled"`
+}
+
+// CacheEviction limits the size of a cache on each member.
+type CacheEviction struct {
+	// +kubebuilder:validation:Enum=LRU;LFU
+	// +kubebuilder:default=LRU
+	// +optional
+	EvictionPolicy string `json:"evictionPolicy,omitempty"`
+
+	// MaxSize is the limit; 0 is none.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:default=10000
+	// +optional
+	MaxSize *int32 `json:"maxSize,omitempty"`
+
+	// +kubebuilder:validation:Enum=ENTRY_COUNT;USED_NATIVE_MEMORY_SIZE;USED_NATIVE_MEMORY_PERCENTAGE;FREE_NATIVE_MEMORY_SIZE;FREE_NATIVE_MEMORY_PERCENTAGE
+	// +kubebuilder:default=ENTRY_COUNT
+	// +optional
+	MaxSizePolicy string `json:"maxSizePolicy,omitempty"`
 }
 
 // CacheList is a list of Caches.

@@ -27,6 +27,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Cache{}, &CacheList{},
 		&WanReplication{}, &WanReplicationList{},
 		&WanSync{}, &WanSyncList{},
+		&HotBackup{}, &HotBackupList{},
+		&CronHotBackup{}, &CronHotBackupList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

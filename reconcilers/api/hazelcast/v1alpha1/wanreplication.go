@@ -150,6 +150,18 @@ type PublisherStatus struct {
 
 	// +optional
 	Message string `json:"message,omitempty"`
+
+	// Reached is true once the target has accepted a connection.
+	// +optional
+	Reached bool `json:"reached,omitempty"`
+
+	// LastDropTime is when a member last dropped a change, because its queue was full.
+	// +optional
+	LastDropTime *metav1.MicroTime `json:"lastDropTime,omitempty"`
+
+	// LastRepairTime is the start of the latest sync that made up for dropped changes.
+	// +optional
+	LastRepairTime *metav1.MicroTime `json:"lastRepairTime,omitempty"`
 }
 
 // WanReplicationList is a list of WanReplications.

@@ -119,9 +119,15 @@ func writeCache(w *wire.Writer, c config.Cache) {
 	w.Null() // Split-brain protection.
 	writeMergePolicy(w)
 	w.Bool(false) // No invalidation events for single entries.
-	for range 6 {
-		w.Null() // Two kinds of listener and of expiry policy, eviction, WAN.
+	for range 4 {
+		w.Null() // Two kinds of listener and of expiry policy.
 	}
+	if c.Eviction == nil {
+		w.Null()
+	} else {
+		writeEviction(w, *c.Eviction)
+	}
+	w.Null() // WAN.
 	writeEventJournal(w, c.EventJournal)
 	w.Null() // Hot restart.
 	w.Null() // Merkle tree.

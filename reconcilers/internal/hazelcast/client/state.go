@@ -37,6 +37,8 @@ type State struct {
 	// Peers are the sorted addresses of the cluster's members, this one included.
 	Peers    []string
 	Recovery Recovery
+	Backup   Backup
+	WAN      WANStats
 }
 
 // Recovery is how far the cluster is with loading persisted data.
@@ -68,6 +70,8 @@ func (c *Client) State(ctx context.Context) (State, error) {
 				NodeState               struct{ NodeState, ClusterState string }
 				MemberPartitionState    struct{ Partitions []int32 }
 				ClusterHotRestartStatus Recovery
+				HotRestartState         Backup
+				WANStats                WANStats
 			}
 		}
 	}
@@ -83,6 +87,8 @@ func (c *Client) State(ctx context.Context) (State, error) {
 		OwnedPartitions: int32(len(timed.MemberState.MemberPartitionState.Partitions)),
 		Peers:           slices.Sorted(slices.Values(timed.MemberList)),
 		Recovery:        timed.MemberState.ClusterHotRestartStatus,
+		Backup:          timed.MemberState.HotRestartState,
+		WAN:             timed.MemberState.WANStats,
 	}, nil
 }
 
@@ -91,6 +97,8 @@ type Health struct {
 	// ClusterSafe says that this member's backups are in sync and nothing migrates.
 	ClusterSafe bool
 	ClusterSize int
+	// ClusterState is one such as [Active].
+	ClusterState string
 }
 
 // direct uses no proxy, and keeps no connection to a pod that may soon be gone.

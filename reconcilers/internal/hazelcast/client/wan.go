@@ -17,6 +17,7 @@ const (
 	typePollEvents        = 0x201800
 
 	singleMapSync = 1
+	eventDropped  = 17
 )
 
 // PublisherRef names one publisher of one map.
@@ -98,21 +99,42 @@ type SyncEvent struct {
 	Reason           string `json:"reason"`
 }
 
-// SyncEvents returns what this connection has not seen of the member's last
+// WANEvents is one member's news about its publishers.
+type WANEvents struct {
+	Syncs []SyncEvent
+	// Drops has the time of each publisher's latest dropped change, by its id.
+	Drops map[string]int64
+}
+
+// WANEvents returns what this connection has not seen of the member's last
 // thousand events. A member that nobody has asked for 30 s keeps none.
-func (c *Client) SyncEvents(ctx context.Context) ([]SyncEvent, error) {
-	var events []SyncEvent
+func (c *Client) WANEvents(ctx context.Context) (WANEvents, error) {
+	events := WANEvents{Drops: map[string]int64{}}
 	err := c.call(ctx, typePollEvents, nil, func(r *wire.Reader) {
 		r.List(func() {
-			r.Struct(func(r *wire.Reader) {
-				at := r.Int64()
-				event := SyncEvent{Time: at, Began: at}
-				stage, aboutSync := syncStages[r.Int32()]
-				if event.Stage = stage; aboutSync && json.Unmarshal([]byte(r.Text()), &event) == nil {
-					events = append(events, event)
-				}
-			})
+			r.Struct(func(r *wire.Reader) { events.add(r.Int64(), r.Int32(), r.Text()) })
 		})
 	})
 	return events, err
+}
+
+func (e *WANEvents) add(at int64, eventType int32, data string) {
+	stage, aboutSync := syncStages[eventType]
+	event := SyncEvent{Time: at, Began: at, Stage: stage}
+	switch {
+	case json.Unmarshal([]byte(data), &event) != nil:
+	case aboutSync:
+		e.Syncs = append(e.Syncs, event)
+	case eventType == eventDropped:
+		e.Drops[event.Publisher] = max(at, e.Drops[event.Publisher])
+	}
+}
+
+// WANStats has a member's publishers by scheme and id.
+type WANStats map[string]map[string]struct{ IsConnected bool }
+
+// IsConnected reports whether the publisher has a connection to its target. It need
+// not make one until it has something to send.
+func (s WANStats) IsConnected(ref PublisherRef) bool {
+	return s[config.SchemeOf(ref.Map)][ref.ID].IsConnected
 }

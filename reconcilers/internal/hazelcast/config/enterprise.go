@@ -23,6 +23,7 @@ type enterprise struct {
 type persistence struct {
 	Enabled           bool   `yaml:"enabled"`
 	BaseDir           string `yaml:"base-dir"`
+	BackupDir         string `yaml:"backup-dir"`
 	RecoveryPolicy    string `yaml:"cluster-data-recovery-policy"`
 	AutoRemoveStale   bool   `yaml:"auto-remove-stale-data"`
 	ValidationTimeout int32  `yaml:"validation-timeout-seconds,omitempty"`
@@ -78,6 +79,7 @@ func enterpriseOf(spec *v1alpha1.HazelcastSpec) enterprise {
 			AutoRemoveStale:   p.ClusterDataRecoveryPolicy != v1alpha1.FullRecoveryOnly,
 			ValidationTimeout: p.DataRecoveryTimeout, DataLoadTimeout: p.DataRecoveryTimeout,
 		}
+		e.Persistence.BackupDir = e.Persistence.BaseDir + "/hot-backup"
 	}
 	if cp := spec.CPSubsystem; cp != nil {
 		e.CPSubsystem = &cpSubsystem{

@@ -164,12 +164,16 @@ func MapOf(name string, s v1alpha1.MapSpec, storeProperties map[string]string) M
 func IsPattern(name string) bool { return name == "default" || strings.Contains(name, "*") }
 
 func (r Retention) expectations() []expectation {
-	return []expectation{
+	return append(r.Eviction.expectations(),
 		number("timeToLiveSeconds", "time-to-live-seconds", r.TimeToLiveSeconds),
-		number("maxIdleSeconds", "max-idle-seconds", r.MaxIdleSeconds),
-		text("eviction", "eviction@eviction-policy", r.Eviction.Policy),
-		text("eviction", "eviction@max-size-policy", r.Eviction.MaxSizePolicy),
-		number("eviction", "eviction@size", r.Eviction.Size),
+		number("maxIdleSeconds", "max-idle-seconds", r.MaxIdleSeconds))
+}
+
+func (e Eviction) expectations() []expectation {
+	return []expectation{
+		text("eviction", "eviction@eviction-policy", e.Policy),
+		text("eviction", "eviction@max-size-policy", e.MaxSizePolicy),
+		number("eviction", "eviction@size", e.Size),
 	}
 }
 

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"k8s.io/utils/ptr"
 
@@ -158,18 +159,27 @@ type Cache struct {
 	Storage   `yaml:",inline"`
 	KeyType   Class `yaml:"key-type,omitempty"`
 	ValueType Class `yaml:"value-type,omitempty"`
+	// Eviction is nil for defaultCacheEviction.
+	Eviction *Eviction `yaml:"eviction,omitempty"`
 }
+
+// defaultCacheEviction is what members give a cache that has none.
+var defaultCacheEviction = Eviction{"LRU", "ENTRY_COUNT", 10_000}
 
 // CacheOf converts a spec.
 func CacheOf(s v1alpha1.CacheSpec) Cache {
 	storage := Storage{backupsOf(s.Backups), string(s.InMemoryFormat), journalOf(s.EventJournal), Switch{s.PersistenceEnabled}, s.UserCodeNamespace}
-	return Cache{storage, Class{s.KeyType}, Class{s.ValueType}}
+	c := Cache{Storage: storage, KeyType: Class{s.KeyType}, ValueType: Class{s.ValueType}}
+	if e := s.Eviction; e != nil {
+		c.Eviction = &Eviction{e.EvictionPolicy, e.MaxSizePolicy, cmp.Or(ptr.Deref(e.MaxSize, defaultCacheEviction.Size), unlimited)}
+	}
+	return c
 }
 
 func (Cache) section() string { return "cache" }
 
 func (c Cache) expectations() []expectation {
-	return append(c.Storage.expectations(),
+	return append(slices.Concat(c.Storage.expectations(), ptr.Deref(c.Eviction, defaultCacheEviction).expectations()),
 		text("keyType", "key-type@class-name", c.KeyType.ClassName),
 		text("valueType", "value-type@class-name", c.ValueType.ClassName))
 }

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -82,7 +83,8 @@ func (m *monitor) poll(ctx context.Context) {
 	switch {
 	case after.Client != before.Client, !before.Tried:
 		m.fleet.notify(m.cluster, MembershipChanged)
-	case after.Problem != before.Problem, !reflect.DeepEqual(after.State, before.State), !slices.Equal(after.Syncs, before.Syncs):
+	case after.Problem != before.Problem, !reflect.DeepEqual(after.State, before.State), !slices.Equal(after.Syncs, before.Syncs),
+		!maps.Equal(after.Drops, before.Drops):
 		m.fleet.notify(m.cluster, StateChanged)
 	}
 }
@@ -96,11 +98,11 @@ func (m *Member) refresh(ctx context.Context) (err error) {
 	if m.State, err = m.Client.State(ctx); err != nil {
 		return err
 	}
-	events, err := m.Client.SyncEvents(ctx)
+	events, err := m.Client.WANEvents(ctx)
 	if client.IsRefusal(err) {
 		return nil // A member that is still loading tells its state, and no more.
 	}
-	m.Syncs = mergeSyncEvents(m.Syncs, events)
+	m.Syncs, m.Drops = mergeSyncEvents(m.Syncs, events.Syncs), mergeDrops(m.Drops, events.Drops)
 	return err
 }
 
@@ -120,4 +122,12 @@ func mergeSyncEvents(syncs, events []client.SyncEvent) []client.SyncEvent {
 		syncs = append(syncs, event)
 	}
 	return syncs[max(0, len(syncs)-rememberedSyncs):]
+}
+
+// mergeDrops keeps each publisher's latest time, in the map of the news.
+func mergeDrops(known, news map[string]int64) map[string]int64 {
+	for publisher, at := range known {
+		news[publisher] = max(at, news[publisher])
+	}
+	return news
 }

@@ -47,6 +47,8 @@ type Member struct {
 	State            member.State
 	// Syncs has the latest event of each recent WAN sync, the newest last.
 	Syncs []member.SyncEvent
+	// Drops has when each WAN publisher last dropped a change, in milliseconds, by its id.
+	Drops map[string]int64
 }
 
 // Member returns the member in a pod.

@@ -63,7 +63,8 @@ func (r *replication) advance(ctx context.Context, key string, m *v1alpha1.Map, 
 		return lifecycle.Wait(fleet.ReasonPersisting, "waiting for Hazelcast %s to store the publisher in its configuration", hz.Name)
 	}
 	status.State = v1alpha1.StateSuccess
-	return nil
+	*status = withDelivery(*status, mapName, view)
+	return r.checkDelivery(ctx, hz, status)
 }
 
 // publisherRefs returns the usual name of a map's publisher, and the one for when

@@ -3,24 +3,20 @@
 package wan
 
 import (
-	"context"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/fleet"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/netpolicy"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
 )
 
@@ -30,22 +26,24 @@ type controller struct {
 	cache client.Reader
 	live  client.Reader
 
+	policies *netpolicy.Reader
+	prober   *prober
+
 	// publisherLock is held from seeing that a publisher is free to storing that it is not.
 	publisherLock sync.Mutex
 }
 
 // Register adds the controllers, and makes WanReplication a contributor.
 func Register(mgr ctrl.Manager, members *fleet.Fleet) error {
-	c := &controller{fleet: members, cache: mgr.GetClient(), live: mgr.GetAPIReader()}
+	c := &controller{fleet: members, cache: mgr.GetClient(), live: mgr.GetAPIReader(), policies: netpolicy.NewReader(mgr), prober: newProber()}
 	members.Contributors = append(members.Contributors, fleet.Contributor{Kind: &v1alpha1.WanReplication{}, Clusters: clustersOf, Add: c.contribute})
 
 	// Both kinds are few, and their passes cheap, so all of a namespace wake together.
-	replications := namespaceWaker{c.cache, &v1alpha1.WanReplicationList{}, &lifecycle.Trigger{}}
-	syncs := namespaceWaker{c.cache, &v1alpha1.WanSyncList{}, &lifecycle.Trigger{}}
-	members.Listen(func(cluster types.NamespacedName, change fleet.Change) {
-		if syncs.enqueue(cluster.Namespace); change == fleet.MembershipChanged {
-			replications.enqueue(cluster.Namespace)
-		}
+	replications := lifecycle.NewNamespaceWaker(c.cache, &v1alpha1.WanReplicationList{})
+	syncs := lifecycle.NewNamespaceWaker(c.cache, &v1alpha1.WanSyncList{})
+	members.Listen(func(cluster types.NamespacedName, _ fleet.Change) {
+		syncs.Enqueue(cluster.Namespace)
+		replications.Enqueue(cluster.Namespace)
 	})
 	return errors.Join(
 		lifecycle.Register(mgr, lifecycle.Kind[*v1alpha1.WanReplication]{
@@ -58,7 +56,7 @@ func Register(mgr ctrl.Manager, members *fleet.Fleet) error {
 				wr.Status.State, wr.Status.Message = fleet.StateOf(wr, verdict), verdict.Message()
 			},
 			InheritedFinalizers: fleet.OperatorFinalizers,
-			Watch:               replications.watch(&v1alpha1.Map{}, &v1alpha1.Hazelcast{}),
+			Watch:               replications.Watch(&v1alpha1.Map{}, &v1alpha1.Hazelcast{}),
 		}),
 		lifecycle.Register(mgr, lifecycle.Kind[*v1alpha1.WanSync]{
 			New:    func() *v1alpha1.WanSync { return &v1alpha1.WanSync{} },
@@ -68,47 +66,9 @@ func Register(mgr ctrl.Manager, members *fleet.Fleet) error {
 			},
 			MirrorStatus:        mirrorSync,
 			InheritedFinalizers: fleet.OperatorFinalizers,
-			Watch:               syncs.watch(&v1alpha1.WanReplication{}, &v1alpha1.WanSync{}, &v1alpha1.Map{}, &v1alpha1.Hazelcast{}),
+			Watch:               syncs.Watch(&v1alpha1.WanReplication{}, &v1alpha1.WanSync{}, &v1alpha1.Map{}, &v1alpha1.Hazelcast{}),
 		}),
 	)
-}
-
-// namespaceWaker wakes all objects of one kind in a namespace.
-type namespaceWaker struct {
-	cache   client.Reader
-	list    client.ObjectList
-	trigger *lifecycle.Trigger
-}
-
-func (n namespaceWaker) in(ctx context.Context, namespace string) []ctrl.Request {
-	var requests []ctrl.Request
-	// The next poll makes up for a failure.
-	if list, _ := n.list.DeepCopyObject().(client.ObjectList); n.cache.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy) == nil {
-		_ = meta.EachListItem(list, func(item runtime.Object) error {
-			if obj, ok := item.(client.Object); ok {
-				requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(obj)})
-			}
-			return nil
-		})
-	}
-	return requests
-}
-
-func (n namespaceWaker) enqueue(namespace string) {
-	for _, request := range n.in(context.Background(), namespace) {
-		n.trigger.Enqueue(request.NamespacedName)
-	}
-}
-
-func (n namespaceWaker) watch(kinds ...client.Object) func(*builder.Builder) {
-	return func(b *builder.Builder) {
-		b.WatchesRawSource(n.trigger)
-		for _, kind := range kinds {
-			b.Watches(kind, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []ctrl.Request {
-				return n.in(ctx, obj.GetNamespace())
-			}))
-		}
-	}
 }
 
 // keySeparator joins a cluster and a map in a status. No cluster's name has an underscore.

@@ -1,8 +1,10 @@
 package wan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -83,7 +85,7 @@ func (p *syncPass) replication(ctx context.Context) (*v1alpha1.WanReplication, e
 	return wr, err
 }
 
-// selectMaps settles which maps to send, once their WanReplication is ready.
+// selectMaps settles which maps to send, once all have their publisher.
 func (p *syncPass) selectMaps(ctx context.Context) error {
 	name := p.ws.Spec.WanReplicationResourceName
 	wr, err := p.replication(ctx)
@@ -93,15 +95,18 @@ func (p *syncPass) selectMaps(ctx context.Context) error {
 	case wr == nil:
 		return lifecycle.Wait(reasonAwaitingReplication, "WanReplication %s does not exist", name)
 	}
-	if stalled := meta.FindStatusCondition(wr.Status.Conditions, fluxmeta.StalledCondition); stalled != nil && stalled.ObservedGeneration == wr.Generation {
-		return lifecycle.Stall(stalled.Reason, "WanReplication %s: %s", name, stalled.Message)
-	}
-	if !isSuccess(wr, wr.Status.Status, wr.Status.State) {
+	// A sync is what makes up for dropped changes, and may be the first thing to send.
+	ready := meta.FindStatusCondition(wr.Status.Conditions, fluxmeta.ReadyCondition)
+	switch current := ready != nil && ready.ObservedGeneration == wr.Generation; {
+	case current && slices.Contains([]string{reasonReplicating, reasonAwaitingTarget, reasonDropped}, ready.Reason):
+	case current && meta.IsStatusConditionTrue(wr.Status.Conditions, fluxmeta.StalledCondition):
+		return lifecycle.Stall(ready.Reason, "WanReplication %s: %s", name, ready.Message)
+	default:
 		return lifecycle.Wait(reasonAwaitingReplication, "WanReplication %s is not ready: %s", name, wr.Status.Message)
 	}
 	// Its status may not yet show a Map that the same commit has brought.
-	wanted, _, err := (&replication{controller: p.controller, wr: wr}).resolve(ctx)
-	if err != nil {
+	wanted, missing, err := (&replication{controller: p.controller, wr: wr}).resolve(ctx)
+	if err := cmp.Or(err, missing); err != nil {
 		return err
 	}
 	syncs := map[string]v1alpha1.MapSync{}
