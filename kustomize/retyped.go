@@ -3,6 +3,7 @@ package kustomize
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -31,13 +32,12 @@ func retyped(before, after any) (placeholders []string) {
 
 // warnOfLostQuotes tells of the retyped placeholders that their file has in quotes.
 // Kustomize drops those before substitution, which few expect.
-func warnOfLostQuotes(object Object, file []byte, placeholders []string) (warnings []string) {
-	slices.Sort(placeholders)
-	for _, text := range slices.Compact(placeholders) {
+func warnOfLostQuotes(object Object, file []byte, placeholders map[string]string) (warnings []string) {
+	for _, text := range slices.Sorted(maps.Keys(placeholders)) {
 		if bytes.Contains(file, []byte(`"`+text+`"`)) || bytes.Contains(file, []byte(`'`+text+`'`)) {
 			warnings = append(warnings, fmt.Sprintf(
 				"%s: %s: %s is in quotes, but kustomize drops them, and its value is no longer a string; make quotes part of the value",
-				object.File, object.describe(), text))
+				object.File, object.describe(), placeholders[text]))
 		}
 	}
 	return warnings

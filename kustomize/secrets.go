@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/render"
@@ -75,11 +76,12 @@ func renderTraced(ctx context.Context, files *decrypter, dir string, opts Option
 	if err != nil && (publicErr == nil || publicErr.Error() != err.Error()) {
 		return nil, withheldError{err}
 	}
+	overlays := sync.OnceValue(func() string { return files.Kustomizations() + opts.withoutSecrets().TargetNamespace })
 	for i := range traced {
 		if object := decode(traced[i].JSON); len(public) == len(traced) {
 			traced[i].secretFields = differingFields("", decode(public[i].JSON), object)
 		} else {
-			traced[i].secretFields = allValues(object, string(files.Known(traced[i].File))+"\n"+opts.withoutSecrets().TargetNamespace)
+			traced[i].secretFields = allValues(object, string(files.Known(traced[i].File))+"\n"+overlays())
 		}
 	}
 	return traced, err
@@ -102,7 +104,8 @@ func allValues(object any, public string) (fields Fields) {
 	return fields
 }
 
-var identity = Fields{"apiVersion", "kind", "metadata.name", "metadata.namespace"}
+// identity is what an object is known by, and a source's revision too.
+var identity = Fields{"apiVersion", "kind", "metadata.name", "metadata.namespace", "spec.ref.branch", "spec.ref.tag", "spec.ref.semver", "spec.ref.name", "spec.ref.commit"}
 
 func decode(asJSON []byte) (value any) {
 	_ = json.Unmarshal(asJSON, &value) // Nil differs from any object.

@@ -117,3 +117,25 @@ func TestAWarningDoesNotQuoteASecretName(t *testing.T) {
 	assert.Len(t, warnings, 1)
 	assert.Contains(t, warnings[0], "app/a.yaml: ConfigMap/***: ${port} is in quotes")
 }
+
+func TestAPartOfAPlainSecretIsNotQuotedAsAPlaceholder(t *testing.T) {
+	const secret, withheld = "{apiVersion: v1, kind: Secret, ", " has a placeholder whose variable is not set; its name is withheld"
+	opts := withVariables(map[string]string{"other": "1"})
+	for manifest, want := range map[string]string{
+		secret + `metadata: {name: s}, stringData: {password: "a${zqxj}b"}}`:                                                    "stringData.password" + withheld,
+		secret + `metadata: {name: s}, stringdata: {password: "a${#zqxj}"}}`:                                                    "stringdata.password" + withheld,
+		secret + `metadata: {name: s, annotations: {copy: "a${zqxj}b"}}}`:                                                       "metadata.annotations.copy" + withheld,
+		secret + `metadata: {name: s, namespace: "${team}"}}`:                                                                   `"team"`,
+		`{apiVersion: a/v1, kind: App, metadata: {name: s}, spec: {patch: "{op: add, path: /stringData/p, value: a${zqxj}b}"}}`: "spec.patch" + withheld,
+		`{apiVersion: a/v1, kind: App, metadata: {name: s}, spec: {template: {stringData: {p: "a${zqxj}b"}}}}`:                  "spec.template.stringData.p" + withheld,
+	} {
+		message := buildError(t, tree{"app/a.yaml": manifest}, opts)
+		assert.Contains(t, message, want)
+		assert.NotContains(t, message, "zqxj")
+	}
+
+	warnings := mustBuild(t, tree{"app/a.yaml": secret + `metadata: {name: s}, stringData: {pin: "47${zqxj:=1}1"}}`}.fs(), "app", opts).Warnings
+	if assert.Len(t, warnings, 1) {
+		assert.Contains(t, warnings[0], "Secret/s: stringData.pin is in quotes")
+	}
+}

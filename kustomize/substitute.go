@@ -65,8 +65,9 @@ func (s *substituter) lookUp(name string) (string, bool) {
 }
 
 // substitute works on the object's YAML text, as Flux does, so that a value
-// can become a number, a list or a map. It returns the placeholders that did.
-func (s *substituter) substitute(object *Object, asJSON []byte) ([]string, error) {
+// can become a number, a list or a map. It returns the placeholders that did, each with
+// what a message may call it.
+func (s *substituter) substitute(object *Object, asJSON []byte) (map[string]string, error) {
 	if s == nil || !bytes.ContainsRune(asJSON, '$') || optsOut(object.Unstructured) {
 		return nil, nil
 	}
@@ -91,7 +92,7 @@ func (s *substituter) substitute(object *Object, asJSON []byte) ([]string, error
 		return value, found
 	})
 	if err != nil {
-		return nil, fmt.Errorf("%w; %s", explainUndefined(object, last, err), escapeHint)
+		return nil, fmt.Errorf("%w; %s", object.explainUndefined(last, err), escapeHint)
 	}
 	if err := s.checkAliases(filled); errors.Is(err, limit.ErrExceeded) {
 		return nil, err
@@ -102,23 +103,12 @@ func (s *substituter) substitute(object *Object, asJSON []byte) ([]string, error
 	if !ok {
 		return nil, s.findBadVariable(template, used)
 	}
+	placeholders := object.quote(retyped(object.Object, content))
 	if slices.ContainsFunc(used, func(name string) bool { return slices.Contains(s.secret, name) }) {
 		object.markSecret(fieldsUsing(s.secret, "", object.Object)...)
 	}
-	placeholders := retyped(object.Object, content)
 	object.Object, object.Incomplete = content, object.Incomplete || slices.ContainsFunc(used, s.withholds)
 	return placeholders, nil
-}
-
-// explainUndefined names the field in place of the variable if the placeholder is a part of a
-// secret value, as it is in a password that happens to contain "${".
-func explainUndefined(object *Object, variable string, err error) error {
-	fields := fieldsUsing([]string{variable}, "", object.Object)
-	slices.Sort(fields)
-	if i := slices.IndexFunc(fields, object.SecretFields.Overlap); i >= 0 {
-		return fmt.Errorf("%s has a placeholder whose variable is not set; its name is withheld, as the field is secret", fields[i])
-	}
-	return err
 }
 
 // findBadVariable finds the variable that breaks an object by putting the real values in

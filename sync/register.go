@@ -90,7 +90,7 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	w := &wiring{
 		Options: opts, mgr: mgr, tasks: kube.NewTasks(), shard: kube.Shard{Selector: opts.Shard},
 		tenancy: app.Tenancy{DefaultServiceAccount: opts.DefaultServiceAccount, NoCrossNamespaceRefs: opts.NoCrossNamespaceRefs},
-		apps:    app.Lister{Reader: mgr.GetClient(), Kinds: app.Kinds{kustomization.Kind{}}},
+		apps:    app.Lister{Reader: mgr.GetClient(), API: mgr.GetAPIReader(), Kinds: app.Kinds{kustomization.Kind{}}},
 		access: gitrepo.Access{
 			Mirrors: mirrors, Snapshots: &snapshot.Registry{}, Providers: provider.NewPool(mgr.GetAPIReader()),
 			Secrets: mgr.GetAPIReader(), Sources: mgr.GetClient(),

@@ -9,8 +9,11 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
 )
@@ -194,6 +197,17 @@ func (r *Recorder) Known(name string) []byte {
 	}
 	data, _ := r.ReadFile(name) // A failure stays in Err.
 	return data
+}
+
+// Kustomizations returns the lines of all kustomization files that have been read, in no order.
+func (r *Recorder) Kustomizations() string {
+	var text []byte
+	for name, data := range r.data {
+		if slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) {
+			text = append(append(text, data...), '\n')
+		}
+	}
+	return string(text)
 }
 
 // Sum counts as reading a file, and returns its content's SHA-256. It spares the read if an

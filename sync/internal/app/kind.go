@@ -84,6 +84,16 @@ func (ks Kinds) Parse(manifest *unstructured.Unstructured) *App {
 type Lister struct {
 	Reader client.Reader
 	Kinds  Kinds
+	// API, if set, is what Reader is a cache of.
+	API client.Reader
+}
+
+// Uncached returns a Lister that cannot lag behind an object that has been read before.
+func (l Lister) Uncached() Lister {
+	if l.API != nil {
+		l.Reader = l.API
+	}
+	return l
 }
 
 // Get reads one app.

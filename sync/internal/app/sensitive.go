@@ -43,8 +43,27 @@ func (t Tracer) IsSensitive(ref cluster.Ref, owner Key) bool {
 	if ref.GVK.GroupKind() == SecretKind {
 		return true
 	}
-	record := t.Record(owner)
+	record := t.recordOf(ref, owner, nil)
 	return record == nil || record.Objects.Has(ref.ID())
+}
+
+// recordOf returns the record that speaks of an app's object, or nil.
+func (t Tracer) recordOf(ref cluster.Ref, owner Key, descendants []Key) *v1alpha1.Sensitive {
+	record := t.record(owner, descendants)
+	if record != nil && !record.Objects.Has(ref.ID()) && t.isLeftBehind(ref, owner) {
+		return nil
+	}
+	return record
+}
+
+// isLeftBehind reports whether an app with secret values has dropped an object from its inventory,
+// and so from its record, without deleting it.
+func (t Tracer) isLeftBehind(ref cluster.Ref, owner Key) bool {
+	if owner == (Key{}) {
+		return false
+	}
+	a := t.Graph(owner)
+	return a != nil && a.Checkpoint().Sensitive != nil && !a.Lists(ref)
 }
 
 // Record returns an app's record. It is nil if the app is unknown, or may have applied secret
@@ -79,7 +98,7 @@ func (t Tracer) Spec(a *App) SecretInput { return t.spec(a, nil) }
 
 func (t Tracer) spec(a *App, descendants []Key) SecretInput {
 	owner := cluster.OwnerOf(a.Object)
-	record := t.record(owner, descendants)
+	record := t.recordOf(a.Ref(), owner, descendants)
 	if record != nil && !record.Objects.Has(a.Ref().ID()) {
 		return SecretInput{}
 	}
@@ -90,7 +109,7 @@ func (t Tracer) spec(a *App, descendants []Key) SecretInput {
 // Variables says which entries of a ConfigMap that an app has read have secret values. Their
 // paths are data.NAME.
 func (t Tracer) Variables(a *App, configMap Reference, read Entries) SecretInput {
-	record := t.Record(read.Owner)
+	record := t.recordOf(configMap.Ref(a.Namespace), read.Owner, nil)
 	if record != nil && !record.Objects.Has(configMap.Ref(a.Namespace).ID()) {
 		return SecretInput{}
 	}

@@ -22,7 +22,7 @@ import (
 // An Applier reads and writes the objects of one app. Each of its methods is one step, and
 // none waits for the cluster. Its caller puts them in order:
 //
-//	CheckFields, for a whole Set;
+//	CheckPublished and CheckFields, for a whole Set;
 //	Prepare and Read, then [decide.Decide], then DryRun, Write and Finish, for each stage of a Set;
 //	Inspect, then [decide.Decide], then Delete, for what the Set no longer has.
 //

@@ -51,6 +51,8 @@ type Set struct {
 	defines map[schema.GroupKind]bool
 	// definitions are those of the CRDs that replace what the cluster has.
 	definitions map[schema.GroupKind]*unstructured.Unstructured
+	// publishing are the objects that have published fields.
+	publishing []desired
 }
 
 // desired is one object as Git wants it.
@@ -66,6 +68,8 @@ type desired struct {
 	// unknown are the fields that a built-in kind lacks. Those of others depend on the cluster.
 	unknown   []fields.Unknown
 	isBuiltIn bool
+	// published are the fields with a secret value that Lockstep would show.
+	published []string
 
 	ignored      []jsonpointer.Pointer
 	prerequisite cluster.Ref
@@ -96,6 +100,7 @@ func NewSet(a *app.App, objects []kustomize.Object, settings Settings) (*Set, er
 		stage := stageOf(obj.Unstructured, settings.CustomStageKinds)
 		set.stages[stage] = append(set.stages[stage], d)
 		set.noteDefinition(d)
+		set.notePublished(a, d)
 	}
 	if len(problems) > 0 {
 		return nil, joinProblems(problems)
@@ -143,6 +148,13 @@ func (s *Set) noteDefinition(d desired) {
 		if s.defines[DefinedKind(crd)] = true; !d.createOnly {
 			s.definitions[DefinedKind(crd)] = crd
 		}
+	}
+}
+
+// notePublished leaves out what is never applied, and what is for another cluster's controllers.
+func (s *Set) notePublished(a *app.App, d desired) {
+	if d.published = publishedSecrets(d.rendered); len(d.published) > 0 && !d.handsOff && !a.Remote {
+		s.publishing = append(s.publishing, d)
 	}
 }
 

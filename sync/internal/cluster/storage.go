@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/metadata"
@@ -64,7 +65,32 @@ func (c *Cluster) FindStorageOwners(ctx context.Context, around []Ref) (StorageO
 	for depth := 0; len(level) > 0 && depth < maxOwnerDepth; depth++ {
 		level = c.readOwners(ctx, api, level, &found)
 	}
-	return found, nil
+	return found, c.addRemoteReleases(ctx, around, found.IDs)
+}
+
+// addRemoteReleases adds the HelmReleases that install into another cluster, or may. What they own
+// there is unknown.
+func (c *Cluster) addRemoteReleases(ctx context.Context, refs []Ref, owners sets.Set[string]) error {
+	self, err := c.As("")
+	if err != nil {
+		return err
+	}
+	for _, ref := range refs {
+		if ref.GVK.GroupKind() != helmRelease.GroupKind() || owners.Has(ref.ID()) {
+			continue
+		}
+		switch release, err := self.GetAnyVersion(ctx, ref); {
+		case err == nil:
+			if kubeConfig, _, _ := unstructured.NestedFieldNoCopy(release.Object, "spec", "kubeConfig"); kubeConfig != nil {
+				owners.Insert(ref.ID())
+			}
+		case apierrors.IsForbidden(err):
+			owners.Insert(ref.ID())
+		case !apierrors.IsNotFound(err) && !apimeta.IsNoMatchError(err):
+			return fmt.Errorf("reading a HelmRelease, to learn which cluster has its data: %w", err)
+		}
+	}
+	return nil
 }
 
 // readOwners adds the owners of some objects to those found, and reads the new ones.

@@ -34,6 +34,10 @@ type applying struct {
 	// tolerated pass with unknown fields. unknownFields are the warnings that have not been told.
 	tolerated     apply.Tolerated
 	unknownFields []string
+	// published are the warnings of secret values in published fields that have not been told.
+	published []string
+	// secrets are the app's, with those of the objects that it has taken over.
+	secrets *secrets
 	// inventory has the new objects too, and current only those of the set.
 	inventory, current cluster.Inventory
 	err                error
@@ -49,7 +53,7 @@ func (a applying) isUndecided() bool {
 // apply applies a set stage by stage. Nothing of a stage is written unless all of its changed
 // objects pass a dry run.
 func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, claimed claim, approved sets.Set[string]) applying {
-	done := applying{attempted: true, inventory: j.inventory, current: cluster.Inventory{}, held: map[cluster.Ref]decide.Live{}}
+	done := applying{attempted: true, secrets: r.secrets, inventory: j.inventory, current: cluster.Inventory{}, held: map[cluster.Ref]decide.Live{}}
 	var foundation []apply.Object
 	for stage := range apply.StageCount {
 		batch := j.applier.Prepare(ctx, r.render.set, stage)
@@ -65,6 +69,8 @@ func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, cl
 			maps.Copy(done.held, held)
 		}
 		if done.err == nil {
+			r.secrets = e.inheritSecrets(ctx, j, r, batch)
+			done.secrets = r.secrets
 			isNew := batch.WritesOutside(done.inventory)
 			done.inventory, done.current = done.inventory.With(batch.Refs()...), done.current.With(batch.Refs()...)
 			if r.inventory = done.inventory; isNew || e.writesUnrecorded(wc, r, batch) {

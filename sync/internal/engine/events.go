@@ -62,6 +62,9 @@ func eventsOfWrites(r result) (events []notice) {
 	if len(r.apply.unknownFields) > 0 {
 		warn(unknownFieldReason, unknownFieldsWarning(r.apply.unknownFields))
 	}
+	if len(r.apply.published) > 0 {
+		warn(publishedReason, publishedWarning(r.apply.published))
+	}
 	for _, ref := range r.prune.essential {
 		warn(pruneRefusedReason, ref.String()+" is left in place: Lockstep, or the apps that it runs, would go with it")
 	}

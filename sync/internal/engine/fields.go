@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -10,7 +11,10 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 )
 
-const unknownFieldReason = "UnknownField"
+const (
+	unknownFieldReason = "UnknownField"
+	publishedReason    = "SecretPublished"
+)
 
 // fieldMemory is what the last check for unknown fields left.
 type fieldMemory struct {
@@ -30,18 +34,32 @@ func (m *fieldMemory) checkFields(ctx context.Context, j job, set *apply.Set) ap
 	return j.applier.CheckFields(ctx, set, apply.Tolerance{Tolerated: m.tolerated, IsApplied: isApplied})
 }
 
-// applyChecked applies nothing of a set in which an unknown field is refused.
+// applyChecked applies nothing of a set in which an unknown field is refused, or a secret value that
+// Lockstep would publish.
 func (e *engine) applyChecked(ctx context.Context, wc *workingCopy, j job, r result, c *appCache) applying {
 	check := c.fields.checkFields(ctx, j, r.render.set)
-	done := applying{attempted: true, inventory: j.inventory, err: check.Err}
-	if r.render.set = check.Set; check.Err == nil {
+	published, err := j.applier.CheckPublished(ctx, r.render.set, j.inventory)
+	done := applying{attempted: true, inventory: j.inventory, err: errors.Join(check.Err, err)}
+	if r.render.set = check.Set; done.err == nil {
 		j.applier.Marks = markHistory(j, r.render.set)
 		done = e.apply(ctx, wc, j, r, c.claim, c.prune.approved)
+		c.secrets = done.secrets
 	}
 	done.tolerated = c.fields.tolerated.After(check, done.isComplete())
-	done.unknownFields = slices.DeleteFunc(slices.Clone(check.Warnings), func(warning string) bool { return slices.Contains(c.fields.warned, warning) })
-	c.fields = fieldMemory{done.tolerated, check.Warnings}
+	if r.render.trace.assumed {
+		published = nil // They may well be public.
+	}
+	done.unknownFields, done.published = c.fields.untold(check.Warnings), c.fields.untold(published)
+	c.fields = fieldMemory{done.tolerated, slices.Concat(check.Warnings, published)}
 	return done
+}
+
+func (m *fieldMemory) untold(warnings []string) []string {
+	return slices.DeleteFunc(slices.Clone(warnings), func(warning string) bool { return slices.Contains(m.warned, warning) })
+}
+
+func publishedWarning(fields []string) string {
+	return "These fields have a secret value that shows in logs and statuses, and another value will be refused; " + apply.PublishedRemedy + ":\n" + strings.Join(fields, "\n")
 }
 
 // toleratesOthers reports whether a result tolerates other objects than an app's status says.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
@@ -20,11 +21,27 @@ type references struct {
 	// data is nil until they have been read.
 	data    map[app.Reference]app.Entries
 	isStale bool
+	// writers are the apps that apply the ConfigMaps, as they were after those had been read.
+	writers map[app.Key]*app.App
 	// versions are those of the ones that are labelled to be watched.
 	versions map[cluster.Ref]cluster.Hash
 }
 
 func (r references) needReading() bool { return r.data == nil || r.isStale }
+
+// writersOr returns a cache's graph, but with the writers that the cache has yet to catch up with.
+func (r references) writersOr(cached app.Graph) app.Graph {
+	return func(key app.Key) *app.App {
+		found, writer := cached(key), r.writers[key]
+		if found == nil || writer == nil {
+			return found
+		}
+		if order, err := resourceversion.CompareResourceVersion(found.Object.GetResourceVersion(), writer.Object.GetResourceVersion()); err == nil && order >= 0 {
+			return found
+		}
+		return writer
+	}
+}
 
 // readReferences reads an app's variables and keys, unless the last are fresh. After an error
 // it returns the last.
@@ -32,7 +49,7 @@ func (e *engine) readReferences(ctx context.Context, a *app.App, last references
 	if !last.needReading() {
 		return last, nil
 	}
-	read := references{data: map[app.Reference]app.Entries{}, versions: last.versions}
+	read := references{data: map[app.Reference]app.Entries{}, writers: map[app.Key]*app.App{}, versions: last.versions}
 	for _, reference := range a.ReferencesFor(app.DecryptionKeys, app.Variables) {
 		entries, err := reference.Read(ctx, e.api, a.Namespace)
 		if apierrors.IsNotFound(err) {
@@ -45,7 +62,9 @@ func (e *engine) readReferences(ctx context.Context, a *app.App, last references
 		case err != nil:
 			return last, fmt.Errorf("%s: %w", reference.Use, err)
 		}
-		read.data[reference] = entries
+		if read.data[reference] = entries; !reference.IsSecret() && entries.Owner != (app.Key{}) {
+			read.writers[entries.Owner] = e.current(ctx, entries.Owner)
+		}
 	}
 	return read, nil
 }

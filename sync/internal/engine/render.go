@@ -18,6 +18,7 @@ import (
 // A rendering is the objects that a snapshot asks for, or why they are unknown.
 type rendering struct {
 	set    *apply.Set
+	trace  *trace
 	inputs kustomize.Inputs
 	err    error
 	// permanent is set if the files or the spec are at fault, so that a retry would fail too.
@@ -55,7 +56,7 @@ func (e *engine) render(ctx context.Context, j job, refs references, last render
 		return rendering{err: explainRenderError(j.app, err), digest: read.Digest(), permanent: ctx.Err() == nil && read.Unchanged(in.Files)}, next
 	}
 	if countRender(built != last.result); built == last.result && last.set != nil && assumed == last.trace.assumed {
-		return rendering{set: last.set, inputs: built.Inputs, digest: last.set.Digest}, next
+		return rendering{set: last.set, trace: last.trace, inputs: built.Inputs, digest: last.set.Digest}, next
 	}
 
 	set, err := apply.NewSet(j.app, built.Objects, e.Apply)
@@ -65,7 +66,7 @@ func (e *engine) render(ctx context.Context, j job, refs references, last render
 	}
 	next.result, next.set, next.trace = built, set, traceOf(j.app, built.Objects, set.Objects)
 	next.trace.assumed = assumed
-	return rendering{set: set, inputs: built.Inputs, digest: set.Digest, warnings: newWarnings(j.app, last.result, built, set)}, next
+	return rendering{set: set, trace: next.trace, inputs: built.Inputs, digest: set.Digest, warnings: newWarnings(j.app, last.result, built, set)}, next
 }
 
 // inputs gives a render remote bases that are no older than the app's present interval.
@@ -84,9 +85,11 @@ func (e *engine) inputs(ctx context.Context, j job, own *files.FS, refs referenc
 // of that is only assumed.
 func (e *engine) markSecretInputs(ctx context.Context, j job, refs references, in *app.Inputs) (assumed bool) {
 	in.SecretSpec, in.SecretData, assumed = j.secretSpec.Fields, map[app.Reference]kustomize.Fields{}, j.secretSpec.Assumed
+	tracer := e.tracer(ctx)
+	tracer.Graph = refs.writersOr(tracer.Graph)
 	for reference, entries := range refs.data {
 		if !reference.IsSecret() {
-			input := e.tracer(ctx).Variables(j.app, reference, entries)
+			input := tracer.Variables(j.app, reference, entries)
 			in.SecretData[reference], assumed = input.Fields, assumed || input.Assumed
 		}
 	}

@@ -28,6 +28,10 @@ type secrets struct {
 	stored *v1alpha1.Sensitive
 	traced *trace
 	names  redact.Names
+	// inherited are the IDs of objects that come from other apps with a secret value, until stored
+	// has them. inheritedFields are those of their fields that keep one.
+	inherited       []string
+	inheritedFields v1alpha1.FieldSet
 }
 
 func newSecrets(j job, traced *trace) *secrets {
@@ -77,7 +81,7 @@ func (s *secrets) touched(ref cluster.Ref) bool {
 	switch {
 	case s == nil:
 		return false
-	case s.traced != nil && s.traced.sensitive.Has(ref):
+	case s.traced != nil && s.traced.sensitive.Has(ref), slices.Contains(s.inherited, ref.ID()):
 		return true
 	case s.startsAfresh(ref):
 		return false
@@ -115,7 +119,7 @@ func (s *secrets) record(inventory cluster.Inventory) *v1alpha1.Sensitive {
 	slices.Sort(names)
 	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !slices.Contains(s.names, name) })
 	record := &v1alpha1.Sensitive{
-		Objects: v1alpha1.NewObjectSet(ids...), Names: v1alpha1.NewObjectSet(names...), Fields: s.traced.fields,
+		Objects: v1alpha1.NewObjectSet(ids...), Names: v1alpha1.NewObjectSet(names...), Fields: s.traced.fields.Keeping(s.inheritedFields),
 		Assumed: s.traced.assumed && (s.stored == nil || s.stored.Assumed),
 	}
 	if len(ids) > 0 && !s.replacesStored() {
@@ -142,10 +146,27 @@ func (e *engine) tracer(ctx context.Context) app.Tracer {
 	return app.Tracer{Graph: e.Apps.Graph(ctx), Latest: e.Board.sensitiveOf}
 }
 
+// currentTracer is for an object that has just been read. The board has the records of this shard's
+// apps before they write, but the cache may lag behind what another shard has written.
+func (e *engine) currentTracer(ctx context.Context) app.Tracer {
+	t := e.tracer(ctx)
+	t.Graph = func(key app.Key) *app.App { return e.current(ctx, key) }
+	return t
+}
+
+// current returns nil for an app that cannot be read.
+func (e *engine) current(ctx context.Context, key app.Key) *app.App {
+	a := e.Apps.Graph(ctx)(key)
+	if a != nil && !e.Shard.Has(a.Object) {
+		return e.Apps.Uncached().Graph(ctx)(key)
+	}
+	return a
+}
+
 // sensitivity returns an applier's test for the objects about which nobody is to be quoted.
 func (e *engine) sensitivity(ctx context.Context, a *app.App, c *appCache) func(cluster.Ref, cluster.Owner) bool {
 	return func(ref cluster.Ref, owner cluster.Owner) bool {
-		return c.secrets.touched(ref) || owner != a.Key && e.tracer(ctx).IsSensitive(ref, owner)
+		return c.secrets.touched(ref) || owner != a.Key && e.currentTracer(ctx).IsSensitive(ref, owner)
 	}
 }
 

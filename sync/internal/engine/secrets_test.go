@@ -80,3 +80,40 @@ func TestTheRecordOutlastsTheRenderThatMadeIt(t *testing.T) {
 	assert.False(t, after(reader, assumed, false, clean, other).touched(web), "an assumption ends")
 	assert.False(t, after(reader, stored, true, clean).record(all).Assumed, "and what was known does not become one")
 }
+
+func TestWhatAnObjectBringsToItsNextApp(t *testing.T) {
+	web := cluster.RefOf(renderedObject(t, "Pod", "web", "{}").Unstructured)
+	fields := v1alpha1.NewFieldSet(map[string][]string{web.ID(): {"spec.dsn"}})
+	graph := app.GraphOf([]*app.App{
+		apptest.New("plain"), apptest.New("left", apptest.Checkpointed(v1alpha1.Checkpoint{Sensitive: &v1alpha1.Sensitive{}})),
+		apptest.New("had", apptest.Checkpointed(v1alpha1.Checkpoint{Sensitive: &v1alpha1.Sensitive{Objects: v1alpha1.NewObjectSet(web.ID()), Fields: fields}})),
+	})
+	for _, c := range []struct {
+		from      string
+		taken     apply.Takeover
+		fields    v1alpha1.FieldSet
+		sensitive bool
+	}{
+		{"had", apply.Takeover{}, "", true},
+		{"had", apply.Takeover{KeepsValues: true}, fields, true},
+		{"plain", apply.Takeover{KeepsValues: true, HasComplaint: true}, "", false},
+		{"left", apply.Takeover{HasComplaint: true}, "", true},
+		{"deleted", apply.Takeover{KeepsValues: true}, "", true},
+		{"deleted", apply.Takeover{}, "", false},
+	} {
+		c.taken.Ref, c.taken.From = web, apptest.Key(c.from)
+		got, isSensitive := inheritance(app.Tracer{Graph: graph}, c.taken)
+		assert.Equal(t, c.fields, got, c.taken)
+		assert.Equal(t, c.sensitive, isSensitive, c.taken)
+	}
+}
+
+func TestAWriterThatTheCacheLagsBehindIsTakenAsItWasRead(t *testing.T) {
+	at := func(version string) *app.App {
+		return apptest.New("writer", func(a *app.App) { a.Object.SetResourceVersion(version) })
+	}
+	older, read, newer := at("9"), at("10"), at("11")
+	refs := references{writers: map[app.Key]*app.App{read.Key: read}}
+	assert.Same(t, read, refs.writersOr(app.GraphOf([]*app.App{older}))(read.Key))
+	assert.Same(t, newer, refs.writersOr(app.GraphOf([]*app.App{newer}))(read.Key))
+}

@@ -56,6 +56,8 @@ type node struct {
 	objects *cluster.RefSet
 	digest  string
 	invalid error
+	// missingNamespace describes an object that lacks its namespace, and so may be any of its namesakes.
+	missingNamespace string
 }
 
 // problem is why the controller would apply nothing of the app, or nil.
@@ -241,13 +243,25 @@ func (w *walk) validate(n, last *node) {
 	switch {
 	case n.result == nil:
 	case n.result == last.result && reflect.DeepEqual(n.Policy.Ignore, last.Policy.Ignore):
-		n.objects, n.digest, n.invalid = last.objects, last.digest, last.invalid
+		n.objects, n.digest, n.invalid, n.missingNamespace = last.objects, last.digest, last.invalid, last.missingNamespace
 	default:
 		var set *apply.Set
 		if set, n.invalid = apply.NewSet(w.withLiveStatus(n.App), n.result.Objects, w.Apply); n.invalid == nil {
-			n.objects, n.digest = set.Objects, set.Digest
+			n.objects, n.digest, n.missingNamespace = set.Objects, set.Digest, w.missingNamespace(n, set)
 		}
 	}
+}
+
+// missingNamespace is empty where no cluster can be asked which kinds have namespaces.
+func (j *job) missingNamespace(n *node, set *apply.Set) string {
+	if j.isOffline() || n.Remote {
+		return ""
+	}
+	applier, err := j.applierOf(n)
+	if err != nil {
+		return "" // The app's dry runs meet the same error, and report it.
+	}
+	return applier.MissingNamespace(set)
 }
 
 // withLiveStatus returns a copy of an app with the status that its live namesake has, if any.

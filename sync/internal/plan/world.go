@@ -80,7 +80,7 @@ func (j *job) claimOf(a *app.App, before, after *node) decide.Claim {
 		// What it renders is unknown, or must not show in what becomes of other objects.
 		claim.Objects = cluster.NewRefSet(a.Objects())
 	case after.problem() == nil:
-		claim.Dropped = j.dropped(before, after)
+		claim.Dropped, claim.Error, claim.Permanent = j.dropped(before, after), after.missingNamespace, after.missingNamespace != ""
 	default:
 		claim.Error, claim.Permanent = after.problem().Error(), true
 		if before != nil {

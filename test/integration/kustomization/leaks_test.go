@@ -3,6 +3,7 @@ package kustomization_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,6 +31,11 @@ const (
 // labelled is a ConfigMap that the API server refuses if the label is not valid.
 func labelled(label string) string {
 	return "---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: labelled\n  labels:\n    key: " + label + "\n"
+}
+
+func suspendedSource(metadata, branch string) string {
+	return fmt.Sprintf("---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: %s}, "+
+		"spec: {suspend: true, interval: 10m, url: 'http://127.0.0.1/unused', ref: {branch: '%s'}}}\n", metadata, branch)
 }
 
 // A wayIn is an app that gets a secret value, and what its failure must still say.
@@ -67,6 +73,9 @@ func waysIn(t *testing.T, namespace, widgets string) []wayIn {
 		}, []string{"decryption: {provider: sops, secretRef: {name: keys}}"}, "/web: Invalid, spec.clusterIPs[0]"},
 		{"pod", rig.Files{"a.yaml": sample.Deployment("pod", pods.NeverReady+":${word}") + "  progressDeadlineSeconds: 1\n"}, []string{fromSecret, "wait: true"}, "ImagePullBackOff"},
 		{"status", rig.Files{"a.yaml": sample.Widget(widgets) + "  dsn: ${word}\n"}, []string{fromSecret, "wait: true"}, "/w: LoginFailed"},
+		{"plaintext", rig.Files{"a.yaml": sample.Secret("plain", "a${"+canary+"}b")}, []string{fromSecret}, "has a placeholder whose variable is not set"},
+		{"sourcename", rig.Files{"a.yaml": suspendedSource("'${word}'", "main")}, []string{fromSecret}, "/***: a secret value in metadata.name would show"},
+		{"branch", rig.Files{"a.yaml": suspendedSource("branch", "${word}")}, []string{fromSecret}, "/branch: a secret value in spec.ref.branch would show"},
 		// Beside objects that have a secret value, one that has none keeps its message.
 		{"public", rig.Files{"a.yaml": labelled("${open}") + sample.ConfigMap("closed", "${passed}")},
 			[]string{"postBuild: {substitute: {open: 'not/valid', passed: '${password}'}}"}, `Invalid value: "not/valid"`},
@@ -153,6 +162,45 @@ status: {conditions: [{type: Ready, status: 'False', reason: PullFailed, message
 	f.awaitFailure(f.named("status"), meta.HealthCheckFailedReason)
 	f.awaitEvent(root, v1alpha1.PruneHeldCondition, "ConfigMap/"+f.Namespace+"/***")
 	search()
+
+	// So it does in an app that has never had the Secret.
+	f.push(rig.Files{
+		"root/next.yaml": sample.App(f.Namespace, sourceName, "next", "wait: true"), "next/a.yaml": sample.Widget(group + "/v1"),
+		"status/a.yaml": sample.ConfigMap("stays", "1"),
+	})
+	f.AwaitReady(f.named("status"))
+	ways[slices.IndexFunc(ways, func(way wayIn) bool { return way.name == "status" })].name = "next"
+	search()
+	f.lockstep.Restart()
+	f.push(rig.Files{"next/b.yaml": sample.ConfigMap("later", "1")})
+	f.awaitValue("later", "1")
+	search()
+}
+
+func TestASecretValueThatIsPublishedAlreadyPassesUntilItChanges(t *testing.T) {
+	f := prepare(t)
+	vars := &corev1.Secret{ObjectMeta: f.Meta("vars"), StringData: map[string]string{"name": "one", "branch": "two"}}
+	vars.Labels = watched
+	f.Create(vars)
+	f.Apply(suspendedSource("one", "two"))
+	f.begin(rig.Files{"a/a.yaml": suspendedSource("'${name}'", "${branch}")})
+	a := f.app("a", substituteVars("Secret"))
+	f.awaitApplied(a)
+	f.awaitEvent(a, "SecretPublished", "/***: metadata.name")
+
+	f.Edit(vars, func() { vars.Data["branch"] = []byte(canary) })
+	assert.Contains(t, f.awaitFailure(a, meta.ReconciliationFailedReason), "spec.ref.branch would show")
+	branch := func() string { return f.Kubectl("get", "gitrepository", "one", "--output=jsonpath={.spec.ref.branch}") }
+	assert.Equal(t, "two", branch())
+
+	f.push(rig.Files{"a/a.yaml": suspendedSource("'${name}', annotations: {"+v1alpha1.PublicNamesAnnotation+": 'true'}", "${branch}")})
+	f.awaitApplied(a)
+	assert.Equal(t, canary, branch())
+
+	f.push(rig.Files{"a/b.yaml": sample.App(f.Namespace, sourceName, "${branch}") + sample.ConfigMap("beside", "1")})
+	assert.Contains(t, f.awaitFailure(a, meta.ReconciliationFailedReason), "Kustomization/"+f.Namespace+"/***: a secret value in metadata.name")
+	assert.False(t, f.Exists(f.configMap("beside")))
+	assert.NotContains(t, fmt.Sprint(a.Status, f.Events(a), f.lockstep.Logs()), canary)
 }
 
 func TestAValueFromAnotherShardIsNotQuotedAndAnObserverQuotesNone(t *testing.T) {

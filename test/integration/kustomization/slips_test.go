@@ -42,8 +42,11 @@ func TestDataIsHeldHoweverItWouldGo(t *testing.T) {
 	f := prepare(t)
 	group := f.Namespace + ".example.com"
 	f.Apply(sample.WidgetCRD(group, "Namespaced", "v1"))
+	f.define(helmReleases)
 	f.begin(rig.Files{
 		"a/stays.yaml": configMaps("a", 20), "a/goes.yaml": sample.ConfigMap("goes", "x"), "a/widget.yaml": sample.Widget(group + "/v1"),
+		"a/releases.yaml": "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: here}}\n---\n" +
+			"{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: elsewhere}, spec: {kubeConfig: {secretRef: {name: other}}}}",
 		"a/data.yaml":     claimNamed("data") + statefulSet,
 		"a/scratch.yaml":  claimNamed("scratch", "annotations: {"+v1alpha1.DisposableAnnotation+`: "true"}`),
 		"root/stays.yaml": configMaps("root", 5), "root/child.yaml": f.nested("child"), "child/all.yaml": sample.ConfigMap("c", "x") + claimNamed("inner"),
@@ -58,13 +61,14 @@ func TestDataIsHeldHoweverItWouldGo(t *testing.T) {
 	f.Apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: between, " + ownedBy(f.Object(group+"/v1", "Widget", "w"), group+"/v1", "Widget") + "}}")
 	f.Apply(claimNamed("operated", ownedBy(f.configMap("between"), "v1", "ConfigMap")))
 
-	f.push(nil, "a/goes.yaml", "a/widget.yaml", "a/data.yaml", "a/scratch.yaml", "root/child.yaml", "child")
+	f.push(nil, "a/goes.yaml", "a/widget.yaml", "a/releases.yaml", "a/data.yaml", "a/scratch.yaml", "root/child.yaml", "child")
 	message := f.awaitHeld(a, "CarriesData")
-	for _, held := range []string{"Held 3 deletions", "/data\n", "/db\n", "/w\n"} {
+	for _, held := range []string{"Held 4 deletions", "/elsewhere\n", "/data\n", "/db\n", "/w\n"} {
 		assert.Contains(t, message, held)
 	}
 	f.AwaitGone(f.configMap("goes"))
 	f.AwaitGone(f.volume("scratch"))
+	f.AwaitGone(f.Object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "here"))
 	assert.Regexp(t, "as PersistentVolumeClaim/.*/inner may carry data.*\nPersistentVolumeClaim/", f.awaitHeld(root, "CarriesData"))
 
 	f.approve(a)

@@ -2,10 +2,13 @@ package plan_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
@@ -58,4 +61,24 @@ func TestWhatTheControllerRefusesOfAChildIsRejectedByPlanAndDiff(t *testing.T) {
 		assert.False(t, s.plan().Fails, "the plan rejects the remedy for a bad %s", mistake.named)
 		s.push()
 	}
+}
+
+func TestAPlanShowsTheHoldForAnObjectWithoutANamespace(t *testing.T) {
+	s := newScene(t)
+	moving := sample.ConfigMap("moving", "1")
+	s.begin(rig.Files{
+		"root/db.yaml":  strings.Replace(sample.App(s.Namespace, source, "db"), "  targetNamespace: "+s.Namespace+"\n", "", 1),
+		"db/a.yaml":     sample.InNamespace(s.Namespace, sample.ConfigMap("db", "1")),
+		"root/old.yaml": moving,
+	})
+	s.AwaitReady(s.app("db"))
+
+	s.edit(rig.Files{"db/new.yaml": moving}, "root/old.yaml")
+	holds := s.plan().Holds
+	if assert.Len(t, holds, 1) {
+		assert.Contains(t, holds[0], "db cannot be rendered")
+	}
+
+	s.push()
+	assert.Contains(t, s.AwaitCondition(s.app(root), v1alpha1.PruneHeldCondition, metav1.ConditionTrue, "").Message, "db cannot be rendered")
 }

@@ -50,3 +50,9 @@ func Disposable(obj metav1.Object) bool {
 func IgnoresUnknownFields(obj metav1.Object) bool {
 	return obj.GetAnnotations()[v1alpha1.UnknownFieldsAnnotation] == "ignore"
 }
+
+// HasPublicNames reports whether an object may have a secret value in its name, or in another field
+// that Lockstep publishes.
+func HasPublicNames(obj metav1.Object) bool {
+	return obj.GetAnnotations()[v1alpha1.PublicNamesAnnotation] == "true"
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
 func TestASecretIsTracedIntoAChildsSpec(t *testing.T) {
@@ -28,8 +29,10 @@ func TestASecretIsTracedIntoAChildsSpec(t *testing.T) {
 			Objects: v1alpha1.NewObjectSet(objects...), Fields: v1alpha1.NewFieldSet(map[string][]string{
 				child.Ref().ID(): {"spec.postBuild.substitute.password"}, "other": {"spec.postBuild.substitute.open"},
 			}),
-		}}))
+		}}), func(a *app.App) { a.Status.Inventory = cluster.Inventory{}.With(child.Ref()).Entries() })
 	}
+	leaving := recorded("other")
+	leaving.Status.Inventory = nil
 	root := appliedBy("root", "root", fromSecret)
 
 	both := []string{"open", "password"}
@@ -40,6 +43,7 @@ func TestASecretIsTracedIntoAChildsSpec(t *testing.T) {
 	}{
 		"the record names a variable":       {[]*app.App{recorded(child.Ref().ID())}, []string{"password"}, false},
 		"the record names another child":    {[]*app.App{recorded("other")}, nil, false},
+		"the parent has left it behind":     {[]*app.App{leaving}, both, true},
 		"the parent has no secrets":         {[]*app.App{appliedBy("parent", "", inline)}, nil, false},
 		"the parent is its own":             {[]*app.App{appliedBy("parent", "parent", inline)}, nil, false},
 		"the parent cannot have got any":    {[]*app.App{appliedBy("parent", "root", nil), root}, nil, false},
