@@ -75,13 +75,20 @@ type Intent struct {
 	// Fingerprint is equal for requests whose results cannot be told apart.
 	Fingerprint string `json:"fingerprint"`
 
+	// Settings is a hash of the requested values of the fields that can change later.
+	// +optional
+	Settings string `json:"settings,omitempty"`
+
 	// Preexisting has the ids of the resources that matched the request before
 	// it was sent.
 	// +listType=atomic
 	// +optional
 	Preexisting []string `json:"preexisting,omitempty"`
 
-	// Deadline is when a request that has left no trace counts as having had
-	// no effect.
+	// Deadline is when the request's result should have shown.
 	Deadline metav1.Time `json:"deadline"`
+
+	// Overdue is set once a search after the deadline has found nothing.
+	// +optional
+	Overdue bool `json:"overdue,omitempty"`
 }

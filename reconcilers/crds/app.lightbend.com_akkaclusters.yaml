@@ -4149,11 +4149,15 @@ spec:
                     type: string
                   fingerprint:
                     type: string
+                  overdue:
+                    type: boolean
                   preexisting:
                     items:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  settings:
+                    type: string
                 required:
                 - deadline
                 - fingerprint

@@ -76,8 +76,7 @@ spec:
                 - message: cdcId is immutable
                   rule: self == oldSelf
               clusterRef:
-                description: ClusterRef names an object whose status has the data
-                  centre's id.
+                description: ClusterRef names the cluster that has the data centre.
                 properties:
                   cdcName:
                     description: CDCName is the name of the data centre. It defaults
@@ -85,7 +84,7 @@ spec:
                     maxLength: 253
                     type: string
                   clusterKind:
-                    description: ClusterKind is the kind of the cluster object.
+                    description: ClusterKind is the kind of the cluster.
                     enum:
                     - Cadence
                     - Cassandra
@@ -97,12 +96,15 @@ spec:
                     - Zookeeper
                     type: string
                   name:
-                    description: Name is the name of the cluster object.
+                    description: |-
+                      Name is that of an object in clusters.instaclustr.com/v1beta1 or, if there
+                      is none, that of the cluster at Instaclustr.
                     maxLength: 253
-                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    pattern: ^[a-zA-Z0-9][-._a-zA-Z0-9]*$
                     type: string
                   namespace:
-                    description: Namespace defaults to that of the referring object.
+                    description: Namespace is where to look for the object. It defaults
+                      to that of the peering.
                     maxLength: 63
                     pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
                     type: string
@@ -177,6 +179,14 @@ spec:
               observedGeneration: -1
             description: AzureVNetPeeringStatus is what was last seen of the peering.
             properties:
+              abandonedIds:
+                description: |-
+                  AbandonedIDs are the object's earlier resources, which went missing. It stalls if
+                  one of them shows up.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               accountId:
                 description: AccountID is the Instaclustr account that holds the peering.
                 type: string
@@ -256,6 +266,11 @@ spec:
                 description: DataCentreVirtualNetworkName is the network on Instaclustr's
                   side.
                 type: string
+              deletionRequested:
+                description: |-
+                  DeletionRequested is set from just before the request to delete is sent. No other
+                  object takes the resource over after that.
+                type: boolean
               failureReason:
                 description: FailureReason is Instaclustr's explanation of a failed
                   peering.
@@ -269,15 +284,18 @@ spec:
                   its result has been seen.
                 properties:
                   deadline:
-                    description: |-
-                      Deadline is when a request that has left no trace counts as having had
-                      no effect.
+                    description: Deadline is when the request's result should have
+                      shown.
                     format: date-time
                     type: string
                   fingerprint:
                     description: Fingerprint is equal for requests whose results cannot
                       be told apart.
                     type: string
+                  overdue:
+                    description: Overdue is set once a search after the deadline has
+                      found nothing.
+                    type: boolean
                   preexisting:
                     description: |-
                       Preexisting has the ids of the resources that matched the request before
@@ -286,6 +304,10 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  settings:
+                    description: Settings is a hash of the requested values of the
+                      fields that can change later.
+                    type: string
                 required:
                 - deadline
                 - fingerprint
@@ -314,6 +336,40 @@ spec:
                 description: StatusCode is the peering's state, as Instaclustr reports
                   it.
                 type: string
+              unanswered:
+                description: |-
+                  Unanswered is the first request whose answer was lost. The object stalls if
+                  what may be its result shows up beside the object's own resource.
+                properties:
+                  deadline:
+                    description: Deadline is when the request's result should have
+                      shown.
+                    format: date-time
+                    type: string
+                  fingerprint:
+                    description: Fingerprint is equal for requests whose results cannot
+                      be told apart.
+                    type: string
+                  overdue:
+                    description: Overdue is set once a search after the deadline has
+                      found nothing.
+                    type: boolean
+                  preexisting:
+                    description: |-
+                      Preexisting has the ids of the resources that matched the request before
+                      it was sent.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  settings:
+                    description: Settings is a hash of the requested values of the
+                      fields that can change later.
+                    type: string
+                required:
+                - deadline
+                - fingerprint
+                type: object
             type: object
         required:
         - spec

@@ -274,15 +274,18 @@ spec:
                   its result has been seen.
                 properties:
                   deadline:
-                    description: |-
-                      Deadline is when a request that has left no trace counts as having had
-                      no effect.
+                    description: Deadline is when the request's result should have
+                      shown.
                     format: date-time
                     type: string
                   fingerprint:
                     description: Fingerprint is equal for requests whose results cannot
                       be told apart.
                     type: string
+                  overdue:
+                    description: Overdue is set once a search after the deadline has
+                      found nothing.
+                    type: boolean
                   preexisting:
                     description: |-
                       Preexisting has the ids of the resources that matched the request before
@@ -291,6 +294,10 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  settings:
+                    description: Settings is a hash of the requested values of the
+                      fields that can change later.
+                    type: string
                 required:
                 - deadline
                 - fingerprint

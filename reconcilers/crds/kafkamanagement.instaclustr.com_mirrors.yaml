@@ -102,7 +102,7 @@ spec:
                           sourceConnectionPropertiesSecretRef:
                             description: |-
                               SourceConnectionPropertiesSecretRef takes them from a Secret in this
-                              namespace. It is read when the mirror is made, and at no other time.
+                              namespace. It is read until the object has its mirror, and not after that.
                             properties:
                               key:
                                 default: properties
@@ -177,6 +177,17 @@ spec:
               observedGeneration: -1
             description: MirrorStatus is what was last seen of the mirror.
             properties:
+              abandonedIds:
+                description: |-
+                  AbandonedIDs are the object's earlier resources, which went missing. It stalls if
+                  one of them shows up.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              accountId:
+                description: AccountID is the Instaclustr account that holds the mirror.
+                type: string
               conditions:
                 description: Conditions are Ready, Reconciling and Stalled, as kstatus
                   reads them.
@@ -257,6 +268,11 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              deletionRequested:
+                description: |-
+                  DeletionRequested is set from just before the request to delete is sent. No other
+                  object takes the resource over after that.
+                type: boolean
               id:
                 description: ID is Instaclustr's id for the mirror.
                 type: string
@@ -266,15 +282,18 @@ spec:
                   its result has been seen.
                 properties:
                   deadline:
-                    description: |-
-                      Deadline is when a request that has left no trace counts as having had
-                      no effect.
+                    description: Deadline is when the request's result should have
+                      shown.
                     format: date-time
                     type: string
                   fingerprint:
                     description: Fingerprint is equal for requests whose results cannot
                       be told apart.
                     type: string
+                  overdue:
+                    description: Overdue is set once a search after the deadline has
+                      found nothing.
+                    type: boolean
                   preexisting:
                     description: |-
                       Preexisting has the ids of the resources that matched the request before
@@ -283,6 +302,10 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  settings:
+                    description: Settings is a hash of the requested values of the
+                      fields that can change later.
+                    type: string
                 required:
                 - deadline
                 - fingerprint
@@ -330,6 +353,11 @@ spec:
                   describe.
                 format: int64
                 type: integer
+              propertiesHash:
+                description: |-
+                  PropertiesHash is a salted hash of the connection properties that the Secret had
+                  when this object got its mirror. It tells a renamed Mirror from one with a new password.
+                type: string
               status:
                 description: State is as Instaclustr reports it.
                 type: string
@@ -337,6 +365,40 @@ spec:
                 description: TargetLatency is the value in force.
                 format: int32
                 type: integer
+              unanswered:
+                description: |-
+                  Unanswered is the first request whose answer was lost. The object stalls if
+                  what may be its result shows up beside the object's own resource.
+                properties:
+                  deadline:
+                    description: Deadline is when the request's result should have
+                      shown.
+                    format: date-time
+                    type: string
+                  fingerprint:
+                    description: Fingerprint is equal for requests whose results cannot
+                      be told apart.
+                    type: string
+                  overdue:
+                    description: Overdue is set once a search after the deadline has
+                      found nothing.
+                    type: boolean
+                  preexisting:
+                    description: |-
+                      Preexisting has the ids of the resources that matched the request before
+                      it was sent.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  settings:
+                    description: Settings is a hash of the requested values of the
+                      fields that can change later.
+                    type: string
+                required:
+                - deadline
+                - fingerprint
+                type: object
             type: object
         required:
         - spec

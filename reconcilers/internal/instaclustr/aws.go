@@ -24,7 +24,7 @@ func awsPeeringKind(s services) lifecycle.Kind[*v1beta1.AWSVPCPeering] {
 type resizable struct{ *peering }
 
 func (r resizable) Update(ctx context.Context) error {
-	return classifyChange(r.api.SetSubnets(ctx, r.cloud.provider(), r.status.ID, r.cloud.request("").PeerSubnets))
+	return classifyChange(r.account.api.SetSubnets(ctx, r.cloud.provider(), r.status.ID, r.cloud.request("").PeerSubnets))
 }
 
 // aws is the cloud of an AWSVPCPeering.

@@ -45,7 +45,7 @@ func classifyDelete(err error) error {
 // mismatch judges a resource whose spec was edited while Instaclustr's operator
 // had it: that admitted such edits, and never sent them.
 func mismatch(id string, fields []string) lifecycle.Verdict {
-	return lifecycle.Stalled(reasonSpecMismatch, "%s differs from the spec in %s, which Instaclustr cannot change; replace this object",
+	return lifecycle.Stalled(reasonSpecMismatch, "%s differs from the spec in %s, which Instaclustr cannot change; delete this object and apply it again",
 		id, strings.Join(fields, " and "))
 }
 

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/kafkamanagement/v1beta1"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/instaclustr/rest"
@@ -39,6 +41,15 @@ func quantityOf(number json.RawMessage) resource.Quantity {
 	return quantity
 }
 
+// setInSync reports the lag in a condition of its own, which is unknown unless the mirror runs.
+func setInSync(obj *v1beta1.Mirror, verdict lifecycle.Verdict) {
+	status := map[string]metav1.ConditionStatus{reasonInSync: metav1.ConditionTrue, reasonOutOfSync: metav1.ConditionFalse}[verdict.Reason()]
+	meta.SetStatusCondition(&obj.Status.Conditions, metav1.Condition{
+		Type: v1beta1.InSyncCondition, Status: cmp.Or(status, metav1.ConditionUnknown),
+		Reason: verdict.Reason(), Message: verdict.Message(), ObservedGeneration: obj.Generation,
+	})
+}
+
 func judgeMirror(status v1beta1.MirrorStatus) lifecycle.Verdict {
 	if i := slices.IndexFunc(status.Connectors, func(c v1beta1.Connector) bool { return strings.EqualFold(c.Status, "FAILED") }); i >= 0 {
 		return lifecycle.Stalled(reasonFailed, "connector %s of mirror %s has failed; see Instaclustr's console", status.Connectors[i].Name, status.ID)
@@ -49,7 +60,8 @@ func judgeMirror(status v1beta1.MirrorStatus) lifecycle.Verdict {
 	case "CREATING":
 		return lifecycle.Progressing(reasonProvisioning, "Instaclustr is creating mirror %s", status.ID)
 	case "OUT_OF_SYNC", "STALE_TOPIC":
-		return lifecycle.Progressing(reasonOutOfSync, "mirror %s is %s; status.mirroredTopics has each topic's latency", status.ID, state)
+		// Lag comes and goes with the traffic, and is no commit's doing.
+		return lifecycle.Ready(reasonOutOfSync, "mirror %s runs, and is %s; status.mirroredTopics has each topic's latency", status.ID, state)
 	case "FAILED":
 		return lifecycle.Stalled(reasonFailed, "mirror %s has failed; see Instaclustr's console", status.ID)
 	default:

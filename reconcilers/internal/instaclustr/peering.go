@@ -37,7 +37,7 @@ func judgeByState(remote rest.Peering, success, otherSide string) lifecycle.Verd
 	case "FAILED":
 		return lifecycle.Stalled(reasonFailed, "peering %s failed: %s", remote.ID, cmp.Or(remote.FailureReason, "Instaclustr gives no reason"))
 	case "REJECTED", "EXPIRED":
-		return lifecycle.Stalled(reasonFailed, "peering %s has the state %s; replace this object to ask again", remote.ID, remote.StatusCode)
+		return lifecycle.Stalled(reasonFailed, "peering %s has the state %s; to ask again, delete this object and apply it anew", remote.ID, remote.StatusCode)
 	default:
 		return lifecycle.Progressing(reasonUnknownState, "Instaclustr reports the state %q for peering %s", remote.StatusCode, remote.ID)
 	}
@@ -51,8 +51,8 @@ type peering struct {
 	selector v1beta1.DataCentreSelector
 	status   *v1beta1.PeeringStatus
 
-	// api is set by Observe and by Search, one of which precedes every other call.
-	api *rest.Client
+	// account is set by Observe and by Search, one of which precedes every other call.
+	account *account
 }
 
 // newPeering returns what an object stands for.
@@ -66,25 +66,52 @@ func (p *peering) ID() string { return p.status.ID }
 
 func (p *peering) Bind(id string) { p.record(rest.Peering{ID: id}) }
 
+func (p *peering) Tracking() *api.Tracking { return &p.status.Tracking }
+
+func (p *peering) Compare(resource lifecycle.ServerNamed) lifecycle.Likeness {
+	other := resource.(interface{ asPeering() *peering }).asPeering()
+	mine, theirs := p.dataCentre(), other.dataCentre()
+	if (mine == "" || theirs == "") && p.mayShareDataCentre(other) {
+		mine = theirs
+	}
+	isSame := p.cloud.request(mine).Fingerprint() == other.cloud.request(theirs).Fingerprint()
+	return lifecycle.Likeness{Equal: isSame && mayShareAccount(p.status.AccountID, other.status.AccountID)}
+}
+
+func (p *peering) asPeering() *peering { return p }
+
+// dataCentre is empty until a clusterRef has been resolved.
+func (p *peering) dataCentre() string { return cmp.Or(p.selector.CDCID, p.status.CDCID) }
+
+// mayShareDataCentre guesses generously for a clusterRef that is not resolved yet, since a wrong
+// yes only makes a deletion wait.
+func (p *peering) mayShareDataCentre(other *peering) bool {
+	a, b := p.selector.ClusterRef, other.selector.ClusterRef
+	return p.obj.GetNamespace() == other.obj.GetNamespace() || a != nil && b != nil && a.ClusterKind == b.ClusterKind && a.Name == b.Name
+}
+
 func (p *peering) Observe(ctx context.Context) (lifecycle.Observation, error) {
 	if err := p.connect(ctx); err != nil {
 		return lifecycle.Observation{}, err
 	}
-	remote, err := p.api.GetPeering(ctx, p.cloud.provider(), p.status.ID)
+	// Instaclustr's operator marked what it saw go, and left it so.
+	absent := lifecycle.Observation{RecreateOnlyOnRequest: p.status.StatusCode == "DELETED"}
+	remote, err := p.account.api.GetPeering(ctx, p.cloud.provider(), p.status.ID)
 	if isNotFound(err) {
-		return lifecycle.Observation{}, p.confirmAbsence(ctx)
+		return absent, p.confirmAbsence(ctx)
 	}
 	if err != nil {
 		return lifecycle.Observation{}, classify(err)
 	}
 	if isTombstone(remote) {
-		return lifecycle.Observation{}, nil
+		return absent, nil
 	}
 	p.record(remote)
 	if p.status.AccountID == "" {
-		// The list may name the account only now that it has a peering, and
 		// Instaclustr's operator never recorded it.
-		_, err = p.list(ctx)
+		if _, err = p.account.listPeerings(ctx, p.cloud.provider()); err == nil {
+			err = p.account.record(ctx, &p.status.AccountID)
+		}
 	}
 	seen := lifecycle.Observation{Exists: true, Verdict: p.cloud.judge(remote)}
 	request := p.cloud.request(cmp.Or(p.selector.CDCID, remote.CDCID))
@@ -103,16 +130,9 @@ func isTombstone(remote rest.Peering) bool { return strings.EqualFold(remote.Sta
 // confirmAbsence checks a 404 against the list of peerings, since it could also come from a
 // proxy, a lagging replica, or another account's key.
 func (p *peering) confirmAbsence(ctx context.Context) error {
-	// Instaclustr's operator recorded no account, but it marked what it saw go.
-	neverSeen := p.status.AccountID == "" && p.status.Intent == nil && p.status.StatusCode != "DELETED"
 	all, err := p.list(ctx)
 	if slices.ContainsFunc(all, func(listed rest.Peering) bool { return listed.ID == p.status.ID }) {
 		return lifecycle.Wait(reasonStillListed, "Instaclustr lists peering %s but answers 404 for it; waiting until the two agree", p.status.ID)
-	}
-	if neverSeen && p.status.AccountID != "" {
-		p.status.AccountID = "" // The list named the Secret's, which need not be the peering's.
-		return lifecycle.Stall(reasonUnknownAccount, "Instaclustr shows no peering %s: either it is gone, or Secret %s is for "+
-			"another account. If it is gone, the annotation %s=true lets this object be deleted", p.status.ID, secretName, api.KeepAnnotation)
 	}
 	return err
 }
@@ -121,11 +141,15 @@ func (p *peering) Search(ctx context.Context) (lifecycle.Listing, error) {
 	if err := p.connect(ctx); err != nil {
 		return lifecycle.Listing{}, err
 	}
-	if err := p.locate(ctx); err != nil {
+	all, err := p.list(ctx)
+	if err == nil && !p.committed() {
+		p.status.CDCID, err = p.clusters.dataCentreID(ctx, p.account, p.obj.GetNamespace(), p.selector)
+	}
+	if err != nil {
 		return lifecycle.Listing{}, err
 	}
-	all, err := p.list(ctx)
-	listing := lifecycle.Listing{Fingerprint: p.cloud.request(p.status.CDCID).Fingerprint()}
+	request := p.cloud.request(p.dataCentre())
+	listing := lifecycle.Listing{Fingerprint: request.Fingerprint(), Settings: request.Settings()}
 	for _, listed := range all {
 		if listed.Fingerprint() != listing.Fingerprint {
 			listing.Others = append(listing.Others, listed.ID)
@@ -133,19 +157,19 @@ func (p *peering) Search(ctx context.Context) (lifecycle.Listing, error) {
 		}
 		if p.cloud.provider() == rest.AWS {
 			// A list has no states, and may still have what was deleted.
-			if remote, err := p.api.GetPeering(ctx, rest.AWS, listed.ID); err != nil && !isNotFound(err) {
+			if remote, err := p.account.api.GetPeering(ctx, rest.AWS, listed.ID); err != nil && !isNotFound(err) {
 				return listing, classify(err)
 			} else if isTombstone(remote) {
 				continue
 			}
 		}
-		listing.Matching = append(listing.Matching, listed.ID)
+		listing.Match(listed.ID, listed.Settings())
 	}
-	return listing, err
+	return listing, nil
 }
 
 func (p *peering) Create(ctx context.Context) error {
-	remote, err := p.api.CreatePeering(ctx, p.cloud.provider(), p.cloud.request(p.status.CDCID))
+	remote, err := p.account.api.CreatePeering(ctx, p.cloud.provider(), p.cloud.request(p.status.CDCID))
 	if err != nil {
 		return classifyCreate(err)
 	}
@@ -154,51 +178,40 @@ func (p *peering) Create(ctx context.Context) error {
 }
 
 func (p *peering) Delete(ctx context.Context) error {
-	return classifyDelete(p.api.DeletePeering(ctx, p.cloud.provider(), p.status.ID))
+	return classifyDelete(p.account.api.DeletePeering(ctx, p.cloud.provider(), p.status.ID))
 }
 
 // committed reports whether a peering exists or may exist. From then on the
 // data centre and the account in the status are fixed.
 func (p *peering) committed() bool { return p.status.ID != "" || p.status.Intent != nil }
 
-func (p *peering) locate(ctx context.Context) (err error) {
-	if !p.committed() {
-		p.status.CDCID, err = p.clusters.dataCentreID(ctx, p.obj.GetNamespace(), p.selector)
+func (p *peering) connect(ctx context.Context) error {
+	if p.account != nil {
+		return nil
+	}
+	client, err := p.credentials.clientFor(ctx, p.obj)
+	if err == nil {
+		p.account = &account{api: client}
 	}
 	return err
 }
 
-func (p *peering) connect(ctx context.Context) (err error) {
-	if p.api == nil {
-		p.api, err = p.credentials.clientFor(ctx, p.obj)
-	}
-	return err
-}
-
-// list returns all peerings, provided that the credentials are still those of
+// list returns all peerings, and an error unless the credentials are still those of
 // the account in which this one was requested.
 func (p *peering) list(ctx context.Context) ([]rest.Peering, error) {
-	accounts, err := p.api.ListPeerings(ctx, p.cloud.provider())
+	all, err := p.account.listPeerings(ctx, p.cloud.provider())
 	if err != nil {
-		return nil, classify(err)
+		return nil, err
 	}
-	var all []rest.Peering
-	var accountIDs []string
-	for _, account := range accounts {
-		all = append(all, account.Peerings...)
-		if account.AccountID != "" {
-			accountIDs = append(accountIDs, account.AccountID)
+	if !p.committed() {
+		return all, p.account.record(ctx, &p.status.AccountID)
+	}
+	return all, p.account.prove(ctx, &p.status.AccountID, func() (bool, error) {
+		if slices.ContainsFunc(all, func(listed rest.Peering) bool { return strings.EqualFold(listed.CDCID, p.dataCentre()) }) {
+			return true, nil
 		}
-	}
-	switch {
-	case len(accountIDs) == 0 || slices.Contains(accountIDs, p.status.AccountID):
-	case p.committed() && p.status.AccountID != "":
-		return nil, lifecycle.Stall(reasonWrongAccount, "the peering is in account %s, but Secret %s is for another",
-			p.status.AccountID, secretName)
-	default:
-		p.status.AccountID = accountIDs[0]
-	}
-	return all, nil
+		return p.account.hasDataCentre(ctx, p.dataCentre())
+	})
 }
 
 func (p *peering) record(remote rest.Peering) {

@@ -2,6 +2,9 @@ package instaclustr
 
 import (
 	"context"
+	"crypto/pbkdf2"
+	"crypto/sha256"
+	"encoding/hex"
 	"regexp"
 	"strings"
 
@@ -43,6 +46,32 @@ func readProperties(ctx context.Context, live client.Reader, obj *v1beta1.Mirror
 	}
 	// Java would take an editor's byte-order mark for part of the first key.
 	return strings.TrimPrefix(properties, "\ufeff"), nil
+}
+
+// hashIterations make guessing a password from its hash slow.
+const hashIterations = 100_000
+
+// hashProperties is empty unless the properties come from a Secret.
+func hashProperties(obj *v1beta1.Mirror, properties string) (string, error) {
+	if external := externalOf(obj); external == nil || external.SourceConnectionPropertiesSecretRef == nil {
+		return "", nil
+	}
+	salt := strings.ToLower(obj.Spec.KafkaConnectClusterID)
+	hash, err := pbkdf2.Key(sha256.New, properties, []byte(salt), hashIterations, 16)
+	return hex.EncodeToString(hash), err
+}
+
+// haveSameProperties reports whether two objects are known to connect to their source alike.
+func haveSameProperties(a, b *v1beta1.Mirror) bool {
+	x, y := externalOf(a), externalOf(b)
+	switch {
+	case x == nil || y == nil:
+		return x == y
+	case x.SourceConnectionProperties != "":
+		return x.SourceConnectionProperties == y.SourceConnectionProperties
+	default:
+		return a.Status.PropertiesHash != "" && a.Status.PropertiesHash == b.Status.PropertiesHash
+	}
 }
 
 var word = regexp.MustCompile(`[\pL\pN]+`)

@@ -22,6 +22,7 @@ const (
 	reasonUnknownAccount      = "UnknownAccount"
 	reasonSpecMismatch        = "SpecMismatch"
 	reasonAwaitingCluster     = "AwaitingCluster"
+	reasonAmbiguousCluster    = "AmbiguousCluster"
 	reasonUnknownDataCentre   = "UnknownDataCentre"
 	reasonAccessDenied        = "AccessDenied"
 	reasonRefused             = "Refused"

@@ -2,12 +2,9 @@ package lifecycle
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
@@ -41,6 +38,7 @@ func Register[T client.Object](mgr ctrl.Manager, kind Kind[T]) error {
 	wake := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
 	blueprint := ctrl.NewControllerManagedBy(mgr).
 		For(kind.New(), builder.WithPredicates(wake)).
+		WatchesRawSource(&loop.wake).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](quickPoll, kind.longestPoll()),
@@ -69,6 +67,10 @@ type loop[T client.Object] struct {
 
 	// claiming is held from reading the other objects' claims to storing one's own.
 	claiming sync.Mutex
+	// outcomes has an [outcome] by object key.
+	outcomes sync.Map
+	// wake tells each party to a handover that the other has done its part.
+	wake Trigger
 }
 
 // Reconcile makes one pass over an object.
@@ -90,55 +92,9 @@ func (l *loop[T]) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result,
 }
 
 func (l *loop[T]) release(ctx context.Context, key types.NamespacedName) error {
+	l.outcomes.Delete(key)
 	if l.kind.Release == nil {
 		return nil
 	}
 	return l.kind.Release(ctx, key)
-}
-
-// claimsBesides reads from the API server what the kind's other objects claim.
-func (l *loop[T]) claimsBesides(ctx context.Context, self T) ([]claim, error) {
-	list, err := l.newList()
-	if err != nil {
-		return nil, err
-	}
-	err = l.live.List(ctx, list)
-	if apierrors.IsForbidden(err) {
-		// Lockstep may be confined to one namespace.
-		err = l.live.List(ctx, list, client.InNamespace(self.GetNamespace()))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("listing the other objects of this kind: %w", err)
-	}
-
-	var claims []claim
-	err = meta.EachListItem(list, func(item runtime.Object) error {
-		if other, ok := item.(T); ok && client.ObjectKeyFromObject(other) != client.ObjectKeyFromObject(self) {
-			claims = append(claims, l.claimOf(other))
-		}
-		return nil
-	})
-	return claims, err
-}
-
-func (l *loop[T]) claimOf(obj T) claim {
-	c := claim{owner: client.ObjectKeyFromObject(obj), intent: l.kind.Status(obj).Intent}
-	if resource, ok := l.kind.Resource(obj).(ServerNamed); ok {
-		c.id = resource.ID()
-	}
-	return c
-}
-
-func (l *loop[T]) newList() (client.ObjectList, error) {
-	gvk, err := l.client.GroupVersionKindFor(l.kind.New())
-	if err != nil {
-		return nil, err
-	}
-	gvk.Kind += "List"
-	obj, _ := l.client.Scheme().New(gvk)
-	list, ok := obj.(client.ObjectList)
-	if !ok {
-		return nil, fmt.Errorf("the scheme has no list type %s", gvk)
-	}
-	return list, nil
 }

@@ -97,9 +97,11 @@ type Updatable interface {
 
 // ServerNamed is a Resource whose id the service chooses, so that repeating Create
 // would make a second one. The loop stores an intent before each Create, and
-// searches for the result if the answer is lost. It calls Observe and Delete
-// only while there is an id. Create sets the id, and marks with NoEffect those
-// errors after which nothing can have been made.
+// searches for the result if the answer is lost. It repeats a Create that may have
+// had an effect only when a person asks, and hands the id of a deleted object to a
+// new one with the same spec. It calls Observe and Delete only while there is an
+// id. Create sets the id, and marks with NoEffect those errors after which nothing
+// can have been made.
 type ServerNamed interface {
 	Resource
 
@@ -112,11 +114,28 @@ type ServerNamed interface {
 
 	// Search lists the service's resources. It precedes every Create.
 	Search(context.Context) (Listing, error)
+
+	// Tracking returns a part of the object's status that the loop maintains.
+	Tracking() *api.Tracking
+
+	// Compare says whether another object of the kind asks for the same resource. It does no
+	// I/O, and gives the same answer both ways.
+	Compare(ServerNamed) Likeness
+}
+
+// Likeness is what Compare found.
+type Likeness struct {
+	// Equal is set unless the two objects are known to ask for different resources.
+	Equal bool
+	// Unverified names what the service doesn't show, if the two may differ in it.
+	Unverified string
 }
 
 // Observation is what Observe saw.
 type Observation struct {
 	Exists bool
+	// RecreateOnlyOnRequest stalls the object of a ServerNamed resource that has vanished.
+	RecreateOnlyOnRequest bool
 	// Difference says how an Updatable differs from the spec, if it does.
 	Difference string
 	// Verdict judges a resource that exists and does not differ.
@@ -131,4 +150,16 @@ type Listing struct {
 	Matching []string
 	// Others has the remaining ids.
 	Others []string
+	// Settings is a hash of the fields that Create would send and the fingerprint leaves out,
+	// as far as the service shows them. SettingsOf has the same for each matching id.
+	Settings   string
+	SettingsOf map[string]string
+}
+
+// Match adds a resource that Create could have made.
+func (l *Listing) Match(id, settings string) {
+	if l.SettingsOf == nil {
+		l.SettingsOf = map[string]string{}
+	}
+	l.Matching, l.SettingsOf[id] = append(l.Matching, id), settings
 }

@@ -36,6 +36,8 @@ type bench struct {
 
 	stale     *object
 	failWrite error
+	// afterWrite runs once, after the next status write, and may fail it in spite of its effect.
+	afterWrite func() error
 }
 
 // lastingCRD is a CRD that nobody deletes.
@@ -79,7 +81,12 @@ func (b *bench) patchStatus(ctx context.Context, c client.Client, _ string, obj 
 		b.failWrite = nil
 		return err
 	}
-	return c.Status().Patch(ctx, obj, patch)
+	err := c.Status().Patch(ctx, obj, patch)
+	if after := b.afterWrite; after != nil && err == nil {
+		b.afterWrite = nil
+		return after()
+	}
+	return err
 }
 
 func (b *bench) reconcile() {
@@ -151,6 +158,8 @@ func (t ticket) ID() string                                 { return t.obj.Statu
 func (t ticket) Bind(id string)                             { t.obj.Status.ID = id }
 func (ticket) Observe(context.Context) (Observation, error) { return Observation{}, nil }
 func (ticket) Search(context.Context) (Listing, error)      { return Listing{Fingerprint: "f"}, nil }
+func (t ticket) Tracking() *api.Tracking                    { return &t.obj.Status.Tracking }
+func (ticket) Compare(ServerNamed) Likeness                 { return Likeness{} }
 func (t ticket) Delete(context.Context) error               { *t.sold--; return nil }
 func (t ticket) Create(context.Context) error {
 	*t.sold++
@@ -189,4 +198,65 @@ func TestNothingIsCreatedWithoutAStoredIntent(t *testing.T) {
 	require.ErrorIs(t, err, outage)
 	assert.Zero(t, sold)
 	assert.Nil(t, b.object().Status.Intent, "no request is under way, so none is to be waited for")
+}
+
+func TestAFailedStatusWriteCostsNoOutcome(t *testing.T) {
+	outage := errors.New("etcd is down")
+	for name, afterIntent := range map[string]func(*bench) error{
+		"the intent is stored, but that is not confirmed": func(*bench) error { return outage },
+		"the id cannot be stored":                         func(b *bench) error { b.failWrite = outage; return nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			var sold int
+			b := newBench(t, func(obj *object) Resource { return ticket{obj, &sold} })
+			b.afterWrite = func() error { return afterIntent(b) }
+			_, err := b.Reconcile(t.Context(), b.request)
+			require.ErrorIs(t, err, outage)
+
+			b.reconcile()
+
+			assert.Equal(t, 1, sold)
+			assert.Equal(t, "1", b.object().Status.ID)
+		})
+	}
+}
+
+func TestATwinInAnotherProcessIsNotOvertaken(t *testing.T) {
+	var sold int
+	b := newBench(t, func(obj *object) Resource { return ticket{obj, &sold} })
+	b.afterWrite = func() error {
+		other := &object{ObjectMeta: metav1.ObjectMeta{Namespace: twin.Namespace, Name: twin.Name}}
+		require.NoError(t, b.server.Create(t.Context(), other))
+		other.Status.Intent = &api.Intent{Fingerprint: "f"}
+		return b.server.Status().Update(t.Context(), other)
+	}
+
+	b.reconcile()
+
+	assert.Zero(t, sold)
+	assert.Nil(t, b.object().Status.Intent)
+	assert.Equal(t, reasonAwaitingTwin, b.object().Status.Conditions[0].Reason)
+}
+
+// slowTicket is sold while Lockstep begins to shut down.
+type slowTicket struct {
+	ticket
+	shutDown func()
+}
+
+func (t slowTicket) Create(ctx context.Context) error {
+	t.shutDown()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return t.ticket.Create(ctx)
+}
+
+func TestAShutdownWaitsForTheAnswer(t *testing.T) {
+	ctx, shutDown := context.WithCancel(t.Context())
+	b := newBench(t, func(obj *object) Resource { return slowTicket{ticket{obj, new(int)}, shutDown} })
+
+	_, _ = b.Reconcile(ctx, b.request)
+
+	assert.Equal(t, "1", b.object().Status.ID)
 }

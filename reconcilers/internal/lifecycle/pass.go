@@ -111,6 +111,9 @@ func (p *pass[T]) finalize(ctx context.Context) (Verdict, error) {
 	} else if p.converger != nil {
 		return deleted, nil
 	}
+	if err := p.handOver(ctx); err != nil {
+		return Verdict{}, err
+	}
 	switch keep := p.obj.GetAnnotations()[api.KeepAnnotation]; keep {
 	case "true":
 		return newVerdict(gone, reasonKept, "the resource is left in place, as "+api.KeepAnnotation+" asks"), nil
@@ -127,7 +130,7 @@ func (p *pass[T]) finalize(ctx context.Context) (Verdict, error) {
 		return deleted, nil
 	}
 	if reason, lasted := notReadyFor(p.status, time.Now()); reason != reasonDeleting || lasted > deleteTimeout {
-		err = p.resource.Delete(ctx)
+		err = p.delete(ctx)
 	}
 	return Progressing(reasonDeleting, "waiting for the deletion to be confirmed"), err
 }
@@ -144,6 +147,13 @@ func (p *pass[T]) create(ctx context.Context) error {
 		return p.createServerNamed(ctx, serverNamed)
 	}
 	return p.resource.Create(ctx)
+}
+
+func (p *pass[T]) delete(ctx context.Context) error {
+	if serverNamed, ok := p.resource.(ServerNamed); ok {
+		return p.deleteServerNamed(ctx, serverNamed)
+	}
+	return p.resource.Delete(ctx)
 }
 
 // report stores the status, and only then announces a transition: a pass that

@@ -23,6 +23,13 @@ const (
 	reasonAmbiguous     = "AmbiguousMatch"
 	reasonAlreadyExists = "AlreadyExists"
 	reasonCannotAdopt   = "CannotAdopt"
+
+	reasonOutcomeUnknown      = "OutcomeUnknown"
+	reasonDuplicate           = "Duplicate"
+	reasonAwaitingHandover    = "AwaitingHandover"
+	reasonHandoverUnconfirmed = "HandoverUnconfirmed"
+	reasonAwaitingSuccessor   = "AwaitingSuccessor"
+	reasonHandedOver          = "HandedOver"
 )
 
 // maxMessage keeps a message well within what a condition may hold.

@@ -56,6 +56,7 @@ var suite = map[string][]string{
 	"instaclustr": {
 		"TestAPeeringFromCreationToDeletion",
 		"TestAMirrorFromCreationToDeletion",
+		"TestARenameInGitKeepsTheResource",
 	},
 	"akka":      {"TestStatusFollowsTheNodesAndAnUnchangedPollIsFree"},
 	"hazelcast": {"TestChildrenComeAreRepairedAndGo"},

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
 )
 
@@ -38,18 +39,24 @@ func (s *scene) compareRemote(want *tree, live picture) error {
 	return nil
 }
 
-// expireIntents spares the 90 s for which Lockstep looks for the result of a request that
-// it stored and never sent. The simulator shows a resource at once, so they add nothing.
+// expireIntents spares the 90 s for which Lockstep looks for the result of a request that it
+// stored and never sent, and then asks for another as a person would. The simulator shows a
+// resource at once, so Lockstep finds any result before it heeds that.
 func (s *scene) expireIntents(live picture) {
 	const enough = 85 * time.Second
 	for _, obj := range live {
 		text, _, _ := unstructured.NestedString(obj.Object, "status", "intent", "deadline")
 		deadline, err := time.Parse(time.RFC3339, text)
-		if left := time.Until(deadline); err != nil || left < 0 || left > enough || remoteID(obj) != "" {
+		if err != nil || time.Until(deadline) > enough || obj.GetAnnotations()[api.RecreateAnnotation] == text || remoteID(obj) != "" {
 			continue
 		}
-		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"status":{"intent":{"deadline":%q}}}`,
-			obj.GetResourceVersion(), time.Now().Add(-time.Minute).Format(time.RFC3339))
+		// The answer comes first, so that the object never stalls and no commit turns red.
+		past := time.Now().Add(-time.Minute).UTC().Format(time.RFC3339)
+		answer := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:%q}}}`, obj.GetResourceVersion(), api.RecreateAnnotation, past)
+		if s.Client.Patch(s.t.Context(), obj, client.RawPatch(types.MergePatchType, answer)) != nil {
+			continue
+		}
+		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"status":{"intent":{"deadline":%q}}}`, obj.GetResourceVersion(), past)
 		if s.Client.Status().Patch(s.t.Context(), obj, client.RawPatch(types.MergePatchType, patch)) == nil {
 			s.note("end the intent of %s/%s", obj.GetKind(), obj.GetName())
 			s.requestReconcile(obj)

@@ -79,11 +79,8 @@ func TestClusterRefWaitsForEachThingThatIsMissing(t *testing.T) {
 		})
 	}
 
-	awaitMessage("AwaitingCluster", "is not installed")
+	awaitMessage("AwaitingCluster", "Redis cluster bus to exist")
 	s.installClusterKind("Redis", "redis")
-	awaitMessage("AwaitingCluster", "Redis "+s.Namespace+"/bus to exist")
-	s.applyCluster("Redis", s.Namespace, "")
-	awaitMessage("AwaitingCluster", "to report a data centre")
 	east := fmt.Sprintf("{name: east, id: %s}", uuid.NewString())
 	s.applyCluster("Redis", s.Namespace, east)
 	awaitMessage("UnknownDataCentre", `no data centre with cdcName "west"; it has east`)
@@ -99,6 +96,46 @@ func TestClusterRefWaitsForEachThingThatIsMissing(t *testing.T) {
 	s.Delete(p)
 	s.AwaitGone(p)
 	assert.Empty(t, s.remoteIDs())
+}
+
+// peerWithEachApplication makes clusters of the same name, and a peering with each by that name.
+func (s *scene) peerWithEachApplication(name string) {
+	s.t.Helper()
+	peerings := map[string]*peering{}
+	for _, application := range instaclustr.Applications() {
+		centre := instaclustr.DataCentre{ID: uuid.NewString(), Name: "west"}
+		s.account.AddCluster(application, name, centre)
+		p := s.newPeering(strings.ToLower(string(application)))
+		p.Spec.DataCentreSelector = v1beta1.DataCentreSelector{ClusterRef: &v1beta1.ClusterRef{ClusterKind: string(application), Name: name}}
+		s.Create(p)
+		peerings[centre.ID] = p
+	}
+	for id, p := range peerings {
+		s.AwaitReady(p)
+		assert.Equal(s.t, id, p.Status.CDCID, p.Name)
+	}
+}
+
+func TestClusterRefResolvesWithoutTheOperator(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, instaclustr.Behaviour{})
+	s.start()
+	s.peerWithEachApplication("Shop_Prod")
+
+	// An object that no operator serves gives the cluster's name.
+	s.installClusterKind("OpenSearch", "opensearches")
+	obj := s.applyCluster("OpenSearch", s.Namespace, "")
+	s.patch(obj, `{"spec":{"name":"search"}}`)
+	east := instaclustr.DataCentre{ID: uuid.NewString(), Name: "east"}
+	wanted := s.account.AddCluster("OpenSearch", "search", east, instaclustr.DataCentre{ID: s.request.CDCID, Name: "west"})
+	namesake := s.account.AddCluster("OpenSearch", "search", instaclustr.DataCentre{ID: uuid.NewString(), Name: "west"})
+	p := s.createPeeringTo(v1beta1.ClusterRef{ClusterKind: "OpenSearch", Name: "bus", CDCName: "west"})
+	assert.Contains(t, s.awaitStalled(p, "AmbiguousCluster"), namesake)
+
+	s.patch(obj, fmt.Sprintf(`{"status":{"id":%q}}`, wanted))
+	s.RequestReconcile(p)
+	s.AwaitReady(p)
+	assert.Equal(t, s.request.CDCID, p.Status.CDCID)
 }
 
 func TestClusterRefCrossesNamespacesUnlessForbidden(t *testing.T) {

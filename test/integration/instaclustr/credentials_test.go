@@ -82,7 +82,9 @@ func TestTheSecretOutlastsPeeringsRemovedWithIt(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, instaclustr.Behaviour{})
 	lockstep := s.start()
-	first, second := s.readyPeering("first"), s.readyPeering("second")
+	first := s.readyPeering("first")
+	s.request.PeerVPCNetworkName = "other"
+	second := s.readyPeering("second")
 
 	// The worst order: the Secret first, with a poll and a restart in between.
 	s.Delete(s.secret())

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
@@ -46,7 +47,7 @@ func TestACrashAfterTheRequestEndsInAdoption(t *testing.T) {
 	s.awaitEvents(p, "Normal Adopted", "Normal Active")
 }
 
-func TestARequestWithoutEffectIsRepeatedOnlyAfterTheDeadline(t *testing.T) {
+func TestARequestWithoutEffectIsRepeatedOnlyWhenAPersonAsks(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, instaclustr.Behaviour{})
 	p, restart := s.crashDuringCreate(false)
@@ -56,7 +57,7 @@ func TestARequestWithoutEffectIsRepeatedOnlyAfterTheDeadline(t *testing.T) {
 	s.Reconcile(p)
 	assert.Equal(t, 1, s.account.Requests(instaclustr.Create))
 
-	s.expireIntent(p)
+	s.askAgain(p)
 	s.AwaitReady(p)
 	assert.Equal(t, []string{p.Status.ID}, s.remoteIDs())
 }
@@ -138,7 +139,7 @@ func TestAPersonRulesOutAllMatches(t *testing.T) {
 
 	s.annotate(p, api.ForeignAnnotation, strings.Join(theirs, ","))
 	s.awaitWaiting(p, "CreationUnconfirmed")
-	s.expireIntent(p)
+	s.askAgain(p)
 	s.AwaitReady(p)
 
 	assert.Equal(t, append(theirs, p.Status.ID), s.remoteIDs())
@@ -160,6 +161,8 @@ func TestDeletionWithAnOpenIntentLeaksNothing(t *testing.T) {
 				show()
 			} else {
 				s.expireIntent(p)
+				s.awaitStalled(p, "OutcomeUnknown")
+				s.annotate(p, api.KeepAnnotation, "true")
 			}
 			s.AwaitGone(p)
 
@@ -198,12 +201,14 @@ func TestTwinsTakeTurns(t *testing.T) {
 	assert.Contains(t, s.awaitWaiting(second, "AwaitingTwin"), s.Namespace+"/first")
 	show()
 	s.AwaitReady(first)
+	s.awaitWaiting(second, "AwaitingHandover")
+	s.annotate(second, api.ForeignAnnotation, first.Status.ID)
 	s.AwaitReady(second)
 
 	assert.Equal(t, []string{first.Status.ID, second.Status.ID}, s.remoteIDs())
 }
 
-func TestTwinsThatLoseEveryAnswerGetOnePeeringEach(t *testing.T) {
+func TestTwinsThatLoseEveryAnswerMakeOnePeering(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, instaclustr.Behaviour{})
 	s.account.Inject(instaclustr.Fault{Call: instaclustr.Create, AfterEffect: true})
@@ -215,11 +220,14 @@ func TestTwinsThatLoseEveryAnswerGetOnePeeringEach(t *testing.T) {
 	s.start()
 	var ids []string
 	for _, twin := range twins {
-		s.AwaitReady(twin)
+		s.AwaitObject(twin, "to be ready, or to wait for the one that is", func() bool {
+			ready := meta.FindStatusCondition(twin.Status.Conditions, "Ready")
+			return ready != nil && (ready.Reason == "Active" || ready.Reason == "AwaitingHandover")
+		})
 		ids = append(ids, twin.Status.ID)
 	}
 
-	assert.ElementsMatch(t, s.remoteIDs(), ids)
+	assert.ElementsMatch(t, append(s.remoteIDs(), "", "", ""), ids)
 }
 
 func TestATwinThatIsRefusedTakesNothing(t *testing.T) {
@@ -229,9 +237,10 @@ func TestATwinThatIsRefusedTakesNothing(t *testing.T) {
 	first := s.readyPeering("first")
 
 	second := s.createPeering("second")
+	s.annotate(second, api.ForeignAnnotation, first.Status.ID)
 	assert.Contains(t, s.awaitStalled(second, "Refused"), "409")
 	s.annotate(second, api.AdoptAnnotation, first.Status.ID)
-	assert.Contains(t, s.awaitStalled(second, "CannotAdopt"), "belongs to "+s.Namespace+"/first")
+	assert.Contains(t, s.awaitWaiting(second, "AwaitingHandover"), "from "+s.Namespace+"/first")
 
 	s.Delete(second)
 	s.AwaitGone(second)

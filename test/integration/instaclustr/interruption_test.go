@@ -106,7 +106,7 @@ func (in interrupter) interruptCreation() (all []specimen) {
 		for _, o := range all {
 			in.awaitWaiting(o.Unstructured, "CreationUnconfirmed")
 			assert.Empty(in.t, in.account.IDs(o.kind))
-			in.expireIntent(o.Unstructured)
+			in.askAgain(o.Unstructured)
 		}
 	}
 	in.walk(create,
@@ -198,11 +198,7 @@ func TestAnotherAccountsKeyMakesNothingGoneWhateverItIsAnswered(t *testing.T) {
 			}
 			assert.Zero(t, other.Requests(instaclustr.Create))
 
-			s.setCredentials(s.account.Username, s.account.APIKey)
-			for _, o := range all {
-				s.RequestReconcile(o.Unstructured)
-			}
-			s.awaitNoRemote(all)
+			s.finishDeletionWithOwnKey(all)
 		})
 	}
 }

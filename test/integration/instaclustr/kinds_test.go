@@ -128,6 +128,16 @@ func (s *scene) awaitNoRemote(all []specimen) {
 	}
 }
 
+// finishDeletionWithOwnKey mends the Secret, and waits until the deleted objects have cleaned up.
+func (s *scene) finishDeletionWithOwnKey(all []specimen) {
+	s.t.Helper()
+	s.setCredentials(s.account.Username, s.account.APIKey)
+	for _, o := range all {
+		s.RequestReconcile(o.Unstructured)
+	}
+	s.awaitNoRemote(all)
+}
+
 // changeable returns those of the objects whose resource can change.
 func changeable(all []specimen) []specimen {
 	return slices.DeleteFunc(slices.Clone(all), func(o specimen) bool {

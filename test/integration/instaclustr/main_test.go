@@ -8,10 +8,14 @@ import (
 	"fmt"
 	"log"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,6 +25,7 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
 	kafka "github.com/lockstep-gitops/lockstep/reconcilers/api/kafkamanagement/v1beta1"
 	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
@@ -65,9 +70,9 @@ func newScene(t *testing.T, behaviour instaclustr.Behaviour) *scene {
 	}
 
 	scheme := runtime.NewScheme()
-	require.NoError(t, clientgoscheme.AddToScheme(scheme))
-	require.NoError(t, v1beta1.AddToScheme(scheme))
-	require.NoError(t, kafka.AddToScheme(scheme))
+	groups := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, v1beta1.AddToScheme, kafka.AddToScheme,
+		sourcev1.AddToScheme, kustomizev1.AddToScheme, notificationv1.AddToScheme)
+	require.NoError(t, groups.AddToScheme(scheme))
 	s.Client, err = client.NewWithWatch(s.Config, client.Options{Scheme: scheme, FieldOwner: rig.FieldManager})
 	require.NoError(t, err)
 
@@ -138,6 +143,15 @@ func (s *scene) expireIntent(p client.Object) {
 	s.t.Helper()
 	s.patchStatus(p, fmt.Sprintf(`{"intent":{"deadline":%q}}`, time.Now().Add(-time.Minute).Format(time.RFC3339)))
 	s.RequestReconcile(p)
+}
+
+// askAgain answers, as a person would, that an unanswered request has had no effect.
+func (s *scene) askAgain(p client.Object) {
+	s.t.Helper()
+	s.expireIntent(p)
+	_, deadline, found := strings.Cut(s.awaitStalled(p, "OutcomeUnknown"), api.RecreateAnnotation+"=")
+	require.True(s.t, found)
+	s.annotate(p, api.RecreateAnnotation, strings.Fields(deadline)[0])
 }
 
 // awaitWaiting returns the message of an object that is in progress for the reason.

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kafka "github.com/lockstep-gitops/lockstep/reconcilers/api/kafkamanagement/v1beta1"
 	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
@@ -46,6 +47,7 @@ func TestAMirrorFromCreationToDeletion(t *testing.T) {
 			want.Sources = []instaclustr.Source{{Alias: "east", Managed: []instaclustr.ManagedSource{{ClusterID: anyUUID, UsePrivateIPs: true}}}}
 			assert.Equal(t, want, settings)
 			assert.Equal(t, "IN_SYNC", m.Status.State)
+			s.AwaitCondition(m, kafka.InSyncCondition, metav1.ConditionTrue, "InSync")
 			assert.Equal(t, []kafka.Connector{{Name: m.Status.ConnectorName, Status: "RUNNING"}}, m.Status.Connectors)
 			var topics []string
 			for _, topic := range m.Status.MirroredTopics {
@@ -108,7 +110,8 @@ func TestConnectionPropertiesComeFromASecretAndStaySecret(t *testing.T) {
 	s.Delete(secret)
 	s.account.SetState(m.Status.ID, "OUT_OF_SYNC", "")
 	s.Reconcile(m)
-	s.awaitWaiting(m, "OutOfSync")
+	assert.Equal(t, "OutOfSync", s.AwaitReady(m).Reason)
+	s.AwaitCondition(m, kafka.InSyncCondition, metav1.ConditionFalse, "OutOfSync")
 	s.account.SetState(m.Status.ID, "OUT_OF_SYNC", "the brokers refused")
 	s.Reconcile(m)
 	assert.Contains(t, s.awaitStalled(m, "Failed"), m.Status.ConnectorName)

@@ -29,7 +29,9 @@ import (
 )
 
 var (
-	pathsInUse    = regexp.MustCompile(`/(vpc-peers|vnet-peers|mirrors)/v2`)
+	pathsInUse = regexp.MustCompile(`/(vpc-peers|vnet-peers|mirrors)/v2`)
+	// Of the routes for clusters, Lockstep uses only those that read.
+	clusterReads  = regexp.MustCompile(`^GET .*/(data-sources/clusters/v2|resources/applications/[a-z-]+/clusters/v2/\{clusterId\}/?)$`)
 	pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 )
 
@@ -62,7 +64,7 @@ func newReferee(t *testing.T, simulatorURL string) (*referee, http.Handler) {
 	})
 	for path, item := range description.Paths.Map() {
 		for method, operation := range item.Operations() {
-			if pathsInUse.MatchString(path) {
+			if pathsInUse.MatchString(path) || clusterReads.MatchString(method+" "+path) {
 				route := &routers.Route{Spec: description, Path: path, PathItem: item, Method: method, Operation: operation}
 				r.unused[method+" "+path] = true
 				mux.Handle(method+" "+regexp.MustCompile(`/$`).ReplaceAllLiteralString(path, "/{$}"), r.judge(route))
@@ -106,6 +108,8 @@ func TestRequestsAndAnswersFitTheOpenAPIDescription(t *testing.T) {
 	referee, handler := newReferee(t, s.service.URL)
 	front := httptest.NewServer(handler)
 	t.Cleanup(front.Close)
+	// An extract of the description may have only the routes for mirrors and peerings.
+	describesClusters := slices.ContainsFunc(slices.Collect(maps.Keys(referee.unused)), clusterReads.MatchString)
 	s.Start("--instaclustr-url=" + front.URL)
 
 	all := s.createOneOfEachKind()
@@ -125,6 +129,9 @@ func TestRequestsAndAnswersFitTheOpenAPIDescription(t *testing.T) {
 	s.deleteAll(all)
 	for _, o := range all {
 		s.AwaitGone(o.Unstructured)
+	}
+	if describesClusters {
+		s.peerWithEachApplication("shop")
 	}
 
 	referee.mu.Lock()

@@ -82,14 +82,10 @@ func TestAnotherAccountsKeyAtTheTakeoverMakesNothingGone(t *testing.T) {
 	}
 	assert.Zero(t, other.Requests(instaclustr.Create))
 
-	s.setCredentials(s.account.Username, s.account.APIKey)
-	for _, o := range all {
-		s.RequestReconcile(o.Unstructured)
-	}
-	s.awaitNoRemote(all)
+	s.finishDeletionWithOwnKey(all)
 }
 
-func TestAPeeringThatTheOperatorSawGoIsMadeAgain(t *testing.T) {
+func TestAPeeringThatTheOperatorSawGoIsMadeAgainOnlyOnRequest(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, instaclustr.Behaviour{})
 	o := s.leftByOperator(instaclustr.GCPPeering, 0, anyUUID, operatorFinalizer)
@@ -97,6 +93,14 @@ func TestAPeeringThatTheOperatorSawGoIsMadeAgain(t *testing.T) {
 
 	s.start()
 
+	// The operator recorded no account, so only the data centre can show that this is the one.
+	s.awaitStalled(o.Unstructured, "UnknownAccount")
+	s.account.AddCluster("Redis", "cache", instaclustr.DataCentre{ID: s.request.CDCID, Name: "east"})
+	s.RequestReconcile(o.Unstructured)
+	s.awaitStalled(o.Unstructured, "Vanished")
+	assert.Zero(t, s.account.Requests(instaclustr.Create))
+
+	s.annotate(o.Unstructured, api.RecreateAnnotation, anyUUID)
 	s.awaitOnlyRemote([]specimen{o})
 }
 

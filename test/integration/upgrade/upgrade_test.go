@@ -188,7 +188,7 @@ metadata: {name: main}
 spec: {cdcId: %s, peerProjectId: shop-prod, peerVpcNetworkName: main, peerSubnets: [10.20.0.0/16]}`, uuid.NewString()))[0]
 	s.AwaitCondition(i.peering, meta.ReconcilingCondition, metav1.ConditionTrue, "CreationUnconfirmed")
 	require.Contains(s.t, i.peering.Object["status"], "intent")
-	// After its deadline Lockstep rightly asks again, and the test may take longer than that.
+	// After its deadline Lockstep rightly stalls, and the test may take longer than that.
 	s.Kubectl("patch", "gcpvpcpeering", "main", "--subresource=status", "--type=merge",
 		fmt.Sprintf(`--patch={"status":{"intent":{"deadline":%q}}}`, time.Now().Add(time.Hour).Format(time.RFC3339)))
 	s.Reconcile(i.peering)

@@ -33,6 +33,9 @@ type Behaviour struct {
 	MaskProperties bool
 	// ForbidForeign answers 403, not 404, about what is another account's.
 	ForbidForeign bool
+	// BareEmptyLists answers [], which names no account, where there is nothing to list. That
+	// includes the mirrors of another account's cluster.
+	BareEmptyLists bool
 	// QuoteNumbers writes averages as strings, as the description's examples do.
 	QuoteNumbers bool
 }
@@ -57,6 +60,8 @@ const (
 	List
 	Update
 	Delete
+	ListClusters
+	GetCluster
 )
 
 // Account is one customer's view of the service. It is safe for concurrent use.
@@ -70,6 +75,7 @@ type Account struct {
 
 	mu         sync.Mutex
 	resources  []*resource
+	clusters   []*cluster
 	held       map[Stage]bool
 	faults     []*Injection
 	requests   map[Call]int

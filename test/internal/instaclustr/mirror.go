@@ -68,7 +68,7 @@ func (a *Account) Mirror(id string) (settings MirrorRequest, found bool) {
 // AddMirror makes a mirror as somebody would in the console, and returns its id.
 func (a *Account) AddMirror(req MirrorRequest) string {
 	defer a.lock()()
-	a.owners.claim(req.ConnectClusterID, a)
+	a.claimConnectCluster(req.ConnectClusterID)
 	return a.add(resource{kind: KafkaMirror, mirror: req}).id
 }
 
@@ -113,8 +113,11 @@ func (a *Account) number(digits string) json.RawMessage {
 func (a *Account) createMirror(req request) answer {
 	return withBody(req, func(wanted MirrorRequest) answer {
 		defer a.lock()()
-		if !a.owners.claim(wanted.ConnectClusterID, a) {
+		if !a.claimConnectCluster(wanted.ConnectClusterID) {
 			return a.foreign()
+		}
+		if a.cluster(wanted.ConnectClusterID).deleted {
+			return failure(http.StatusNotFound, "there is no such cluster")
 		}
 		if a.refusesDuplicate(func(r *resource) bool { return reflect.DeepEqual(r.mirror, wanted) }) {
 			return failure(http.StatusConflict, "these topics are already mirrored")
@@ -142,8 +145,10 @@ func (a *Account) listMirrors(req request) answer {
 		Mirrors   []mirrorView `json:"mirrors"`
 	}
 	defer a.lock()()
-	if !a.owners.claim(req.id, a) {
+	if isOwn := a.claimConnectCluster(req.id); !isOwn && !a.behaviour.BareEmptyLists {
 		return a.foreign()
+	} else if isOwn && a.cluster(req.id).deleted {
+		return failure(http.StatusNotFound, "there is no such cluster")
 	}
 	list := clusterMirrors{ClusterID: req.id, Mirrors: []mirrorView{}}
 	for _, r := range a.resources {
@@ -151,7 +156,7 @@ func (a *Account) listMirrors(req request) answer {
 			list.Mirrors = append(list.Mirrors, a.summariseMirror(r))
 		}
 	}
-	return answerWith(http.StatusOK, []clusterMirrors{list})
+	return wrapList(a, len(list.Mirrors), list)
 }
 
 func (m MirrorRequest) validate() error {

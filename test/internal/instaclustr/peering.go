@@ -126,7 +126,7 @@ func (a *Account) listPeerings(req request) answer {
 			list.Peerings = append(list.Peerings, summary)
 		}
 	}
-	return answerWith(http.StatusOK, []accountPeerings{list})
+	return wrapList(a, len(list.Peerings), list)
 }
 
 // kind is that of the cloud whose required fields the request has.

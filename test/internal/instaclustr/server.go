@@ -60,6 +60,10 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("PUT"+mirrors+"/{id}", s.route(KafkaMirror, Update, (*Account).updateMirror))
 	mux.Handle("DELETE"+mirrors+"/{id}", s.route(KafkaMirror, Delete, (*Account).deleteResource))
 	mux.Handle("GET"+lists+"kafka_connect_cluster/{id}/mirrors/v2/{$}", s.route(KafkaMirror, List, (*Account).listMirrors))
+	mux.Handle("GET"+lists+"clusters/v2", s.route("", ListClusters, (*Account).listClusters))
+	for application, known := range applications {
+		mux.Handle("GET"+resources+"applications/"+known.route, s.route("", GetCluster, application.getCluster))
+	}
 	return mux
 }
 

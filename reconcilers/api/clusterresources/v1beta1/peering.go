@@ -14,27 +14,27 @@ type DataCentreSelector struct {
 	// +optional
 	CDCID string `json:"cdcId,omitempty"`
 
-	// ClusterRef names an object whose status has the data centre's id.
+	// ClusterRef names the cluster that has the data centre.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="clusterRef is immutable"
 	// +optional
 	ClusterRef *ClusterRef `json:"clusterRef,omitempty"`
 }
 
-// ClusterRef points at one data centre of a cluster in
-// clusters.instaclustr.com/v1beta1.
+// ClusterRef points at one data centre of a cluster.
 type ClusterRef struct {
-	// Name is the name of the cluster object.
+	// Name is that of an object in clusters.instaclustr.com/v1beta1 or, if there
+	// is none, that of the cluster at Instaclustr.
 	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	// +kubebuilder:validation:Pattern=`^[a-zA-Z0-9][-._a-zA-Z0-9]*$`
 	Name string `json:"name"`
 
-	// Namespace defaults to that of the referring object.
+	// Namespace is where to look for the object. It defaults to that of the peering.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$`
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
-	// ClusterKind is the kind of the cluster object.
+	// ClusterKind is the kind of the cluster.
 	// +kubebuilder:validation:Enum=Cadence;Cassandra;Kafka;KafkaConnect;OpenSearch;PostgreSQL;Redis;Zookeeper
 	ClusterKind string `json:"clusterKind"`
 
@@ -46,7 +46,8 @@ type ClusterRef struct {
 
 // PeeringStatus is the status that the peerings of all cloud providers share.
 type PeeringStatus struct {
-	api.Status `json:",inline"`
+	api.Status   `json:",inline"`
+	api.Tracking `json:",inline"`
 
 	// ID is Instaclustr's id for the peering.
 	// +optional

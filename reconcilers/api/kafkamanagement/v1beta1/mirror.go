@@ -7,6 +7,9 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 )
 
+// InSyncCondition says whether a Mirror's lag is within its targetLatency.
+const InSyncCondition = "InSync"
+
 // Mirror copies topics from a Kafka cluster to that of a Kafka Connect cluster.
 //
 // +kubebuilder:object:root=true
@@ -101,7 +104,7 @@ type ExternalCluster struct {
 	SourceConnectionProperties string `json:"sourceConnectionProperties,omitempty"`
 
 	// SourceConnectionPropertiesSecretRef takes them from a Secret in this
-	// namespace. It is read when the mirror is made, and at no other time.
+	// namespace. It is read until the object has its mirror, and not after that.
 	// +optional
 	SourceConnectionPropertiesSecretRef *SecretKeyRef `json:"sourceConnectionPropertiesSecretRef,omitempty"`
 }
@@ -118,11 +121,21 @@ type SecretKeyRef struct {
 
 // MirrorStatus is what was last seen of the mirror.
 type MirrorStatus struct {
-	api.Status `json:",inline"`
+	api.Status   `json:",inline"`
+	api.Tracking `json:",inline"`
 
 	// ID is Instaclustr's id for the mirror.
 	// +optional
 	ID string `json:"id,omitempty"`
+
+	// AccountID is the Instaclustr account that holds the mirror.
+	// +optional
+	AccountID string `json:"accountId,omitempty"`
+
+	// PropertiesHash is a salted hash of the connection properties that the Secret had
+	// when this object got its mirror. It tells a renamed Mirror from one with a new password.
+	// +optional
+	PropertiesHash string `json:"propertiesHash,omitempty"`
 
 	// State is as Instaclustr reports it.
 	// +optional

@@ -143,6 +143,7 @@ func (in *MirrorSpec) DeepCopy() *MirrorSpec {
 func (in *MirrorStatus) DeepCopyInto(out *MirrorStatus) {
 	*out = *in
 	in.Status.DeepCopyInto(&out.Status)
+	in.Tracking.DeepCopyInto(&out.Tracking)
 	if in.Connectors != nil {
 		in, out := &in.Connectors, &out.Connectors
 		*out = make([]Connector, len(*in))

@@ -51,6 +51,9 @@ func (r MirrorRequest) Differences(other MirrorRequest) []string {
 	return differences(r.identity(), other.identity())
 }
 
+// Settings is a hash of what can be edited, and so may differ where the fingerprint doesn't.
+func (r MirrorRequest) Settings() string { return fingerprint(r.TargetLatency) }
+
 func (r MirrorRequest) identity() MirrorRequest {
 	r.ConnectClusterID, r.TargetLatency = strings.ToLower(r.ConnectClusterID), 0
 	sources := make([]Source, len(r.Sources))

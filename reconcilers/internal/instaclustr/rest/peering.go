@@ -61,6 +61,9 @@ func (r PeeringRequest) identity() PeeringRequest {
 	return r
 }
 
+// Settings is a hash of what can be edited, and so may differ where the fingerprint doesn't.
+func (r PeeringRequest) Settings() string { return fingerprint(r.SubnetSet()) }
+
 // SubnetSet returns the subnets in order, each once.
 func (r PeeringRequest) SubnetSet() []string {
 	return slices.Compact(slices.Sorted(slices.Values(r.PeerSubnets)))
