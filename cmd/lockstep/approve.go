@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -33,12 +33,17 @@ func newApproveCommand() *cobra.Command {
 		Long: `Show the deletions that a Kustomization holds, and approve exactly those. If a later
 commit would delete others too, it is held again.
 
-A commit with the trailer "` + v1alpha1.ApprovalTrailer + `" does the same from Git.`,
+A commit with the trailer "` + v1alpha1.ApprovalTrailer + `" does the same from Git.
+
+With hazelcast/NAME, approve the stop or restart that a Hazelcast holds because it would
+lose data.`,
 		Example: `  lockstep approve -n flux-system web --dry-run
   lockstep approve -n flux-system web
 
   # Only if it is still the set that the dry run showed.
-  lockstep approve -n flux-system web --set 3f2a9c1b4d5e`,
+  lockstep approve -n flux-system web --set 3f2a9c1b4d5e
+
+  lockstep approve -n shop hazelcast/cache`,
 		ValidArgsFunction: completeNames(kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind)),
 		RunE:              f.run,
 	}
@@ -63,7 +68,11 @@ func (f *approveFlags) run(cmd *cobra.Command, names []string) error {
 	}
 	for _, name := range names {
 		key := client.ObjectKey{Namespace: f.namespace, Name: name}
-		if err := f.approve(cmd.Context(), c, key, cmd.OutOrStdout()); err != nil {
+		approve := f.approve
+		if cluster, named := strings.CutPrefix(strings.ToLower(name), hazelcastPrefix); named {
+			key.Name, approve = cluster, f.approveLoss
+		}
+		if err := approve(cmd.Context(), c, key, cmd.OutOrStdout()); err != nil {
 			return fmt.Errorf("%s: %w", key, err)
 		}
 	}
@@ -88,12 +97,15 @@ func (f *approveFlags) approve(ctx context.Context, c client.Client, key client.
 	if f.dryRun {
 		return nil
 	}
-	patch := client.MergeFrom(ks.DeepCopy())
-	metav1.SetMetaDataAnnotation(&ks.ObjectMeta, v1alpha1.ApprovalAnnotation, set)
-	if err := c.Patch(ctx, &ks, patch, client.FieldOwner("lockstep")); err != nil {
+	return storeApproval(ctx, c, &ks, v1alpha1.ApprovalAnnotation, set, out)
+}
+
+func storeApproval(ctx context.Context, c client.Client, obj client.Object, annotation, set string, out io.Writer) error {
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, annotation, set))
+	if err := c.Patch(ctx, obj, patch, client.FieldOwner("lockstep")); err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "Approved the set %s of %s.\n", set, key)
+	fmt.Fprintf(out, "Approved the set %s of %s.\n", set, client.ObjectKeyFromObject(obj))
 	return nil
 }
 

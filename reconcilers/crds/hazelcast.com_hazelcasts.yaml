@@ -221,8 +221,8 @@ spec:
               clusterSize:
                 default: 3
                 description: |-
-                  ClusterSize is the number of members. At 0 all of them stop, and whatever
-                  is not persisted is lost.
+                  ClusterSize is the number of members. At 0 all of them stop, which waits
+                  for an approval if they hold data that is not persisted.
                 format: int32
                 maximum: 300
                 minimum: 0
@@ -989,7 +989,9 @@ spec:
                 minLength: 1
                 type: string
               resources:
-                description: Resources are those of each member's container.
+                description: |-
+                  Resources are those of each member's container. A cluster that is created with
+                  no word on memory gets a request and a limit of 1Gi.
                 properties:
                   claims:
                     description: |-
@@ -2464,7 +2466,7 @@ spec:
                     type: object
                 type: object
               version:
-                default: 5.4.0
+                default: 5.7.0
                 description: Version is the image's tag.
                 minLength: 1
                 type: string
@@ -2602,6 +2604,10 @@ spec:
                       those that are wanted: "2/3".
                     type: string
                 type: object
+              heldSet:
+                description: HeldSet names a stop or restart that waits for an approval,
+                  since it would lose data.
+                type: string
               intent:
                 description: |-
                   Intent is present from just before a request to create is sent until

@@ -48,10 +48,13 @@ func TestChildrenComeAreRepairedAndGo(t *testing.T) {
 	hz := f.cluster("highAvailabilityMode: ZONE, labels: {team: a}, jvm: {memory: {maxRAMPercentage: '60.0'}, gc: {collector: G1}, args: [-Dx=y]}")
 
 	pod := f.statefulSet(3).Spec.Template
-	assert.Equal(t, "docker.io/hazelcast/hazelcast:5.4.0", pod.Spec.Containers[0].Image)
+	assert.Equal(t, "docker.io/hazelcast/hazelcast:5.7.0", pod.Spec.Containers[0].Image)
 	assert.Equal(t, "a", pod.Labels["team"])
 	assert.Equal(t, corev1.LabelTopologyZone, pod.Spec.TopologySpreadConstraints[0].TopologyKey)
 	assert.Contains(t, pod.Spec.Containers[0].Env[0].Value, "-XX:MaxRAMPercentage=60.0 -XX:+UseG1GC -Dx=y")
+	assert.Equal(t, "1Gi", pod.Spec.Containers[0].Resources.Limits.Memory().String())
+	assert.Equal(t, corev1.LabelHostname, pod.Spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution[0].PodAffinityTerm.TopologyKey)
+	f.awaitBudget(1)
 	assert.Contains(t, f.file(), "group-type: ZONE_AWARE")
 	account := "--as=system:serviceaccount:" + f.Namespace + ":hz"
 	for resource, allowed := range map[string]bool{"endpointslices": true, "pods": true, "nodes": true, "secrets": false} {
@@ -179,7 +182,28 @@ func TestFieldsOfTheAgentAndMissingReferencesAreNamed(t *testing.T) {
 	f.Edit(custom, func() { custom.Data["hazelcast"] = "cluster-name: other\nlist: {todo: {max-size: 5}}\n" })
 	assert.Contains(t, f.AwaitReady(hz).Message, "customConfigCmName: cluster-name")
 	assert.Contains(t, f.file(), "todo:")
-	assert.Equal(t, "docker.io/hazelcast/hazelcast-enterprise:5.4.0", f.statefulSet(0).Spec.Template.Spec.Containers[0].Image)
+	assert.Equal(t, "docker.io/hazelcast/hazelcast-enterprise:5.7.0", f.statefulSet(0).Spec.Template.Spec.Containers[0].Image)
+}
+
+func TestBudgetGivesWayToTheUsersOwn(t *testing.T) {
+	f := startWithoutJava(t)
+	hz := f.cluster("clusterSize: 2, labels: {team: a}")
+	f.awaitBudget(1)
+	own := f.Apply("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: own}, spec: {minAvailable: 1, selector: {matchLabels: {team: a}}}}")[0]
+	f.RequestReconcile(hz)
+	f.awaitNames("poddisruptionbudgets", "own")
+	f.Delete(own)
+	f.RequestReconcile(hz)
+	f.awaitBudget(1)
+}
+
+func TestPodThatIsRefusedStallsWithTheCause(t *testing.T) {
+	f := startWithoutJava(t)
+	f.Apply("{apiVersion: v1, kind: LimitRange, metadata: {name: small}, spec: {limits: [{type: Container, max: {memory: 512Mi}}]}}")
+	hz := f.cluster("clusterSize: 1")
+	assert.Contains(t, f.awaitStalled(hz, "PodRefused"), "maximum memory usage per Container is 512Mi")
+	f.cluster("clusterSize: 1, resources: {limits: {memory: 512Mi}}")
+	f.AwaitNotReady(hz, "Forming")
 }
 
 func TestImageThatCannotBePulledFailsAndItsFixGoesThrough(t *testing.T) {

@@ -150,4 +150,29 @@ func TestPassiveClusterIsActivatedOnceAfterItsRestore(t *testing.T) {
 	f.Eventually(func(c *assert.CollectT) {
 		assert.Contains(c, rest(http.MethodGet, "health/cluster-state", ""), "ACTIVE")
 	})
+	f.AwaitReady(hz)
+	f.assertOnlyWhatIsNotPersistedHolds(hz, persistent+"customConfigCmName: rest, ")
+}
+
+// assertOnlyWhatIsNotPersistedHolds takes a cluster of one that has persistence and no data.
+func (f *fixture) assertOnlyWhatIsNotPersistedHolds(hz *v1alpha1.Hazelcast, spec string) {
+	t := f.t
+	t.Helper()
+	f.AwaitReady(f.Apply(structure("Map", "kept", "persistenceEnabled: true"))[0])
+	w := f.witness(hz)
+	require.NoError(t, w.Put(t.Context(), "kept", "a", "b"))
+	f.Reconcile(hz)
+	f.awaitBudget(1)
+
+	require.NoError(t, w.Put(t.Context(), "loose", "a", "b"))
+	before := f.podUIDs()
+	f.cluster(onJVM + spec + "clusterSize: 0")
+	assert.Contains(t, f.awaitStalled(hz, "CarriesData"), `Held the stop, as it would lose entries of map "loose". `)
+	f.cluster(onJVM + spec + "clusterSize: 1, loggingLevel: WARN")
+	assert.Contains(t, f.awaitStalled(hz, "CarriesData"), `Held the roll, as it would lose entries of map "loose". `)
+	f.awaitBudget(0)
+	assert.Equal(t, before, f.podUIDs())
+
+	require.Zero(t, f.approve().ExitCode)
+	f.Eventually(func(c *assert.CollectT) { assert.NotEqual(c, before, f.podUIDs()) })
 }

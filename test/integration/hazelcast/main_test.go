@@ -102,7 +102,12 @@ func (f *fixture) awaitStalled(obj client.Object, reason string) string {
 // witness connects to a cluster's first member.
 func (f *fixture) witness(hz *v1alpha1.Hazelcast) witness.Witness {
 	f.t.Helper()
-	w, err := witness.Connect(f.t.Context(), net.JoinHostPort(hz.Status.Members[0].IP, "5701"), hz.Spec.ClusterName)
+	return f.witnessAt(hz.Status.Members[0].IP, hz.Spec.ClusterName)
+}
+
+func (f *fixture) witnessAt(ip, clusterName string) witness.Witness {
+	f.t.Helper()
+	w, err := witness.Connect(f.t.Context(), net.JoinHostPort(ip, "5701"), clusterName)
 	require.NoError(f.t, err)
 	f.t.Cleanup(w.Close)
 	return w

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
@@ -45,9 +46,25 @@ func TestExecutorsAreAddedLiveAndChangedByARoll(t *testing.T) {
 	assert.NoError(t, f.witness(hz).Verify(t.Context(), "data", entries))
 }
 
-func TestChangeThatCannotRollIsRefusedUntilTheMembersStop(t *testing.T) {
+func TestLoneMemberKeepsItsDataUntilItsStopIsApproved(t *testing.T) {
+	const entries = 1000
 	f := start(t)
-	hz := f.running(1, "")
+	f.secret("options", map[string]string{"partitions": "31"})
+	const option = `env: [{name: COUNT, valueFrom: {secretKeyRef: {name: options, key: partitions}}}], jvm: {args: ["-Dhazelcast.partition.count=$(COUNT)"]}, `
+	hz := f.running(1, option)
+	require.NoError(t, f.witness(hz).Fill(t.Context(), "data", entries))
+	f.AwaitObject(hz, "to have the option from the Secret", func() bool { return hz.Status.Members[0].OwnedPartitions == 31 })
+
+	// A drain cannot evict the member, and finishes because Lockstep moves it.
+	f.awaitBudget(0)
+	pod := &corev1.Pod{ObjectMeta: f.Meta("hz-0")}
+	assert.ErrorContains(t, f.Client.SubResource("eviction").Create(t.Context(), pod, &policyv1.Eviction{}), "disruption budget")
+	f.cordon(pod)
+	f.AwaitNotReady(hz, "Moving")
+	f.AwaitObject(pod, "to have left the node", func() bool { return pod.Spec.NodeName == "" })
+	f.AwaitReady(hz)
+	f.Get(pod)
+	require.NoError(t, f.witness(hz).Verify(t.Context(), "data", entries))
 	before, file := f.podUIDs(), f.file()
 
 	// A restart of Lockstep is no news about the cluster.
@@ -57,15 +74,26 @@ func TestChangeThatCannotRollIsRefusedUntilTheMembersStop(t *testing.T) {
 	assert.Equal(t, v1alpha1.PhaseRunning, hz.Status.Phase)
 	assert.LessOrEqual(t, len(f.Events(hz)), events+1, "only the first Running may have been on its way")
 
-	f.cluster(onJVM + "clusterSize: 1, clusterName: other")
+	f.cluster(onJVM + option + "clusterSize: 1, clusterName: other")
 	assert.Contains(t, f.awaitStalled(hz, "FullRestartNeeded"), "spec.clusterName")
 	assert.Equal(t, before, f.podUIDs())
 	assert.Equal(t, file, f.file())
 	assert.True(t, hz.Status.Members[0].Connected)
 
-	f.running(0, "clusterName: other")
+	assert.Contains(t, f.approve().Stderr, "it holds no stop")
+	f.cluster(onJVM + option + "clusterSize: 0, clusterName: other")
+	assert.Contains(t, f.awaitStalled(hz, "CarriesData"), "would lose all data. Approve with `lockstep approve -n "+f.Namespace+" hazelcast/hz`")
+	assert.Equal(t, file, f.file())
+	require.NoError(t, f.witnessAt(pod.Status.PodIP, "dev").Verify(t.Context(), "data", entries))
+	require.Zero(t, f.approve("--set", hz.Status.HeldSet).ExitCode)
+	assert.Equal(t, "Stopped", f.AwaitReady(hz).Reason)
+
+	// The approval is spent.
 	hz = f.running(1, "clusterName: other")
-	assert.NoError(t, f.witness(hz).Put(t.Context(), "data", "a", "b"))
+	require.NoError(t, f.witness(hz).Put(t.Context(), "data", "a", "b"))
+	f.cluster(onJVM + "clusterSize: 0, clusterName: other")
+	f.awaitStalled(hz, "CarriesData")
+	f.running(1, "clusterName: other")
 }
 
 func TestReplacementThatStaysApartIsReplacedByItsFix(t *testing.T) {

@@ -133,8 +133,11 @@ func (h *Host) syncPod(ctx context.Context, pod *corev1.Pod) error {
 			j.terminate()
 			return nil
 		}
-		controllerutil.RemoveFinalizer(pod, finalizer)
-		return h.client.Update(ctx, pod)
+		if controllerutil.RemoveFinalizer(pod, finalizer) {
+			return h.client.Update(ctx, pod)
+		}
+		// One that a test has bound to a node waits for its kubelet's word.
+		return client.IgnoreNotFound(h.client.Delete(ctx, pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID}))
 	}
 	if controllerutil.AddFinalizer(pod, finalizer) {
 		return h.client.Update(ctx, pod)

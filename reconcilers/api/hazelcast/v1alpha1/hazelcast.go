@@ -7,6 +7,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// The annotations of a Hazelcast that let it lose data.
+const (
+	// ApprovalAnnotation takes the value of status.heldSet, and releases that one hold.
+	ApprovalAnnotation = "lockstep.gitops/approve-loss"
+	// DisposableAnnotation waives all approvals if it is "true", as it does for a prune.
+	DisposableAnnotation = "lockstep.gitops/disposable"
+)
+
 // Hazelcast is a cluster of Hazelcast members.
 //
 // +kubebuilder:object:root=true
@@ -48,8 +56,8 @@ type Hazelcast struct {
 // +kubebuilder:validation:XValidation:rule="has(self.licenseKeySecretName) && size(self.licenseKeySecretName) > 0 || has(self.licenseKeySecret) && size(self.licenseKeySecret) > 0 || !(has(self.persistence) || has(self.tls) || has(self.nativeMemory) || has(self.cpSubsystem) || has(self.userCodeNamespaces))",messageExpression="(has(self.persistence) ? 'persistence' : has(self.tls) ? 'tls' : has(self.nativeMemory) ? 'nativeMemory' : has(self.cpSubsystem) ? 'cpSubsystem' : 'userCodeNamespaces') + ' needs Hazelcast Enterprise: set licenseKeySecretName'",fieldPath=".licenseKeySecretName"
 // +kubebuilder:validation:XValidation:rule="has(self.licenseKeySecretName) && size(self.licenseKeySecretName) > 0 || has(self.licenseKeySecret) && size(self.licenseKeySecret) > 0 || !has(self.repository) || !self.repository.endsWith('hazelcast-enterprise')",message="repository is that of Hazelcast Enterprise: set licenseKeySecretName",fieldPath=".licenseKeySecretName"
 type HazelcastSpec struct {
-	// ClusterSize is the number of members. At 0 all of them stop, and whatever
-	// is not persisted is lost.
+	// ClusterSize is the number of members. At 0 all of them stop, which waits
+	// for an approval if they hold data that is not persisted.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=300
 	// +kubebuilder:default=3
@@ -72,7 +80,7 @@ type HazelcastSpec struct {
 
 	// Version is the image's tag.
 	// +kubebuilder:validation:MinLength=1
-	// +kubebuilder:default="5.4.0"
+	// +kubebuilder:default="5.7.0"
 	// +optional
 	Version string `json:"version,omitempty"`
 
@@ -106,7 +114,8 @@ type HazelcastSpec struct {
 	// +optional
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 
-	// Resources are those of each member's container.
+	// Resources are those of each member's container. A cluster that is created with
+	// no word on memory gets a request and a limit of 1Gi.
 	// +optional
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
 

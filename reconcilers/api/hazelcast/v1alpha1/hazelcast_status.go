@@ -46,6 +46,10 @@ type HazelcastStatus struct {
 	// +optional
 	Members []MemberStatus `json:"members,omitempty"`
 
+	// HeldSet names a stop or restart that waits for an approval, since it would lose data.
+	// +optional
+	HeldSet string `json:"heldSet,omitempty"`
+
 	// +optional
 	Restore *RestoreStatus `json:"restore,omitempty"`
 }

@@ -43,19 +43,24 @@ func (c *Client) Ensure(ctx context.Context, name string, entry config.Entry) (d
 }
 
 func (c *Client) compare(ctx context.Context, name string, entry config.Entry, maxAge time.Duration) (differing []string, found bool, err error) {
+	description, err := c.describe(ctx, maxAge)
+	differing, found = description.Compare(name, entry)
+	return differing, found, err
+}
+
+func (c *Client) describe(ctx context.Context, maxAge time.Duration) (config.Description, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.describedAt) >= maxAge {
 		var xml string
 		if err := c.call(ctx, typeGetMemberConfig, nil, func(r *wire.Reader) { xml = r.Text() }); err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		description, err := config.Describe(xml)
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		c.description, c.describedAt = description, time.Now()
 	}
-	differing, found = c.description.Compare(name, entry)
-	return differing, found, nil
+	return c.description, nil
 }

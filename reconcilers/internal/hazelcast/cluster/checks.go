@@ -59,6 +59,7 @@ func used(fields map[string]bool) string {
 const (
 	traitsAnnotation = "lockstep.gitops/traits"
 	traitClusterName = "clusterName"
+	traitVersion     = "version"
 )
 
 var minorVersion = regexp.MustCompile(`^\d+\.\d+\b`)
@@ -75,7 +76,7 @@ func traitsOf(spec *v1alpha1.HazelcastSpec) url.Values {
 	}
 	// Only Enterprise can roll from one minor version to the next.
 	if minor := minorVersion.FindString(spec.Version); minor != "" && !enterprise {
-		traits.Set("version", minor)
+		traits.Set(traitVersion, minor)
 	}
 	return traits
 }
@@ -102,4 +103,18 @@ func (p *pass) checkRollable() error {
 			"undo it, or set clusterSize to 0 and back, which loses all data that is not persisted", fields)
 	}
 	return nil
+}
+
+// keepVersion puts the running image in place of the spec's, so that all else can go on while
+// a new minor version cannot. It reports whether that leaves a spec which can be rolled.
+func (p *pass) keepVersion() bool {
+	former := p.formerTemplate()
+	if former == nil {
+		return false
+	}
+	image := memberContainer(&former.Spec).Image
+	name := strings.LastIndex(image, "/") + 1 // The registry before it may have a port.
+	repository, version, _ := strings.Cut(image[name:], ":")
+	p.hz.Spec.Repository, p.hz.Spec.Version = image[:name]+repository, version
+	return minorVersion.MatchString(version) && p.checkRollable() == nil
 }

@@ -50,6 +50,10 @@ func (p *pass) storeConfiguration(ctx context.Context) (configuration, error) {
 	if err != nil {
 		return configuration{}, err
 	}
+	args, err := argsFile(&p.hz.Spec, p.secretReader(ctx))
+	if err != nil {
+		return configuration{}, err
+	}
 	live := config.LiveOf(&p.hz.Spec)
 	for _, contributor := range p.fleet.Contributors {
 		if err := contributor.Add(ctx, p.hz, p.view, live); err != nil {
@@ -58,9 +62,13 @@ func (p *pass) storeConfiguration(ctx context.Context) (configuration, error) {
 	}
 
 	settings := config.SettingsOf(p.hz)
+	settings.PersistIn(p.volume.baseDir())
 	file, ignored := config.File(settings, live, custom)
 	secret := &corev1.Secret{ObjectMeta: p.metaWithUserLabels(""), Data: map[string][]byte{config.FileName: file, liveKey: config.Marshal(live)}}
 	maps.Copy(secret.Data, stores)
+	if args != nil {
+		secret.Data[argsFileName] = args
+	}
 	if err := p.children.Apply(ctx, p.hz, secret); err != nil {
 		return configuration{}, err
 	}

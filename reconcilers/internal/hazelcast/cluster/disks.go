@@ -16,7 +16,7 @@ type disks struct {
 	classpath []string
 }
 
-func disksOf(hz *v1alpha1.Hazelcast) disks {
+func disksOf(hz *v1alpha1.Hazelcast, data dataVolume) disks {
 	var d disks
 	d.mount("hazelcast-storage", config.Folder, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: hz.Name}})
 	d.mount("tmp-vol", "/tmp", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
@@ -25,7 +25,7 @@ func disksOf(hz *v1alpha1.Hazelcast) disks {
 	d.mountJars(spec)
 
 	if p := spec.Persistence; p != nil {
-		d.claim("persistence", config.PersistenceFolder, p.PVC)
+		d.claim(data.claim, data.mountPath, p.PVC)
 	}
 	if cp := spec.CPSubsystem; cp != nil && cp.PVC != nil {
 		d.claim("cp-subsystem-persistence", config.CPFolder, *cp.PVC)

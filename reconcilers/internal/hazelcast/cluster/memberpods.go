@@ -21,6 +21,8 @@ type memberPod struct {
 	ordinal int32
 	pod     *corev1.Pod
 	member  fleet.Member // Zero unless the container runs.
+	// cordoned is set if the pod's node is to be drained, and the budget forbids its eviction.
+	cordoned bool
 }
 
 // memberPodsOf passes over pods that merely have the cluster's labels.
@@ -136,6 +138,12 @@ func (m memberPod) mayHoldData() bool {
 		return false
 	}
 	return m.ready() || len(m.member.State.Peers) > 0 || m.condition(corev1.PodReady).LastTransitionTime.After(running.StartedAt.Time)
+}
+
+// stopsAbruptly is true of a running member that the Platform Operator started, which hands
+// nothing over when its pod is deleted.
+func (m memberPod) stopsAbruptly() bool {
+	return m.serving() && m.pod.Annotations[traitsAnnotation] == ""
 }
 
 // whyNotServing says what keeps the member from serving. It never quotes the

@@ -29,6 +29,14 @@ type pass struct {
 	stores   identity.Stores
 	pods     memberPods
 	view     fleet.View
+	// file is the members' configuration, as it was stored.
+	file []byte
+
+	volume dataVolume
+	// held is the verdict on a step that waits for an approval.
+	held error
+	// unmovable is set if a member may not be evicted, and Lockstep cannot move it either.
+	unmovable bool
 }
 
 // Converge implements lifecycle.Converger.
@@ -39,7 +47,26 @@ func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	if p.view.WarmingUp() && p.hz.Status.Phase == v1alpha1.PhaseRunning && p.hz.Status.ObservedGeneration == p.hz.Generation {
 		return lifecycle.Verdict{}, lifecycle.ErrNotKnownYet
 	}
-	if err := cmp.Or(p.checkSupported(), p.checkRollable()); err != nil {
+
+	// A size or version that is held back gives way to the running one, for this pass only.
+	defer func(asked v1alpha1.HazelcastSpec) { p.hz.Spec = asked }(p.hz.Spec)
+	p.hz.Status.HeldSet = ""
+	if err := p.holdStop(ctx); err != nil {
+		return lifecycle.Verdict{}, err
+	}
+	unsupported, unrollable := p.checkSupported(), p.checkRollable()
+	if unsupported != nil || unrollable != nil && !p.keepVersion() {
+		return lifecycle.Verdict{}, cmp.Or(p.held, unsupported, unrollable)
+	}
+	verdict, err := p.converge(ctx)
+	return verdict, cmp.Or(p.held, unrollable, err)
+}
+
+func (p *pass) converge(ctx context.Context) (_ lifecycle.Verdict, err error) {
+	if err := p.guardAgainstDrains(ctx); err != nil {
+		return lifecycle.Verdict{}, err
+	}
+	if p.volume, err = dataVolumeOf(&p.hz.Spec, p.set, p.file); err != nil {
 		return lifecycle.Verdict{}, err
 	}
 	stored, err := p.storeConfiguration(ctx)
@@ -49,7 +76,11 @@ func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	if err := cmp.Or(p.applyRBAC(ctx), p.applyNetworkPolicy(ctx)); err != nil {
 		return lifecycle.Verdict{}, err
 	}
-	addressed, err := p.applyServices(ctx)
+	now := p.rolloutState()
+	if now.addressed, err = p.applyServices(ctx, now.size()); err != nil {
+		return lifecycle.Verdict{}, err
+	}
+	on, err := p.readPlatform(ctx)
 	if err != nil {
 		return lifecycle.Verdict{}, err
 	}
@@ -57,7 +88,7 @@ func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	// An error from the members must not block a rollout, which may fix it.
 	executors, executorErr := p.addExecutors(ctx)
 	recoveryErr := p.reconcileRecovery(ctx)
-	move, err := p.advance(ctx, p.podTemplate(stored, executors.restartMark), addressed)
+	move, err := p.advance(ctx, p.podTemplate(stored, executors.restartMark, on), now)
 	if err != nil {
 		return lifecycle.Verdict{}, err
 	}
@@ -65,7 +96,7 @@ func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	if failing := p.pods.failing(); failing != "" && p.hz.Spec.Size() > 0 {
 		return lifecycle.Stalled(reasonFailing, "%s", failing), nil
 	}
-	if err := cmp.Or(p.checkNodeAddresses(ctx), recoveryErr, move, executorErr, executors.stuck); err != nil {
+	if err := cmp.Or(p.checkNodeAddresses(ctx), recoveryErr, p.checkPodsAreAdmitted(ctx), move, executorErr, executors.stuck); err != nil {
 		return lifecycle.Verdict{}, err
 	}
 	return p.settled(stored), nil
@@ -75,6 +106,9 @@ func (p *pass) settled(stored configuration) lifecycle.Verdict {
 	var note string
 	if len(stored.ignored) > 0 {
 		note = "; generated settings override these of customConfigCmName: " + strings.Join(stored.ignored, ", ")
+	}
+	if p.unmovable {
+		note += "; a drain waits until you roll the members off the node, since Lockstep may not read Nodes or the pods tolerate the drain"
 	}
 	if p.hz.Spec.Size() == 0 {
 		return lifecycle.Ready(reasonStopped, "no member runs, as clusterSize asks%s", note)
@@ -100,6 +134,7 @@ func (p *pass) observe(ctx context.Context) error {
 	}
 	p.stores = identity.StoresIn(secret.Data)
 	p.identity = p.stores.Identity()
+	p.file = secret.Data[config.FileName]
 	p.pods = memberPodsOf(p.hz.Name, pods.Items)
 
 	key := client.ObjectKeyFromObject(p.hz)

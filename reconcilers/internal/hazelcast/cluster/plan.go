@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 )
@@ -16,12 +17,15 @@ type rolloutState struct {
 	addressed int32
 	// revision is that of the pod template, or empty while it is not known.
 	revision string
+	// persistent members restart from their volumes.
+	persistent bool
 }
 
 // step is what to do next. One without a reason says that all is as it should be.
 type step struct {
 	replicas int32
-	restart  memberPods
+	// restart has the pods to delete, and shutDown the members to ask to exit.
+	restart, shutDown memberPods
 	// mustBeSafe, if set, is the cluster from which the step takes a member with data.
 	mustBeSafe      memberPods
 	reason, message string
@@ -32,36 +36,50 @@ func (s step) withReason(reason, format string, args ...any) step {
 	return s
 }
 
+// size is the number of members to run now. It is the spec's, except that a lone member which
+// has to restart gets a second one to hand its data to. A persistent one gets none: the second's
+// volume would stay behind with stale data, with which it could not join the next time.
+func (s rolloutState) size() int32 {
+	if s.wanted != 1 || s.persistent {
+		return s.wanted
+	}
+	if s.revision == "" {
+		return min(max(s.replicas, 1), 2) // A second member may yet be needed.
+	}
+	if first, exists := s.pods.at(0); exists && s.mustRestart(first) && first.mayHoldData() && (first.serving() || s.replicas > 1) {
+		return 2
+	}
+	return 1
+}
+
 // plan takes away at most one member that may hold data, and only from a cluster
 // that is whole. It shrinks before it rolls, which spares restarts.
 func (s rolloutState) plan() step {
 	if s.wanted == 0 {
-		if len(s.pods) > 0 {
+		if len(s.pods) > 0 || s.replicas > 0 {
 			return step{}.withReason(reasonStopping, "waiting for the members to stop")
 		}
 		return step{}
 	}
-	outdated := s.pods.where(s.isOutdated)
+	size, due := s.size(), s.pods.where(s.mustRestart)
 	// These pods hold no data, and may be what keeps the cluster from being complete.
-	next := step{replicas: s.replicas, restart: outdated.where(func(m memberPod) bool { return !m.mayHoldData() })}
+	next := step{replicas: s.replicas, restart: due.where(func(m memberPod) bool { return !m.mayHoldData() })}
 	gap := cmp.Or(s.pods.surplusPod(s.replicas), s.pods.whyIncomplete(s.replicas))
-	switch {
-	case s.wanted < s.replicas:
-		return s.shrink(next)
-	case s.addressed > s.replicas:
-		next.replicas = s.addressed
-		return next.withReason(reasonScaling, "growing to %d members", s.wanted)
-	case s.addressed < s.wanted:
-		return next.withReason(reasonAwaitingLB, "member %d waits for the address of its load balancer", s.addressed)
+	switch startable := min(s.addressed, size); {
+	case size < s.replicas:
+		return s.shrink(next, size)
+	case startable > s.replicas && size > s.wanted:
+		next.replicas = startable
+		return next.withReason(s.reasonToRestart(), "starting a second member, to keep the data meanwhile")
+	case startable > s.replicas:
+		next.replicas = startable
+		return next.withReason(reasonScaling, "growing to %d members", size)
 	case s.revision == "":
 		return next.withReason(reasonRolling, "waiting for the StatefulSet's controller")
-	case len(outdated) > 0:
-		if idle := outdated.where(s.isDispensable); len(idle) > 0 {
-			next.restart = idle[len(idle)-1:]
-		} else if gap == "" {
-			next.restart, next.mustBeSafe = outdated[len(outdated)-1:], s.pods
-		}
-		return next.withReason(reasonRolling, "%d of %d members are yet to restart%s", len(outdated), s.wanted, because(gap))
+	case startable < size:
+		return next.withReason(reasonAwaitingLB, "member %d waits for the address of its load balancer", startable)
+	case len(due) > 0:
+		return s.roll(next, due, gap)
 	case gap != "":
 		return next.withReason(reasonForming, "%s", gap)
 	default:
@@ -69,32 +87,70 @@ func (s rolloutState) plan() step {
 	}
 }
 
-func (s rolloutState) shrink(next step) step {
+func (s rolloutState) roll(next step, due memberPods, gap string) step {
+	var chosen memberPods
+	if idle := due.where(s.isDispensable); len(idle) > 0 {
+		chosen = idle[len(idle)-1:]
+	} else if gap == "" {
+		chosen, next.mustBeSafe = due[len(due)-1:], s.pods
+	}
+	switch {
+	case chosen == nil:
+	case s.mustShutDown(chosen[0]):
+		next.shutDown = chosen
+	default:
+		next.restart = chosen
+	}
+	return next.withReason(s.reasonToRestart(), "%d of %d members are yet to restart%s", len(due), s.replicas, because(gap))
+}
+
+func (s rolloutState) shrink(next step, size int32) step {
 	// A pod that is to go and never started, as for want of a node, holds up nothing.
-	cluster := s.pods.where(func(m memberPod) bool { return m.ordinal < s.wanted || m.mayHoldData() })
-	staying := cluster.where(func(m memberPod) bool { return m.ordinal < s.wanted })
-	gap := cmp.Or(cluster.surplusPod(s.replicas), cluster.whyIncomplete(s.wanted+int32(len(cluster)-len(staying))))
-	switch last, exists := s.pods.at(s.replicas - 1); {
+	cluster := s.pods.where(func(m memberPod) bool { return m.ordinal < size || m.mayHoldData() })
+	staying := cluster.where(func(m memberPod) bool { return m.ordinal < size })
+	gap := cmp.Or(cluster.surplusPod(s.replicas), cluster.whyIncomplete(size+int32(len(cluster)-len(staying))))
+	last, exists := s.pods.at(s.replicas - 1)
+	switch {
 	case !exists, !last.mayHoldData(), s.isDispensable(last):
 		next.replicas, gap = s.replicas-1, ""
+	case gap == "" && s.mustShutDown(last):
+		next.shutDown, next.mustBeSafe = memberPods{last}, cluster
 	case gap == "":
 		next.replicas, next.mustBeSafe = s.replicas-1, cluster
 	}
-	return next.withReason(reasonScaling, "shrinking to %d members, one at a time%s", s.wanted, because(gap))
+	return next.withReason(reasonScaling, "shrinking to a size of %d, one member at a time%s", size, because(gap))
 }
+
+// mustShutDown reports whether a member has to be asked to leave before its pod may go. Once it
+// has exited it holds no data, and a later step takes the pod. A persistent member is not asked,
+// since it would leave the cluster for good.
+func (s rolloutState) mustShutDown(m memberPod) bool { return m.stopsAbruptly() && !s.persistent }
 
 // isDispensable reports whether a member has none of the cluster's partitions while all
 // others serve. If it has formed a cluster of its own, or cannot take data, the cluster
 // never becomes complete and safe with it.
 func (s rolloutState) isDispensable(candidate memberPod) bool {
 	others := s.pods.where(func(m memberPod) bool { return m.pod != candidate.pod })
-	if len(s.pods) != int(s.replicas) || len(others.where(memberPod.serving)) < len(others) {
+	if len(others) == 0 || len(s.pods) != int(s.replicas) || len(others.where(memberPod.serving)) < len(others) {
 		return false
 	}
 	if candidate.member.NotAuthenticated {
-		return others.whyIncomplete(s.replicas-1) == ""
+		// The oldest is no replacement that went astray: it is the one with the data.
+		isOlder := func(m memberPod) bool { return m.pod.CreationTimestamp.Before(&candidate.pod.CreationTimestamp) }
+		return slices.ContainsFunc(others, isOlder) && others.whyIncomplete(s.replicas-1) == ""
 	}
 	return candidate.serving() && candidate.member.State.OwnedPartitions == 0
+}
+
+func (s rolloutState) mustRestart(m memberPod) bool {
+	return s.isOutdated(m) || m.cordoned && !m.isTerminating()
+}
+
+func (s rolloutState) reasonToRestart() string {
+	if slices.ContainsFunc(s.pods, s.isOutdated) {
+		return reasonRolling
+	}
+	return reasonMoving
 }
 
 func (s rolloutState) isOutdated(m memberPod) bool {

@@ -15,7 +15,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/client"
 )
 
-// podsFrom makes a pod of each word: its revision, a colon and its condition.
+// podsFrom makes a pod of each word: its revision, a colon and its condition. The revision
+// "theirs" is the Platform Operator's.
 func podsFrom(words string) memberPods {
 	started := metav1.Now()
 	var r memberPods
@@ -23,18 +24,24 @@ func podsFrom(words string) memberPods {
 	for i, word := range strings.Fields(words) {
 		revision, condition, _ := strings.Cut(word, ":")
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("hz-", i), Labels: map[string]string{appsv1.StatefulSetRevisionLabel: revision}}}
+		pod.CreationTimestamp = metav1.NewTime(started.Add(time.Duration(i) * time.Second))
+		if revision != "theirs" {
+			pod.Annotations = map[string]string{traitsAnnotation: "clusterName=dev"}
+		}
 		state := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: started}}
 		ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(started.Add(time.Minute))}
-		s := memberPod{ordinal: int32(i), pod: pod}
+		s := memberPod{ordinal: int32(i), pod: pod, cordoned: condition == "cordoned"}
 		switch condition {
-		case "up", "apart", "empty":
+		case "up", "cordoned", "apart", "empty":
 			if condition != "empty" {
 				s.member.State.OwnedPartitions = 90
 			}
 			s.member.Client, s.member.State.NodeState = &client.Client{}, client.Active
-			if s.member.State.Peers = []string{pod.Name}; condition == "up" {
+			if s.member.State.Peers = []string{pod.Name}; condition == "up" || s.cordoned {
 				peers = append(peers, pod.Name)
 			}
+		case "foreign":
+			s.member.NotAuthenticated = true
 		case "leaving":
 			pod.DeletionTimestamp = &started
 		case "silent":
@@ -81,13 +88,40 @@ func TestPlan(t *testing.T) {
 		"whose fix replaces it at once":      {"old:up old:starting bad:crashing", 3, 3, "Rolling 3 [hz-1 hz-2]"},
 		"silent members may hold the data":   {"old:silent old:silent", 2, 2, "Rolling 2 []"},
 		"nor is a split cluster ever rolled": {"old:up old:up old:apart", 3, 3, "Rolling 3 []"},
+
+		"a lone member gets a second":        {"old:up", 1, 1, "Rolling 2 []"},
+		"also on a cordoned node":            {"new:cordoned", 1, 1, "Moving 2 []"},
+		"even if it seems empty":             {"old:empty", 1, 1, "Rolling 2 []"},
+		"but not if it has lost all already": {"old:crashing", 1, 1, "Rolling 1 [hz-0]"},
+		"or cannot be asked":                 {"old:foreign", 1, 1, "Rolling 1 []"},
+		"it waits for the second":            {"old:up new:starting", 2, 1, "Rolling 2 []"},
+		"which must have joined":             {"old:up new:apart", 2, 1, "Rolling 2 []"},
+		"whose fix replaces it":              {"old:up bad:foreign", 2, 1, "Rolling 2 [hz-1]"},
+		"the oldest is never the stray":      {"old:foreign new:up", 2, 1, "Rolling 2 []"},
+		"then it restarts":                   {"old:up new:up", 2, 1, "Rolling 2 [hz-0] if safe"},
+		"or moves":                           {"new:cordoned new:up", 2, 1, "Moving 2 [hz-0] if safe"},
+		"the second stays while it leaves":   {"old:leaving new:up", 2, 1, "Scaling 2 []"},
+		"and while it starts":                {"new:starting new:up", 2, 1, "Scaling 2 []"},
+		"and if it comes back apart":         {"new:empty new:up", 2, 1, "Scaling 2 []"},
+		"and goes last":                      {"new:up new:up", 2, 1, "Scaling 1 [] if safe"},
+		"or at once after a revert":          {"new:up bad:crashing", 2, 1, "Scaling 1 [hz-1]"},
+		"a shrink to one stops at two":       {"old:up old:up", 2, 1, "Rolling 2 [hz-1] if safe"},
+
+		"the operator's member is asked":  {"theirs:up theirs:up", 2, 2, "Rolling 2 [] after hz-1 exits if safe"},
+		"also in a shrink":                {"theirs:up theirs:up theirs:up", 3, 2, "Scaling 3 [] after hz-2 exits if safe"},
+		"and replaced once it has exited": {"theirs:up theirs:crashing", 2, 2, "Rolling 2 [hz-1]"},
 	} {
-		next := rolloutState{pods: podsFrom(c.pods), replicas: c.replicas, wanted: c.wanted, addressed: c.wanted, revision: "new"}.plan()
+		now := rolloutState{pods: podsFrom(c.pods), replicas: c.replicas, wanted: c.wanted, revision: "new"}
+		now.addressed = now.size()
+		next := now.plan()
 		var restarted []string
 		for _, s := range next.restart {
 			restarted = append(restarted, s.pod.Name)
 		}
 		got := fmt.Sprintf("%s %d %v", next.reason, next.replicas, restarted)
+		for _, s := range next.shutDown {
+			got += " after " + s.pod.Name + " exits"
+		}
 		if next.mustBeSafe != nil {
 			got += " if safe"
 		}
@@ -99,6 +133,21 @@ func TestNothingRollsBeforeTheRevisionIsKnown(t *testing.T) {
 	next := rolloutState{pods: podsFrom("old:up old:crashing"), replicas: 2, wanted: 2, addressed: 2}.plan()
 	assert.Empty(t, next.restart)
 	assert.Equal(t, reasonRolling, next.reason)
+}
+
+func TestSecondMemberStaysUntilTheRevisionIsKnown(t *testing.T) {
+	assert.EqualValues(t, 2, rolloutState{pods: podsFrom("old:up"), replicas: 2, wanted: 1, addressed: 2}.plan().replicas)
+}
+
+func TestLoneMemberWaitsForTheLoadBalancerOfItsSecond(t *testing.T) {
+	next := rolloutState{pods: podsFrom("old:up"), replicas: 1, wanted: 1, addressed: 1, revision: "new"}.plan()
+	assert.Equal(t, step{replicas: 1, restart: memberPods{}, reason: reasonAwaitingLB, message: "member 1 waits for the address of its load balancer"}, next)
+}
+
+func TestPersistentMemberRestartsFromItsVolume(t *testing.T) {
+	next := rolloutState{pods: podsFrom("theirs:up"), replicas: 1, wanted: 1, addressed: 1, revision: "new", persistent: true}.plan()
+	assert.Len(t, next.restart, 1)
+	assert.NotNil(t, next.mustBeSafe)
 }
 
 func TestNothingRollsBeforeItsLoadBalancer(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/children"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/config"
 )
 
@@ -28,13 +29,18 @@ const (
 	keystoreAnnotation  = "lockstep.gitops/keystore"
 	executorsAnnotation = "lockstep.gitops/executors"
 	userCodeAnnotation  = "lockstep.gitops/user-code"
+	argsAnnotation      = "lockstep.gitops/jvm-args"
+
+	// jsonLogPattern gives each line the fields that it has under the Platform Operator.
+	jsonLogPattern     = `{"time":"%date{ISO8601}","level":"%level","threadName":"%threadName","logger":"%logger{36}","msg":"%enc{%m %xEx}{JSON}"}%n`
+	logPatternVariable = "LOGGING_PATTERN"
 )
 
-func (p *pass) podTemplate(stored configuration, executorsMark string) corev1.PodTemplateSpec {
+func (p *pass) podTemplate(stored configuration, executorsMark string, on platform) corev1.PodTemplateSpec {
 	spec := &p.hz.Spec
 	selector := p.children.LabelsOf(p.hz)
 	scheduling := ptr.Deref(spec.Scheduling, v1alpha1.Scheduling{})
-	disks := disksOf(p.hz)
+	disks := disksOf(p.hz, p.volume)
 
 	annotations := labels.Merge(spec.Annotations, labels.Set{configAnnotation: stored.checksum, traitsAnnotation: traitsOf(spec).Encode()})
 	if spec.TLS != nil {
@@ -46,8 +52,18 @@ func (p *pass) podTemplate(stored configuration, executorsMark string) corev1.Po
 	if code := spec.UserCodeDeployment; code != nil && code.TriggerSequence != "" {
 		annotations[userCodeAnnotation] = code.TriggerSequence
 	}
+	// The values stay out of the checksum, against which anyone who sees a pod could guess them.
+	if _, secret := splitArgs(spec); len(secret) > 0 {
+		annotations[argsAnnotation] = checksum([]byte(strings.Join(secret, " ")))
+	}
+	if p.volume != standardVolume {
+		annotations[dataFolderAnnotation] = p.volume.folder
+	}
+	if getsDefaultMemory(spec, p.formerTemplate()) {
+		spec, annotations[defaultMemoryAnnotation] = withDefaultMemory(spec), defaultMemory
+	}
 
-	return corev1.PodTemplateSpec{
+	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(spec.Labels, selector), Annotations: annotations},
 		Spec: corev1.PodSpec{
 			ServiceAccountName:            p.account(),
@@ -59,17 +75,28 @@ func (p *pass) podTemplate(stored configuration, executorsMark string) corev1.Po
 			TerminationGracePeriodSeconds: new(int64(gracePeriod)),
 			// For a Service named hz they would be HZ_ variables, which members read as configuration.
 			EnableServiceLinks: new(false),
-			SecurityContext: &corev1.PodSecurityContext{
-				RunAsNonRoot: new(true), RunAsUser: new(int64(nobody)), FSGroup: new(int64(nobody)),
-				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-			},
-			Volumes:    disks.volumes,
-			Containers: []corev1.Container{container(spec, disks)},
+			SecurityContext:    on.securityContext(),
+			Volumes:            disks.volumes,
+			Containers:         []corev1.Container{container(spec, disks, on)},
 		},
+	}
+	template.Spec.Affinity = children.SpreadOverHosts(&template.Spec, &metav1.LabelSelector{MatchLabels: selector})
+	return template
+}
+
+// formerTemplate is what the members have been made from. It is nil for a new cluster.
+func (p *pass) formerTemplate() *corev1.PodTemplateSpec {
+	switch {
+	case p.set != nil:
+		return &p.set.Spec.Template
+	case len(p.pods) > 0:
+		return &corev1.PodTemplateSpec{ObjectMeta: p.pods[0].pod.ObjectMeta, Spec: p.pods[0].pod.Spec}
+	default:
+		return nil
 	}
 }
 
-func container(spec *v1alpha1.HazelcastSpec, disks disks) corev1.Container {
+func container(spec *v1alpha1.HazelcastSpec, disks disks, on platform) corev1.Container {
 	repository := spec.Repository
 	if repository == openSourceRepository && spec.LicenseSecret() != "" {
 		repository += "-enterprise"
@@ -78,7 +105,7 @@ func container(spec *v1alpha1.HazelcastSpec, disks disks) corev1.Container {
 		Name:            containerName,
 		Image:           repository + ":" + spec.Version,
 		ImagePullPolicy: spec.ImagePullPolicy,
-		Env:             environment(spec, disks.classpath),
+		Env:             environment(spec, disks.classpath, on),
 		Resources:       ptr.Deref(spec.Resources, corev1.ResourceRequirements{}),
 		VolumeMounts:    disks.mounts,
 		Ports: []corev1.ContainerPort{
@@ -102,12 +129,15 @@ func probe(route string, periodSeconds int32) *corev1.Probe {
 	}
 }
 
-func environment(spec *v1alpha1.HazelcastSpec, classpath []string) []corev1.EnvVar {
+func environment(spec *v1alpha1.HazelcastSpec, classpath []string, on platform) []corev1.EnvVar {
 	// The user's come first, so that jvm.args can refer to them as $(NAME).
 	env := append(slices.Clone(spec.Env),
-		corev1.EnvVar{Name: "JAVA_OPTS", Value: strings.Join(javaOptions(ptr.Deref(spec.JVM, v1alpha1.JVM{})), " ")},
+		corev1.EnvVar{Name: "JAVA_OPTS", Value: strings.Join(javaOptions(spec, on), " ")},
 		corev1.EnvVar{Name: "LOGGING_LEVEL", Value: spec.LoggingLevel},
 	)
+	if !slices.ContainsFunc(spec.Env, func(v corev1.EnvVar) bool { return v.Name == logPatternVariable }) {
+		env = append(env, corev1.EnvVar{Name: logPatternVariable, Value: jsonLogPattern})
+	}
 	if len(classpath) > 0 {
 		env = append(env, corev1.EnvVar{Name: "CLASSPATH", Value: strings.Join(classpath, ":")})
 	}
@@ -119,7 +149,8 @@ func environment(spec *v1alpha1.HazelcastSpec, classpath []string) []corev1.EnvV
 	return env
 }
 
-func javaOptions(jvm v1alpha1.JVM) []string {
+func javaOptions(spec *v1alpha1.HazelcastSpec, on platform) []string {
+	jvm := ptr.Deref(spec.JVM, v1alpha1.JVM{})
 	options := []string{
 		"-Dhazelcast.config=" + path.Join(config.Folder, config.FileName),
 		"-XX:+UseContainerSupport",
@@ -140,7 +171,11 @@ func javaOptions(jvm v1alpha1.JVM) []string {
 	if gc.Collector != "" {
 		options = append(options, "-XX:+Use"+gc.Collector+"GC")
 	}
-	return append(options, jvm.Args...)
+	plain, secret := splitArgs(spec)
+	if len(secret) > 0 {
+		plain = append(plain, "@"+path.Join(config.Folder, argsFileName))
+	}
+	return slices.Concat(options, on.javaOptions(), plain)
 }
 
 // spread adds the mode's constraint, unless the user has one for that topology.

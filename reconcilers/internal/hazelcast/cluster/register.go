@@ -32,6 +32,7 @@ const (
 	reasonStopping       = "Stopping"
 	reasonScaling        = "Scaling"
 	reasonRolling        = "Rolling"
+	reasonMoving         = "Moving"
 	reasonForming        = "Forming"
 	reasonFailing        = "MemberFailing"
 	reasonAwaitingInput  = "AwaitingReference"
@@ -61,6 +62,7 @@ type controller struct {
 	client        client.Client
 	nodeAddresses *cache.Expiring
 	policies      *netpolicy.Reader
+	openShift     bool
 }
 
 // Register adds the controller. The fleet must have its contributors.
@@ -85,6 +87,9 @@ func Register(mgr ctrl.Manager, members *fleet.Fleet, options Options) error {
 	c := &controller{
 		Options: options, fleet: members, children: childClient, nodeAddresses: cache.NewExpiring(), policies: netpolicy.NewReader(mgr),
 		live: mgr.GetAPIReader(), client: client.WithFieldOwner(mgr.GetClient(), lifecycle.FieldOwner),
+	}
+	if c.openShift, err = isOpenShift(mgr.GetRESTMapper()); err != nil {
+		return err
 	}
 	return lifecycle.Register(mgr, lifecycle.Kind[*v1alpha1.Hazelcast]{
 		New:    func() *v1alpha1.Hazelcast { return &v1alpha1.Hazelcast{} },

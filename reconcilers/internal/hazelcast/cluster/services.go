@@ -25,12 +25,12 @@ const (
 
 // applyServices also keeps the HazelcastEndpoints. It returns how many members,
 // counted from the first, could learn their public address now.
-func (p *pass) applyServices(ctx context.Context) (addressed int32, err error) {
+func (p *pass) applyServices(ctx context.Context, size int32) (addressed int32, err error) {
 	var existing corev1.ServiceList
 	if err := p.children.List(ctx, p.hz, &existing); err != nil {
 		return 0, err
 	}
-	members := p.memberServices()
+	members := p.memberServices(size)
 	wanted := append(append(p.wanServices(), p.discoveryService()), members...)
 	for _, old := range existing.Items {
 		if isObsolete(&old, wanted) {
@@ -45,7 +45,7 @@ func (p *pass) applyServices(ctx context.Context) (addressed int32, err error) {
 		}
 	}
 
-	addressed = p.hz.Spec.Size()
+	addressed = size
 	for ordinal, service := range members {
 		if service.Spec.Type == corev1.ServiceTypeLoadBalancer && balancerOf(service) == "" {
 			addressed = min(addressed, int32(ordinal))
@@ -112,12 +112,12 @@ func (p *pass) wanServices() []*corev1.Service {
 }
 
 // memberServices are in the order of their ordinals. One stays until its pod is gone.
-func (p *pass) memberServices() []*corev1.Service {
+func (p *pass) memberServices(size int32) []*corev1.Service {
 	expose := p.hz.Spec.ExposeExternally
 	if !expose.Smart() {
 		return nil
 	}
-	count := p.hz.Spec.Size()
+	count := size
 	for _, s := range p.pods {
 		count = max(count, s.ordinal+1)
 	}

@@ -1,6 +1,10 @@
 package config
 
-import "github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
+import (
+	"go.yaml.in/yaml/v3"
+
+	"github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
+)
 
 // Where the volumes are mounted. These are the Platform Operator's paths, so
 // that its data is found.
@@ -8,6 +12,29 @@ const (
 	PersistenceFolder = "/data/persistence"
 	CPFolder          = "/data/cp-data"
 )
+
+// DataFolder is where, on its volume, a new cluster persists its data.
+const DataFolder = "base-dir"
+
+// PersistIn names the folder with the data and the backups of a cluster that has persistence.
+func (e *enterprise) PersistIn(baseDir string) {
+	if e.Persistence != nil {
+		e.Persistence.BaseDir, e.Persistence.BackupDir = baseDir, baseDir+"/hot-backup"
+	}
+}
+
+// BaseDirIn returns the folder in which a members' file has them persist, if it names one.
+func BaseDirIn(file []byte) string {
+	var root struct {
+		Hazelcast struct {
+			Persistence struct {
+				BaseDir string `yaml:"base-dir"`
+			}
+		}
+	}
+	_ = yaml.Unmarshal(file, &root) // A damaged file names none.
+	return root.Hazelcast.Persistence.BaseDir
+}
 
 // DeviceFolder is where a local device is mounted.
 func DeviceFolder(name string) string { return "/data/tiered-storage/" + name }
@@ -74,12 +101,12 @@ func enterpriseOf(spec *v1alpha1.HazelcastSpec) enterprise {
 	e := enterprise{LocalDevices: map[string]device{}}
 	if p := spec.Persistence; p != nil {
 		e.Persistence = &persistence{
-			Enabled: true, BaseDir: PersistenceFolder + "/base-dir", RecoveryPolicy: recoveryPolicies[p.ClusterDataRecoveryPolicy],
+			Enabled: true, RecoveryPolicy: recoveryPolicies[p.ClusterDataRecoveryPolicy],
 			// A member that a partial start left out can join only without its data.
 			AutoRemoveStale:   p.ClusterDataRecoveryPolicy != v1alpha1.FullRecoveryOnly,
 			ValidationTimeout: p.DataRecoveryTimeout, DataLoadTimeout: p.DataRecoveryTimeout,
 		}
-		e.Persistence.BackupDir = e.Persistence.BaseDir + "/hot-backup"
+		e.PersistIn(PersistenceFolder + "/" + DataFolder)
 	}
 	if cp := spec.CPSubsystem; cp != nil {
 		e.CPSubsystem = &cpSubsystem{

@@ -50,8 +50,8 @@ func (p *pass[S, E]) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	}
 
 	members, missing := view.Serving()
-	if hz.Spec.Size() == 0 {
-		members, missing = nil, nil
+	if hz.Spec.Size() == 0 && len(members) == 0 { // Members run on while their stop is held.
+		missing = nil
 	}
 	if err := cmp.Or(p.applyTo(ctx, members, name, entry), missing); err != nil {
 		return lifecycle.Verdict{}, err
