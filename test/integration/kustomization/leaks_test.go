@@ -170,7 +170,7 @@ status: {conditions: [{type: Ready, status: 'False', reason: PullFailed, message
 	})
 	f.AwaitReady(f.named("status"))
 	ways[slices.IndexFunc(ways, func(way wayIn) bool { return way.name == "status" })].name = "next"
-	search()
+	assert.NotContains(t, f.awaitFailure(f.named("next"), meta.HealthCheckFailedReason), canary)
 	f.lockstep.Restart()
 	f.push(rig.Files{"next/b.yaml": sample.ConfigMap("later", "1")})
 	f.awaitValue("later", "1")
