@@ -22,6 +22,10 @@ const (
 	// match an object's spec but belong to somebody else.
 	ForeignAnnotation = "lockstep.gitops/foreign"
 
+	// GeneratedAnnotation tells a disruption budget that Lockstep made, even an orphaned one, from
+	// one to which a user has copied the labels.
+	GeneratedAnnotation = "lockstep.gitops/generated"
+
 	// KeepAnnotation leaves an outside resource in place when its object is
 	// deleted, if it is "true".
 	KeepAnnotation = "lockstep.gitops/keep"

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/reconcilers/api"
 )
 
 // Budget says how many of an owner's pods may be evicted at a time.
@@ -38,7 +40,7 @@ func (c *Client) ApplyBudget(ctx context.Context, owner client.Object, budget Bu
 		return nil
 	}
 	return c.Apply(ctx, owner, &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Namespace: owner.GetNamespace(), Name: owner.GetName(), Annotations: map[string]string{budgetAnnotation: "true"}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: owner.GetNamespace(), Name: owner.GetName(), Annotations: map[string]string{api.GeneratedAnnotation: "true"}},
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			Selector:       budget.Selector,
 			MaxUnavailable: new(intstr.FromInt32(budget.MaxUnavailable)),
@@ -48,13 +50,9 @@ func (c *Client) ApplyBudget(ctx context.Context, owner client.Object, budget Bu
 	})
 }
 
-// budgetAnnotation tells a budget that Lockstep made, even an orphaned one, from one to which a
-// user has copied the labels.
-const budgetAnnotation = "lockstep.gitops/generated"
-
 func (b Budget) givesWayTo(other *policyv1.PodDisruptionBudget) bool {
 	selector, err := metav1.LabelSelectorAsSelector(other.Spec.Selector)
-	return err == nil && selector.Matches(b.PodLabels) && !metav1.HasAnnotation(other.ObjectMeta, budgetAnnotation)
+	return err == nil && selector.Matches(b.PodLabels) && !metav1.HasAnnotation(other.ObjectMeta, api.GeneratedAnnotation)
 }
 
 // SpreadOverHosts returns a pod's affinity with a preference for nodes that have none of the

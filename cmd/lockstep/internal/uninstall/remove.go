@@ -46,6 +46,9 @@ func (r Remover) Remove(ctx context.Context, p *Plan) error {
 	if err := r.removeKinds(ctx, p.kinds, p.losesController); err != nil {
 		return err
 	}
+	if err := r.openBudgets(ctx); err != nil {
+		return err
+	}
 	if err := r.deleteAll(ctx, p.objects); err != nil {
 		return err
 	}
