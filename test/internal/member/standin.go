@@ -24,8 +24,8 @@ const (
 )
 
 // Backups is the key in [WANModes] that steers the backups of a stand-in with persistence.
-// They copy nothing, and know the modes Hold, Refuse, Fail and WithholdAnswer. The member
-// that is asked logs "Backup requested while" and the cluster's state.
+// They copy nothing, and know the modes Hold, Refuse, Fail and, once, WithholdAnswer. The
+// member that is asked logs "Backup requested while" and the cluster's state.
 const Backups = "lockstep-test-backups"
 
 // WANMode is a way in which the syncs of a map, or backups, misbehave.

@@ -152,7 +152,8 @@ type report struct {
 	problem string
 }
 
-// judge ends a backup once one member has failed, or all have succeeded.
+// judge ends a backup once one member has failed, or all have succeeded. One that has lost
+// a member, as in a roll, starts over. The error says what is awaited.
 func judge(status *v1alpha1.HotBackupStatus, reports map[string]report) (silence error) {
 	var folder string
 	done := true
@@ -161,8 +162,8 @@ func judge(status *v1alpha1.HotBackupStatus, reports map[string]report) (silence
 		case running && r.uuid == "":
 			done, silence = false, lifecycle.Wait(fleet.ReasonUnreachable, "member %s: %s", pod, r.problem)
 		case r.uuid != status.Members[pod]:
-			fail(status, "member %s was lost before the backup had ended", pod)
-			return nil
+			status.State = v1alpha1.BackupPending
+			return lifecycle.Wait(fleet.ReasonAwaitingCluster, "member %s was lost before the backup had ended, so it will be asked for again", pod)
 		case r.backup.State.IsRunning():
 			done = false
 		case r.backup.State == client.BackupSucceeded:

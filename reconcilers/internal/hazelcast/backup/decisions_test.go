@@ -28,15 +28,15 @@ func TestBackupSucceedsOnlyWithEveryMemberThatBeganIt(t *testing.T) {
 		"silent":     {&report{problem: "no answer"}, v1alpha1.BackupInProgress},
 		"failed":     {says("b", client.BackupFailed), v1alpha1.BackupFailure},
 		"never told": {says("b", "NO_TASK"), v1alpha1.BackupFailure},
-		"replaced":   {says("c", client.BackupSucceeded), v1alpha1.BackupFailure},
-		"gone":       {nil, v1alpha1.BackupFailure},
+		"replaced":   {says("c", client.BackupSucceeded), v1alpha1.BackupPending},
+		"gone":       {nil, v1alpha1.BackupPending},
 	} {
 		status := v1alpha1.HotBackupStatus{State: v1alpha1.BackupInProgress, Members: map[string]string{"hz-0": "a", "hz-1": "b"}}
 		reports := map[string]report{"hz-0": *says("a", client.BackupSucceeded)}
 		if c.second != nil {
 			reports["hz-1"] = *c.second
 		}
-		assert.Equal(t, name == "silent", judge(&status, reports) != nil, name)
+		assert.Equal(t, name == "silent" || c.want == v1alpha1.BackupPending, judge(&status, reports) != nil, name)
 		assert.Equal(t, c.want, status.State, name)
 	}
 }

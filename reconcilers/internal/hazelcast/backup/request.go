@@ -25,7 +25,7 @@ const (
 func (p *backupPass) start(ctx context.Context) error {
 	status := &p.hb.Status
 	if status.Requests >= maxRequests {
-		fail(status, "none of %d requests was confirmed; see the members' logs", status.Requests)
+		fail(status, "it was cut short %d times, by a lost answer or a lost member; see the members' logs", status.Requests)
 		return nil
 	}
 	members, err := p.readyMembers(ctx)

@@ -7,12 +7,14 @@ import com.hazelcast.internal.hotrestart.NoOpHotRestartService;
 import com.hazelcast.persistence.BackupTaskState;
 import com.hazelcast.persistence.BackupTaskStatus;
 import java.io.File;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Reports on backups that copy nothing. The Go package describes how a test steers them. */
 final class Backups extends NoOpHotRestartService {
     private static final String CONTROLS = "lockstep-test-backups";
 
     private final File folder;
+    private final AtomicBoolean withheld = new AtomicBoolean();
     private volatile Node node;
     private volatile BackupTaskState state = BackupTaskState.NO_TASK;
 
@@ -35,7 +37,9 @@ final class Backups extends NoOpHotRestartService {
         for (Member member : node.getClusterService().getMembers()) {
             node.getNodeEngine().getOperationService().invokeOnTarget(null, new Operations.StartBackup(), member.getAddress()).joinInternal();
         }
-        controls.waitWhile(Controls.WITHHOLD_ANSWER);
+        if (controls.is(Controls.WITHHOLD_ANSWER) && !withheld.getAndSet(true)) {
+            controls.waitWhile(Controls.WITHHOLD_ANSWER);
+        }
     }
 
     void startLocally() {
