@@ -137,6 +137,8 @@ linters:
           deny:
             - pkg: github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/cluster$
               desc: controllers meet through the cluster or the fleet
+            - pkg: github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/jet$
+              desc: controllers meet through the cluster or the fleet
             - pkg: github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/structures$
               desc: controllers meet through the cluster or the fleet
             - pkg: github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/wan$

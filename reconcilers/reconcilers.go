@@ -20,6 +20,8 @@ import (
 	kafkamanagement "github.com/lockstep-gitops/lockstep/reconcilers/api/kafkamanagement/v1beta1"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/akka"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/cluster"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/jet"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/instaclustr"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
 )
@@ -43,6 +45,9 @@ type Options struct {
 
 	// NoCrossNamespaceRefs refuses references to objects in other namespaces.
 	NoCrossNamespaceRefs bool
+
+	// NoDownloads keeps Lockstep from fetching the jar of a JetJob by URL.
+	NoDownloads bool
 
 	// Namespace must be set if the manager's cache is limited to that one namespace.
 	Namespace string
@@ -88,7 +93,10 @@ func Register(mgr ctrl.Manager, opts Options) error {
 		errs = append(errs, instaclustr.Register(mgr, opts.InstaclustrURL, opts.NoCrossNamespaceRefs))
 	}
 	if !opts.NoHazelcast {
-		errs = append(errs, hazelcast.Register(mgr, hazelcast.Options{Namespace: opts.Namespace, NoNodeDiscovery: opts.NoHazelcastNodeDiscovery}))
+		errs = append(errs, hazelcast.Register(mgr, hazelcast.Options{
+			Cluster: cluster.Options{Namespace: opts.Namespace, NoNodeDiscovery: opts.NoHazelcastNodeDiscovery},
+			Jet:     jet.Options{Namespace: opts.Namespace, NoDownloads: opts.NoDownloads},
+		}))
 	}
 	if !opts.NoAkka {
 		errs = append(errs, akka.Register(mgr, opts.Namespace))

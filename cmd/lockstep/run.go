@@ -129,6 +129,7 @@ func (f *runFlags) embeddedOptions(served []*unstructured.Unstructured, mgr mana
 	options := reconcilers.Options{
 		InstaclustrURL:           f.instaclustrURL,
 		NoCrossNamespaceRefs:     f.sync.NoCrossNamespaceRefs,
+		NoDownloads:              f.sync.NoRemoteBases,
 		Namespace:                f.sync.Namespace,
 		NoHazelcastNodeDiscovery: !f.nodeDiscovery,
 		IsSensitive:              inspect.NewSensitivity(mgr.GetClient(), mgr.GetAPIReader()).IsSensitive,

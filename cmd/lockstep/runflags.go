@@ -48,7 +48,7 @@ func (f *runFlags) bind(flags *pflag.FlagSet) {
 	flags.Var(pruneGuard(&f.sync.PruneGuard), "prune-guard", "which deletions wait for an approval: strict (data and large losses), on (very large losses only) or off")
 	flags.StringVar(&f.sync.DefaultServiceAccount, "default-service-account", "", "service account to impersonate for Kustomizations that name none")
 	flags.BoolVar(&f.sync.NoCrossNamespaceRefs, "no-cross-namespace-refs", false, "refuse references to sources, event sources, resources and clusters in other namespaces")
-	flags.BoolVar(&f.sync.NoRemoteBases, "no-remote-bases", false, "fail a build that names a base by URL")
+	flags.BoolVar(&f.sync.NoRemoteBases, "no-remote-bases", false, "fail a build that names a base by URL, and a JetJob with a remoteURL")
 	flags.StringVar(&f.sync.CustomStageKinds, "custom-apply-stage-kinds", "", "kinds to apply after classes and before the rest, as group/Kind,group/Kind")
 	flags.StringArrayVar(&f.sync.OverrideManagers, "override-manager", nil, "field manager whose edits are undone like kubectl's (repeatable)")
 	flags.BoolVar(&f.sync.InsecureKubeconfigExec, "insecure-kubeconfig-exec", false, "let a Kustomization's kubeconfig run a command as Lockstep")

@@ -111,7 +111,7 @@ func (s *stage) push(ctx context.Context, message string) (string, error) {
 // connect pushes the show's example, points the cluster at it, and returns the commit.
 func (s *stage) connect(ctx context.Context, message string, edits ...edit) (string, error) {
 	s.say(fmt.Sprintf("This is examples/%s, with local addresses and a poll every second.", s.show.example))
-	files, err := s.show.example.Files(s.repo.URL, image.MemberRepository)
+	files, err := s.show.example.Files(ctx, s.repo.URL, image.MemberRepository)
 	if err != nil {
 		return "", err
 	}

@@ -1,4 +1,4 @@
-// Package hazelcast reconciles Hazelcast clusters, their data structures, and
+// Package hazelcast reconciles Hazelcast clusters, their data structures and jobs, and
 // replication between them.
 package hazelcast
 
@@ -10,12 +10,16 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/backup"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/cluster"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/fleet"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/jet"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/structures"
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/wan"
 )
 
 // Options configure the controllers.
-type Options = cluster.Options
+type Options struct {
+	Cluster cluster.Options
+	Jet     jet.Options
+}
 
 // Register adds the controllers.
 func Register(mgr ctrl.Manager, options Options) error {
@@ -23,8 +27,9 @@ func Register(mgr ctrl.Manager, options Options) error {
 	return errors.Join(
 		mgr.Add(members),
 		structures.Register(mgr, members),
+		jet.Register(mgr, members, options.Jet),
 		wan.Register(mgr, members),
 		backup.Register(mgr, members),
-		cluster.Register(mgr, members, options), // Last, since it watches the contributors.
+		cluster.Register(mgr, members, options.Cluster), // Last, since it watches the contributors.
 	)
 }

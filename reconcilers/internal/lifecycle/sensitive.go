@@ -123,7 +123,10 @@ func (s *store[T]) withholdMessages() {
 	withholdWithin(reflect.ValueOf(s.obj).Elem().FieldByName("Status"), ready.Message)
 }
 
-// withholdWithin goes by the name Message, so that it covers the fields that are yet to be written.
+// messageFields are the names that a status has for free text.
+var messageFields = []string{"Message", "FailureText", "SuspensionCause"}
+
+// withholdWithin goes by the fields' names, so that it covers the fields that are yet to be written.
 func withholdWithin(value reflect.Value, verdict string) {
 	switch value.Kind() { //nolint:exhaustive // The others hold no fields.
 	case reflect.Pointer:
@@ -141,7 +144,7 @@ func withholdWithin(value reflect.Value, verdict string) {
 		}
 	case reflect.Struct:
 		for field, content := range value.Fields() {
-			if field.Name == "Message" && content.Kind() == reflect.String && content.String() != "" && content.String() != verdict {
+			if slices.Contains(messageFields, field.Name) && content.Kind() == reflect.String && content.String() != "" && content.String() != verdict {
 				content.SetString(withheld)
 			} else if field.IsExported() {
 				withholdWithin(content, verdict)

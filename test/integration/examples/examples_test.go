@@ -37,7 +37,7 @@ func TestEveryExampleGoesGreen(t *testing.T) {
 			r.HostMembers(string(e))
 			r.HostAkkaNodes(string(e))
 			repo := r.Repo()
-			files, err := e.Files(repo.URL, memberhost.Repository)
+			files, err := e.Files(t.Context(), repo.URL, memberhost.Repository)
 			require.NoError(t, err)
 			for path, content := range files {
 				files[path] = strings.ReplaceAll(content, "registry.example.com/acme/orders", akkahost.Image)

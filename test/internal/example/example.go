@@ -3,6 +3,7 @@
 package example
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
+	"github.com/lockstep-gitops/lockstep/test/internal/member"
 	"github.com/lockstep-gitops/lockstep/test/internal/tools"
 )
 
@@ -37,8 +39,8 @@ func All() ([]Example, error) {
 }
 
 // Files returns the example's files, with url in place of its made-up address and
-// memberRepository in place of Hazelcast's image.
-func (e Example) Files(url, memberRepository string) (gitea.Files, error) {
+// memberRepository in place of Hazelcast's image. Its Java sources, if any, are built.
+func (e Example) Files(ctx context.Context, url, memberRepository string) (gitea.Files, error) {
 	root, err := tools.ProjectRoot()
 	if err != nil {
 		return nil, err
@@ -57,7 +59,21 @@ func (e Example) Files(url, memberRepository string) (gitea.Files, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading examples/%s: %w", e, err)
 	}
-	return files, nil
+	return files, addJar(ctx, folder, files)
+}
+
+// addJar builds the Jet jobs in the folder "src" as the example's README says.
+func addJar(ctx context.Context, folder fs.FS, files gitea.Files) error {
+	if sources, err := fs.Glob(folder, "src/*.java"); len(sources) == 0 {
+		return err
+	}
+	box, err := tools.ProjectBox(os.Stderr)
+	if err != nil {
+		return err
+	}
+	jar, err := member.BuildJar(ctx, box, folder)
+	files["hazelcast/jobs.jar"] = string(jar)
+	return err
 }
 
 // Bootstrap returns the arguments of the kubectl commands that connect a

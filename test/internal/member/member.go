@@ -32,6 +32,8 @@ const (
 		" --add-opens=jdk.management/com.sun.management.internal=ALL-UNNAMED --add-exports=java.base/jdk.internal.ref=ALL-UNNAMED"
 )
 
+const jarName = "lockstep-member.jar"
+
 var artifacts = []string{
 	"com.hazelcast:hazelcast:" + Version,
 	"javax.cache:cache-api:1.1.1", // Without it a member has no Cache.
@@ -69,10 +71,10 @@ func Get(ctx context.Context, box tools.Box) (Distribution, error) {
 			return Distribution{}, err
 		}
 	}
-	if d.Digest, err = sourceDigest(); err != nil {
+	if d.Digest, err = digestOf(sources); err != nil {
 		return Distribution{}, err
 	}
-	err = d.add(ctx, box, "member-"+d.Digest, func(dir string) error { return compile(ctx, box, d.Classpath(), dir) })
+	err = d.add(ctx, box, "member-"+d.Digest, func(dir string) error { return compile(ctx, box, sources, d.Classpath(), dir) })
 	return d, err
 }
 
@@ -95,8 +97,8 @@ func download(ctx context.Context, box tools.Box, artifact, dir string) error {
 	return box.RunJava(ctx, dir, tools.Maven, "--batch-mode", "--quiet", "--strict-checksums", "dependency:copy", "-Dartifact="+artifact, "-DoutputDirectory="+dir)
 }
 
-// compile leaves our classes in dir, as a jar.
-func compile(ctx context.Context, box tools.Box, classpath, dir string) error {
+// compile leaves the classes of a tree of sources in dir, as the jar jarName.
+func compile(ctx context.Context, box tools.Box, sources fs.FS, classpath, dir string) error {
 	javac, err := box.Path(ctx, tools.Javac)
 	if err != nil {
 		return err
@@ -104,7 +106,7 @@ func compile(ctx context.Context, box tools.Box, classpath, dir string) error {
 	if err := os.CopyFS(dir, sources); err != nil {
 		return err
 	}
-	files, err := fs.Glob(sources, "java/*")
+	files, err := javaFiles(sources)
 	if err != nil {
 		return err
 	}
@@ -114,7 +116,7 @@ func compile(ctx context.Context, box tools.Box, classpath, dir string) error {
 	if _, err := process.Output(cmd); err != nil {
 		return err
 	}
-	jar, err := os.Create(filepath.Join(dir, "lockstep-member.jar"))
+	jar, err := os.Create(filepath.Join(dir, jarName))
 	if err != nil {
 		return err
 	}
@@ -122,15 +124,18 @@ func compile(ctx context.Context, box tools.Box, classpath, dir string) error {
 	return errors.Join(archive.AddFS(os.DirFS(filepath.Join(dir, "classes"))), archive.Close(), jar.Close())
 }
 
-// sourceDigest changes with anything that our jar is made from.
-func sourceDigest() (string, error) {
-	files, err := fs.Glob(sources, "java/*")
+// javaFiles lists the sources in the folders at the top of a tree.
+func javaFiles(sources fs.FS) ([]string, error) { return fs.Glob(sources, "*/*.java") }
+
+// digestOf changes with anything that a jar is made from.
+func digestOf(sources fs.FS) (string, error) {
+	files, err := javaFiles(sources)
 	if err != nil {
 		return "", err
 	}
 	all := fmt.Appendln(nil, artifacts)
 	for _, file := range files {
-		text, err := sources.ReadFile(file)
+		text, err := fs.ReadFile(sources, file)
 		if err != nil {
 			return "", err
 		}

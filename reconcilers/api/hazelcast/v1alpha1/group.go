@@ -25,6 +25,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&ReplicatedMap{}, &ReplicatedMapList{},
 		&Queue{}, &QueueList{},
 		&Cache{}, &CacheList{},
+		&JetJob{}, &JetJobList{},
 		&WanReplication{}, &WanReplicationList{},
 		&WanSync{}, &WanSyncList{},
 		&HotBackup{}, &HotBackupList{},

@@ -6,6 +6,7 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -76,6 +77,7 @@ func readMessage(r io.Reader) ([]frame, error) {
 
 // The codes of the errors that callers tell apart.
 const (
+	CodeMemberNotActive      int32 = 19
 	CodeIllegalArgument      int32 = 23
 	CodeInvalidConfiguration int32 = 32
 	CodeUnsupportedOperation int32 = 61
@@ -86,7 +88,12 @@ type Error struct {
 	Code    int32
 	Class   string
 	Message string
+
+	rootCause *Error
 }
+
+// RootCause returns the innermost of the exceptions behind this one, or else this one.
+func (e *Error) RootCause() *Error { return cmp.Or(e.rootCause, e) }
 
 func (e *Error) Error() string { return fmt.Sprintf("%s: %s", e.Class, e.Message) }
 
@@ -104,6 +111,9 @@ func readError(r *Reader) error {
 	})
 	if r.Err() != nil || len(chain) == 0 {
 		return errMalformed
+	}
+	if len(chain) > 1 {
+		chain[0].rootCause = chain[len(chain)-1]
 	}
 	return chain[0]
 }

@@ -33,9 +33,9 @@ func (w *Writer) Int32(value int32) { w.fixed = order.AppendUint32(w.fixed, uint
 // Int64 writes a long.
 func (w *Writer) Int64(value int64) { w.fixed = order.AppendUint64(w.fixed, uint64(value)) }
 
-// UUID writes a UUID that is not null.
+// UUID writes the zero UUID as null.
 func (w *Writer) UUID(id uuid.UUID) {
-	w.Bool(false)
+	w.Bool(id == uuid.Nil)
 	w.fixed = append(w.fixed, swapHalves(id)...)
 }
 
@@ -46,8 +46,11 @@ func swapHalves(id [16]byte) []byte {
 	return id[:]
 }
 
+// Bytes writes an array of bytes.
+func (w *Writer) Bytes(value []byte) { w.frames = append(w.frames, frame{content: value}) }
+
 // Text writes a string.
-func (w *Writer) Text(value string) { w.frames = append(w.frames, frame{content: []byte(value)}) }
+func (w *Writer) Text(value string) { w.Bytes([]byte(value)) }
 
 // OptionalText writes the empty string as null.
 func (w *Writer) OptionalText(value string) {
