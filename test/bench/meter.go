@@ -145,6 +145,9 @@ func (a *arena) profile(ctx context.Context, name string) (await func() error) {
 	var taking errgroup.Group
 	if a.profiles != "" && !a.isFlux {
 		taking.Go(func() error {
+			if err := os.MkdirAll(a.profiles, 0o755); err != nil {
+				return err
+			}
 			for _, query := range []string{"profile?seconds=6", "heap?gc=1"} {
 				content, err := get(ctx, a.profilerURL+query)
 				kind, _, _ := strings.Cut(query, "?")
