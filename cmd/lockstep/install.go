@@ -5,11 +5,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
-	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -68,7 +66,7 @@ No image is published. "make image" builds one; push it, and name it with --imag
 	bindInstallNamespace(flags, &f.workload.Namespace)
 	flags.StringVar(&f.workload.Image, "image", "", "container "+imageUsage)
 	flags.StringSliceVar(&f.drop, "drop", nil, "take this flag, named without its dashes, off the Deployment")
-	flags.BoolVar(&f.export, "export", false, "print YAML, without the namespace, instead of applying it; needs no cluster")
+	flags.BoolVar(&f.export, "export", false, "print YAML instead of applying it; needs no cluster")
 	flags.BoolVar(&f.crdsOnly, "crds-only", false, "only the CRDs")
 	flags.BoolVar(&f.force, "force-conflicts", false, "overwrite fields that another tool has set, and another operator's CRDs")
 	f.families.bind(flags)
@@ -145,21 +143,13 @@ func (f *installFlags) run(cmd *cobra.Command) error {
 		if err != nil {
 			return err
 		}
-		return f.print(cmd, f.families.overriddenBy(workload).withoutUnwanted(objects))
+		return printYAML(cmd.OutOrStdout(), f.families.overriddenBy(workload).withoutUnwanted(objects))
 	}
 	c, err := f.cluster.client()
 	if err != nil {
 		return err
 	}
 	return f.installInto(cmd, c, workload, cmd.OutOrStdout())
-}
-
-// print leaves out the namespace, or `kubectl delete -f` would take the Secrets and all else in it.
-func (f *installFlags) print(cmd *cobra.Command, objects []*unstructured.Unstructured) error {
-	if !f.crdsOnly {
-		fmt.Fprintf(cmd.OutOrStdout(), "# The namespace must exist: kubectl create namespace %s\n", f.workload.Namespace)
-	}
-	return printYAML(cmd.OutOrStdout(), slices.DeleteFunc(objects, ssautils.IsNamespace))
 }
 
 func (f *installFlags) installInto(cmd *cobra.Command, c client.Client, workload *install.Workload, out io.Writer) error {

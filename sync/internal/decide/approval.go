@@ -85,14 +85,19 @@ func (p *gatekeeper) unlessApproved(b *Blocker) *Blocker {
 		p.approved = p.approved.Union(idsOf(b.Deletions))
 		return nil
 	}
-	if b.NeedsCommand = slices.ContainsFunc(b.Deletions, p.mayBeMoving); approvals.AreTrailersUnread {
+	isByHand := p.hasBypassedGuard()
+	if b.NeedsCommand = isByHand || slices.ContainsFunc(b.Deletions, p.mayBeMoving); approvals.AreTrailersUnread && !isByHand {
 		return &Blocker{Action: Wait, Reason: AwaitingTrailers, Why: "the commits' trailers are being read", Deletions: b.Deletions, Brief: true}
 	}
 	return b
 }
 
-// approveByTrailers leaves out what may be moving. Whoever wrote the trailer meant it for something else.
+// approveByTrailers leaves out what may be moving, and what no commit deletes. Whoever wrote the
+// trailer meant it for something else.
 func (p *gatekeeper) approveByTrailers(deletions []Deletion) {
+	if p.hasBypassedGuard() {
+		return
+	}
 	for _, t := range p.request.Approvals.Trailers {
 		covered := slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool { return !t.covers(d, p.checkpoint.Hold.Objects) || p.mayBeMoving(d) })
 		p.approved = p.approved.Union(idsOf(covered))

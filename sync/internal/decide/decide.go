@@ -72,6 +72,7 @@ const (
 	CarriesData      Reason = "CarriesData"
 	FileNotRead      Reason = "FileNotRead"
 	MayBeMoving      Reason = "MayBeMoving"
+	DeletedByHand    Reason = "DeletedByHand"
 )
 
 // A Request asks about some of one app's objects.
@@ -97,8 +98,9 @@ type Request struct {
 
 	Baseline  v1alpha1.Baseline
 	Approvals Approvals
-	// Waivers are those that its parent passed on when it deleted the app.
-	Waivers []Waiver
+	// IsDeletedByParent is set if this process has seen to that, and Waivers are what the parent passed on.
+	IsDeletedByParent bool
+	Waivers           []Waiver
 	// WaitingSince is when this revision's prune began to wait.
 	WaitingSince time.Time
 	// SourceGone is set if the app's source does not exist or is forbidden to it, and

@@ -153,6 +153,15 @@ func TestADeletionWaitsUntilEverySiblingIsKnown(t *testing.T) {
 	})
 }
 
+func TestAnOutsideResourceGoesOnlyOnceItsNewNameMayExist(t *testing.T) {
+	dropped := renders("a", "stays mirror", "stays")
+	runPruneCases(t, map[string]pruneCase{
+		"another app has yet to create one": {[]step{dropped, renders("b", "", "renamed")}, "mirror: Wait AwaitingDeletion"},
+		"it has":                            {[]step{dropped, renders("b", "renamed", "renamed", apptest.ReadyAt("r2", ""))}, "mirror: Delete Stale"},
+		"it creates another kind":           {[]step{dropped, renders("b", "", "x")}, "mirror: Delete Stale"},
+	})
+}
+
 func TestAHoldAndItsApprovals(t *testing.T) {
 	const held = "x: Hold EmptyRender; y: Hold EmptyRender"
 	const freed = "x: Delete Stale; y: Delete Stale"

@@ -49,8 +49,9 @@ type loss struct {
 	had int
 	// keptBelow counts the objects of its children that stay as they were, at any depth.
 	keptBelow int
-	// empty is set if the app now renders nothing, and isGoing if it is deleted.
-	empty, isGoing bool
+	// empty is set if the app now renders nothing, isGoing if it is deleted, and isByHand if no
+	// parent's guard has passed that.
+	empty, isGoing, isByHand bool
 	// explainDoubt says why an object may not be meant to go.
 	explainDoubt func(cluster.Ref) (string, Reason)
 	// remaining are the objects that the source's apps still have in that cluster.
@@ -78,9 +79,13 @@ func (g Guard) judge(l loss) *Blocker {
 	}
 	pruned := slices.DeleteFunc(slices.Clone(counted), func(d Deletion) bool { return d.Recreated })
 	doubt := g.inDoubt(l, slices.DeleteFunc(slices.Clone(pruned), func(d Deletion) bool { return !counts(d.Ref) }))
-	// A deleted app has passed its parent's guard, or a person's. Neither knew of its files.
-	rules := []*Blocker{doubt}
-	if !l.isGoing {
+	var rules []*Blocker
+	switch {
+	case l.isByHand:
+		rules = []*Blocker{g.dataOfDeletedApp(l, counted), doubt}
+	case l.isGoing:
+		rules = []*Blocker{doubt} // It has passed its parent's guard, which did not know of its files.
+	default:
 		rules = []*Blocker{g.largeLoss(l, pruned), inUse(l), g.data(l, counted), g.largeCommit(l, pruned, counts), doubt, g.heldBefore(l, counted)}
 	}
 	var hold *Blocker
@@ -170,6 +175,16 @@ func (g Guard) data(l loss, deletions []Deletion) (b *Blocker) {
 		}
 		b = cmp.Or(b, &Blocker{Reason: CarriesData, Why: why, Named: refs[i : i+1]})
 		b.Deletions = append(b.Deletions, d)
+	}
+	return b
+}
+
+// dataOfDeletedApp holds only the data. Whoever deletes an app means its objects to go, but may not
+// know what they are, or may have meant only the namespace that the app is in.
+func (g Guard) dataOfDeletedApp(l loss, deletions []Deletion) *Blocker {
+	b := g.data(l, deletions)
+	if b != nil {
+		b.Reason, b.Why = DeletedByHand, "the app was deleted by hand, and "+b.Why
 	}
 	return b
 }

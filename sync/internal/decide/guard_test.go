@@ -58,6 +58,11 @@ func TestWhatTheGuardHolds(t *testing.T) {
 	sibling := renders("d", numbered("y", 9), numbered("y", 9), apptest.ChildOf("a"))
 	untouched := claims("d", func(c *Claim) { c.Since = "r1" })
 	self := apptest.Key("a")
+	going := func(options ...apptest.Option) step {
+		return unrendered("a", "pvc"+numbered("x", 9), append(options, apptest.Deleted)...)
+	}
+	ofRoot, dropped := apptest.ChildOf("root"), renders("root", "app/a", "")
+	heldByHand := apptest.Checkpointed(v1alpha1.Checkpoint{Hold: v1alpha1.Hold{Reason: string(DeletedByHand)}})
 	cases := map[string]struct {
 		steps []step
 		// These are the reason and the number of the held objects, or empty.
@@ -89,6 +94,14 @@ func TestWhatTheGuardHolds(t *testing.T) {
 		"one more, with a child":    {[]step{loses("a", "x", 1), loses("b", "app/c", 99), unrendered("c", numbered("y", 19), apptest.ChildOf("b"))}, "TooManyDeletions 1", ""},
 		"the others' move":          {[]step{loses("a", "x", 1), loses("b", numbered("y", 20), 9), renders("d", "", numbered("y", 20))}, "", ""},
 		"they are another source's": {[]step{loses("a", "x", 1), loses("b", numbered("y", 20), 99, apptest.Of("other"))}, "", ""},
+
+		"the app is deleted":             {[]step{going()}, "DeletedByHand 1", ""},
+		"though its parent renders it":   {[]step{going(ofRoot), renders("root", "app/a", "app/a")}, "DeletedByHand 1", ""},
+		"though its parent is suspended": {[]step{going(ofRoot), unrendered("root", "app/a", apptest.Suspended)}, "DeletedByHand 1", ""},
+		"beside a trailer":               {[]step{going(), approvals(Approvals{Trailers: []Trailer{{IsNewest: true, RemovesNothing: true}}})}, "DeletedByHand 1", ""},
+		"and only then dropped":          {[]step{going(ofRoot, heldByHand), dropped}, "DeletedByHand 1", ""},
+		"its parent has dropped it":      {[]step{going(ofRoot), dropped}, "", ""},
+		"its parent has, and is gone":    {[]step{going(ofRoot), func(s *scene) { s.request.IsDeletedByParent = true }}, "", ""},
 
 		"a claim":                           {[]step{loses("a", "pvc x", 9)}, "CarriesData 1", ""},
 		"a StatefulSet":                     {[]step{loses("a", "sts", 9)}, "CarriesData 1", ""},

@@ -14,7 +14,9 @@ var (
 	definitionKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 
 	dataKinds  = []schema.GroupKind{namespaceKind, definitionKind, {Kind: "PersistentVolume"}, {Kind: "PersistentVolumeClaim"}, {Group: "apps", Kind: "StatefulSet"}}
-	dataGroups = []string{"hazelcast.com", "clusterresources.instaclustr.com", "kafkamanagement.instaclustr.com"}
+	dataGroups = append([]string{"hazelcast.com"}, outsideGroups...)
+	// outsideGroups have the kinds that stand for a resource outside the cluster.
+	outsideGroups = []string{"clusterresources.instaclustr.com", "kafkamanagement.instaclustr.com"}
 	// dataless are the exceptions in those groups.
 	dataless = []string{"HazelcastEndpoint", "WanSync"}
 )

@@ -91,5 +91,24 @@ func (o *ownership) successor(d Deletion, live map[string]Live) *member {
 	return nil
 }
 
+// renamer returns an app that has yet to create an object which may be a deleted one's new name.
+// An outside resource passes to that object only if it exists first.
+func (o *ownership) renamer(d Deletion) *member {
+	for _, going := range All([]Deletion{d}) {
+		if !slices.Contains(outsideGroups, going.GVK.Group) {
+			continue
+		}
+		for _, m := range o.members {
+			isComing := func(ref cluster.Ref) bool {
+				return ref.GVK.GroupKind() == going.GVK.GroupKind() && (!m.Lists(ref) || m.IsApplying())
+			}
+			if m != o.self && m.active && !m.leaving && m.Source == o.self.Source && slices.ContainsFunc(m.claim.Objects.Refs(), isComing) {
+				return m
+			}
+		}
+	}
+	return nil
+}
+
 // hasYetToDelete is true of a leaving app until it is done with its objects.
 func (m *member) hasYetToDelete() bool { return m.DeletesObjects() && m.HasFinalizer() }

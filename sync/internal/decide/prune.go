@@ -62,7 +62,7 @@ type Blocker struct {
 	TimedOut bool
 	// Set names the held objects, for an approval to quote.
 	Set string
-	// NeedsCommand is set if no trailer can approve them, as some may be moving to another app.
+	// NeedsCommand is set if no trailer can approve them, as some may be moving, or no commit deletes them.
 	NeedsCommand bool
 }
 
@@ -150,7 +150,7 @@ func (p *gatekeeper) guard(deletions []Deletion) {
 	if r.App.Policy.Unguarded || len(deletions) == 0 {
 		return
 	}
-	l := loss{isGoing: r.isGoing(), explainDoubt: p.explainDoubt, live: r.Live, empty: len(p.self.claim.Objects.Refs()) == 0, remaining: p.remaining(), held: p.checkpoint.Hold}
+	l := loss{isGoing: r.isGoing(), isByHand: p.hasBypassedGuard(), explainDoubt: p.explainDoubt, live: r.Live, empty: len(p.self.claim.Objects.Refs()) == 0, remaining: p.remaining(), held: p.checkpoint.Hold}
 	for _, ref := range All(deletions) {
 		if key, isApp := ref.AsOwner(); isApp && p.byKey[key] != nil {
 			l.heldByChildren = append(l.heldByChildren, p.byKey[key].checkpoint().Hold)
@@ -218,6 +218,8 @@ func (p *gatekeeper) order(deletions []Deletion) {
 			why, waiting = "objects of "+p.name(occupant.Key)+" would go too, and it has yet to delete them", append(waiting, d)
 		} else if successor := p.successor(d, p.request.Live); successor != nil {
 			why, waiting = p.name(successor.Key)+" has yet to take over the objects of "+d.Name, append(waiting, d)
+		} else if renamer := p.renamer(d); renamer != nil {
+			why, waiting = p.name(renamer.Key)+" has yet to create an object that may take over the outside resource", append(waiting, d)
 		}
 	}
 	if len(waiting) > 0 {

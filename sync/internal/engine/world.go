@@ -16,8 +16,9 @@ import (
 type world struct {
 	decide.World
 	graph app.Graph
-	// waivers are those of the app that asked.
-	waivers []decide.Waiver
+	// These speak of the app that asked.
+	isDeletedByParent bool
+	waivers           []decide.Waiver
 }
 
 // world looks at all apps on behalf of one, which is woken at the next news of any.

@@ -171,14 +171,14 @@ func TestDeletingTheCRDsLeavesWorkloadsAndOutsideResources(t *testing.T) {
 	e.awaitNoCRDs()
 	e.assertLeft("a deletion under a confined Lockstep")
 
-	// This time the export is that of a Lockstep in the objects' own namespace.
+	// This time the export has the objects' namespace too, which takes all that is in the cluster.
 	e.lockstep("install", "--namespace="+e.Namespace)
 	lockstep.Restart(e.kubeconfig)
 	e.deploy()
 	e.deleteExport("--namespace=" + e.Namespace)
 	e.awaitNoCRDs()
-	e.assertLeft("a deletion of the whole export")
-	assert.Equal(t, "Active", e.kubectl("get", "namespace", e.Namespace, "--output=jsonpath={.status.phase}"))
+	e.AwaitGone(&corev1.Secret{ObjectMeta: e.Meta("instaclustr")})
+	assert.Zero(t, e.account.Requests(instaclustr.Delete))
 }
 
 func TestUninstallAndAnInterruptedDeletionLeaveWorkloadsAndOutsideResources(t *testing.T) {

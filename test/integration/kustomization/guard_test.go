@@ -124,7 +124,7 @@ func TestTheGuardCountsChildrenAndRemembersTheOldSize(t *testing.T) {
 	f.awaitOnly(gitea.Success)
 	assert.Equal(t, 13, f.count())
 
-	// Deleting an app by hand needs no approval.
+	// Deleting an app by hand needs no approval if it has no data.
 	f.Delete(renamed)
 	f.AwaitGone(renamed)
 	assert.Equal(t, 1, f.count())

@@ -38,6 +38,35 @@ func (f *fixture) approve(app *kustomizev1.Kustomization) {
 	require.Zero(f.t, result.ExitCode, result.Stderr)
 }
 
+func TestDeletingAnAppByHandHoldsItsData(t *testing.T) {
+	f := prepare(t)
+	f.begin(rig.Files{
+		"root/child.yaml": f.nested("child"), "child/data.yaml": claimNamed("inner"), "root/a.yaml": sample.ConfigMap("a", "x"),
+		"kept/data.yaml": claimNamed("kept"),
+	})
+	root, child, kept := f.app("root"), f.named("child"), f.app("kept")
+	f.awaitApplied(root, child, kept)
+
+	f.Delete(root)
+	f.Delete(kept)
+	held := f.AwaitCondition(root, v1alpha1.PruneHeldCondition, metav1.ConditionTrue, "DeletedByHand")
+	assert.Contains(t, held.Message, "PersistentVolumeClaim/"+f.Namespace+"/inner may carry data. Approve with `lockstep approve")
+	f.AwaitCondition(kept, v1alpha1.PruneHeldCondition, metav1.ConditionTrue, "DeletedByHand")
+	f.AwaitGone(f.configMap("a"))
+	f.lockstep.Restart()
+
+	f.Kubectl("patch", "kustomization", "kept", "--type=merge", "--patch", `{"spec":{"deletionPolicy":"Orphan"}}`)
+	f.AwaitGone(kept)
+	for _, name := range []string{"kept", "inner"} {
+		volume := f.volume(name)
+		f.Get(volume)
+		assert.Nil(t, volume.DeletionTimestamp, name)
+	}
+	f.approve(root)
+	f.AwaitGone(f.volume("inner"))
+	f.AwaitGone(root)
+}
+
 func TestDataIsHeldHoweverItWouldGo(t *testing.T) {
 	f := prepare(t)
 	group := f.Namespace + ".example.com"

@@ -154,7 +154,7 @@ func (as *assessment) respecified(a v1alpha1.App, o *observation) v1alpha1.App {
 func (as *assessment) rendered(a v1alpha1.App, o *observation) v1alpha1.App {
 	isAppliedAtLast := as.current.State == v1alpha1.Pending && a.State == v1alpha1.Failure && o.Change != "" && o.Change != a.Change
 	switch {
-	case a.Fingerprint == o.Fingerprint && !isAppliedAtLast:
+	case (a.Fingerprint == o.Fingerprint || isHeldAsBefore(a, o)) && !isAppliedAtLast:
 		return a
 	case a.AwaitedBy != "" && (a.State == v1alpha1.Pending || a.Fingerprint == ""):
 		// While an earlier commit waits, Git tells what the later ones change. This app is not among that.
@@ -168,6 +168,11 @@ func (as *assessment) rendered(a v1alpha1.App, o *observation) v1alpha1.App {
 	}
 	a.Fingerprint, a.State, a.Cause, a.Change, a.Deleted = o.Fingerprint, v1alpha1.Pending, "", "", v1alpha1.Deleted{}
 	return a
+}
+
+// isHeldAsBefore compares fingerprints without the name of the hold, which format 1 wrote in another way.
+func isHeldAsBefore(a v1alpha1.App, o *observation) bool {
+	return a.State == v1alpha1.Failure && o.HeldSet != "" && strings.HasPrefix(a.Fingerprint, strings.TrimSuffix(o.Fingerprint, o.HeldSet))
 }
 
 // failed keeps the first wording for as long as the same thing is at fault. The rest of a
