@@ -658,8 +658,8 @@ spec:
                         type: integer
                     type: object
                   remoteURLs:
-                    description: RemoteURLs needs the Platform Operator's agent, and
-                      stalls the cluster.
+                    description: RemoteURLs name files that each pod downloads before
+                      its member starts, by HTTP or HTTPS.
                     items:
                       type: string
                     type: array
@@ -2411,8 +2411,8 @@ spec:
                       type: string
                     type: array
                   remoteURLs:
-                    description: RemoteURLs needs the Platform Operator's agent, and
-                      stalls the cluster.
+                    description: RemoteURLs name files that each pod downloads before
+                      its member starts, by HTTP or HTTPS.
                     items:
                       type: string
                     type: array

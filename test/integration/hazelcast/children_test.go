@@ -168,8 +168,8 @@ func TestNothingOfAnothersIsTakenAndNothingInvalidDeletes(t *testing.T) {
 
 func TestFieldsOfTheAgentAndMissingReferencesAreNamed(t *testing.T) {
 	f := startWithoutJava(t)
-	f.Apply(manifest("agent", licensed+"userCodeDeployment: {remoteURLs: [https://example.com/a.jar]}, persistence: {restore: {hotBackupResourceName: b}, "+claim+"}"))
-	assert.Contains(t, f.awaitStalled(&v1alpha1.Hazelcast{ObjectMeta: f.Meta("agent")}, "UnsupportedField"), "spec.persistence.restore, spec.userCodeDeployment.remoteURLs")
+	f.Apply(manifest("agent", licensed+"userCodeDeployment: {bucketConfig: {bucketURI: 's3://jars'}}, persistence: {restore: {hotBackupResourceName: b}, "+claim+"}"))
+	assert.Contains(t, f.awaitStalled(&v1alpha1.Hazelcast{ObjectMeta: f.Meta("agent")}, "UnsupportedField"), "spec.persistence.restore, spec.userCodeDeployment.bucketConfig")
 	f.AwaitNotReady(f.Apply(manifest("agent", persistent))[0], "AwaitingReference")
 
 	hz := f.cluster(licensed + "clusterSize: 0, customConfigCmName: own")

@@ -49,12 +49,15 @@ func Member(ctx context.Context, box tools.Box) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir, err := box.Folder(ctx, "member-image-"+distribution.Digest+"-"+tools.Digest(startScript), func(dir string) error {
+	dir, err := box.Folder(ctx, "member-curl-image-"+distribution.Digest+"-"+tools.Digest(startScript), func(dir string) error {
 		root, err := withShell(ctx, box)
 		if err != nil {
 			return err
 		}
 		if err := addJava(ctx, box, root, filepath.Join(dir, "java")); err != nil {
+			return err
+		}
+		if err := addCurl(ctx, box, root); err != nil {
 			return err
 		}
 		for _, jar := range distribution.Jars {
@@ -104,15 +107,27 @@ func addJava(ctx context.Context, box tools.Box, root files, scratch string) err
 			return err
 		}
 	}
-	return errors.Join(root.copyTree("opt/java", scratch), addLibraries(ctx, root, scratch), os.RemoveAll(scratch))
+	return errors.Join(root.copyTree("opt/java", scratch), addLibraries(ctx, root, scratch, javaBinaries...), os.RemoveAll(scratch))
+}
+
+var javaBinaries = []string{"bin/java", "lib/server/libjvm.so", "lib/libzip.so", "lib/libnet.so", "lib/libnio.so", "lib/libjimage.so"}
+
+// addCurl adds what the official image has to download remoteURLs with.
+func addCurl(ctx context.Context, box tools.Box, root files) error {
+	curl, err := box.Path(ctx, tools.Curl)
+	if err != nil {
+		return err
+	}
+	return errors.Join(root.copy("bin/curl", curl), addLibraries(ctx, root, box.Bin(), curl))
 }
 
 // lddLine matches "libc.so.6 => /lib/libc.so.6 (0x…)" and, without the arrow, the loader.
 var lddLine = regexp.MustCompile(`(?m)^\s+(\S+ => )?(/\S+) \(0x`)
 
-func addLibraries(ctx context.Context, root files, javaHome string) error {
-	ldd := exec.CommandContext(ctx, "ldd", "bin/java", "lib/server/libjvm.so", "lib/libzip.so", "lib/libnet.so", "lib/libnio.so", "lib/libjimage.so")
-	ldd.Dir = javaHome
+// addLibraries adds those that some binaries need from outside the folder home.
+func addLibraries(ctx context.Context, root files, home string, binaries ...string) error {
+	ldd := exec.CommandContext(ctx, "ldd", binaries...)
+	ldd.Dir = home
 	report, err := process.Output(ldd)
 	if err != nil {
 		return err
@@ -122,7 +137,7 @@ func addLibraries(ctx context.Context, root files, javaHome string) error {
 		place := "lib/" + filepath.Base(library)
 		if isLoader {
 			place = library[1:]
-		} else if inside, err := filepath.Rel(javaHome, library); err == nil && filepath.IsLocal(inside) {
+		} else if inside, err := filepath.Rel(home, library); err == nil && filepath.IsLocal(inside) {
 			continue
 		}
 		if err := root.copy(place, library); err != nil {

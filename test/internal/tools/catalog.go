@@ -29,6 +29,7 @@ const (
 	golangciVersion   = "2.12.2"
 	javaVersion       = "17"
 	mavenVersion      = "3.9"
+	curlVersion       = "8"
 )
 
 // The tools that a [Box] can provide.
@@ -57,6 +58,7 @@ var (
 	Javac = javaTool("javac")
 	Jlink = javaTool("jlink")
 	Maven = Tool{Name: "mvn", Version: mavenVersion, condaSpec: "maven=" + mavenVersion}
+	Curl  = Tool{Name: "curl", Version: curlVersion, condaSpec: "curl=" + curlVersion}
 )
 
 // Essential returns the tools that a local cluster and forge need.
@@ -64,7 +66,7 @@ func Essential() []Tool { return []Tool{Etcd, APIServer, ControllerManager, Kube
 
 // All returns every known tool.
 func All() []Tool {
-	return slices.Concat(Essential(), ForNode(), []Tool{Kustomize, GolangCILint, Java, Javac, Jlink, Maven})
+	return slices.Concat(Essential(), ForNode(), []Tool{Kustomize, GolangCILint, Java, Javac, Jlink, Maven, Curl})
 }
 
 func javaTool(name string) Tool {

@@ -93,7 +93,7 @@ type CodeSources struct {
 	// +optional
 	BucketConfig *Bucket `json:"bucketConfig,omitempty"`
 
-	// RemoteURLs needs the Platform Operator's agent, and stalls the cluster.
+	// RemoteURLs name files that each pod downloads before its member starts, by HTTP or HTTPS.
 	// +optional
 	RemoteURLs []string `json:"remoteURLs,omitempty"`
 }

@@ -25,9 +25,7 @@ func (p *pass) checkSupported() error {
 	agent := ptr.Deref(spec.Agent, v1alpha1.Agent{})
 	if fields := used(map[string]bool{
 		"userCodeDeployment.bucketConfig": code.BucketConfig != nil,
-		"userCodeDeployment.remoteURLs":   len(code.RemoteURLs) > 0,
 		"jet.bucketConfig":                jet.BucketConfig != nil,
-		"jet.remoteURLs":                  len(jet.RemoteURLs) > 0,
 		"persistence.restore":             spec.Persistence != nil && spec.Persistence.Restore != v1alpha1.Restore{},
 		// The Platform Operator's CRD has written its defaults into every object that it stored.
 		"agent.repository": agent.Repository != "" && agent.Repository != operatorAgent,

@@ -69,6 +69,9 @@ func (p *pass) storeConfiguration(ctx context.Context) (configuration, error) {
 	if args != nil {
 		secret.Data[argsFileName] = args
 	}
+	if err := storeDownloads(&p.hz.Spec, secret.Data); err != nil {
+		return configuration{}, err
+	}
 	if err := p.children.Apply(ctx, p.hz, secret); err != nil {
 		return configuration{}, err
 	}

@@ -2,29 +2,51 @@ package cluster
 
 import (
 	"fmt"
+	"path"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/reconcilers/internal/hazelcast/config"
 )
+
+// jarSource is one of the spec's lists of the user's code, and where its files go.
+type jarSource struct {
+	v1alpha1.CodeSources
+
+	field, volume string
+	// Each ConfigMap gets a folder of its name in configMapFolder.
+	urlFolder, configMapFolder string
+	onClasspath                bool
+}
+
+func jarSourcesOf(spec *v1alpha1.HazelcastSpec) []jarSource {
+	return []jarSource{{
+		CodeSources: ptr.Deref(spec.UserCodeDeployment, v1alpha1.UserCodeDeployment{}).CodeSources,
+		field:       "userCodeDeployment", volume: "user-code", onClasspath: true,
+		urlFolder: path.Join(config.UserCodeFolder, "urls"), configMapFolder: path.Join(config.UserCodeFolder, "cm"),
+	}, {
+		CodeSources: ptr.Deref(spec.Jet, v1alpha1.Jet{}).CodeSources,
+		field:       "jet", volume: "jet",
+		urlFolder: config.JobJarsFolder, configMapFolder: config.JobJarsFolder,
+	}}
+}
 
 // mountJars adds the user's code: classes for the members, and the jars of Jet jobs.
 func (d *disks) mountJars(spec *v1alpha1.HazelcastSpec) {
-	if code := spec.UserCodeDeployment; code != nil {
-		for i, name := range code.ConfigMaps {
-			folder := "/opt/hazelcast/userCode/cm/" + name
-			d.mount(fmt.Sprint("user-code-cm-", i), folder, fromConfigMap(name))
-			d.classpath = append(d.classpath, folder+"/*")
+	for _, source := range jarSourcesOf(spec) {
+		mount := func(name, folder string, volume corev1.VolumeSource) {
+			if d.mount(source.volume+name, folder, volume); source.onClasspath {
+				d.classpath = append(d.classpath, folder+"/*")
+			}
 		}
-	}
-	if jet := spec.Jet; jet != nil && len(jet.ConfigMaps) > 0 {
-		files := &corev1.ProjectedVolumeSource{}
-		for _, name := range jet.ConfigMaps {
-			files.Sources = append(files.Sources, corev1.VolumeProjection{
-				ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: corev1.LocalObjectReference{Name: name}},
-			})
+		if len(source.RemoteURLs) > 0 {
+			mount("-urls", source.urlFolder, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 		}
-		d.mount("jet-cm", "/opt/hazelcast/jetJobJars", corev1.VolumeSource{Projected: files})
+		for i, name := range source.ConfigMaps {
+			mount(fmt.Sprint("-cm-", i), path.Join(source.configMapFolder, name), fromConfigMap(name))
+		}
 	}
 }
 

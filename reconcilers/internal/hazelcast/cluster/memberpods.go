@@ -150,6 +150,9 @@ func (m memberPod) stopsAbruptly() bool {
 // container's output, which may hold secrets.
 func (m memberPod) whyNotServing() (reason, message string) {
 	state, scheduled := m.container().State, m.condition(corev1.PodScheduled)
+	if reason, message := m.whyNotDownloaded(); reason != "" && !m.isTerminating() {
+		return reason, message
+	}
 	switch {
 	case m.isTerminating():
 		return "Terminating", "it is handing over its data and stopping"

@@ -80,6 +80,7 @@ func (p *pass) podTemplate(stored configuration, executorsMark string, on platfo
 			Containers:         []corev1.Container{container(spec, disks, on)},
 		},
 	}
+	template.Spec.InitContainers = downloaders(spec, template.Spec.Containers[0])
 	template.Spec.Affinity = children.SpreadOverHosts(&template.Spec, &metav1.LabelSelector{MatchLabels: selector})
 	return template
 }
