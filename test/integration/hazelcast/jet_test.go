@@ -52,7 +52,7 @@ func TestJetJobs(t *testing.T) {
 	f.AwaitReady(f.hz)
 	f.client = f.witness(f.hz)
 
-	for _, step := range []func(){f.submitOnce, f.changeStates, f.fail, f.refuse, f.crashLockstep, f.restartCluster, f.remove} {
+	for _, step := range []func(){f.submitOnce, f.changeStates, f.fail, f.refuse, f.crashLockstep, f.restartCluster, f.forbidDownloads, f.remove} {
 		step()
 	}
 	assert.NotContains(t, f.lockstep.Logs()+f.Kubectl("get", "events"), urlPassword)
@@ -276,6 +276,11 @@ func (f *jetFixture) restartCluster() {
 	for class, want := range map[string]int{member.StreamJob: 1, member.BatchJob: 0, member.HeldJob: 0, member.ThrowingJob: 0} {
 		assert.Equal(f.t, want, f.logged(class), class)
 	}
+}
+
+func (f *jetFixture) forbidDownloads() {
+	f.lockstep.Restart("--no-remote-bases")
+	assert.Contains(f.t, f.awaitStalled(f.job("remote", member.BatchJob, f.atURL("jobs.jar")), "UnsupportedField"), "--no-remote-bases")
 }
 
 func (f *jetFixture) remove() {
