@@ -148,8 +148,8 @@ func (n *Node) writeConfig(admin controlplane.User) error {
 	if err != nil {
 		return err
 	}
-	values := struct{ Dir, Bin, Pause, PodRange, Address, Kubeconfig string }{
-		n.data, n.box.Bin(), image.PauseName, podRange, Address.String(), admin.Kubeconfig,
+	values := struct{ Name, Dir, Bin, Pause, PodRange, Address, Kubeconfig string }{
+		Name, n.data, n.box.Bin(), image.PauseName, podRange, Address.String(), admin.Kubeconfig,
 	}
 	for _, t := range templates.Templates() {
 		file, err := os.OpenFile(n.path(t.Name()), os.O_CREATE|os.O_WRONLY, 0o700)

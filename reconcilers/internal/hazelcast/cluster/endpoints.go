@@ -129,7 +129,7 @@ func (p *pass) checkNodeAddresses(ctx context.Context) error {
 	for _, s := range p.pods {
 		if node := s.pod.Spec.NodeName; node != "" && p.nodeAddress(ctx, node) == (nodeAddress{known: true}) {
 			return lifecycle.Stall(reasonNoExternalIP, "spec.exposeExternally.memberAccess: node %s has no ExternalIP, so clients outside cannot reach %s; "+
-				"use NodePortNodeName or LoadBalancer, or the type Unisocket", node, s.pod.Name)
+				"use LoadBalancer, NodePortNodeName if pods can resolve the nodes' names, or the type Unisocket", node, s.pod.Name)
 		}
 	}
 	return nil
