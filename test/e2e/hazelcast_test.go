@@ -4,11 +4,17 @@ package e2e_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
@@ -39,9 +45,11 @@ func TestClusterFromItsFirstPushToItsRemoval(t *testing.T) {
 		{"three members form one cluster", s.form},
 		{"the entries survive scaling 3 -> 4 -> 2", s.scale},
 		{"the entries survive a roll", s.roll},
+		{"the entries survive an eviction of every pod at once", s.evictAll},
 		{"a killed member shows, and the cluster recovers", s.killMember},
 		{"invalid and immutable edits are refused", s.refuseEdits},
 		{"an expiry changes live, and outlasts a full restart", s.changeExpiry},
+		{"the entries survive a roll of a lone member", s.rollAlone},
 		{"removal leaves nothing", func() { s.removeAll(clusterFile, mapsFile) }},
 	} {
 		began := time.Now()
@@ -63,10 +71,17 @@ func (s *site) form() {
 		assert.NotContains(s.t, log, "Kubernetes API access is forbidden")
 	}
 	assert.Equal(s.t, "3/3", s.hazelcast("hz").Status.Cluster.ReadyMembers)
+	s.fill("data", "unbacked")
+}
+
+func (s *site) fill(maps ...string) {
+	s.t.Helper()
 	s.asClient("hz", func(w witness.Witness) {
-		require.NoError(s.t, w.Fill(s.t.Context(), "data", entries))
-		require.NoError(s.t, w.Fill(s.t.Context(), "unbacked", entries))
+		for _, name := range maps {
+			require.NoError(s.t, w.Fill(s.t.Context(), name, entries))
+		}
 	})
+	s.verify(maps...)
 }
 
 func (s *site) verify(maps ...string) {
@@ -99,6 +114,56 @@ func (s *site) roll() {
 	for _, uid := range after {
 		assert.NotContains(s.t, before, uid)
 	}
+	s.verify("data", "unbacked")
+}
+
+// evict asks for that very pod, and never for its replacement.
+func (s *site) evict(pod *corev1.Pod) error {
+	return s.Client.SubResource("eviction").Create(s.t.Context(), pod.DeepCopy(), &policyv1.Eviction{
+		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}},
+	})
+}
+
+// evictAll does as a drain does: it asks for all pods, and again for each that is refused.
+func (s *site) evictAll() {
+	var list corev1.PodList
+	require.NoError(s.t, s.Client.List(s.t.Context(), &list, client.InNamespace(s.Namespace)))
+	before, _ := s.pods()
+	left, refusals := list.Items, 0
+	s.Await("every pod to be evicted", func() error {
+		left = slices.DeleteFunc(left, func(pod corev1.Pod) bool {
+			err := s.evict(&pod)
+			require.True(s.t, err == nil || apierrors.IsTooManyRequests(err), err)
+			return err == nil
+		})
+		if refusals += len(left); len(left) > 0 {
+			return fmt.Errorf("the budget keeps %d", len(left))
+		}
+		return nil
+	})
+	assert.Positive(s.t, refusals)
+	s.Await("new pods to be ready", func() error {
+		if uids, ready := s.pods(); ready != len(before) || slices.ContainsFunc(uids, func(uid string) bool { return slices.Contains(before, uid) }) {
+			return fmt.Errorf("%d are ready", ready)
+		}
+		return nil
+	})
+	hz := s.hazelcast("hz")
+	s.Reconcile(hz)
+	s.AwaitReady(hz)
+	s.verify("data", "unbacked")
+}
+
+func (s *site) rollAlone() {
+	s.fill("data", "unbacked")
+	pod := &corev1.Pod{ObjectMeta: s.Meta("hz-0")}
+	s.Get(pod)
+	require.ErrorContains(s.t, s.evict(pod), "disruption budget")
+
+	s.awaitGreen(s.push(rig.Files{clusterFile: cluster("hz", 1, rolled+", labels: {team: a}")}))
+	after, _ := s.pods()
+	require.Len(s.t, after, 1)
+	assert.NotEqual(s.t, string(pod.UID), after[0])
 	s.verify("data", "unbacked")
 }
 
@@ -154,10 +219,15 @@ func (s *site) changeExpiry() {
 	after, _ := s.pods()
 	assert.Equal(s.t, before, after)
 
-	s.awaitGreen(s.push(rig.Files{clusterFile: cluster("hz", 0, rolled)}))
+	stop := s.push(rig.Files{clusterFile: cluster("hz", 0, rolled)})
+	assert.Contains(s.t, s.Repo().AwaitStatus(stop, s.context, gitea.Failure).Description, "Held the stop")
+	s.verify("data")
+	approval := s.Run("approve", "-n", s.Namespace, "hazelcast/hz")
+	require.Zero(s.t, approval.ExitCode, approval.Stderr)
+	s.Repo().AwaitStatus(stop, s.context, gitea.Success)
 	stopped, _ := s.pods()
 	require.Empty(s.t, stopped)
 	assert.Contains(s.t, s.Kubectl("get", "secret", "hz", `-o=go-template={{index .data "hazelcast.yaml" | base64decode}}`), "time-to-live-seconds: 900")
-	s.awaitGreen(s.push(rig.Files{clusterFile: cluster("hz", 2, rolled)}))
+	s.awaitGreen(s.push(rig.Files{clusterFile: cluster("hz", 1, rolled)}))
 	assertLifetime(900 * time.Second)
 }
