@@ -1,11 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 )
 
@@ -61,19 +63,26 @@ func advance(status *v1alpha1.ReportStatus, commit string, isSkipped bool) {
 }
 
 // affect notes that the current commit changes some apps, before they have had their turn at it.
-// The roots are the live apps that have no parent.
-func affect(status *v1alpha1.ReportStatus, names []string, roots sets.Set[string]) {
+// The live apps are by name. Only the record of an app that is not among them lacks a generation.
+func affect(status *v1alpha1.ReportStatus, names []string, live map[string]*app.App) {
+	affected := func(name string, generation int64) v1alpha1.App {
+		record := v1alpha1.App{Name: name, Generation: generation, Affected: true, State: v1alpha1.Pending}
+		if a := live[name]; a != nil {
+			record.Generation, record.MustStay = cmp.Or(generation, a.Generation()), a.Parent == app.Key{}
+		}
+		return record
+	}
 	missing := sets.New(names...)
 	for i := range status.Apps {
 		a := &status.Apps[i]
 		if missing.Has(a.Name) && !a.Affected {
 			supersede(status, *a)
-			*a = v1alpha1.App{Name: a.Name, Generation: a.Generation, Affected: true, MustStay: roots.Has(a.Name), State: v1alpha1.Pending}
+			*a = affected(a.Name, a.Generation)
 		}
 		missing.Delete(a.Name)
 	}
 	for _, name := range sets.List(missing) {
-		status.Apps = append(status.Apps, v1alpha1.App{Name: name, Affected: true, MustStay: roots.Has(name), State: v1alpha1.Pending})
+		status.Apps = append(status.Apps, affected(name, 0))
 	}
 }
 

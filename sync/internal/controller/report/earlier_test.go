@@ -63,6 +63,7 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 	removed := func(revision string, more ...apptest.Option) *app.App {
 		return apptest.New("web", append([]apptest.Option{apptest.Deleted, apptest.FailedAt(revision, "", meta.ProgressingReason, ""), held}, more...)...)
 	}
+	withoutFinalizer := func(a *app.App) { a.Object.SetFinalizers(nil) }
 	rollout := at(changing("a"), db("a"), startingAt("web", "a", "1"))
 	cases := map[string]struct {
 		turns []turn
@@ -197,6 +198,15 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 			[]turn{at(changing("a"), db("a"), failingAt("web", "a", "1")), at(changing("a"), db("a")), at(changing("b"), db("b"))},
 			[]string{"failure: web: crashes", unchanged},
 		},
+		"a child that was going already has gone, while a suspended app is awaited": {
+			[]turn{
+				{[]step{changing("a", "web"), changing("b", "db", "old")}, []*app.App{
+					startingAt("db", "b", "1"), healthyAt("web", "first", "0", apptest.Suspended), healthyAt("old", "first", "0", childOfDB(1), apptest.Deleted, withoutFinalizer),
+				}},
+				at(changing("b"), healthyAt("db", "b", "1"), healthyAt("web", "first", "0", apptest.Suspended)),
+			},
+			[]string{"pending: Waiting for web: it is suspended", "success: Live and healthy (1 app suspended): db"},
+		},
 		"a child is removed by a commit": {
 			[]turn{
 				at(changing("a", "db", "web"), startingAt("db", "a", "1")),
@@ -210,7 +220,7 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 			j := judge{culprits: map[string]string{}}
 			j.at(t, "first", db("first"), healthyAt("web", "first", "0"))
 			for _, turn := range c.turns {
-				take(&j.status, turn.steps, survey{namespace: apptest.Namespace, own: turn.apps}.roots())
+				take(&j.status, turn.steps, survey{namespace: apptest.Namespace, own: turn.apps}.byName())
 				j.at(t, j.status.Current().Commit, turn.apps...)
 			}
 			for i, want := range c.want {

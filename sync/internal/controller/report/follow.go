@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -65,12 +64,12 @@ func (p *pass) follow(ctx context.Context, s survey) bool {
 		}
 	}
 	p.followState = followState{isAccounted: isTraced, planner: p.planner}
-	take(p.status, steps, s.roots())
+	take(p.status, steps, s.byName())
 	return true
 }
 
 // take goes through some steps, of which the first may be the current commit.
-func take(status *v1alpha1.ReportStatus, steps []step, roots sets.Set[string]) {
+func take(status *v1alpha1.ReportStatus, steps []step, live map[string]*app.App) {
 	// A refused commit stays red, and the one that brings its changes answers for them.
 	var affected []string
 	for i, s := range steps {
@@ -83,7 +82,7 @@ func take(status *v1alpha1.ReportStatus, steps []step, roots sets.Set[string]) {
 		default:
 			advance(status, s.commit, isSkipped)
 		}
-		affect(status, affected, roots)
+		affect(status, affected, live)
 		affected = nil
 		// An app that is removed before it was made will not come.
 		status.Apps = slices.DeleteFunc(status.Apps, func(a v1alpha1.App) bool { return a.Generation == 0 && slices.Contains(s.removed, a.Name) })
@@ -158,12 +157,10 @@ func (s survey) unbrokenApps(status *v1alpha1.ReportStatus) (names []string) {
 	return names
 }
 
-func (s survey) roots() sets.Set[string] {
-	roots := sets.New[string]()
+func (s survey) byName() map[string]*app.App {
+	live := make(map[string]*app.App, len(s.own))
 	for _, a := range s.own {
-		if a.Parent == (app.Key{}) {
-			roots.Insert(app.Name(a.Key, s.namespace))
-		}
+		live[app.Name(a.Key, s.namespace)] = a
 	}
-	return roots
+	return live
 }
