@@ -70,7 +70,13 @@ func takeOverHazelcast(u user, kubeconfig string) {
 	lockstep.Stop()
 
 	apply(sample.ForeignCRD("hazelcast.com", "v1alpha1", "Hazelcast", "hazelcasts"))
+	apply(sample.FluxController("kustomize-controller"))
+	adopted := u.Run("adopt", kubeconfig, "--namespace="+u.Namespace, "--yes", "--timeout=1s")
+	assert.Contains(t, adopted.Stdout, "Lockstep installed")
+	assert.Contains(t, adopted.Stderr, "left alone, as Lockstep does not serve these objects:\n  "+named)
+
 	u.Kubectl(kubeconfig, "delete", "managementcenter/center")
+	assert.Contains(t, install().Stderr, "hazelcasts.hazelcast.com is another operator's", "adopt has not replaced it")
 	require.Zero(t, install("--force-conflicts").ExitCode)
 	assert.Empty(t, install().Stderr)
 }

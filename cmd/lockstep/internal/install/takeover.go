@@ -39,7 +39,7 @@ func (s Survey) Decide(force bool) (serve bool, news string, err error) {
 	isTakeOver := s.IsForeign || len(s.Own) == 0 || s.OperatorHasObjects
 	unserved := ":\n  " + strings.Join(s.Unserved, "\n  ")
 	switch domain := s.Family.Domain; {
-	case s.IsForeign && !force:
+	case s.IsForeign && !force && len(s.Unserved) == 0:
 		return false, fmt.Sprintf("The kinds of %s are left alone, as the CRD %s is another operator's. `lockstep install --force-conflicts` takes them over.", domain, s.Foreign[0]), nil
 	case len(s.Unserved) == 0:
 		return true, "", nil

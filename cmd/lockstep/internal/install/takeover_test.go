@@ -20,7 +20,7 @@ func TestAFamilyIsNotTakenOverWithUnservedObjectsNorGivenUpOverThem(t *testing.T
 	}{
 		"a first installation":         {Survey{}, outcome{serves: true}, outcome{serves: true}},
 		"the operator's":               {Survey{CRDs: foreign}, outcome{}, outcome{serves: true}},
-		"the operator's, and unserved": {Survey{CRDs: foreign, Unserved: unserved}, outcome{}, outcome{fails: true, names: true}},
+		"the operator's, and unserved": {Survey{CRDs: foreign, Unserved: unserved}, outcome{names: true}, outcome{fails: true, names: true}},
 		"only unserved kinds":          {Survey{Unserved: unserved}, outcome{names: true}, outcome{fails: true, names: true}},
 		"CRDs replaced from an export": {Survey{CRDs: own, Unserved: unserved, OperatorHasObjects: true}, outcome{names: true}, outcome{fails: true, names: true}},
 		"an upgrade":                   {Survey{CRDs: own, Unserved: unserved}, outcome{serves: true, names: true}, outcome{serves: true, names: true}},
