@@ -3,6 +3,7 @@ package children
 import (
 	"context"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -22,8 +23,9 @@ type Budget struct {
 	MaxUnavailable int32
 }
 
-// ApplyBudget keeps a PodDisruptionBudget with the owner's name. It gives way to one of the
+// ApplyBudget keeps a PodDisruptionBudget for an owner's pods. It gives way to one of the
 // user's that selects the same pods, because a pod with two budgets can never be evicted.
+// The user's is likely to have the owner's name, so this one has the owner's kind appended.
 func (c *Client) ApplyBudget(ctx context.Context, owner client.Object, budget Budget) error {
 	var all policyv1.PodDisruptionBudgetList
 	if _, err := c.watchKind(ctx, &all); err != nil {
@@ -39,8 +41,13 @@ func (c *Client) ApplyBudget(ctx context.Context, owner client.Object, budget Bu
 		}
 		return nil
 	}
+	kind, err := c.client.GroupVersionKindFor(owner)
+	if err != nil {
+		return err
+	}
+	name := owner.GetName() + "-" + strings.ToLower(kind.Kind)
 	return c.Apply(ctx, owner, &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Namespace: owner.GetNamespace(), Name: owner.GetName(), Annotations: map[string]string{api.GeneratedAnnotation: "true"}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: owner.GetNamespace(), Name: name, Annotations: map[string]string{api.GeneratedAnnotation: "true"}},
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			Selector:       budget.Selector,
 			MaxUnavailable: new(intstr.FromInt32(budget.MaxUnavailable)),

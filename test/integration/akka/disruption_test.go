@@ -18,7 +18,7 @@ var joining = akkahost.Fault{Status: "Joining"}
 
 // awaitBudget waits until Kubernetes has counted that many ready pods, and allows that many evictions.
 func (f *fixture) awaitBudget(ready, allowed int32) {
-	budget := &policyv1.PodDisruptionBudget{ObjectMeta: f.Meta("app")}
+	budget := &policyv1.PodDisruptionBudget{ObjectMeta: f.Meta("app-akkacluster")}
 	f.AwaitObject(budget, "to have counted the pods", func() bool {
 		status := budget.Status
 		return status.ObservedGeneration == budget.Generation && status.CurrentHealthy == ready && status.DisruptionsAllowed == allowed

@@ -92,7 +92,7 @@ func newEstate(t *testing.T) *estate {
 	e.flags = []string{e.kubeconfig, "--instaclustr-url=" + service.URL, "--hazelcast-node-discovery=false"}
 	e.made = map[*unstructured.Unstructured]string{
 		e.Object("apps/v1", "StatefulSet", "hz"): "", e.Object("v1", "Service", "hz"): "", e.Object("v1", "Secret", "hz"): "",
-		e.Object("apps/v1", "Deployment", "akka"): "", e.Object("v1", "ConfigMap", "web"): "", e.Object("policy/v1", "PodDisruptionBudget", "akka"): "",
+		e.Object("apps/v1", "Deployment", "akka"): "", e.Object("v1", "ConfigMap", "web"): "", e.Object("policy/v1", "PodDisruptionBudget", "akka-akkacluster"): "",
 	}
 	e.Create(&corev1.Secret{ObjectMeta: e.Meta("instaclustr"), StringData: map[string]string{"username": e.account.Username, "apiKey": e.account.APIKey}})
 	e.Repo().Push(rig.Files{"web/web.yaml": sample.ConfigMap("web", "1")})
@@ -193,7 +193,7 @@ func TestUninstallAndAnInterruptedDeletionLeaveWorkloadsAndOutsideResources(t *t
 
 	assert.Contains(t, e.lockstep("uninstall", "-n", e.Namespace), "lockstep.gitops/adopt: "+e.account.IDs(instaclustr.KafkaMirror)[0])
 	e.assertLeft("uninstall")
-	assert.Equal(t, "1", e.kubectl("get", "pdb/akka", "--output=jsonpath={.spec.maxUnavailable}"), "a lone member blocks no drain")
+	assert.Equal(t, "1", e.kubectl("get", "pdb/akka-akkacluster", "--output=jsonpath={.spec.maxUnavailable}"), "a lone member blocks no drain")
 	assert.Empty(t, e.kubectl("get", "crds", "--output=name"))
 	assert.Empty(t, e.kubectl("get", "deployments,services,sa,quota,netpol,clusterroles,clusterrolebindings", "--selector=app.kubernetes.io/name=lockstep", "--output=name"))
 

@@ -189,9 +189,9 @@ func TestBudgetGivesWayToTheUsersOwn(t *testing.T) {
 	f := startWithoutJava(t)
 	hz := f.cluster("clusterSize: 2, labels: {team: a}")
 	f.awaitBudget(1)
-	own := f.Apply("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: own}, spec: {minAvailable: 1, selector: {matchLabels: {team: a}}}}")[0]
+	own := f.Apply("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: hz}, spec: {minAvailable: 1, selector: {matchLabels: {team: a}}}}")[0]
 	f.RequestReconcile(hz)
-	f.awaitNames("poddisruptionbudgets", "own")
+	f.awaitNames("poddisruptionbudgets", "hz")
 	f.Delete(own)
 	f.RequestReconcile(hz)
 	f.awaitBudget(1)

@@ -20,7 +20,7 @@ import (
 // awaitBudget waits until that many members may be evicted at a time.
 func (f *fixture) awaitBudget(unavailable int) {
 	f.t.Helper()
-	budget := &policyv1.PodDisruptionBudget{ObjectMeta: f.Meta("hz")}
+	budget := &policyv1.PodDisruptionBudget{ObjectMeta: f.Meta("hz-hazelcast")}
 	f.AwaitObject(budget, fmt.Sprint("to allow ", unavailable), func() bool {
 		return budget.Spec.MaxUnavailable.IntValue() == unavailable && budget.Status.ObservedGeneration == budget.Generation
 	})

@@ -35,7 +35,7 @@ spec: {replicas: %d, template: {spec: {containers: [{name: main, image: %s, port
 	lockstep.Stop()
 	upgrade()
 	lockstep.Restart()
-	r.AwaitExists(&policyv1.PodDisruptionBudget{ObjectMeta: r.Meta("app")})
+	r.AwaitExists(&policyv1.PodDisruptionBudget{ObjectMeta: r.Meta("app-akkacluster")})
 	apply(3, "hostname: h")
 	assert.Equal(t, before, &deployment.Spec.Template)
 	require.Empty(t, host.Removed())
