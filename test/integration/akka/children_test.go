@@ -2,6 +2,8 @@ package akka_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -151,5 +153,8 @@ func TestUpstreamsChildrenAreTakenOverAtTheirSizeWithTheOldestLast(t *testing.T)
 	f.Edit(f.cluster, func() { f.cluster.Finalizers = nil })
 	f.Kubectl("delete", "akkacluster/app", "--cascade=orphan")
 	f.lockstep.Restart()
-	assert.Len(t, f.ready(template("1")), 3, "an object that takes its members back keeps them all")
+	path := filepath.Join(t.TempDir(), "cluster.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(manifest(template("1"))), 0o600))
+	f.Kubectl("apply", "--filename="+path)
+	assert.Len(t, f.settle(), 3, "an object that takes its members back keeps them all")
 }
