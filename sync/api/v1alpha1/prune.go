@@ -39,6 +39,10 @@ func HeldSet(conditions []metav1.Condition) string {
 	return checkpoint.HeldSet
 }
 
+// PrunedAnnotation has the UID of a child app, from just before its parent deletes it. The data of
+// an app that is deleted without it is held.
+const PrunedAnnotation = "lockstep.gitops/pruned"
+
 // DisposableAnnotation lets an object be deleted without an approval, if its value is "true".
 const DisposableAnnotation = "lockstep.gitops/disposable"
 

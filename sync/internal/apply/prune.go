@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 )
@@ -199,7 +200,13 @@ func (a Applier) delete(ctx context.Context, r *removal, applied sets.Set[types.
 	if live == nil {
 		return err
 	}
-	if err := a.Client.Delete(ctx, live); err != nil && !isGone(err) {
+	if _, isApp := r.ref.AsOwner(); isApp {
+		live, err = a.Client.Annotate(ctx, live, v1alpha1.PrunedAnnotation, string(live.GetUID()))
+	}
+	if err == nil {
+		err = a.Client.Delete(ctx, live)
+	}
+	if err != nil && !isGone(err) {
 		return err
 	}
 	r.deleted, r.deletedAt = true, a.Clock.Now()

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -98,6 +99,16 @@ func (c *Client) DryRunCreate(ctx context.Context, ref Ref, manifest []byte) err
 // JSONPatch edits an object.
 func (c *Client) JSONPatch(ctx context.Context, ref Ref, patch []byte) (*unstructured.Unstructured, error) {
 	return c.patch(ctx, ref, types.JSONPatchType, patch, metav1.PatchOptions{})
+}
+
+// Annotate edits exactly the version of the object that was read, and fails with a conflict if
+// there has been another since.
+func (c *Client) Annotate(ctx context.Context, obj *unstructured.Unstructured, key, value string) (*unstructured.Unstructured, error) {
+	patch, err := json.Marshal(map[string]metav1.ObjectMeta{"metadata": {ResourceVersion: obj.GetResourceVersion(), Annotations: map[string]string{key: value}}})
+	if err != nil {
+		return nil, err
+	}
+	return c.patch(ctx, RefOf(obj), types.MergePatchType, patch, metav1.PatchOptions{})
 }
 
 // Delete deletes exactly the version of the object that was read, and fails

@@ -85,7 +85,7 @@ func (p *gatekeeper) unlessApproved(b *Blocker) *Blocker {
 		p.approved = p.approved.Union(idsOf(b.Deletions))
 		return nil
 	}
-	isByHand := p.hasBypassedGuard()
+	isByHand := p.request.hasBypassedGuard()
 	if b.NeedsCommand = isByHand || slices.ContainsFunc(b.Deletions, p.mayBeMoving); approvals.AreTrailersUnread && !isByHand {
 		return &Blocker{Action: Wait, Reason: AwaitingTrailers, Why: "the commits' trailers are being read", Deletions: b.Deletions, Brief: true}
 	}
@@ -95,7 +95,7 @@ func (p *gatekeeper) unlessApproved(b *Blocker) *Blocker {
 // approveByTrailers leaves out what may be moving, and what no commit deletes. Whoever wrote the
 // trailer meant it for something else.
 func (p *gatekeeper) approveByTrailers(deletions []Deletion) {
-	if p.hasBypassedGuard() {
+	if p.request.hasBypassedGuard() {
 		return
 	}
 	for _, t := range p.request.Approvals.Trailers {

@@ -89,21 +89,6 @@ func (o *ownership) isDeletedByHand() bool {
 	return o.self.Parent == app.Key{} || parent != nil && !parent.leaving && parent.claim.Objects.Has(o.self.Ref())
 }
 
-// hasBypassedGuard reports whether the app is deleted, and no parent's guard is known to have weighed
-// its objects. That stays so if a commit drops the app afterwards, as its parent finds it going.
-func (p *gatekeeper) hasBypassedGuard() bool {
-	switch parent := p.parentOf(p.self); {
-	case !p.request.App.IsDeleted(), p.request.Dropped, p.request.IsDeletedByParent:
-		return false
-	case Reason(p.checkpoint.Hold.Reason) == DeletedByHand:
-		return true
-	case parent != nil && p.Elsewhere.Has(parent.Key):
-		return parent.Suspended // What another shard renders is unknown.
-	default:
-		return !p.isDropped(p.self)
-	}
-}
-
 func (o *ownership) parentOf(m *member) *member {
 	if parent := o.byKey[m.Parent]; parent != nil && !parent.Remote {
 		return parent

@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/manifests"
 )
 
@@ -98,9 +99,8 @@ type Request struct {
 
 	Baseline  v1alpha1.Baseline
 	Approvals Approvals
-	// IsDeletedByParent is set if this process has seen to that, and Waivers are what the parent passed on.
-	IsDeletedByParent bool
-	Waivers           []Waiver
+	// Waivers are those that its parent passed on when it deleted the app.
+	Waivers []Waiver
 	// WaitingSince is when this revision's prune began to wait.
 	WaitingSince time.Time
 	// SourceGone is set if the app's source does not exist or is forbidden to it, and
@@ -110,6 +110,12 @@ type Request struct {
 
 // isGoing reports whether the app deletes its objects because it goes itself.
 func (r Request) isGoing() bool { return r.Dropped || r.App.IsDeleted() }
+
+// hasBypassedGuard reports whether the app was deleted by another than its parent, so that no
+// guard has weighed its objects.
+func (r Request) hasBypassedGuard() bool {
+	return r.App.IsDeleted() && !r.Dropped && !mark.Pruned(r.App.Object)
+}
 
 // ForOwned is the request about rendered objects that have the labels of other apps.
 func ForOwned(a *app.App, owners map[cluster.Ref]app.Key) Request {

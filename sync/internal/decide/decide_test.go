@@ -158,7 +158,10 @@ func TestAnOutsideResourceGoesOnlyOnceItsNewNameMayExist(t *testing.T) {
 	runPruneCases(t, map[string]pruneCase{
 		"another app has yet to create one": {[]step{dropped, renders("b", "", "renamed")}, "mirror: Wait AwaitingDeletion"},
 		"it has":                            {[]step{dropped, renders("b", "renamed", "renamed", apptest.ReadyAt("r2", ""))}, "mirror: Delete Stale"},
-		"it creates another kind":           {[]step{dropped, renders("b", "", "x")}, "mirror: Delete Stale"},
+		"it has failed to": {
+			[]step{dropped, renders("b", "renamed", "renamed", apptest.ReadyAt("r1", "")), claims("b", func(c *Claim) { c.Failing = true })}, "mirror: Wait AwaitingDeletion",
+		},
+		"it creates another kind": {[]step{dropped, renders("b", "", "x")}, "mirror: Delete Stale"},
 	})
 }
 

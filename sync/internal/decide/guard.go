@@ -106,7 +106,9 @@ func (g Guard) judge(l loss) *Blocker {
 	// What is held is worded without the objects that do not count, and approved with them.
 	hold.Action, hold.ByGuard = Hold, true
 	heldRefs := slices.DeleteFunc(All(l.deletions), func(ref cluster.Ref) bool { return !held.Has(ref.ID()) })
-	hold.Deletions = slices.DeleteFunc(slices.Clone(l.deletions), func(d Deletion) bool { return !held.Has(d.ID()) && !l.containsAny(d, heldRefs) })
+	hold.Deletions = slices.DeleteFunc(slices.Clone(l.deletions), func(d Deletion) bool {
+		return !held.Has(d.ID()) && !l.containsAny(d, heldRefs) && !hasCredentialsOf(d, heldRefs)
+	})
 	return hold
 }
 

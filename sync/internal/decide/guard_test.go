@@ -62,7 +62,7 @@ func TestWhatTheGuardHolds(t *testing.T) {
 		return unrendered("a", "pvc"+numbered("x", 9), append(options, apptest.Deleted)...)
 	}
 	ofRoot, dropped := apptest.ChildOf("root"), renders("root", "app/a", "")
-	heldByHand := apptest.Checkpointed(v1alpha1.Checkpoint{Hold: v1alpha1.Hold{Reason: string(DeletedByHand)}})
+	pruned := func(a *app.App) { a.Object.SetAnnotations(map[string]string{v1alpha1.PrunedAnnotation: "a"}) }
 	cases := map[string]struct {
 		steps []step
 		// These are the reason and the number of the held objects, or empty.
@@ -99,9 +99,10 @@ func TestWhatTheGuardHolds(t *testing.T) {
 		"though its parent renders it":   {[]step{going(ofRoot), renders("root", "app/a", "app/a")}, "DeletedByHand 1", ""},
 		"though its parent is suspended": {[]step{going(ofRoot), unrendered("root", "app/a", apptest.Suspended)}, "DeletedByHand 1", ""},
 		"beside a trailer":               {[]step{going(), approvals(Approvals{Trailers: []Trailer{{IsNewest: true, RemovesNothing: true}}})}, "DeletedByHand 1", ""},
-		"and only then dropped":          {[]step{going(ofRoot, heldByHand), dropped}, "DeletedByHand 1", ""},
-		"its parent has dropped it":      {[]step{going(ofRoot), dropped}, "", ""},
-		"its parent has, and is gone":    {[]step{going(ofRoot), func(s *scene) { s.request.IsDeletedByParent = true }}, "", ""},
+		"while its parent holds it":      {[]step{going(ofRoot), dropped}, "DeletedByHand 1", ""},
+		"together with its parent":       {[]step{going(ofRoot), unrendered("root", "app/a", apptest.Deleted)}, "DeletedByHand 1", ""},
+		"its parent has deleted it":      {[]step{going(ofRoot, pruned), dropped}, "", ""},
+		"a mirror and its credentials":   {[]step{loses("a", "mirror credentials x", 9)}, "CarriesData 2", ""},
 
 		"a claim":                           {[]step{loses("a", "pvc x", 9)}, "CarriesData 1", ""},
 		"a StatefulSet":                     {[]step{loses("a", "sts", 9)}, "CarriesData 1", ""},

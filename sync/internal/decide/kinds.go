@@ -31,6 +31,17 @@ func carriesData(ref cluster.Ref, live map[string]Live) bool {
 	return MayCarryData(ref) || live[ref.ID()].OwnsStorage
 }
 
+// hasCredentialsOf reports whether a deletion has the Secret without which one of some objects could
+// never delete its outside resource.
+func hasCredentialsOf(d Deletion, refs []cluster.Ref) bool {
+	return slices.ContainsFunc(All([]Deletion{d}), func(secret cluster.Ref) bool {
+		needsIt := func(ref cluster.Ref) bool {
+			return ref.Namespace == secret.Namespace && slices.Contains(outsideGroups, ref.GVK.Group)
+		}
+		return secret.GVK.GroupKind() == schema.GroupKind{Kind: "Secret"} && secret.Name == "instaclustr" && slices.ContainsFunc(refs, needsIt)
+	})
+}
+
 // IsDefinition reports whether an object is a CRD.
 func IsDefinition(ref cluster.Ref) bool { return ref.GVK.GroupKind() == definitionKind }
 

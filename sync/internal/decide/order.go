@@ -100,7 +100,7 @@ func (o *ownership) renamer(d Deletion) *member {
 		}
 		for _, m := range o.members {
 			isComing := func(ref cluster.Ref) bool {
-				return ref.GVK.GroupKind() == going.GVK.GroupKind() && (!m.Lists(ref) || m.IsApplying())
+				return ref.GVK.GroupKind() == going.GVK.GroupKind() && (!m.Lists(ref) || m.IsApplying() || m.claim.Failing)
 			}
 			if m != o.self && m.active && !m.leaving && m.Source == o.self.Source && slices.ContainsFunc(m.claim.Objects.Refs(), isComing) {
 				return m

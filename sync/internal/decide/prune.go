@@ -150,7 +150,7 @@ func (p *gatekeeper) guard(deletions []Deletion) {
 	if r.App.Policy.Unguarded || len(deletions) == 0 {
 		return
 	}
-	l := loss{isGoing: r.isGoing(), isByHand: p.hasBypassedGuard(), explainDoubt: p.explainDoubt, live: r.Live, empty: len(p.self.claim.Objects.Refs()) == 0, remaining: p.remaining(), held: p.checkpoint.Hold}
+	l := loss{isGoing: r.isGoing(), isByHand: r.hasBypassedGuard(), explainDoubt: p.explainDoubt, live: r.Live, empty: len(p.self.claim.Objects.Refs()) == 0, remaining: p.remaining(), held: p.checkpoint.Hold}
 	for _, ref := range All(deletions) {
 		if key, isApp := ref.AsOwner(); isApp && p.byKey[key] != nil {
 			l.heldByChildren = append(l.heldByChildren, p.byKey[key].checkpoint().Hold)

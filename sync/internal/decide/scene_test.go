@@ -50,7 +50,8 @@ var wellKnown = map[string]cluster.Ref{
 	"other-x": ref("", "ConfigMap", "other", "x"),
 	"ns":      ref("", "Namespace", "", "shop"), "pvc": ref("", "PersistentVolumeClaim", "shop", "pvc"), "sts": ref("apps", "StatefulSet", "shop", "sts"),
 	"mirror": ref(outsideGroups[1], "Mirror", "shop", "mirror"), "renamed": ref(outsideGroups[1], "Mirror", "shop", "renamed"),
-	"crd": ref(definitionKind.Group, definitionKind.Kind, "", "indices.example.com"), "index": ref("example.com", "Index", "", "index"),
+	"credentials": ref("", "Secret", "shop", "instaclustr"),
+	"crd":         ref(definitionKind.Group, definitionKind.Kind, "", "indices.example.com"), "index": ref("example.com", "Index", "", "index"),
 }
 
 // objects reads a list of names. One that is not well known is a ConfigMap's, in the Namespace ns,

@@ -49,7 +49,7 @@ func AtStake(w World, r Request) Stakes {
 	for _, ref := range r.Recreated {
 		losses = append(losses, Deletion{Ref: ref})
 	}
-	if s.All = All(losses); w.Guard != Strict || r.App.Policy.Unguarded || r.isGoing() && !p.hasBypassedGuard() || len(losses) == 0 {
+	if s.All = All(losses); w.Guard != Strict || r.App.Policy.Unguarded || r.isGoing() && !r.hasBypassedGuard() || len(losses) == 0 {
 		return s
 	}
 	// What is held already stays so, whatever it owns.

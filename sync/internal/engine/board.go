@@ -32,9 +32,9 @@ type entry struct {
 	claim decide.Claim
 	// sensitive is its record as of its last render, or nil.
 	sensitive *v1alpha1.Sensitive
-	// deletedByParent is the UID of the app once its parent has decided to delete it, with these waivers.
-	deletedByParent types.UID
-	waivers         []decide.Waiver
+	// waivers are from the parent that deleted the app with the UID waiversFor.
+	waivers    []decide.Waiver
+	waiversFor types.UID
 
 	// writers are the apps that it lets go first for the sake of its references.
 	writers       []app.Key
@@ -137,8 +137,8 @@ func (b *Board) read(reader *app.App, wake func(app.Key)) world {
 		if e.claim.UID != "" {
 			w.Claims[key] = e.claim
 		}
-		if key == reader.Key && e.deletedByParent == reader.Object.GetUID() {
-			w.isDeletedByParent, w.waivers = true, e.waivers
+		if key == reader.Key && e.waiversFor == reader.Object.GetUID() {
+			w.waivers = e.waivers
 		}
 	}
 	return w
@@ -155,16 +155,12 @@ func (b *Board) wakeReaders() {
 	}
 }
 
-// noteDeletedChildren tells the children that a decision deletes of that. Those of the same source get its waivers.
-func (b *Board) noteDeletedChildren(parent *app.App, w world, decision decide.Decision) {
+// passWaivers gives a decision's waivers to the children that it deletes.
+func (b *Board) passWaivers(parent *app.App, w world, decision decide.Decision) {
 	for _, d := range decision.Deletions {
 		key, isApp := parent.Child(d.Ref)
-		if child := w.graph(key); isApp && child != nil && !w.Elsewhere.Has(key) {
-			b.edit(key, func(e *entry) {
-				if e.deletedByParent, e.waivers = child.Object.GetUID(), nil; child.Source == parent.Source {
-					e.waivers = decision.Waivers
-				}
-			})
+		if child := w.graph(key); isApp && len(decision.Waivers) > 0 && child != nil && child.Source == parent.Source && !w.Elsewhere.Has(key) {
+			b.edit(key, func(e *entry) { e.waivers, e.waiversFor = decision.Waivers, child.Object.GetUID() })
 		}
 	}
 }

@@ -99,7 +99,7 @@ func (e *engine) prune(ctx context.Context, j job, applied applying, refs refere
 		}
 		decision = decide.Decide(w.World, request)
 		p.hide = w.hideFor(j.app)
-		e.Board.noteDeletedChildren(j.app, w, decision)
+		e.Board.passWaivers(j.app, w, decision)
 		p = e.delete(ctx, j, decision, p)
 	}
 	p.inventory = p.inventory.With(slices.Collect(maps.Keys(p.terminating))...)
@@ -153,7 +153,7 @@ func findLeftovers(ctx context.Context, j job, inventory, current cluster.Invent
 func pruneRequest(j job, w world, leftovers apply.Leftovers, recreations map[cluster.Ref]decide.Live) decide.Request {
 	request := decide.Request{
 		App: j.app, Stale: leftovers.Stale, Recreated: slices.SortedFunc(maps.Keys(recreations), cluster.ApplyOrder),
-		Live: map[string]decide.Live{}, Baseline: j.baseline, IsDeletedByParent: w.isDeletedByParent, Waivers: w.waivers,
+		Live: map[string]decide.Live{}, Baseline: j.baseline, Waivers: w.waivers,
 		SourceGone:    j.offer.Availability == source.NotFound || j.invalid != nil && j.invalid.Reason == acl.AccessDeniedReason,
 		SourceFailing: j.offer.Availability == source.Failing,
 	}

@@ -16,9 +16,8 @@ import (
 type world struct {
 	decide.World
 	graph app.Graph
-	// These speak of the app that asked.
-	isDeletedByParent bool
-	waivers           []decide.Waiver
+	// waivers are those of the app that asked.
+	waivers []decide.Waiver
 }
 
 // world looks at all apps on behalf of one, which is woken at the next news of any.

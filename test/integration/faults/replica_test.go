@@ -77,6 +77,7 @@ func (s *scene) start(r *replica) {
 	), r.logPath())
 	require.NoError(s.t, err)
 	started := &run{Process: p, replica: r}
+	started.disturbed.Store(s.apiDown.Load())
 	if r.run.Store(started); !s.paired {
 		s.leader.Store(started)
 	}

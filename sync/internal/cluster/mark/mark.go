@@ -46,6 +46,12 @@ func Disposable(obj metav1.Object) bool {
 	return obj.GetAnnotations()[v1alpha1.DisposableAnnotation] == "true" && !IfNotPresent.On(obj)
 }
 
+// Pruned reports whether it is an app's parent that deletes it. The UID keeps a copy of the
+// annotation from counting for another object.
+func Pruned(obj metav1.Object) bool {
+	return obj.GetAnnotations()[v1alpha1.PrunedAnnotation] == string(obj.GetUID())
+}
+
 // IgnoresUnknownFields reports whether an object is to be applied without the fields that its kind lacks.
 func IgnoresUnknownFields(obj metav1.Object) bool {
 	return obj.GetAnnotations()[v1alpha1.UnknownFieldsAnnotation] == "ignore"
