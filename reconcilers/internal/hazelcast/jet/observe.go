@@ -20,6 +20,8 @@ type sighting struct {
 	at time.Time
 	// watchedSince is when this process began to watch the cluster.
 	watchedSince time.Time
+	// watchedJob is the id of the object's job when this process last saw one, or 0.
+	watchedJob int64
 	// attempt is this process's latest for the object, or zero.
 	attempt attempt
 	// mayBeInMain is asked only when the request of an intent is overdue.
@@ -34,7 +36,8 @@ type sighting struct {
 }
 
 func (p *pass) observe(ctx context.Context, hz *v1alpha1.Hazelcast, view fleet.View) (sighting, error) {
-	seen := sighting{at: time.Now(), watchedSince: view.Since, attempt: p.submitter.latest(kube.ObjectKeyFromObject(p.obj))}
+	key := kube.ObjectKeyFromObject(p.obj)
+	seen := sighting{at: time.Now(), watchedSince: view.Since, watchedJob: p.watched.get(key), attempt: p.submitter.latest(key)}
 	members, missing := view.Serving()
 	if seen.incomplete = missing; missing == nil && !isWhole(hz, members) {
 		seen.incomplete = lifecycle.Wait(fleet.ReasonAwaitingCluster, "Hazelcast %s is not running in full", hz.Name)

@@ -40,13 +40,25 @@ func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	case isJetDisabled(hz):
 		return lifecycle.Stalled(reasonJetDisabled, "Hazelcast %s needs spec.jet.enabled", hz.Name), nil
 	case hz.Spec.Size() == 0 && len(view.Members) == 0:
-		if !isInherited(p.obj) {
-			p.obj.Status.Phase = v1alpha1.JobNotRunning
-		}
-		return lifecycle.Ready(reasonClusterStopped, "the job waits for Hazelcast %s, whose clusterSize is 0", hz.Name), nil
+		return p.whileStopped(hz), nil
 	default:
 		return p.bringTo(ctx, wanted, hz, view)
 	}
+}
+
+// whileStopped records the job's fate at once, since this process may be gone when the cluster is back.
+func (p *pass) whileStopped(hz *v1alpha1.Hazelcast) lifecycle.Verdict {
+	switch status := &p.obj.Status; {
+	case isInherited(p.obj):
+	case status.ID != 0 && !persistsJobs(hz):
+		recordFullStop(p.obj, p.watched.get(kube.ObjectKeyFromObject(p.obj)))
+	default:
+		status.Phase = v1alpha1.JobNotRunning
+	}
+	if hasEnded(p.obj) {
+		return verdictOnEnd(p.obj.Status.JetJobRun, p.obj.Spec.State)
+	}
+	return lifecycle.Ready(reasonClusterStopped, "the job waits for Hazelcast %s, whose clusterSize is 0", hz.Name)
 }
 
 // Finalize implements lifecycle.Finalizer. It cancels the job, unless that goes with the members.
@@ -94,6 +106,7 @@ func (p *pass) bringTo(ctx context.Context, wanted v1alpha1.JetJobState, hz *v1a
 	case hasEnded(p.obj):
 		return verdictOnEnd(p.obj.Status.JetJobRun, wanted), nil
 	case job != nil:
+		p.watched.set(kube.ObjectKeyFromObject(p.obj), job.ID)
 		return p.take(ctx, nextStep(p.obj, wanted, *job, seen.cluster.Time), seen.master, *job)
 	case shouldRun(wanted):
 		return p.submit(ctx, hz, seen)

@@ -59,6 +59,7 @@ type controller struct {
 	fleet       *fleet.Fleet
 	cache, live kube.Reader
 	submitter   *submitter
+	watched     watchedJobs
 }
 
 // Register adds the controller, and has JetJobs deleted with their Hazelcast.
@@ -77,7 +78,7 @@ func Register(mgr ctrl.Manager, members *fleet.Fleet, options Options) error {
 		Converger: func(obj *v1alpha1.JetJob, save lifecycle.Checkpoint) lifecycle.Converger {
 			return &pass{c, obj, save}
 		},
-		Release:             c.submitter.forget,
+		Release:             c.release,
 		InheritedFinalizers: fleet.OperatorFinalizers,
 		Poll:                poll,
 		Watch: func(b *builder.Builder) {
@@ -85,6 +86,12 @@ func Register(mgr ctrl.Manager, members *fleet.Fleet, options Options) error {
 			b.Watches(&v1alpha1.Hazelcast{}, handler.EnqueueRequestsFromMapFunc(c.requestsFor))
 		},
 	}))
+}
+
+func (c *controller) release(_ context.Context, key types.NamespacedName) error {
+	c.submitter.forget(key)
+	c.watched.forget(key)
+	return nil
 }
 
 // jobsOf returns the JetJobs of a cluster.

@@ -147,10 +147,9 @@ func (s *submitter) interrupt(key types.NamespacedName) {
 	}
 }
 
-func (s *submitter) forget(_ context.Context, key types.NamespacedName) error {
+func (s *submitter) forget(key types.NamespacedName) {
 	s.interrupt(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.attempts, key)
-	return nil
 }

@@ -17,6 +17,9 @@ import (
 // made a job, or a member is in its main method.
 const quietPeriod = 15 * time.Second
 
+// streamingAnnotation, set to "true", declares that a job never completes.
+const streamingAnnotation = "lockstep.gitops/streaming"
+
 // isInherited reports whether the status is the Platform Operator's account of a submission.
 func isInherited(obj *v1alpha1.JetJob) bool {
 	status := &obj.Status
@@ -110,11 +113,9 @@ func explainAbsence(obj *v1alpha1.JetJob, seen sighting) error {
 	case seen.incomplete != nil:
 		return seen.incomplete
 	case status.ClusterID != "" && status.ClusterID != seen.cluster.ID:
-		// All members have stopped, and the job with them.
-		status.JetJobRun = v1alpha1.JetJobRun{Phase: v1alpha1.JobNotRunning}
+		recordFullStop(obj, seen.watchedJob)
 	case status.Intent == nil:
-		status.Phase = v1alpha1.JobFailed
-		status.FailureText = "the cluster no longer knows the job, which may have completed; a change of spec.state submits it again"
+		recordUnknownEnd(&status.JetJobRun, "the cluster no longer knows the job")
 	case isAttempted && seen.attempt.outcome == returned:
 		status.Phase, status.FailureText = v1alpha1.JobFailed, abridge(cmp.Or(seen.attempt.cause, "the jar's main method returned without submitting a job"))
 	case isOverdue(obj, seen) && !seen.mayBeInMain:
@@ -126,6 +127,26 @@ func explainAbsence(obj *v1alpha1.JetJob, seen sighting) error {
 		return lifecycle.Wait(reasonUnconfirmed, "the request to run the jar has no answer; waiting for its job, or for the members to be in no main method")
 	}
 	return nil
+}
+
+// recordFullStop is for a job that has gone with all members. A cluster does not tell a batch
+// job from a streaming one, so it is to be submitted again only if it was watched until then,
+// was suspended, or is declared never to complete.
+func recordFullStop(obj *v1alpha1.JetJob, watchedJob int64) {
+	run := &obj.Status.JetJobRun
+	wasWatched := run.ID != 0 && run.ID == watchedJob && run.Phase != v1alpha1.JobCompleting
+	wasSuspended := run.Phase == v1alpha1.JobSuspended && obj.Spec.State == v1alpha1.JobStateSuspended
+	if wasWatched || wasSuspended || obj.Annotations[streamingAnnotation] == "true" {
+		*run = v1alpha1.JetJobRun{Phase: v1alpha1.JobNotRunning}
+		return
+	}
+	recordUnknownEnd(run, "all members stopped before Lockstep saw what became of the job")
+}
+
+// recordUnknownEnd drops the digest, so that another jar does not run the job again unasked.
+func recordUnknownEnd(run *v1alpha1.JetJobRun, cause string) {
+	run.Phase, run.JarDigest = v1alpha1.JobFailed, ""
+	run.FailureText = cause + ", which may have completed; a change of spec.state submits it again"
 }
 
 func deadlineAfter(now time.Time) metav1.Time {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api"
@@ -33,6 +34,10 @@ func TestAJobIsSubmittedOnlyIfThereIsCertainlyNone(t *testing.T) {
 	old, running, completed := job(1, v1alpha1.JobCompleted), job(2, v1alpha1.JobRunning), job(2, v1alpha1.JobCompleted)
 	fresh := objectWith(0, v1alpha1.JetJobRun{})
 	bound := objectWith(2, v1alpha1.JetJobRun{ID: 2, Phase: v1alpha1.JobRunning, ClusterID: "a"})
+	streaming, suspended, ending := bound.DeepCopy(), bound.DeepCopy(), bound.DeepCopy()
+	streaming.Annotations = map[string]string{streamingAnnotation: "true"}
+	suspended.Spec.State, suspended.Status.Phase = v1alpha1.JobStateSuspended, v1alpha1.JobSuspended
+	ending.Status.Phase = v1alpha1.JobCompleting
 	intending := objectWith(2, v1alpha1.JetJobRun{Phase: v1alpha1.JobStarting, ClusterID: "a"})
 	intending.Status.Intent = &api.Intent{Preexisting: []string{"1"}, Deadline: metav1.NewTime(longAgo)}
 	inherited := func(id int64, phase v1alpha1.JetJobPhase) *v1alpha1.JetJob {
@@ -52,12 +57,17 @@ func TestAJobIsSubmittedOnlyIfThereIsCertainlyNone(t *testing.T) {
 		"new, beside an old result":   {fresh, sighting{jobs: []client.Job{old}}, 0, v1alpha1.JobNotRunning},
 		"restored without its status": {fresh, sighting{jobs: []client.Job{old, running}}, 2, v1alpha1.JobRunning},
 
-		"completed":                   {bound, sighting{jobs: []client.Job{old, completed}}, 2, v1alpha1.JobCompleted},
-		"failed, with no cause yet":   {bound, sighting{jobs: []client.Job{{ID: 2, Phase: v1alpha1.JobExecutionFailed}}}, 2, v1alpha1.JobCompleting},
-		"gone in a full restart":      {bound, sighting{cluster: restarted}, 0, v1alpha1.JobNotRunning},
-		"not in a part of a cluster":  {bound, sighting{cluster: restarted, incomplete: apart}, 2, waits},
-		"forgotten, maybe completed":  {bound, sighting{}, 2, v1alpha1.JobFailed},
-		"restored after full restart": {bound, sighting{cluster: restarted, jobs: []client.Job{running}}, 2, v1alpha1.JobRunning},
+		"completed":                    {bound, sighting{jobs: []client.Job{old, completed}}, 2, v1alpha1.JobCompleted},
+		"failed, with no cause yet":    {bound, sighting{jobs: []client.Job{{ID: 2, Phase: v1alpha1.JobExecutionFailed}}}, 2, v1alpha1.JobCompleting},
+		"gone in a full restart":       {bound, sighting{cluster: restarted, watchedJob: 2}, 0, v1alpha1.JobNotRunning},
+		"gone while Lockstep was away": {bound, sighting{cluster: restarted}, 2, v1alpha1.JobFailed},
+		"gone, and declared streaming": {streaming, sighting{cluster: restarted}, 0, v1alpha1.JobNotRunning},
+		"gone while suspended":         {suspended, sighting{cluster: restarted}, 0, v1alpha1.JobNotRunning},
+		"gone as it was ending":        {ending, sighting{cluster: restarted, watchedJob: 2}, 2, v1alpha1.JobFailed},
+		"gone before it was ever seen": {intending, sighting{cluster: restarted}, 0, v1alpha1.JobFailed},
+		"not in a part of a cluster":   {bound, sighting{cluster: restarted, incomplete: apart}, 2, waits},
+		"forgotten, maybe completed":   {bound, sighting{}, 2, v1alpha1.JobFailed},
+		"restored after full restart":  {bound, sighting{cluster: restarted, jobs: []client.Job{running}}, 2, v1alpha1.JobRunning},
 
 		"lost answer, job completed":    {intending, sighting{jobs: []client.Job{old, completed}}, 2, v1alpha1.JobCompleted},
 		"lost answer, nothing came":     {intending, sighting{jobs: []client.Job{old}}, 0, v1alpha1.JobNotRunning},
@@ -90,5 +100,15 @@ func TestAJobIsSubmittedOnlyIfThereIsCertainlyNone(t *testing.T) {
 			assert.Nil(t, obj.Status.Intent, name)
 			assert.False(t, isInherited(obj), name)
 		}
+	}
+}
+
+func TestAnotherJarDoesNotRepeatAJobThatMayHaveCompleted(t *testing.T) {
+	for _, clusterID := range []string{"a", "restarted"} {
+		obj := objectWith(2, v1alpha1.JetJobRun{ID: 2, Phase: v1alpha1.JobRunning, ClusterID: "a", JarDigest: "old"})
+		_, err := track(obj, sighting{cluster: client.Metadata{ID: clusterID}})
+		require.NoError(t, err)
+		assert.Contains(t, obj.Status.FailureText, "may have completed", clusterID)
+		assert.False(t, isToRunAgain(obj, func() string { return "new" }), clusterID)
 	}
 }
