@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/hazelcast/v1alpha1"
@@ -30,7 +31,7 @@ func (f *fixture) awaitBudget(unavailable int) {
 func (f *fixture) cordon(pod *corev1.Pod) {
 	f.t.Helper()
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: f.Namespace}, Spec: corev1.NodeSpec{Unschedulable: true}}
-	require.NoError(f.t, f.Client.Create(f.t.Context(), node))
+	require.NoError(f.t, client.IgnoreAlreadyExists(f.Client.Create(f.t.Context(), node)))
 	binding := &corev1.Binding{ObjectMeta: f.Meta(pod.Name), Target: corev1.ObjectReference{Name: node.Name}}
 	require.NoError(f.t, f.Client.SubResource("binding").Create(f.t.Context(), pod, binding))
 }

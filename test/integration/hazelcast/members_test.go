@@ -80,6 +80,12 @@ func TestLoneMemberKeepsItsDataUntilItsStopIsApproved(t *testing.T) {
 	assert.Equal(t, file, f.file())
 	assert.True(t, hz.Status.Members[0].Connected)
 
+	// Nor does a drain wait for a spec that cannot be applied.
+	f.cordon(pod)
+	f.AwaitObject(pod, "to be replaced", func() bool { return pod.UID != before[pod.Name] })
+	f.AwaitGone(&corev1.Pod{ObjectMeta: f.Meta("hz-1")})
+	f.Get(pod)
+
 	assert.Contains(t, f.approve().Stderr, "it holds no stop")
 	f.cluster(onJVM + option + "clusterSize: 0, clusterName: other")
 	assert.Contains(t, f.awaitStalled(hz, "CarriesData"), "would lose all data. Approve with `lockstep approve -n "+f.Namespace+" hazelcast/hz`")

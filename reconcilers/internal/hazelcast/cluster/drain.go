@@ -2,9 +2,12 @@ package cluster
 
 import (
 	"context"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/children"
 )
@@ -29,4 +32,37 @@ func (p *pass) guardAgainstDrains(ctx context.Context) error {
 		p.pods[i].cordoned, p.unmovable = drain == children.Draining, p.unmovable || drain == children.Unmovable
 	}
 	return nil
+}
+
+// moveLoneMember lets a member leave a cordoned node while the spec cannot be applied, since its
+// budget would hold the drain for as long. The pods are made from the template and the file that
+// are stored. What is wrong with the spec stays the verdict, so an error here is only logged.
+func (p *pass) moveLoneMember(ctx context.Context) {
+	// The Platform Operator's StatefulSet is left alone, and a Smart member needs a Service from the spec.
+	if p.set == nil || p.set.Spec.Template.Annotations[traitsAnnotation] == "" || p.hz.Spec.ExposeExternally.Smart() {
+		return
+	}
+	now, isMoving := p.rolloutState().moveOnly()
+	if !isMoving {
+		return
+	}
+	if _, err := p.takeStep(ctx, now, func(replicas int32) error { return p.scaleSet(ctx, replicas) }); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Could not move a member from its node")
+	}
+}
+
+// moveOnly narrows a state to the move of a lone member, and reports whether one is due or under
+// way. If the spec asks for more members the second stays, and the budget then lets the first go.
+func (s rolloutState) moveOnly() (rolloutState, bool) {
+	isDue := s.replicas == 1 && slices.ContainsFunc(s.pods, func(m memberPod) bool { return m.cordoned })
+	isUnderWay := s.replicas == 2 && s.wanted == 1
+	s.wanted = min(s.wanted, 2)
+	s.addressed = s.size()
+	return s, !s.persistent && s.wanted > 0 && (isDue || isUnderWay)
+}
+
+func (p *pass) scaleSet(ctx context.Context, replicas int32) error {
+	patch := client.MergeFromWithOptions(p.set.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	p.set.Spec.Replicas = &replicas
+	return p.client.Patch(ctx, p.set, patch)
 }

@@ -35,6 +35,8 @@ type pass struct {
 	volume dataVolume
 	// held is the verdict on a step that waits for an approval.
 	held error
+	// applied is set once the StatefulSet has the spec's template.
+	applied bool
 	// unmovable is set if a member may not be evicted, and Lockstep cannot move it either.
 	unmovable bool
 }
@@ -54,18 +56,22 @@ func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	if err := p.holdStop(ctx); err != nil {
 		return lifecycle.Verdict{}, err
 	}
+	if err := p.guardAgainstDrains(ctx); err != nil {
+		return lifecycle.Verdict{}, cmp.Or(p.held, err)
+	}
 	unsupported, unrollable := p.checkSupported(), p.checkRollable()
 	if unsupported != nil || unrollable != nil && !p.keepVersion() {
+		p.moveLoneMember(ctx)
 		return lifecycle.Verdict{}, cmp.Or(p.held, unsupported, unrollable)
 	}
 	verdict, err := p.converge(ctx)
+	if !p.applied {
+		p.moveLoneMember(ctx)
+	}
 	return verdict, cmp.Or(p.held, unrollable, err)
 }
 
 func (p *pass) converge(ctx context.Context) (_ lifecycle.Verdict, err error) {
-	if err := p.guardAgainstDrains(ctx); err != nil {
-		return lifecycle.Verdict{}, err
-	}
 	if p.volume, err = dataVolumeOf(&p.hz.Spec, p.set, p.file); err != nil {
 		return lifecycle.Verdict{}, err
 	}

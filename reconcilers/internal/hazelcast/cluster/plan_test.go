@@ -159,3 +159,27 @@ func TestNothingRollsBeforeItsLoadBalancer(t *testing.T) {
 func TestOnlyTheLargestClusterCounts(t *testing.T) {
 	assert.Equal(t, 2, podsFrom("new:up new:apart new:up new:leaving").joined())
 }
+
+func TestOnlyALoneMemberMovesWhileTheSpecCannotBeApplied(t *testing.T) {
+	for name, c := range map[string]struct {
+		pods   string
+		wanted int32
+		want   string
+	}{
+		"no drain":                {"old:up", 1, "nothing"},
+		"it gets a second":        {"new:cordoned", 1, "2 members, 0 to restart"},
+		"then it moves":           {"new:cordoned new:up", 1, "2 members, 1 to restart"},
+		"then the second goes":    {"new:up new:up", 1, "1 members, 0 to restart"},
+		"one more will do":        {"new:cordoned", 5, "2 members, 0 to restart"},
+		"two are left to a drain": {"new:cordoned old:up", 5, "nothing"},
+		"three do not shrink":     {"new:cordoned new:up new:up", 1, "nothing"},
+		"nor does one stop":       {"new:cordoned", 0, "nothing"},
+	} {
+		pods, got := podsFrom(c.pods), "nothing"
+		if now, isMoving := (rolloutState{pods: pods, replicas: int32(len(pods)), wanted: c.wanted, revision: "new"}).moveOnly(); isMoving {
+			next := now.plan()
+			got = fmt.Sprintf("%d members, %d to restart", next.replicas, len(next.restart))
+		}
+		assert.Equal(t, c.want, got, name)
+	}
+}

@@ -43,10 +43,15 @@ func (p *pass) advance(ctx context.Context, template corev1.PodTemplateSpec, now
 	if err := p.applySet(ctx, template, now.replicas); err != nil {
 		return nil, err
 	}
+	p.applied = true
 	if p.rolloutState().revision != now.revision {
 		now.revision = "" // The template has just changed.
 	}
+	return p.takeStep(ctx, now, func(replicas int32) error { return p.applySet(ctx, template, replicas) })
+}
 
+// takeStep carries out the plan's next step, if that is safe, and returns as advance does.
+func (p *pass) takeStep(ctx context.Context, now rolloutState, scale func(replicas int32) error) (underWay, err error) {
 	next := now.plan()
 	if next.reason == "" {
 		return nil, p.recordRevision(ctx)
@@ -63,7 +68,7 @@ func (p *pass) advance(ctx context.Context, template corev1.PodTemplateSpec, now
 	if err := p.takeAway(ctx, next); err != nil || next.replicas == now.replicas {
 		return underWay, err
 	}
-	return underWay, p.applySet(ctx, template, next.replicas)
+	return underWay, scale(next.replicas)
 }
 
 // mayRestart holds a restart that would lose data until it is approved. One approval covers a
