@@ -1,6 +1,7 @@
 package akka
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,16 +30,25 @@ func addMembershipProbe(pod *corev1.PodSpec, port int32) {
 		ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: readyPath, Port: intstr.FromInt32(port)}},
 		PeriodSeconds: probePeriodSeconds, TimeoutSeconds: probeTimeoutSeconds,
 	}
-	switch {
-	case container.ReadinessProbe == nil:
+	if container.ReadinessProbe == nil {
 		// Replicated data reaches a new member by gossip, a round or two after it has joined. And
 		// a short pause must not take a member out of its Services.
 		probe.SuccessThreshold, probe.FailureThreshold = 3, 10
 		container.ReadinessProbe = probe
-	case container.StartupProbe == nil:
-		probe.FailureThreshold = joinSeconds / probePeriodSeconds
-		container.StartupProbe = probe
+		return
 	}
+	if own, liveness := container.StartupProbe, container.LivenessProbe; own != nil && liveness != nil {
+		// The application keeps all the time to start that its own probe gave it.
+		liveness.InitialDelaySeconds = max(liveness.InitialDelaySeconds, patienceOf(own))
+	}
+	probe.FailureThreshold = joinSeconds / probePeriodSeconds
+	container.StartupProbe = probe
+}
+
+// patienceOf is the number of seconds after which a probe has failed, with Kubernetes' defaults.
+func patienceOf(probe *corev1.Probe) int32 {
+	const defaultPeriod, defaultThreshold = 10, 3
+	return probe.InitialDelaySeconds + cmp.Or(probe.PeriodSeconds, defaultPeriod)*cmp.Or(probe.FailureThreshold, defaultThreshold)
 }
 
 // probesManagement reports whether a pod's readiness already depends on its management API.

@@ -29,7 +29,7 @@ func TestAPodGetsAProbeOfItsMembership(t *testing.T) {
 		"readiness of another port":    {"{" + named + ", readinessProbe: " + web + "}", 0, "0 startup 8600"},
 		"a startup that is no joining": {"{" + named + ", startupProbe: {httpGet: {path: /alive, port: management}}}", 0, "0 readiness 8600"},
 		"readiness of management":      {"{" + named + ", readinessProbe: {httpGet: {path: /alive, port: management}}}", 0, ""},
-		"both probes are the user's":   {"{" + named + ", readinessProbe: " + web + ", startupProbe: " + web + "}", 0, ""},
+		"both probes are the user's":   {"{" + named + ", readinessProbe: " + web + ", startupProbe: " + web + "}", 0, "0 startup 8600"},
 		"no container":                 {"", akkaPort, ""},
 	} {
 		var pod corev1.PodSpec
@@ -47,4 +47,12 @@ func TestAPodGetsAProbeOfItsMembership(t *testing.T) {
 		}
 		assert.Equal(t, test.want, strings.Join(added, ", "), name)
 	}
+}
+
+func TestAReplacedStartupProbeStillHoldsOffTheLivenessProbe(t *testing.T) {
+	pod := corev1.PodSpec{Containers: []corev1.Container{{
+		ReadinessProbe: &corev1.Probe{}, LivenessProbe: &corev1.Probe{}, StartupProbe: &corev1.Probe{InitialDelaySeconds: 5, FailureThreshold: 30},
+	}}}
+	addMembershipProbe(&pod, akkaPort)
+	assert.EqualValues(t, 305, pod.Containers[0].LivenessProbe.InitialDelaySeconds)
 }
