@@ -21,6 +21,9 @@ type Budget struct {
 	Selector       *metav1.LabelSelector
 	PodLabels      labels.Set
 	MaxUnavailable int32
+	// CoversUnready is set while a pod that is not ready may have the only copy of some data.
+	// Otherwise such a pod may always go, so that one which never gets ready blocks no drain.
+	CoversUnready bool
 }
 
 // ApplyBudget keeps a PodDisruptionBudget for an owner's pods. It gives way to one of the
@@ -45,14 +48,17 @@ func (c *Client) ApplyBudget(ctx context.Context, owner client.Object, budget Bu
 	if err != nil {
 		return err
 	}
+	policy := policyv1.AlwaysAllow
+	if budget.CoversUnready {
+		policy = policyv1.IfHealthyBudget
+	}
 	name := owner.GetName() + "-" + strings.ToLower(kind.Kind)
 	return c.Apply(ctx, owner, &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Namespace: owner.GetNamespace(), Name: name, Annotations: map[string]string{api.GeneratedAnnotation: "true"}},
 		Spec: policyv1.PodDisruptionBudgetSpec{
-			Selector:       budget.Selector,
-			MaxUnavailable: new(intstr.FromInt32(budget.MaxUnavailable)),
-			// Otherwise a pod that never gets ready would block its node's drain.
-			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
+			Selector:                   budget.Selector,
+			MaxUnavailable:             new(intstr.FromInt32(budget.MaxUnavailable)),
+			UnhealthyPodEvictionPolicy: &policy,
 		},
 	})
 }

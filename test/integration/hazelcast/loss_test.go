@@ -18,12 +18,13 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 )
 
-// awaitBudget waits until that many members may be evicted at a time.
+// awaitBudget waits until that many members may be evicted at a time. If none may, nor may one that is not ready.
 func (f *fixture) awaitBudget(unavailable int) {
 	f.t.Helper()
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: f.Meta("hz-hazelcast")}
 	f.AwaitObject(budget, fmt.Sprint("to allow ", unavailable), func() bool {
-		return budget.Spec.MaxUnavailable.IntValue() == unavailable && budget.Status.ObservedGeneration == budget.Generation
+		coversUnready := *budget.Spec.UnhealthyPodEvictionPolicy == policyv1.IfHealthyBudget
+		return budget.Spec.MaxUnavailable.IntValue() == unavailable && coversUnready == (unavailable == 0) && budget.Status.ObservedGeneration == budget.Generation
 	})
 }
 

@@ -19,7 +19,7 @@ func (p *pass) guardAgainstDrains(ctx context.Context) error {
 	budget := children.Budget{Selector: &metav1.LabelSelector{MatchLabels: selector}, PodLabels: labels.Merge(p.hz.Spec.Labels, selector), MaxUnavailable: 1}
 	alone := p.hz.Spec.Size() == 1 || p.replicas() == 1
 	if loss, err := p.lossByRestart(ctx); loss != "" || err != nil || alone && p.hz.Spec.Persistence == nil {
-		budget.MaxUnavailable = 0
+		budget.MaxUnavailable, budget.CoversUnready = 0, slices.ContainsFunc(p.pods, memberPod.mayHoldData)
 	}
 	if err := p.children.ApplyBudget(ctx, p.hz, budget); err != nil || budget.MaxUnavailable > 0 {
 		return err
