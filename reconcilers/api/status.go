@@ -30,8 +30,8 @@ const (
 	// deleted, if it is "true".
 	KeepAnnotation = "lockstep.gitops/keep"
 
-	// ShowCauseAnnotation, if it is "true", lets the status of an object that has a Secret's
-	// value give whole messages. Its events and the log still do not.
+	// ShowCauseAnnotation lets the status of an object that has a Secret's value give whole
+	// messages, if it is "true". Its events and the log still do not.
 	ShowCauseAnnotation = "lockstep.gitops/show-cause"
 
 	// InstaclustrSecret names the Secret with a namespace's credentials for Instaclustr.

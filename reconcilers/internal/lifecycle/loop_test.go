@@ -202,14 +202,17 @@ func TestNothingIsCreatedWithoutAStoredIntent(t *testing.T) {
 
 func TestAFailedStatusWriteCostsNoOutcome(t *testing.T) {
 	outage := errors.New("etcd is down")
-	for name, afterIntent := range map[string]func(*bench) error{
-		"the intent is stored, but that is not confirmed": func(*bench) error { return outage },
-		"the id cannot be stored":                         func(b *bench) error { b.failWrite = outage; return nil },
+	for name, failing := range map[string]struct{ confirmation, nextWrite error }{
+		"the intent is stored, but that is not confirmed": {confirmation: outage},
+		"the id cannot be stored":                         {nextWrite: outage},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var sold int
 			b := newBench(t, func(obj *object) Resource { return ticket{obj, &sold} })
-			b.afterWrite = func() error { return afterIntent(b) }
+			b.afterWrite = func() error {
+				b.failWrite = failing.nextWrite
+				return failing.confirmation
+			}
 			_, err := b.Reconcile(t.Context(), b.request)
 			require.ErrorIs(t, err, outage)
 

@@ -4,6 +4,6 @@ package v1alpha1
 // value is "ignore".
 const UnknownFieldsAnnotation = "lockstep.gitops/unknown-fields"
 
-// PublicNamesAnnotation, if it is "true", lets a secret value into the fields of an object that
-// Lockstep publishes, such as its name.
+// PublicNamesAnnotation lets a secret value into the fields of an object that Lockstep publishes,
+// such as its name, if it is "true".
 const PublicNamesAnnotation = "lockstep.gitops/public-names"

@@ -49,7 +49,7 @@ func AtStake(w World, r Request) Stakes {
 	for _, ref := range r.Recreated {
 		losses = append(losses, Deletion{Ref: ref})
 	}
-	if s.All = All(losses); w.Guard != Strict || r.App.Policy.Unguarded || r.isGoing() && !r.hasBypassedGuard() || len(losses) == 0 {
+	if s.All = All(losses); !r.holdsData(w.Guard) || len(losses) == 0 {
 		return s
 	}
 	// What is held already stays so, whatever it owns.
@@ -64,6 +64,11 @@ func AtStake(w World, r Request) Stakes {
 		}
 	}
 	return s
+}
+
+// holdsData reports whether a guard would hold the request's objects that carry data.
+func (r Request) holdsData(guard Guard) bool {
+	return guard == Strict && !r.App.Policy.Unguarded && (!r.isGoing() || r.hasBypassedGuard())
 }
 
 // IsPresumedToOwnStorage is true of a custom resource for which the search for owners of storage

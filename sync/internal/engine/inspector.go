@@ -193,16 +193,17 @@ func (in inspector) checkForeign(ctx context.Context, ref cluster.Ref) apply.Obj
 func (in inspector) refine(ctx context.Context, inventory cluster.Inventory, objects []apply.Object) []apply.Object {
 	objects = slices.Clone(objects)
 	for i, obj := range objects {
-		if in.rules.Cover(obj.Ref.GVK.GroupKind()) {
+		switch {
+		case in.rules.Cover(obj.Ref.GVK.GroupKind()):
 			ruled := in.byRule(ctx, obj.Ref, inventory.Has(obj.Ref))
 			// A Job that its TTL has removed keeps its outcome.
 			if expired := ruled.Health == notFound && obj.Ref.GVK.Kind == "Job"; !expired {
 				objects[i].Health = ruled.Health
 			}
 			objects[i].Unwatched = obj.Unwatched || ruled.Unwatched
-		} else if obj.Health.UnusedClaimClass != "" {
+		case obj.Health.UnusedClaimClass != "":
 			objects[i] = in.byStorageClass(ctx, obj)
-		} else if obj.Health.HasMalformedImage {
+		case obj.Health.HasMalformedImage:
 			objects[i] = in.byPods(ctx, obj)
 		}
 	}

@@ -35,7 +35,7 @@ func TestPodReasonIsThePodsOwn(t *testing.T) {
 func TestOnlyAMalformedImageIsWorthALookAtThePods(t *testing.T) {
 	for image, want := range map[string]bool{
 		"web": false, "registry.example:5000/shop/web:1.2": false, "web@sha256:" + strings.Repeat("a", 64): false,
-		"web:": true, "Web": true, "web:${TAG}": true, " web": true,
+		"web:": true, "Web": true, "web:${TAG}": true, "my web": true,
 	} {
 		var obj unstructured.Unstructured
 		manifest := "{apiVersion: apps/v1, kind: Deployment, spec: {template: {spec: {initContainers: [{image: '" + image + "'}]}}}}"

@@ -118,14 +118,14 @@ func TestPlan(t *testing.T) {
 		for _, s := range next.restart {
 			restarted = append(restarted, s.pod.Name)
 		}
-		got := fmt.Sprintf("%s %d %v", next.reason, next.replicas, restarted)
+		got := []string{fmt.Sprintf("%s %d %v", next.reason, next.replicas, restarted)}
 		for _, s := range next.shutDown {
-			got += " after " + s.pod.Name + " exits"
+			got = append(got, "after "+s.pod.Name+" exits")
 		}
 		if next.mustBeSafe != nil {
-			got += " if safe"
+			got = append(got, "if safe")
 		}
-		assert.Equal(t, c.want, got, name)
+		assert.Equal(t, c.want, strings.Join(got, " "), name)
 	}
 }
 
