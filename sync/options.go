@@ -63,7 +63,7 @@ type Options struct {
 
 // FluxControllers says which of Flux's controllers run.
 type FluxControllers struct {
-	Source, Kustomize bool
+	Source, Kustomize, Helm bool
 	// EventsURL is that of notification-controller, or empty.
 	EventsURL string
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	receiverv1 "github.com/fluxcd/notification-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
@@ -53,6 +54,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		clientgoscheme.AddToScheme,
 		sourcev1.AddToScheme,
 		kustomizev1.AddToScheme,
+		helmv2.AddToScheme,
 		notificationv1.AddToScheme,
 		receiverv1.AddToScheme,
 		v1alpha1.AddToScheme,

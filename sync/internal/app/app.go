@@ -38,6 +38,8 @@ type App struct {
 	// Source is the one whose revisions declare the objects, and Path their folder there.
 	Source snapshot.Source
 	Path   string
+	// Chart is zero unless the objects come from a chart, and not from the files of Source.
+	Chart snapshot.Source
 	// References are the ConfigMaps and Secrets that it reads.
 	References []Reference
 	// Remote is set if it applies to another cluster.

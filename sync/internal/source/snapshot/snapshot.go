@@ -60,6 +60,12 @@ type Entry struct {
 	Problem string
 	// Missing is set if the problem is that the source does not exist.
 	Missing bool
+	// Generation is that of the spec which the snapshot, or else the problem, answers. It is zero
+	// for a GitRepository.
+	Generation int64
+	// BuiltFrom is the revision of a chart's GitRepository that the snapshot or the problem
+	// answers. It is empty for any other source, and where that cannot be known.
+	BuiltFrom string
 	// Since is when this process got the revision.
 	Since time.Time
 }
