@@ -26,6 +26,8 @@ type Options struct {
 	// PruneGuard is "strict", "on" or "off". Empty is strict.
 	PruneGuard string
 	Limits     Limits
+	// HelmFeatures change what becomes of a HelmRelease.
+	HelmFeatures HelmFeatures
 
 	// DefaultServiceAccount is impersonated for Kustomizations that name none.
 	DefaultServiceAccount string
@@ -59,6 +61,16 @@ type Options struct {
 	Flux FluxControllers
 	// Observe writes nothing, and logs where Lockstep would differ from Flux.
 	Observe bool
+}
+
+// HelmFeatures are the feature gates of helm-controller that change its results.
+type HelmFeatures struct {
+	// UseHelm3Defaults installs client-side, waits as Helm 3 does, and keeps hooks from post-renderers.
+	UseHelm3Defaults bool
+	// DisableChartDigestTracking keeps an OCI artifact's digest out of its chart's version.
+	DisableChartDigestTracking bool
+	// DefaultToRetryOnFailure retries a release that names no strategy, instead of remediating it.
+	DefaultToRetryOnFailure bool
 }
 
 // FluxControllers says which of Flux's controllers run.
