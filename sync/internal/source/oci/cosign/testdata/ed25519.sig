@@ -1,0 +1,1 @@
+CF+LCbwZ6hS1UywaSEebUUB3SkEGumpOnenWM4IetsErFxexFoGbWDa+F7vhlB5xXIQu1iYJBoNxmOiDZea+AQ==
