@@ -26,6 +26,7 @@ const (
 	etcdVersion       = "3.6.5"
 	giteaVersion      = "1.25.5"
 	kustomizeVersion  = "5.8.1"
+	helmVersion       = "4.2.0"
 	golangciVersion   = "2.12.2"
 	javaVersion       = "17"
 	mavenVersion      = "3.9"
@@ -50,6 +51,10 @@ var (
 		Name: "kustomize", Version: kustomizeVersion, release: kustomizeRelease,
 		condaSpec: "kustomize=" + kustomizeVersion, versionArgs: []string{"version"},
 	}
+	Helm = Tool{
+		Name: "helm", Version: helmVersion, release: helmRelease,
+		condaSpec: "kubernetes-helm=" + helmVersion, versionArgs: []string{"version"},
+	}
 	GolangCILint = Tool{
 		Name: "golangci-lint", Version: golangciVersion, release: golangciRelease,
 		condaSpec: "golangci-lint=" + golangciVersion, versionArgs: []string{"--version"},
@@ -66,7 +71,7 @@ func Essential() []Tool { return []Tool{Etcd, APIServer, ControllerManager, Kube
 
 // All returns every known tool.
 func All() []Tool {
-	return slices.Concat(Essential(), ForNode(), []Tool{Kustomize, GolangCILint, Java, Javac, Jlink, Maven, Curl})
+	return slices.Concat(Essential(), ForNode(), []Tool{Kustomize, Helm, GolangCILint, Java, Javac, Jlink, Maven, Curl})
 }
 
 func javaTool(name string) Tool {
@@ -109,6 +114,12 @@ func kustomizeRelease(p platform) (asset, bool) {
 	base := "https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize/v" + kustomizeVersion + "/"
 	archive := fmt.Sprintf("kustomize_v%s_%s_%s.tar.gz", kustomizeVersion, p.os, p.arch)
 	return asset{url: base + archive, checksumURL: base + "checksums.txt", member: "kustomize"}, true
+}
+
+func helmRelease(p platform) (asset, bool) {
+	folder := p.os + "-" + p.arch
+	url := fmt.Sprintf("https://get.helm.sh/helm-v%s-%s.tar.gz", helmVersion, folder)
+	return asset{url: url, checksumURL: url + ".sha256sum", member: folder + "/helm"}, true
 }
 
 func golangciRelease(p platform) (asset, bool) {
