@@ -44,7 +44,8 @@ first, print the cause and exit with 2; at the timeout, exit with 3.
 
 Where the source has a Report, this is its verdict. Without one, all of the source's apps
 must be healthy, and the source must be seen at that very commit. Suspended apps are
-mentioned, and not waited for.`,
+mentioned, and not waited for. An OCIRepository is at the commit that its artifact names
+as its origin.`,
 		Example: `  git push && lockstep wait --commit "$(git rev-parse HEAD)"
   lockstep wait --commit 3f2a9c1 --source fleet --timeout 30m -o json`,
 		Args: cobra.NoArgs,
@@ -63,7 +64,7 @@ mentioned, and not waited for.`,
 	f.bind(cmd)
 	bindScope(flags, &f.namespace)
 	flags.StringVar(&f.follower.Commit, "commit", "", "the commit's name, or its first 7 digits")
-	flags.StringVar(&f.follower.Source, "source", "", "count only the GitRepository with this `name` (default: all that get the commit)")
+	flags.StringVar(&f.follower.Source, "source", "", "count only the GitRepository or OCIRepository with this `name` (default: all that get the commit)")
 	flags.BoolVar(&f.follower.MustBeNewest, "newest", false, "take no verdict from before the source is seen at the commit, as after a rollback")
 	complete(cmd, "source", completeNames(sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)))
 	return cmd

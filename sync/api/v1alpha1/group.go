@@ -22,7 +22,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 
 // Repository says where the commits come from and where the news goes.
 type Repository struct {
-	// SourceRef names a GitRepository in this namespace.
+	// SourceRef names a GitRepository in this namespace or, for a Report, an OCIRepository.
 	SourceRef SourceRef `json:"sourceRef"`
 
 	// ProviderRef names a Provider in this namespace, for the same repository.
@@ -31,7 +31,8 @@ type Repository struct {
 
 // SourceRef names a source.
 type SourceRef struct {
-	// +kubebuilder:validation:Enum=GitRepository
+	// Kind is GitRepository unless it is given.
+	// +kubebuilder:validation:Enum=GitRepository;OCIRepository
 	// +optional
 	Kind string `json:"kind,omitempty"`
 

@@ -30,6 +30,7 @@ type Preview struct {
 // PreviewSpec describes a Preview.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.plan) || has(self.environment)",message="give plan, environment or both"
+// +kubebuilder:validation:XValidation:rule="!has(self.sourceRef.kind) || self.sourceRef.kind == 'GitRepository'",message="sourceRef must name a GitRepository"
 type PreviewSpec struct {
 	Repository `json:",inline"`
 

@@ -29,7 +29,7 @@ type ReportSpec struct {
 	Repository `json:",inline"`
 
 	// Context names the status. It defaults to lockstep/<cluster name>. If another Report on the
-	// same repository has that, this one's namespace and name follow.
+	// same repository has that, or the source is an OCIRepository, this one's namespace and name follow.
 	// +kubebuilder:validation:MaxLength=200
 	// +optional
 	Context string `json:"context,omitempty"`
@@ -76,6 +76,11 @@ func (s *ReportStatus) Current() *CommitVerdict {
 // CommitVerdict is the verdict on one commit.
 type CommitVerdict struct {
 	Verdict `json:",inline"`
+
+	// Artifact is the revision of the last OCI artifact that was made from the commit. For an
+	// artifact that names no commit, Commit is its digest, and nothing is posted.
+	// +optional
+	Artifact string `json:"artifact,omitempty"`
 
 	// Skipped is set if the commit came and went between two polls.
 	// +optional

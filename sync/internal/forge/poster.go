@@ -119,5 +119,7 @@ func Backoff(last kube.Backoff, now time.Time, err error) kube.Backoff {
 	return next
 }
 
-// ShortCommit is a commit's hash as forges abbreviate it.
-func ShortCommit(commit string) string { return fmt.Sprintf("%.7s", commit) }
+// ShortCommit is a commit's hash as forges abbreviate it. A digest keeps its algorithm.
+func ShortCommit(commit string) string {
+	return fmt.Sprintf("%.*s", strings.Index(commit, ":")+1+7, commit)
+}

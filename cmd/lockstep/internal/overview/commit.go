@@ -1,6 +1,7 @@
 package overview
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -33,20 +34,36 @@ type Follower struct {
 	MustBeNewest bool
 
 	// reached are the sources that have had it.
-	reached sets.Set[client.ObjectKey]
+	reached sets.Set[sourceKey]
+	// artifacts has the revision of the last artifact that each OCIRepository has had of it.
+	artifacts map[sourceKey]string
 	// asked has the fingerprint of each app that was seen at the commit, and done those of them
 	// that have been healthy with it.
 	asked map[inspect.AppKey]string
 	done  sets.Set[inspect.AppKey]
 }
 
+// A sourceKey names a source of any kind.
+type sourceKey struct {
+	kind string
+	client.ObjectKey
+}
+
+func gitKey(source *sourcev1.GitRepository) sourceKey {
+	return sourceKey{sourcev1.GitRepositoryKind, client.ObjectKeyFromObject(source)}
+}
+
+func (s sourceKey) isUsedBy(a inspect.AppState) bool { return s == sourceKey{a.SourceKind, a.Source} }
+
 // Judge gives the worst verdict of the sources that have had the commit, or are bound to.
 func (f *Follower) Judge(l *Listing) Verdict {
 	unseen := Verdict{State: Progressing, Message: "no source has fetched it"}
-	var verdicts []Verdict
+	verdicts := f.judgeOrigins(l)
 	var concerned, others []*sourcev1.GitRepository
 	for _, source := range f.candidates(l) {
-		if verdict, ok := f.judgeIn(l, source); ok {
+		revision := sourceItem(source).Revision
+		_, newest, _ := strings.Cut(revision, "sha1:")
+		if verdict, ok := f.judgeIn(l, gitKey(source), revision, newest); ok {
 			verdicts, concerned = append(verdicts, verdict), append(concerned, source)
 		} else if others = append(others, source); sourceItem(source).Message != "" {
 			unseen.Message += "; " + source.Name + ": " + sourceItem(source).Message
@@ -56,11 +73,11 @@ func (f *Follower) Judge(l *Listing) Verdict {
 		isTwin := func(source *sourcev1.GitRepository) bool { return areTwins(source, other) }
 		// A twin may have passed the commit, with no Report to say so.
 		switch i := slices.IndexFunc(concerned, isTwin); {
-		case i < 0, !slices.ContainsFunc(l.Apps, func(a inspect.AppState) bool { return uses(a, client.ObjectKeyFromObject(other)) }):
+		case i < 0, !slices.ContainsFunc(l.Apps, gitKey(other).isUsedBy):
 		case sourceItem(other).Revision != sourceItem(concerned[i]).Revision:
 			verdicts = append(verdicts, Verdict{State: Progressing, Message: other.Name + " has yet to fetch it"})
 		default:
-			verdicts = append(verdicts, f.judgeApps(l.Apps, client.ObjectKeyFromObject(other), sourceItem(other).Revision))
+			verdicts = append(verdicts, f.judgeApps(l.Apps, gitKey(other), sourceItem(other).Revision))
 		}
 	}
 	gravity := func(v Verdict) int { return slices.Index([]State{Healthy, Progressing, Superseded, Failed}, v.State) }
@@ -85,7 +102,7 @@ func (f *Follower) candidates(l *Listing) (chosen []*sourcev1.GitRepository) {
 	for i, source := range sources {
 		isLeftOut := slices.ContainsFunc(sources, func(other sourcev1.GitRepository) bool {
 			return isPinned(source) && other.Spec.URL == source.Spec.URL && !isPinned(other) ||
-				other.Namespace == source.Namespace && areTwins(&source, &other) && l.reportOf(&other) != nil && l.reportOf(&source) == nil
+				other.Namespace == source.Namespace && areTwins(&source, &other) && l.reportOf(gitKey(&other)) != nil && l.reportOf(gitKey(&source)) == nil
 		})
 		if source.Name == f.Source || f.Source == "" && !isLeftOut {
 			chosen = append(chosen, &sources[i])
@@ -95,51 +112,52 @@ func (f *Follower) candidates(l *Listing) (chosen []*sourcev1.GitRepository) {
 }
 
 // reportOf returns the Report that judges a source's commits, or nil.
-func (l *Listing) reportOf(source *sourcev1.GitRepository) *v1alpha1.Report {
+func (l *Listing) reportOf(source sourceKey) *v1alpha1.Report {
 	for i, report := range l.Reports.Items {
-		if report.Namespace == source.Namespace && report.Spec.SourceRef.Name == source.Name && !report.Spec.Suspend {
+		ref := report.Spec.SourceRef
+		if report.Namespace == source.Namespace && ref.Name == source.Name && cmp.Or(ref.Kind, sourcev1.GitRepositoryKind) == source.kind && !report.Spec.Suspend {
 			return &l.Reports.Items[i]
 		}
 	}
 	return nil
 }
 
-func (f *Follower) judgeIn(l *Listing, source *sourcev1.GitRepository) (_ Verdict, concerned bool) {
-	key, revision := client.ObjectKeyFromObject(source), sourceItem(source).Revision
-	_, newest, _ := strings.Cut(revision, "sha1:")
+// judgeIn gives the verdict of a source that is at a revision, whose commit is the newest.
+func (f *Follower) judgeIn(l *Listing, key sourceKey, revision, newest string) (_ Verdict, concerned bool) {
 	isNewest := newest != "" && strings.HasPrefix(newest, f.Commit)
 	if isNewest {
 		f.reached = f.reached.Union(sets.New(key))
 	}
-	report := l.reportOf(source)
+	report := l.reportOf(key)
 	if report == nil {
 		return f.judgeApps(l.Apps, key, revision), f.reached.Has(key)
 	}
 	commits := report.Status.Commits
 	i := slices.IndexFunc(commits, func(v v1alpha1.CommitVerdict) bool { return strings.HasPrefix(v.Commit, f.Commit) })
 	isCurrent := i >= 0 && &commits[i] == report.Status.Current()
-	// After a rollback, the Report has an old verdict until it has heard of that.
-	if i < 0 || isNewest && !isCurrent || f.MustBeNewest && !f.reached.Has(key) && (i > 0 || !commits[i].NotApplied) {
+	// After a rollback or a second build, the Report has an old verdict until it has heard of that.
+	isStale := isNewest && (!isCurrent || key.kind == sourcev1.OCIRepositoryKind && commits[i].Artifact != revision)
+	if i < 0 || isStale || f.MustBeNewest && !f.reached.Has(key) && (i > 0 || !commits[i].NotApplied) {
 		return Verdict{State: Progressing, Message: "waiting for the Report " + report.Name}, f.reached.Has(key)
 	}
 	v := commits[i]
 	if !isCurrent && !v.NotApplied && v.State != v1alpha1.Pending {
-		v.Description += fmt.Sprintf(" (the cluster is now at %.7s)", newest)
+		v.Description += fmt.Sprintf(" (the cluster is now at %s)", cmp.Or(fmt.Sprintf("%.7s", newest), revision))
 	}
 	return Verdict{State: verdictStates[v.State], Message: v.Description, IsFinal: true}, true
 }
 
 // judgeApps cannot tell which apps the commit affects, and so asks that each be healthy as the
 // commit has it. A later commit stands for it only in the apps that it has left as they were.
-func (f *Follower) judgeApps(apps []inspect.AppState, source client.ObjectKey, revision string) Verdict {
+func (f *Follower) judgeApps(apps []inspect.AppState, source sourceKey, revision string) Verdict {
 	verdict := Verdict{State: Progressing, Message: "no Kustomization uses " + source.Name}
 	var waiting []string
 	for _, a := range apps {
-		if !uses(a, source) {
+		if !source.isUsedBy(a) {
 			continue
 		}
 		switch item, isAsked := appItem(a), f.note(a); {
-		case f.done.Has(a.Key) && !f.isAt(revision), isAsked && item.State == Healthy:
+		case f.done.Has(a.Key) && !f.isAt(source, revision), isAsked && item.State == Healthy:
 			verdict = Verdict{State: Healthy, Message: "Live and healthy"}
 		case item.State == Suspended:
 			waiting = append(waiting, item.Name+": it is suspended, and only a Report can tell whether the commit changes it")
@@ -159,18 +177,17 @@ func (f *Follower) judgeApps(apps []inspect.AppState, source client.ObjectKey, r
 	return verdict
 }
 
-func uses(a inspect.AppState, source client.ObjectKey) bool {
-	return a.SourceKind == sourcev1.GitRepositoryKind && a.Source == source
+// isAt reports whether a revision of a source is the commit's.
+func (f *Follower) isAt(source sourceKey, revision string) bool {
+	return strings.Contains(revision, "sha1:"+f.Commit) || revision != "" && revision == f.artifacts[source]
 }
-
-func (f *Follower) isAt(revision string) bool { return strings.Contains(revision, "sha1:"+f.Commit) }
 
 // note reports whether an app is asked to be what the commit makes it, and remembers that.
 func (f *Follower) note(a inspect.AppState) bool {
 	if f.asked == nil {
 		f.asked, f.done = map[inspect.AppKey]string{}, sets.New[inspect.AppKey]()
 	}
-	if f.isAt(a.Revision) {
+	if f.isAt(sourceKey{a.SourceKind, a.Source}, a.Revision) {
 		f.asked[a.Key] = a.Fingerprint
 		f.done.Delete(a.Key)
 	}

@@ -23,9 +23,10 @@ import (
 
 // Listing is what one look at a cluster has found.
 type Listing struct {
-	Sources sourcev1.GitRepositoryList
-	Apps    []inspect.AppState
-	Reports v1alpha1.ReportList
+	Sources    sourcev1.GitRepositoryList
+	OCISources sourcev1.OCIRepositoryList
+	Apps       []inspect.AppState
+	Reports    v1alpha1.ReportList
 }
 
 // List reads one namespace, or all. The apps come last, so that none is behind its source.
@@ -37,7 +38,11 @@ func List(ctx context.Context, c client.Reader, namespace string) (*Listing, err
 			return nil, err
 		}
 	}
-	var err error
+	// A cluster need not serve these, and an account need not be let to read them.
+	err := c.List(ctx, &l.OCISources, client.InNamespace(namespace))
+	if err != nil && !apimeta.IsNoMatchError(err) && !apierrors.IsForbidden(err) {
+		return nil, err
+	}
 	l.Apps, err = inspect.Apps(ctx, c, namespace)
 	return &l, err
 }

@@ -131,7 +131,7 @@ func trim(status *v1alpha1.ReportStatus) {
 	bases = bases[:min(len(bases), 2)]
 	kept := status.Commits[:0]
 	for i, v := range status.Commits {
-		isOpen, owed := v.State == v1alpha1.Pending, v.Posted != v.State && v.Refused == ""
+		isOpen, owed := v.State == v1alpha1.Pending, isDue(v)
 		if i >= keptCommits {
 			v.Outcomes = nil
 		}

@@ -20,6 +20,7 @@ import (
 // reportState is kept in memory from one pass over a Report to the next.
 type reportState struct {
 	followState
+	artifacts recentArtifacts
 	// culprits has what the cause of each failing app speaks of.
 	culprits map[string]string
 	// mayHavePosted is set while a post may have landed without the status saying so.
@@ -36,7 +37,7 @@ type reportState struct {
 }
 
 func isDue(v v1alpha1.CommitVerdict) bool {
-	return v.Posted != v.State && v.Refused == ""
+	return v.Posted != v.State && v.Refused == "" && !namesNoCommit(v.Commit)
 }
 
 func (p *pass) hasUnposted() bool {
@@ -83,7 +84,7 @@ func (p *pass) deliver(ctx context.Context) *kube.Failure {
 	}
 	p.mayHavePosted, p.backoff = false, kube.Backoff{}
 	if err := p.awaitRefusals(); err != nil {
-		return &kube.Failure{Reason: provider.ForgeFailedReason, Err: err}
+		return &kube.Failure{Reason: provider.ForgeFailedReason, Err: withOrigin(err, p.originURL)}
 	}
 	return nil
 }
@@ -91,6 +92,9 @@ func (p *pass) deliver(ctx context.Context) *kube.Failure {
 // heading returns what all of the Report's statuses share.
 func (p *pass) heading(ctx context.Context) forge.Status {
 	heading := forge.Status{Context: p.status.Context}
+	if !sourceOf(p.report).IsGit() {
+		return heading
+	}
 	if source, failure := p.Git.LookUp(ctx, p.report.Namespace, p.report.Spec.SourceRef); failure == nil {
 		heading.Target.Branch = gitrepo.Ref(source).FollowedBranch()
 	}

@@ -109,7 +109,7 @@ func (p *pass) stepsTo(ctx context.Context, s survey, known []string, isAccounte
 	}
 	defer history.Close()
 	if p.planner == nil {
-		p.planner = &plan.Planner{Tenancy: p.Tenancy, Kinds: p.Apps.Kinds, Apply: p.Apply, RenderLimits: p.RenderLimits}
+		p.planner = p.newPlanner()
 	}
 	t := tracer{survey: s, history: history, planner: p.planner}
 
@@ -122,7 +122,6 @@ func (p *pass) stepsTo(ctx context.Context, s survey, known []string, isAccounte
 		}
 	}
 	isRewritten := parent != "" && parent != known[0]
-	isAwaited := func(a v1alpha1.App) bool { return isOwed(a) && a.State == v1alpha1.Pending }
 	switch steps = append(steps, tip...); {
 	case err != nil:
 		return steps, true, err
@@ -136,6 +135,12 @@ func (p *pass) stepsTo(ctx context.Context, s survey, known []string, isAccounte
 		return steps, false, nil
 	}
 	return steps, true, t.trace(ctx, base, steps)
+}
+
+func isAwaited(a v1alpha1.App) bool { return isOwed(a) && a.State == v1alpha1.Pending }
+
+func (o Options) newPlanner() *plan.Planner {
+	return &plan.Planner{Tenancy: o.Tenancy, Kinds: o.Apps.Kinds, Apply: o.Apply, RenderLimits: o.RenderLimits}
 }
 
 // leaveToLater takes from the first step the apps that a later one affects. That step differs from the

@@ -37,6 +37,8 @@ type pass struct {
 	stored *v1alpha1.ReportStatus
 	// wakeAt is when a verdict can change with no news.
 	wakeAt time.Time
+	// originURL is the repository that an OCI artifact says it is from.
+	originURL string
 }
 
 // Reconcile judges the newest commit, and posts whatever the forge lacks.
@@ -91,10 +93,8 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 
-	source, failure := p.Git.LookUp(ctx, p.report.Namespace, p.report.Spec.SourceRef)
-	if failure != nil {
-		abandon(p.status, "the source is gone")
-	} else if err := p.judge(ctx, source, n); err != nil {
+	failure, err := p.judgeSource(ctx, n)
+	if err != nil {
 		return err
 	}
 	if p.hasUnposted() && p.backoff.Due(time.Now()) {
@@ -126,6 +126,19 @@ func (p *pass) name(ctx context.Context, n neighbours) error {
 	return nil
 }
 
+// judgeSource returns why the source has no commit to judge, if that is so.
+func (p *pass) judgeSource(ctx context.Context, n neighbours) (*kube.Failure, error) {
+	if !sourceOf(p.report).IsGit() {
+		return p.judgeOrigin(ctx)
+	}
+	source, failure := p.Git.LookUp(ctx, p.report.Namespace, p.report.Spec.SourceRef)
+	if failure != nil {
+		abandon(p.status, "the source is gone")
+		return failure, nil
+	}
+	return nil, p.judge(ctx, source, n)
+}
+
 // judge brings the verdicts up to date with the source and its apps.
 func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository, n neighbours) error {
 	own := followedSource{Source: snapshot.Git(client.ObjectKeyFromObject(source)), repository: source}
@@ -146,12 +159,17 @@ func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository, n neig
 		p.wakeAt = p.retry.At
 		return nil
 	}
+	p.assessCurrent(ctx, s, entry.Since)
+	return nil
+}
+
+// assessCurrent judges the apps at the current commit, and the commits that wait for them.
+func (p *pass) assessCurrent(ctx context.Context, s survey, fetchedAt time.Time) {
 	if current := p.status.Current(); current.FetchedAt.IsZero() && current.State == v1alpha1.Pending {
-		current.FetchedAt = metav1.NewMicroTime(entry.Since)
+		current.FetchedAt = metav1.NewMicroTime(fetchedAt)
 	}
 	s.releaseMoved(p.status)
 	as := assess(p.status, s.observations(ctx), p.culprits, s.now)
 	p.wakeAt, p.isAccounted = as.wakeAt, p.isAccounted || !as.awaited
 	stamp(p.status, time.Now())
-	return nil
 }

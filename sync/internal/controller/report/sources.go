@@ -20,6 +20,7 @@ import (
 // A followedSource is one whose apps a Report judges.
 type followedSource struct {
 	snapshot.Source
+	// repository is nil for an OCIRepository.
 	repository *sourcev1.GitRepository
 	// revision is its name for the Report's commit. It is empty while it is at another.
 	revision string
@@ -37,8 +38,9 @@ func (p *pass) listNeighbours(ctx context.Context) (n neighbours, _ error) {
 	return n, cmp.Or(p.Cache.List(ctx, &n.reports, client.UnsafeDisableDeepCopy), p.Cache.List(ctx, &n.sources, client.UnsafeDisableDeepCopy))
 }
 
-func sourceOf(report *v1alpha1.Report) types.NamespacedName {
-	return types.NamespacedName{Namespace: report.Namespace, Name: report.Spec.SourceRef.Name}
+func sourceOf(report *v1alpha1.Report) snapshot.Source {
+	ref := report.Spec.SourceRef
+	return snapshot.Source{Kind: cmp.Or(ref.Kind, sourcev1.GitRepositoryKind), NamespacedName: types.NamespacedName{Namespace: report.Namespace, Name: ref.Name}}
 }
 
 // twinsOf returns the other sources that get the same commits, and have no Report of their own.
@@ -46,12 +48,12 @@ func sourceOf(report *v1alpha1.Report) types.NamespacedName {
 func (n neighbours) twinsOf(own *sourcev1.GitRepository, commit string, isConfined bool) (twins []followedSource) {
 	for i := range n.sources.Items {
 		other := &n.sources.Items[i]
-		key := client.ObjectKeyFromObject(other)
+		key := snapshot.Git(client.ObjectKeyFromObject(other))
 		hasReport := func(r v1alpha1.Report) bool { return sourceOf(&r) == key }
 		if !gitrepo.AreTwins(own, other) || isConfined && other.Namespace != own.Namespace || slices.ContainsFunc(n.reports.Items, hasReport) {
 			continue
 		}
-		twin := followedSource{Source: snapshot.Git(key), repository: other}
+		twin := followedSource{Source: key, repository: other}
 		switch artifact := other.Status.Artifact; {
 		case artifact != nil && commitOf(artifact.Revision) == commit:
 			twin.revision = artifact.Revision
@@ -67,12 +69,15 @@ func (n neighbours) twinsOf(own *sourcev1.GitRepository, commit string, isConfin
 }
 
 // defaultContext is the cluster's name for the oldest Report on a repository. Any other has its
-// own name after that, and keeps it when the oldest goes.
+// own name after that, and keeps it when the oldest goes. So has the Report of an OCIRepository,
+// since one commit often makes several artifacts.
 func (n neighbours) defaultContext(report *v1alpha1.Report, cluster string) string {
 	shared := "lockstep/" + cluster
 	own := shared + "/" + report.Namespace + "/" + report.Name
 	repositoryOf := func(r *v1alpha1.Report) string {
-		i := slices.IndexFunc(n.sources.Items, func(s sourcev1.GitRepository) bool { return client.ObjectKeyFromObject(&s) == sourceOf(r) })
+		i := slices.IndexFunc(n.sources.Items, func(s sourcev1.GitRepository) bool {
+			return snapshot.Git(client.ObjectKeyFromObject(&s)) == sourceOf(r)
+		})
 		if i < 0 {
 			return ""
 		}
@@ -89,7 +94,7 @@ func (n neighbours) defaultContext(report *v1alpha1.Report, cluster string) stri
 		wantsIt := other.Spec.Context == shared || other.Spec.Context == "" && cmp.Or(other.Status.Context, shared) == shared && rank(&other, report) < 0
 		return other.UID != report.UID && wantsIt && repositoryOf(report) != "" && repositoryOf(&other) == repositoryOf(report)
 	})
-	if isTaken || report.Status.Context == own {
+	if isTaken || report.Status.Context == own || !sourceOf(report).IsGit() {
 		return own
 	}
 	return shared

@@ -97,6 +97,7 @@ func TestTwoReportsOnARepositoryDoNotShareADefaultName(t *testing.T) {
 		"one asks for the name":         {func(a, b *report) { a.Status.Context, b.Spec.Context = shared, shared }, []string{ofA}},
 		"one asks for another":          {func(_, b *report) { b.Status.Context, b.Spec.Context = shared, "deploy" }, []string{shared}},
 		"one is of another repository":  {func(_, b *report) { b.Spec.SourceRef.Name = "far" }, []string{shared, shared}},
+		"one is of an OCIRepository":    {func(a, _ *report) { a.Spec.SourceRef.Kind = sourcev1.OCIRepositoryKind }, []string{ofA, shared}},
 		"their sources are not created": {func(a, b *report) { a.Spec.SourceRef.Name, b.Spec.SourceRef.Name = "x", "y" }, []string{shared, shared}},
 	}
 	for name, c := range cases {

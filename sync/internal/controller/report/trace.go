@@ -60,7 +60,7 @@ func (t tracer) skipped(ctx context.Context, known []string, tip string) (from s
 // trace adds to some steps, of which the first follows a base. All sources are rendered together,
 // since an app of one may read the variables that an app of another applies.
 func (t tracer) trace(ctx context.Context, base string, steps []step) error {
-	states, span := make([]plan.State, len(steps)+1), span{commits: sets.New(base), paths: sets.New[string]()}
+	states, span := make([]plan.State, len(steps)+1), span{versions: sets.New(base), paths: sets.New[string]()}
 	for i := range states {
 		states[i] = plan.State{}
 	}
@@ -75,7 +75,11 @@ func (t tracer) trace(ctx context.Context, base string, steps []step) error {
 			}
 		}
 	}
+	return t.compare(ctx, states, span, steps)
+}
 
+// compare gives each step the apps that its state renders otherwise than the state before.
+func (t tracer) compare(ctx context.Context, states []plan.State, span span, steps []step) error {
 	isConcerned := func(a *app.App) bool { return t.mayDifferIn(a, span) }
 	impacts, err := t.planner.Affected(ctx, plan.Live{Source: t.sources[0].Source, Apps: t.apps}, isConcerned, states)
 	for i, impact := range impacts {
@@ -122,13 +126,14 @@ func (t tracer) withBases(own *files.FS) fs.FS {
 
 // A span is some commits in a row, and the paths at which any two of them differ.
 type span struct {
-	commits, paths sets.Set[string]
+	// versions are the commits, or the revisions of OCI artifacts.
+	versions, paths sets.Set[string]
 	// isWide is set if there are too many paths to list.
 	isWide bool
 }
 
-func (s *span) add(commit string, before, after *files.FS) {
-	if s.commits.Insert(commit); before.Digest() != after.Digest() {
+func (s *span) add(version string, before, after *files.FS) {
+	if s.versions.Insert(version); before.Digest() != after.Digest() {
 		paths := after.ChangesSince(before, maxConcerns)
 		s.paths.Insert(paths...)
 		s.isWide = s.isWide || paths == nil
@@ -138,7 +143,7 @@ func (s *span) add(commit string, before, after *files.FS) {
 // mayDifferIn is false for an app that has rendered one of a span's commits, and read none of its paths.
 func (t tracer) mayDifferIn(a *app.App, s span) bool {
 	revision, inputs := t.Board.InputsOf(a)
-	if s.isWide || !s.commits.Has(commitOf(revision)) {
+	if s.isWide || !s.versions.HasAny(commitOf(revision), revision) {
 		return true
 	}
 	for path := range s.paths {

@@ -795,11 +795,14 @@ spec:
                 - name
                 type: object
               sourceRef:
-                description: SourceRef names a GitRepository in this namespace.
+                description: SourceRef names a GitRepository in this namespace or,
+                  for a Report, an OCIRepository.
                 properties:
                   kind:
+                    description: Kind is GitRepository unless it is given.
                     enum:
                     - GitRepository
+                    - OCIRepository
                     type: string
                   name:
                     minLength: 1
@@ -818,6 +821,8 @@ spec:
             x-kubernetes-validations:
             - message: give plan, environment or both
               rule: has(self.plan) || has(self.environment)
+            - message: sourceRef must name a GitRepository
+              rule: '!has(self.sourceRef.kind) || self.sourceRef.kind == ''GitRepository'''
           status:
             default:
               observedGeneration: -1

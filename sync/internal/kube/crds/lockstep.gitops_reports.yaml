@@ -64,7 +64,7 @@ spec:
               context:
                 description: |-
                   Context names the status. It defaults to lockstep/<cluster name>. If another Report on the
-                  same repository has that, this one's namespace and name follow.
+                  same repository has that, or the source is an OCIRepository, this one's namespace and name follow.
                 maxLength: 200
                 type: string
               providerRef:
@@ -78,11 +78,14 @@ spec:
                 - name
                 type: object
               sourceRef:
-                description: SourceRef names a GitRepository in this namespace.
+                description: SourceRef names a GitRepository in this namespace or,
+                  for a Report, an OCIRepository.
                 properties:
                   kind:
+                    description: Kind is GitRepository unless it is given.
                     enum:
                     - GitRepository
+                    - OCIRepository
                     type: string
                   name:
                     minLength: 1
@@ -179,6 +182,11 @@ spec:
                 items:
                   description: CommitVerdict is the verdict on one commit.
                   properties:
+                    artifact:
+                      description: |-
+                        Artifact is the revision of the last OCI artifact that was made from the commit. For an
+                        artifact that names no commit, Commit is its digest, and nothing is posted.
+                      type: string
                     commit:
                       type: string
                     decidedAt:

@@ -3,7 +3,6 @@
 package snapshot
 
 import (
-	"slices"
 	"sync"
 	"time"
 
@@ -76,10 +75,13 @@ type Registry struct {
 	mu      sync.RWMutex
 	entries map[Source]Entry
 	// revisions are the latest of each source, oldest first.
-	revisions   map[Source][]string
+	revisions   map[Source][]seenRevision
 	changes     map[Source][]string
 	subscribers []func(Source)
 }
+
+// A seenRevision has the origin revision of an OCI artifact.
+type seenRevision struct{ revision, origin string }
 
 // Publish makes s the source's current snapshot.
 func (r *Registry) Publish(source Source, uid types.UID, s Snapshot) {
@@ -109,11 +111,11 @@ func (r *Registry) update(source Source, uid types.UID, edit func(*Entry)) {
 		next = Entry{UID: uid}
 	}
 	if r.entries == nil {
-		r.entries, r.revisions, r.changes = map[Source]Entry{}, map[Source][]string{}, map[Source][]string{}
+		r.entries, r.revisions, r.changes = map[Source]Entry{}, map[Source][]seenRevision{}, map[Source][]string{}
 	}
 	edit(&next)
 	if earlier := r.revisions[source]; next.Revision != last.Revision {
-		r.revisions[source] = append(earlier[max(0, len(earlier)-keptRevisions):], next.Revision)
+		r.revisions[source] = append(earlier[max(0, len(earlier)-keptRevisions):], seenRevision{next.Revision, next.OriginRevision})
 		next.Since = time.Now()
 	}
 	r.entries[source] = next
@@ -137,10 +139,13 @@ func (r *Registry) Delete(source Source) {
 }
 
 // Revisions returns the latest that this process has seen of a source, oldest first.
-func (r *Registry) Revisions(source Source) []string {
+func (r *Registry) Revisions(source Source) (revisions []string) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return slices.Clone(r.revisions[source])
+	for _, seen := range r.revisions[source] {
+		revisions = append(revisions, seen.revision)
+	}
+	return revisions
 }
 
 // Changes lists the paths at which the last snapshot that was published differs from the

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
@@ -69,8 +70,30 @@ func Register(mgr manager.Manager, opts Options) error {
 			}
 			return nil
 		})).
+		WatchesRawSource(source.Func(func(ctx context.Context, q queue) error {
+			r.Snapshots.Subscribe(func(src snapshot.Source) { r.noteOrigin(ctx, q, src) })
+			return nil
+		})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: opts.Concurrency}).
 		Complete(r)
+}
+
+// noteOrigin relays the failures at an artifact that has just been opened. After a restart, their
+// commit is not known sooner.
+func (r *reconciler) noteOrigin(ctx context.Context, q queue, src snapshot.Source) {
+	entry := r.Snapshots.Entry(src)
+	if entry.OriginRevision == "" {
+		return
+	}
+	apps, err := r.Apps.List(ctx)
+	if err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Cannot list apps")
+	}
+	for _, a := range apps {
+		if a.Source == src && a.Status.LastAttemptedRevision == entry.Revision && a.Status.LastAppliedRevision != entry.Revision {
+			r.relay(ctx, q, nil, a)
+		}
+	}
 }
 
 // relay passes a new verdict to the Providers that it may concern. The next

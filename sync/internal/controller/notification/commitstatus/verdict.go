@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // maxDescription is about what a forge's page shows.
@@ -52,13 +53,11 @@ func (r *reconciler) verdictFor(a *app.App) (verdict, bool) {
 	if ok {
 		v.controller = r.Apps.Kinds.Of(a.Key).Controller()
 	}
-	if entry := r.Snapshots.Entry(a.Source); entry.Revision == v.revision {
-		v.origin = entry.OriginRevision
+	// The status has the origin of a revision only once that has succeeded.
+	if v.origin = r.Snapshots.OriginOf(a.Source, v.revision); v.revision == a.Status.LastAppliedRevision {
+		v.origin = cmp.Or(a.Status.LastAppliedOriginRevision, v.origin)
 	}
-	if v.revision == a.Status.LastAppliedRevision {
-		v.origin = a.Status.LastAppliedOriginRevision
-	}
-	v.commit = cmp.Or(a.Object.GetAnnotations()[notify.AnnotationPrefix+"commit"], commitOf(v.origin), v.commit)
+	v.commit = cmp.Or(a.Object.GetAnnotations()[notify.AnnotationPrefix+"commit"], snapshot.OriginCommit(v.origin), v.commit)
 	return v, ok && plumbing.IsHash(v.commit) && r.Shard.Has(a.Object)
 }
 
