@@ -11,8 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/name"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry/remote"
 )
 
 const (
@@ -24,8 +26,6 @@ const (
 	signatureAnnotation = "dev.cosignproject.cosign/signature"
 	// referrerType is that of a version 2 signature that is stored as a referrer.
 	referrerType = "application/vnd.dev.cosign.artifact.sig.v1+json"
-	// emptyType is what some registries list for a bundle, going by its config.
-	emptyType = "application/vnd.oci.empty.v1+json"
 
 	// maxSignatures is how many are tried among the referrers, and how many more under the tag.
 	maxSignatures = 50
@@ -35,20 +35,15 @@ const (
 // other error of [Keys.Verify] leaves that open.
 var ErrUnsigned = errors.New("no matching signatures were found")
 
-var errTooMany = fmt.Errorf("was not tried, as the limit is %d", maxSignatures)
+var errTooMany = fmt.Errorf("was not tried, as the limits are %d signatures and %d referrers", maxSignatures, maxReferrers)
 
 // Verify returns the key that has signed an artifact. The signature covers only that digest, so
 // the caller must pull by it, and not by a tag. Version 3 bundles are tried first.
-func (k Keys) Verify(ctx context.Context, artifact name.Digest, access Access) (Key, error) {
-	digest, err := v1.NewHash(artifact.DigestStr())
-	if err != nil {
+func (k Keys) Verify(ctx context.Context, repository *remote.Repository, artifact digest.Digest) (Key, error) {
+	if err := artifact.Validate(); err != nil {
 		return Key{}, err
 	}
-	repository, err := openRepository(artifact.Context(), access)
-	if err != nil {
-		return Key{}, err
-	}
-	s := &search{keys: k, repository: repository, digest: digest}
+	s := &search{keys: k, repository: repository, digest: artifact}
 	if s.amongReferrers(ctx) || s.underTag(ctx) {
 		return s.signer, nil
 	}
@@ -58,8 +53,8 @@ func (k Keys) Verify(ctx context.Context, artifact name.Digest, access Access) (
 // A search tries the signatures of one digest. No fault of one keeps it from the next.
 type search struct {
 	keys       Keys
-	repository repository
-	digest     v1.Hash
+	repository *remote.Repository
+	digest     digest.Digest
 
 	// left is how many more signatures may be tried in the present place.
 	left   int
@@ -71,23 +66,20 @@ type search struct {
 }
 
 func (s *search) amongReferrers(ctx context.Context) (found bool) {
-	referrers, err := s.repository.referrers(ctx, s.digest)
-	if !s.note(err) {
-		return false
-	}
-	referrers = slices.DeleteFunc(referrers, func(d v1.Descriptor) bool { return !mayBeSignature(d) || s.isAttestation(d.Annotations) })
+	referrers, err := readReferrers(ctx, s.repository, s.digest)
+	s.note(err)
+	referrers = slices.DeleteFunc(referrers, func(d ocispec.Descriptor) bool { return !mayBeSignature(d) || s.isAttestation(d.Annotations) })
 	if s.left = maxSignatures; len(referrers) > maxSignatures {
 		s.note(errTooMany)
 		referrers = referrers[:maxSignatures]
 	}
-	return slices.ContainsFunc(referrers, func(d v1.Descriptor) bool {
-		return s.inManifest(ctx, s.repository.name.Digest(d.Digest.String()))
-	})
+	return slices.ContainsFunc(referrers, func(d ocispec.Descriptor) bool { return s.inManifest(ctx, d.Digest.String()) })
 }
 
-func mayBeSignature(referrer v1.Descriptor) bool {
-	isOfType := strings.HasPrefix(referrer.ArtifactType, bundleType) || slices.Contains([]string{referrerType, emptyType, ""}, referrer.ArtifactType)
-	return isOfType && referrer.Digest.Hex != ""
+// mayBeSignature allows for registries that list a bundle by the type of its config, which is empty.
+func mayBeSignature(referrer ocispec.Descriptor) bool {
+	isOfType := strings.HasPrefix(referrer.ArtifactType, bundleType) || slices.Contains([]string{referrerType, ocispec.MediaTypeEmptyJSON, ""}, referrer.ArtifactType)
+	return isOfType && referrer.Digest.Validate() == nil
 }
 
 // isAttestation saves fetching one, which may be large. Annotations are not signed, so they
@@ -99,24 +91,24 @@ func (s *search) isAttestation(annotations map[string]string) bool {
 // underTag looks where cosign 2 stores signatures.
 func (s *search) underTag(ctx context.Context) (found bool) {
 	s.left = maxSignatures
-	return s.inManifest(ctx, s.repository.name.Tag(s.digest.Algorithm+"-"+s.digest.Hex+".sig"))
+	return s.inManifest(ctx, tagFor(s.digest)+".sig")
 }
 
 // inManifest begins with the last layer, which is the newest signature.
-func (s *search) inManifest(ctx context.Context, ref name.Reference) (found bool) {
-	manifest, err := s.repository.manifest(ctx, ref)
+func (s *search) inManifest(ctx context.Context, reference string) (found bool) {
+	manifest, err := readManifest(ctx, s.repository, reference)
 	if !s.note(err) || s.isAttestation(manifest.Annotations) {
 		return false
 	}
 	for _, layer := range slices.Backward(manifest.Layers) {
-		isBundle := strings.HasPrefix(string(layer.MediaType), bundleType)
+		isBundle := strings.HasPrefix(layer.MediaType, bundleType)
 		if !isBundle && layer.MediaType != payloadType {
 			continue
 		}
 		if s.left--; s.left < 0 {
 			return s.note(errTooMany)
 		}
-		document, err := s.repository.blob(ctx, layer)
+		document, err := readBlob(ctx, s.repository, layer)
 		if err == nil && isBundle {
 			s.signer, err = s.keys.checkBundle(document, s.digest)
 		} else if err == nil {
@@ -131,7 +123,7 @@ func (s *search) inManifest(ctx context.Context, ref name.Reference) (found bool
 
 // note keeps an error for the failure's message, and reports whether there was none.
 func (s *search) note(err error) (ok bool) {
-	if err == nil || isNotFound(err) {
+	if err == nil || errors.Is(err, errdef.ErrNotFound) {
 		return err == nil
 	}
 	faults := []error{errMalformed, errOtherKey, errOtherDigest, errAttestation, errTooLarge, errTooMany}
@@ -145,7 +137,7 @@ func (s *search) note(err error) (ok bool) {
 
 func (s *search) failure() error {
 	if s.unanswered != nil {
-		return fmt.Errorf("reading the signatures of %s: %w", s.digest, s.unanswered)
+		return fmt.Errorf("reading the signatures: %w", s.unanswered)
 	}
 	details := []string{"it is not signed"}
 	if len(s.faults) > 0 {
@@ -157,5 +149,5 @@ func (s *search) failure() error {
 	if slices.Contains(s.faults, errOtherKey) {
 		details = append(details, s.keys.unusable...)
 	}
-	return fmt.Errorf("%w for %s: %s", ErrUnsigned, s.digest, strings.Join(details, "; "))
+	return fmt.Errorf("%w: %s", ErrUnsigned, strings.Join(details, "; "))
 }

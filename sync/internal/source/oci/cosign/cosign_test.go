@@ -10,21 +10,21 @@ import (
 	"net/http/httptest"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"oras.land/oras-go/v2/registry/remote"
 )
 
 // The recorded signatures are for the first digest.
 var (
-	signed = v1.Hash{Algorithm: "sha256", Hex: "0863c47863ba392919102e05113d80d74ba8504a22b2ba2f779ad7e4f38f5d21"}
-	other  = v1.Hash{Algorithm: "sha256", Hex: strings.Repeat("a", 64)}
+	signed = digest.Digest("sha256:0863c47863ba392919102e05113d80d74ba8504a22b2ba2f779ad7e4f38f5d21")
+	other  = digest.FromString("other")
 )
 
 func recorded(tb testing.TB, file string) []byte {
@@ -48,21 +48,21 @@ func trusting(tb testing.TB, names ...string) Keys {
 // A fakeRegistry has the signatures of one digest, and answers without a socket.
 type fakeRegistry struct {
 	t      *testing.T
-	digest v1.Hash
+	digest digest.Digest
 	// documents are by their path in the repository.
 	documents         map[string][]byte
-	referrers, layers []v1.Descriptor
-	lacksAPI          bool
+	referrers, layers []ocispec.Descriptor
+	// withoutAPI is the answer to a request for referrers, if the registry does not know those.
+	withoutAPI int
 	// failing is a part of the paths that are forbidden.
 	failing  string
 	requests int
 }
 
-func (r *fakeRegistry) store(folder string, content []byte) v1.Descriptor {
-	digest, size, err := v1.SHA256(bytes.NewReader(content))
-	require.NoError(r.t, err)
-	r.documents[folder+"/"+digest.String()] = content
-	return v1.Descriptor{Digest: digest, Size: size}
+func (r *fakeRegistry) store(folder string, content []byte) ocispec.Descriptor {
+	sum := digest.FromBytes(content)
+	r.documents[folder+"/"+sum.String()] = content
+	return ocispec.Descriptor{Digest: sum, Size: int64(len(content))}
 }
 
 func (r *fakeRegistry) encode(document any) []byte {
@@ -71,8 +71,8 @@ func (r *fakeRegistry) encode(document any) []byte {
 	return encoded
 }
 
-func (r *fakeRegistry) refer(artifactType string, layer v1.Descriptor) {
-	referrer := r.store("manifests", r.encode(v1.Manifest{Config: layer, Layers: []v1.Descriptor{layer}}))
+func (r *fakeRegistry) refer(artifactType string, layer ocispec.Descriptor) {
+	referrer := r.store("manifests", r.encode(ocispec.Manifest{Config: layer, Layers: []ocispec.Descriptor{layer}}))
 	referrer.ArtifactType = artifactType
 	r.referrers = append(r.referrers, referrer)
 }
@@ -80,7 +80,7 @@ func (r *fakeRegistry) refer(artifactType string, layer v1.Descriptor) {
 func (r *fakeRegistry) addBundle(bundle []byte) {
 	layer := r.store("blobs", bundle)
 	layer.MediaType = bundleType + ".v0.3+json"
-	r.refer(string(layer.MediaType), layer)
+	r.refer(layer.MediaType, layer)
 }
 
 func (r *fakeRegistry) bundleBy(key string) { r.addBundle(recorded(r.t, key+".bundle")) }
@@ -91,14 +91,17 @@ func (r *fakeRegistry) payloadBy(key string) {
 	r.layers = append(r.layers, layer)
 }
 
-func (r *fakeRegistry) RoundTrip(request *http.Request) (*http.Response, error) {
+func (r *fakeRegistry) Do(request *http.Request) (*http.Response, error) {
 	r.requests++
 	answer, path := httptest.NewRecorder(), strings.TrimPrefix(request.URL.Path, "/v2/shop/")
 	document, has := r.documents[path]
-	switch answer.Header().Set("Content-Type", string(types.OCIImageIndex)); {
+	switch answer.Header().Set("Content-Type", ocispec.MediaTypeImageIndex); {
 	case r.failing != "" && strings.Contains(path, r.failing):
 		answer.WriteHeader(http.StatusForbidden)
-	case has || path == "/v2/":
+	case r.withoutAPI != 0 && strings.HasPrefix(path, "referrers"):
+		answer.WriteHeader(r.withoutAPI)
+	case has:
+		answer.Header().Set("Content-Length", strconv.Itoa(len(document)))
 		_, _ = io.Copy(answer, bytes.NewReader(document))
 	default:
 		answer.WriteHeader(http.StatusNotFound)
@@ -112,17 +115,18 @@ func verify(t *testing.T, keys Keys, prepare func(*fakeRegistry)) (Key, *fakeReg
 	t.Helper()
 	r := &fakeRegistry{t: t, digest: signed, documents: map[string][]byte{}}
 	prepare(r)
-	tag, index := "manifests/sha256-"+r.digest.Hex, "referrers/"+r.digest.String()
-	if r.lacksAPI {
+	tag, index := "manifests/sha256-"+r.digest.Encoded(), "referrers/"+r.digest.String()
+	if r.withoutAPI != 0 {
 		index = tag
 	}
-	r.documents[index] = r.encode(v1.IndexManifest{Manifests: r.referrers})
+	r.documents[index] = r.encode(ocispec.Index{Manifests: r.referrers})
 	if len(r.layers) > 0 {
-		r.documents[tag+".sig"] = r.encode(v1.Manifest{Config: r.layers[0], Layers: r.layers})
+		r.documents[tag+".sig"] = r.encode(ocispec.Manifest{Config: r.layers[0], Layers: r.layers})
 	}
-	artifact, err := name.NewDigest("registry.test/shop@" + r.digest.String())
+	repository, err := remote.NewRepository("registry.test/shop")
 	require.NoError(t, err)
-	key, err := keys.Verify(t.Context(), artifact, Access{Auth: authn.Anonymous, Transport: r})
+	repository.Client = r
+	key, err := keys.Verify(t.Context(), repository, r.digest)
 	return key, r, err
 }
 
@@ -146,16 +150,17 @@ func TestEachKindOfKeyInEachFormat(t *testing.T) {
 
 func TestWhereSignaturesAreFound(t *testing.T) {
 	for name, prepare := range map[string]func(*fakeRegistry){
-		"without the referrers API":        func(r *fakeRegistry) { r.bundleBy("p256"); r.lacksAPI = true },
-		"listed by the type of its config": func(r *fakeRegistry) { r.bundleBy("p256"); r.referrers[0].ArtifactType = emptyType },
+		"without the referrers API":        func(r *fakeRegistry) { r.bundleBy("p256"); r.withoutAPI = http.StatusNotFound },
+		"where that is a bad request":      func(r *fakeRegistry) { r.bundleBy("p256"); r.withoutAPI = http.StatusBadRequest },
+		"listed by the type of its config": func(r *fakeRegistry) { r.bundleBy("p256"); r.referrers[0].ArtifactType = ocispec.MediaTypeEmptyJSON },
 		"after others' and broken ones":    func(r *fakeRegistry) { r.bundleBy("p384"); r.addBundle([]byte("{")); r.bundleBy("p256") },
-		"after a deleted one":              func(r *fakeRegistry) { r.referrers = []v1.Descriptor{{Digest: other}}; r.bundleBy("p256") },
+		"after a deleted one":              func(r *fakeRegistry) { r.referrers = []ocispec.Descriptor{{Digest: other}}; r.bundleBy("p256") },
 		"under the tag, beside a bundle":   func(r *fakeRegistry) { r.bundleBy("p384"); r.payloadBy("p256"); r.payloadBy("p384") },
 		"though referrers are forbidden":   func(r *fakeRegistry) { r.payloadBy("p256"); r.failing = "referrers" },
 		"version 2 as a referrer":          func(r *fakeRegistry) { r.payloadBy("p256"); r.refer(referrerType, r.layers[0]); r.layers = nil },
 		"after many other referrers": func(r *fakeRegistry) {
-			attestation := v1.Descriptor{Digest: other, Annotations: map[string]string{predicateAnnotation: "scan"}}
-			r.referrers = slices.Repeat([]v1.Descriptor{{Digest: other, ArtifactType: "sbom"}, attestation}, maxSignatures)
+			attestation := ocispec.Descriptor{Digest: other, Annotations: map[string]string{predicateAnnotation: "scan"}}
+			r.referrers = slices.Repeat([]ocispec.Descriptor{{Digest: other, ArtifactType: "sbom"}, attestation}, maxSignatures)
 			r.bundleBy("p256")
 		},
 	} {
@@ -180,23 +185,20 @@ func TestWhatIsRefused(t *testing.T) {
 		"an edited statement": {func(r *fakeRegistry) {
 			var bundle map[string]any
 			require.NoError(t, json.Unmarshal(recorded(t, "p256.bundle"), &bundle))
-			statement := fmt.Sprintf(`{"subject":[{"digest":{"sha256":%q}}],"predicateType":%q}`, other.Hex, signPredicate)
+			statement := fmt.Sprintf(`{"subject":[{"digest":{"sha256":%q}}],"predicateType":%q}`, other.Encoded(), signPredicate)
 			bundle["dsseEnvelope"].(map[string]any)["payload"] = base64.StdEncoding.EncodeToString([]byte(statement))
 			r.addBundle(r.encode(bundle))
 			r.digest = other
 		}, "one was made with another key"},
-		"a large bundle": {func(r *fakeRegistry) { r.addBundle(huge) }, "one has more than 1Mi"},
-		"one that is larger than it says": {func(r *fakeRegistry) {
-			r.payloadBy("p256")
-			r.layers[0].Digest = r.store("blobs", huge).Digest
-		}, "one has more than 1Mi"},
-		"a large manifest": {func(r *fakeRegistry) { r.referrers = []v1.Descriptor{r.store("manifests", huge)} }, "one has more than 1Mi"},
+		"a large bundle":           {func(r *fakeRegistry) { r.addBundle(huge) }, "one has more than 1Mi"},
+		"a layer without a digest": {func(r *fakeRegistry) { r.payloadBy("p256"); r.layers[0].Digest = "../x" }, "one is malformed"},
+		"a large manifest":         {func(r *fakeRegistry) { r.referrers = []ocispec.Descriptor{r.store("manifests", huge)} }, "one has more than 1Mi"},
 		"too many": {func(r *fakeRegistry) {
-			for range 10 * maxSignatures {
+			for range maxReferrers + 1 {
 				r.bundleBy("ed25519")
 				r.payloadBy("ed25519")
 			}
-		}, "one was not tried, as the limit is 50"},
+		}, "one was not tried, as the limits are 50 signatures and 1000 referrers"},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {

@@ -7,107 +7,79 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 
-	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2/content"
+	"oras.land/oras-go/v2/registry/remote"
+	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 )
 
-// maxDocumentBytes bounds each answer of the registry. A signature has a few kilobytes.
-const maxDocumentBytes = 1 << 20
+const (
+	// maxDocumentBytes bounds a signature and its manifest. Each has a few kilobytes.
+	maxDocumentBytes = 1 << 20
+	// maxReferrers is how many are looked through, of whatever type.
+	maxReferrers = 1000
+)
 
 var errTooLarge = fmt.Errorf("has more than %s", limit.Bytes(maxDocumentBytes))
 
-// Access is how a registry is reached.
-type Access struct {
-	Auth      authn.Authenticator
-	Transport http.RoundTripper
+// A manifest is an artifact's, or an index of those.
+type manifest struct {
+	Annotations map[string]string    `json:"annotations"`
+	Layers      []ocispec.Descriptor `json:"layers"`
+	Manifests   []ocispec.Descriptor `json:"manifests"`
 }
 
-// A repository reads the small documents beside an artifact, with one login.
-type repository struct {
-	name   name.Repository
-	puller *remote.Puller
+// tagFor is the tag of a digest's referrers in a registry that lacks the API for them.
+func tagFor(subject digest.Digest) string {
+	return subject.Algorithm().String() + "-" + subject.Encoded()
 }
 
-func openRepository(at name.Repository, access Access) (repository, error) {
-	puller, err := remote.NewPuller(remote.WithAuth(access.Auth), remote.WithTransport(boundedTransport{access.Transport}))
-	return repository{at, puller}, err
+// readReferrers returns those that it has read also with an error.
+func readReferrers(ctx context.Context, repository *remote.Repository, subject digest.Digest) (referrers []ocispec.Descriptor, err error) {
+	err = repository.Referrers(ctx, ocispec.Descriptor{Digest: subject}, "", func(page []ocispec.Descriptor) error {
+		if referrers = append(referrers, page...); len(referrers) > maxReferrers {
+			referrers = referrers[:maxReferrers]
+			return errTooMany
+		}
+		return nil
+	})
+	// The library turns to the tag after a 404. Some registries refuse an unknown path in other ways.
+	lacksAPI := []int{http.StatusBadRequest, http.StatusMethodNotAllowed, http.StatusNotAcceptable}
+	if answer, isAnswer := errors.AsType[*errcode.ErrorResponse](err); isAnswer && slices.Contains(lacksAPI, answer.StatusCode) {
+		index, err := readManifest(ctx, repository, tagFor(subject))
+		return index.Manifests, err
+	}
+	return referrers, err
 }
 
-// referrers come from the registry's API or, if it lacks that, from the tag that stands in for it.
-func (r repository) referrers(ctx context.Context, digest v1.Hash) ([]v1.Descriptor, error) {
-	index, err := remote.Referrers(r.name.Digest(digest.String()), remote.WithContext(ctx), remote.Reuse(r.puller))
+func readManifest(ctx context.Context, repository *remote.Repository, reference string) (m manifest, _ error) {
+	_, body, err := repository.FetchReference(ctx, reference)
 	if err != nil {
-		return nil, err
+		return m, err
 	}
-	manifest, err := index.IndexManifest()
-	if err != nil {
-		return nil, errMalformed
+	defer body.Close()
+	switch encoded, err := io.ReadAll(io.LimitReader(body, maxDocumentBytes+1)); {
+	case err != nil:
+		return m, err
+	case len(encoded) > maxDocumentBytes:
+		return m, errTooLarge
+	case json.Unmarshal(encoded, &m) != nil:
+		return manifest{}, errMalformed
 	}
-	return manifest.Manifests, nil
+	return m, nil
 }
 
-func (r repository) manifest(ctx context.Context, ref name.Reference) (*v1.Manifest, error) {
-	found, err := r.puller.Get(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	var manifest v1.Manifest
-	if json.Unmarshal(found.Manifest, &manifest) != nil {
-		return nil, errMalformed
-	}
-	return &manifest, nil
-}
-
-// blob asks the registry itself, whatever URLs the descriptor lists.
-func (r repository) blob(ctx context.Context, described v1.Descriptor) ([]byte, error) {
-	if described.Size > maxDocumentBytes {
+// readBlob reads no more than the size that the layer states.
+func readBlob(ctx context.Context, repository *remote.Repository, layer ocispec.Descriptor) ([]byte, error) {
+	if layer.Size > maxDocumentBytes {
 		return nil, errTooLarge
-	} else if described.Digest.Hex == "" {
+	} else if layer.Size < 0 || layer.Digest.Validate() != nil {
 		return nil, errMalformed
 	}
-	layer, err := r.puller.Layer(ctx, r.name.Digest(described.Digest.String()))
-	if err != nil {
-		return nil, err
-	}
-	content, err := layer.Compressed()
-	if err != nil {
-		return nil, err
-	}
-	defer content.Close()
-	return io.ReadAll(content)
-}
-
-func isNotFound(err error) bool {
-	answer, isAnswer := errors.AsType[*transport.Error](err)
-	return isAnswer && answer.StatusCode == http.StatusNotFound
-}
-
-// boundedTransport cuts answers off far sooner than the library would.
-type boundedTransport struct{ http.RoundTripper }
-
-func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := t.RoundTripper.RoundTrip(request)
-	if err == nil {
-		response.Body = &boundedBody{ReadCloser: response.Body}
-	}
-	return response, err
-}
-
-type boundedBody struct {
-	io.ReadCloser
-	read int
-}
-
-func (b *boundedBody) Read(buffer []byte) (int, error) {
-	n, err := b.ReadCloser.Read(buffer)
-	if b.read += n; b.read > maxDocumentBytes {
-		return 0, errTooLarge
-	}
-	return n, err
+	return content.FetchAll(ctx, repository.Blobs(), layer)
 }

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/opencontainers/go-digest"
 )
 
 const (
@@ -37,7 +37,7 @@ func (k Keys) signerOf(message, signature []byte) (Key, error) {
 
 // checkBundle returns the key with which a version 3 bundle signs a digest. It reads the
 // statement only once that is known to be the key's.
-func (k Keys) checkBundle(document []byte, digest v1.Hash) (Key, error) {
+func (k Keys) checkBundle(document []byte, sum digest.Digest) (Key, error) {
 	var bundle struct {
 		Envelope struct {
 			Payload     []byte `json:"payload"`
@@ -70,7 +70,7 @@ func (k Keys) checkBundle(document []byte, digest v1.Hash) (Key, error) {
 		return Key{}, errMalformed
 	case statement.PredicateType != signPredicate:
 		return Key{}, errAttestation
-	case !slices.ContainsFunc(statement.Subjects, func(s subject) bool { return s.Digest[digest.Algorithm] == digest.Hex }):
+	case !slices.ContainsFunc(statement.Subjects, func(s subject) bool { return s.Digest[sum.Algorithm().String()] == sum.Encoded() }):
 		return Key{}, errOtherDigest
 	}
 	return key, nil
@@ -78,7 +78,7 @@ func (k Keys) checkBundle(document []byte, digest v1.Hash) (Key, error) {
 
 // checkPayload returns the key with which a version 2 signature, in base64, signs a digest. The
 // repository that the payload names does not count, so that an artifact can be mirrored.
-func (k Keys) checkPayload(payload []byte, signature string, digest v1.Hash) (Key, error) {
+func (k Keys) checkPayload(payload []byte, signature string, sum digest.Digest) (Key, error) {
 	decoded, err := base64.StdEncoding.DecodeString(signature)
 	if err != nil || len(decoded) == 0 {
 		return Key{}, errMalformed
@@ -99,7 +99,7 @@ func (k Keys) checkPayload(payload []byte, signature string, digest v1.Hash) (Ke
 	switch {
 	case json.Unmarshal(payload, &claim) != nil || claim.Critical.Type != simpleSigningType:
 		return Key{}, errMalformed
-	case claim.Critical.Image.Digest != digest.String():
+	case claim.Critical.Image.Digest != sum.String():
 		return Key{}, errOtherDigest
 	}
 	return key, nil
