@@ -76,6 +76,9 @@ type HelmFeatures struct {
 // FluxControllers says which of Flux's controllers run.
 type FluxControllers struct {
 	Source, Kustomize, Helm bool
+	// Charts leaves the HelmRepositories, HelmCharts and OCIRepositories to a source-controller,
+	// also if the GitRepositories are Lockstep's.
+	Charts bool
 	// EventsURL is that of notification-controller, or empty.
 	EventsURL string
 }

@@ -30,7 +30,8 @@ func newAdoptCommand() *cobra.Command {
 		Long: `Show a plan and, once you agree, install Lockstep and stop the controllers of Flux
 that it replaces. No object of yours is changed, and Git needs no edit.
 
-Flux's tenancy flags are carried over. A setting that cannot be stops the take-over.
+Flux's tenancy flags and Helm's feature gates are carried over. A setting that cannot
+be stops the take-over, or keeps helm-controller running if it is that one's.
 Flags after -- are added to the Deployment's "lockstep run".`,
 		Example: `  lockstep adopt --dry-run
   lockstep adopt --image registry.example.com/lockstep:v1 -- --cluster-name=prod
@@ -42,7 +43,7 @@ Flags after -- are added to the Deployment's "lockstep run".`,
 	f.cluster.bind(flags)
 	flags.StringVarP(&f.workload.Namespace, "namespace", "n", flux.Namespace, "namespace of Flux's controllers")
 	flags.StringVar(&f.workload.Image, "image", "", "Lockstep's container "+imageUsage)
-	flags.StringSliceVar(&f.options.Keep, "keep", nil, "leave source-controller or notification-controller running")
+	flags.StringSliceVar(&f.options.Keep, "keep", nil, "leave helm-controller, source-controller or notification-controller running")
 	flags.StringSliceVar(&f.options.Drop, "drop", nil, "go on without this flag, feature gate or environment variable of Flux's")
 	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait for each controller")
 	flags.BoolVar(&f.undo, "undo", false, "hand back to Flux")
@@ -52,8 +53,8 @@ Flags after -- are added to the Deployment's "lockstep run".`,
 
 func (f *adoptFlags) run(cmd *cobra.Command, runFlags []string) error {
 	for _, name := range f.options.Keep {
-		if name != flux.Source && name != flux.Notification {
-			return fmt.Errorf("--keep is %q; it must be %s or %s", name, flux.Source, flux.Notification)
+		if name != flux.Helm && name != flux.Source && name != flux.Notification {
+			return fmt.Errorf("--keep is %q; it must be %s, %s or %s", name, flux.Helm, flux.Source, flux.Notification)
 		}
 	}
 	c, err := f.cluster.client()
@@ -72,6 +73,9 @@ func (f *adoptFlags) run(cmd *cobra.Command, runFlags []string) error {
 	plan.RunFlags = append(plan.RunFlags, runFlags...)
 	if plan.Describe(handover.Out); len(plan.Blockers) > 0 {
 		return errors.New("the take-over is stopped, and nothing was changed")
+	}
+	if err := handover.CheckNothingHeld(cmd.Context(), plan.Resumed); err != nil {
+		return err
 	}
 	if agreed, err := f.consent.ask(cmd); !agreed {
 		return err

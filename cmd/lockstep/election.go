@@ -15,7 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-var errLeaseExpired = errors.New("leader election lost: the Lease was not renewed in time")
+var (
+	errLeaseExpired = errors.New("leader election lost: the Lease was not renewed in time")
+	errStopped      = errors.New("the controllers have stopped")
+)
 
 // election is the timing of leader election.
 type election struct{ leaseDuration, renewDeadline, retryPeriod time.Duration }
@@ -63,6 +66,8 @@ type leaseFence struct {
 	ends   time.Time // Zero until the Lease is taken.
 	expire func()
 	timer  *time.Timer
+	// isOver stops what outlives its manager, as a cancelled action of Helm's does.
+	isOver bool
 }
 
 // run calls start, and ends its context as soon as the Lease may have expired.
@@ -73,6 +78,9 @@ func (f *leaseFence) run(ctx context.Context, start func(context.Context) error)
 	f.expire = func() { cancel(errLeaseExpired) }
 	f.mu.Unlock()
 	err := start(ctx)
+	f.mu.Lock()
+	f.isOver = true
+	f.mu.Unlock()
 	if cause := context.Cause(ctx); errors.Is(cause, errLeaseExpired) {
 		return cause
 	}
@@ -83,6 +91,9 @@ func (f *leaseFence) run(ctx context.Context, start func(context.Context) error)
 func (f *leaseFence) check() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.isOver {
+		return errStopped
+	}
 	// Round(0) compares by the wall clock. The monotonic one stands still while a laptop sleeps.
 	if now := time.Now(); f.ends.IsZero() || now.Before(f.ends) && now.Round(0).Before(f.ends) {
 		return nil

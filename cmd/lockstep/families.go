@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/flux"
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/install"
 	"github.com/lockstep-gitops/lockstep/internal/crd"
 	"github.com/lockstep-gitops/lockstep/reconcilers"
@@ -108,12 +109,15 @@ func newSurveyor(c client.Reader, namespace string, objects []*unstructured.Unst
 	return &install.Surveyor{Reader: c, Namespace: namespace, Objects: objects, FieldOwner: reconcilers.FieldOwner}
 }
 
-// checkInstalled fails, with the remedy, unless the cluster has each chosen CRD in Lockstep's form.
+// checkInstalled fails, with the remedy, unless the cluster has each chosen CRD that Lockstep cannot
+// run without, in Lockstep's form.
 func (s selection) checkInstalled(mapper apimeta.RESTMapper) error {
 	if len(s.leftovers) > 0 {
 		return fmt.Errorf("%s left over from another operator: run `lockstep install --crds-only` first", strings.Join(s.leftovers, ", "))
 	}
-	return install.CheckServed(mapper, s.objects)
+	return install.CheckServed(mapper, slices.DeleteFunc(slices.Clone(s.objects), func(definition *unstructured.Unstructured) bool {
+		return flux.ControllerOfOptional(definition.GetName()) != ""
+	}))
 }
 
 // kindCheck refuses the unserved kinds of the families that Lockstep has. It asks the cluster each

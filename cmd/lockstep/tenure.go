@@ -23,8 +23,8 @@ type tenure struct {
 	identity string
 }
 
-// serveTenures starts the controllers afresh whenever one of Flux's comes or goes, or the Lease
-// moves with an installation, so that no object has two.
+// serveTenures starts the controllers afresh whenever one of Flux's comes or goes, the cluster
+// gets the CRDs for Helm, or the Lease moves with an installation, so that no object has two.
 func (f *runFlags) serveTenures(ctx context.Context, config *rest.Config) error {
 	c, err := f.cluster.client()
 	if err != nil {
@@ -39,23 +39,25 @@ func (f *runFlags) serveTenures(ctx context.Context, config *rest.Config) error 
 		defer candidate.Close()
 		t.identity, f.sync.StoragePath = candidate.Identity, candidate.Folder
 	}
-	detector := flux.Detector{Client: c, Namespaces: slices.Compact([]string{flux.Namespace, f.namespace}), WatchNamespace: f.sync.Namespace, Shard: f.sync.Shard}
+	detector := flux.Detector{
+		Client: c, Namespaces: slices.Compact([]string{flux.Namespace, f.namespace}),
+		WatchNamespace: f.sync.Namespace, Shard: f.sync.Shard, Replaces: f.sync.Replaces,
+	}
 	locator := lease.Locator{
 		Client: c, Scope: install.Scope{Namespace: f.sync.Namespace, Shard: f.sync.Shard},
 		Namespace: f.namespace, InPod: f.cluster.inPod(), Identity: t.identity, Poll: f.election.retryPeriod,
 	}
 	for ctx.Err() == nil {
-		if t.flux, err = detector.Detect(ctx); err == nil && f.leaderElection {
+		division, err := detector.Detect(ctx)
+		if err == nil && f.leaderElection {
 			t.lease, err = locator.Locate(ctx, t.lease)
 		}
 		if err != nil {
 			return ignoreIfStopping(ctx, err)
 		}
-		if t.flux != (sync.FluxControllers{}) {
-			log.Log.Info("Flux's controllers keep their kinds",
-				flux.Source, t.flux.Source, flux.Kustomize, t.flux.Kustomize, flux.Notification, t.flux.EventsURL != "")
-		}
-		changes := []func(context.Context){func(ctx context.Context) { detector.AwaitChange(ctx, t.flux) }}
+		t.flux = division.Left()
+		logDivision(division)
+		changes := []func(context.Context){func(ctx context.Context) { detector.AwaitChange(ctx, division) }}
 		if f.leaderElection {
 			changes = append(changes, func(ctx context.Context) { locator.AwaitMove(ctx, t.lease) })
 		}
@@ -64,6 +66,17 @@ func (f *runFlags) serveTenures(ctx context.Context, config *rest.Config) error 
 		}
 	}
 	return nil
+}
+
+func logDivision(division flux.Division) {
+	if running := division.Running; running != (sync.FluxControllers{}) {
+		log.Log.Info("Flux's controllers keep their kinds",
+			flux.Source, running.Charts, flux.Kustomize, running.Kustomize, flux.Helm, running.Helm, flux.Notification, running.EventsURL != "")
+	}
+	for _, controller := range division.Presumed() {
+		log.Log.Info("The Helm and OCI kinds of a controller are left alone, as their CRDs are not known to be Lockstep's",
+			"controller", controller, "remedy", "if it runs nowhere, add it to --replaces")
+	}
 }
 
 // serveUntil serves one tenure, which ends when any of the waits for a change returns.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	receiverv1 "github.com/fluxcd/notification-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
@@ -19,10 +20,19 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 )
 
+const (
+	sourceController = "source-controller"
+	helmController   = "helm-controller"
+)
+
 // Kinds are those of Flux that Lockstep reconciles.
 var Kinds = []schema.GroupVersionKind{
 	sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind),
+	sourcev1.GroupVersion.WithKind(sourcev1.OCIRepositoryKind),
+	sourcev1.GroupVersion.WithKind(sourcev1.HelmRepositoryKind),
+	sourcev1.GroupVersion.WithKind(sourcev1.HelmChartKind),
 	kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind),
+	helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind),
 	notificationv1.GroupVersion.WithKind(notificationv1.ProviderKind),
 	notificationv1.GroupVersion.WithKind(notificationv1.AlertKind),
 	receiverv1.GroupVersion.WithKind(receiverv1.ReceiverKind),
@@ -30,15 +40,17 @@ var Kinds = []schema.GroupVersionKind{
 
 // Controllers names, for each of Flux's other kinds, the controller that has to stay.
 var Controllers = map[schema.GroupKind]string{
-	{Group: "source.toolkit.fluxcd.io", Kind: "OCIRepository"}:        "source-controller",
-	{Group: "source.toolkit.fluxcd.io", Kind: "Bucket"}:               "source-controller",
-	{Group: "source.toolkit.fluxcd.io", Kind: "HelmRepository"}:       "source-controller",
-	{Group: "source.toolkit.fluxcd.io", Kind: "HelmChart"}:            "source-controller",
+	{Group: "source.toolkit.fluxcd.io", Kind: "Bucket"}:               sourceController,
 	{Group: "source.extensions.fluxcd.io", Kind: "ArtifactGenerator"}: "source-watcher",
-	{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}:            "helm-controller",
 	{Group: "image.toolkit.fluxcd.io", Kind: "ImageRepository"}:       "image-reflector-controller",
 	{Group: "image.toolkit.fluxcd.io", Kind: "ImagePolicy"}:           "image-reflector-controller",
 	{Group: "image.toolkit.fluxcd.io", Kind: "ImageUpdateAutomation"}: "image-automation-controller",
+}
+
+// servesOlderVersions has the kinds that Lockstep can leave to a controller of an older Flux.
+var servesOlderVersions = map[string]string{
+	sourcev1.OCIRepositoryKind: sourceController, sourcev1.HelmRepositoryKind: sourceController, sourcev1.HelmChartKind: sourceController,
+	helmv2.HelmReleaseKind: helmController,
 }
 
 // Finding is what an object needs beyond Lockstep.
@@ -61,12 +73,20 @@ func Check(obj *unstructured.Unstructured) (Finding, error) {
 	case i < 0:
 		return Finding{}, nil
 	case gvk != Kinds[i]:
-		return Finding{Lack: fmt.Sprintf("the version %s; `flux migrate` rewrites it to %s", gvk.Version, Kinds[i].Version)}, nil
+		return Finding{fmt.Sprintf("the version %s; `flux migrate` rewrites it to %s", gvk.Version, Kinds[i].Version), servesOlderVersions[gvk.Kind]}, nil
 	}
 	// A patch need not repeat the type.
 	switch _, typed, _ := unstructured.NestedString(obj.Object, "spec", "type"); {
 	case gvk.Kind == sourcev1.GitRepositoryKind:
-		return check(obj, gitrepo.Unsupported, "source-controller")
+		return check(obj, gitrepo.Unsupported, sourceController)
+	case gvk.Kind == sourcev1.OCIRepositoryKind:
+		return check(obj, unsupportedOCIRepository, sourceController)
+	case gvk.Kind == sourcev1.HelmRepositoryKind:
+		return check(obj, unsupportedHelmRepository, sourceController)
+	case gvk.Kind == sourcev1.HelmChartKind:
+		return check(obj, unsupportedHelmChart, sourceController)
+	case gvk.Kind == helmv2.HelmReleaseKind:
+		return checkRelease(obj)
 	case gvk.Kind == kustomizev1.KustomizationKind:
 		return check(obj, kustomization.UnsupportedFields, "")
 	case gvk.Kind == notificationv1.ProviderKind && typed:

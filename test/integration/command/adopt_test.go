@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -18,6 +19,7 @@ import (
 func TestAdoptStopsFluxOnlyWhenNothingIsLostAndUndoStartsItAgain(t *testing.T) {
 	r := rig.New(t)
 	r.Apply(sample.FluxController("kustomize-controller", "--default-service-account=default", "--sops-age-secret=keys") +
+		sample.FluxController("helm-controller", "--default-service-account=default", "--feature-gates=UseHelm3Defaults=true") +
 		sample.FluxController("source-controller") + sample.FluxController("notification-controller") +
 		"---\n{apiVersion: v1, kind: Service, metadata: {name: webhook-receiver}, spec: {selector: {app: notification-controller}, ports: [{port: 80}]}}")
 	app := r.App("repo", "app", func(s *kustomizev1.KustomizationSpec) {
@@ -46,15 +48,26 @@ func TestAdoptStopsFluxOnlyWhenNothingIsLostAndUndoStartsItAgain(t *testing.T) {
 	assert.Contains(t, failed.Stderr, "Flux goes on as before")
 	assert.Contains(t, state(), "kustomize-controller=1")
 
+	const release = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web}, spec: {interval: 10m, chartRef: {kind: OCIRepository, name: web}%s}}"
+	const revision = "{apiVersion: v1, kind: Secret, metadata: {name: sh.helm.release.v1.web.v1, labels: {owner: helm, name: web, version: '1', status: %s}}}"
+	web := r.Apply(fmt.Sprintf(release, ", kubeConfig: {configMapRef: {name: eks}}"))[0]
+	assert.Contains(t, r.Run("check").Stdout, "Keep helm-controller for spec.kubeConfig.configMapRef")
+	assert.Contains(t, adopt("--drop=sops-age-secret", "--yes", "--image=example.com/lockstep:v1").Stdout, "Keep source-controller: helm-controller needs it")
+	r.Apply(fmt.Sprintf(release, ""))
+	r.Apply(fmt.Sprintf(revision, "pending-upgrade"))
+	assert.Contains(t, adopt("--drop=sops-age-secret", "--yes", "--timeout=5s").Stderr, "under way in HelmRelease/"+r.Namespace+"/web")
+	assert.Regexp(t, "helm-controller=1 .* source-controller=1", state())
+	r.Apply(fmt.Sprintf(revision, "deployed"))
+
 	for range 2 {
 		result := adopt("--drop=sops-age-secret", "--yes", "--image=example.com/lockstep:v1", "--", "--cluster-name=prod")
 		require.Zero(t, result.ExitCode, result.Stderr)
 	}
-	assert.Equal(t, "kustomize-controller=0 lockstep=1 notification-controller=0 source-controller=0 lockstep= webhook-receiver= ", state())
+	assert.Equal(t, "helm-controller=0 kustomize-controller=0 lockstep=1 notification-controller=0 source-controller=0 lockstep= webhook-receiver= ", state())
 	lockstep, theirs := &appsv1.Deployment{ObjectMeta: r.Meta("lockstep")}, &appsv1.Deployment{ObjectMeta: r.Meta("source-controller")}
 	r.Get(lockstep)
 	r.Get(theirs)
-	assert.Subset(t, lockstep.Spec.Template.Spec.Containers[0].Args, []string{"--default-service-account=default", "--cluster-name=prod"})
+	assert.Subset(t, lockstep.Spec.Template.Spec.Containers[0].Args, []string{"--default-service-account=default", "--helm-feature-gates=UseHelm3Defaults=true", "--cluster-name=prod"})
 	assert.Equal(t, "disabled", theirs.Annotations["kustomize.toolkit.fluxcd.io/reconcile"])
 
 	require.Zero(t, r.Run("install", "--namespace="+r.Namespace, "--image=example.com/lockstep:v2").ExitCode)
@@ -62,10 +75,13 @@ func TestAdoptStopsFluxOnlyWhenNothingIsLostAndUndoStartsItAgain(t *testing.T) {
 	assert.Contains(t, lockstep.Spec.Template.Spec.Containers[0].Args, "--default-service-account=default", "an upgrade keeps the tenancy")
 
 	held := r.App("repo", "held")
-	r.Kubectl("patch", "kustomization", "held", "--subresource=status", "--type=merge",
-		`--patch={"status":{"conditions":[{"type":"PruneHeld","status":"True","reason":"CarriesData","message":"","lastTransitionTime":"2026-01-01T00:00:00Z"}]}}`)
-	assert.Contains(t, adopt("--undo", "--yes").Stderr, "held back in "+r.Namespace+"/held")
+	for _, app := range []string{"kustomization/held", "helmrelease/web"} {
+		r.Kubectl("patch", app, "--subresource=status", "--type=merge",
+			`--patch={"status":{"conditions":[{"type":"PruneHeld","status":"True","reason":"CarriesData","message":"","lastTransitionTime":"2026-01-01T00:00:00Z"}]}}`)
+	}
+	assert.Contains(t, adopt("--undo", "--yes").Stderr, fmt.Sprintf("held back in %s/held, HelmRelease/%[1]s/web", r.Namespace))
 	r.Edit(held, func() { held.Spec.Suspend = true })
+	r.Delete(web)
 
 	r.Kubectl("set", "image", "deployment/source-controller", "manager="+pods.NeverReady)
 	assert.Contains(t, adopt("--undo", "--yes", "--timeout=2s").Stderr, "waiting for source-controller to be ready")
@@ -77,4 +93,5 @@ func TestAdoptStopsFluxOnlyWhenNothingIsLostAndUndoStartsItAgain(t *testing.T) {
 	require.Zero(t, result.ExitCode, result.Stderr)
 	assert.Equal(t, before, strings.NewReplacer("lockstep=1 ", "", "lockstep= ", "").Replace(state()))
 	assert.NotContains(t, r.Kubectl("get", "deployments,services", "--output=yaml"), "reconcile: disabled")
+	r.Kubectl("delete", "deployments", "helm-controller", "source-controller") // They would count for the other tests.
 }

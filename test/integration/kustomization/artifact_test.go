@@ -24,10 +24,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
-var (
-	helmReleases    = sample.ForeignCRD("helm.toolkit.fluxcd.io", "v2", "HelmRelease", "helmreleases")
-	ociRepositories = sample.ForeignCRD("source.toolkit.fluxcd.io", "v1", "OCIRepository", "ocirepositories")
-)
+// releaseSpec is the least that a HelmRelease needs.
+const releaseSpec = "interval: 10m, chartRef: {kind: OCIRepository, name: chart}"
 
 func (f *fixture) define(crd string) {
 	f.t.Helper()
@@ -56,21 +54,24 @@ func (f *fixture) pack(revision string, files rig.Files) *meta.Artifact {
 }
 
 func TestAnOCIArtifactIsCheckedAppliedIncrementallyAndReportedOnItsCommit(t *testing.T) {
-	f := start(t, rig.Files{"README.md": "x"})
-	f.define(ociRepositories)
+	f := prepare(t)
+	f.Apply(sample.FluxController("source-controller"))
+	f.commit = f.Repo().Push(rig.Files{"README.md": "x"})
+	f.Start()
 	fromOCI := func(s *spec) { s.SourceRef.Kind = "OCIRepository" }
 	a, b := f.app("a", fromOCI), f.app("b", fromOCI)
 	assert.Contains(t, f.AwaitNotReady(a, meta.ArtifactFailedReason).Message, "source OCIRepository/"+f.Namespace+"/repo not found")
 	f.Repo().Provider("forge", f.Repo().URL)
 	f.Apply(`{apiVersion: notification.toolkit.fluxcd.io/v1beta3, kind: Alert, metadata: {name: a}, spec: {providerRef: {name: forge}, eventSources: [{kind: Kustomization, name: a}]}}`)
-	origin := f.revision
+	origin := rig.Revision(f.commit)
 	offer := func(value string, edit func(*meta.Artifact)) {
 		f.revision = fmt.Sprintf("latest@sha256:%x", sha256.Sum256([]byte(value)))
 		artifact := f.pack(f.revision, rig.Files{"a/a.yaml": sample.ConfigMap("a", value), "b/b.yaml": sample.ConfigMap("b", "1")})
 		edit(artifact)
 		encoded, err := json.Marshal(artifact)
 		require.NoError(t, err)
-		f.Apply(fmt.Sprintf(`{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: repo}, status: {artifact: %s}}`, encoded))
+		f.Apply(`{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: repo}, spec: {interval: 10m, url: 'oci://127.0.0.1:1/app'}}`)
+		f.Kubectl("patch", "ocirepository/repo", "--subresource=status", "--type=merge", fmt.Sprintf(`--patch={"status":{"artifact":%s}}`, encoded))
 	}
 
 	offer("1", func(a *meta.Artifact) { a.Metadata = map[string]string{"org.opencontainers.image.revision": origin} })

@@ -37,19 +37,21 @@ func TestABindingComesWithItsRoleAndAPodWithItsAccount(t *testing.T) {
 }
 
 func TestAResourceWithoutAStatusIsNotHealthyAtOnce(t *testing.T) {
-	f := start(t, rig.Files{
-		"quiet/a.yaml":  "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: quiet}}",
-		"failed/a.yaml": "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: failed}}",
+	f := prepare(t)
+	group := f.Namespace + ".example.com"
+	f.define(sample.ForeignCRD(group, "v1", "Release", "releases"))
+	f.begin(rig.Files{
+		"quiet/a.yaml":  "{apiVersion: " + group + "/v1, kind: Release, metadata: {name: quiet}}",
+		"failed/a.yaml": "{apiVersion: " + group + "/v1, kind: Release, metadata: {name: failed}}",
 	})
-	f.define(helmReleases)
 	quiet, failed := f.app("quiet", waiting), f.app("failed")
 	f.awaitApplied(quiet, failed)
 	assert.Contains(t, condition(quiet, meta.HealthyCondition).Message, "its controller has written no status yet")
 
-	f.Kubectl("patch", "helmrelease", "failed", "--type=merge",
+	f.Kubectl("patch", "releases."+group, "failed", "--type=merge",
 		`--patch={"status":{"conditions":[{"type":"Stalled","status":"True","reason":"RetriesExceeded","message":"Failed to install"}]}}`)
 	assert.Contains(t, f.AwaitCondition(failed, meta.HealthyCondition, metav1.ConditionFalse, "").Message, "failed: Failed to install")
-	assert.Contains(t, f.AwaitCondition(quiet, meta.HealthyCondition, metav1.ConditionTrue, "").Message, "no controller has written a status for HelmRelease/")
+	assert.Contains(t, f.AwaitCondition(quiet, meta.HealthyCondition, metav1.ConditionTrue, "").Message, "no controller has written a status for Release/")
 }
 
 func TestAVariableThatChangesItsTypeIsNamed(t *testing.T) {

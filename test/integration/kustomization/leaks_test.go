@@ -92,8 +92,8 @@ func TestASecretValueTakesNoWayOut(t *testing.T) {
 		_, err := f.TryApply(sample.Widget(group+"/v1") + "status:\n  conditions: [{type: Stalled, status: 'True', reason: LoginFailed, message: refused " + canary + "}]\n")
 		return err
 	})
-	f.define(ociRepositories)
-	f.Apply(`{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: image},
+	f.define(sample.ForeignCRD("source.toolkit.fluxcd.io", "v1", "Bucket", "buckets"))
+	f.Apply(`{apiVersion: source.toolkit.fluxcd.io/v1, kind: Bucket, metadata: {name: image},
 status: {conditions: [{type: Ready, status: 'False', reason: PullFailed, message: ` + canary + `}]}}`)
 	f.alertTo(inbox, "generic", `eventSources: [{kind: Kustomization, name: "*"}, {kind: GitRepository, name: "*"}]`)
 	f.begin(rig.Files{"root/a.yaml": sample.ConfigMap("first", "1")}, "--page-addr="+address, "--page-url=http://"+address)
@@ -103,7 +103,7 @@ status: {conditions: [{type: Ready, status: 'False', reason: PullFailed, message
 	files := rig.Files{"root/more.yaml": sample.ConfigMap("derived", "${password}") + sample.ConfigMap("${word}", "1") +
 		// The API server warns of a custom resource's finalizer without a domain, and quotes it.
 		"---\n{apiVersion: " + group + "/v1, kind: Widget, metadata: {name: warned, finalizers: ['${word}']}}\n" +
-		"---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: image}, spec: {url: 'oci://${word}'}}\n" +
+		"---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: Bucket, metadata: {name: image}, spec: {bucketName: '${word}'}}\n" +
 		"---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: private}, spec: {interval: 10m, url: '" + f.Repo().URL + "-${word}'}}\n"}
 	ways := waysIn(t, f.Namespace, group+"/v1")
 	for _, way := range ways {
@@ -117,9 +117,9 @@ status: {conditions: [{type: Ready, status: 'False', reason: PullFailed, message
 		}
 	}
 	f.push(files)
-	image := f.Object("source.toolkit.fluxcd.io/v1", "OCIRepository", "image")
+	image := f.Object("source.toolkit.fluxcd.io/v1", "Bucket", "image")
 	f.AwaitObject(image, "to be applied", func() bool { return image.Object["spec"] != nil })
-	pulling := f.app("pulling", func(s *spec) { s.SourceRef.Kind, s.SourceRef.Name = "OCIRepository", "image" })
+	pulling := f.app("pulling", func(s *spec) { s.SourceRef.Kind, s.SourceRef.Name = "Bucket", "image" })
 	assert.Contains(t, f.AwaitNotReady(pulling, meta.ArtifactFailedReason).Message, "has no artifact: PullFailed")
 
 	search := func() {

@@ -85,9 +85,9 @@ func TestAlertmanagerHearsOfAFailureAgainAfterARestartAndOfItsEnd(t *testing.T) 
 
 func TestTheEventsOfOtherControllersArriveOnce(t *testing.T) {
 	f := prepare(t)
-	f.define(helmReleases)
+	f.Apply(sample.FluxController("helm-controller"))
 	inbox, address := f.Inbox(), f.Address()
-	f.Apply(`{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web, labels: {team: shop}}}`)
+	f.Apply(`{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web, labels: {team: shop}}, spec: {` + releaseSpec + `}}`)
 	f.alertTo(inbox, "alertmanager", `eventSeverity: error, eventSources: [{kind: HelmRelease, name: "*", matchLabels: {team: shop}}]`)
 	f.Start("--events-addr=" + address)
 	post := func(name, severity string) int {

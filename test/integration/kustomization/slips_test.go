@@ -71,11 +71,11 @@ func TestDataIsHeldHoweverItWouldGo(t *testing.T) {
 	f := prepare(t)
 	group := f.Namespace + ".example.com"
 	f.Apply(sample.WidgetCRD(group, "Namespaced", "v1"))
-	f.define(helmReleases)
+	f.Apply(sample.FluxController("helm-controller"))
 	f.begin(rig.Files{
 		"a/stays.yaml": configMaps("a", 20), "a/goes.yaml": sample.ConfigMap("goes", "x"), "a/widget.yaml": sample.Widget(group + "/v1"),
-		"a/releases.yaml": "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: here}}\n---\n" +
-			"{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: elsewhere}, spec: {kubeConfig: {secretRef: {name: other}}}}",
+		"a/releases.yaml": "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: here}, spec: {" + releaseSpec + "}}\n---\n" +
+			"{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: elsewhere}, spec: {kubeConfig: {secretRef: {name: other}}, " + releaseSpec + "}}",
 		"a/data.yaml":     claimNamed("data") + statefulSet,
 		"a/scratch.yaml":  claimNamed("scratch", "annotations: {"+v1alpha1.DisposableAnnotation+`: "true"}`),
 		"root/stays.yaml": configMaps("root", 5), "root/child.yaml": f.nested("child"), "child/all.yaml": sample.ConfigMap("c", "x") + claimNamed("inner"),

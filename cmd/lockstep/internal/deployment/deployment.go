@@ -4,19 +4,13 @@ package deployment
 import (
 	"context"
 	"slices"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
-	toolscache "k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
-
-const watchRetry = 5 * time.Second
 
 // HasReplicas is false for a Deployment that is scaled to zero.
 func HasReplicas(d *appsv1.Deployment) bool { return ptr.Deref(d.Spec.Replicas, 1) > 0 }
@@ -32,24 +26,4 @@ func HasPods(ctx context.Context, c client.Reader, d *appsv1.Deployment) (bool, 
 	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
 		return pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
 	}), err
-}
-
-// AwaitEvent returns at the first change to a list of Deployments since its version, or after
-// a pause if the watch fails. An empty namespace means all.
-func AwaitEvent(ctx context.Context, c client.WithWatch, namespace string, labels client.MatchingLabels, version string) {
-	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &toolscache.ListWatch{
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return c.Watch(ctx, &appsv1.DeploymentList{}, client.InNamespace(namespace), labels, &client.ListOptions{Raw: &options})
-		},
-	})
-	if err == nil {
-		defer watcher.Stop()
-		if event := <-watcher.ResultChan(); event.Type != watch.Error {
-			return
-		}
-	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(watchRetry):
-	}
 }

@@ -19,8 +19,13 @@ const Namespace = "flux-system"
 const (
 	Source       = "source-controller"
 	Kustomize    = "kustomize-controller"
+	Helm         = "helm-controller"
 	Notification = "notification-controller"
 )
+
+// Controllers are stopped before those that they depend on, and started after them. The first
+// would also bring the others back.
+var takeOverOrder = []string{Kustomize, Helm, Source, Notification}
 
 var partOfFlux = client.MatchingLabels{"app.kubernetes.io/part-of": "flux"}
 
@@ -33,13 +38,16 @@ func IsInstalled(ctx context.Context, c client.Reader) (bool, error) {
 
 // component names the controller that a Deployment runs. A shard has a name of its own.
 func component(d *appsv1.Deployment) string {
-	for _, name := range []string{Source, Kustomize, Notification} {
+	for _, name := range takeOverOrder {
 		if strings.HasPrefix(d.Name, name) || d.Labels["app.kubernetes.io/component"] == name {
 			return name
 		}
 	}
 	return d.Name
 }
+
+// isAdopted reports whether a take-over has stopped a controller.
+func isAdopted(d *appsv1.Deployment) bool { return d.Annotations[beforeAdoptionKey] != "" }
 
 // A flag is one of a controller's arguments. Its value is "true" if it has none.
 type flag struct{ name, value string }
@@ -72,9 +80,11 @@ func parseFlags(args []string) (flags []flag) {
 	return flags
 }
 
-// valueOf returns a flag's last value, which is the one that counts.
-func valueOf(d *appsv1.Deployment, name string) (value string) {
-	for _, f := range flagsOf(d) {
+func valueOf(d *appsv1.Deployment, name string) string { return lastValue(flagsOf(d), name) }
+
+// lastValue returns the value of a flag that counts.
+func lastValue(flags []flag, name string) (value string) {
+	for _, f := range flags {
 		if f.name == name {
 			value = f.value
 		}

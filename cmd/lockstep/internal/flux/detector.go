@@ -8,79 +8,145 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/deployment"
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/listwatch"
 	"github.com/lockstep-gitops/lockstep/sync"
 )
 
-// drainPoll is how often the pods of a stopped controller are looked for.
-const drainPoll = 500 * time.Millisecond
+const (
+	// drainPoll is how often the pods of a stopped controller are looked for.
+	drainPoll = 500 * time.Millisecond
+	// maxDiscoveryPoll is the longest pause between two looks for a kind that is not served.
+	maxDiscoveryPoll = time.Minute
+)
 
 // A Detector tells which of Flux's controllers would reconcile the same objects as Lockstep.
 type Detector struct {
 	Client client.WithWatch
-	// Namespaces are where to look.
+	// Namespaces are where to look. A Lockstep that serves all namespaces also looks everywhere
+	// else, for the controllers of the optional kinds.
 	Namespaces []string
 	// WatchNamespace is the only namespace that Lockstep serves, or empty.
 	WatchNamespace string
 	Shard          labels.Selector
+	// Replaces names the controllers whose work Lockstep has been given.
+	Replaces []string
 }
 
-// A detection is the result of listing Flux's Deployments once.
+// A Division says which work is Flux's.
+type Division struct {
+	// Running are the controllers that have replicas, or still have a pod.
+	Running sync.FluxControllers
+
+	definitions definitions
+	// replaced names the controllers that the user or a take-over has given to Lockstep.
+	replaced []string
+}
+
+// Presumed names the controllers that are not seen to run, but keep their optional kinds: Lockstep
+// has not replaced them, and the CRDs are not its own. Such a controller may run under other
+// labels, outside the cluster, or be stopped for a moment.
+func (d Division) Presumed() (controllers []string) {
+	for _, c := range []struct {
+		name string
+		runs bool
+	}{{Helm, d.Running.Helm}, {Source, d.Running.Charts}} {
+		if found := d.definitions.of(c.name); !c.runs && found.isServed && found.isForeign && !slices.Contains(d.replaced, c.name) {
+			controllers = append(controllers, c.name)
+		}
+	}
+	return controllers
+}
+
+// Left returns the work that Lockstep must leave alone. That includes the kinds without a CRD, since
+// nobody knows yet whose it will be.
+func (d Division) Left() sync.FluxControllers {
+	isLeft := func(controller string) bool {
+		return !d.definitions.of(controller).isServed || slices.Contains(d.Presumed(), controller)
+	}
+	left := d.Running
+	left.Helm, left.Charts = left.Helm || isLeft(Helm), left.Charts || isLeft(Source)
+	return left
+}
+
+// needsSameControllers reports whether a manager that was built for one division suits the other.
+func (d Division) needsSameControllers(other Division) bool {
+	return d.Left() == other.Left() &&
+		slices.EqualFunc(d.definitions[:], other.definitions[:], func(a, b definition) bool { return a.isServed == b.isServed })
+}
+
+// A detection is the result of listing Flux's Deployments and CRDs once.
 type detection struct {
-	sync.FluxControllers
+	Division
 
-	// versions are those of the lists, by namespace.
-	versions map[string]string
-	draining bool
+	lists []listwatch.List
+	// No event tells when a pod is gone, or when discovery has a kind.
+	draining, awaitsDiscovery bool
 }
 
-// Detect returns the controllers that run, or still have a pod.
-func (det Detector) Detect(ctx context.Context) (sync.FluxControllers, error) {
-	s, err := det.list(ctx)
-	return s.FluxControllers, err
+// Detect returns the present division.
+func (det Detector) Detect(ctx context.Context) (Division, error) {
+	s, err := det.list(ctx, definitions{})
+	return s.Division, err
 }
 
-func (det Detector) list(ctx context.Context) (detection, error) {
-	s := detection{versions: map[string]string{}}
-	for _, namespace := range det.Namespaces {
+func (det Detector) list(ctx context.Context, known definitions) (detection, error) {
+	s := detection{Division: Division{replaced: slices.Clone(det.Replaces)}}
+	namespaces := det.Namespaces
+	if det.WatchNamespace == "" {
+		namespaces = append([]string{metav1.NamespaceAll}, namespaces...)
+	}
+	for _, namespace := range namespaces {
 		var list appsv1.DeploymentList
-		if err := det.Client.List(ctx, &list, client.InNamespace(namespace), partOfFlux); apierrors.IsForbidden(err) {
+		options := []client.ListOption{client.InNamespace(namespace), partOfFlux}
+		if err := det.Client.List(ctx, &list, options...); apierrors.IsForbidden(err) {
 			continue // Whoever denies Lockstep this list must keep Flux apart from it.
 		} else if err != nil {
 			return s, fmt.Errorf("looking for Flux's controllers: %w", err)
 		}
-		s.versions[namespace] = list.ResourceVersion
+		s.lists = append(s.lists, listwatch.List{Kind: &appsv1.DeploymentList{}, Options: options, Version: list.ResourceVersion})
 		for i := range list.Items {
 			if err := det.consider(ctx, &s, &list.Items[i]); err != nil {
 				return s, err
 			}
 		}
+		if namespace == metav1.NamespaceAll {
+			break
+		}
 	}
-	return s, nil
+	err := det.readDefinitions(ctx, &s, known)
+	return s, err
 }
 
 func (det Detector) consider(ctx context.Context, s *detection, d *appsv1.Deployment) error {
-	if !det.overlaps(d) {
+	name := component(d)
+	isNear := slices.Contains(det.Namespaces, d.Namespace) || slices.Contains(det.Namespaces, metav1.NamespaceAll)
+	if !det.overlaps(d) || !isNear && name != Helm && name != Source {
 		return nil
 	}
 	if !deployment.HasReplicas(d) {
+		if isNear && isAdopted(d) {
+			s.replaced = append(s.replaced, name)
+		}
 		if lingers, err := deployment.HasPods(ctx, det.Client, d); !lingers {
 			return err
 		}
 		s.draining = true
 	}
-	switch component(d) {
+	switch name {
 	case Source:
-		s.Source = true
+		s.Running.Source, s.Running.Charts = s.Running.Source || isNear, true
 	case Kustomize:
-		s.Kustomize = true
+		s.Running.Kustomize = true
+	case Helm:
+		s.Running.Helm = true
 	case Notification:
-		s.EventsURL = fmt.Sprintf("http://%s.%s.svc/", Notification, d.Namespace)
+		s.Running.EventsURL = fmt.Sprintf("http://%s.%s.svc/", Notification, d.Namespace)
 	}
 	return nil
 }
@@ -93,59 +159,46 @@ func (det Detector) overlaps(d *appsv1.Deployment) bool {
 	return err != nil || !Disjoint(theirs, det.Shard)
 }
 
-// Disjoint reports whether no object can match both selectors.
-func Disjoint(a, b labels.Selector) bool {
-	first, _ := a.Requirements()
-	second, _ := b.Requirements()
-	byKey := map[string][]labels.Requirement{}
-	for _, requirement := range slices.Concat(first, second) {
-		byKey[requirement.Key()] = append(byKey[requirement.Key()], requirement)
-	}
-	for key, requirements := range byKey {
-		// A label is absent, has a value that is named, or has any other.
-		candidates := []labels.Set{{}, {key: "any other"}}
-		for _, requirement := range requirements {
-			for _, value := range requirement.ValuesUnsorted() {
-				candidates = append(candidates, labels.Set{key: value})
-			}
-		}
-		compares := func(r labels.Requirement) bool {
-			return r.Operator() == selection.GreaterThan || r.Operator() == selection.LessThan
-		}
-		both := labels.NewSelector().Add(requirements...)
-		if !slices.ContainsFunc(requirements, compares) && !slices.ContainsFunc(candidates, func(set labels.Set) bool { return both.Matches(set) }) {
-			return true
-		}
-	}
-	return false
-}
-
-// AwaitChange returns once the controllers are no longer those given, or ctx ends.
-func (det Detector) AwaitChange(ctx context.Context, known sync.FluxControllers) {
-	for ctx.Err() == nil {
-		s, err := det.list(ctx)
-		if err == nil && s.FluxControllers != known {
+// AwaitChange returns once Lockstep needs other controllers than for a division, or ctx ends.
+func (det Detector) AwaitChange(ctx context.Context, known Division) {
+	for discoveryPoll := drainPoll; ctx.Err() == nil; {
+		s, err := det.list(ctx, known.definitions)
+		var poll time.Duration
+		switch {
+		case err == nil && !s.needsSameControllers(known):
 			return
+		case err != nil || s.draining:
+			poll = drainPoll
+		case s.awaitsDiscovery:
+			poll, discoveryPoll = discoveryPoll, min(2*discoveryPoll, maxDiscoveryPoll)
 		}
-		det.awaitEvent(ctx, s.versions, err != nil || s.draining)
+		if det.awaitEvent(ctx, s.lists, poll) {
+			discoveryPoll = drainPoll
+		}
 	}
 }
 
-// awaitEvent returns when a Deployment may have changed since the lists of these versions.
-// With poll it returns after drainPoll at the latest.
-func (det Detector) awaitEvent(ctx context.Context, versions map[string]string, poll bool) {
+// awaitEvent reports whether one of the lists may have changed. It returns after poll at the
+// latest, unless that is zero.
+func (det Detector) awaitEvent(ctx context.Context, lists []listwatch.List, poll time.Duration) bool {
 	ctx, stop := context.WithCancel(ctx)
 	var watches wait.Group
 	defer watches.Wait()
 	defer stop()
-	if poll {
-		defer time.AfterFunc(drainPoll, stop).Stop()
+	var timeout <-chan time.Time
+	if poll > 0 {
+		timeout = time.After(poll)
 	}
-	for namespace, version := range versions {
+	for _, list := range lists {
 		watches.Start(func() {
 			defer stop()
-			deployment.AwaitEvent(ctx, det.Client, namespace, partOfFlux, version)
+			list.AwaitEvent(ctx, det.Client)
 		})
 	}
-	<-ctx.Done()
+	select {
+	case <-ctx.Done():
+		return true
+	case <-timeout:
+		return false
+	}
 }

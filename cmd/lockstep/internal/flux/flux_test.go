@@ -54,9 +54,9 @@ func TestTenancyIsCarriedOverOrStopsTheTakeOver(t *testing.T) {
 }
 
 func TestAControllerStaysForWhatOnlyItCanDo(t *testing.T) {
-	plan := decide([]appsv1.Deployment{controller(Source), controller(Kustomize), controller(Notification), controller("helm-controller")},
+	plan := decide([]appsv1.Deployment{controller(Source), controller(Kustomize), controller(Notification), controller("source-watcher")},
 		[]Unsupported{{compat.Finding{Lack: "spec.type pagerduty", Controller: Notification}, "Provider/a/b"}}, PlanOptions{})
-	assert.Equal(t, map[string]string{Source: "helm-controller needs it", Notification: "Provider/a/b needs it"}, plan.Kept)
+	assert.Equal(t, map[string]string{Source: "source-watcher needs it", Notification: "Provider/a/b needs it"}, plan.Kept)
 	assert.Len(t, plan.Replaced, 1)
 }
 

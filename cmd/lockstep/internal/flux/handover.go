@@ -9,14 +9,10 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -25,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/deployment"
-	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 )
 
 const (
@@ -57,6 +52,11 @@ func (h Handover) TakeOver(ctx context.Context, replaced []appsv1.Deployment) er
 		return fmt.Errorf("%w; Flux goes on as before", err)
 	}
 	for i := range replaced {
+		if d := &replaced[i]; component(d) == Helm && deployment.HasReplicas(d) {
+			if err := h.awaitIdleReleases(ctx); err != nil {
+				return fmt.Errorf("%w; %s goes on as before", err, d.Name)
+			}
+		}
 		if err := h.stop(ctx, &replaced[i]); err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ func (h Handover) TakeOver(ctx context.Context, replaced []appsv1.Deployment) er
 
 func (h Handover) stop(ctx context.Context, d *appsv1.Deployment) error {
 	if component(d) == Notification {
-		lockstep := map[string]string{"app.kubernetes.io/name": "lockstep"}
+		lockstep := map[string]string{nameLabel: "lockstep"}
 		if err := h.editServices(ctx, func(s *corev1.Service) error { return replaceField(s, &s.Spec.Selector, maps.Clone(lockstep)) }); err != nil {
 			return err
 		}
@@ -89,33 +89,16 @@ func (h Handover) stop(ctx context.Context, d *appsv1.Deployment) error {
 func (h Handover) Adopted(ctx context.Context) ([]appsv1.Deployment, error) {
 	var list appsv1.DeploymentList
 	err := h.Client.List(ctx, &list, client.InNamespace(h.Namespace), partOfFlux)
-	adopted := slices.DeleteFunc(list.Items, func(d appsv1.Deployment) bool { return d.Annotations[beforeAdoptionKey] == "" })
-	slices.SortFunc(adopted, func(a, b appsv1.Deployment) int { return strings.Compare(component(&b), component(&a)) })
+	adopted := slices.DeleteFunc(list.Items, func(d appsv1.Deployment) bool { return !isAdopted(&d) })
+	sortForHandBack(adopted)
 	return adopted, err
 }
 
-// CheckNothingHeld fails if starting the controllers would delete objects that Lockstep is
-// holding back. Flux has no guard, and prunes them at once.
-func (h Handover) CheckNothingHeld(ctx context.Context, adopted []appsv1.Deployment) error {
-	if !slices.ContainsFunc(adopted, func(d appsv1.Deployment) bool { return component(&d) == Kustomize }) {
-		return nil
-	}
-	var apps kustomizev1.KustomizationList
-	if err := h.Client.List(ctx, &apps); err != nil {
-		return err
-	}
-	var holding []string
-	for _, app := range apps.Items {
-		has := func(condition string) bool { return apimeta.IsStatusConditionTrue(app.Status.Conditions, condition) }
-		if !app.Spec.Suspend && (has(v1alpha1.PruneHeldCondition) || has(v1alpha1.PrunePendingCondition)) {
-			holding = append(holding, app.Namespace+"/"+app.Name)
-		}
-	}
-	if len(holding) > 0 {
-		return fmt.Errorf("nothing was changed, because Flux would delete at once what is held back in %s; put the objects back in Git, approve their deletion, or suspend the Kustomization",
-			strings.Join(holding, ", "))
-	}
-	return nil
+func sortForHandBack(deployments []appsv1.Deployment) {
+	order := []string{Source, Notification, Helm, Kustomize}
+	slices.SortStableFunc(deployments, func(a, b appsv1.Deployment) int {
+		return cmp.Compare(slices.Index(order, component(&a)), slices.Index(order, component(&b)))
+	})
 }
 
 // HandBack starts controllers again. Lockstep stops reconciling a controller's kinds as soon
@@ -129,11 +112,8 @@ func (h Handover) HandBack(ctx context.Context, adopted []appsv1.Deployment) err
 	}
 	for i := range adopted {
 		d := &adopted[i]
-		if component(d) == Kustomize {
-			// It would fail every app whose source has no tarball yet.
-			if err := h.await(ctx, "every GitRepository to have a tarball", h.sourcesAreServed); err != nil {
-				fmt.Fprintln(h.Out, "Going on, after", err)
-			}
+		if err := h.prepareStart(ctx, d, adopted[i:]); err != nil {
+			return err
 		}
 		if component(d) == Notification {
 			if err := h.editServices(ctx, func(s *corev1.Service) error { return restoreField(s, &s.Spec.Selector) }); err != nil {
@@ -152,12 +132,25 @@ func (h Handover) HandBack(ctx context.Context, adopted []appsv1.Deployment) err
 	return nil
 }
 
-func (h Handover) sourcesAreServed(ctx context.Context) (bool, error) {
-	var sources sourcev1.GitRepositoryList
-	err := h.Client.List(ctx, &sources)
-	return !slices.ContainsFunc(sources.Items, func(source sourcev1.GitRepository) bool {
-		return !source.Spec.Suspend && source.Status.Artifact != nil && source.Status.Artifact.URL == ""
-	}), err
+// prepareStart waits until a controller can start without harm. It is the first of those that remain.
+func (h Handover) prepareStart(ctx context.Context, d *appsv1.Deployment, remaining []appsv1.Deployment) error {
+	if name := component(d); name == Kustomize || name == Helm {
+		// It would fail every app whose source has no tarball yet.
+		if err := h.await(ctx, "every source to have a tarball", h.sourcesAreServed); err != nil {
+			fmt.Fprintln(h.Out, "Going on, after", err)
+		}
+	}
+	// Lockstep restarts its controllers whenever one of Flux's comes, which would cut an upgrade short.
+	if includes(remaining, Helm) {
+		if err := h.awaitIdleReleases(ctx); err != nil {
+			return fmt.Errorf("%w; Lockstep goes on with the releases", err)
+		}
+	}
+	return nil
+}
+
+func includes(deployments []appsv1.Deployment, controller string) bool {
+	return slices.ContainsFunc(deployments, func(d appsv1.Deployment) bool { return component(&d) == controller })
 }
 
 // replaceField sets a field, and notes its first value on the object.

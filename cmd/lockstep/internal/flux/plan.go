@@ -10,37 +10,14 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/deployment"
+	"github.com/lockstep-gitops/lockstep/sync/compat"
 )
-
-// The flags of Flux that mean the same to Lockstep. The first must agree between the
-// controllers, because Lockstep has one value for all.
-var (
-	scopeFlags   = []string{"watch-all-namespaces", "watch-label-selector"}
-	tenancyFlags = []string{"no-cross-namespace-refs", "no-remote-bases", "default-service-account"}
-	sharedFlags  = slices.Concat(scopeFlags, tenancyFlags, []string{"override-manager", "insecure-kubeconfig-exec", "insecure-kubeconfig-tls", "custom-apply-stage-kinds"})
-)
-
-// ignoredSettings are the flags, feature gates and environment variables that tune what
-// Lockstep does in another way, or confine a cloud identity, of which it has none.
-var ignoredSettings = []string{
-	"events-addr", "health-addr", "metrics-addr", "log-level", "log-encoding", "enable-leader-election",
-	"storage-path", "storage-addr", "storage-adv-addr", "artifact-retention-ttl", "artifact-retention-records",
-	"concurrent", "concurrent-ssa", "requeue-dependency", "kube-api-qps", "kube-api-burst", "http-retry",
-	"min-retry-delay", "max-retry-delay", "interval-jitter-percentage", "rate-limit-interval", "graceful-shutdown-timeout",
-	"leader-election-lease-duration", "leader-election-renew-deadline", "leader-election-retry-period", "leader-election-release-on-cancel",
-	"helm-cache-max-size", "helm-cache-ttl", "helm-cache-purge-interval",
-	"default-service-account", "default-decryption-service-account", "default-kubeconfig-service-account",
-	"CacheSecretsAndConfigMaps", "DisableStatusPollerCache", "CancelHealthCheckOnNewRevision", "ExternalArtifact",
-	"ObjectLevelWorkloadIdentity", "DirectSourceFetch",
-	"RUNTIME_NAMESPACE", "GOMAXPROCS", "GOMEMLIMIT", "TUF_ROOT",
-}
-
-// strictFeatureGate makes an undefined variable an error, as it always is to Lockstep.
-const strictFeatureGate = "StrictPostBuildSubstitutions"
 
 // PlanOptions are the user's choices for a take-over.
 type PlanOptions struct {
@@ -76,6 +53,11 @@ func MakePlan(ctx context.Context, c client.Client, namespace string, opts PlanO
 	if err != nil {
 		return nil, err
 	}
+	if need, err := findHelmElsewhere(ctx, c, namespace); err != nil {
+		return nil, err
+	} else if need.Lack != "" {
+		needs = append(needs, need)
+	}
 	plan := decide(deployments.Items, needs, opts)
 	if len(plan.Replaced) == 0 || component(&plan.Replaced[0]) != Kustomize {
 		return nil, fmt.Errorf("namespace %s has no kustomize-controller to replace; without Flux, use `lockstep install`", namespace)
@@ -83,37 +65,94 @@ func MakePlan(ctx context.Context, c client.Client, namespace string, opts PlanO
 	return plan, nil
 }
 
-func decide(deployments []appsv1.Deployment, needs []Unsupported, opts PlanOptions) *Plan {
-	p := &Plan{Kept: map[string]string{}}
-	for _, name := range opts.Keep {
-		p.Kept[name] = "--keep names it"
+// findHelmElsewhere returns a need for source-controller if a helm-controller may run that a take-over
+// in this namespace does not stop.
+func findHelmElsewhere(ctx context.Context, c client.Client, namespace string) (Unsupported, error) {
+	need := Unsupported{Finding: compat.Finding{Lack: "tarballs of charts", Controller: Source}}
+	var all appsv1.DeploymentList
+	if err := c.List(ctx, &all, partOfFlux); err != nil {
+		return Unsupported{}, err
 	}
-	for _, d := range deployments {
-		if deployment.HasReplicas(&d) && (d.Name == "helm-controller" || d.Name == "source-watcher") {
-			p.Kept[Source] = d.Name + " needs it"
+	found := slices.DeleteFunc(all.Items, func(d appsv1.Deployment) bool { return component(&d) != Helm })
+	for _, d := range found {
+		if d.Namespace != namespace && deployment.HasReplicas(&d) {
+			need.Object = d.Namespace + "/" + d.Name
+			return need, nil
 		}
 	}
+	definition, err := readReleaseDefinition(ctx, c)
+	if definition == nil || !IsForeign(definition) || slices.ContainsFunc(found, func(d appsv1.Deployment) bool { return d.Namespace == namespace }) {
+		return Unsupported{}, err
+	}
+	releases, err := listPreferred(ctx, c, helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind).GroupKind(), client.Limit(1))
+	if len(releases) == 0 {
+		return Unsupported{}, err
+	}
+	need.Object = "whichever helm-controller serves " + ssautils.FmtUnstructured(&releases[0])
+	return need, nil
+}
+
+func decide(deployments []appsv1.Deployment, needs []Unsupported, opts PlanOptions) *Plan {
+	kept := map[string]string{}
+	for _, name := range opts.Keep {
+		kept[name] = "--keep names it"
+	}
+	var blockers []string
 	for _, need := range slices.Backward(needs) {
 		if need.Controller == "" {
-			p.Blockers = append(p.Blockers, fmt.Sprintf("%s uses %s", need.Object, need.Lack))
+			blockers = append(blockers, fmt.Sprintf("%s uses %s", need.Object, need.Lack))
 		} else {
-			p.Kept[need.Controller] = need.Object + " needs it"
+			kept[need.Controller] = need.Object + " needs it"
+		}
+	}
+	// As long as helm-controller stays, the plan for the others says which flags Lockstep gets.
+	var gates HelmGates
+	switch helm := deploymentsOf(deployments, Helm); {
+	case len(helm) == 0 || kept[Helm] != "":
+	case len(helm) > 1:
+		kept[Helm] = "it has shards"
+	default:
+		others := arrange(deployments, map[string]string{Helm: "undecided", Notification: kept[Notification]}, opts.Drop)
+		var obstacle string
+		if gates, obstacle = carryHelmSettings(&helm[0], parseFlags(others.RunFlags), opts.Drop); obstacle != "" {
+			kept[Helm] = obstacle
+		}
+	}
+	p := arrange(deployments, kept, opts.Drop)
+	if p.Blockers = append(blockers, p.Blockers...); includes(p.Replaced, Helm) && gates != (HelmGates{}) {
+		p.RunFlags = append(p.RunFlags, flag{HelmGatesFlag, gates.String()}.String())
+	}
+	return p
+}
+
+func deploymentsOf(deployments []appsv1.Deployment, controller string) []appsv1.Deployment {
+	return slices.DeleteFunc(slices.Clone(deployments), func(d appsv1.Deployment) bool { return component(&d) != controller })
+}
+
+// arrange replaces each controller that has no reason to stay.
+func arrange(deployments []appsv1.Deployment, kept map[string]string, dropped []string) *Plan {
+	p := &Plan{Kept: kept}
+	for _, d := range deployments {
+		stays := component(&d) == Helm && kept[Helm] != "" || d.Name == "source-watcher"
+		if stays && (deployment.HasReplicas(&d) || isAdopted(&d)) {
+			p.Kept[Source] = cmp.Or(p.Kept[Source], d.Name+" needs it")
 		}
 	}
 	var names []string
-	for _, name := range []string{Kustomize, Source, Notification} {
-		found := slices.DeleteFunc(slices.Clone(deployments), func(d appsv1.Deployment) bool { return component(&d) != name })
+	for _, name := range takeOverOrder {
+		found := deploymentsOf(deployments, name)
 		if len(found) == 0 || p.Kept[name] != "" {
-			p.Resumed = append(p.Resumed, slices.DeleteFunc(found, func(d appsv1.Deployment) bool { return d.Annotations[beforeAdoptionKey] == "" })...)
+			p.Resumed = append(p.Resumed, slices.DeleteFunc(found, func(d appsv1.Deployment) bool { return !isAdopted(&d) })...)
 			continue
 		}
 		if len(found) > 1 {
 			p.Blockers = append(p.Blockers, name+" has shards; give each its own Lockstep, as the page on switching says")
 		}
-		p.Replaced, names = append(p.Replaced, found[0]), append(names, found[0].Name)
-		p.translateFlags(&found[0], opts.Drop)
+		if p.Replaced, names = append(p.Replaced, found[0]), append(names, found[0].Name); name != Helm {
+			p.translateFlags(&found[0], dropped)
+		}
 	}
-	if len(p.Replaced) > 0 {
+	if sortForHandBack(p.Resumed); len(p.Replaced) > 0 {
 		p.Warnings = warnings(&p.Replaced[0])
 	}
 	p.RunFlags = append(p.RunFlags, "--replaces="+strings.Join(names, ","))
@@ -129,45 +168,6 @@ func warnings(d *appsv1.Deployment) (found []string) {
 		found = append(found, "this Flux takes an undefined ${variable} as empty, and Lockstep fails the build; `lockstep run --observe` finds them")
 	}
 	return found
-}
-
-// translateFlags turns a controller's settings into Lockstep's flags, or into blockers.
-func (p *Plan) translateFlags(d *appsv1.Deployment, dropped []string) {
-	var others []string
-	for _, f := range flagsOf(d) {
-		isFirst := component(d) == Kustomize
-		switch {
-		case slices.Contains(dropped, f.name):
-		case f.name == "feature-gates":
-			for gate := range strings.SplitSeq(f.value, ",") {
-				if name, _, _ := strings.Cut(gate, "="); gate != strictFeatureGate+"=true" {
-					others = append(others, name)
-				}
-			}
-		case isFirst && slices.Contains(sharedFlags, f.name), f.name == "no-cross-namespace-refs" && f.value == "true":
-			p.RunFlags = append(slices.DeleteFunc(p.RunFlags, func(have string) bool { return have == f.String() }), f.String())
-		case !slices.Contains(scopeFlags, f.name) && f.name != "no-cross-namespace-refs":
-			others = append(others, f.name)
-		}
-	}
-	for _, variable := range controllerOf(d).Env {
-		others = append(others, variable.Name)
-	}
-	if len(controllerOf(d).EnvFrom) > 0 {
-		others = append(others, "envFrom")
-	}
-	for _, name := range others {
-		if !slices.Contains(ignoredSettings, name) && !slices.Contains(dropped, name) {
-			p.Blockers = append(p.Blockers, fmt.Sprintf("%s has the setting %s, which cannot be carried over; --drop=%[2]s goes on without it", d.Name, name))
-		}
-	}
-	if first := &p.Replaced[0]; component(d) != Notification && scopeOf(d) != scopeOf(first) {
-		p.Blockers = append(p.Blockers, fmt.Sprintf("%s watches other objects than %s does; --keep=%[1]s leaves it running", d.Name, first.Name))
-	}
-}
-
-func scopeOf(d *appsv1.Deployment) [2]string {
-	return [2]string{cmp.Or(valueOf(d, scopeFlags[0]), "true"), valueOf(d, scopeFlags[1])}
 }
 
 // Describe writes the plan for a person.

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/transform"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -54,25 +55,38 @@ func ScanCluster(ctx context.Context, c client.Client) (needs []Unsupported, err
 		kinds = append(kinds, served.GroupKind())
 	}
 	for _, kind := range kinds {
-		var list unstructured.UnstructuredList
-		mapping, err := c.RESTMapper().RESTMapping(kind)
-		if err == nil {
-			list.SetGroupVersionKind(mapping.GroupVersionKind)
-			err = c.List(ctx, &list)
+		objects, err := listPreferred(ctx, c, kind)
+		if err != nil {
+			return nil, err
 		}
-		if err != nil && !apimeta.IsNoMatchError(err) {
-			return nil, fmt.Errorf("listing %s: %w", kind, err)
-		}
-		for i := range list.Items {
-			if need, err := unsupportedIn(&list.Items[i]); err != nil {
+		for i := range objects {
+			if need, err := unsupportedIn(&objects[i]); err != nil {
 				return nil, err
 			} else if need.Lack != "" {
 				needs = append(needs, need)
 			}
 		}
 	}
+	definition, err := readReleaseDefinition(ctx, c)
+	if definition != nil && !storesInventory(definition) {
+		needs = append(needs, Unsupported{compat.Finding{Lack: "the HelmReleases of a Flux before 2.8", Controller: Helm}, "the CRD of a Flux before 2.8"})
+	}
 	slices.SortFunc(needs, func(a, b Unsupported) int { return cmp.Compare(a.Object, b.Object) })
-	return needs, nil
+	return needs, err
+}
+
+// listPreferred returns a kind's objects in the version that the cluster prefers, and none if it lacks the kind.
+func listPreferred(ctx context.Context, c client.Client, kind schema.GroupKind, options ...client.ListOption) ([]unstructured.Unstructured, error) {
+	var list unstructured.UnstructuredList
+	mapping, err := c.RESTMapper().RESTMapping(kind)
+	if err == nil {
+		list.SetGroupVersionKind(mapping.GroupVersionKind)
+		err = c.List(ctx, &list, options...)
+	}
+	if err != nil && !apimeta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("listing %s: %w", kind, err)
+	}
+	return list.Items, nil
 }
 
 // ScanFolder is ScanCluster for the manifests beneath a folder, as they are written. Unread

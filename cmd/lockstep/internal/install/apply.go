@@ -12,10 +12,8 @@ import (
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -28,10 +26,13 @@ const (
 // Apply applies the objects in order, says on out what became of each, and returns once the
 // cluster serves the kinds that they define. Unless force is set, it changes
 // nothing if it would overwrite another tool's work, except in the CRDs that leftovers names. CRDs
-// that came with Flux are left as they are.
+// that came with Flux are left as they are, and even force takes no version from one.
 func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstructured, force bool, leftovers []string, out io.Writer) error {
+	objects, err := withoutFluxs(ctx, c, objects, force, out)
+	if err != nil {
+		return err
+	}
 	if !force {
-		objects = slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool { return cameWithFlux(ctx, c, obj) })
 		for _, obj := range objects {
 			if _, err := apply(ctx, c, obj, client.DryRunAll); apierrors.IsConflict(err) && !slices.Contains(leftovers, obj.GetName()) {
 				return fmt.Errorf("%s is managed by another tool, so nothing was changed; --force-conflicts takes it over: %w",
@@ -48,7 +49,7 @@ func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstruc
 	}
 
 	var missing []string
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, serveTimeout, true, func(context.Context) (done bool, err error) {
+	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, serveTimeout, true, func(context.Context) (done bool, err error) {
 		missing, err = unserved(c.RESTMapper(), objects)
 		return len(missing) == 0, err
 	})
@@ -83,29 +84,6 @@ func applyAndCompare(ctx context.Context, c client.Client, obj *unstructured.Uns
 		return "unchanged", err
 	}
 	return "configured", err
-}
-
-// cameWithFlux reports whether another tool has installed one of Flux's CRDs, in the
-// version that Lockstep reads.
-func cameWithFlux(ctx context.Context, c client.Client, obj *unstructured.Unstructured) bool {
-	live := obj.DeepCopy()
-	if !IsOfFlux(obj) || c.Get(ctx, client.ObjectKeyFromObject(obj), live) != nil {
-		return false
-	}
-	isOurs := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager }
-	isFluxes := func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == "kustomize-controller" || entry.Manager == "flux"
-	}
-	managers := live.GetManagedFields()
-	return versionsOf(live).IsSuperset(versionsOf(obj)) && (!slices.ContainsFunc(managers, isOurs) || slices.ContainsFunc(managers, isFluxes))
-}
-
-func versionsOf(crd *unstructured.Unstructured) sets.Set[string] {
-	names := sets.New[string]()
-	for _, version := range typed(crd).Spec.Versions {
-		names.Insert(version.Name)
-	}
-	return names
 }
 
 // CheckServed fails, with the remedy, if the cluster lacks one of the CRDs.

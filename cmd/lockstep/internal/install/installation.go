@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/pflag"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,8 +23,7 @@ var Labels = client.MatchingLabels{"app.kubernetes.io/name": Name}
 
 // IsOwn reports whether an object came from `lockstep install`, directly or through its export.
 func IsOwn(obj client.Object) bool {
-	return labels.Set(Labels).AsSelector().Matches(labels.Set(obj.GetLabels())) ||
-		slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager })
+	return labels.Set(Labels).AsSelector().Matches(labels.Set(obj.GetLabels())) || hasManager(obj, fieldManager)
 }
 
 // A Scope is the objects that one Lockstep reconciles.

@@ -40,6 +40,7 @@ rules:
       - lockstep.gitops
       - source.toolkit.fluxcd.io
       - kustomize.toolkit.fluxcd.io
+      - helm.toolkit.fluxcd.io
       - notification.toolkit.fluxcd.io
       - clusterresources.instaclustr.com
       - hazelcast.com

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -20,6 +20,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/deployment"
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/flux"
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/install"
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/listwatch"
 )
 
 // Name returns that of a shard's Lease.
@@ -108,7 +109,7 @@ func (l Locator) AwaitMove(ctx context.Context, current types.NamespacedName) {
 		case version == "":
 			<-ctx.Done()
 		default:
-			deployment.AwaitEvent(ctx, l.Client, metav1.NamespaceAll, install.Labels, version)
+			listwatch.List{Kind: &appsv1.DeploymentList{}, Options: []client.ListOption{install.Labels}, Version: version}.AwaitEvent(ctx, l.Client)
 		}
 	}
 }

@@ -71,7 +71,7 @@ func (p *Plan) findKinds(ctx context.Context, c client.WithWatch, definitions []
 	if err != nil {
 		return err
 	}
-	running, err := flux.Detector{Client: c, Namespaces: []string{metav1.NamespaceAll}, Shard: labels.Everything()}.Detect(ctx)
+	division, err := flux.Detector{Client: c, Namespaces: []string{metav1.NamespaceAll}, Shard: labels.Everything()}.Detect(ctx)
 	if err != nil {
 		return err
 	}
@@ -80,9 +80,11 @@ func (p *Plan) findKinds(ctx context.Context, c client.WithWatch, definitions []
 		return err
 	}
 	p.fluxIsStopped = len(adopted) > 0
+	running := division.Running
 	servedByFlux := map[string]bool{
 		"source.toolkit.fluxcd.io":       running.Source,
 		"kustomize.toolkit.fluxcd.io":    running.Kustomize,
+		"helm.toolkit.fluxcd.io":         running.Helm,
 		"notification.toolkit.fluxcd.io": running.EventsURL != "",
 	}
 	for _, definition := range definitions {
@@ -96,7 +98,7 @@ func (p *Plan) findKinds(ctx context.Context, c client.WithWatch, definitions []
 			k.fate = deleted
 		case servedByFlux[k.Group]:
 			continue
-		case install.IsOfFlux(definition) && (fluxIsInstalled || !install.IsOwn(live)):
+		case install.IsOfFlux(definition) && (fluxIsInstalled || cameWithFlux(live)):
 			k.fate = leftToFlux
 		case len(p.others) > 0:
 			k.fate = leftToOthers
@@ -106,6 +108,11 @@ func (p *Plan) findKinds(ctx context.Context, c client.WithWatch, definitions []
 		p.kinds = append(p.kinds, k)
 	}
 	return nil
+}
+
+// cameWithFlux allows for the CRDs of the first release, which lack Lockstep's label.
+func cameWithFlux(definition client.Object) bool {
+	return !install.IsOwn(definition) || flux.ControllerOfOptional(definition.GetName()) != "" && flux.IsForeign(definition)
 }
 
 func (p *Plan) findObjects(ctx context.Context, c client.Reader) error {
