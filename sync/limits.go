@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/web"
@@ -23,10 +24,12 @@ type Limits struct {
 	// RepositoryFiles is the most files and folders in a commit.
 	RepositoryFiles int
 
-	// ArtifactSize bounds another controller's tarball, packed and unpacked.
+	// ArtifactSize bounds an OCI artifact or another controller's tarball, packed and unpacked.
 	ArtifactSize int64
-	// ArtifactFiles is the most files and folders in one.
+	// ArtifactFiles is the most files and folders in one, or in a chart.
 	ArtifactFiles int
+	// ChartSize bounds a Helm chart, packed and unpacked, and IndexSize a chart repository's index.
+	ChartSize, IndexSize int64
 
 	// RequestSize bounds the body of a webhook or an event.
 	RequestSize int64
@@ -41,6 +44,7 @@ func (l Limits) WithDefaults() Limits {
 		Render: l.Render.WithDefaults(), InventorySize: cmp.Or(l.InventorySize, apply.DefaultInventorySize),
 		RepositorySize: repository.Size, BlobSize: repository.BlobSize, RepositoryFiles: repository.Files,
 		ArtifactSize: tarball.Size, ArtifactFiles: tarball.Files,
+		ChartSize: cmp.Or(l.ChartSize, 100<<20), IndexSize: cmp.Or(l.IndexSize, 128<<20),
 		RequestSize: request.BodySize, RequestRate: request.Rate,
 	}
 }
@@ -52,5 +56,11 @@ func (l Limits) repository() git.Limits {
 func (l Limits) artifact() artifact.Limits {
 	return artifact.Limits{Size: l.ArtifactSize, Files: l.ArtifactFiles}
 }
+
+func (l Limits) chart() artifact.Limits {
+	return artifact.Limits{Size: l.ChartSize, Files: l.ArtifactFiles, SizeFlag: "--max-chart-size"}
+}
+
+func (l Limits) index() limit.Size { return limit.Size{Most: l.IndexSize, Flag: "--max-index-size"} }
 
 func (l Limits) request() web.Limits { return web.Limits{BodySize: l.RequestSize, Rate: l.RequestRate} }

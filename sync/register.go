@@ -4,6 +4,7 @@ package sync
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -74,6 +75,7 @@ type wiring struct {
 	tenancy app.Tenancy
 	apps    app.Lister
 	access  gitrepo.Access
+	offers  source.Sources
 	events  *kube.Events
 	tasks   *kube.Tasks
 	send    func(*notify.Event)
@@ -97,6 +99,10 @@ func Register(mgr ctrl.Manager, opts Options) error {
 			Mirrors: mirrors, Snapshots: &snapshot.Registry{}, Providers: provider.NewPool(mgr.GetAPIReader()),
 			Secrets: mgr.GetAPIReader(), Sources: mgr.GetClient(),
 		},
+	}
+	w.offers = source.Sources{Snapshots: w.access.Snapshots, Cache: mgr.GetCache(), Git: w.access}
+	if w.offers.Pulled, err = sourcecontroller.PulledKinds(context.Background(), mgr, opts.Namespace); err != nil {
+		return fmt.Errorf("finding the kinds of source: %w", err)
 	}
 	if w.events, err = kube.NewEvents(mgr); err != nil {
 		return err
@@ -149,6 +155,7 @@ func (w *wiring) sources() error {
 		Git: w.access, Tenancy: w.tenancy, Cluster: w.cluster, Snapshots: w.access.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 		Events:   w.recorder("source-controller", sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)),
 		ReadOnly: w.Flux.Source || w.Observe, PreferGit: w.Observe, ArtifactLimits: w.Limits.artifact(),
+		Sources: w.offers, Disk: artifact.Disk{Dir: filepath.Join(w.StoragePath, "pulled")}, ChartLimits: w.Limits.chart(), IndexSize: w.Limits.index(),
 	}
 	if w.ArtifactAddress != "" && !opts.ReadOnly {
 		opts.Storage = &artifact.Storage{Dir: filepath.Join(w.StoragePath, "artifacts"), Limits: w.Limits.repository()}
@@ -186,7 +193,7 @@ func (w *wiring) reconcilers() error {
 	for _, kind := range w.apps.Kinds {
 		err = errors.Join(err, engine.Register(w.mgr, kind, engine.Options{
 			Tenancy: w.tenancy, Apps: w.apps, Board: board, Cluster: w.cluster, Tasks: w.tasks, Clock: clock.RealClock{},
-			Sources:   source.Sources{Snapshots: snapshots, Cache: w.mgr.GetCache(), Git: w.access},
+			Sources:   w.offers,
 			Events:    w.recorder(kind.Controller(), kind.GroupVersionKind()),
 			Namespace: w.Namespace, Shard: w.shard, Concurrency: w.Concurrency, Observe: w.Observe,
 			Apply: settings, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render,

@@ -9,6 +9,7 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,6 +25,8 @@ type Sources struct {
 	// Cache is the manager's.
 	Cache cache.Cache
 	Git   gitrepo.Access
+	// Pulled has those of HelmRepository, HelmChart and OCIRepository that the cache can hold.
+	Pulled sets.Set[string]
 }
 
 // Availability says whether a source has files to offer, and if not, why.
@@ -33,7 +36,7 @@ type Availability int
 const (
 	// Opening is a source whose files this process is about to have.
 	Opening Availability = iota
-	// Fetching is one that has yet to fetch anything.
+	// Fetching is one that has yet to fetch anything, or what its new spec names.
 	Fetching
 	Available
 	Failing
@@ -56,15 +59,26 @@ func (s Sources) Offer(ctx context.Context, src snapshot.Source) Offer {
 	}
 	entry := s.Snapshots.Entry(src)
 	var repository sourcev1.GitRepository
-	if src.IsGit() {
-		if err := s.Cache.Get(ctx, src.NamespacedName, &repository, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+	var object client.Object = &repository
+	pulled := s.newPulled(src.Kind)
+	if pulled != nil {
+		object = pulled
+	}
+	if src.IsGit() || pulled != nil {
+		if err := s.Cache.Get(ctx, src.NamespacedName, object, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
 			return unavailable(NotFound, "not found")
 		} else if err != nil {
 			return unavailable(Failing, "cannot be read: "+err.Error())
 		}
-		if entry.UID != repository.UID {
+		if entry.UID != object.GetUID() {
 			entry = snapshot.Entry{}
 		}
+	}
+	if pulled != nil && entry.Generation < pulled.GetGeneration() {
+		if kube.Current(pulled, sourcev1.ArtifactInStorageCondition).Status == metav1.ConditionTrue {
+			return Offer{Availability: Opening}
+		}
+		return Offer{Availability: Fetching}
 	}
 	switch ready := kube.Current(&repository, meta.ReadyCondition); {
 	case entry.Missing:
@@ -86,24 +100,46 @@ func (s Sources) Offer(ctx context.Context, src snapshot.Source) Offer {
 	}
 }
 
+// newPulled returns an object of a kind whose entries name a generation, or nil.
+func (s Sources) newPulled(kind string) kube.Object {
+	switch {
+	case kind == sourcev1.OCIRepositoryKind && s.Pulled.Has(kind):
+		return &sourcev1.OCIRepository{}
+	case kind == sourcev1.HelmChartKind && s.Pulled.Has(kind):
+		return &sourcev1.HelmChart{}
+	default:
+		return nil
+	}
+}
+
 // OnStatusChange calls notify when a source's Offer may have changed without a new snapshot.
 // notify must not block.
 func (s Sources) OnStatusChange(ctx context.Context, notify func(snapshot.Source)) error {
-	informer, err := s.Cache.GetInformer(ctx, &sourcev1.GitRepository{})
+	err := s.watch(ctx, sourcev1.GitRepositoryKind, &sourcev1.GitRepository{}, notify)
+	for kind := range s.Pulled {
+		if object := s.newPulled(kind); object != nil && err == nil {
+			err = s.watch(ctx, kind, object, notify)
+		}
+	}
+	return err
+}
+
+func (s Sources) watch(ctx context.Context, kind string, object client.Object, notify func(snapshot.Source)) error {
+	informer, err := s.Cache.GetInformer(ctx, object)
 	if err != nil {
 		return err
 	}
 	changed := func(obj any) {
 		if name, err := toolscache.DeletionHandlingObjectToName(obj); err == nil {
-			notify(snapshot.Git(name.AsNamespacedName()))
+			notify(snapshot.Source{Kind: kind, NamespacedName: name.AsNamespacedName()})
 		}
 	}
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    changed,
 		DeleteFunc: changed,
 		UpdateFunc: func(before, after any) {
-			was, wasSource := before.(*sourcev1.GitRepository)
-			is, isSource := after.(*sourcev1.GitRepository)
+			was, wasSource := before.(kube.Object)
+			is, isSource := after.(kube.Object)
 			if wasSource && isSource && readinessOf(was) != readinessOf(is) {
 				changed(is)
 			}
@@ -112,7 +148,7 @@ func (s Sources) OnStatusChange(ctx context.Context, notify func(snapshot.Source
 	return err
 }
 
-// readiness is what of a GitRepository can change its Offer.
+// readiness is what of a source can change its Offer.
 type readiness struct {
 	generation int64
 	status     metav1.ConditionStatus
@@ -120,7 +156,11 @@ type readiness struct {
 	stored     bool
 }
 
-func readinessOf(repository *sourcev1.GitRepository) readiness {
+func readinessOf(source kube.Object) readiness {
+	repository, isGit := source.(*sourcev1.GitRepository)
+	if !isGit {
+		return readiness{generation: source.GetGeneration()} // Its entry tells the rest.
+	}
 	ready := kube.Current(repository, meta.ReadyCondition)
 	return readiness{repository.Generation, ready.Status, ready.Reason, gitrepo.IsStored(repository)}
 }

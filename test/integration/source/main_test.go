@@ -1,4 +1,4 @@
-// Package source_test drives the lockstep binary's GitRepository controller
+// Package source_test drives the lockstep binary's source controllers
 // against a real API server and Gitea.
 package source_test
 
@@ -10,11 +10,13 @@ import (
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 )
@@ -38,8 +40,12 @@ func settings(value string) rig.Files {
 }
 
 func deploy(r *rig.Rig, source *sourcev1.GitRepository) *kustomizev1.Kustomization {
+	return deployFrom(r, sourcev1.GitRepositoryKind, source.Name)
+}
+
+func deployFrom(r *rig.Rig, kind, name string) *kustomizev1.Kustomization {
 	app := &kustomizev1.Kustomization{ObjectMeta: r.Meta("app"), Spec: kustomizev1.KustomizationSpec{
-		SourceRef:       kustomizev1.CrossNamespaceSourceReference{Kind: sourcev1.GitRepositoryKind, Name: source.Name},
+		SourceRef:       kustomizev1.CrossNamespaceSourceReference{Kind: kind, Name: name},
 		Interval:        metav1.Duration{Duration: rig.Interval},
 		TargetNamespace: r.Namespace,
 		Prune:           true,
@@ -59,9 +65,9 @@ func awaitRevision(r *rig.Rig, source *sourcev1.GitRepository, revision string) 
 }
 
 // conditions returns each condition as Type=Status/Reason.
-func conditions(source *sourcev1.GitRepository) []string {
+func conditions(source meta.ObjectWithConditions) []string {
 	var all []string
-	for _, c := range source.Status.Conditions {
+	for _, c := range source.GetConditions() {
 		all = append(all, fmt.Sprintf("%s=%s/%s", c.Type, c.Status, c.Reason))
 	}
 	return all
@@ -74,7 +80,7 @@ func failing(reason string, more ...string) []string {
 }
 
 // awaitEvents waits for exactly these types and reasons, counting repeats.
-func awaitEvents(r *rig.Rig, source *sourcev1.GitRepository, want ...string) {
+func awaitEvents(r *rig.Rig, source client.Object, want ...string) {
 	r.Await("events", func() error {
 		var got []string
 		for _, event := range r.Events(source) {

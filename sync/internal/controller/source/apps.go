@@ -12,11 +12,12 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
-// watchApps has a controller hear of the source of each app of its shard that is new, or changes.
+// watchApps has a controller hear of the sources of each app of its shard that is new, or changes.
 func watchApps[Request comparable](b *builder.TypedBuilder[Request], o Options, requests func(context.Context, snapshot.Source) []Request) *builder.TypedBuilder[Request] {
 	for _, kind := range o.Apps.Kinds {
 		b = b.Watches(kind.New(), handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []Request {
-			return requests(ctx, kind.Describe(obj).Source)
+			a := kind.Describe(obj)
+			return append(requests(ctx, a.Source), requests(ctx, a.Chart)...)
 		}), builder.WithPredicates(o.Shard.Predicate()))
 	}
 	return b
@@ -25,5 +26,8 @@ func watchApps[Request comparable](b *builder.TypedBuilder[Request], o Options, 
 // isUsedByApp reports whether an app of this shard names a source, and may use it.
 func (o Options) isUsedByApp(ctx context.Context, source snapshot.Source) (bool, error) {
 	apps, err := o.Apps.List(ctx)
-	return slices.ContainsFunc(apps, func(a *app.App) bool { return o.Shard.Has(a.Object) && o.Tenancy.Uses(a, source) }), err
+	return slices.ContainsFunc(apps, func(a *app.App) bool {
+		usesChart := a.Chart == source && (!o.Tenancy.NoCrossNamespaceRefs || source.Namespace == a.Namespace)
+		return o.Shard.Has(a.Object) && (usesChart || o.Tenancy.Uses(a, source))
+	}), err
 }

@@ -26,8 +26,9 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
-// externalKinds are the sources that only other controllers fetch.
-var externalKinds = []string{sourcev1.OCIRepositoryKind, sourcev1.BucketKind, sourcev1.ExternalArtifactKind}
+// externalKinds are the sources that only other controllers fetch, and those that have no
+// controller here if their CRD is missing at the start.
+var externalKinds = []string{sourcev1.BucketKind, sourcev1.ExternalArtifactKind, sourcev1.OCIRepositoryKind, sourcev1.HelmChartKind}
 
 var (
 	errNotFound   = errors.New("not found")
@@ -44,15 +45,15 @@ type externalReconciler struct {
 
 func registerExternal(mgr manager.Manager, opts Options) error {
 	r := &externalReconciler{Options: opts}
-	return watchApps(builder.TypedControllerManagedBy[snapshot.Source](mgr), opts, ifExternal).
+	return watchApps(builder.TypedControllerManagedBy[snapshot.Source](mgr), opts, opts.ifExternal).
 		Named("artifact").
 		WatchesRawSource(source.TypedFunc[snapshot.Source](r.startWatches)).
 		WithOptions(controller.TypedOptions[snapshot.Source]{MaxConcurrentReconciles: opts.Concurrency, RateLimiter: kube.RateLimiter[snapshot.Source]()}).
 		Complete(r)
 }
 
-func ifExternal(_ context.Context, src snapshot.Source) []snapshot.Source {
-	if slices.Contains(externalKinds, src.Kind) {
+func (o Options) ifExternal(_ context.Context, src snapshot.Source) []snapshot.Source {
+	if slices.Contains(externalKinds, src.Kind) && !o.Sources.Pulled.Has(src.Kind) {
 		return []snapshot.Source{src}
 	}
 	return nil
@@ -102,8 +103,9 @@ func (r *externalReconciler) readArtifact(ctx context.Context, src snapshot.Sour
 	}
 	var anyKind struct {
 		Status struct {
-			Artifact   *meta.Artifact     `json:"artifact"`
-			Conditions []metav1.Condition `json:"conditions"`
+			ObservedGeneration int64              `json:"observedGeneration"`
+			Artifact           *meta.Artifact     `json:"artifact"`
+			Conditions         []metav1.Condition `json:"conditions"`
 		} `json:"status"`
 	}
 	live, err := api.Get(ctx, ref)
@@ -114,11 +116,11 @@ func (r *externalReconciler) readArtifact(ctx context.Context, src snapshot.Sour
 	case apierrors.IsNotFound(err):
 		err = errNotFound
 	case apimeta.IsNoMatchError(err):
-		err = fmt.Errorf("is of a kind that the cluster does not serve in %s; it comes with Flux's source-controller", sourcev1.GroupVersion)
+		err = fmt.Errorf("is of a kind that the cluster does not serve in %s; it comes with %s", sourcev1.GroupVersion, providerOf(src.Kind))
 	case err != nil:
 		err = fmt.Errorf("cannot be read: %w", err)
 	case anyKind.Status.Artifact != nil:
-		return foreignArtifact{anyKind.Status.Artifact, src, live.GetUID()}, nil
+		return foreignArtifact{anyKind.Status.Artifact, src, live.GetUID(), anyKind.Status.ObservedGeneration}, nil
 	case ready != nil && ready.Status == metav1.ConditionFalse:
 		if r.isSensitive(ctx, src.Kind, live) {
 			ready.Message = redact.Condition(*ready)
@@ -128,4 +130,11 @@ func (r *externalReconciler) readArtifact(ctx context.Context, src snapshot.Sour
 		err = fmt.Errorf("%w yet", errNoArtifact)
 	}
 	return foreignArtifact{}, err
+}
+
+func providerOf(kind string) string {
+	if kind == sourcev1.BucketKind || kind == sourcev1.ExternalArtifactKind {
+		return "Flux's source-controller"
+	}
+	return "`lockstep install`"
 }

@@ -21,6 +21,8 @@ type foreignArtifact struct {
 
 	source snapshot.Source
 	uid    types.UID
+	// generation is zero for a GitRepository.
+	generation int64
 }
 
 // A loader gets the files of an artifact.
@@ -30,13 +32,13 @@ type loader func(context.Context, *meta.Artifact) (snapshot.Snapshot, error)
 // nothing to the cluster. It loads only an artifact that is not the published one.
 func follow(ctx context.Context, snapshots *snapshot.Registry, a foreignArtifact, load loader) (loaded bool, err error) {
 	if last := snapshots.Entry(a.source); last.Files != nil && last.UID == a.uid && last.Digest == a.Digest && last.Revision == a.Revision {
-		snapshots.Publish(a.source, a.uid, last.Snapshot) // This ends a failure.
+		snapshots.Answer(a.source, snapshot.Entry{Snapshot: last.Snapshot, UID: a.uid, Generation: a.generation}) // This ends a failure.
 		return false, nil
 	}
 	snap, err := load(ctx, a.Artifact)
 	switch {
 	case err == nil:
-		snapshots.Publish(a.source, a.uid, snap)
+		snapshots.Answer(a.source, snapshot.Entry{Snapshot: snap, UID: a.uid, Generation: a.generation})
 	case !isRetryLater(err) && ctx.Err() == nil:
 		snapshots.Fail(a.source, a.uid, fmt.Sprintf("has an artifact that cannot be used: %v", err))
 	}
@@ -47,8 +49,8 @@ func (o Options) download(ctx context.Context, a *meta.Artifact) (snapshot.Snaps
 	return artifact.Download(ctx, a, o.ArtifactLimits)
 }
 
-// owns is false of a GitRepository that Flux's source-controller or another shard reconciles.
-func (r *reconciler) owns(source client.Object) bool { return !r.ReadOnly && r.Shard.Has(source) }
+// owns is false of a source that Flux's source-controller or another shard reconciles.
+func (o Options) owns(source client.Object) bool { return !o.ReadOnly && o.Shard.Has(source) }
 
 // followGit follows a GitRepository that this process does not own. It runs in the queue
 // of those that it does, so that a source which changes shards never has two publishers.
@@ -61,7 +63,7 @@ func (r *reconciler) followGit(ctx context.Context, source *sourcev1.GitReposito
 		return r.Git.Mirrors.Release(owner(source))
 	}
 
-	foreign := foreignArtifact{source.Status.Artifact, snapshot.Git(key), source.UID}
+	foreign := foreignArtifact{source.Status.Artifact, snapshot.Git(key), source.UID, 0}
 	if foreign.URL == "" || r.PreferGit && gitrepo.Unsupported(source) == "" {
 		_, err := follow(ctx, r.Snapshots, foreign, func(ctx context.Context, _ *meta.Artifact) (snapshot.Snapshot, error) {
 			return r.checkOutArtifact(ctx, source)
@@ -98,7 +100,7 @@ func (r *reconciler) isNeeded(ctx context.Context, source *sourcev1.GitRepositor
 		return true, nil
 	}
 	key := client.ObjectKeyFromObject(source)
-	if includers, err := r.includers(ctx, key); err != nil || len(includers) > 0 {
+	if includers, err := r.includers(ctx, key); err != nil || len(includers) > 0 || len(r.chartsOf(ctx, snapshot.Git(key))) > 0 {
 		return err == nil, err
 	}
 	return r.isUsedByApp(ctx, snapshot.Git(key))

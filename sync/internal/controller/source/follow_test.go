@@ -37,7 +37,7 @@ func TestFollow(t *testing.T) {
 			snapshots.Publish(src, "a", snapshot.Snapshot{Files: tree, Revision: "v1", Digest: "d1"})
 			snapshots.Fail(src, "a", "earlier")
 
-			foreign := foreignArtifact{&meta.Artifact{Revision: test.revision, Digest: test.digest}, src, test.uid}
+			foreign := foreignArtifact{&meta.Artifact{Revision: test.revision, Digest: test.digest}, src, test.uid, 0}
 			loaded, err := follow(t.Context(), snapshots, foreign, func(_ context.Context, a *meta.Artifact) (snapshot.Snapshot, error) {
 				loads++
 				return snapshot.Snapshot{Files: tree, Revision: a.Revision, Digest: a.Digest}, test.loadErr

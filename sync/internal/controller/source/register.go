@@ -1,6 +1,6 @@
-// Package source publishes a snapshot of each source's files. It polls the
-// GitRepositories of its shard, and follows the artifacts of the sources that other
-// controllers or shards fetch.
+// Package source publishes a snapshot of each source's files. It polls the GitRepositories,
+// HelmRepositories, HelmCharts and OCIRepositories of its shard, and follows the artifacts of
+// the sources that other controllers or shards fetch.
 package source
 
 import (
@@ -26,7 +26,9 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
+	offers "github.com/lockstep-gitops/lockstep/sync/internal/source"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
@@ -45,7 +47,7 @@ type Options struct {
 	Tenancy app.Tenancy
 	Apps    app.Lister
 	Tasks   *kube.Tasks
-	// Cluster reads the sources of other kinds than GitRepository. If it is nil, none is followed.
+	// Cluster reads the sources of externalKinds. If it is nil, none is followed.
 	Cluster *cluster.Cluster
 	// Snapshots receives the files of each source.
 	Snapshots *snapshot.Registry
@@ -55,8 +57,13 @@ type Options struct {
 	Shard       kube.Shard
 	// Storage is nil unless tarballs are served.
 	Storage *artifact.Storage
-	// ArtifactLimits bound the tarballs that others serve.
-	ArtifactLimits artifact.Limits
+	// Sources tells which of the pulled kinds get a controller, and gives charts their Git files.
+	Sources offers.Sources
+	// Disk keeps what those kinds have pulled.
+	Disk artifact.Disk
+	// ArtifactLimits bound OCI artifacts and the tarballs that others serve, and ChartLimits packages.
+	ArtifactLimits, ChartLimits artifact.Limits
+	IndexSize                   limit.Size
 	// ReadOnly leaves all sources to Flux's source-controller, and follows its artifacts.
 	ReadOnly bool
 	// PreferGit makes their files from Git, and not from its tarballs.
@@ -73,6 +80,9 @@ func Register(mgr ctrl.Manager, opts Options) error {
 			return err
 		}
 	}
+	if err := registerPulled(mgr, opts); err != nil {
+		return err
+	}
 	perHost := max(opts.Concurrency, 1)
 	newSource := func() *sourcev1.GitRepository { return &sourcev1.GitRepository{} }
 	r := &reconciler{
@@ -82,7 +92,11 @@ func Register(mgr ctrl.Manager, opts Options) error {
 		schedule: newSchedule(),
 	}
 	changes := builder.WithPredicates(opts.Shard.Predicate())
-	return watchApps(ctrl.NewControllerManagedBy(mgr), opts, r.ifForeign).
+	b := ctrl.NewControllerManagedBy(mgr)
+	if opts.Sources.Pulled.Has(sourcev1.HelmChartKind) {
+		b = b.Watches(&sourcev1.HelmChart{}, handler.EnqueueRequestsFromMapFunc(r.foreignSourceOf), changes)
+	}
+	return watchApps(b, opts, r.ifForeign).
 		For(newSource(), builder.WithPredicates(predicate.Or(opts.Shard.Predicate(), predicate.Funcs{UpdateFunc: r.hasNewForeignArtifact}))).
 		Watches(newSource(), handler.EnqueueRequestsFromMapFunc(r.foreignIncludesOf), changes).
 		WatchesRawSource(source.Func(r.wakeIncluders)).
@@ -116,8 +130,19 @@ func (r *reconciler) foreignIncludesOf(ctx context.Context, obj client.Object) (
 	return requests
 }
 
+// foreignSourceOf names the GitRepository of a HelmChart, if that is another shard's.
+func (r *reconciler) foreignSourceOf(ctx context.Context, obj client.Object) []ctrl.Request {
+	if chart, ok := obj.(*sourcev1.HelmChart); ok {
+		return r.ifForeign(ctx, sourceOf(chart))
+	}
+	return nil
+}
+
 func (r *reconciler) wakeIncluders(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 	r.Snapshots.Subscribe(func(changed snapshot.Source) {
+		if !changed.IsGit() {
+			return
+		}
 		includers, _ := r.includers(ctx, changed.NamespacedName) // The next poll makes up for a failure.
 		for _, key := range includers {
 			queue.Add(ctrl.Request{NamespacedName: key})

@@ -33,6 +33,9 @@ type failure struct {
 }
 
 func classify(err error) failure {
+	if reasoned, isReasoned := errors.AsType[reasonedError](err); isReasoned {
+		return reasoned.failure
+	}
 	const fetch = sourcev1.FetchFailedCondition
 	switch unverified, isUnverified := errors.AsType[unverifiedError](err); {
 	case isUnverified:
@@ -64,6 +67,7 @@ func classify(err error) failure {
 // failureConditions are the conditions that are true while something is wrong.
 var failureConditions = []string{
 	sourcev1.FetchFailedCondition, sourcev1.IncludeUnavailableCondition, sourcev1.StorageOperationFailedCondition, sourcev1.ArtifactOutdatedCondition,
+	sourcev1.BuildFailedCondition,
 }
 
 func storedMessage(source *sourcev1.GitRepository) string {
@@ -100,11 +104,22 @@ func markReady(source *sourcev1.GitRepository, signers string) (recovered bool) 
 // Flux, observedGeneration stays behind while there are retries to come.
 func markFailed(source *sourcev1.GitRepository, err error) (changed bool) {
 	f := classify(err)
+	if f.stalls {
+		source.Status.ObservedGeneration = source.Generation
+	}
+	changed = markFailure(source, f, err)
+	if refused, isRefused := errors.AsType[*git.CommitError](err); isRefused {
+		markRefused(source, v1alpha1.Refusal{Commit: refused.Commit.String(), Cause: kube.Shorten(err.Error(), maxRefusalCause)})
+	}
+	return changed
+}
+
+// markFailure is the part of that which is the same for every kind.
+func markFailure(source kube.Object, f failure, err error) (changed bool) {
 	changed = kube.Set(source, meta.ReadyCondition, metav1.ConditionFalse, f.reason, err.Error())
 	if f.stalls {
 		kube.Set(source, meta.StalledCondition, metav1.ConditionTrue, f.reason, err.Error())
 		kube.Remove(source, meta.ReconcilingCondition)
-		source.Status.ObservedGeneration = source.Generation
 	} else {
 		kube.Set(source, meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingWithRetryReason, "reconciliation in progress")
 		kube.Remove(source, meta.StalledCondition)
@@ -118,9 +133,6 @@ func markFailed(source *sourcev1.GitRepository, err error) (changed bool) {
 		}
 	}
 	kube.Set(source, f.condition, status, f.reason, err.Error())
-	if refused, isRefused := errors.AsType[*git.CommitError](err); isRefused {
-		markRefused(source, v1alpha1.Refusal{Commit: refused.Commit.String(), Cause: kube.Shorten(err.Error(), maxRefusalCause)})
-	}
 	return changed
 }
 

@@ -1,5 +1,5 @@
-// Package artifact reads and serves the tarballs through which Flux's controllers
-// pass files to each other.
+// Package artifact reads, keeps and serves tarballs: those through which Flux's controllers
+// pass files to each other, and those of registries and chart repositories.
 package artifact
 
 import (
@@ -12,7 +12,6 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/opencontainers/go-digest"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
@@ -22,8 +21,7 @@ const (
 	originKey       = "org.opencontainers.image.revision"
 )
 
-// Download returns the files of an artifact, if they have its digest. Each has the
-// hash of its content, so a render that read no changed file stays valid.
+// Download returns the files of an artifact, if they have its digest.
 func Download(ctx context.Context, a *meta.Artifact, limits Limits) (snapshot.Snapshot, error) {
 	limits = limits.WithDefaults()
 	want, err := digest.Parse(a.Digest)
@@ -32,18 +30,21 @@ func Download(ctx context.Context, a *meta.Artifact, limits Limits) (snapshot.Sn
 	}
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
-	packed, err := web.Get(ctx, http.DefaultClient, a.URL, limits.size())
+	packed, err := web.Get(ctx, http.DefaultClient, a.URL, limits.SizeLimit())
 	if err != nil {
 		return snapshot.Snapshot{}, err
 	}
 	if want.Algorithm().FromBytes(packed) != want {
 		return snapshot.Snapshot{}, fmt.Errorf("what was downloaded does not have the digest %s", want)
 	}
-	contents, err := unpack(packed, limits)
+	archive, err := Unpack(packed, limits)
 	if err != nil {
-		return snapshot.Snapshot{}, fmt.Errorf("unpacking it: %w", err)
+		return snapshot.Snapshot{}, err
 	}
-	builder := files.NewTreeBuilder()
-	tree := files.NewReader(builder).WholeFS(builder.AddFiles(contents))
-	return snapshot.Snapshot{Files: tree, Revision: a.Revision, OriginRevision: a.Metadata[originKey], Digest: a.Digest}, nil
+	return archive.Snapshot(a), nil
+}
+
+// Snapshot returns the archive's files as those of an artifact.
+func (a *Archive) Snapshot(of *meta.Artifact) snapshot.Snapshot {
+	return snapshot.Snapshot{Files: a.Files, Revision: of.Revision, OriginRevision: of.Metadata[originKey], Digest: of.Digest}
 }

@@ -47,25 +47,21 @@ func (s *Storage) Has(a *meta.Artifact) bool {
 // Put packs files at an artifact's path, and fills in its URL, digest and size. The
 // same files always give the same bytes.
 func (s *Storage) Put(a *meta.Artifact, files fs.FS) error {
+	return s.put(a, func(w io.Writer) error { return pack(w, files, s.Limits.Total()) })
+}
+
+// PutArchive is Put for what is packed already.
+func (s *Storage) PutArchive(a *meta.Artifact, archive *Archive) error {
+	return s.put(a, archive.Write)
+}
+
+func (s *Storage) put(a *meta.Artifact, write func(io.Writer) error) error {
 	name := filepath.Join(s.Dir, a.Path)
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(name), "packing-*")
+	sum, size, err := writeFile(filepath.Dir(name), write, func(digest.Digest) string { return filepath.Base(name) })
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
-	sum := digest.SHA256.Digester()
-	err = pack(io.MultiWriter(file, sum.Hash()), files, s.Limits.Total())
-	size, seekErr := file.Seek(0, io.SeekCurrent)
-	if err := errors.Join(err, seekErr, file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), name); err != nil {
-		return err
-	}
-	a.URL, a.Digest, a.Size = s.URL+"/"+a.Path, sum.Digest().String(), &size
+	a.URL, a.Digest, a.Size = s.URL+"/"+a.Path, sum.String(), &size
 	removeOld(name)
 	return nil
 }
@@ -73,7 +69,7 @@ func (s *Storage) Put(a *meta.Artifact, files fs.FS) error {
 // Clear removes the artifacts beneath a path.
 func (s *Storage) Clear(path string) error { return os.RemoveAll(filepath.Join(s.Dir, path)) }
 
-// ServeHTTP serves tarballs and no listings, so that one must know a commit to get it.
+// ServeHTTP serves tarballs and no listings, so that one must know a commit or a digest to get one.
 func (s *Storage) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name, files := strings.TrimPrefix(r.URL.Path, "/"), os.DirFS(s.Dir)
 	if info, err := fs.Stat(files, name); err != nil || info.IsDir() || !strings.HasSuffix(name, Suffix) {

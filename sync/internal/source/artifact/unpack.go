@@ -23,14 +23,19 @@ type Limits struct {
 	Size int64
 	// Files is the most files and folders.
 	Files int
+	// SizeFlag is the flag that sets Size, if that is not --max-artifact-size.
+	SizeFlag string
 }
 
 // WithDefaults returns the limits that are in force.
 func (l Limits) WithDefaults() Limits {
-	return Limits{Size: cmp.Or(l.Size, 256<<20), Files: cmp.Or(l.Files, 200_000)}
+	return Limits{Size: cmp.Or(l.Size, 256<<20), Files: cmp.Or(l.Files, 200_000), SizeFlag: l.SizeFlag}
 }
 
-func (l Limits) size() limit.Size { return limit.Size{Most: l.Size, Flag: "--max-artifact-size"} }
+// SizeLimit is Size with its flag.
+func (l Limits) SizeLimit() limit.Size {
+	return limit.Size{Most: l.Size, Flag: cmp.Or(l.SizeFlag, "--max-artifact-size")}
+}
 
 // unpacker has files by their paths, and folders by theirs with a slash at the end.
 type unpacker struct {
@@ -58,7 +63,7 @@ func unpack(packed []byte, limits Limits) (map[string][]byte, error) {
 			err = u.keep(header, archive)
 		}
 		if bounded.N == 0 {
-			return nil, limits.size().Refuse("it")
+			return nil, limits.SizeLimit().Refuse("it")
 		} else if err != nil {
 			return nil, err
 		}
@@ -72,7 +77,7 @@ func (u *unpacker) keep(header *tar.Header, from io.Reader) error {
 	case !fs.ValidPath(name):
 		return fmt.Errorf("the path %q leads outside it", header.Name)
 	case header.Size > u.Size-u.unpackedBytes:
-		return u.size().Refuse("it")
+		return u.SizeLimit().Refuse("it")
 	case name == ".":
 		return nil
 	case header.Typeflag == tar.TypeDir:
@@ -101,7 +106,7 @@ func (u *unpacker) addFolders(name string) error {
 	case len(u.contents) > u.Files:
 		return limit.Errorf("--max-artifact-files", "it has more than %d files and folders", u.Files)
 	case u.unpackedBytes > u.Size:
-		return u.size().Refuse("it")
+		return u.SizeLimit().Refuse("it")
 	default:
 		return nil
 	}

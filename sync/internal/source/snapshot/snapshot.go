@@ -55,12 +55,13 @@ type Entry struct {
 	Snapshot
 	// UID keeps a source that was made again from serving its predecessor's files.
 	UID types.UID
-	// Problem says why the artifact of another controller cannot be used.
+	// Problem says why the source cannot serve its present spec, or why another controller's
+	// artifact cannot be used. It completes a sentence that begins with the source's name.
 	Problem string
 	// Missing is set if the problem is that the source does not exist.
 	Missing bool
 	// Generation is that of the spec which the snapshot, or else the problem, answers. It is zero
-	// for a GitRepository.
+	// for a GitRepository, and while nothing is answered.
 	Generation int64
 	// BuiltFrom is the revision of a chart's GitRepository that the snapshot or the problem
 	// answers. It is empty for any other source, and where that cannot be known.
@@ -85,11 +86,24 @@ type seenRevision struct{ revision, origin string }
 
 // Publish makes s the source's current snapshot.
 func (r *Registry) Publish(source Source, uid types.UID, s Snapshot) {
-	var changes []string
-	if last := r.Entry(source).Files; last != nil && s.Files != nil {
-		changes = s.Files.ChangesSince(last, maxChanges)
-	}
+	changes := r.changesTo(source, s)
 	r.update(source, uid, func(e *Entry) { e.Snapshot, e.Problem, e.Missing, r.changes[source] = s, "", false, changes })
+}
+
+// Answer replaces all that is known of a source whose entries name a generation.
+func (r *Registry) Answer(source Source, answer Entry) {
+	changes := r.changesTo(source, answer.Snapshot)
+	r.update(source, answer.UID, func(e *Entry) {
+		answer.Since = e.Since
+		*e, r.changes[source] = answer, changes
+	})
+}
+
+func (r *Registry) changesTo(source Source, s Snapshot) []string {
+	if last := r.Entry(source).Files; last != nil && s.Files != nil {
+		return s.Files.ChangesSince(last, maxChanges)
+	}
+	return nil
 }
 
 // Fail records a source's problem. Its snapshot stays.

@@ -1,0 +1,190 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/opencontainers/go-digest"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/chart"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/oci"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/transport"
+)
+
+const (
+	sourceUnavailableReason = "SourceUnavailable"
+	noSourceArtifactReason  = "NoSourceArtifact"
+)
+
+type chartPass = pass[*sourcev1.HelmChart]
+
+// helmCharts gets a chart from a HelmRepository, or packages one from a GitRepository.
+type helmCharts struct{ *puller }
+
+func sourceOf(c *sourcev1.HelmChart) snapshot.Source {
+	return snapshot.Source{Kind: c.Spec.SourceRef.Kind, NamespacedName: types.NamespacedName{Namespace: c.Namespace, Name: c.Spec.SourceRef.Name}}
+}
+
+func (helmCharts) view(c *sourcev1.HelmChart) view {
+	s := &c.Status
+	v := view{
+		interval: c.Spec.Interval.Duration, suspended: c.Spec.Suspend,
+		artifact: &s.Artifact, artifactURL: &s.URL, observedGeneration: &s.ObservedGeneration, request: &s.ReconcileRequestStatus,
+	}
+	if sourceOf(c).IsGit() {
+		v.builtFrom = s.ObservedSourceArtifactRevision
+	}
+	return v
+}
+
+func (helmCharts) describe(c *sourcev1.HelmChart) description {
+	action, reason, version := "pulled", sourcev1.ChartPullSucceededReason, c.Status.Artifact.Revision
+	if sourceOf(c).IsGit() || len(c.Spec.ValuesFiles) > 0 {
+		action, reason = "packaged", sourcev1.ChartPackageSucceededReason
+	}
+	message, merged := fmt.Sprintf("%s '%s' chart with version '%s'", action, c.Status.ObservedChartName, version), c.Spec.ValuesFiles
+	if c.Spec.IgnoreMissingValuesFiles {
+		merged = c.Status.ObservedValuesFiles
+	}
+	if len(merged) > 0 {
+		message += fmt.Sprintf(" and merged values files %v", merged)
+	}
+	d := description{reason: reason, message: message, newReason: reason, event: message}
+	if c.Spec.Verify != nil {
+		d.verified = "verified signature of version " + version
+	}
+	return d
+}
+
+func (k helmCharts) read(file *os.File, sum digest.Digest) (content, error) {
+	return k.readArchive(file, sum, func(packed []byte) (*artifact.Archive, error) { return artifact.Unpack(packed, k.ChartLimits) })
+}
+
+func (k helmCharts) pull(ctx context.Context, p chartPass) (got pulled, err error) {
+	downloads := &chartDownloads{puller: k.puller, pass: p}
+	switch src := sourceOf(p.object); {
+	case src.IsGit():
+		got, err = k.fromGit(ctx, p, downloads)
+	case p.isPinned && p.held != nil:
+		got.content = p.held
+	case src.Kind == sourcev1.HelmRepositoryKind:
+		got, err = k.fromRepository(ctx, p, downloads)
+	default:
+		err = unsupported("spec.sourceRef.kind " + src.Kind)
+	}
+	if err == nil && downloads.fetched != nil {
+		p.fetched = downloads.fetched
+	}
+	if err == nil && got.content != p.held {
+		got.madeFrom = downloads.packages
+	}
+	return got, classifyChart(err)
+}
+
+func (k helmCharts) fromRepository(ctx context.Context, p chartPass, downloads *chartDownloads) (pulled, error) {
+	c, repository := p.object, &sourcev1.HelmRepository{}
+	err := errors.New("the cluster does not serve HelmRepositories")
+	if k.Sources.Pulled.Has(sourcev1.HelmRepositoryKind) {
+		err = k.Git.Sources.Get(ctx, sourceOf(c).NamespacedName, repository)
+	}
+	if err != nil {
+		return pulled{}, fetchFailed(sourceUnavailableReason, fmt.Errorf("failed to get source: %w", err))
+	}
+	versionOf := func(found string) (string, error) { return chart.WithSuffix(found, valuesSuffix(c)...) }
+	want := wantedChart{name: c.Spec.Chart, version: c.Spec.Version, verify: c.Spec.Verify, isKnown: func(found string) bool {
+		version, err := versionOf(found)
+		return err == nil && p.isCurrent && p.held != nil && p.held.Revision == version
+	}}
+	if p.isPinned {
+		versionOf = func(string) (string, error) { return c.Status.Artifact.Revision, nil }
+		if want.name, want.version = c.Status.ObservedChartName, c.Status.Artifact.Revision; len(c.Spec.ValuesFiles) > 0 {
+			withoutSuffix, _, _ := strings.Cut(want.version, "+")
+			want.version = "=" + withoutSuffix
+		}
+	}
+	found, err := downloads.get(ctx, repository, want)
+	if err != nil {
+		return pulled{}, err
+	}
+	if found.archive == nil {
+		return pulled{content: p.held, observe: func() { c.Status.ObservedSourceArtifactRevision = found.indexRevision }}, nil
+	}
+	version, err := versionOf(found.version)
+	if err != nil {
+		return pulled{}, err
+	}
+	archive, merged, err := k.withValues(found.archive, version, valuesFilesOf(c))
+	if err != nil {
+		return pulled{}, err
+	}
+	return pulled{content: archiveContent(archive, version, nil), observe: func() { observeChart(c, want.name, found.indexRevision, merged) }}, nil
+}
+
+// withValues returns a package as it is, unless there are values files to merge into it.
+func (k helmCharts) withValues(archive *artifact.Archive, version string, values chart.ValuesFiles) (_ *artifact.Archive, merged []string, _ error) {
+	if len(values.Paths) == 0 {
+		return archive, nil, nil
+	}
+	opened, err := chart.Open(archive.Files)
+	if err == nil {
+		merged, err = opened.MergeValues(values)
+	}
+	if err == nil {
+		archive, err = opened.Package(version, k.ChartLimits)
+	}
+	return archive, merged, err
+}
+
+func valuesFilesOf(c *sourcev1.HelmChart) chart.ValuesFiles {
+	return chart.ValuesFiles{Paths: c.Spec.ValuesFiles, IgnoreMissing: c.Spec.IgnoreMissingValuesFiles}
+}
+
+// valuesSuffix makes a change to the list of values files a new version.
+func valuesSuffix(c *sourcev1.HelmChart) []string {
+	if len(c.Spec.ValuesFiles) == 0 {
+		return nil
+	}
+	return []string{strconv.FormatInt(c.Generation, 10)}
+}
+
+func observeChart(c *sourcev1.HelmChart, name, sourceRevision string, merged []string) {
+	c.Status.ObservedChartName, c.Status.ObservedSourceArtifactRevision, c.Status.ObservedValuesFiles = name, sourceRevision, nil
+	if c.Spec.IgnoreMissingValuesFiles {
+		c.Status.ObservedValuesFiles = slices.Clone(merged)
+	}
+}
+
+func classifyChart(err error) error {
+	buildFailed := func(reason string, stalls bool) error {
+		return reasonedError{failure{sourcev1.BuildFailedCondition, reason, stalls}, err}
+	}
+	switch {
+	case errors.Is(err, chart.ErrDependency):
+		return buildFailed("DependencyBuildError", false)
+	case hasReason(err):
+		return err
+	case errors.Is(err, chart.ErrValues):
+		return buildFailed("ValuesFilesError", true)
+	case errors.Is(err, chart.ErrPackage):
+		return buildFailed("ChartPackageError", false)
+	case errors.Is(err, chart.ErrReference), errors.Is(err, oci.ErrInvalidRef):
+		return stalled("InvalidChartReference", err)
+	case errors.Is(err, oci.ErrInvalidURL), errors.Is(err, chart.ErrInvalidURL):
+		return stalled(sourcev1.URLInvalidReason, err)
+	case errors.Is(err, oci.ErrUnverified):
+		return reasonedError{failure{sourcev1.SourceVerifiedCondition, "ChartVerificationError", false}, err}
+	case errors.Is(err, transport.ErrDenied):
+		return authenticationFailed(err)
+	default:
+		return fetchFailed("ChartPullError", fmt.Errorf("chart pull error: %w", err))
+	}
+}

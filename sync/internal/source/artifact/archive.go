@@ -1,0 +1,65 @@
+package artifact
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
+)
+
+// An Archive is a tarball in memory, packed and unpacked. It never changes.
+type Archive struct {
+	Packed []byte
+	Digest digest.Digest
+	// Files each have the hash of their content, so a render that read no changed file stays
+	// valid. It is nil for content that is no tarball.
+	Files *files.FS
+}
+
+// Unpack reads a tarball.
+func Unpack(packed []byte, limits Limits) (*Archive, error) {
+	contents, err := unpack(packed, limits.WithDefaults())
+	if err != nil {
+		return nil, fmt.Errorf("unpacking it: %w", err)
+	}
+	builder := files.NewTreeBuilder()
+	return &Archive{packed, digest.FromBytes(packed), files.NewReader(builder).WholeFS(builder.AddFiles(contents))}, nil
+}
+
+// UnpackIfTarball is Unpack for content that may be anything. What gzip has not made gives no Files.
+func UnpackIfTarball(content []byte, limits Limits) (*Archive, error) {
+	if !bytes.HasPrefix(content, []byte("\x1f\x8b")) {
+		return &Archive{Packed: content, Digest: digest.FromBytes(content)}, nil
+	}
+	return Unpack(content, limits)
+}
+
+// Pack makes a tarball. The same files always give the same bytes. The result's Files are read
+// back from those, so that they are the same after a restart, and need no other store.
+func Pack(tree fs.FS, limits Limits) (*Archive, error) {
+	var packed bytes.Buffer
+	if err := pack(&packed, tree, limits.WithDefaults().SizeLimit()); err != nil {
+		return nil, err
+	}
+	return Unpack(packed.Bytes(), limits)
+}
+
+// Write writes the packed form.
+func (a *Archive) Write(w io.Writer) error {
+	_, err := w.Write(a.Packed)
+	return err
+}
+
+// Select returns the files that the .sourceignore files and then some further patterns leave.
+func (a *Archive) Select(ignore string) (*files.FS, error) {
+	builder := files.NewTreeBuilder()
+	root, err := builder.Copy(a.Files, ".")
+	if err != nil {
+		return nil, err
+	}
+	return files.NewReader(builder).FS(root.Hash, ignore)
+}

@@ -1,0 +1,162 @@
+package chart
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/ignore"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
+)
+
+// Local names a chart among a source's files.
+type Local struct {
+	Source *files.FS
+	// Path is that of a folder or a package.
+	Path string
+	// Values are relative to the source's root.
+	Values ValuesFiles
+	Limits artifact.Limits
+}
+
+// A Draft is a local chart that has been looked at, which costs little, and may now be built.
+type Draft struct {
+	Name, Version string
+	// Inputs is a hash of all that a build reads from the source: the chart less what its
+	// .helmignore hides, its local dependencies and the values files.
+	Inputs string
+
+	local        Local
+	chart        *Chart
+	requirements []*helmchart.Dependency
+}
+
+// Inspect reads what the chart is, and what it is made of.
+func (l Local) Inspect() (*Draft, error) {
+	chart, isFolder, err := l.open(within(l.Path))
+	d := &Draft{local: l, chart: chart}
+	if err == nil && isFolder {
+		d.requirements, err = chart.requirements()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: '%s': %w", ErrReference, l.Path, err)
+	}
+	// What is missing or broken has no hash, and is for the build to report.
+	inputs := []string{chart.root.String()}
+	for _, name := range l.Values.Paths {
+		hash, _ := l.Source.Hash(within(name))
+		inputs = append(inputs, hash)
+	}
+	for _, required := range d.requirements {
+		if folder, isLocal := l.folderOf(required); isLocal {
+			if dependency, _, err := l.open(folder); err == nil {
+				inputs = append(inputs, dependency.root.String())
+			}
+		}
+	}
+	d.Name, d.Version, d.Inputs = chart.Metadata.Name, chart.Metadata.Version, fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(strings.Join(inputs, " "))))
+	return d, nil
+}
+
+// Build packages the chart under a version, and returns the values files that it found. It may
+// be called once.
+func (d *Draft) Build(version string, download Downloader) (*artifact.Archive, []string, error) {
+	found, err := d.chart.mergeValues(d.local.Source, d.local.Values)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := d.addDependencies(download); err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", ErrDependency, err)
+	}
+	archive, err := d.chart.Package(version, d.local.Limits)
+	return archive, found, err
+}
+
+func (l Local) open(name string) (_ *Chart, isFolder bool, _ error) {
+	info, err := l.Source.Stat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, false, errors.New("the source has no such folder or package, or ignores it")
+	case err != nil:
+		return nil, false, err
+	case !info.IsDir():
+		chart, err := openPackage(l.Source, name, l.Limits)
+		return chart, false, err
+	}
+	rules := ignore.Empty()
+	patterns, err := readSmall(l.Source, path.Join(name, ignore.HelmIgnore))
+	if err == nil {
+		rules, err = ignore.Parse(bytes.NewReader(patterns))
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, true, fmt.Errorf("%s: %w", ignore.HelmIgnore, err)
+	}
+	rules.AddDefaults()
+	copier := folderCopier{files.NewTreeBuilder(), l.Source, name, rules}
+	root, err := copier.copy(".")
+	if err != nil {
+		return nil, true, err
+	}
+	chart, err := newChart(copier.to, root)
+	return chart, true, err
+}
+
+func openPackage(from *files.FS, name string, limits artifact.Limits) (*Chart, error) {
+	packed, err := from.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := artifact.Unpack(packed, limits)
+	if err != nil {
+		return nil, err
+	}
+	return Open(archive.Files)
+}
+
+// A folderCopier takes the files of a chart's folder that Helm would.
+type folderCopier struct {
+	to     *files.TreeBuilder
+	from   *files.FS
+	folder string
+	rules  *ignore.Rules
+}
+
+// copy drops modes and empty folders, which Helm does not see, so that they change no hash.
+func (c folderCopier) copy(dir string) (plumbing.Hash, error) {
+	listing, err := c.from.ReadDir(path.Join(c.folder, dir))
+	if err != nil {
+		return plumbing.ZeroHash, err
+	}
+	var entries []object.TreeEntry
+	for _, item := range listing {
+		name, entry := path.Join(dir, item.Name()), object.TreeEntry{Name: item.Name(), Mode: filemode.Dir}
+		info, err := item.Info()
+		switch {
+		case err != nil:
+		case c.rules.Ignore(name, info):
+			continue
+		case item.IsDir():
+			entry.Hash, err = c.copy(name)
+		default:
+			entry, err = c.to.Copy(c.from, path.Join(c.folder, name))
+			entry.Mode = filemode.Regular
+		}
+		if err != nil {
+			return plumbing.ZeroHash, err
+		}
+		if entry.Mode != filemode.Dir || entry.Hash != c.to.AddFolder(nil) {
+			entries = append(entries, entry)
+		}
+	}
+	return c.to.AddFolder(entries), nil
+}
