@@ -154,7 +154,7 @@ func (w *wiring) sources() error {
 		Apps: w.apps, Tasks: w.tasks,
 		Git: w.access, Tenancy: w.tenancy, Cluster: w.cluster, Snapshots: w.access.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 		Events:   w.recorder("source-controller", sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)),
-		ReadOnly: w.Flux.Source || w.Observe, PreferGit: w.Observe, ArtifactLimits: w.Limits.artifact(),
+		ReadOnly: w.Flux.Source || w.Observe, PulledReadOnly: w.Flux.Charts, PreferGit: w.Observe, ArtifactLimits: w.Limits.artifact(),
 		Sources: w.offers, Disk: artifact.Disk{Dir: filepath.Join(w.StoragePath, "pulled")}, ChartLimits: w.Limits.chart(), IndexSize: w.Limits.index(),
 	}
 	if w.ArtifactAddress != "" && !opts.ReadOnly {

@@ -49,9 +49,6 @@ func unsupportedHelmChart(chart *sourcev1.HelmChart) string {
 }
 
 func unsupportedHelmRepository(source *sourcev1.HelmRepository) string {
-	if source.Spec.Type != sourcev1.HelmRepositoryTypeOCI {
-		return ""
-	}
 	return unsupportedProvider(source.Spec.Provider)
 }
 

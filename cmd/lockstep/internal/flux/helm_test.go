@@ -17,7 +17,8 @@ import (
 func TestHelmControllerIsReplacedWithItsGates(t *testing.T) {
 	const tenancy = "--default-service-account=default"
 	plan := decide([]appsv1.Deployment{
-		controller(Source), controller(Notification, "--no-cross-namespace-refs"), controller(Kustomize, tenancy, "--override-manager=argo"),
+		controller(Source, "--helm-index-max-size=500000000", "--helm-chart-max-size=20000000"),
+		controller(Notification, "--no-cross-namespace-refs"), controller(Kustomize, tenancy, "--override-manager=argo"),
 		controller(Helm, tenancy, "--no-cross-namespace-refs=true", "--override-manager=argo", "--concurrent=20",
 			"--feature-gates=OOMWatch=true,UseHelm3Defaults=true,AllowDNSLookups=false,DefaultToRetryOnFailure=false,DisableChartDigestTracking=true"),
 	}, nil, PlanOptions{})
@@ -26,8 +27,9 @@ func TestHelmControllerIsReplacedWithItsGates(t *testing.T) {
 	assert.Empty(t, plan.Blockers)
 	assert.Subset(t, plan.RunFlags, []string{
 		tenancy, "--replaces=kustomize-controller,helm-controller,source-controller,notification-controller",
-		"--helm-feature-gates=DisableChartDigestTracking=true,UseHelm3Defaults=true",
+		"--helm-feature-gates=DisableChartDigestTracking=true,UseHelm3Defaults=true", "--max-index-size=500000000",
 	})
+	assert.NotContains(t, strings.Join(plan.RunFlags, " "), "chart-size")
 }
 
 func TestHelmControllerStaysWithItsSourcesWhereLockstepWouldDoOtherwise(t *testing.T) {

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/lockstep-gitops/lockstep/sync"
 )
 
 // The flags of Flux that mean the same to Lockstep. The first must agree between the
@@ -25,11 +28,21 @@ var ignoredSettings = []string{
 	"concurrent", "concurrent-ssa", "requeue-dependency", "kube-api-qps", "kube-api-burst", "http-retry",
 	"min-retry-delay", "max-retry-delay", "interval-jitter-percentage", "rate-limit-interval", "graceful-shutdown-timeout",
 	"leader-election-lease-duration", "leader-election-renew-deadline", "leader-election-retry-period", "leader-election-release-on-cancel",
-	"helm-cache-max-size", "helm-cache-ttl", "helm-cache-purge-interval",
+	"helm-cache-max-size", "helm-cache-ttl", "helm-cache-purge-interval", "helm-chart-file-max-size",
 	"default-service-account", "default-decryption-service-account", "default-kubeconfig-service-account",
 	"CacheSecretsAndConfigMaps", "DisableStatusPollerCache", "CancelHealthCheckOnNewRevision", "ExternalArtifact",
 	"ObjectLevelWorkloadIdentity", "DirectSourceFetch",
 	"RUNTIME_NAMESPACE", "GOMAXPROCS", "GOMEMLIMIT", "TUF_ROOT",
+}
+
+// sizeLimits has Lockstep's flag for each of source-controller's. A value is carried over if it is
+// above Lockstep's default.
+var sizeLimits = map[string]struct {
+	name    string
+	initial int64
+}{
+	"helm-index-max-size": {"max-index-size", sync.Limits{}.WithDefaults().IndexSize},
+	"helm-chart-max-size": {"max-chart-size", sync.Limits{}.WithDefaults().ChartSize},
 }
 
 // strictFeatureGate makes an undefined variable an error, as it always is to Lockstep.
@@ -42,6 +55,10 @@ func (p *Plan) translateFlags(d *appsv1.Deployment, dropped []string) {
 		isFirst := component(d) == Kustomize
 		switch {
 		case slices.Contains(dropped, f.name):
+		case sizeLimits[f.name].name != "":
+			if size, _ := strconv.ParseInt(f.value, 10, 64); size > sizeLimits[f.name].initial {
+				p.RunFlags = append(p.RunFlags, flag{sizeLimits[f.name].name, f.value}.String())
+			}
 		case f.name == "feature-gates":
 			for gate := range strings.SplitSeq(f.value, ",") {
 				if name, _, _ := strings.Cut(gate, "="); gate != strictFeatureGate+"=true" {

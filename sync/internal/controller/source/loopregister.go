@@ -47,6 +47,7 @@ func PulledKinds(ctx context.Context, mgr ctrl.Manager, namespace string) (sets.
 
 // registerPulled adds a controller for each of the pulled kinds that is served.
 func registerPulled(mgr ctrl.Manager, opts Options) (err error) {
+	opts.ReadOnly = opts.ReadOnly || opts.PulledReadOnly
 	shared := &puller{Options: opts, hosts: newHostSlots(max(opts.Concurrency, 1)), indexes: &indexBoard{}}
 	repositories := newLoop(mgr, shared, sourcev1.HelmRepositoryKind, helmRepositories{shared})
 	charts := newLoop(mgr, shared, sourcev1.HelmChartKind, helmCharts{shared})

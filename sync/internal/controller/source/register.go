@@ -66,6 +66,8 @@ type Options struct {
 	IndexSize                   limit.Size
 	// ReadOnly leaves all sources to Flux's source-controller, and follows its artifacts.
 	ReadOnly bool
+	// PulledReadOnly does so for the pulled kinds alone.
+	PulledReadOnly bool
 	// PreferGit makes their files from Git, and not from its tarballs.
 	PreferGit bool
 }
