@@ -27,6 +27,7 @@ const (
 	giteaVersion      = "1.25.5"
 	kustomizeVersion  = "5.8.1"
 	helmVersion       = "4.2.0"
+	cosignVersion     = "3.0.4"
 	golangciVersion   = "2.12.2"
 	javaVersion       = "17"
 	mavenVersion      = "3.9"
@@ -55,6 +56,10 @@ var (
 		Name: "helm", Version: helmVersion, release: helmRelease,
 		condaSpec: "kubernetes-helm=" + helmVersion, versionArgs: []string{"version"},
 	}
+	Cosign = Tool{
+		Name: "cosign", Version: cosignVersion, release: cosignRelease,
+		condaSpec: "cosign=" + cosignVersion, versionArgs: []string{"version"},
+	}
 	GolangCILint = Tool{
 		Name: "golangci-lint", Version: golangciVersion, release: golangciRelease,
 		condaSpec: "golangci-lint=" + golangciVersion, versionArgs: []string{"--version"},
@@ -71,7 +76,7 @@ func Essential() []Tool { return []Tool{Etcd, APIServer, ControllerManager, Kube
 
 // All returns every known tool.
 func All() []Tool {
-	return slices.Concat(Essential(), ForNode(), []Tool{Kustomize, Helm, GolangCILint, Java, Javac, Jlink, Maven, Curl})
+	return slices.Concat(Essential(), ForNode(), []Tool{Kustomize, Helm, Cosign, GolangCILint, Java, Javac, Jlink, Maven, Curl})
 }
 
 func javaTool(name string) Tool {
@@ -120,6 +125,11 @@ func helmRelease(p platform) (asset, bool) {
 	folder := p.os + "-" + p.arch
 	url := fmt.Sprintf("https://get.helm.sh/helm-v%s-%s.tar.gz", helmVersion, folder)
 	return asset{url: url, checksumURL: url + ".sha256sum", member: folder + "/helm"}, true
+}
+
+func cosignRelease(p platform) (asset, bool) {
+	base := "https://github.com/sigstore/cosign/releases/download/v" + cosignVersion + "/"
+	return asset{url: base + "cosign-" + p.os + "-" + p.arch, checksumURL: base + "cosign_checksums.txt"}, true
 }
 
 func golangciRelease(p platform) (asset, bool) {
