@@ -209,6 +209,7 @@ func (w *wiring) reconcilers() error {
 			Tenancy: w.tenancy, Apps: w.apps, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
 			Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL,
 			Apply: settings, RemoteBases: bases, RenderLimits: w.Limits.Render, Events: w.events.Recorder("lockstep"),
+			HasOCIRepositories: w.offers.Pulled.Has(sourcev1.OCIRepositoryKind),
 		}),
 		preview.Register(w.mgr, preview.Options{
 			Tenancy: w.tenancy, Apps: w.apps, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,

@@ -53,6 +53,19 @@ type Checkpoint struct {
 	Sensitive *Sensitive `json:"sensitive,omitempty"`
 	// Refusal is all that a GitRepository stores, and only while its branch is at such a commit.
 	Refusal Refusal `json:"refusal,omitzero"`
+	// Signed is all that an OCIRepository or a HelmChart stores, and only with spec.verify.
+	Signed Signed `json:"signed,omitzero"`
+}
+
+// Signed says with which key a source's artifact was verified.
+//
+// +kubebuilder:object:generate=false
+type Signed struct {
+	// Artifact is the digest in the status, and Manifest the one in the registry that is signed.
+	Artifact string `json:"artifact"`
+	Manifest string `json:"manifest"`
+	// Key is the SHA-256 of the public key.
+	Key string `json:"key"`
 }
 
 // A Refusal is a commit that a source does not take, and why.

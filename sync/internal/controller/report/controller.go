@@ -61,6 +61,8 @@ type Options struct {
 	Apply        apply.Settings
 	RenderLimits kustomize.Limits
 	RemoteBases  *remotebase.Cache
+	// HasOCIRepositories is set if the cache can hold those.
+	HasOCIRepositories bool
 	// PageURL is where people reach the page, or empty.
 	PageURL string
 }
@@ -80,6 +82,9 @@ func Register(mgr manager.Manager, opts Options) error {
 	b := builder.ControllerManagedBy(mgr)
 	for _, kind := range opts.Apps.Kinds {
 		b = b.Watches(kind.New(), all)
+	}
+	if opts.HasOCIRepositories {
+		b = b.Watches(&sourcev1.OCIRepository{}, all)
 	}
 	return b.
 		For(&v1alpha1.Report{}, builder.WithPredicates(opts.Shard.Predicate())).

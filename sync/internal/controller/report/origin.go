@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -27,18 +28,24 @@ const (
 func (p *pass) judgeOrigin(ctx context.Context) (*kube.Failure, error) {
 	src := sourceOf(p.report)
 	var source sourcev1.OCIRepository
-	if err := p.Cache.Get(ctx, src.NamespacedName, &source); err != nil {
+	err := errors.New("the cluster does not serve OCIRepositories, or Lockstep may not list them")
+	if p.HasOCIRepositories {
+		err = p.Cache.Get(ctx, src.NamespacedName, &source)
+	}
+	if err != nil {
 		abandon(p.status, "the source is gone")
 		return &kube.Failure{Reason: gitrepo.UnavailableReason, Err: fmt.Errorf("spec.sourceRef: %w", err)}, ctx.Err()
 	}
 	if source.Status.Artifact == nil {
-		abandon(p.status, "the source has no artifact")
 		return &kube.Failure{Reason: gitrepo.UnavailableReason, Err: fmt.Errorf("spec.sourceRef: %s has no artifact", src)}, nil
 	}
 	p.originURL = source.Status.Artifact.Metadata[snapshot.OriginURLKey]
 	failure := checkOrigin(source.Status.Artifact.Revision, source.Status.Artifact.Metadata[snapshot.OriginRevisionKey])
 
 	entry := p.Snapshots.Entry(src)
+	if entry.Problem != "" {
+		failure = &kube.Failure{Reason: gitrepo.UnavailableReason, Err: fmt.Errorf("spec.sourceRef: %s is not ready", src)}
+	}
 	if entry.UID != source.UID || entry.Files == nil {
 		return failure, nil
 	}

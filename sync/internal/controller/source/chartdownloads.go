@@ -197,9 +197,8 @@ func (d *chartDownloads) fromRegistry(ctx context.Context, r *sourcev1.HelmRepos
 		return foundChart{}, err
 	}
 	defer done()
-	if v := want.verify; v != nil {
-		spec := &sourcev1.OCIRepositoryVerification{Provider: v.Provider, SecretRef: v.SecretRef, MatchOIDCIdentity: v.MatchOIDCIdentity}
-		if query.Verify, err = d.verifier(ctx, d.pass.object.Namespace, spec); err != nil {
+	if want.verify != nil {
+		if query.Verify, err = d.pass.trust.verifier(); err != nil {
 			return foundChart{}, err
 		}
 	}

@@ -38,6 +38,10 @@ func digestOf(a *meta.Artifact) digest.Digest {
 func (l *loop[T]) restore(p pass[T]) {
 	v := l.kind.view(p.object)
 	a := *v.artifact
+	if !p.trust.admits(a) {
+		l.withhold(p)
+		return
+	}
 	if p.held.is(a) {
 		return
 	}

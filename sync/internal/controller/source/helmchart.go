@@ -37,7 +37,7 @@ func sourceOf(c *sourcev1.HelmChart) snapshot.Source {
 func (helmCharts) view(c *sourcev1.HelmChart) view {
 	s := &c.Status
 	v := view{
-		interval: c.Spec.Interval.Duration, suspended: c.Spec.Suspend,
+		interval: c.Spec.Interval.Duration, suspended: c.Spec.Suspend, verification: chartVerification(c.Spec.Verify),
 		artifact: &s.Artifact, artifactURL: &s.URL, observedGeneration: &s.ObservedGeneration, request: &s.ReconcileRequestStatus,
 	}
 	if sourceOf(c).IsGit() {
@@ -181,7 +181,7 @@ func classifyChart(err error) error {
 	case errors.Is(err, oci.ErrInvalidURL), errors.Is(err, chart.ErrInvalidURL):
 		return stalled(sourcev1.URLInvalidReason, err)
 	case errors.Is(err, oci.ErrUnverified):
-		return reasonedError{failure{sourcev1.SourceVerifiedCondition, "ChartVerificationError", false}, err}
+		return buildFailed(chartVerificationReason, false)
 	case errors.Is(err, transport.ErrDenied):
 		return authenticationFailed(err)
 	default:

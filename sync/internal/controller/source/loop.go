@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/opencontainers/go-digest"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -48,6 +49,8 @@ type view struct {
 	url string
 	// builtFrom is the revision of a chart's GitRepository that its status names.
 	builtFrom string
+	// verification is nil if no signature is required.
+	verification *sourcev1.OCIRepositoryVerification
 
 	artifact           **meta.Artifact
 	artifactURL        *string
@@ -86,6 +89,7 @@ type pass[T kube.Object] struct {
 	isPinned bool
 	// owner is the object's folder on disk.
 	owner string
+	trust *trust
 }
 
 // memory is what an object keeps from one reconciliation to the next. All of it may be lost.
@@ -178,7 +182,10 @@ func (l *loop[T]) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 
 func (l *loop[T]) reconcile(ctx context.Context, wc *kube.WorkingCopy[T]) error {
 	obj, v, started := wc.Object, l.kind.view(wc.Object), time.Now()
-	p := l.begin(obj)
+	p, err := l.begin(ctx, obj)
+	if err != nil {
+		return err
+	}
 	l.restore(p)
 	defer func() { l.Disk.Retain(p.owner, digestOf(*l.kind.view(wc.Saved()).artifact)) }()
 	if p.isPinned = v.suspended; v.suspended && *v.artifact == nil {
@@ -205,6 +212,7 @@ func (l *loop[T]) reconcile(ctx context.Context, wc *kube.WorkingCopy[T]) error 
 	if got.observe != nil {
 		got.observe()
 	}
+	p.trust.record(obj, got.content, p.held)
 	var recovered bool
 	if !v.suspended || p.held == nil {
 		recovered = markPulled(obj, l.kind.describe(obj))
@@ -224,11 +232,12 @@ func (l *loop[T]) reconcile(ctx context.Context, wc *kube.WorkingCopy[T]) error 
 	return nil
 }
 
-func (l *loop[T]) begin(obj T) pass[T] {
+func (l *loop[T]) begin(ctx context.Context, obj T) (pass[T], error) {
+	trust, err := l.readTrust(ctx, obj, l.kind.view(obj).verification)
 	return pass[T]{
 		object: obj, memory: l.memories.GetOrCreate(obj, func() *memory { return &memory{} }),
-		isCurrent: storedGeneration(obj) == obj.GetGeneration(), owner: l.folder(client.ObjectKeyFromObject(obj)),
-	}
+		isCurrent: storedGeneration(obj) == obj.GetGeneration(), owner: l.folder(client.ObjectKeyFromObject(obj)), trust: trust,
+	}, err
 }
 
 // fail records why there is no new content. The last stays in use if it answers the present spec.

@@ -27,7 +27,7 @@ type foreignStatus struct {
 
 func readForeignStatus(obj kube.Object, v view) foreignStatus {
 	a, ready := *v.artifact, kube.Current(obj, meta.ReadyCondition)
-	if v.suspended {
+	if v.suspended && !isWithheld(obj, v) {
 		return foreignStatus{generation: obj.GetGeneration()}
 	}
 	// Lockstep notes its inputs in a chart's artifact, and writes nothing for a commit that leaves them alone.
@@ -94,7 +94,10 @@ func (l *loop[T]) load(ctx context.Context, obj T, a *meta.Artifact) (snapshot.S
 			return loaded, downloadErr
 		}
 	}
-	p := l.begin(obj)
+	p, err := l.begin(ctx, obj)
+	if err != nil {
+		return snapshot.Snapshot{}, err
+	}
 	p.held, p.isPinned = nil, true
 	defer l.Disk.Retain(p.owner, "")
 	got, err := l.kind.pull(ctx, p)

@@ -73,7 +73,9 @@ func markPulled(obj kube.Object, d description) (recovered bool) {
 // markPullFailed reports whether Ready has changed.
 func markPullFailed(obj kube.Object, v view, err error, isHeld bool) (changed bool) {
 	f := classify(err)
-	if f.condition != sourcev1.SourceVerifiedCondition && apimeta.IsStatusConditionFalse(obj.GetConditions(), sourcev1.SourceVerifiedCondition) {
+	if f.reason == chartVerificationReason {
+		kube.Set(obj, sourcev1.SourceVerifiedCondition, metav1.ConditionFalse, sourcev1.VerificationError, err.Error())
+	} else if f.condition != sourcev1.SourceVerifiedCondition && apimeta.IsStatusConditionFalse(obj.GetConditions(), sourcev1.SourceVerifiedCondition) {
 		kube.Remove(obj, sourcev1.SourceVerifiedCondition)
 	}
 	if !isHeld {

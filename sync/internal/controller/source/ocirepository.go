@@ -29,7 +29,7 @@ type ociRepositories struct{ *puller }
 func (ociRepositories) view(r *sourcev1.OCIRepository) view {
 	s := &r.Status
 	return view{
-		interval: r.Spec.Interval.Duration, suspended: r.Spec.Suspend, url: r.Spec.URL,
+		interval: r.Spec.Interval.Duration, suspended: r.Spec.Suspend, url: r.Spec.URL, verification: r.Spec.Verify,
 		artifact: &s.Artifact, artifactURL: &s.URL, observedGeneration: &s.ObservedGeneration, request: &s.ReconcileRequestStatus,
 	}
 }
@@ -73,6 +73,10 @@ func (k ociRepositories) pull(ctx context.Context, p pass[*sourcev1.OCIRepositor
 	if p.isCurrent && p.held != nil {
 		query.Known = p.held.Revision
 	}
+	var err error
+	if query.Verify, err = p.trust.verifier(); err != nil {
+		return pulled{}, err
+	}
 	got, err := k.fetch(ctx, r.Namespace, spec, query)
 	switch {
 	case err != nil:
@@ -96,9 +100,6 @@ func (k ociRepositories) fetch(ctx context.Context, namespace string, spec sourc
 		return nil, err
 	}
 	defer done()
-	if query.Verify, err = k.verifier(ctx, namespace, spec.Verify); err != nil {
-		return nil, err
-	}
 	repository, err := k.open(ctx, namespace, address, spec)
 	if err != nil {
 		return nil, authenticationFailed(err)

@@ -112,15 +112,6 @@ func (u *puller) accountKeychain(ctx context.Context, key types.NamespacedName) 
 	return all, nil
 }
 
-// verifier returns what checks the signature of an OCIRepository or a HelmChart, and nil if its
-// spec asks for none.
-func (*puller) verifier(_ context.Context, _ string, spec *sourcev1.OCIRepositoryVerification) (oci.Verifier, error) {
-	if spec == nil {
-		return nil, nil
-	}
-	return nil, unsupported("spec.verify")
-}
-
 // hasReason reports whether an error needs no classifying: it has been, or it is no failure.
 func hasReason(err error) bool {
 	_, isReasoned := errors.AsType[reasonedError](err)
