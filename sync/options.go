@@ -14,7 +14,7 @@ type Options struct {
 	Namespace string
 	// Shard selects the objects to reconcile. Nil selects all.
 	Shard labels.Selector
-	// StoragePath is the folder for Git stores. Its content may be lost at any time.
+	// StoragePath is the folder for Git stores, charts and OCI artifacts. Its content may be lost at any time.
 	StoragePath string
 	// Concurrency is the number of workers of each controller.
 	Concurrency int

@@ -10,6 +10,8 @@ var suite = map[string][]string{
 		"TestPrivateRepository",
 		"TestOnlyWhatIsSignedReachesTheCluster",
 		"TestRestartWithTheForgeDown",
+		"TestChartsComeFromAnIndex",
+		"TestAnOCIRepositoryFeedsAKustomizationThroughOutagesAndRestarts",
 	},
 	"kustomization": {
 		"TestAppliesAsFluxDoes",

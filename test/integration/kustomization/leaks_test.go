@@ -104,7 +104,10 @@ status: {conditions: [{type: Ready, status: 'False', reason: PullFailed, message
 		// The API server warns of a custom resource's finalizer without a domain, and quotes it.
 		"---\n{apiVersion: " + group + "/v1, kind: Widget, metadata: {name: warned, finalizers: ['${word}']}}\n" +
 		"---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: Bucket, metadata: {name: image}, spec: {bucketName: '${word}'}}\n" +
-		"---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: private}, spec: {interval: 10m, url: '" + f.Repo().URL + "-${word}'}}\n"}
+		"---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: private}, spec: {interval: 10m, url: '" + f.Repo().URL + "-${word}'}}\n" +
+		"---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmRepository, metadata: {name: private}, spec: {url: '" + f.Repo().URL + "-${word}'}}\n" +
+		"---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmChart, metadata: {name: private}, spec: {interval: 10m, chart: a, sourceRef: {kind: HelmRepository, name: private}}}\n" +
+		"---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: private}, spec: {interval: 10m, url: '" + strings.Replace(f.Repo().URL, "http", "oci", 1) + "-${word}'}}\n"}
 	ways := waysIn(t, f.Namespace, group+"/v1")
 	for _, way := range ways {
 		manifest := sample.App(f.Namespace, sourceName, way.name, way.spec...)
@@ -130,13 +133,15 @@ status: {conditions: [{type: Ready, status: 'False', reason: PullFailed, message
 				return condition(ks, meta.ReadyCondition).Status == metav1.ConditionFalse && strings.Contains(condition(ks, meta.ReadyCondition).Message, way.want)
 			})
 		}
-		f.AwaitNotReady(f.Object("source.toolkit.fluxcd.io/v1", "GitRepository", "private"), "")
+		for _, kind := range []string{"GitRepository", "HelmRepository", "HelmChart", "OCIRepository"} {
+			f.AwaitNotReady(f.Object("source.toolkit.fluxcd.io/v1", kind, "private"), "")
+		}
 		code, page := f.Fetch(http.MethodGet, f.Repo().AwaitStatus(f.commit, verdictName, gitea.Failure).TargetURL, "")
 		require.Equal(t, http.StatusOK, code)
 		_, front := f.Fetch(http.MethodGet, "http://"+address, "")
 		inbox.Await("metadata.labels (FieldValueInvalid)")
 		for way, text := range map[string]string{
-			"conditions": f.Kubectl("get", "kustomizations,gitrepositories", "--output=jsonpath={.items[*].status.conditions}"),
+			"conditions": f.Kubectl("get", "kustomizations,gitrepositories,helmrepositories,helmcharts,ocirepositories", "--output=jsonpath={.items[*].status.conditions}"),
 			"events":     f.Kubectl("get", "events", "--field-selector=involvedObject.kind!=Pod", "--output=jsonpath={.items[*].message}"),
 			"logs":       f.lockstep.Logs(),
 			"verdicts":   fmt.Sprint(f.Repo().StatusHistory(f.commit), f.Kubectl("get", "reports", "--output=json")),

@@ -105,9 +105,7 @@ func (l *loop[T]) publish(obj T, a answer) {
 // withdrawProblem is for a chart whose source is being fetched, which may be the cure.
 func (l *loop[T]) withdrawProblem(obj T) {
 	src := l.source(client.ObjectKeyFromObject(obj))
-	if entry := l.Snapshots.Entry(src); entry.UID != obj.GetUID() {
-		l.Snapshots.Answer(src, snapshot.Entry{UID: obj.GetUID()})
-	} else if entry.Problem != "" {
+	if entry := l.Snapshots.Entry(src); entry.Problem != "" {
 		l.Snapshots.Answer(src, snapshot.Entry{UID: entry.UID, Snapshot: entry.Snapshot})
 	}
 }

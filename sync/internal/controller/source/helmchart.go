@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -81,8 +82,12 @@ func (k helmCharts) pull(ctx context.Context, p chartPass) (got pulled, err erro
 	default:
 		err = unsupported("spec.sourceRef.kind " + src.Kind)
 	}
-	if err == nil && downloads.fetched != nil {
+	switch {
+	case downloads.fetched == nil:
+	case err == nil, p.fetched == nil:
 		p.fetched = downloads.fetched
+	default:
+		maps.Copy(p.fetched, downloads.fetched) // The build has not come to all of them.
 	}
 	if err == nil && got.content != p.held {
 		got.madeFrom = downloads.packages

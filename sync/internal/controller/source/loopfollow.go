@@ -27,7 +27,9 @@ type foreignStatus struct {
 
 func readForeignStatus(obj kube.Object, v view) foreignStatus {
 	a, ready := *v.artifact, kube.Current(obj, meta.ReadyCondition)
-	if v.suspended && !isWithheld(obj, v) {
+	// A status that is only an artifact names no generation to wait for.
+	isBare := a != nil && *v.observedGeneration <= 0 && len(obj.GetConditions()) == 0
+	if isBare || v.suspended && !isWithheld(obj, v) {
 		return foreignStatus{generation: obj.GetGeneration()}
 	}
 	// Lockstep notes its inputs in a chart's artifact, and writes nothing for a commit that leaves them alone.

@@ -135,7 +135,7 @@ func (r *Repository) Download(ctx context.Context, from *url.URL, v Version, tru
 func (r *Repository) get(ctx context.Context, address *url.URL, header http.Header, to *limit.Writer) (_ http.Header, err error) {
 	defer func() {
 		if err != nil {
-			err = transport.Redact(fmt.Errorf("failed to fetch %s : %w", address, err), transport.BasicForms(r.access.Username, r.access.Password)...)
+			err = transport.Redact(fmt.Errorf("failed to fetch %q: %w", address, err), transport.BasicForms(r.access.Username, r.access.Password)...)
 		}
 	}()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
