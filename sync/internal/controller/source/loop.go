@@ -100,8 +100,11 @@ func (l *loop[T]) reconcile(ctx context.Context, wc *kube.WorkingCopy[T]) error 
 	case errors.Is(err, errAwaitingSource):
 		l.withdrawProblem(obj)
 		return err
-	case isRetryLater(err), ctx.Err() != nil:
-		return errors.Join(err, ctx.Err())
+	case isRetryLater(err):
+		p.queued = p.trustReading
+		return err
+	case ctx.Err() != nil:
+		return ctx.Err()
 	case err != nil:
 		return l.fail(ctx, wc, p, answer{builtFrom: got.builtFrom, polledAt: started}, err)
 	}
@@ -129,12 +132,17 @@ func (l *loop[T]) reconcile(ctx context.Context, wc *kube.WorkingCopy[T]) error 
 	return nil
 }
 
-func (l *loop[T]) begin(ctx context.Context, obj T) (pass[T], error) {
-	trust, err := l.readTrust(ctx, obj, l.kind.view(obj).verification)
-	return pass[T]{
+func (l *loop[T]) begin(ctx context.Context, obj T) (p pass[T], err error) {
+	p = pass[T]{
 		object: obj, memory: l.memories.GetOrCreate(obj, func() *memory { return &memory{} }),
-		isCurrent: storedGeneration(obj) == obj.GetGeneration(), owner: l.folder(client.ObjectKeyFromObject(obj)), trust: trust,
-	}, err
+		isCurrent: storedGeneration(obj) == obj.GetGeneration(), owner: l.folder(client.ObjectKeyFromObject(obj)),
+	}
+	p.trustReading, p.queued = p.queued, trustReading{}
+	if p.version != obj.GetResourceVersion() || time.Since(p.at) > trustReadingLife {
+		p.version, p.at = obj.GetResourceVersion(), time.Now()
+		p.trust, err = l.readTrust(ctx, obj, l.kind.view(obj).verification)
+	}
+	return p, err
 }
 
 // fail records why there is no new content. The last stays in use if it answers the present spec.

@@ -79,7 +79,7 @@ type pass[T kube.Object] struct {
 	isPinned bool
 	// owner is the object's folder on disk.
 	owner string
-	trust *trust
+	trustReading
 }
 
 // memory is what an object keeps from one reconciliation to the next. All of it may be lost.
@@ -93,7 +93,19 @@ type memory struct {
 	askedAt  time.Time
 	// warnedOf is the inputs of a chart that were last said not to be released.
 	warnedOf string
+	// queued is zero unless the last reconciliation found its server busy.
+	queued trustReading
 }
+
+// A trustReading spares a source that waits for a slot from reading its keys at each try.
+type trustReading struct {
+	trust *trust
+	// version is the resource version of the source.
+	version string
+	at      time.Time
+}
+
+const trustReadingLife = 10 * time.Second
 
 // pulled is the result of a pull.
 type pulled struct {
