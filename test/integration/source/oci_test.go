@@ -146,7 +146,7 @@ func TestEachBadSourceFailsAloneAndSaysWhy(t *testing.T) {
 		<-request.Context().Done()
 	}), "http://")
 	type spec = sourcev1.OCIRepositorySpec
-	for _, name := range strings.Split("abcdefghij", "") {
+	for name := range strings.SplitSeq("abcdefghij", "") {
 		ociRepository(r, registry, name, func(s *spec) { s.URL = "oci://" + hanging + "/" + name })
 	}
 	lockstep := r.Start("--concurrent=1", "--max-artifact-size=1Mi")

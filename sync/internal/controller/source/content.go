@@ -36,7 +36,7 @@ func digestOf(a *meta.Artifact) digest.Digest {
 // restore publishes the artifact in the status from disk, unless it is held already. It comes
 // before any use of the network, which may hang.
 func (l *loop[T]) restore(p pass[T]) {
-	v := l.kind.view(p.object)
+	v := l.kind.View(p.object)
 	a := *v.artifact
 	if !p.trust.admits(a) {
 		l.withhold(p)
@@ -51,7 +51,7 @@ func (l *loop[T]) restore(p pass[T]) {
 		return // It is pulled again.
 	}
 	defer file.Close()
-	if restored, err := l.kind.read(file, digestOf(a)); err == nil {
+	if restored, err := l.kind.Read(file, digestOf(a)); err == nil {
 		restored.Artifact, p.held = *a.DeepCopy(), &restored
 		l.publish(p.object, answer{content: p.held, generation: storedGeneration(p.object), builtFrom: v.builtFrom})
 	}
@@ -60,7 +60,7 @@ func (l *loop[T]) restore(p pass[T]) {
 // store puts content on disk, into the served storage and into the status, and reports whether
 // it is new. Flux's artifact of the same revision does not count as another, whatever its digest.
 func (l *loop[T]) store(p pass[T], c *content) (isNew bool, err error) {
-	v := l.kind.view(p.object)
+	v := l.kind.View(p.object)
 	last := *v.artifact
 	next := &meta.Artifact{
 		Revision: c.Revision, Digest: c.Digest, Size: c.Size, Metadata: c.Metadata,

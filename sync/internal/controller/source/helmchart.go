@@ -35,7 +35,7 @@ func sourceOf(c *sourcev1.HelmChart) snapshot.Source {
 	return snapshot.Source{Kind: c.Spec.SourceRef.Kind, NamespacedName: types.NamespacedName{Namespace: c.Namespace, Name: c.Spec.SourceRef.Name}}
 }
 
-func (helmCharts) view(c *sourcev1.HelmChart) view {
+func (helmCharts) View(c *sourcev1.HelmChart) view {
 	s := &c.Status
 	v := view{
 		interval: c.Spec.Interval.Duration, suspended: c.Spec.Suspend, verification: chartVerification(c.Spec.Verify),
@@ -47,7 +47,7 @@ func (helmCharts) view(c *sourcev1.HelmChart) view {
 	return v
 }
 
-func (helmCharts) describe(c *sourcev1.HelmChart) description {
+func (helmCharts) Describe(c *sourcev1.HelmChart) description {
 	action, reason, version := "pulled", sourcev1.ChartPullSucceededReason, c.Status.Artifact.Revision
 	if sourceOf(c).IsGit() || len(c.Spec.ValuesFiles) > 0 {
 		action, reason = "packaged", sourcev1.ChartPackageSucceededReason
@@ -66,11 +66,11 @@ func (helmCharts) describe(c *sourcev1.HelmChart) description {
 	return d
 }
 
-func (k helmCharts) read(file *os.File, sum digest.Digest) (content, error) {
+func (k helmCharts) Read(file *os.File, sum digest.Digest) (content, error) {
 	return k.readArchive(file, sum, func(packed []byte) (*artifact.Archive, error) { return artifact.Unpack(packed, k.ChartLimits) })
 }
 
-func (k helmCharts) pull(ctx context.Context, p chartPass) (got pulled, err error) {
+func (k helmCharts) Pull(ctx context.Context, p chartPass) (got pulled, err error) {
 	downloads := &chartDownloads{puller: k.puller, pass: p}
 	switch src := sourceOf(p.object); {
 	case src.IsGit():
@@ -104,13 +104,17 @@ func (k helmCharts) fromRepository(ctx context.Context, p chartPass, downloads *
 	if err != nil {
 		return pulled{}, fetchFailed(sourceUnavailableReason, fmt.Errorf("failed to get source: %w", err))
 	}
-	versionOf := func(found string) (string, error) { return chart.WithSuffix(found, valuesSuffix(c)...) }
+	versionOf := func(found string) (string, error) {
+		if p.isPinned {
+			return c.Status.Artifact.Revision, nil
+		}
+		return chart.WithSuffix(found, valuesSuffix(c)...)
+	}
 	want := wantedChart{name: c.Spec.Chart, version: c.Spec.Version, verify: c.Spec.Verify, isKnown: func(found string) bool {
 		version, err := versionOf(found)
 		return err == nil && p.isCurrent && p.held != nil && p.held.Revision == version
 	}}
 	if p.isPinned {
-		versionOf = func(string) (string, error) { return c.Status.Artifact.Revision, nil }
 		if want.name, want.version = c.Status.ObservedChartName, c.Status.Artifact.Revision; len(c.Spec.ValuesFiles) > 0 {
 			withoutSuffix, _, _ := strings.Cut(want.version, "+")
 			want.version = "=" + withoutSuffix

@@ -23,7 +23,7 @@ import (
 // settings for its charts.
 type helmRepositories struct{ *puller }
 
-func (helmRepositories) view(r *sourcev1.HelmRepository) view {
+func (helmRepositories) View(r *sourcev1.HelmRepository) view {
 	s := &r.Status
 	return view{
 		interval: r.GetRequeueAfter(), suspended: r.Spec.Suspend, isStatic: r.Spec.Type == sourcev1.HelmRepositoryTypeOCI, url: r.Spec.URL,
@@ -31,7 +31,7 @@ func (helmRepositories) view(r *sourcev1.HelmRepository) view {
 	}
 }
 
-func (helmRepositories) describe(r *sourcev1.HelmRepository) description {
+func (helmRepositories) Describe(r *sourcev1.HelmRepository) description {
 	a := r.Status.Artifact
 	return description{
 		reason: meta.SucceededReason, message: fmt.Sprintf("stored artifact: revision '%s'", a.Revision),
@@ -48,12 +48,12 @@ func decimalSize(bytes int64) string {
 	return fmt.Sprintf("%.4g%s", size, units[0])
 }
 
-func (k helmRepositories) read(file *os.File, sum digest.Digest) (content, error) {
+func (k helmRepositories) Read(file *os.File, sum digest.Digest) (content, error) {
 	index, err := k.parsed.Get(sum.String(), func() (*chart.Index, error) { return chart.ParseIndex(file) })
 	return content{index: index}, err
 }
 
-func (k helmRepositories) pull(ctx context.Context, p pass[*sourcev1.HelmRepository]) (pulled, error) {
+func (k helmRepositories) Pull(ctx context.Context, p pass[*sourcev1.HelmRepository]) (pulled, error) {
 	if p.isPinned && p.held != nil {
 		return pulled{content: p.held}, nil
 	}

@@ -45,7 +45,7 @@ func (l *loop[T]) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 	if last, uid := l.Snapshots.Entry(l.source(key)), wc.Object.GetUID(); last != (snapshot.Entry{}) && last.UID != uid {
 		l.Snapshots.Answer(l.source(key), snapshot.Entry{UID: uid})
 	}
-	v := l.kind.view(wc.Object)
+	v := l.kind.View(wc.Object)
 	isScheduled := !v.suspended
 	switch {
 	case !l.owns(wc.Object):
@@ -78,20 +78,20 @@ func (l *loop[T]) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 }
 
 func (l *loop[T]) reconcile(ctx context.Context, wc *kube.WorkingCopy[T]) error {
-	obj, v, started := wc.Object, l.kind.view(wc.Object), time.Now()
+	obj, v, started := wc.Object, l.kind.View(wc.Object), time.Now()
 	p, err := l.begin(ctx, obj)
 	if err != nil {
 		return err
 	}
 	l.restore(p)
-	defer func() { l.Disk.Retain(p.owner, digestOf(*l.kind.view(wc.Saved()).artifact)) }()
+	defer func() { l.Disk.Retain(p.owner, digestOf(*l.kind.View(wc.Saved()).artifact)) }()
 	if p.isPinned = v.suspended; v.suspended && *v.artifact == nil {
 		*v.observedGeneration = obj.GetGeneration()
 		l.publish(obj, answer{generation: obj.GetGeneration(), problem: suspendedAndEmpty})
 		return wc.Save(ctx)
 	}
 
-	got, err := l.kind.pull(ctx, p)
+	got, err := l.kind.Pull(ctx, p)
 	var isNew bool
 	if err == nil {
 		isNew, err = l.store(p, got.content)
@@ -115,7 +115,7 @@ func (l *loop[T]) reconcile(ctx context.Context, wc *kube.WorkingCopy[T]) error 
 	p.trust.record(obj, got.content, p.held)
 	var recovered bool
 	if !v.suspended || p.held == nil {
-		recovered = markPulled(obj, l.kind.describe(obj))
+		recovered = markPulled(obj, l.kind.Describe(obj))
 		v.acknowledgeRequest(obj)
 	}
 	*v.observedGeneration = obj.GetGeneration()
@@ -140,14 +140,14 @@ func (l *loop[T]) begin(ctx context.Context, obj T) (p pass[T], err error) {
 	p.trustReading, p.queued = p.queued, trustReading{}
 	if p.version != obj.GetResourceVersion() || time.Since(p.at) > trustReadingLife {
 		p.version, p.at = obj.GetResourceVersion(), time.Now()
-		p.trust, err = l.readTrust(ctx, obj, l.kind.view(obj).verification)
+		p.trust, err = l.readTrust(ctx, obj, l.kind.View(obj).verification)
 	}
 	return p, err
 }
 
 // fail records why there is no new content. The last stays in use if it answers the present spec.
 func (l *loop[T]) fail(ctx context.Context, wc *kube.WorkingCopy[T], p pass[T], a answer, cause error) error {
-	obj, v := wc.Object, l.kind.view(wc.Object)
+	obj, v := wc.Object, l.kind.View(wc.Object)
 	if l.isSensitive(ctx, l.name, obj) {
 		cause = withheldError{cause}
 	}

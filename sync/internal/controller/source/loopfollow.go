@@ -52,7 +52,7 @@ func readForeignStatus(obj kube.Object, v view) foreignStatus {
 // follow publishes the artifact of an object that Flux or another shard reconciles, if an app
 // uses it, and writes nothing to the cluster.
 func (l *loop[T]) follow(ctx context.Context, obj T) error {
-	key, v := client.ObjectKeyFromObject(obj), l.kind.view(obj)
+	key, v := client.ObjectKeyFromObject(obj), l.kind.View(obj)
 	if used, err := l.isUsedByApp(ctx, l.source(key)); err != nil {
 		return err
 	} else if !used {
@@ -102,7 +102,7 @@ func (l *loop[T]) load(ctx context.Context, obj T, a *meta.Artifact) (snapshot.S
 	}
 	p.held, p.isPinned = nil, true
 	defer l.Disk.Retain(p.owner, "")
-	got, err := l.kind.pull(ctx, p)
+	got, err := l.kind.Pull(ctx, p)
 	switch {
 	case err != nil && l.isSensitive(ctx, l.name, obj):
 		return snapshot.Snapshot{}, withheldError{err}

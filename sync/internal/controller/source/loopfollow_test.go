@@ -49,7 +49,7 @@ func TestReadForeignStatus(t *testing.T) {
 		if test.byLockstep {
 			c.Status.Artifact.Metadata = map[string]string{inputsKey: "hash"}
 		}
-		got := readForeignStatus(c, helmCharts{}.view(c))
+		got := readForeignStatus(c, helmCharts{}.View(c))
 		assert.Equal(t, test.want, want{got.generation, got.builtFrom, got.failure != nil}, name)
 	}
 }

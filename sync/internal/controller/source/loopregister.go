@@ -110,7 +110,7 @@ func (l *loop[T]) foreignChanges() predicate.Predicate {
 		if !wasSource || !isSource || l.owns(after) {
 			return false
 		}
-		was, is := l.kind.view(before), l.kind.view(after)
+		was, is := l.kind.View(before), l.kind.View(after)
 		return !reflect.DeepEqual(*was.artifact, *is.artifact) || !reflect.DeepEqual(readForeignStatus(before, was), readForeignStatus(after, is))
 	}}
 }

@@ -104,7 +104,7 @@ func (v view) acknowledgeRequest(obj kube.Object) {
 
 // recordArtifactEvent records the event for a new artifact, or else for the end of a failure.
 func (l *loop[T]) recordArtifactEvent(ctx context.Context, obj T, isNew bool) {
-	v, d := l.kind.view(obj), l.kind.describe(obj)
+	v, d := l.kind.View(obj), l.kind.Describe(obj)
 	reason, message := d.reason, d.event
 	if isNew {
 		reason = d.newReason

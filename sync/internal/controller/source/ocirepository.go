@@ -26,7 +26,7 @@ const maxAnnotations = 128 << 10
 // ociRepositories pulls one layer of an artifact.
 type ociRepositories struct{ *puller }
 
-func (ociRepositories) view(r *sourcev1.OCIRepository) view {
+func (ociRepositories) View(r *sourcev1.OCIRepository) view {
 	s := &r.Status
 	return view{
 		interval: r.Spec.Interval.Duration, suspended: r.Spec.Suspend, url: r.Spec.URL, verification: r.Spec.Verify,
@@ -34,7 +34,7 @@ func (ociRepositories) view(r *sourcev1.OCIRepository) view {
 	}
 }
 
-func (ociRepositories) describe(r *sourcev1.OCIRepository) description {
+func (ociRepositories) Describe(r *sourcev1.OCIRepository) description {
 	a := r.Status.Artifact
 	d := description{
 		reason: meta.SucceededReason, message: fmt.Sprintf("stored artifact for digest '%s'", a.Revision),
@@ -49,13 +49,13 @@ func (ociRepositories) describe(r *sourcev1.OCIRepository) description {
 	return d
 }
 
-func (k ociRepositories) read(file *os.File, sum digest.Digest) (content, error) {
+func (k ociRepositories) Read(file *os.File, sum digest.Digest) (content, error) {
 	return k.readArchive(file, sum, func(packed []byte) (*artifact.Archive, error) {
 		return artifact.UnpackIfTarball(packed, k.ArtifactLimits)
 	})
 }
 
-func (k ociRepositories) pull(ctx context.Context, p pass[*sourcev1.OCIRepository]) (pulled, error) {
+func (k ociRepositories) Pull(ctx context.Context, p pass[*sourcev1.OCIRepository]) (pulled, error) {
 	if p.isPinned && p.held != nil {
 		return pulled{content: p.held}, nil
 	}

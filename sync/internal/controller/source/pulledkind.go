@@ -20,13 +20,13 @@ var errAwaitingSource = errors.New("waiting for the chart's source")
 
 // A pulledKind is a HelmRepository, a HelmChart or an OCIRepository. One loop runs all three.
 type pulledKind[T kube.Object] interface {
-	view(T) view
-	// pull returns what the object names now. It edits no status.
-	pull(context.Context, pass[T]) (pulled, error)
-	// read makes content from the file that was kept on disk.
-	read(*os.File, digest.Digest) (content, error)
-	// describe words the artifact in an object's status.
-	describe(T) description
+	View(T) view
+	// Pull returns what the object names now. It edits no status.
+	Pull(context.Context, pass[T]) (pulled, error)
+	// Read makes content from the file that was kept on disk.
+	Read(*os.File, digest.Digest) (content, error)
+	// Describe words the artifact in an object's status.
+	Describe(T) description
 }
 
 // A view is what the kinds have in common. Its pointers lead into the object's status.

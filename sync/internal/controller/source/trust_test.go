@@ -37,8 +37,8 @@ func TestAnotherShardUsesNoWithheldArtifactOfASuspendedSource(t *testing.T) {
 	source := &sourcev1.OCIRepository{ObjectMeta: metav1.ObjectMeta{Generation: 2}}
 	source.Spec.Suspend, source.Spec.Verify, source.Status.Artifact = true, &sourcev1.OCIRepositoryVerification{}, &meta.Artifact{}
 	kube.Set(source, meta.ReadyCondition, metav1.ConditionFalse, sourcev1.VerificationError, "")
-	assert.NotNil(t, readForeignStatus(source, ociRepositories{}.view(source)).failure)
+	assert.NotNil(t, readForeignStatus(source, ociRepositories{}.View(source)).failure)
 
 	kube.Set(source, sourcev1.ArtifactInStorageCondition, metav1.ConditionTrue, meta.SucceededReason, "")
-	assert.Nil(t, readForeignStatus(source, ociRepositories{}.view(source)).failure, "only a newer one was refused")
+	assert.Nil(t, readForeignStatus(source, ociRepositories{}.View(source)).failure, "only a newer one was refused")
 }
