@@ -26,6 +26,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/helmrelease"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/notification/alert"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/notification/commitstatus"
@@ -73,12 +74,13 @@ type wiring struct {
 	mgr     ctrl.Manager
 	shard   kube.Shard
 	tenancy app.Tenancy
-	apps    app.Lister
-	access  gitrepo.Access
-	offers  source.Sources
-	events  *kube.Events
-	tasks   *kube.Tasks
-	send    func(*notify.Event)
+	// apps are those of all kinds. Plans and Flux's commit statuses know only kustomizations.
+	apps, kustomizations app.Lister
+	access               gitrepo.Access
+	offers               source.Sources
+	events               *kube.Events
+	tasks                *kube.Tasks
+	send                 func(*notify.Event)
 	// cluster is nil if the apps are left to Flux.
 	cluster *cluster.Cluster
 }
@@ -104,6 +106,12 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	if w.offers.Pulled, err = sourcecontroller.PulledKinds(context.Background(), mgr, opts.Namespace); err != nil {
 		return fmt.Errorf("finding the kinds of source: %w", err)
 	}
+	w.kustomizations = w.apps
+	if serves, err := w.servesReleases(); err != nil {
+		return fmt.Errorf("finding out whether HelmReleases are served: %w", err)
+	} else if serves {
+		w.apps.Kinds = app.Kinds{kustomization.Kind{ServesReleases: true}, helmrelease.Kind{}}
+	}
 	if w.events, err = kube.NewEvents(mgr); err != nil {
 		return err
 	}
@@ -116,6 +124,14 @@ func Register(mgr ctrl.Manager, opts Options) error {
 		return err
 	}
 	return errors.Join(mgr.Add(w.tasks), w.sources(), w.reconcilers())
+}
+
+// servesReleases is false while Flux has them, and in a cluster that lacks their CRDs.
+func (w *wiring) servesReleases() (bool, error) {
+	if !w.offers.Pulled.Has(sourcev1.HelmChartKind) || (w.Flux.Helm || w.Flux.Kustomize) && !w.Observe {
+		return false, nil
+	}
+	return kube.CanList(context.Background(), w.mgr, helmrelease.Kind{}.GroupVersionKind(), w.Namespace)
 }
 
 func (w *wiring) recorder(controller string, kind schema.GroupVersionKind) notify.Recorder {
@@ -140,7 +156,7 @@ func (w *wiring) notifications() (err error) {
 			Address: w.WebhookAddress, Limits: w.Limits.request(), Shard: w.shard, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
 		}),
 		commitstatus.Register(w.mgr, commitstatus.Options{
-			Apps: w.apps, Providers: w.access.Providers, Events: events, Snapshots: w.access.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
+			Apps: w.kustomizations, Providers: w.access.Providers, Events: events, Snapshots: w.access.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 			ClusterName: w.ClusterName, Namespace: w.Namespace, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
 		}),
 	)
@@ -190,10 +206,12 @@ func (w *wiring) reconcilers() error {
 		CustomStageKinds: customStageKinds, OverrideManagers: w.OverrideManagers, InventorySize: w.Limits.InventorySize, CheckKind: w.CheckKind,
 		Protection: &apply.Protection{Namespace: w.OwnNamespace, Definitions: w.OwnDefinitions, Replaced: w.Replaces},
 	}
+	releases := helmrelease.Options{Client: w.mgr.GetClient(), Snapshots: snapshots, Tasks: w.tasks, Features: helmrelease.Features(w.HelmFeatures)}
+	installers := map[app.Kind]engine.Installer{helmrelease.Kind{}: releases.Install}
 	for _, kind := range w.apps.Kinds {
 		err = errors.Join(err, engine.Register(w.mgr, kind, engine.Options{
 			Tenancy: w.tenancy, Apps: w.apps, Board: board, Cluster: w.cluster, Tasks: w.tasks, Clock: clock.RealClock{},
-			Sources:   w.offers,
+			Sources: w.offers, Installer: installers[kind],
 			Events:    w.recorder(kind.Controller(), kind.GroupVersionKind()),
 			Namespace: w.Namespace, Shard: w.shard, Concurrency: w.Concurrency, Observe: w.Observe,
 			Apply: settings, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render,
@@ -209,10 +227,10 @@ func (w *wiring) reconcilers() error {
 			Tenancy: w.tenancy, Apps: w.apps, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
 			Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL,
 			Apply: settings, RemoteBases: bases, RenderLimits: w.Limits.Render, Events: w.events.Recorder("lockstep"),
-			HasOCIRepositories: w.offers.Pulled.Has(sourcev1.OCIRepositoryKind),
+			PlanKinds: w.kustomizations.Kinds, HasOCIRepositories: w.offers.Pulled.Has(sourcev1.OCIRepositoryKind),
 		}),
 		preview.Register(w.mgr, preview.Options{
-			Tenancy: w.tenancy, Apps: w.apps, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
+			Tenancy: w.tenancy, Apps: w.kustomizations, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
 			Git: w.access, Snapshots: snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 			Cluster: w.cluster, Apply: settings, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
 			OwnNamespace: w.OwnNamespace,

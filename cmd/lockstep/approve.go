@@ -7,16 +7,20 @@ import (
 	"io"
 	"strings"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/inspect"
 )
+
+const releasePrefix = "helmrelease/"
 
 type approveFlags struct {
 	cluster   clusterFlags
@@ -29,11 +33,13 @@ func newApproveCommand() *cobra.Command {
 	var f approveFlags
 	cmd := &cobra.Command{
 		Use:   "approve NAME...",
-		Short: "Let a Kustomization delete the objects that it holds back",
+		Short: "Let an app delete the objects that it holds back",
 		Long: `Show the deletions that a Kustomization holds, and approve exactly those. If a later
 commit would delete others too, it is held again.
 
 A commit with the trailer "` + v1alpha1.ApprovalTrailer + `" does the same from Git.
+
+With HelmRelease/NAME, do the same for a release.
 
 With hazelcast/NAME, approve the stop or restart that a Hazelcast holds because it would
 lose data.`,
@@ -43,13 +49,14 @@ lose data.`,
   # Only if it is still the set that the dry run showed.
   lockstep approve -n flux-system web --set 3f2a9c1b4d5e
 
+  lockstep approve -n shop HelmRelease/postgres
   lockstep approve -n shop hazelcast/cache`,
 		ValidArgsFunction: completeNames(kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind)),
 		RunE:              f.run,
 	}
 	flags := cmd.Flags()
 	f.cluster.bind(flags)
-	flags.StringVarP(&f.namespace, "namespace", "n", "", "namespace of the Kustomizations (default: the kubeconfig context's)")
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "namespace of the apps (default: the kubeconfig context's)")
 	flags.StringVar(&f.set, "set", "", "fail unless this is the set that is held")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only show what is held")
 	return cmd
@@ -68,9 +75,11 @@ func (f *approveFlags) run(cmd *cobra.Command, names []string) error {
 	}
 	for _, name := range names {
 		key := client.ObjectKey{Namespace: f.namespace, Name: name}
-		approve := f.approve
+		approve := f.approveFor(&kustomizev1.Kustomization{}, kustomizev1.KustomizationKind)
 		if cluster, named := strings.CutPrefix(strings.ToLower(name), hazelcastPrefix); named {
 			key.Name, approve = cluster, f.approveLoss
+		} else if release, named := strings.CutPrefix(strings.ToLower(name), releasePrefix); named {
+			key.Name, approve = release, f.approveFor(&helmv2.HelmRelease{}, helmv2.HelmReleaseKind)
 		}
 		if err := approve(cmd.Context(), c, key, cmd.OutOrStdout()); err != nil {
 			return fmt.Errorf("%s: %w", key, err)
@@ -79,25 +88,37 @@ func (f *approveFlags) run(cmd *cobra.Command, names []string) error {
 	return nil
 }
 
-func (f *approveFlags) approve(ctx context.Context, c client.Client, key client.ObjectKey, out io.Writer) error {
-	var ks kustomizev1.Kustomization
-	if err := c.Get(ctx, key, &ks); apierrors.IsNotFound(err) {
-		return errors.New("there is no such Kustomization" + suggestApprovals(ctx, c, ""))
-	} else if err != nil {
-		return err
+// anApp is a Kustomization or a HelmRelease.
+type anApp interface {
+	client.Object
+	GetConditions() []metav1.Condition
+}
+
+// approveFor returns the approval of one kind of app, which is read into an empty one.
+func (f *approveFlags) approveFor(held anApp, kind string) func(context.Context, client.Client, client.ObjectKey, io.Writer) error {
+	return func(ctx context.Context, c client.Client, key client.ObjectKey, out io.Writer) error {
+		if err := c.Get(ctx, key, held); apierrors.IsNotFound(err) {
+			return errors.New("there is no such " + kind + suggestApprovals(ctx, c, ""))
+		} else if err != nil {
+			return err
+		}
+		return f.approve(ctx, c, held, out)
 	}
-	set := v1alpha1.HeldSet(v1alpha1.WithoutSuperseded(ks.Status.Conditions))
+}
+
+func (f *approveFlags) approve(ctx context.Context, c client.Client, held anApp, out io.Writer) error {
+	set := v1alpha1.HeldSet(v1alpha1.WithoutSuperseded(held.GetConditions()))
 	switch {
 	case set == "":
 		return errors.New("it holds no deletion")
 	case f.set != "" && f.set != set:
 		return fmt.Errorf("it now holds the set %s, not %s", set, f.set)
 	}
-	fmt.Fprintln(out, apimeta.FindStatusCondition(ks.Status.Conditions, v1alpha1.PruneHeldCondition).Message)
+	fmt.Fprintln(out, apimeta.FindStatusCondition(held.GetConditions(), v1alpha1.PruneHeldCondition).Message)
 	if f.dryRun {
 		return nil
 	}
-	return storeApproval(ctx, c, &ks, v1alpha1.ApprovalAnnotation, set, out)
+	return storeApproval(ctx, c, held, v1alpha1.ApprovalAnnotation, set, out)
 }
 
 func storeApproval(ctx context.Context, c client.Client, obj client.Object, annotation, set string, out io.Writer) error {
@@ -118,7 +139,7 @@ func suggestApprovals(ctx context.Context, c client.Reader, namespace string) st
 	var commands []string
 	for _, a := range apps {
 		if a.HeldSet != "" {
-			commands = append(commands, fmt.Sprintf("\n  lockstep approve -n %s %s", a.Key.Namespace, a.Key.Name))
+			commands = append(commands, fmt.Sprintf("\n  lockstep approve -n %s %s", a.Key.Namespace, a.LocalName()))
 		}
 	}
 	if len(commands) == 0 {

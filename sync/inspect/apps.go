@@ -14,13 +14,17 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/helmrelease"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
-// kinds are the kinds of app.
-var kinds = app.Kinds{kustomization.Kind{}}
+var (
+	// kinds are the kinds of app, and planKinds those that plans render.
+	kinds     = app.Kinds{kustomization.Kind{ServesReleases: true}, helmrelease.Kind{}}
+	planKinds = app.Kinds{kustomization.Kind{}}
+)
 
 // Phase is how an app is, in a word: Healthy, Progressing, Failed, Held or Suspended.
 type Phase = app.Phase
@@ -44,17 +48,26 @@ type AppState struct {
 	app *app.App
 }
 
+// LocalName is what a command takes for the app: web, or HelmRelease/web.
+func (s AppState) LocalName() string { return app.LocalName(s.Key) }
+
 // AppKey names an app.
 type AppKey = app.Key
 
 // Apps returns the apps of a namespace, or of all, in the order of their names.
 func Apps(ctx context.Context, api client.Reader, namespace string) ([]AppState, error) {
 	apps, err := app.Lister{Reader: api, Kinds: kinds}.List(ctx, client.InNamespace(namespace))
-	states := make([]AppState, len(apps))
+	states, graph := make([]AppState, len(apps)), app.GraphOf(apps)
 	for i, a := range apps {
 		state := app.StateOf(a, app.AsLockstep, time.Now())
 		if state.Phase == app.Healthy {
 			state.Message = ""
+		}
+		if a.IsRelease() {
+			state.Revision = graph.RevisionOf(a)
+		}
+		if a.IsRelease() && state.Fingerprint == "" && state.Phase == app.Healthy {
+			state.Fingerprint = a.Fingerprint("") // Flux has written the status.
 		}
 		states[i] = AppState{
 			Key: a.Key, Parent: a.Parent, SourceKind: a.Source.Kind, Source: a.Source.NamespacedName,

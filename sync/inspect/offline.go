@@ -32,7 +32,7 @@ type Options struct {
 }
 
 func (o Options) offline() *plan.Offline {
-	return &plan.Offline{Kinds: kinds, AppOf: kustomization.OfFolder, Source: o.Source, Limits: o.Limits, Rendering: o.Progress}
+	return &plan.Offline{Kinds: planKinds, AppOf: kustomization.OfFolder, Source: o.Source, Limits: o.Limits, Rendering: o.Progress}
 }
 
 // App is a Flux Kustomization, and what it renders to.

@@ -65,7 +65,7 @@ func Plan(ctx context.Context, config *rest.Config, api client.Reader, dir strin
 		return Changes{}, err
 	}
 	live := plan.Live{Source: snapshot.Git(client.ObjectKeyFromObject(source)), Repositories: sources.Items}
-	if live.Apps, err = (app.Lister{Reader: api, Kinds: kinds}).List(ctx); err != nil {
+	if live.Apps, err = (app.Lister{Reader: api, Kinds: planKinds}).List(ctx); err != nil {
 		return Changes{}, err
 	}
 	made, err := planner.Plan(ctx, live, before, after)
@@ -85,7 +85,7 @@ func (o PlanOptions) planner(config *rest.Config, api client.Reader) (*plan.Plan
 	target, err := cluster.New(config, httpClient)
 	return &plan.Planner{
 		Tenancy: app.Tenancy{DefaultServiceAccount: o.DefaultServiceAccount}, Cluster: target, API: api,
-		Kinds: kinds, Apply: apply.Settings{CheckKind: o.CheckKind, Protection: &apply.Protection{Namespace: o.OwnNamespace, Definitions: o.OwnDefinitions, Replaced: o.Replaces}},
+		Kinds: planKinds, Apply: apply.Settings{CheckKind: o.CheckKind, Protection: &apply.Protection{Namespace: o.OwnNamespace, Definitions: o.OwnDefinitions, Replaced: o.Replaces}},
 		PruneGuard: guard, RenderLimits: o.Limits, RemoteBases: true, Rendering: o.Progress,
 	}, err
 }

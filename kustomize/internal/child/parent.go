@@ -1,17 +1,11 @@
 package child
 
 import (
-	"bufio"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
-	"strings"
-	"sync"
 
+	"github.com/lockstep-gitops/lockstep/internal/isolate"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/render"
 )
@@ -19,8 +13,6 @@ import (
 // ErrNoAnswer means that the child did not start, crashed, or ran out of time or memory.
 // That may be the machine's fault, so another try may go better.
 var ErrNoAnswer = errors.New("the build's process gave no answer")
-
-var errMemory = errors.New("out of memory")
 
 // noAnswerError is ErrNoAnswer in other words.
 type noAnswerError struct{ error }
@@ -31,16 +23,17 @@ func (e noAnswerError) Unwrap() []error { return []error{e.error, ErrNoAnswer} }
 func Render(ctx context.Context, repository render.Repository, request render.Request) ([]render.Manifest, error) {
 	limits := request.Limits
 	var result message
-	err := shared.run(ctx, func(ctx context.Context) (err error) {
-		ctx, cancel := context.WithTimeoutCause(ctx, limits.Time, limit.Errorf("--max-render-time", "it was stopped after %s", limits.Time))
-		defer cancel()
-		if result, err = run(ctx, repository, request); err != nil && ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
+	err := isolate.Run(ctx, job, isolate.Limits{Memory: limits.Memory, Time: limits.Time}, func(pipe isolate.Pipe) (err error) {
+		result, err = serveReads(pipe, repository, request)
 		return err
 	})
+	if errors.Is(err, isolate.ErrTime) {
+		err = limit.Errorf("--max-render-time", "it was stopped after %s", limits.Time)
+	} else if errors.Is(err, isolate.ErrCrashed) {
+		err = errors.New("kustomize crashed or was killed")
+	}
 	switch {
-	case errors.Is(err, errMemory):
+	case errors.Is(err, isolate.ErrMemory):
 		return nil, noAnswerError{limit.Errorf("--max-render-memory", "%s: the build needs more than %s of memory", request.Dir, limit.Bytes(limits.Memory))}
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w: %w", request.Dir, ErrNoAnswer, err)
@@ -51,58 +44,14 @@ func Render(ctx context.Context, repository render.Repository, request render.Re
 	}
 }
 
-func run(ctx context.Context, repository render.Repository, request render.Request) (message, error) {
-	executable, err := os.Executable()
-	if err != nil {
-		return message{}, err
-	}
-	// Standard error is discarded: what kustomize prints before it exits can quote a Secret.
-	cmd := exec.CommandContext(ctx, executable) //nolint:gosec // The program is this one.
-	cmd.Env = append(os.Environ(), marker+"=1")
-	stdin, err := cmd.StdinPipe()
-	if err != nil {
-		return message{}, err
-	}
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		return message{}, err
-	}
-	if err := cmd.Start(); err != nil {
-		return message{}, err
-	}
-	stop := sync.OnceFunc(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	})
-	defer stop()
-
-	result, err := serveReads(bufio.NewReader(stdout), stdin, repository, request)
-	// Whether it has answered or not, the child has nothing left to tell.
-	stop()
-	switch {
-	case err != nil && cmd.ProcessState.ExitCode() == exitMemory:
-		err = errMemory
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		err = errors.New("kustomize crashed or was killed")
-	}
-	return result, err
-}
-
 // serveReads answers the child's questions until it sends its result.
-func serveReads(from *bufio.Reader, to io.Writer, repository render.Repository, request render.Request) (message, error) {
-	for line := ""; !strings.HasSuffix(line, handshake); {
-		var err error
-		if line, err = from.ReadString('\n'); err != nil {
-			return message{}, err
-		}
-	}
-	decoder, encoder := gob.NewDecoder(from), gob.NewEncoder(to)
-	if err := encoder.Encode(request); err != nil {
+func serveReads(pipe isolate.Pipe, repository render.Repository, request render.Request) (message, error) {
+	if err := pipe.Encode(request); err != nil {
 		return message{}, err
 	}
 	for {
 		var received message
-		if err := decoder.Decode(&received); err != nil {
+		if err := pipe.Decode(&received); err != nil {
 			return message{}, err
 		}
 		var reply answer
@@ -124,7 +73,7 @@ func serveReads(from *bufio.Reader, to io.Writer, repository render.Repository, 
 			return received, nil
 		}
 		if err == nil {
-			err = encoder.Encode(reply)
+			err = pipe.Encode(reply)
 		}
 		if err != nil {
 			return message{}, err

@@ -1,9 +1,7 @@
-// Package child runs one build in a process of its own: the running executable,
-// started again with a marker in its environment.
+// Package child runs one build in a process of its own.
 //
-// The parent writes a render.Request to the child's standard input. The child
-// writes a handshake, then questions about the repository, each of which the
-// parent answers, and last the result. So the parent still sees every read.
+// The parent sends a render.Request. The child sends questions about the repository, each of
+// which the parent answers, and last the result. So the parent still sees every read.
 package child
 
 import (
@@ -11,14 +9,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/render"
 )
 
-const (
-	marker = "LOCKSTEP_KUSTOMIZE_CHILD"
-	// handshake sets the protocol apart from whatever the initialisation of other
-	// packages has printed.
-	handshake = "lockstep kustomize child\n"
-	// exitMemory is the status with which a child ends itself at the limit.
-	exitMemory = 3
-)
+const job = "kustomize"
 
 type operation int
 

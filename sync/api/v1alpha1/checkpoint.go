@@ -51,6 +51,8 @@ type Checkpoint struct {
 	Readers ObjectSet `json:"readers,omitempty"`
 	// Sensitive is set for an app that has secret values among its inputs, or has had some.
 	Sensitive *Sensitive `json:"sensitive,omitempty"`
+	// Applied is the revision at which a release last succeeded. Its own status has only the chart's version.
+	Applied string `json:"applied,omitempty"`
 	// Refusal is all that a GitRepository stores, and only while its branch is at such a commit.
 	Refusal Refusal `json:"refusal,omitzero"`
 	// Signed is all that an OCIRepository or a HelmChart stores, and only with spec.verify.

@@ -11,7 +11,9 @@ import (
 
 	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
 	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -35,11 +37,18 @@ type App struct {
 	Parent    Key
 	DependsOn []Dependency
 
-	// Source is the one whose revisions declare the objects, and Path their folder there.
+	// Source is the one whose revisions declare the objects, and Path their folder there. A
+	// release has that of the app above it: see [Lister.Link].
 	Source snapshot.Source
 	Path   string
 	// Chart is zero unless the objects come from a chart, and not from the files of Source.
 	Chart snapshot.Source
+	// ChartRepository is the GitRepository that has the chart, or zero. ChartPaths are the
+	// chart's folder and its values files there.
+	ChartRepository snapshot.Source
+	ChartPaths      []string
+	// ServesReleases is set if the HelmReleases among its objects are apps too, and not left to Flux.
+	ServesReleases bool
 	// References are the ConfigMaps and Secrets that it reads.
 	References []Reference
 	// Remote is set if it applies to another cluster.
@@ -64,12 +73,15 @@ type Policy struct {
 	ServiceAccount string
 	Force          bool
 	Ignore         []IgnoreRule
+	Drift          DriftPolicy
 
 	// Prune deletes the objects that leave the source.
 	Prune bool
 	// Unguarded is set for a preview environment, whose deletions need no approval.
 	Unguarded bool
 	Deletion  DeletionPolicy
+	// Propagation is for the deletions of an uninstall. Empty is the background.
+	Propagation metav1.DeletionPropagation
 
 	// Wait makes Ready wait for all objects. Without it, Ready waits for HealthChecks.
 	Wait         bool
@@ -85,6 +97,16 @@ type IgnoreRule struct {
 	// Target is nil for all objects.
 	Target *fluxkustomize.Selector
 }
+
+// DriftPolicy says what becomes of a change that someone else makes to an app's object.
+type DriftPolicy int
+
+// The drift policies.
+const (
+	RepairDrift DriftPolicy = iota
+	ReportDrift
+	IgnoreDrift
+)
 
 // DeletionPolicy says what becomes of an app's objects when it is deleted.
 type DeletionPolicy int
@@ -113,6 +135,7 @@ type Use string
 const (
 	Variables      Use = "spec.postBuild.substituteFrom"
 	DecryptionKeys Use = "spec.decryption.secretRef"
+	Values         Use = "spec.valuesFrom"
 	Kubeconfig     Use = "spec.kubeConfig"
 )
 
@@ -153,8 +176,23 @@ func (a *App) ReferencesFor(uses ...Use) []Reference {
 	return slices.DeleteFunc(slices.Clone(a.References), func(r Reference) bool { return !slices.Contains(uses, r.Use) })
 }
 
+// ReferenceIDs are the inventory IDs of what the app reads: its references, and its chart's source.
+func (a *App) ReferenceIDs() (ids []string) {
+	for _, reference := range a.References {
+		ids = append(ids, reference.Ref(a.Namespace).ID())
+	}
+	if a.IsRelease() {
+		ids = append(ids, cluster.Ref{GVK: sourcev1.GroupVersion.WithKind(a.Chart.Kind), Namespace: a.Chart.Namespace, Name: a.Chart.Name}.ID())
+	}
+	return ids
+}
+
 // Generation is that of the app's spec.
 func (a *App) Generation() int64 { return a.Object.GetGeneration() }
+
+// IsRelease reports whether the app's objects come from a chart. Its status names a revision of
+// its source only when that has brought news, so that an untouched release costs no request.
+func (a *App) IsRelease() bool { return a.Kind == cluster.ReleaseKind }
 
 // IsDeleted reports whether the app's object is terminating.
 func (a *App) IsDeleted() bool { return a.Object.GetDeletionTimestamp() != nil }
@@ -172,7 +210,7 @@ func (a *App) Folder() string { return path.Join(".", path.Clean("/"+a.Path)) }
 // another cluster is none of this one's, whatever its name.
 func (a *App) Child(ref cluster.Ref) (Key, bool) {
 	key, isApp := ref.AsOwner()
-	return key, isApp && !a.Remote
+	return key, isApp && !a.Remote && (key.Kind != cluster.ReleaseKind || a.ServesReleases)
 }
 
 // SharesKubeconfig reports whether two apps name the same kubeconfig, or none.
@@ -198,6 +236,9 @@ func Name(key Key, namespace string) string {
 		return key.String()
 	}
 }
+
+// LocalName tells an app from the others of its namespace: web, or HelmRelease/web.
+func LocalName(key Key) string { return strings.TrimPrefix(key.Kind+"/"+key.Name, DefaultKind+"/") }
 
 // ParseName is the reverse of Name.
 func ParseName(name, namespace string) Key {

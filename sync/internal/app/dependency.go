@@ -32,7 +32,7 @@ func (a *App) IsReady() bool {
 // IsReadyFor is Flux's rule for the dependency of an app that is going to a revision of a
 // source: it must be Ready and, if it shares that source, be at that revision.
 func (a *App) IsReadyFor(source snapshot.Source, revision string) bool {
-	return a.IsReady() && (a.Source != source || a.Status.LastAppliedRevision == revision)
+	return a.IsReady() && (a.Source != source || a.IsRelease() || a.Status.LastAppliedRevision == revision)
 }
 
 // IsMet reports whether one of an app's dependencies, which is the app found, lets it go to

@@ -98,6 +98,14 @@ func (l Lister) Uncached() Lister {
 
 // Get reads one app.
 func (l Lister) Get(ctx context.Context, key Key) (*App, error) {
+	a, err := l.getUnlinked(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return l.Link(ctx, a), nil
+}
+
+func (l Lister) getUnlinked(ctx context.Context, key Key) (*App, error) {
 	kind := l.Kinds.Of(key)
 	if kind == nil {
 		return nil, apierrors.NewNotFound(schema.GroupResource{Resource: key.Kind}, key.Name)
@@ -113,7 +121,9 @@ func (l Lister) Get(ctx context.Context, key Key) (*App, error) {
 func (l Lister) List(ctx context.Context, options ...client.ListOption) (apps []*App, _ error) {
 	for _, kind := range l.Kinds {
 		list := kind.NewList()
-		if err := l.Reader.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
+		if err := l.Reader.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...); isOutOfReach(err) && kind.GroupVersionKind().Kind != DefaultKind {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		apps = slices.Grow(apps, apimeta.LenList(list))
@@ -127,6 +137,7 @@ func (l Lister) List(ctx context.Context, options ...client.ListOption) (apps []
 			return nil, err
 		}
 	}
+	l.linkAll(ctx, apps)
 	return apps, nil
 }
 
@@ -137,3 +148,6 @@ func (l Lister) Graph(ctx context.Context) Graph {
 		return found
 	}
 }
+
+// isOutOfReach is true of a kind that the cluster lacks, or that a command's user has no rights for.
+func isOutOfReach(err error) bool { return apimeta.IsNoMatchError(err) || apierrors.IsForbidden(err) }

@@ -27,8 +27,9 @@ func (t Tenancy) User(namespace, named string) string {
 
 // CheckSource returns why an app may not use its source, or nil.
 func (t Tenancy) CheckSource(a *App) error {
-	if t.NoCrossNamespaceRefs && a.Source.Namespace != a.Namespace {
-		return fmt.Errorf("cannot use %s: cross-namespace references are turned off", a.Source)
+	// A release names only its chart, and reads nothing of the source that declares it.
+	if named := cmp.Or(a.Chart, a.Source); t.NoCrossNamespaceRefs && named.Namespace != a.Namespace {
+		return fmt.Errorf("cannot use %s: cross-namespace references are turned off", named)
 	}
 	return nil
 }

@@ -37,6 +37,8 @@ type Applier struct {
 	Clock  clock.PassiveClock
 	// ReadOnly keeps DryRun from taking over manual edits that clash with a manifest.
 	ReadOnly bool
+	// Drift is what becomes of a release's objects that differ from its manifest.
+	Drift app.DriftPolicy
 	// Marks, if set, has the objects that are marked by hand checked for changes that they miss.
 	Marks *MarkHistory
 	// Sensitive, if set, finds the objects besides Secrets of which [Applier.IsSensitive] is true.
@@ -97,7 +99,8 @@ func (a Applier) Read(ctx context.Context, b *Batch) map[cluster.Ref]cluster.Own
 	inParallel(unknown, func(s *step) { s.fail(a.read(a.unlogged(ctx, s.ref, s.owner()), s)) })
 	foreign := map[cluster.Ref]cluster.Owner{}
 	for _, s := range b.steps {
-		if owner := s.owner(); owner != a.Owner && owner != (cluster.Owner{}) {
+		// To merge some fields into a release's object is to share it.
+		if owner := s.owner(); owner != a.Owner && owner != (cluster.Owner{}) && (!s.merge || owner.Kind == a.Owner.Kind) {
 			foreign[s.ref] = owner
 		}
 	}
@@ -229,6 +232,12 @@ func (a Applier) Finish(b *Batch, r Result) Result {
 		}
 		if s.err != nil || s.action == write || s.action == verify || s.isHeld {
 			continue
+		}
+		if s.change != "" && a.isRelease() && s.decided.Action == "" {
+			s.sameIntent = true // Only an action brings a release something new.
+		}
+		if s.entry.drifted {
+			r.Drifted = append(r.Drifted, s.ref)
 		}
 		if s.change != "" {
 			r.Changes = append(r.Changes, Change{s.ref, s.change, s.sameIntent})

@@ -36,7 +36,7 @@ func afterValue(message string) int { return len(refusedValue.FindString(message
 // object, which needs proof that it can be created again.
 func (a Applier) checkReplacement(ctx context.Context, d desired, live *unstructured.Unstructured, refusal error) error {
 	switch {
-	case live == nil, !d.force && !mark.ForceEnabled.On(live), !isAboutImmutability(refusal):
+	case live == nil, a.isRelease(), !d.force && !mark.ForceEnabled.On(live), !isAboutImmutability(refusal):
 		return refusal
 	case a.Protection.Keeps(live):
 		return fmt.Errorf("%w; force does not delete what Lockstep needs", refusal)

@@ -22,7 +22,11 @@ type ignoreRule struct {
 	paths  []jsonpointer.Pointer
 }
 
-func parseIgnoreRules(rules []app.IgnoreRule) ([]ignoreRule, error) {
+func parseIgnoreRules(a *app.App) ([]ignoreRule, error) {
+	rules, field := a.Policy.Ignore, "spec.ignore"
+	if a.IsRelease() {
+		field = "spec.driftDetection.ignore"
+	}
 	parsed := make([]ignoreRule, len(rules))
 	for i, rule := range rules {
 		var err error
@@ -31,12 +35,12 @@ func parseIgnoreRules(rules []app.IgnoreRule) ([]ignoreRule, error) {
 			Group: t.Group, Version: t.Version, Kind: t.Kind, Namespace: t.Namespace, Name: t.Name,
 			AnnotationSelector: t.AnnotationSelector, LabelSelector: t.LabelSelector,
 		}); err != nil {
-			return nil, fmt.Errorf("spec.ignore[%d].target: %w", i, err)
+			return nil, fmt.Errorf("%s[%d].target: %w", field, i, err)
 		}
 		for _, path := range rule.Paths {
 			pointer, err := jsonpointer.New(path)
-			if err != nil || pointer.IsEmpty() {
-				return nil, fmt.Errorf("spec.ignore[%d].paths: %q is no JSON pointer to a field, such as /spec/replicas", i, path)
+			if err != nil || pointer.IsEmpty() && !a.IsRelease() {
+				return nil, fmt.Errorf("%s[%d].paths: %q is no JSON pointer to a field, such as /spec/replicas", field, i, path)
 			}
 			parsed[i].paths = append(parsed[i].paths, pointer)
 		}

@@ -32,7 +32,10 @@ type entry struct {
 	yielded, differs bool
 	// mayWrite is set if a dry run of a yielded object was allowed.
 	mayWrite bool
-	repairs  repairs
+	// unchecked is set if a release's object was taken as it is, missing if it was not there, and
+	// drifted if it differed.
+	unchecked, missing, drifted bool
+	repairs                     repairs
 }
 
 // Sweep drops the entries that no watch keeps true. The next pass reads those
@@ -59,6 +62,9 @@ func (l Ledger) has(d desired) bool {
 	clusterWide.Namespace = ""
 	return l[d.ref.ID()].hash == d.hash || l[clusterWide.ID()].hash == d.hash
 }
+
+// Generation is the one that an object was last seen with.
+func (l Ledger) Generation(id string) int64 { return l[id].live.Generation }
 
 // IsSpared reports whether an object was last seen with a mark against pruning.
 func (l Ledger) IsSpared(id string) bool { return l[id].live.Spared }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 )
 
 // Left behind by kubectl and by early versions of Flux.
@@ -21,8 +23,21 @@ var (
 	leftoverLabels      = []string{"fluxcd.io/sync-gc-mark"}
 )
 
+// formerOwner is the app of another kind from which an object is being taken, or zero. Its labels
+// and its fields would stay, as it has another field manager.
+func (a Applier) formerOwner(s *step) cluster.Owner {
+	isTaken := s.decided.Action == decide.Move || a.isRelease() && s.decided.Action == decide.Apply
+	if owner := s.owner(); isTaken && s.live != nil && owner.Kind != a.Owner.Kind {
+		return owner
+	}
+	return cluster.Owner{}
+}
+
 func (a Applier) needsCleanup(s *step) bool {
-	if s.live == nil || s.merge || mark.Merge.On(s.live) {
+	if a.formerOwner(s) != (cluster.Owner{}) {
+		return true
+	}
+	if s.live == nil || a.isRelease() || s.merge || mark.Merge.On(s.live) {
 		return false
 	}
 	return slices.ContainsFunc(s.live.GetManagedFields(), a.overrides) || len(removeLeftovers(s.live)) > 0
@@ -34,9 +49,13 @@ func (a Applier) cleanUp(ctx context.Context, s *step) error {
 	if !a.needsCleanup(s) {
 		return nil
 	}
-	takeOver, err := a.takeOver(s.live)
+	former := a.formerOwner(s)
+	takeOver, err := a.takeOver(s.live, former)
 	if err != nil {
 		return err
+	}
+	if former != (cluster.Owner{}) {
+		takeOver = append(takeOver, ssa.PatchRemoveLabels(s.live, slices.Sorted(maps.Keys(former.Labels())))...)
 	}
 	patch, err := json.Marshal(append(removeLeftovers(s.live), takeOver...))
 	if err != nil {
@@ -58,11 +77,12 @@ func removeLeftovers(live *unstructured.Unstructured) []ssa.JSONPatch {
 
 // takeOver returns the patch that makes all drift ours, and leaves each manager
 // what is meant to be set by hand.
-func (a Applier) takeOver(live *unstructured.Unstructured) ([]ssa.JSONPatch, error) {
+func (a Applier) takeOver(live *unstructured.Unstructured, former cluster.Owner) ([]ssa.JSONPatch, error) {
 	drifter := ssa.FieldManager{Name: "lockstep-drift", ExactMatch: true, OperationType: metav1.ManagedFieldsOperationUpdate}
 	var entries []metav1.ManagedFieldsEntry
 	for _, entry := range live.GetManagedFields() {
-		if a.overrides(entry) {
+		isFormers := former != (cluster.Owner{}) && entry.Manager == former.FieldManager() && entry.Subresource == ""
+		if isFormers || !a.isRelease() && a.overrides(entry) {
 			drift := entry
 			drift.Manager, drift.Operation = drifter.Name, drifter.OperationType
 			drift.FieldsV1, entry.FieldsV1 = split(entry.FieldsV1)
@@ -74,7 +94,7 @@ func (a Applier) takeOver(live *unstructured.Unstructured) ([]ssa.JSONPatch, err
 	}
 	sorted := live.DeepCopy()
 	sorted.SetManagedFields(entries)
-	return ssa.PatchReplaceFieldsManagers(sorted, []ssa.FieldManager{drifter}, cluster.FieldManager)
+	return ssa.PatchReplaceFieldsManagers(sorted, []ssa.FieldManager{drifter}, a.Owner.FieldManager())
 }
 
 // overrides reports whether a field manager has made additions that count as drift.
@@ -101,7 +121,7 @@ func rival(live *unstructured.Unstructured, owner cluster.Owner) string {
 	}
 	newest := metav1.ManagedFieldsEntry{Manager: "unknown", Time: &metav1.Time{}}
 	for _, entry := range live.GetManagedFields() {
-		if entry.Manager != cluster.FieldManager && entry.Subresource != "status" && newest.Time.Before(entry.Time) {
+		if entry.Manager != owner.FieldManager() && entry.Subresource != "status" && newest.Time.Before(entry.Time) {
 			newest = entry
 		}
 	}

@@ -17,6 +17,8 @@ type Result struct {
 	Fights  []Fight
 	Clashes []Clash
 	Marked  []Marked
+	// Drifted are the objects that differ, and that the policy says only to report.
+	Drifted []cluster.Ref
 	// RepairAt is when the first postponed repair is due.
 	RepairAt time.Time
 	// Verified counts the objects that the API server was asked about, and Spared the others.

@@ -83,7 +83,7 @@ type desired struct {
 // NewSet labels, normalises and orders the objects as Flux does. It refuses what no cluster
 // would take, and so serves plans too.
 func NewSet(a *app.App, objects []kustomize.Object, settings Settings) (*Set, error) {
-	ignoreRules, err := parseIgnoreRules(a.Policy.Ignore)
+	ignoreRules, err := parseIgnoreRules(a)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func NewSet(a *app.App, objects []kustomize.Object, settings Settings) (*Set, er
 			continue
 		}
 		d.force, d.ignored = d.force || a.Policy.Force, ignoredPaths(ignoreRules, obj.Unstructured)
-		d.handsOff = d.handsOff || settings.For(a).Protection.revives(obj.Unstructured)
+		d.handsOff = d.handsOff || !a.IsRelease() && settings.For(a).Protection.revives(obj.Unstructured)
 		stage := stageOf(obj.Unstructured, settings.CustomStageKinds)
 		set.stages[stage] = append(set.stages[stage], d)
 		set.noteDefinition(d)
@@ -183,7 +183,10 @@ func newDesired(owner cluster.Owner, rendered kustomize.Object) (desired, error)
 		ignoresUnknown: mark.IgnoresUnknownFields(obj),
 		prerequisite:   prerequisiteOf(obj),
 	}
-	if _, encrypted := obj.Object["sops"]; encrypted && ssautils.IsSecret(obj) && !d.handsOff && !mark.DecryptDisabled.On(obj) {
+	if owner.Kind == cluster.ReleaseKind {
+		// Helm heeds none of these.
+		d.handsOff, d.createOnly, d.merge, d.force = false, false, false, false
+	} else if _, encrypted := obj.Object["sops"]; encrypted && ssautils.IsSecret(obj) && !d.handsOff && !mark.DecryptDisabled.On(obj) {
 		return d, errors.New("is encrypted with SOPS, and the Kustomization has no spec.decryption; its ciphertext is not applied")
 	}
 	// The labels are set field by field: a round trip through GetLabels would

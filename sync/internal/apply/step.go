@@ -9,6 +9,7 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
@@ -30,6 +31,8 @@ type step struct {
 	id     string
 	action action
 	err    error
+	// self is the app that applies it.
+	self cluster.Owner
 	// isSensitive is [Applier.IsSensitive].
 	isSensitive func(cluster.Ref, cluster.Owner) bool
 
@@ -67,6 +70,8 @@ func (s *step) fail(err error) {
 // owner is zero unless the object was read, or is known to be another app's.
 func (s *step) owner() cluster.Owner {
 	switch {
+	case s.live != nil && s.self.Kind == cluster.ReleaseKind && cluster.ReleaseOf(s.live) == s.self:
+		return s.self
 	case s.live != nil:
 		return cluster.OwnerOf(s.live)
 	case s.entry.yielded && !s.isRead:
@@ -119,7 +124,7 @@ func (a Applier) locate(objects []desired) []*step {
 			namespaced, unserved = a.Client.Namespaced(d.ref.GVK)
 		}
 		s := newStep(d, namespaced, unserved)
-		s.isSensitive = isSensitive
+		s.self, s.isSensitive = a.Owner, isSensitive
 		// Overlays give a cluster-wide object a namespace if kustomize does not
 		// know its kind, and so let it in twice.
 		if twin := byID[s.id]; twin != nil {
@@ -161,7 +166,10 @@ func (a Applier) consultLedger(s *step) {
 		return
 	}
 	s.seen, s.presence = a.Watches.Lookup(cluster.Owned(s.ref.GVK), s.ref)
-	if last := a.Ledger[s.id]; last.hash == s.hash && last.user == a.Client.User {
+	if a.isRelease() && a.consultWatch(s) {
+		return
+	}
+	if last := a.Ledger[s.id]; last.hash == s.hash && last.user == a.Client.User && !last.unchecked && (!last.drifted || a.Drift == app.ReportDrift) {
 		s.entry, s.sameIntent = last, true
 		s.action = compareWithWatch(last, s.seen, s.presence, a.Clock.Now())
 	}

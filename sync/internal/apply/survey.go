@@ -20,7 +20,7 @@ func (a Applier) Survey(ctx context.Context, inventory cluster.Inventory) (objec
 		case last.exempt:
 		case presence == cluster.Unknown:
 			return nil, false, false
-		case presence == cluster.Present && seen.Owner == a.Owner:
+		case presence == cluster.Present && (seen.Owner == a.Owner || seen.Release == a.Owner):
 			objects = append(objects, Object{Ref: ref, Health: seen.Health})
 		case presence == cluster.Absent && applied:
 			objects = append(objects, Object{Ref: ref, Health: health.Verdict{State: health.Progressing, Message: "not found"}})

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
@@ -19,7 +20,7 @@ func (a Applier) read(ctx context.Context, s *step) error {
 	s.isRead = true
 	// What the watch has not seen is most likely new, and then the dry run says
 	// so without a read.
-	if s.presence == cluster.Absent && !s.createOnly {
+	if s.presence == cluster.Absent && !s.createOnly && a.driftOf(s) == app.RepairDrift {
 		s.preview, s.refusal = a.dryRunManifest(ctx, s)
 		if s.refusal == nil && s.preview.GetResourceVersion() == "" {
 			s.action, s.preview = write, nil
@@ -46,11 +47,13 @@ func (a Applier) verify(ctx context.Context, s *step) error {
 		if err := a.read(ctx, s); err != nil || s.action != verify {
 			return err
 		}
-		if owner := s.owner(); owner != decidedFor && owner != a.Owner && owner != (cluster.Owner{}) {
+		if owner := s.owner(); owner != decidedFor && owner != a.Owner && owner != (cluster.Owner{}) && (!s.merge || owner.Kind == a.Owner.Kind) {
 			s.decided.Action = decide.Wait // It has changed hands since the decision.
 		}
 	}
 	switch {
+	case a.isRelease():
+		return a.verifyReleased(ctx, s)
 	case s.live == nil:
 	case mark.HandsOff(s.live):
 		a.leaveMarked(ctx, s)
@@ -94,7 +97,7 @@ func (a Applier) dryRun(ctx context.Context, s *step) error {
 			return err
 		}
 		s.action, s.replacement = write, inGit.manifest
-	case s.live == nil, differs(s.live, preview), a.needsCleanup(s):
+	case s.live == nil, a.differs(s.live, preview), a.needsCleanup(s):
 		s.action, s.changesSpec = write, s.live != nil && preview.GetGeneration() != s.live.GetGeneration()
 	default:
 		a.settle(s, s.live)
@@ -151,7 +154,7 @@ func (a Applier) send(ctx context.Context, s *step) (*unstructured.Unstructured,
 func (a Applier) settle(s *step, live *unstructured.Unstructured) {
 	seen := cluster.Observe(live)
 	s.action = nothing
-	s.entry = entry{hash: s.hash, user: a.Client.User, live: seen, unwatched: seen.Owner != a.Owner, repairs: s.entry.repairs}
+	s.entry = entry{hash: s.hash, user: a.Client.User, live: seen, unwatched: seen.Owner != a.Owner && seen.Release != a.Owner, repairs: s.entry.repairs}
 	if !s.entry.unwatched {
 		a.Watches.Record(s.ref, live, seen)
 	}
@@ -159,7 +162,10 @@ func (a Applier) settle(s *step, live *unstructured.Unstructured) {
 
 // differs reports whether applying would change the object, or which of its
 // fields Git owns. The second decides what a later commit can remove.
-func differs(live, preview *unstructured.Unstructured) bool {
+func (a Applier) differs(live, preview *unstructured.Unstructured) bool {
+	if a.isRelease() {
+		return cluster.ContentHash(live) != cluster.ContentHash(preview) // Helm may have applied it client-side.
+	}
 	return cluster.ContentHash(live) != cluster.ContentHash(preview) ||
 		!reflect.DeepEqual(appliedFields(live), appliedFields(preview)) ||
 		!reflect.DeepEqual(live.GetOwnerReferences(), preview.GetOwnerReferences()) ||

@@ -22,7 +22,7 @@ func (a Applier) Weigh(ctx context.Context, stakes decide.Stakes, live map[strin
 	weighed := maps.Collect(maps.All(live))
 	for _, ref := range stakes.All {
 		facts := weighed[ref.ID()]
-		facts.OwnsStorage = owners.IDs.Has(ref.ID()) || stakes.IsPresumedToOwnStorage(ref, !owners.IsIncomplete)
+		facts.OwnsStorage = owners.IDs.Has(ref.ID()) && !stakes.IsInventoried(ref) || stakes.IsPresumedToOwnStorage(ref, !owners.IsIncomplete)
 		if decide.IsDefinition(ref) {
 			facts.Defines = cmp.Or(a.Client.DefinedKind(ref.Name), facts.Defines)
 		}

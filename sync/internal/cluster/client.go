@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,8 +17,7 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// FieldManager is Flux's, so that either program can remove the fields that the
-// other applied.
+// FieldManager is that of a Kustomization's objects.
 const FieldManager = "kustomize-controller"
 
 // requestTimeout is a little over the API server's own.
@@ -34,7 +34,12 @@ type Client struct {
 	// User is the impersonated user, or empty.
 	User string
 
-	api dynamic.Interface
+	// FieldManager and Propagation are for its writes and its deletions.
+	FieldManager string
+	Propagation  metav1.DeletionPropagation
+
+	api       dynamic.Interface
+	transport http.RoundTripper
 }
 
 // Get reads an object.
@@ -91,7 +96,7 @@ func (c *Client) DryRunCreate(ctx context.Context, ref Ref, manifest []byte) err
 		return err
 	}
 	_, err := c.request(ctx, ref, func(ctx context.Context, resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
-		return resource.Create(ctx, &obj, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: FieldManager})
+		return resource.Create(ctx, &obj, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: c.FieldManager})
 	})
 	return err
 }
@@ -118,14 +123,14 @@ func (c *Client) Delete(ctx context.Context, obj *unstructured.Unstructured) err
 	_, err := c.request(ctx, ref, func(ctx context.Context, resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
 		return nil, resource.Delete(ctx, ref.Name, metav1.DeleteOptions{
 			Preconditions:     &metav1.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())},
-			PropagationPolicy: new(metav1.DeletePropagationBackground),
+			PropagationPolicy: new(c.Propagation),
 		})
 	})
 	return err
 }
 
 func (c *Client) patch(ctx context.Context, ref Ref, patchType types.PatchType, patch []byte, options metav1.PatchOptions) (*unstructured.Unstructured, error) {
-	options.FieldManager = FieldManager
+	options.FieldManager = c.FieldManager
 	return c.request(ctx, ref, func(ctx context.Context, resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
 		return resource.Patch(ctx, ref.Name, patchType, patch, options)
 	})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -52,8 +53,11 @@ func (c *Cluster) forgetDiscovery() error {
 	return nil
 }
 
+// Mapper has what has been discovered so far, and discovers more when it is asked.
+func (c *Cluster) Mapper() apimeta.RESTMapper { return *c.mapper.Load() }
+
 func (c *Cluster) mapping(gvk schema.GroupVersionKind) (*apimeta.RESTMapping, error) {
-	return (*c.mapper.Load()).RESTMapping(gvk.GroupKind(), gvk.Version)
+	return c.Mapper().RESTMapping(gvk.GroupKind(), gvk.Version)
 }
 
 // Namespaced reports whether objects of a kind live in namespaces. If the kind
@@ -68,7 +72,7 @@ func (c *Cluster) Namespaced(gvk schema.GroupVersionKind) (bool, error) {
 
 // preferredVersion returns the kind in a version that the cluster serves.
 func (c *Cluster) preferredVersion(kind schema.GroupKind) (schema.GroupVersionKind, error) {
-	mapping, err := (*c.mapper.Load()).RESTMapping(kind)
+	mapping, err := c.Mapper().RESTMapping(kind)
 	if err != nil {
 		return schema.GroupVersionKind{}, err
 	}
@@ -86,5 +90,5 @@ func (c *Cluster) As(user string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making a client: %w", err)
 	}
-	return &Client{Cluster: c, User: user, api: api}, nil
+	return &Client{Cluster: c, User: user, FieldManager: FieldManager, Propagation: metav1.DeletePropagationBackground, api: api, transport: httpClient.Transport}, nil
 }

@@ -24,8 +24,10 @@ type Hash [sha256.Size]byte
 
 // Observation is all that Lockstep keeps of a live object.
 type Observation struct {
-	UID   types.UID
-	Owner Owner
+	UID types.UID
+	// Release is the Owner too, unless the object is shared with a Kustomization.
+	Owner, Release Owner
+	Generation     int64
 	// Fingerprint stays the same for as long as the object cannot have drifted.
 	Fingerprint Hash
 	Health      health.Verdict
@@ -62,10 +64,15 @@ func observeMetadata(obj metav1.Object) Observation {
 	o := Observation{
 		UID:         obj.GetUID(),
 		Owner:       OwnerOf(obj),
+		Release:     ReleaseOf(obj),
+		Generation:  obj.GetGeneration(),
 		Fingerprint: VersionOf(obj),
 		Health:      health.Verdict{State: health.Healthy},
 		Spared:      mark.Spared(obj),
 		Disposable:  mark.Disposable(obj),
+	}
+	if o.Owner.Kind == ReleaseKind {
+		o.Spared = o.Spared || mark.KeptByHelm(obj)
 	}
 	if at := obj.GetDeletionTimestamp(); at != nil {
 		o.DeletedAt, o.Finalizers = at.UTC(), FinalizersOf(obj)

@@ -7,26 +7,53 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 )
+
+var helmRelease = schema.GroupVersionKind{Group: mark.HelmGroup, Version: "v2", Kind: ReleaseKind}
+
+// ReleaseKind is that of the apps whose objects come from a chart.
+const ReleaseKind = "HelmRelease"
 
 // ownerKinds are the kinds of app. Each labels what it applies with <group>/name and
 // <group>/namespace.
 var ownerKinds = []schema.GroupVersionKind{
 	{Group: "kustomize.toolkit.fluxcd.io", Version: "v1", Kind: "Kustomization"},
+	helmRelease,
 }
 
 // Owner names an app, or whatever else a watch is to wake. The zero Owner is nobody.
 type Owner struct{ Kind, Namespace, Name string }
 
-// OwnerOf reads an object's owner labels.
+// OwnerOf reads an object's owner labels. One that a Kustomization shares with a release is the Kustomization's.
 func OwnerOf(obj metav1.Object) Owner {
 	labels := obj.GetLabels()
 	for _, kind := range ownerKinds {
-		if name := labels[kind.Group+"/name"]; name != "" {
-			return Owner{Kind: kind.Kind, Namespace: labels[kind.Group+"/namespace"], Name: name}
+		if owner := ownerIn(labels, kind); owner != (Owner{}) {
+			return owner
 		}
 	}
 	return Owner{}
+}
+
+// ReleaseOf returns the release whose labels an object has, whoever else's it has too.
+func ReleaseOf(obj metav1.Object) Owner { return ownerIn(obj.GetLabels(), helmRelease) }
+
+func ownerIn(labels map[string]string, kind schema.GroupVersionKind) Owner {
+	if name := labels[kind.Group+"/name"]; name != "" {
+		return Owner{Kind: kind.Kind, Namespace: labels[kind.Group+"/namespace"], Name: name}
+	}
+	return Owner{}
+}
+
+// FieldManager is the name under which the app's objects are applied. It is that of Flux's
+// controller, so that either program can remove the fields that the other applied.
+func (o Owner) FieldManager() string {
+	if o.Kind == ReleaseKind {
+		return "helm-controller"
+	}
+	return FieldManager
 }
 
 // AsOwner returns the app that an object is, if it is one.

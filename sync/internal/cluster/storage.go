@@ -22,8 +22,6 @@ var storageResources = []schema.GroupVersionResource{
 	{Group: "apps", Version: "v1", Resource: "statefulsets"},
 }
 
-var helmRelease = schema.GroupVersionKind{Group: "helm.toolkit.fluxcd.io", Version: "v2", Kind: "HelmRelease"}
-
 // StorageOwners are the objects whose deletion would take a volume claim or a StatefulSet with it.
 type StorageOwners struct {
 	IDs sets.Set[string]
@@ -97,7 +95,7 @@ func (c *Cluster) addRemoteReleases(ctx context.Context, refs []Ref, owners sets
 func (c *Cluster) readOwners(ctx context.Context, api metadata.Interface, owned []metav1.PartialObjectMetadata, found *StorageOwners) (owners []metav1.PartialObjectMetadata) {
 	for i := range owned {
 		for _, ref := range ownersOf(&owned[i]) {
-			mapping, err := (*c.mapper.Load()).RESTMapping(ref.GVK.GroupKind())
+			mapping, err := c.Mapper().RESTMapping(ref.GVK.GroupKind())
 			if err == nil && mapping.Scope.Name() != apimeta.RESTScopeNameNamespace {
 				ref.Namespace = ""
 			}
@@ -126,8 +124,8 @@ func ownersOf(obj metav1.Object) (owners []Ref) {
 			owners = append(owners, Ref{schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind), obj.GetNamespace(), owner.Name})
 		}
 	}
-	if labels := obj.GetLabels(); labels[helmRelease.Group+"/name"] != "" {
-		owners = append(owners, Ref{helmRelease, labels[helmRelease.Group+"/namespace"], labels[helmRelease.Group+"/name"]})
+	if release := ReleaseOf(obj); release != (Owner{}) {
+		owners = append(owners, release.Ref())
 	}
 	return owners
 }

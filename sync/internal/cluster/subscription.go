@@ -31,7 +31,7 @@ func (w *Watches) subscribe(scope Scope) *subscription {
 			if scope.Name != "" || scope.Selector != "" {
 				w.wakeAll(s)
 			} else {
-				w.wakeSubscribed(s, before.Owner, after.Owner)
+				w.wakeSubscribed(s, before.Owner, after.Owner, before.Release, after.Release)
 			}
 		},
 		recovered: func() {

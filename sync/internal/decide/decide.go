@@ -82,6 +82,8 @@ type Request struct {
 	App *app.App
 	// Dropped is set by a plan that asks on behalf of an app which its parent will delete.
 	Dropped bool
+	// Undoes is set while a release takes back a failed attempt. Only data is held then.
+	Undoes bool
 	// Rendered are objects that it is about to apply.
 	Rendered []cluster.Ref
 	// Recreated are those that force would delete and create again.

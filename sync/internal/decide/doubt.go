@@ -78,12 +78,12 @@ func (o *ownership) isRead(name string) bool {
 
 // findSilent returns the apps that follow the same commits, and of which nobody knows what they
 // make of this one: those that are suspended or broken, and those of another shard or source that
-// have yet to apply it.
+// have yet to apply it. A release reads none of the commit's manifests.
 func (o *ownership) findSilent() []*member {
 	revision := o.Sources[o.self.Source].Revision()
 	return slices.DeleteFunc(slices.Clone(o.members), func(m *member) bool {
 		switch {
-		case m == o.self, m.leaving, !o.sharesRepository(m), !m.sharesCluster(o.self):
+		case m == o.self, m.leaving, m.IsRelease(), !o.sharesRepository(m), !m.sharesCluster(o.self):
 			return true
 		case m.active && m.Source == o.self.Source:
 			return m.claim.Error == ""

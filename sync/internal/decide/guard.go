@@ -52,6 +52,9 @@ type loss struct {
 	// empty is set if the app now renders nothing, isGoing if it is deleted, and isByHand if no
 	// parent's guard has passed that.
 	empty, isGoing, isByHand bool
+	undoes                   bool
+	// servesReleases is set if HelmReleases are apps.
+	servesReleases bool
 	// explainDoubt says why an object may not be meant to go.
 	explainDoubt func(cluster.Ref) (string, Reason)
 	// remaining are the objects that the source's apps still have in that cluster.
@@ -83,6 +86,8 @@ func (g Guard) judge(l loss) *Blocker {
 	switch {
 	case l.isByHand:
 		rules = []*Blocker{g.dataOfDeletedApp(l, counted), doubt}
+	case l.undoes:
+		rules = []*Blocker{inUse(l), g.data(l, counted), g.heldBefore(l, counted)}
 	case l.isGoing:
 		rules = []*Blocker{doubt} // It has passed its parent's guard, which did not know of its files.
 	default:
@@ -142,8 +147,8 @@ func (g Guard) largeLoss(l loss, deletions []Deletion) *Blocker {
 	had := max(l.had, len(deletions)) + lost - len(deletions)
 	// A child that takes nothing with it has been renamed, or is empty.
 	losesAll := lost == had && slices.ContainsFunc(All(deletions), func(ref cluster.Ref) bool {
-		_, isApp := ref.AsOwner()
-		return !isApp
+		key, isApp := ref.AsOwner()
+		return !isApp || key.Kind == cluster.ReleaseKind && !l.servesReleases
 	})
 	minLoss := map[Guard]int{Strict: minLossIfStrict, On: minLossIfOn}[g]
 	isLarge := func(lost, had int) bool { return lost >= minLoss && 2*lost > had }

@@ -151,6 +151,7 @@ func (p *gatekeeper) guard(deletions []Deletion) {
 		return
 	}
 	l := loss{isGoing: r.isGoing(), isByHand: r.hasBypassedGuard(), explainDoubt: p.explainDoubt, live: r.Live, empty: len(p.self.claim.Objects.Refs()) == 0, remaining: p.remaining(), held: p.checkpoint.Hold}
+	l.undoes, l.servesReleases = r.Undoes, r.App.ServesReleases
 	for _, ref := range All(deletions) {
 		if key, isApp := ref.AsOwner(); isApp && p.byKey[key] != nil {
 			l.heldByChildren = append(l.heldByChildren, p.byKey[key].checkpoint().Hold)

@@ -31,6 +31,9 @@ func (o *ownership) waivers() (waivers []Waiver) {
 // deletions, or nil.
 func (p *gatekeeper) gravestDoubt(deletions []Deletion) (gravest *Blocker) {
 	for m := range p.siblings(p.self.Source) {
+		if m == p.self && p.request.Undoes {
+			continue // It is broken, and that is why it deletes.
+		}
 		if b := p.doubtAbout(m); b != nil && (b.Brief || !p.isExempt(m) && !p.wasExempt(m, deletions)) && (gravest == nil || gravity(b) > gravity(gravest)) {
 			gravest = b
 		}

@@ -20,6 +20,8 @@ type Stakes struct {
 	Folders       []string
 	// remote are the objects of child apps in other clusters.
 	remote sets.Set[cluster.Ref]
+	// inventoried are the IDs of the child apps, whose objects are weighed one by one.
+	inventoried sets.Set[string]
 }
 
 // AtStake tells the maker of a request which objects to learn more of.
@@ -35,8 +37,8 @@ func AtStake(w World, r Request) Stakes {
 	if p.isTooEarly(losses) {
 		return Stakes{}
 	}
-	s := Stakes{remote: sets.New[cluster.Ref]()}
-	if len(losses) > 0 && !r.App.Policy.Unguarded && !r.Dropped && (!r.isGoing() || !o.isDeletedByHand() && len(p.silent()) > 0) {
+	s := Stakes{remote: sets.New[cluster.Ref](), inventoried: sets.New[string]()}
+	if len(losses) > 0 && !r.App.Policy.Unguarded && !r.App.IsRelease() && !r.Dropped && (!r.isGoing() || !o.isDeletedByHand() && len(p.silent()) > 0) {
 		for _, d := range losses {
 			s.MayBeDeclared = append(s.MayBeDeclared, d.Ref)
 		}
@@ -57,14 +59,20 @@ func AtStake(w World, r Request) Stakes {
 		return Guard(checkpoint.Hold.Guard) == Strict && checkpoint.Hold.Objects.Has(d.ID())
 	})
 	counts := loss{live: r.Live, remaining: o.remaining()}.counter()
-	s.MayOwnStorage = slices.DeleteFunc(All(unheld), func(ref cluster.Ref) bool { return MayCarryData(ref) || !counts(ref) })
 	for _, ref := range s.All {
-		if key, isApp := ref.AsOwner(); isApp && o.byKey[key] != nil && o.byKey[key].Remote {
-			s.remote.Insert(o.byKey[key].Objects()...)
+		key, isApp := ref.AsOwner()
+		if child := o.byKey[key]; isApp && child != nil && child.Status.Inventory != nil {
+			if s.inventoried.Insert(ref.ID()); child.Remote {
+				s.remote.Insert(child.Objects()...)
+			}
 		}
 	}
+	s.MayOwnStorage = slices.DeleteFunc(All(unheld), func(ref cluster.Ref) bool { return MayCarryData(ref) || !counts(ref) || s.IsInventoried(ref) })
 	return s
 }
+
+// IsInventoried is true of a child app whose storage, if it has any, is among the stakes itself.
+func (s Stakes) IsInventoried(ref cluster.Ref) bool { return s.inventoried.Has(ref.ID()) }
 
 // holdsData reports whether a guard would hold the request's objects that carry data.
 func (r Request) holdsData(guard Guard) bool {

@@ -40,7 +40,9 @@ type applying struct {
 	secrets *secrets
 	// inventory has the new objects too, and current only those of the set.
 	inventory, current cluster.Inventory
-	err                error
+	// undoes and deletesNothing tell the prune of a release what it is for.
+	undoes, deletesNothing bool
+	err                    error
 }
 
 func (a applying) isComplete() bool { return a.attempted && a.err == nil }
@@ -58,7 +60,7 @@ func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, cl
 	for stage := range apply.StageCount {
 		batch := j.applier.Prepare(ctx, r.render.set, stage)
 		// A class that turns unhealthy later does not stop a stage that has nothing to do.
-		if batch.NeedsRequests() {
+		if batch.NeedsRequests() && !j.app.IsRelease() {
 			if done.err = apply.CheckFoundation(foundation); done.err != nil {
 				return done
 			}
@@ -78,6 +80,9 @@ func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, cl
 			}
 		}
 		if done.err == nil {
+			if batch.WritesOutside(nil) {
+				e.Board.edit(j.app.Key, func(e *entry) { e.isWriting = true })
+			}
 			j.applier.Write(ctx, batch)
 			done.err = batch.Err()
 		}
@@ -135,7 +140,7 @@ func (e *engine) holdRecreations(ctx context.Context, j job, batch *apply.Batch,
 func (e *engine) writeAhead(ctx context.Context, wc *workingCopy, j job, r result, claimed claim) error {
 	r.outcome, r.resetsTimeouts = progress(applyingMessage, time.Time{}), true
 	r.prune.isDue = claimed.hasToPrune(j.app, r.inventory)
-	_, err := e.save(ctx, wc, j.app, nextStatus(e.kind.Describe(wc.Saved()), j, r, e.Clock.Now()))
+	_, err := e.save(ctx, wc, j.app, nextStatus(e.saved(wc, j.app), j, r, e.Clock.Now()))
 	return err
 }
 

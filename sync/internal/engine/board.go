@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 )
 
@@ -26,6 +27,31 @@ type Board struct {
 	subscribers []func(app.Key)
 	// followers are the apps that wait for news of one.
 	followers map[app.Key]sets.Set[app.Key]
+	// controllers are those that have started, by kind.
+	controllers map[string]started
+}
+
+// started is what the controller of one kind lends to the others.
+type started struct {
+	queue queue
+	// watches are those of its apps' objects in this cluster.
+	watches *cluster.Watches
+}
+
+func (b *Board) start(kind string, s started) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.controllers == nil {
+		b.controllers = map[string]started{}
+	}
+	b.controllers[kind] = s
+}
+
+// controllerOf is zero until that controller starts, and then it reconciles all of its apps.
+func (b *Board) controllerOf(key app.Key) started {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.controllers[key.Kind]
 }
 
 type entry struct {
@@ -39,6 +65,8 @@ type entry struct {
 	// writers are the apps that it lets go first for the sake of its references.
 	writers       []app.Key
 	referenceNews referenceNews
+	// isWriting is set from its first write until its turn is published. A release must not act on half of that.
+	isWriting bool
 
 	published published
 	// latestWrites has the writes of a turn that may not be published yet.
@@ -62,6 +90,8 @@ type Turn struct {
 	// Leaving is set if its parent is about to delete it, so that it leaves its status as it is.
 	Leaving bool
 	Writes  Writes
+	// ChartRevision is the revision of a release's ChartRepository that it has taken its chart from.
+	ChartRevision string
 
 	// referenceNews is the count that it had heard of when it read its references.
 	referenceNews int

@@ -41,6 +41,7 @@ type appCache struct {
 	prune         pruneCache
 	health        healthCache
 	writes        writeLog
+	release       releaseCache
 
 	// resetsTimeouts is set from a change until a status with fresh deadlines is stored.
 	resetsTimeouts bool
@@ -52,10 +53,14 @@ type appCache struct {
 
 func (e *engine) cacheOf(a *app.App) *appCache {
 	return e.caches.GetOrCreate(a.Object, func() *appCache {
-		return &appCache{
+		c := &appCache{
 			schedule: schedule{requestedAt: a.Status.LastHandledReconcileAt}, ledger: apply.Ledger{},
 			health: newHealthCache(), inheritedDigest: inheritedDigest(a),
 		}
+		if e.Installer != nil {
+			c.release.installation = e.Installer(a)
+		}
+		return c
 	})
 }
 
@@ -63,11 +68,14 @@ func (e *engine) cacheOf(a *app.App) *appCache {
 // error is about a status that cannot be read.
 func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error) {
 	j := job{app: a, started: e.Clock.Now(), inheritedDigest: c.inheritedDigest}
-	if e.CheckSource(a) == nil {
+	if a.IsRelease() {
+		j.offer = e.offerToRelease(ctx, a)
+	} else if e.CheckSource(a) == nil {
 		j.offer = e.Sources.Offer(ctx, a.Source)
 	}
 	var news triggers
 	c.schedule, news = c.schedule.woken(a, j.offer, j.started)
+	j.isNewInterval = news.interval
 	if versions := e.watchReferences(ctx, a); !maps.Equal(versions, c.references.versions) {
 		c.references.versions, c.references.isStale, c.schedule.retry = versions, true, kube.Backoff{}
 	}
@@ -84,7 +92,7 @@ func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error
 	j.secretSpec = e.tracer(ctx).Spec(a)
 	c.secrets = newSecrets(j, c.render.trace)
 	j.rules, j.invalid, j.intervalAt = c.rules, c.secrets.withholdExpression(c.invalid), c.schedule.intervalAt
-	applied := a.Status.LastAppliedRevision
+	applied := cmp.Or(c.release.passed, a.Status.LastAppliedRevision)
 	j.baseline = ptr.Deref(j.checkpoint.Baseline, v1alpha1.Baseline{
 		Objects: len(j.inventory), Revision: applied, WithinRevision: applied == j.offer.Revision,
 		Approval: kube.Shorten(a.Object.GetAnnotations()[v1alpha1.ApprovalAnnotation], maxName),
@@ -107,10 +115,14 @@ func (e *engine) connect(ctx context.Context, a *app.App, c *appCache) (apply.Ap
 		}
 	}
 	client, err := c.target.As(e.User(a.Namespace, a.Policy.ServiceAccount))
+	if err != nil {
+		return apply.Applier{}, err
+	}
+	client.FieldManager = a.FieldManager()
 	return apply.Applier{
 		Settings: e.Apply.For(a), Owner: a.Key, Client: client, Watches: c.target.watches, Ledger: c.ledger, Clock: e.Clock, ReadOnly: e.Observe,
-		Sensitive: e.sensitivity(ctx, a, c),
-	}, err
+		Sensitive: e.sensitivity(ctx, a, c), Drift: a.Policy.Drift,
+	}, nil
 }
 
 // claim puts an app's next claim on the board.
@@ -157,7 +169,8 @@ func (c *appCache) invalidate(a *app.App, news triggers) {
 		clear(c.health.storageClasses)
 	}
 	if news.interval || news.snapshot {
-		c.references.isStale = true
+		// A release's references are watched, and their writers tell it.
+		c.references.isStale = c.references.isStale || news.interval || !a.IsRelease()
 		clear(c.health.podReasons)
 	}
 	if news.spec || news.snapshot {

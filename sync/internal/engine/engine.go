@@ -11,6 +11,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,6 +41,9 @@ type Options struct {
 	Tasks   *kube.Tasks
 	Clock   clock.PassiveClock
 
+	// Installer is set for a kind whose apps are releases.
+	Installer Installer
+
 	Concurrency int
 	// Namespace is the only one whose apps the manager sees, or empty.
 	Namespace    string
@@ -61,12 +65,12 @@ type engine struct {
 	// api reads what the manager does not cache.
 	api    client.Reader
 	crds   crd.Probe
+	scheme *runtime.Scheme
 	writer *kube.StatusWriter[kube.Object]
 	caches kube.ObjectCache[appCache]
 
 	// These come with the controller's start, before its first worker.
 	wake             func(app.Key)
-	queue            queue
 	targets          *targets
 	referenceWatches *cluster.Watches
 }
@@ -85,12 +89,14 @@ func (e *engine) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 
 	var wakeAt time.Time
 	// The working copy's status will be replaced, and an App never changes.
-	switch a := e.kind.Describe(wc.Saved()); {
+	switch a := e.Apps.Link(ctx, e.kind.Describe(wc.Saved())); {
+	case isAboutToBeLinked(a, e.Clock.Now()):
+		wakeAt = e.Clock.Now().Add(gatherTime)
 	case e.Observe:
 		wakeAt = e.observe(ctx, a)
 	case a.IsDeleted():
 		wakeAt, err = e.finalize(ctx, wc, a)
-	case a.Suspended:
+	case a.Suspended && !e.cacheOf(a).release.isActing():
 		err = e.suspend(ctx, wc, a)
 	default:
 		wakeAt, err = e.sync(ctx, wc, a)
@@ -125,18 +131,34 @@ func (e *engine) suspend(ctx context.Context, wc *workingCopy, a *app.App) error
 
 // save stores a status in one patch, or in none if it is no news. It returns the app with it.
 func (e *engine) save(ctx context.Context, wc *workingCopy, a *app.App, status app.Status) (*app.App, error) {
-	e.kind.WriteStatus(wc.Object, status)
+	e.writeStatus(wc, a, status)
 	e.Board.intend(a.Key, summarize(status))
 	if err := wc.Save(ctx); err != nil {
 		return a, err
 	}
-	return e.kind.Describe(wc.Saved()), nil
+	return e.saved(wc, a), nil
+}
+
+func (e *engine) writeStatus(wc *workingCopy, a *app.App, status app.Status) {
+	e.kind.WriteStatus(wc.Object, status)
+	if installation := e.cacheOf(a).release.installation; installation != nil {
+		installation.WriteStatus(wc.Object)
+	}
+}
+
+// saved is an app as its working copy was last stored.
+func (e *engine) saved(wc *workingCopy, a *app.App) *app.App {
+	stored := e.kind.Describe(wc.Saved())
+	stored.Source = a.Source
+	return stored
 }
 
 func (e *engine) forget(key app.Key) {
 	e.targets.release(key)
 	e.referenceWatches.Retain(key, nil)
 	e.Board.withdraw(key)
-	e.caches.Forget(key.ObjectKey())
+	if c := e.caches.Forget(key.ObjectKey()); c != nil && c.release.isActing() {
+		c.release.action.cancel()
+	}
 	dropSeries(key)
 }

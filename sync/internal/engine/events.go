@@ -95,6 +95,7 @@ func eventsOfStatus(before, after *app.App, r result) (events []notice) {
 	}
 
 	switch was, is := before.Condition(meta.ReadyCondition), after.Condition(meta.ReadyCondition); {
+	case r.release.isTold:
 	case r.phase == failed, r.phase == stalled:
 		if isNew := was.Reason != is.Reason || was.Message != is.Message; isNew || before.Status.LastAttemptedRevision != r.revision {
 			events = append(events, notice{fault, r.reason, r.message, !isNew})
@@ -124,7 +125,11 @@ func (e *engine) remind(a *app.App, r result) {
 
 func (e *engine) eventAnnotations(r result) map[string]string {
 	annotations := map[string]string{}
-	for key, revision := range r.revisions() {
+	metadata := r.release.Metadata
+	if e.Installer == nil {
+		metadata = r.revisions()
+	}
+	for key, revision := range metadata {
 		annotations[e.kind.GroupVersionKind().Group+"/"+key] = revision
 	}
 	return annotations

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
@@ -25,7 +26,7 @@ func (e *engine) finalize(ctx context.Context, wc *workingCopy, a *app.App) (tim
 	if !a.HasFinalizer() {
 		return time.Time{}, nil
 	}
-	if a.Status.Inventory == nil || !a.DeletesObjects() {
+	if a.Status.Inventory == nil && !a.IsRelease() || !a.DeletesObjects() {
 		return time.Time{}, wc.RemoveFinalizer(ctx)
 	}
 	c := e.cacheOf(a)
@@ -35,7 +36,7 @@ func (e *engine) finalize(ctx context.Context, wc *workingCopy, a *app.App) (tim
 		r = e.deleteObjects(ctx, j, c)
 	}
 	if r.phase == succeeded {
-		e.emit(ctx, a, r, eventsOfWrites(r))
+		e.emit(ctx, a, r, append(eventsOfWrites(r), r.release.notices...))
 		return time.Time{}, wc.RemoveFinalizer(ctx)
 	}
 	r.revision = j.offer.Revision // A Report must know which commit a hold speaks of.
@@ -47,7 +48,7 @@ func (e *engine) finalize(ctx context.Context, wc *workingCopy, a *app.App) (tim
 }
 
 // deleteObjects succeeds once nothing is left for the app to wait for.
-func (e *engine) deleteObjects(ctx context.Context, j job, c *appCache) (r result) {
+func (e *engine) deleteObjects(ctx context.Context, j job, c *appCache) result {
 	c.references.isStale = true
 	var err error
 	j.applier, err = e.connect(ctx, j.app, c)
@@ -59,9 +60,15 @@ func (e *engine) deleteObjects(ctx context.Context, j job, c *appCache) (r resul
 		e.emit(ctx, j.app, result{secrets: c.secrets}, []notice{{severity: fault, reason: meta.PruneFailedReason, message: message}})
 		return result{outcome: outcome{phase: succeeded}}
 	}
-	r.secrets = c.secrets
+	if j.app.IsRelease() {
+		return e.uninstall(ctx, j, c)
+	}
+	return e.deleteInventory(ctx, j, j.inventory, c)
+}
 
-	inventory := j.inventory
+// deleteInventory succeeds once its objects are gone, or need not be waited for.
+func (e *engine) deleteInventory(ctx context.Context, j job, inventory cluster.Inventory, c *appCache) (r result) {
+	r.secrets = c.secrets
 	if !j.app.Remote {
 		inventory = inventory.Without(j.app.Ref())
 	}

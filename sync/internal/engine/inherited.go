@@ -13,9 +13,15 @@ import (
 // the process before it, must not fail over one that no commit has touched. So such an object is
 // tolerated: it passes with a note, until its manifest changes or it has been healthy.
 
+// inheritedRelease stands for the digest of whatever a release has, as Flux's status has none.
+const inheritedRelease = "release"
+
 // inheritedDigest is the digest of the render that an app's status was last concluded for. It is
 // empty if the app has a checkpoint, whose author knew these rules and noted what it tolerates.
 func inheritedDigest(a *app.App) string {
+	if a.IsRelease() && a.IsReady() && a.Checkpoint().Progress.Fingerprint == "" {
+		return inheritedRelease
+	}
 	if last := a.Status.History.Latest(); last != nil && a.Checkpoint().Progress.Fingerprint == "" {
 		return last.Digest
 	}

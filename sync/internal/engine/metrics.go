@@ -12,14 +12,14 @@ func count(a *app.App, r result) {
 	metrics.CountLookups("apply", r.apply.Spared, r.apply.Verified)
 	for _, change := range r.apply.Changes {
 		if change.Repair {
-			metrics.DriftRepairs.WithLabelValues(a.Namespace, a.Name).Inc()
+			metrics.DriftRepairs.WithLabelValues(a.Namespace, app.LocalName(a.Key)).Inc()
 		}
 	}
 	switch b := r.prune.blocker; {
 	case !a.Has(v1alpha1.PruneHeldCondition):
-		metrics.HeldDeletions.DeleteLabelValues(a.Namespace, a.Name)
+		metrics.HeldDeletions.DeleteLabelValues(a.Namespace, app.LocalName(a.Key))
 	case b != nil && b.Action == decide.Hold:
-		metrics.HeldDeletions.WithLabelValues(a.Namespace, a.Name).Set(float64(len(decide.All(b.Deletions))))
+		metrics.HeldDeletions.WithLabelValues(a.Namespace, app.LocalName(a.Key)).Set(float64(len(decide.All(b.Deletions))))
 	}
 }
 
@@ -32,6 +32,6 @@ func countRender(isNew bool) {
 }
 
 func dropSeries(key app.Key) {
-	metrics.DriftRepairs.DeleteLabelValues(key.Namespace, key.Name)
-	metrics.HeldDeletions.DeleteLabelValues(key.Namespace, key.Name)
+	metrics.DriftRepairs.DeleteLabelValues(key.Namespace, app.LocalName(key))
+	metrics.HeldDeletions.DeleteLabelValues(key.Namespace, app.LocalName(key))
 }

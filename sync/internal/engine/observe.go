@@ -41,11 +41,13 @@ func (e *engine) observe(ctx context.Context, a *app.App) time.Time {
 	c := e.cacheOf(a)
 	j, err := e.begin(ctx, a, c)
 	found := wouldFail(fmt.Sprint(err))
-	if err == nil {
+	if err == nil && a.IsRelease() {
+		found = e.compareRelease(ctx, j, c)
+	} else if err == nil {
 		found = e.compare(ctx, j, c)
 	}
 	if c.target != nil {
-		c.target.watches.Retain(a.Key, j.inventory.Scopes())
+		c.target.watches.Retain(a.Key, j.inventory.Scopes().Insert(c.release.scopes()...))
 	}
 
 	found = found.against(j)
@@ -74,7 +76,7 @@ func (c comparison) against(j job) comparison {
 	switch {
 	case j.app.Unsupported != "":
 		return comparison{isSettled: true, differences: []string{"would stall: " + j.invalid.Error()}}
-	case !isApplied && !hasFailed, j.offer.Availability == source.Available && j.offer.Revision != j.app.Status.LastAttemptedRevision:
+	case !isApplied && !hasFailed, j.offer.Availability == source.Available && !j.app.IsRelease() && j.offer.Revision != j.app.Status.LastAttemptedRevision:
 		return comparison{}
 	case isApplied && j.offer.Problem != "" && !source.HasHistory(j.app.Source):
 		// An artifact's URL is one of the cluster's, which a machine outside cannot reach.

@@ -31,6 +31,8 @@ const (
 type outcome struct {
 	phase           phase
 	reason, message string
+	// stalledReason, if set, is that of the condition Stalled.
+	stalledReason string
 	// culprit is the first object at fault, if the failure is about objects.
 	culprit string
 	// retry asks to come back after a backoff, as no watch may announce the cure.

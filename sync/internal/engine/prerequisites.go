@@ -67,6 +67,9 @@ func (e *engine) checkDependency(ctx context.Context, a *app.App, revision strin
 	}
 	underWay := found.Condition(meta.ReadyCondition).Status != metav1.ConditionFalse && !found.Suspended
 	switch met, err := e.IsMet(ctx, a, revision, d, found); {
+	case met && found.IsRelease() && found.Source == a.Source && !e.hasReached(found, revision):
+		e.Board.follow(found.Key, a.Key)
+		return &unmet{say("revision is not up to date"), true}
 	case met:
 		return nil
 	case err != nil && len(e.tracer(ctx).Spec(a).Fields)+len(e.tracer(ctx).Spec(found).Fields) > 0:
@@ -98,6 +101,9 @@ func (e *engine) awaitsParent(ctx context.Context, j job, snapshotAt time.Time) 
 		return deadline, false
 	}
 	parent := e.Apps.Graph(ctx)(j.app.Parent)
+	if parent != nil && parent.IsRelease() {
+		e.Board.follow(parent.Key, j.app.Key) // Its turn may leave its status as it is.
+	}
 	return deadline, parent != nil && !parent.Suspended && parent.Source == j.app.Source && e.isAboutToApply(ctx, parent, revision)
 }
 
@@ -124,7 +130,7 @@ func (b *Board) lateAncestor(graph app.Graph, shard kube.Shard, a *app.App, offe
 // isAboutToApply is true of an app that has yet to apply a revision, and has not failed at that.
 func (e *engine) isAboutToApply(ctx context.Context, a *app.App, revision string) bool {
 	switch {
-	case a.Status.LastAttemptedRevision != revision, a.IsApplying():
+	case !e.hasReached(a, revision), a.IsApplying():
 		return true
 	case a.Condition(meta.ReadyCondition).Reason == meta.DependencyNotReadyReason:
 		found := e.unmetDependency(ctx, a, revision)
@@ -132,6 +138,15 @@ func (e *engine) isAboutToApply(ctx context.Context, a *app.App, revision string
 	default:
 		return false
 	}
+}
+
+// hasReached reports whether an app has had its turn at a revision. A release's status may not say.
+func (e *engine) hasReached(a *app.App, revision string) bool {
+	if !a.IsRelease() {
+		return a.Status.LastAttemptedRevision == revision
+	}
+	turn, known := e.Board.Of(a)
+	return known && turn.Revision == revision || !e.Shard.Has(a.Object) || a.Suspended
 }
 
 // isLeaving reports whether the app's parent is about to delete it. For nearly every app that

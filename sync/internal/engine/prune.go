@@ -82,6 +82,7 @@ func (e *engine) prune(ctx context.Context, j job, applied applying, refs refere
 			return pruning{isDue: true, inventory: p.inventory, err: err}, last
 		}
 		request := pruneRequest(j, w, leftovers, applied.held)
+		request.Undoes = applied.undoes
 		request.WaitingSince = p.waitingSince
 		request.Approvals, p.trailers = last.approvals(j)
 		request, next.marks = e.heedSkippedMarks(ctx, j, refs, request, last.marks)
@@ -100,6 +101,9 @@ func (e *engine) prune(ctx context.Context, j job, applied applying, refs refere
 		decision = decide.Decide(w.World, request)
 		p.hide = w.hideFor(j.app)
 		e.Board.passWaivers(j.app, w, decision)
+		if applied.deletesNothing {
+			return e.concludeWithoutDeleting(ctx, j, refs, decision, p, next)
+		}
 		p = e.delete(ctx, j, decision, p)
 	}
 	p.inventory = p.inventory.With(slices.Collect(maps.Keys(p.terminating))...)
@@ -112,6 +116,17 @@ func (e *engine) prune(ctx context.Context, j job, applied applying, refs refere
 	}
 	next.approved = decision.Approved
 	return e.concludePrune(ctx, j, refs, p, next)
+}
+
+// concludeWithoutDeleting is for an uninstall, which must know that all may go before it runs a
+// hook. If so, the prune stays due, and keeps its approvals.
+func (e *engine) concludeWithoutDeleting(ctx context.Context, j job, refs references, decision decide.Decision, p pruning, c pruneCache) (pruning, pruneCache) {
+	p.inventory, c.approved = nil, decision.Approved
+	if p.blocker, p.hold = decision.Blocker, decision.Hold; p.blocker == nil {
+		p.isDue, p.isDecided = true, false
+		return p, c
+	}
+	return e.concludePrune(ctx, j, refs, p, c)
 }
 
 // concludePrune forgets what a finished prune has learnt, and starts what an unfinished one waits for.
@@ -169,7 +184,8 @@ func pruneRequest(j job, w world, leftovers apply.Leftovers, recreations map[clu
 			continue
 		}
 		for _, ref := range child.Objects() {
-			if seen, presence := j.applier.Watches.Lookup(cluster.Owned(ref.GVK), ref); presence != cluster.Unknown {
+			// Each kind's watches see only what has that kind's labels.
+			if seen, presence := w.watchesOf(key).Lookup(cluster.Owned(ref.GVK), ref); presence != cluster.Unknown {
 				request.Live[ref.ID()] = decide.LiveOf(seen)
 			}
 		}

@@ -60,7 +60,7 @@ func (c *conditions) setPrune(a *app.App, j job, r result) v1alpha1.Checkpoint {
 
 // explainHold puts the remedy before the objects, because a forge cuts the end off.
 func explainHold(a *app.App, p pruning) string {
-	remedy := fmt.Sprintf("`lockstep approve -n %s %s`", a.Namespace, a.Name)
+	remedy := fmt.Sprintf("`lockstep approve -n %s %s`", a.Namespace, app.LocalName(a.Key))
 	if source.HasHistory(a.Source) && !p.blocker.NeedsCommand {
 		remedy = "the trailer `" + v1alpha1.ApprovalTrailer + "` or " + remedy
 	}

@@ -55,13 +55,17 @@ func (b *Board) prioritize(apps []*app.App, changes []string, now time.Time) {
 }
 
 // enqueue queues apps, each for its turn.
-func (b *Board) enqueue(q queue, apps []*app.App, now time.Time) {
+func (b *Board) enqueue(apps []*app.App, now time.Time) {
 	for _, a := range apps {
-		b.enqueueOne(q, a.Key, now)
+		b.enqueueOne(a.Key, now)
 	}
 }
 
-func (b *Board) enqueueOne(q queue, key app.Key, now time.Time) {
+func (b *Board) enqueueOne(key app.Key, now time.Time) {
+	q := b.controllerOf(key).queue
+	if q == nil {
+		return
+	}
 	ranked, hasRanks := q.(priorityqueue.PriorityQueue[reconcile.Request])
 	request := reconcile.Request{NamespacedName: key.ObjectKey()}
 	if turn := b.peek(key).dueAt; turn != nil && hasRanks {

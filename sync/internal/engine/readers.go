@@ -58,7 +58,7 @@ func (b *Board) takeFollowers(followed app.Key) []app.Key {
 func (e *engine) readersOf(ctx context.Context, ids []string) []*app.App {
 	readers := map[app.Key]*app.App{}
 	for _, id := range ids {
-		for _, reader := range e.indexed(ctx, readerIndex, id) {
+		for _, reader := range e.indexedOfAllKinds(ctx, readerIndex, id) {
 			if !reader.Suspended && !reader.IsDeleted() {
 				readers[reader.Key] = reader
 			}
@@ -67,11 +67,11 @@ func (e *engine) readersOf(ctx context.Context, ids []string) []*app.App {
 	return slices.SortedFunc(maps.Values(readers), func(a, b *app.App) int { return a.Compare(b.Key) })
 }
 
-func (e *engine) outdate(q queue, readers []*app.App, chain int) {
+func (e *engine) outdate(readers []*app.App, chain int) {
 	for _, reader := range readers {
 		if e.Shard.Has(reader.Object) {
 			e.Board.outdate(reader.Key, chain)
-			e.wakeInTurn(q, reader.Key)
+			e.wakeInTurn(reader.Key)
 		}
 	}
 }
@@ -90,18 +90,18 @@ func (e *engine) passOnWrites(ctx context.Context, j job, r result) []*app.App {
 		e.emit(ctx, j.app, r, []notice{{severity: warning, reason: variableLoopReason, message: variableLoopMessage}})
 		return nil
 	}
-	e.outdate(e.queue, readers, j.chain+1)
+	e.outdate(readers, j.chain+1)
 	return readers
 }
 
 // passOnStatus does that for a writer in another shard, of which only the status tells.
-func (e *engine) passOnStatus(ctx context.Context, q queue, was, is *app.App) {
+func (e *engine) passOnStatus(ctx context.Context, was, is *app.App) {
 	if e.Shard.Has(is.Object) || is.IsApplying() {
 		return
 	}
 	fingerprint := func(a *app.App) string { return app.StateOf(a, app.AsLockstep, e.Clock.Now()).Fingerprint }
 	if was.IsApplying() || fingerprint(was) != fingerprint(is) {
-		e.outdate(q, e.readersOf(ctx, append(referableIDs(was), referableIDs(is)...)), 1)
+		e.outdate(e.readersOf(ctx, append(referableIDs(was), referableIDs(is)...)), 1)
 	}
 }
 

@@ -50,14 +50,16 @@ func (e *engine) readReferences(ctx context.Context, a *app.App, last references
 		return last, nil
 	}
 	read := references{data: map[app.Reference]app.Entries{}, writers: map[app.Key]*app.App{}, versions: last.versions}
-	for _, reference := range a.ReferencesFor(app.DecryptionKeys, app.Variables) {
+	for _, reference := range a.ReferencesFor(app.DecryptionKeys, app.Variables, app.Values) {
 		entries, err := reference.Read(ctx, e.api, a.Namespace)
 		if apierrors.IsNotFound(err) {
 			err = missingReferenceError{err, reference.Ref(a.Namespace)}
 		}
 		switch {
+		case reference.Optional && apierrors.IsNotFound(err) && reference.Use == app.Values:
+			continue
 		case reference.Optional && apierrors.IsNotFound(err):
-		case err != nil && reference.Use == app.Variables:
+		case err != nil && reference.Use != app.DecryptionKeys:
 			return last, fmt.Errorf("%s: %s/%s/%s: %w", reference.Use, reference.Kind, a.Namespace, reference.Name, err)
 		case err != nil:
 			return last, fmt.Errorf("%s: %w", reference.Use, err)
@@ -70,12 +72,15 @@ func (e *engine) readReferences(ctx context.Context, a *app.App, last references
 }
 
 // watchReferences subscribes an app to its references, and returns the versions of those
-// that are labelled to be watched.
+// that are labelled to be watched. A release's need no label.
 func (e *engine) watchReferences(ctx context.Context, a *app.App) map[cluster.Ref]cluster.Hash {
 	scopes, versions := sets.New[cluster.Scope](), map[cluster.Ref]cluster.Hash{}
 	for _, reference := range a.References {
 		ref := reference.Ref(a.Namespace)
 		scope := cluster.Scope{Ref: cluster.Ref{GVK: ref.GVK, Namespace: ref.Namespace}, Selector: watchSelector}
+		if a.IsRelease() {
+			scope = cluster.Scope{Ref: ref, EveryVersion: true}
+		}
 		scopes.Insert(scope)
 		e.referenceWatches.Open(ctx, a.Key, sets.New(scope))
 		seen, _ := e.referenceWatches.Lookup(scope, ref)

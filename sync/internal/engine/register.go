@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -45,12 +47,12 @@ const (
 
 // Register adds the controller of one kind of app to a manager.
 func Register(mgr manager.Manager, kind app.Kind, opts Options) error {
-	e := &engine{Options: opts, kind: kind, api: mgr.GetAPIReader(), crds: crd.NewProbe(mgr), writer: kube.NewStatusWriter(mgr.GetClient(), "gotk-"+kind.Controller(), opts.Shard, kind.New)}
+	e := &engine{Options: opts, kind: kind, api: mgr.GetAPIReader(), crds: crd.NewProbe(mgr), scheme: mgr.GetScheme(), writer: kube.NewStatusWriter(mgr.GetClient(), "gotk-"+kind.Controller(), opts.Shard, kind.New)}
 	err := errors.Join(
-		e.index(mgr, sourceIndex, func(a *app.App) []string { return []string{a.Source.String()} }),
+		e.index(mgr, sourceIndex, func(a *app.App) []string { return []string{cmp.Or(a.Chart, a.Source).String()} }),
 		e.index(mgr, prerequisiteIndex, func(a *app.App) []string { return indexKeys(app.Prerequisites(a)) }),
 		e.index(mgr, readyExprIndex, func(a *app.App) []string { return indexKeys(dependenciesByExpr(a)) }),
-		e.index(mgr, readerIndex, referenceIDs),
+		e.index(mgr, readerIndex, (*app.App).ReferenceIDs),
 		e.index(mgr, writerIndex, referableIDs),
 	)
 	if err != nil {
@@ -84,30 +86,32 @@ func (e *engine) isNewsToItself(update event.UpdateEvent) bool {
 
 // onOtherApps wakes the apps that wait for one of a kind.
 func (e *engine) onOtherApps(kind app.Kind) handler.EventHandler {
-	wake := func(ctx context.Context, q queue, changed *app.App, indexes ...string) {
+	wake := func(ctx context.Context, changed *app.App, indexes ...string) {
 		e.Board.wakeReaders()
-		e.wakeInTurn(q, e.Board.takeFollowers(changed.Key)...)
+		e.wakeInTurn(e.Board.takeFollowers(changed.Key)...)
 		for _, index := range indexes {
-			e.Board.enqueue(q, e.indexed(ctx, index, changed.Ref().String()), e.Clock.Now())
+			e.Board.enqueue(e.indexed(ctx, index, changed.Ref().String()), e.Clock.Now())
 		}
 	}
 	return handler.Funcs{
-		CreateFunc: func(ctx context.Context, created event.CreateEvent, q queue) {
-			wake(ctx, q, kind.Describe(created.Object), prerequisiteIndex)
+		CreateFunc: func(ctx context.Context, created event.CreateEvent, _ queue) {
+			wake(ctx, kind.Describe(created.Object), prerequisiteIndex)
 		},
-		DeleteFunc: func(ctx context.Context, deleted event.DeleteEvent, q queue) {
-			wake(ctx, q, kind.Describe(deleted.Object), prerequisiteIndex)
+		DeleteFunc: func(ctx context.Context, deleted event.DeleteEvent, _ queue) {
+			wake(ctx, kind.Describe(deleted.Object), prerequisiteIndex)
 		},
-		UpdateFunc: func(ctx context.Context, update event.UpdateEvent, q queue) {
+		UpdateFunc: func(ctx context.Context, update event.UpdateEvent, _ queue) {
 			was, is := kind.Describe(update.ObjectOld), kind.Describe(update.ObjectNew)
-			e.passOnStatus(ctx, q, was, is)
+			if kind.GroupVersionKind() == e.kind.GroupVersionKind() {
+				e.passOnStatus(ctx, was, is)
+			}
 			if parent := is.Parent; parent != (app.Key{}) && (failsWithNewSpec(was) || failsWithNewSpec(is)) {
-				e.wakeInTurn(q, parent) // Its watch sees no change of health.
+				e.wakeInTurn(parent) // Its watch sees no change of health.
 			}
 			if readinessOf(was) != readinessOf(is) {
-				wake(ctx, q, is, prerequisiteIndex)
+				wake(ctx, is, prerequisiteIndex)
 			} else {
-				wake(ctx, q, is, readyExprIndex) // An expression can read anything.
+				wake(ctx, is, readyExprIndex) // An expression can read anything.
 			}
 		},
 	}
@@ -129,8 +133,11 @@ func readinessOf(a *app.App) readiness {
 
 // subscribe lets sources, and changes to live objects, wake apps.
 func (e *engine) subscribe(ctx context.Context, q queue) error {
-	e.wake = func(key app.Key) { q.AddAfter(reconcile.Request{NamespacedName: key.ObjectKey()}, gatherTime) }
-	e.queue = q
+	e.wake = func(key app.Key) {
+		if q := e.Board.controllerOf(key).queue; q != nil {
+			q.AddAfter(reconcile.Request{NamespacedName: key.ObjectKey()}, gatherTime)
+		}
+	}
 	watch := func(c *cluster.Cluster) (*cluster.Watches, error) {
 		return cluster.NewWatches(ctx, c, e.Tasks, cluster.OwnedSelector(e.kind.GroupVersionKind(), e.Namespace), func(key app.Key) {
 			q.Add(reconcile.Request{NamespacedName: key.ObjectKey()})
@@ -144,21 +151,26 @@ func (e *engine) subscribe(ctx context.Context, q queue) error {
 		return err
 	}
 	e.targets = &targets{local: &target{Cluster: e.Cluster, watches: local}, options: e.Kubeconfig, watch: watch, remote: map[cluster.Hash]*target{}}
+	e.Board.start(e.kind.GroupVersionKind().Kind, started{q, local})
 
+	if e.Installer != nil {
+		e.Sources.Snapshots.Subscribe(e.onSnapshotForReleases(ctx))
+		return nil
+	}
 	e.Sources.Snapshots.Subscribe(func(src snapshot.Source) {
 		apps := e.indexed(ctx, sourceIndex, src.String())
 		e.Board.prioritize(apps, e.Sources.Snapshots.Changes(src), e.Clock.Now())
-		e.Board.enqueue(q, apps, e.Clock.Now())
+		e.Board.enqueue(apps, e.Clock.Now())
 	})
 	return e.Sources.OnStatusChange(ctx, func(src snapshot.Source) {
-		e.Board.enqueue(q, e.indexed(ctx, sourceIndex, src.String()), e.Clock.Now())
+		e.Board.enqueue(e.indexed(ctx, sourceIndex, src.String()), e.Clock.Now())
 	})
 }
 
 // wakeInTurn keeps the order that the last commit has given the apps.
-func (e *engine) wakeInTurn(q queue, keys ...app.Key) {
+func (e *engine) wakeInTurn(keys ...app.Key) {
 	for _, key := range keys {
-		e.Board.enqueueOne(q, key, e.Clock.Now())
+		e.Board.enqueueOne(key, e.Clock.Now())
 	}
 }
 
@@ -168,7 +180,11 @@ func (e *engine) index(mgr manager.Manager, name string, values func(*app.App) [
 
 // indexed lists the apps of the engine's kind that refer to something.
 func (e *engine) indexed(ctx context.Context, index, value string) []*app.App {
-	apps, err := app.Lister{Reader: e.Apps.Reader, Kinds: app.Kinds{e.kind}}.List(ctx, client.MatchingFields{index: value})
+	return slices.DeleteFunc(e.indexedOfAllKinds(ctx, index, value), func(a *app.App) bool { return a.Kind != e.kind.GroupVersionKind().Kind })
+}
+
+func (e *engine) indexedOfAllKinds(ctx context.Context, index, value string) []*app.App {
+	apps, err := e.Apps.List(ctx, client.MatchingFields{index: value})
 	if err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Cannot list apps", "index", index, "value", value)
 	}

@@ -20,7 +20,7 @@ type marksRead = historyRead[map[string]gitMarks]
 
 // heedSkippedMarks corrects what a request says of the live objects' marks, or makes it wait for that.
 func (e *engine) heedSkippedMarks(ctx context.Context, j job, refs references, r decide.Request, read *marksRead) (decide.Request, *marksRead) {
-	if len(r.Stale) == 0 || !j.app.Policy.Prune && !j.app.IsDeleted() || j.app.Policy.Unguarded || !source.MayHaveSkipped(j.app.Source, j.baseline.Revision, j.offer) {
+	if len(r.Stale) == 0 || j.app.IsRelease() || !j.app.Policy.Prune && !j.app.IsDeleted() || j.app.Policy.Unguarded || !source.MayHaveSkipped(j.app.Source, j.baseline.Revision, j.offer) {
 		return r, read
 	}
 	if read == nil {

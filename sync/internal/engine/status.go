@@ -63,7 +63,7 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 	if r.phase == succeeded {
 		status.LastAppliedRevision, status.LastAppliedOriginRevision = r.revision, r.origin
 	}
-	if r.apply.attempted && r.phase != progressing && (isNews(a, r) || r.toleratesOthers(a)) {
+	if r.apply.attempted && !a.IsRelease() && r.phase != progressing && (isNews(a, r) || r.toleratesOthers(a)) {
 		status.History = status.History.DeepCopy()
 		status.History.Upsert(r.render.digest, now, now.Sub(j.started), r.reason, r.revisions())
 		r.apply.tolerated.StoreIn(status.History)
@@ -83,6 +83,9 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 		checkpoint.Sensitive = r.secrets.record(j.inventoryAfter(r))
 		if checkpoint.Trailers = cmp.Or(r.prune.spent, j.checkpoint.Trailers); r.phase == succeeded && checkpoint.Baseline == nil {
 			checkpoint.Trailers.ReadTo = "" // The applied revision says as much.
+		}
+		if a.IsRelease() {
+			checkpoint.Applied = status.LastAppliedRevision
 		}
 		c.setCheckpoint(a, status, checkpoint, r)
 	}
@@ -125,7 +128,7 @@ func (c *conditions) setReady(a *app.App, r result) {
 	case failed:
 		c.set(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingWithRetryReason, "Retrying after "+r.reason)
 	case stalled:
-		c.set(meta.StalledCondition, metav1.ConditionTrue, r.reason, message)
+		c.set(meta.StalledCondition, metav1.ConditionTrue, cmp.Or(r.stalledReason, r.reason), message)
 	case succeeded:
 		ready, message = metav1.ConditionTrue, r.message
 	case blocked, deferred:

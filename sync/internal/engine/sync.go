@@ -23,6 +23,7 @@ type job struct {
 	offer source.Offer
 	// started is when the reconciliation began, and intervalAt when the app's present interval did.
 	started, intervalAt time.Time
+	isNewInterval       bool
 	// inventory and checkpoint are from the app's status.
 	inventory  cluster.Inventory
 	checkpoint v1alpha1.Checkpoint
@@ -67,6 +68,8 @@ type result struct {
 	leaving bool
 	// secrets says what to keep out of every message.
 	secrets *secrets
+	// release is zero for any other kind of app.
+	release releasing
 	// change and deleted sum up what has been written for this render, in this and earlier reconciliations.
 	change  string
 	deleted v1alpha1.Deleted
@@ -87,6 +90,7 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 		return time.Time{}, err
 	}
 	c := e.cacheOf(a)
+	defer e.stopWriting(a.Key)
 	j, err := e.begin(ctx, a, c)
 	r := result{outcome: stall(meta.ReconciliationFailedReason, err), revision: j.offer.Revision}
 	if err == nil {
@@ -98,6 +102,9 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 	}
 
 	if r.phase != deferred {
+		if a.IsRelease() {
+			r.revision = e.revisionToStore(wc, j, r, c)
+		}
 		if err := e.report(ctx, wc, j, r, c); err != nil {
 			return time.Time{}, err
 		}
@@ -106,15 +113,15 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 		e.claim(a, c, c.claim.confirmed(a, r, wc.Version()))
 	}
 	if r.phase != deferred || r.leaving {
-		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes, referenceNews: c.referenceNews}
+		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes, ChartRevision: r.release.ChartRevision, referenceNews: c.referenceNews}
 		if r.revision != j.offer.Revision {
 			turn.StaysAt = r.revision
 		}
 		e.Board.publish(a, wc.Version(), turn, c.render.cache.Inputs())
-		e.wakeInTurn(e.queue, e.Board.takeFollowers(a.Key)...)
+		e.wakeInTurn(e.Board.takeFollowers(a.Key)...)
 	}
 	if c.target != nil {
-		c.target.watches.Retain(a.Key, j.inventoryAfter(r).Scopes().Union(c.health.scopes()))
+		c.target.watches.Retain(a.Key, j.inventoryAfter(r).Scopes().Union(c.health.scopes()).Insert(c.release.scopes()...))
 	}
 	c.schedule = c.schedule.after(r.outcome, a.Policy.RetryInterval, e.Clock.Now())
 	return kube.Earliest(c.schedule.next(), r.wakeAt, r.apply.RepairAt), nil
@@ -144,12 +151,16 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 		r.outcome = awaitSource(j.app, j.offer)
 	} else if deadline, must := e.awaitsParent(ctx, j, c.schedule.snapshotAt); must || e.awaitsWriters(ctx, j, deadline) {
 		return result{outcome: outcome{phase: deferred, wakeAt: deadline}}
+	} else if j.app.IsRelease() {
+		r = e.install(ctx, wc, j, c)
 	} else {
 		r = e.deploy(ctx, wc, j, c)
 	}
 	r.resetsTimeouts = r.resetsTimeouts || c.resetsTimeouts
 
-	if r.phase == succeeded {
+	if j.app.IsRelease() {
+		r = e.assessRelease(ctx, j, r, c)
+	} else if r.phase == succeeded {
 		r.health = e.assess(ctx, j, r, c.health)
 		r.outcome = afterApply(j, r, e.Clock.Now())
 	} else {
@@ -200,6 +211,7 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 	}
 
 	r.apply = e.applyChecked(ctx, wc, j, r, c)
+	e.awaitCache(ctx, j, r.apply.Changes)
 	r.protected, c.prune = protectedAfter(j, r.render.set, r.apply.inventory), c.prune.spending(r.apply.Changes)
 	r.inventory, r.resetsTimeouts = r.apply.inventory, c.resetsTimeouts || r.apply.resetsTimeouts()
 	if !r.apply.isUndecided() {
@@ -232,10 +244,10 @@ func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c
 	if r.prune.isDecided {
 		c.prune.waitingSince = r.stillWaitingSince()
 	}
-	e.emit(ctx, j.app, r, eventsOfWrites(r))
+	e.emit(ctx, j.app, r, append(eventsOfWrites(r), r.release.notices...))
 
 	// The working copy may have been saved since the job began, in the middle of the apply.
-	status := nextStatus(e.kind.Describe(wc.Saved()), j, r, e.Clock.Now())
+	status := nextStatus(e.saved(wc, j.app), j, r, e.Clock.Now())
 	status.LastHandledReconcileAt = c.schedule.requestedAt
 	after, err := e.save(ctx, wc, j.app, status)
 	if count(after, r); err != nil {

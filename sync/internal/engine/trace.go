@@ -66,7 +66,7 @@ func secretIdentity(obj kustomize.Object) (names []string) {
 // secretsWithin names the Secrets that hold an app's secret values: those that it takes
 // variables from, and those that it may have put a value into.
 func secretsWithin(a *app.App, objects []kustomize.Object) (names []string) {
-	for _, reference := range a.ReferencesFor(app.Variables) {
+	for _, reference := range a.ReferencesFor(app.Variables, app.Values) {
 		if reference.IsSecret() {
 			names = append(names, reference.Name)
 		}

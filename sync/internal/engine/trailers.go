@@ -90,11 +90,14 @@ func (e *engine) effectsOf(ctx context.Context, j job, commit source.Commit) (re
 		for _, reference := range a.ReferencesFor(app.Variables) {
 			shapers.Insert(reference.Ref(a.Namespace).ID())
 		}
+		if a.IsRelease() {
+			shapers.Insert(a.ReferenceIDs()...)
+		}
 	}
 	changes := commit.After.ChangesSince(commit.Before, maxConcerns)
 	for _, a := range apps {
 		inputs := e.Board.peek(a.Key).inputs
-		if isUntouched := commit.IsTip && changes != nil && inputs != nil && !slices.ContainsFunc(changes, inputs.Concern); isUntouched || !e.Uses(a, j.app.Source) {
+		if isUntouched := commit.IsTip && changes != nil && inputs != nil && !slices.ContainsFunc(changes, inputs.Concern); isUntouched || a.IsRelease() || !e.Uses(a, j.app.Source) {
 			continue
 		}
 		refs, _ := e.readReferences(ctx, a, references{}) // An app that cannot be rendered prunes nothing.

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
@@ -18,11 +19,14 @@ type world struct {
 	graph app.Graph
 	// waivers are those of the app that asked.
 	waivers []decide.Waiver
+	// watchesOf returns those that cover an app's objects in this cluster, or nil.
+	watchesOf func(app.Key) *cluster.Watches
 }
 
 // world looks at all apps on behalf of one, which is woken at the next news of any.
 func (e *engine) world(ctx context.Context, self *app.App) (world, error) {
 	w := e.Board.read(self, e.wake)
+	w.watchesOf = func(key app.Key) *cluster.Watches { return e.Board.controllerOf(key).watches }
 	var err error
 	if w.Apps, err = e.Apps.List(ctx); err != nil {
 		return w, err

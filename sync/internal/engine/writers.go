@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
@@ -17,14 +18,6 @@ import (
 // An app that applies a ConfigMap or a Secret is its writer, and one that refers to it a reader.
 // A reader lets the writers of its source go first with each commit. So no status, in any shard,
 // shows the commit applied with the values of the one before.
-
-// referenceIDs are the inventory IDs of what an app reads.
-func referenceIDs(a *app.App) (ids []string) {
-	for _, reference := range a.References {
-		ids = append(ids, reference.Ref(a.Namespace).ID())
-	}
-	return ids
-}
 
 // referableIDs are those of an app's objects that apps of this cluster can read.
 func referableIDs(a *app.App) (ids []string) {
@@ -36,15 +29,21 @@ func referableIDs(a *app.App) (ids []string) {
 	return ids
 }
 
+// referableSuffixes end the IDs of the kinds that hold values, and of those that a chartRef can name.
+var referableSuffixes = []string{
+	"__ConfigMap", "__Secret",
+	sourcev1.GroupVersion.Group + "_" + sourcev1.OCIRepositoryKind, sourcev1.GroupVersion.Group + "_" + sourcev1.HelmChartKind,
+}
+
 func isReferable(id string) bool {
-	return strings.HasSuffix(id, "__ConfigMap") || strings.HasSuffix(id, "__Secret")
+	return slices.ContainsFunc(referableSuffixes, func(suffix string) bool { return strings.HasSuffix(id, suffix) })
 }
 
 // writersOf are the edges to the other apps of an app's source that apply what it reads.
 func (e *engine) writersOf(ctx context.Context) app.Edges {
 	return func(a *app.App) (keys []app.Key) {
-		for _, id := range referenceIDs(a) {
-			for _, writer := range e.indexed(ctx, writerIndex, id) {
+		for _, id := range a.ReferenceIDs() {
+			for _, writer := range e.indexedOfAllKinds(ctx, writerIndex, id) {
 				if writer.Key != a.Key && e.Uses(writer, a.Source) && !slices.Contains(keys, writer.Key) {
 					keys = append(keys, writer.Key)
 				}
@@ -68,7 +67,7 @@ func writersBefore(reader *app.App, graph app.Graph, writersOf app.Edges) []app.
 // awaitsWriters is [engine.awaitsParent] for an app's writers.
 func (e *engine) awaitsWriters(ctx context.Context, j job, deadline time.Time) bool {
 	revision := j.offer.Revision
-	if len(j.app.References) == 0 || j.app.Status.LastAttemptedRevision == revision || j.started.After(deadline) {
+	if len(j.app.References) == 0 && !j.app.IsRelease() || j.app.Status.LastAttemptedRevision == revision || j.started.After(deadline) {
 		return false
 	}
 	graph := e.Apps.Graph(ctx)
@@ -80,7 +79,7 @@ func (e *engine) awaitsWriters(ctx context.Context, j job, deadline time.Time) b
 		if writer == nil {
 			return false
 		}
-		if turn, known := e.Board.Of(writer); known && turn.Revision == revision && (turn.Leaving || turn.StaysAt != "") {
+		if turn, known := e.Board.Of(writer); known && turn.Revision == revision && (turn.Leaving || turn.StaysAt != "" && !writer.IsRelease()) {
 			return false // Its objects stay as they are.
 		}
 		return e.isAboutToApply(ctx, writer, revision)
@@ -104,7 +103,7 @@ func (r rendering) missingReference() cluster.Ref {
 // awaitsReference reports whether a render has failed for want of a reference that the same
 // commit may be about to create. No inventory names its writer yet.
 func (e *engine) awaitsReference(ctx context.Context, j job, missing cluster.Ref, deadline time.Time) bool {
-	if missing == (cluster.Ref{}) || j.started.After(deadline) || j.app.Condition(meta.ReadyCondition).Reason == meta.BuildFailedReason {
+	if missing == (cluster.Ref{}) || j.started.After(deadline) || slices.Contains([]string{meta.BuildFailedReason, ValuesErrorReason}, j.app.Condition(meta.ReadyCondition).Reason) {
 		return false
 	}
 	w, err := e.world(ctx, j.app)

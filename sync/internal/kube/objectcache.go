@@ -36,9 +36,10 @@ func (c *ObjectCache[T]) GetOrCreate(obj client.Object, fresh func() *T) *T {
 	return c.byKey[key].value
 }
 
-// Forget drops an object's value.
-func (c *ObjectCache[T]) Forget(key types.NamespacedName) {
+// Forget drops an object's value, and returns it or nil.
+func (c *ObjectCache[T]) Forget(key types.NamespacedName) *T {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.byKey, key)
+	defer delete(c.byKey, key)
+	return c.byKey[key].value
 }

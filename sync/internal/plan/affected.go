@@ -35,6 +35,10 @@ type State map[snapshot.Source]fs.FS
 // isConcerned is false for a live app that reads the same files in all states. Such an app is left
 // out, unless another can change its spec or its variables.
 func (p *Planner) Affected(ctx context.Context, live Live, isConcerned func(*app.App) bool, states []State) ([]Impact, error) {
+	releases := slices.DeleteFunc(slices.Clone(live.Apps), func(a *app.App) bool {
+		return !a.IsRelease() || a.IsDeleted() || states[0][a.Source] == nil && states[0][a.ChartRepository] == nil
+	})
+	live.Apps = slices.DeleteFunc(slices.Clone(live.Apps), (*app.App).IsRelease)
 	j, own := p.newJob(live), map[app.Key]*app.App{}
 	for _, a := range live.Apps {
 		if states[0][a.Source] != nil && p.CheckSource(a) == nil && !a.IsDeleted() {
@@ -47,16 +51,16 @@ func (p *Planner) Affected(ctx context.Context, live Live, isConcerned func(*app
 	}
 	j.own, j.rendersSuspended = withinReach(own, isConcerned), true
 	last := grow(states[0], nil, cmp.Or(p.base, &tree{}))
-	before := last.digests()
+	before := last.digests(states[0], releases)
 	impacts, dropped := make([]Impact, len(states)-1), make([][]cluster.Ref, len(states)-1)
 	for i, state := range states[1:] {
 		next := grow(state, last, last)
-		after := next.digests()
+		after := next.digests(state, releases)
 		for key := range sets.KeySet(before).Union(sets.KeySet(after)) {
 			if before[key] != after[key] || specsDiffer(last.nodes[key], next.nodes[key]) {
 				impacts[i].Apps, dropped[i] = append(impacts[i].Apps, key), append(dropped[i], next.droppedFrom(last.nodes[key])...)
 			}
-			if next.nodes[key] == nil {
+			if next.nodes[key] == nil && key.Kind != cluster.ReleaseKind {
 				impacts[i].Removed = append(impacts[i].Removed, key)
 			}
 		}
@@ -127,7 +131,7 @@ func withinReach(apps map[app.Key]*app.App, isConcerned func(*app.App) bool) map
 
 // digests identify what each app is asked to be. Where a plan cannot know that, they go by all
 // that it is made of.
-func (t *tree) digests() map[app.Key][sha256.Size]byte {
+func (t *tree) digests(state State, releases []*app.App) map[app.Key][sha256.Size]byte {
 	digests := make(map[app.Key][sha256.Size]byte, len(t.nodes))
 	for key, n := range t.nodes {
 		text := fmt.Appendln(nil, n.digest, n.problem(), n.folder)
@@ -136,6 +140,9 @@ func (t *tree) digests() map[app.Key][sha256.Size]byte {
 			text = t.appendHolders(text, n, sets.New[holder]())
 		}
 		digests[key] = sha256.Sum256(text)
+	}
+	for key, inputs := range t.releaseInputs(state, releases) {
+		digests[key] = sha256.Sum256([]byte(inputs))
 	}
 	return digests
 }
@@ -157,7 +164,7 @@ func (t *tree) appendHolders(text []byte, n *node, seen sets.Set[holder]) []byte
 // specsDiffer compares an app's specs in two states, if both come from Git. To suspend or resume
 // an app is no change to what it is asked to be.
 func specsDiffer(before, after *node) bool {
-	if before.manifest == nil || after.manifest == nil {
+	if before == nil || after == nil || before.manifest == nil || after.manifest == nil {
 		return false
 	}
 	specOf := func(n *node) map[string]any {

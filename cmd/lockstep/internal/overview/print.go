@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/screen"
 )
 
@@ -51,7 +53,7 @@ var hashes = regexp.MustCompile(`(sha\d+:)?([0-9a-f]{7})[0-9a-f]{33,}`)
 
 func rowsOf(item Item, branch, trunk string) []row {
 	name, beneath := item.Namespace+"/"+item.Name, "   "
-	if !item.isApp && isEmbedded(item.Kind) {
+	if !item.isApp && isEmbedded(item.Kind) || item.Kind == helmv2.HelmReleaseKind {
 		name = item.Kind + "/" + name
 	}
 	if len(item.Children) > 0 {

@@ -62,3 +62,22 @@ func IgnoresUnknownFields(obj metav1.Object) bool {
 func HasPublicNames(obj metav1.Object) bool {
 	return obj.GetAnnotations()[v1alpha1.PublicNamesAnnotation] == "true"
 }
+
+// HelmGroup begins the keys of a release's labels.
+const HelmGroup = "helm.toolkit.fluxcd.io"
+
+// ReleaseNameAnnotation is what Helm puts on the objects of a release's manifest.
+const ReleaseNameAnnotation = "meta.helm.sh/release-name"
+
+// DriftDetectionDisabled exempts one of a release's objects.
+var DriftDetectionDisabled = Mark{HelmGroup + "/driftDetection", "disabled"}
+
+// IsPartOfRelease is false of a release's hooks, and of the CRDs in its folder crds.
+func IsPartOfRelease(obj metav1.Object) bool {
+	return obj.GetAnnotations()[ReleaseNameAnnotation] != ""
+}
+
+// KeptByHelm reports whether an object with a release's labels outlasts that release.
+func KeptByHelm(obj metav1.Object) bool {
+	return !IsPartOfRelease(obj) || strings.EqualFold(strings.TrimSpace(obj.GetAnnotations()["helm.sh/resource-policy"]), "keep")
+}

@@ -22,7 +22,10 @@ import (
 )
 
 // Kind is the Kustomization.
-type Kind struct{}
+type Kind struct {
+	// ServesReleases is set in a process that knows the HelmRelease as a kind of app.
+	ServesReleases bool
+}
 
 var _ app.Kind = Kind{}
 
@@ -45,21 +48,22 @@ func typed(obj client.Object) *kustomizev1.Kustomization {
 }
 
 // Describe implements app.Kind.
-func (Kind) Describe(obj client.Object) *app.App {
+func (k Kind) Describe(obj client.Object) *app.App {
 	ks := typed(obj)
 	spec := &ks.Spec
 	keyOf := func(namespace, name string) app.Key {
 		return app.Key{Kind: kustomizev1.KustomizationKind, Namespace: cmp.Or(namespace, ks.Namespace), Name: name}
 	}
 	a := &app.App{
-		Key:         keyOf("", ks.Name),
-		Object:      ks,
-		Source:      snapshot.Source{Kind: spec.SourceRef.Kind, NamespacedName: keyOf(spec.SourceRef.Namespace, spec.SourceRef.Name).ObjectKey()},
-		Path:        spec.Path,
-		References:  referencesOf(spec),
-		Remote:      spec.KubeConfig != nil,
-		Suspended:   spec.Suspend,
-		Unsupported: UnsupportedFields(ks),
+		Key:            keyOf("", ks.Name),
+		Object:         ks,
+		Source:         snapshot.Source{Kind: spec.SourceRef.Kind, NamespacedName: keyOf(spec.SourceRef.Namespace, spec.SourceRef.Name).ObjectKey()},
+		Path:           spec.Path,
+		References:     referencesOf(spec),
+		Remote:         spec.KubeConfig != nil,
+		ServesReleases: k.ServesReleases,
+		Suspended:      spec.Suspend,
+		Unsupported:    UnsupportedFields(ks),
 		ShapesObjects: len(spec.Patches)+len(spec.Images) > 0 || spec.CommonMetadata != nil ||
 			spec.NamePrefix+spec.NameSuffix+spec.TargetNamespace != "" || spec.PostBuild != nil && len(spec.PostBuild.Substitute) > 0,
 		ValueFields: valueFields,

@@ -20,24 +20,13 @@ func (Kind) Render(ctx context.Context, a *app.App, in app.Inputs, cache *kustom
 		TargetNamespace:         spec.TargetNamespace,
 		NamePrefix:              spec.NamePrefix,
 		NameSuffix:              spec.NameSuffix,
+		Patches:                 app.Patches(spec.Patches),
+		Images:                  app.Images(spec.Images),
 		Components:              spec.Components,
 		IgnoreMissingComponents: spec.IgnoreMissingComponents,
 		Substitution:            substitutionOf(a, in),
 		Secrets:                 secretsOf(a, in),
 		Limits:                  in.Limits,
-	}
-	for _, patch := range spec.Patches {
-		converted := kustomize.Patch{Patch: patch.Patch}
-		if t := patch.Target; t != nil {
-			converted.Target = &kustomize.Selector{
-				Group: t.Group, Version: t.Version, Kind: t.Kind, Namespace: t.Namespace, Name: t.Name,
-				AnnotationSelector: t.AnnotationSelector, LabelSelector: t.LabelSelector,
-			}
-		}
-		opts.Patches = append(opts.Patches, converted)
-	}
-	for _, image := range spec.Images {
-		opts.Images = append(opts.Images, kustomize.Image{Name: image.Name, NewName: image.NewName, NewTag: image.NewTag, Digest: image.Digest})
 	}
 	for _, option := range spec.BuildMetadata {
 		opts.BuildMetadata = append(opts.BuildMetadata, string(option))

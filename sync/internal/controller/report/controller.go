@@ -58,6 +58,7 @@ type Options struct {
 	Tasks       *kube.Tasks
 	Concurrency int
 	// These are for rendering the commits that the apps have not. RemoteBases is nil if they are turned off.
+	PlanKinds    app.Kinds
 	Apply        apply.Settings
 	RenderLimits kustomize.Limits
 	RemoteBases  *remotebase.Cache

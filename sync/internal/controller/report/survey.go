@@ -58,6 +58,12 @@ func (s survey) sourceOf(a *app.App) *followedSource {
 			return &s.sources[i]
 		}
 	}
+	// A commit that changes a chart answers for its releases, wherever they are declared.
+	for i := range s.sources {
+		if a.ChartRepository == s.sources[i].Source && s.Tenancy.CheckSource(a) == nil && s.Shard.Has(a.Object) {
+			return &s.sources[i]
+		}
+	}
 	return nil
 }
 
@@ -117,14 +123,21 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 		o.seen, o.Fingerprint, o.Change = o.HeldSet == "" || o.Revision == revision, o.HeldSet, ""
 	case s.Shard.Has(a.Object):
 		turn, known := s.Board.Of(a)
+		if a.Source != followed.Source {
+			turn.Revision, turn.Leaving = turn.ChartRevision, false
+		}
 		if !known || turn.Revision != revision || turn.Leaving {
 			o.seen = false
 			return o, known && turn.Revision == revision
 		}
-		if turn.StaysAt != "" && o.Revision == turn.StaysAt {
+		if a.IsRelease() {
+			o.seen = o.Fingerprint != ""
+		} else if turn.StaysAt != "" && o.Revision == turn.StaysAt {
 			o.seen, o.blocked = o.Fingerprint != "", true
 		}
 		o.writes, o.Change = turn.Writes, cmp.Or(o.Change, turn.Writes.Summary)
+	case a.IsRelease():
+		o.seen = revision != "" && s.graph.RevisionOf(a) == revision && o.Fingerprint != ""
 	}
 	if o.HeldSet != "" && o.Wait == app.ForOtherApps {
 		o.seen = false // It has yet to learn whether the commit ends its hold.

@@ -16,7 +16,7 @@ import (
 func watchApps[Request comparable](b *builder.TypedBuilder[Request], o Options, requests func(context.Context, snapshot.Source) []Request) *builder.TypedBuilder[Request] {
 	for _, kind := range o.Apps.Kinds {
 		b = b.Watches(kind.New(), handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []Request {
-			a := kind.Describe(obj)
+			a := o.Apps.Link(ctx, kind.Describe(obj))
 			return append(requests(ctx, a.Source), requests(ctx, a.Chart)...)
 		}), builder.WithPredicates(o.Shard.Predicate()))
 	}
@@ -27,7 +27,6 @@ func watchApps[Request comparable](b *builder.TypedBuilder[Request], o Options, 
 func (o Options) isUsedByApp(ctx context.Context, source snapshot.Source) (bool, error) {
 	apps, err := o.Apps.List(ctx)
 	return slices.ContainsFunc(apps, func(a *app.App) bool {
-		usesChart := a.Chart == source && (!o.Tenancy.NoCrossNamespaceRefs || source.Namespace == a.Namespace)
-		return o.Shard.Has(a.Object) && (usesChart || o.Tenancy.Uses(a, source))
+		return o.Shard.Has(a.Object) && (a.Source == source || a.Chart == source) && o.Tenancy.CheckSource(a) == nil
 	}), err
 }

@@ -7,9 +7,6 @@ import (
 	"strings"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
@@ -27,19 +24,14 @@ import (
 )
 
 // PulledKinds returns those of HelmRepository, HelmChart and OCIRepository that the cluster serves
-// and that this account may list. A cache would wait for ever for any other.
+// and that this account may list.
 func PulledKinds(ctx context.Context, mgr ctrl.Manager, namespace string) (sets.Set[string], error) {
 	kinds := sets.New[string]()
 	for _, kind := range []string{sourcev1.HelmRepositoryKind, sourcev1.HelmChartKind, sourcev1.OCIRepositoryKind} {
-		var list metav1.PartialObjectMetadataList
-		list.SetGroupVersionKind(sourcev1.GroupVersion.WithKind(kind + "List"))
-		switch err := mgr.GetAPIReader().List(ctx, &list, client.InNamespace(namespace), client.Limit(1)); {
-		case err == nil:
-			kinds.Insert(kind)
-		case apierrors.IsForbidden(err):
-			mgr.GetLogger().Info("This account may not list a kind of source, so those are not fetched", "kind", kind)
-		case !apimeta.IsNoMatchError(err) && !apierrors.IsNotFound(err):
+		if canList, err := kube.CanList(ctx, mgr, sourcev1.GroupVersion.WithKind(kind), namespace); err != nil {
 			return nil, err
+		} else if canList {
+			kinds.Insert(kind)
 		}
 	}
 	return kinds, nil

@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"strings"
 	"sync"
 	"time"
 
@@ -48,7 +49,7 @@ type Snapshot struct {
 }
 
 // ID differs whenever the revision or the files do.
-func (s Snapshot) ID() string { return s.Revision + " " + s.Digest }
+func (s Snapshot) ID() string { return strings.TrimSpace(s.Revision + " " + s.Digest) }
 
 // Entry is what is known of a source. It has a snapshot, a problem, or both.
 type Entry struct {

@@ -77,10 +77,13 @@ func commitRows(reports []v1alpha1.Report) (rows []commitRow) {
 
 // appRows puts trouble first.
 func appRows(apps []*app.App, now time.Time) []appRow {
-	rows := make([]appRow, len(apps))
+	rows, graph := make([]appRow, len(apps)), app.GraphOf(apps)
 	for i, a := range apps {
 		state := app.StateOf(a, app.AsLockstep, now)
 		revision := cmp.Or(state.Revision, a.Status.LastAppliedRevision)
+		if a.IsRelease() {
+			revision = graph.RevisionOf(a)
+		}
 		rows[i] = appRow{Name: app.Name(a.Key, ""), Commit: revision[strings.LastIndex(revision, ":")+1:], Badge: phaseBadges[state.Phase]}
 		if state.Phase != app.Healthy {
 			rows[i].Cause = kube.Shorten(state.Message, maxCause)

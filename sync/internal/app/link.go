@@ -1,0 +1,74 @@
+package app
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+// Link gives a release that has just been described the source whose commits declare it, which is
+// that of the first Kustomization above it. Any other release is its own source.
+func (l Lister) Link(ctx context.Context, a *App) *App {
+	return link(a, func(key Key) *App {
+		found, _ := l.getUnlinked(ctx, key)
+		return found
+	})
+}
+
+// linkAll reads each parent once, and none that is among the apps.
+func (l Lister) linkAll(ctx context.Context, apps []*App) {
+	if !slices.ContainsFunc(apps, (*App).IsRelease) {
+		return
+	}
+	known := make(map[Key]*App, len(apps))
+	for _, a := range apps {
+		known[a.Key] = a
+	}
+	for _, a := range apps {
+		link(a, func(key Key) *App {
+			if _, isKnown := known[key]; !isKnown {
+				known[key], _ = l.getUnlinked(ctx, key)
+			}
+			return known[key]
+		})
+	}
+}
+
+func link(a *App, graph Graph) *App {
+	if !a.IsRelease() {
+		return a
+	}
+	a.Source = snapshot.Source{Kind: a.Kind, NamespacedName: a.ObjectKey()}
+	for key, child := range graph.Walk(a, Parents) {
+		// A label alone would let a tenant join the apps of any source.
+		parent := graph(key)
+		if parent == nil || parent.Remote || !parent.Lists(child.Ref()) {
+			break
+		}
+		if !parent.IsRelease() {
+			a.Source = parent.Source
+			break
+		}
+		a.Source = snapshot.Source{Kind: parent.Kind, NamespacedName: parent.ObjectKey()}
+	}
+	return a
+}
+
+// IsLinked is false of a release that no Kustomization declares.
+func (a *App) IsLinked() bool { return a.Source.Kind != a.Kind }
+
+// RevisionOf returns the revision that an app's stored status speaks of. A release's may name an
+// older one, so its spec counts as that of the revision which the Kustomization above it has applied.
+func (g Graph) RevisionOf(a *App) string {
+	if a.IsRelease() && a.IsLinked() {
+		for key := range g.Walk(a, Parents) {
+			if above := g(key); above == nil || above.IsApplying() {
+				break
+			} else if !above.IsRelease() {
+				return above.Status.LastAttemptedRevision
+			}
+		}
+	}
+	return a.Status.LastAttemptedRevision
+}
