@@ -31,8 +31,9 @@ func TestAnEmptiedFolderIsHeldUntilApproved(t *testing.T) {
 	}
 	f.awaitWarning(a, "ConfigMap/"+f.Namespace+"/a1")
 
+	held := f.commit
 	f.push(rig.Files{"README": "x"})
-	f.awaitOnly(gitea.Failure)
+	assert.Contains(t, f.awaitOnly(gitea.Success), "1 app with held deletions")
 	approve := func(args ...string) rig.Result {
 		return f.Run(append([]string{"approve", "-n", f.Namespace}, args...)...)
 	}
@@ -44,7 +45,7 @@ func TestAnEmptiedFolderIsHeldUntilApproved(t *testing.T) {
 	assert.Equal(t, 3, f.count())
 
 	require.Zero(t, approve("a").ExitCode)
-	f.awaitVerdict(gitea.Success)
+	f.Repo().AwaitStatus(held, verdictName, gitea.Success)
 	assert.Equal(t, 1, f.count())
 	f.Repo().AwaitStatus(f.commit, forge.context("a"), gitea.Success)
 
