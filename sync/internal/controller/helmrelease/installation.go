@@ -7,6 +7,7 @@ import (
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/fluxcd/pkg/apis/meta"
 	"helm.sh/helm/v4/pkg/release/common"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,7 +21,6 @@ import (
 )
 
 const (
-	stateErrorReason            = "StateError"
 	pendingReleaseReason        = "PendingRelease"
 	retriesExceededReason       = "RetriesExceeded"
 	missingRollbackTargetReason = "MissingRollbackTarget"
@@ -115,7 +115,7 @@ func (in *installation) Next(ctx context.Context, s engine.Situation) engine.Ste
 }
 
 func unreadable(step engine.Step, err error) engine.Step {
-	step.Standing = engine.Standing{State: engine.Unreleasable, Reason: stateErrorReason, Message: err.Error(), Retry: true}
+	step.Standing = engine.Standing{State: engine.Unreleasable, Reason: meta.ReconciliationFailedReason, Message: err.Error(), Retry: true}
 	return step
 }
 

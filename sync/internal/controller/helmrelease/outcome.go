@@ -10,6 +10,7 @@ import (
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/fluxcd/pkg/apis/meta"
 	release "helm.sh/helm/v4/pkg/release/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -71,7 +72,7 @@ func (in *installation) conclude(ctx context.Context, s engine.Situation) error 
 			in.record(ctx, a.action(), "")
 		}
 	case test:
-		isSettled = in.recordTests(newest) || a.err == nil
+		isSettled = !helm.IsPassing(a.err) && in.recordTests(newest) || a.err == nil
 	default:
 		if a.err == nil && a.move == uninstall {
 			in.Status.History, in.Status.StorageNamespace = nil, ""
@@ -81,9 +82,13 @@ func (in *installation) conclude(ctx context.Context, s engine.Situation) error 
 		return nil // It has not failed by itself.
 	}
 	in.tell(a, subject)
-	if !isSettled {
+	if isPassing := helm.IsPassing(a.err); isPassing || !isSettled {
+		standing := in.failure()
+		if isPassing {
+			standing.Reason = meta.ReconciliationFailedReason // That fails a commit only if it lasts.
+		}
 		in.Status.Failures++
-		in.setBack(s, a.move, in.failure())
+		in.setBack(s, a.move, standing)
 		return nil
 	}
 	in.setback = setback{}
@@ -186,7 +191,7 @@ func (in *installation) failure() engine.Standing {
 			standing.Reason, messages = c.Reason, append(messages, c.Message)
 		}
 	}
-	standing.Reason, standing.Message = cmp.Or(standing.Reason, stateErrorReason), cmp.Or(strings.Join(messages, ". "), "the last attempt has failed")
+	standing.Reason, standing.Message = cmp.Or(standing.Reason, meta.ReconciliationFailedReason), cmp.Or(strings.Join(messages, ". "), "the last attempt has failed")
 	return standing
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/fluxcd/pkg/apis/meta"
 	"helm.sh/helm/v4/pkg/chart/common"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
@@ -68,7 +69,9 @@ func (in *installation) render(ctx context.Context, s engine.Situation, isUpgrad
 func (in *installation) renderFailure(s engine.Situation, next move, err error) engine.Standing {
 	fault, isCharts := errors.AsType[*render.Error](err)
 	standing := engine.Standing{State: engine.Unreleasable, Reason: helmv2.InstallFailedReason, Message: err.Error(), Retry: !isCharts}
-	if next == upgrade {
+	if !isCharts {
+		standing.Reason = meta.ReconciliationFailedReason
+	} else if next == upgrade {
 		standing.Reason = helmv2.UpgradeFailedReason
 	}
 	if isCharts && in.isSensitive(s) && fault.Outline != fault.Message {
