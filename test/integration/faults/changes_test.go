@@ -31,7 +31,7 @@ type change struct {
 var changes = []change{
 	{5, author.edit}, {6, author.add}, {4, author.remove}, {1, author.addMany}, {1, author.empty},
 	{3, author.addApp}, {1, author.removeApp}, {1, author.depend}, {2, author.breakApp}, {8, author.slip},
-	{3, author.stall}, {3, author.editPaused},
+	{3, author.stall}, {6, author.editPaused},
 	{5, author.move}, {1, author.moveApp}, {2, author.rename}, {2, author.split}, {2, author.merge},
 }
 

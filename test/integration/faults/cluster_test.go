@@ -71,6 +71,9 @@ func (s *scene) settled() error {
 	for _, i := range want.ids(func(i id) bool { return !want.isIdle(want.objects[i].owner) }) {
 		errs = append(errs, s.compare(want, i, live[i]))
 	}
+	if !want.isIdle(paused) {
+		errs = append(errs, s.compareRelease(want))
+	}
 	if want.broken == "" {
 		for i, obj := range live {
 			if !want.has(i) {
@@ -146,6 +149,9 @@ func (s *scene) compareApp(want *tree, ks *kustomizev1.Kustomization) error {
 	}
 	for _, i := range want.ownedBy(ks.Name) {
 		rendered = append(rendered, fmt.Sprintf("%s_%s_%s_%s", s.Namespace, i.name, i.kind.gvk().Group, i.kind))
+	}
+	if ks.Name == paused {
+		rendered = append(rendered, s.Namespace+"_"+released+"_helm.toolkit.fluxcd.io_HelmRelease")
 	}
 	slices.Sort(listed)
 	slices.Sort(rendered)

@@ -102,6 +102,7 @@ func (s *scene) injectFault(next step) (atWork bool) {
 func (s *scene) check() {
 	s.settle()
 	s.checkIdentities()
+	s.checkReleaseIdentity()
 	if newest := s.history().newest(); newest.broken == "" && !newest.suspended {
 		s.judged = newest.number
 	}

@@ -127,7 +127,7 @@ func (t *tree) stuck(name string) bool {
 func (t *tree) isIdle(name string) bool { return t.stuck(name) || name == paused && t.suspended }
 
 func (t *tree) files(namespace string) rig.Files {
-	files := rig.Files{}
+	files := rig.Files{paused + "/release.yaml": t.releaseManifest()}
 	for name := range t.apps {
 		// Git has no empty folders.
 		files[name+"/README.md"] = name

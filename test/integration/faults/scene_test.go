@@ -53,6 +53,8 @@ type scene struct {
 
 	// known has the objects as the last check found them.
 	known map[id]identity
+	// releasedUID is that of the release's object.
+	releasedUID types.UID
 	// judged is the first commit whose statuses may still change.
 	judged int
 	// lookedAt is when the cluster was last compared with Git.
@@ -76,6 +78,7 @@ func newScene(t *testing.T, first *commit) *scene {
 	s.git = s.relay(repo.URL, relay.Hooks{})
 	s.forge = s.relay(repo.URL, relay.Hooks{Before: s.inspectPost, After: func(*http.Response) bool { return s.trap.pass(statusPost) }})
 	s.openAccount()
+	s.serveChart()
 	s.replicas = []*replica{s.newReplica(), s.newReplica()}
 	t.Cleanup(s.finish)
 	s.watch()

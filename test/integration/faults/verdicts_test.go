@@ -111,6 +111,7 @@ func (s *scene) inspectWrite(request *http.Request, body []byte) {
 func (s *scene) hasBeenLive(number int) error {
 	live, err := s.picture()
 	isAPIUp := err == nil
+	unreleased := s.isReleased(s.history()[number].tree)
 	// The history is read second, so that it explains all that the picture shows.
 	h := s.history()
 	c := h[number]
@@ -122,7 +123,9 @@ func (s *scene) hasBeenLive(number int) error {
 		if _, isWritten := s.written.Load(wanted); !isWritten {
 			errs = append(errs, fmt.Errorf("%s was never written as of commit %d for %s", i, wanted.edition, wanted.owner))
 		} else if isAPIUp && isUntouched {
-			errs = append(errs, wanted.isLive(live[i]))
+			if errs = append(errs, wanted.isLive(live[i])); i == pausedObject {
+				errs = append(errs, unreleased)
+			}
 		}
 	}
 	for i := range live {
