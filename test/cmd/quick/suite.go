@@ -37,6 +37,10 @@ var suite = map[string][]string{
 		"TestShardsHaveTheirOwnLeasesAndObjectsAndOneReport",
 		"TestAnObserverWritesNothingAndSaysWhereItWouldDiffer",
 	},
+	"helm": {
+		"TestACommitMakesOneUpgradeOfARealHelmRelease",
+		"TestAnUpgradeThatDropsAClaimIsHeld",
+	},
 	"report": {
 		"TestNestedAppsCountAndABrokenSiblingDoesNotTaintTheirParent",
 		"TestTheCommitsOfOnePushAreJudgedOneByOne",
