@@ -43,12 +43,12 @@ func TestConditionsLeftBehindUnderFluxMisleadNobody(t *testing.T) {
 		s.condition(app, v1alpha1.CheckpointCondition)
 	}
 	s.awaitStates(map[string]string{"root": "Healthy", "web": "Healthy"})
-	s.awaitAgreement()
+	s.awaitAgreement(2)
 
 	s.deliver(rig.Files{"root/a.yaml": sample.ConfigMap("second", "1") + sample.ConfigMap("third", "1"), "web/a.yaml": sample.Deployment("web", "mended")},
 		"root/kustomization.yaml")
 	s.awaitStates(map[string]string{"root": "Healthy", "web": "Healthy"})
-	s.awaitAgreement()
+	s.awaitAgreement(2)
 
 	before := s.identities()
 	lockstep.Restart()

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 const home = "flux-system"
 
-var controllers = []string{"source-controller", "kustomize-controller", "notification-controller"}
+var controllers = []string{"source-controller", "kustomize-controller", "helm-controller", "notification-controller"}
 
 // A side is a cluster of its own, with Flux's CRDs.
 type side struct {
@@ -139,7 +139,7 @@ func (s *side) startController(name string, flags ...string) *process.Process {
 	case "source-controller":
 		address := s.Address()
 		flags = append(flags, "--storage-path="+s.t.TempDir(), "--storage-addr="+address, "--storage-adv-addr="+address)
-	case "kustomize-controller":
+	case "kustomize-controller", "helm-controller":
 		flags = append(flags, "--requeue-dependency=1s")
 	case "notification-controller":
 		flags = append(flags, "--events-addr="+s.events, "--receiverAddr="+s.webhooks)

@@ -90,11 +90,11 @@ func (s *side) follow(running map[string]*process.Process, args ...string) {
 	s.t.Log(result.Stdout)
 }
 
-// awaitAgreement runs an observer until it has agreed with Flux on both apps.
-func (s *side) awaitAgreement() {
+// awaitAgreement runs an observer until it has agreed with Flux on a number of apps.
+func (s *side) awaitAgreement(apps int) {
 	s.t.Helper()
 	observer := s.startLockstep("--observe")
-	s.Eventually(func(c *assert.CollectT) { assert.Equal(c, 2, strings.Count(observer.Logs(), "agrees with Flux")) })
+	s.Eventually(func(c *assert.CollectT) { assert.Equal(c, apps, strings.Count(observer.Logs(), "agrees with Flux")) })
 	assert.NotContains(s.t, observer.Logs(), "differs from Flux")
 	observer.Stop()
 }
@@ -125,7 +125,7 @@ func TestTakingOverAndHandingBackChangesNoObject(t *testing.T) {
 			sample.Job("migrate", pods.Succeed) + sample.WidgetCRD("example.com", "Namespaced", "v1") + sample.Widget("example.com/v1"),
 	})
 	before := s.identities()
-	s.awaitAgreement()
+	s.awaitAgreement(2)
 
 	s.lockstep("install", "--crds-only")
 	lockstep := s.startLockstep("--replaces=" + strings.Join(controllers, ","))
@@ -149,12 +149,13 @@ func TestTakingOverAndHandingBackChangesNoObject(t *testing.T) {
 	assert.Equal(t, "Active", s.kubectl("get", "namespace", home, "--output=jsonpath={.status.phase}"))
 }
 
+// helm-controller has no Deployment, as if it ran outside the cluster.
 func TestHelmAndOCIWorkBesideFluxsControllers(t *testing.T) {
 	s := newSide(t, rig.New(t), "both")
 	s.define()
 	s.apply(sample.FluxController("source-controller"))
 	s.lockstep("install", "--crds-only")
-	s.startLockstep("--events-addr="+s.events, "--cluster-name=prod")
+	s.startLockstep("--events-addr="+s.events, "--cluster-name=prod").AwaitLog("controller=helm-controller remedy=")
 	s.startController("source-controller")
 	s.startController("helm-controller")
 	repo, inbox := s.Repo(), s.Inbox()

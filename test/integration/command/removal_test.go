@@ -80,6 +80,8 @@ type estate struct {
 	*ownCluster
 	account *instaclustr.Account
 	flags   []string
+	// charts is the URL of a chart repository.
+	charts string
 	// made are in the cluster. The first time that they are read, their UIDs are noted.
 	made map[*unstructured.Unstructured]string
 }
@@ -90,6 +92,7 @@ func newEstate(t *testing.T) *estate {
 	require.NoError(t, err)
 	e := &estate{ownCluster: newOwnCluster(t), account: service.NewAccount(instaclustr.Behaviour{})}
 	e.flags = []string{e.kubeconfig, "--instaclustr-url=" + service.URL, "--hazelcast-node-discovery=false"}
+	_, e.charts = serveChart(e.Rig)
 	e.made = map[*unstructured.Unstructured]string{
 		e.Object("apps/v1", "StatefulSet", "hz"): "", e.Object("v1", "Service", "hz"): "", e.Object("v1", "Secret", "hz"): "",
 		e.Object("apps/v1", "Deployment", "akka"): "", e.Object("v1", "ConfigMap", "web"): "", e.Object("policy/v1", "PodDisruptionBudget", "akka-akkacluster"): "",
@@ -130,6 +133,7 @@ spec: {interval: 10m, suspend: true, sourceRef: {name: repo}, providerRef: {name
 `, id, adopt(instaclustr.GCPPeering), adopt(instaclustr.KafkaMirror)))
 	e.AwaitReady(objects[0])
 	e.AwaitReady(objects[1])
+	e.AwaitReady(e.Apply(releaseFrom(e.charts))[1])
 
 	// The ConfigMap stands in for the parts of an environment, which their Preview owns.
 	preview, web := objects[2], e.Object("v1", "ConfigMap", "web")
@@ -153,6 +157,8 @@ func (e *estate) assertLeft(after string) {
 		assert.Equal(e.t, uid, string(obj.GetUID()), "%s after %s", obj.GetKind(), after)
 		assert.Empty(e.t, obj.GetOwnerReferences(), "%s after %s", obj.GetKind(), after)
 	}
+	assert.True(e.t, e.Exists(e.Object("v1", "ConfigMap", "released")), after)
+	assert.Contains(e.t, e.kubectl("get", "secrets", "--selector=owner=helm,status=deployed", "--output=name"), "released", after)
 	assert.Zero(e.t, e.account.Requests(instaclustr.Delete), after)
 	assert.Len(e.t, append(e.account.IDs(instaclustr.GCPPeering), e.account.IDs(instaclustr.KafkaMirror)...), 2, after)
 	assert.Empty(e.t, e.kubectl("get", "secret", "instaclustr", "--output=jsonpath={.metadata.finalizers}"), after)
@@ -165,7 +171,7 @@ func TestDeletingTheCRDsLeavesWorkloadsAndOutsideResources(t *testing.T) {
 	confined, err := e.plane.NewUser("confined")
 	require.NoError(t, err)
 	e.kubectl("create", "rolebinding", "all", "--clusterrole=cluster-admin", "--user=confined")
-	lockstep := e.Start(append(e.flags, "--kubeconfig="+confined.Kubeconfig)...)
+	lockstep := e.Start(append(e.flags, "--kubeconfig="+confined.Kubeconfig, "--replaces=helm-controller,source-controller")...)
 	e.deploy()
 	e.deleteExport("--crds-only")
 	e.awaitNoCRDs()
