@@ -43,7 +43,7 @@ func (f *runFlags) bind(flags *pflag.FlagSet) {
 	f.election.bind(flags)
 	f.families.bind(flags)
 	bindLimits(flags, &f.sync.Limits)
-	flags.StringVar(&f.sync.StoragePath, "storage-path", "", "folder for Git stores, charts and OCI artifacts, charts and OCI artifacts (default: in the user's cache folder)")
+	flags.StringVar(&f.sync.StoragePath, "storage-path", "", "folder for Git stores, charts and OCI artifacts (default: in the user's cache folder)")
 	flags.IntVar(&f.sync.Concurrency, "concurrent", 8, "workers of each controller")
 	flags.Var(pruneGuard(&f.sync.PruneGuard), "prune-guard", "which deletions wait for an approval: strict (data and large losses), on (very large losses only) or off")
 	flags.StringVar(&f.sync.DefaultServiceAccount, "default-service-account", "", "service account to impersonate for Kustomizations and HelmReleases that name none")
@@ -101,7 +101,7 @@ func (f *runFlags) fillDefaults(server string) error {
 	if f.sync.StoragePath == "" {
 		userCache, err := os.UserCacheDir()
 		if err != nil {
-			return fmt.Errorf("finding a folder for Git stores, charts and OCI artifacts, charts and OCI artifacts: %w; pass --storage-path", err)
+			return fmt.Errorf("finding a folder for Git stores, charts and OCI artifacts: %w; pass --storage-path", err)
 		}
 		// Processes for different clusters must not tidy away each other's stores.
 		f.sync.StoragePath = filepath.Join(userCache, "lockstep", digest(server+" "+f.sync.Namespace+f.sync.Shard.String()))

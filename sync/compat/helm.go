@@ -4,22 +4,17 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/helmrelease"
 )
 
 // checkRelease names helm-controller first, since that keeps source-controller too.
 func checkRelease(obj *unstructured.Unstructured) (Finding, error) {
-	finding, err := check(obj, unsupportedRelease, helmController)
+	finding, err := check(obj, helmrelease.UnsupportedFields, helmController)
 	if err != nil || finding.Lack != "" {
 		return finding, err
 	}
 	return check(obj, unsupportedChartTemplate, sourceController)
-}
-
-func unsupportedRelease(release *helmv2.HelmRelease) string {
-	if k := release.Spec.KubeConfig; k != nil && k.ConfigMapRef != nil {
-		return "spec.kubeConfig.configMapRef"
-	}
-	return ""
 }
 
 // unsupportedChartTemplate speaks of the HelmChart that a release would get.
