@@ -131,7 +131,7 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 		return nil, err
 	}
 	written, held, err := c.planWrites(ctx, removed.pair(differences))
-	plan.Effects, plan.Holds = slices.Concat(plan.Effects, removed.effects, written), slices.Concat(removed.holds, held)
+	plan.Effects, plan.Holds = slices.Concat(plan.Effects, removed.effects, written), slices.Concat(removed.holds, held, c.reinstalls(differences))
 	plan.Unfollowed = c.unfollowed(plan.Effects)
 	return plan, err
 }
