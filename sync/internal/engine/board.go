@@ -90,7 +90,7 @@ type Turn struct {
 	// Leaving is set if its parent is about to delete it, so that it leaves its status as it is.
 	Leaving bool
 	Writes  Writes
-	// ChartRevision is the revision of a release's ChartRepository that it has taken its chart from.
+	// ChartRevision is the revision of a release's ChartRepository that it has had its turn at.
 	ChartRevision string
 
 	// referenceNews is the count that it had heard of when it read its references.

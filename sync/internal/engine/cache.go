@@ -69,7 +69,7 @@ func (e *engine) cacheOf(a *app.App) *appCache {
 func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error) {
 	j := job{app: a, started: e.Clock.Now(), inheritedDigest: c.inheritedDigest}
 	if a.IsRelease() {
-		j.offer = e.offerToRelease(ctx, a)
+		j.offer, j.chartRevision = e.offerToRelease(ctx, a), e.Sources.Snapshots.Entry(a.ChartRepository).Revision
 	} else if e.CheckSource(a) == nil {
 		j.offer = e.Sources.Offer(ctx, a.Source)
 	}

@@ -77,8 +77,6 @@ type Step struct {
 	// Events tell of the actions that have ended since the last step, and Metadata goes with all events.
 	Events   []Event
 	Metadata map[string]string
-	// ChartRevision is that of the app's ChartRepository which the chart is from.
-	ChartRevision string
 }
 
 // Standing is what Ready is to say, unless the engine knows of something worse.

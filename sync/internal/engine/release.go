@@ -108,7 +108,10 @@ func (e *engine) nextStep(ctx context.Context, j job, c *appCache, isBlocked boo
 		var err error
 		// An action goes on with the values that it has.
 		if c.references, err = e.readReferences(ctx, j.app, c.references); err != nil && !c.release.isActing() {
-			r.render, r.release.State, r.outcome, r.secrets = unrendered(j, err), Unreleasable, failure(ValuesErrorReason, err), c.secrets
+			r.render, r.release.State, r.outcome, r.secrets = unrendered(j, err), Unreleasable, failure(meta.ReconciliationFailedReason, err), c.secrets
+			if r.render.missingReference() != (cluster.Ref{}) {
+				r.reason = ValuesErrorReason
+			}
 			return r
 		}
 		situation.Inputs = e.inputs(ctx, j, nil, c.references)

@@ -61,7 +61,7 @@ func (e *engine) onSnapshotForReleases(ctx context.Context) func(snapshot.Source
 		}
 		if src.Kind != sourcev1.HelmChartKind {
 			all, _ := e.Apps.List(ctx) // Their intervals make up for a failure.
-			declared := slices.DeleteFunc(all, func(a *app.App) bool { return !a.IsRelease() || a.Source != src })
+			declared := slices.DeleteFunc(all, func(a *app.App) bool { return !a.IsRelease() || a.Source != src && a.ChartRepository != src })
 			e.Board.prioritize(declared, nil, e.Clock.Now())
 			users = append(users, declared...)
 		}

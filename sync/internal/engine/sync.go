@@ -21,6 +21,8 @@ import (
 type job struct {
 	app   *app.App
 	offer source.Offer
+	// chartRevision is the newest of a release's ChartRepository.
+	chartRevision string
 	// started is when the reconciliation began, and intervalAt when the app's present interval did.
 	started, intervalAt time.Time
 	isNewInterval       bool
@@ -113,7 +115,7 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 		e.claim(a, c, c.claim.confirmed(a, r, wc.Version()))
 	}
 	if r.phase != deferred || r.leaving {
-		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes, ChartRevision: r.release.ChartRevision, referenceNews: c.referenceNews}
+		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes, ChartRevision: j.chartRevision, referenceNews: c.referenceNews}
 		if r.revision != j.offer.Revision {
 			turn.StaysAt = r.revision
 		}

@@ -233,3 +233,16 @@ func TestATenantsReleaseHasOnlyItsAccountsRights(t *testing.T) {
 	f.awaitOnly(gitea.Failure)
 	assert.Contains(t, f.AwaitNotReady(f.release("web"), helmv2.UpgradeFailedReason).Message, "forbidden")
 }
+
+func TestACommitThatChangesAChartAnswersForAReleaseDeclaredElsewhere(t *testing.T) {
+	const chart = "chart: {spec: {chart: ./charts/web, reconcileStrategy: Revision, sourceRef: {kind: GitRepository, name: repo}}}"
+	f := start(t, web("1.0.0", nil).Under("charts/web"))
+	applied := f.Apply(releaseOf("web", chart) + releaseOf("lacking", chart, fromValues))
+	f.AwaitReady(applied[0])
+	f.AwaitNotReady(applied[1], "ValuesError")
+
+	f.push(rig.Files{"README": "x"})
+	f.awaitOnly(gitea.Success)
+	f.push(rig.Files{"charts/web/templates/hook.yaml": hook("migrate", "pre-upgrade", pods.Fail)})
+	assert.Contains(t, f.awaitOnly(gitea.Failure), "migrate has failed")
+}

@@ -123,7 +123,7 @@ func (in *installation) nextIfWanted(ctx context.Context, s engine.Situation) en
 	want, step := in.intentOf(ctx, s)
 	if in.attempt != nil && (want != nil || step.State != engine.Waiting) {
 		running := in.attempt.step
-		running.Digest, running.ChartRevision, running.IsOutdated = step.Digest, step.ChartRevision, step.Digest != running.Digest
+		running.Digest, running.IsOutdated = step.Digest, step.Digest != running.Digest
 		return running
 	} else if want == nil {
 		return step

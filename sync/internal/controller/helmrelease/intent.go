@@ -44,10 +44,10 @@ type intent struct {
 func (in *installation) intentOf(ctx context.Context, s engine.Situation) (*intent, engine.Step) {
 	entry, err := in.awaitChart(ctx, s)
 	if err != nil {
-		return nil, in.withoutChart(s, entry.BuiltFrom, err)
+		return nil, in.withoutChart(s, err)
 	}
 	in.waitingSince = time.Time{}
-	step := engine.Step{ChartRevision: entry.BuiltFrom}
+	var step engine.Step
 	unreleasable := func(reason string, err error) (*intent, engine.Step) {
 		step.Digest, step.Standing = entry.ID()+err.Error(), engine.Standing{State: engine.Unreleasable, Reason: reason, Message: err.Error()}
 		return nil, step
@@ -72,7 +72,7 @@ func (in *installation) intentOf(ctx context.Context, s engine.Situation) (*inte
 	return want, step
 }
 
-func (in *installation) withoutChart(s engine.Situation, builtFrom string, err error) engine.Step {
+func (in *installation) withoutChart(s engine.Situation, err error) engine.Step {
 	in.waitingSince = cmp.Or(in.waitingSince, s.Now)
 	patience := sourceGrace
 	if errors.Is(err, errNotYet) {
@@ -82,7 +82,7 @@ func (in *installation) withoutChart(s engine.Situation, builtFrom string, err e
 		return engine.Step{Standing: engine.Standing{State: engine.Waiting, Message: "Waiting for " + s.App.Chart.String(), WakeAt: deadline}}
 	}
 	standing := engine.Standing{State: engine.Unreleasable, Reason: sourceNotReadyReason, Message: err.Error(), Retry: true}
-	return engine.Step{Digest: sourceNotReadyReason, Standing: standing, ChartRevision: builtFrom}
+	return engine.Step{Digest: sourceNotReadyReason, Standing: standing}
 }
 
 func digestsOf(spec *helmv2.HelmReleaseSpec) (postRenderers, commonMetadata string) {
