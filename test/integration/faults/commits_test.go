@@ -110,9 +110,18 @@ func (p *planner) isPredictable(c *commit) bool {
 		return false
 	case isNewlyBroken && (c.brokenAt < c.number || c.broken == last.broken): // An old slip may no longer fit, and two may render alike.
 		return false
+	case c.isHeld() && p.recent.hadMoreThan(c.tree, c.failing()): // That would join the hold, and outlast the slip.
+		return false
 	default:
 		return c.isSettledIn(p.recent)
 	}
+}
+
+// hadMoreThan reports whether an app has had an object that a tree lacks.
+func (h history) hadMoreThan(t *tree, name string) bool {
+	return slices.ContainsFunc(h, func(c *commit) bool {
+		return slices.ContainsFunc(c.ownedBy(name), func(i id) bool { return !t.has(i) })
+	})
 }
 
 func (h history) isRewritten() bool {
