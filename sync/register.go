@@ -134,6 +134,12 @@ func (w *wiring) servesReleases() (bool, error) {
 	return kube.CanList(context.Background(), w.mgr, helmrelease.Kind{}.GroupVersionKind(), w.Namespace)
 }
 
+// servesChartsEverywhere reports whether every chart is fetched and released by Lockstep itself.
+func (w *wiring) servesChartsEverywhere() bool {
+	return w.apps.Kinds.Of(app.Key{Kind: helmv2.HelmReleaseKind}) != nil && w.Namespace == "" && !w.Flux.Source && !w.Flux.Charts &&
+		w.offers.Pulled.Has(sourcev1.HelmRepositoryKind) && w.offers.Pulled.Has(sourcev1.OCIRepositoryKind)
+}
+
 func (w *wiring) recorder(controller string, kind schema.GroupVersionKind) notify.Recorder {
 	return notify.Recorder{Kind: kind, Controller: controller, Kubernetes: w.events.Recorder(controller), Send: w.send}
 }
@@ -233,7 +239,7 @@ func (w *wiring) reconcilers() error {
 			Tenancy: w.tenancy, Apps: w.kustomizations, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
 			Git: w.access, Snapshots: snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 			Cluster: w.cluster, Apply: settings, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
-			OwnNamespace: w.OwnNamespace,
+			OwnNamespace: w.OwnNamespace, AllApps: w.apps, Board: board, ServesCharts: w.servesChartsEverywhere(),
 		}),
 		w.page(clusterName),
 	)

@@ -28,6 +28,7 @@ func shopStory() []step {
 		{"Push a broken commit", breakManifest},
 		{"Fix it", fixManifest},
 		{"Change the mirror", tightenMirror},
+		{"Change a value of a Helm chart", changeBanner},
 		{"Edit the cluster by hand", editByHand},
 		{"Open a pull request", openPull},
 		{"Merge it", mergePull},

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -128,7 +129,7 @@ func (s *stage) startCluster(ctx context.Context) (err error) {
 	s.onStop(s.cluster.Stop)
 
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, kustomizev1.AddToScheme, v1beta1.AddToScheme, kafka.AddToScheme, hazelcastv1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, kustomizev1.AddToScheme, helmv2.AddToScheme, v1beta1.AddToScheme, kafka.AddToScheme, hazelcastv1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return err
 	}

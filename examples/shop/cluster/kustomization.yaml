@@ -4,5 +4,6 @@ resources:
   - namespaces.yaml
   - source.yaml
   - sync.yaml
+  - releases.yaml
   - statuses.yaml
   - previews.yaml

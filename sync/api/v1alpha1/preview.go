@@ -134,6 +134,14 @@ type EnvironmentSpec struct {
 	// +optional
 	Secrets []string `json:"secrets,omitempty"`
 
+	// ChartRepositories are URLs that charts may come from, besides those that the
+	// source's apps apply. Listing one also lets an environment use the credential
+	// of a HelmRepository or OCIRepository that has it.
+	// +kubebuilder:validation:items:Pattern=`^(https?|oci)://[^\s@]+$`
+	// +listType=set
+	// +optional
+	ChartRepositories []string `json:"chartRepositories,omitempty"`
+
 	// AllowPaid admits what costs money outside the cluster: Instaclustr's kinds,
 	// and Services of type LoadBalancer.
 	// +optional
@@ -261,6 +269,16 @@ type PreviewList struct {
 
 // PullRequestLabel has the number of the pull request that an environment's object was made for.
 const PullRequestLabel = "lockstep.gitops/pull-request"
+
+const (
+	// EnvironmentAccount is the ServiceAccount, in an environment's namespace, that its HelmReleases act as.
+	EnvironmentAccount = "lockstep-preview"
+	// PreviewSourceAnnotation has, on an environment's Kustomization, the name of its Preview's GitRepository.
+	PreviewSourceAnnotation = "lockstep.gitops/preview-source"
+	// ChartDependenciesAnnotation has, on an environment's GitRepository, the URLs that the
+	// dependencies of its charts may come from. Spaces separate them, and none ends with a slash.
+	ChartDependenciesAnnotation = "lockstep.gitops/chart-dependencies"
+)
 
 // EnvironmentName is that of an environment's namespace, account and Kustomization.
 func EnvironmentName(preview string, number int) string {

@@ -114,6 +114,11 @@ func (in *EnvironmentSpec) DeepCopyInto(out *EnvironmentSpec) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.ChartRepositories != nil {
+		in, out := &in.ChartRepositories, &out.ChartRepositories
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	in.Network.DeepCopyInto(&out.Network)
 	if in.ExtraRules != nil {
 		in, out := &in.ExtraRules, &out.ExtraRules

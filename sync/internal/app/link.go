@@ -8,7 +8,8 @@ import (
 )
 
 // Link gives a release that has just been described the source whose commits declare it, which is
-// that of the first Kustomization above it. Any other release is its own source.
+// that of the first Kustomization above it. Any other release is its own source. One in a preview
+// environment is as unguarded as that.
 func (l Lister) Link(ctx context.Context, a *App) *App {
 	return link(a, func(key Key) *App {
 		found, _ := l.getUnlinked(ctx, key)
@@ -47,7 +48,8 @@ func link(a *App, graph Graph) *App {
 			break
 		}
 		if !parent.IsRelease() {
-			a.Source = parent.Source
+			// An environment's Kustomization has the name of its namespace.
+			a.Source, a.Policy.Unguarded = parent.Source, parent.Policy.Unguarded && a.Namespace == parent.Name && !a.Remote
 			break
 		}
 		a.Source = snapshot.Source{Kind: parent.Kind, NamespacedName: parent.ObjectKey()}

@@ -135,6 +135,7 @@ func (s *scene) assertClaimsAreRefused(pr *pull) {
 		{manifest("apps/v1", "Deployment", "name: %s", "selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {"+pod+", ports: [{containerPort: 80, hostPort: 80}]}]}}"), "or a hostPort"},
 		{manifest("batch/v1", "CronJob", "name: %s", "schedule: '@daily', jobTemplate: {spec: {template: {spec: {hostNetwork: true, restartPolicy: Never, "+pod+"}]}}}}"), "use hostNetwork"},
 		{manifest("v1", "Pod", "name: %s, annotations: {k8s.v1.cni.cncf.io/networks: prod/lan}", pod+"}]"), "the annotation k8s.v1.cni"},
+		{helmRelease("%s", "serviceAccountName: lockstep-preview, "+chartFrom("db", "kind: HelmRepository, name: own")), "only while Lockstep serves them"},
 		{openPolicy("name: %s, ownerReferences: [{apiVersion: hazelcast.com/v1alpha1, kind: Hazelcast, name: hz, uid: hz}]"), "or add one"},
 	}
 	var manifests strings.Builder

@@ -37,7 +37,11 @@ func (Kind) Render(ctx context.Context, a *app.App, in app.Inputs, cache *kustom
 	for _, keys := range a.ReferencesFor(app.DecryptionKeys) {
 		opts.Decryption = &kustomize.Decryption{Keys: in.Data[keys], Withhold: in.Withhold}
 	}
-	return cache.Build(ctx, in.Files, spec.Path, opts)
+	built, err := cache.Build(ctx, in.Files, spec.Path, opts)
+	if err != nil || !a.Policy.Unguarded {
+		return built, err
+	}
+	return fitReleases(typed(a.Object), built)
 }
 
 // substitutionOf merges the references in order, and the inline values over them.

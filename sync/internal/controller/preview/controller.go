@@ -9,6 +9,7 @@ import (
 	"context"
 	"time"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	"github.com/fluxcd/pkg/runtime/predicates"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -31,6 +32,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview/environment"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
@@ -61,6 +63,11 @@ type Options struct {
 	Concurrency int
 	// OwnNamespace is where Lockstep's pods run.
 	OwnNamespace string
+	// AllApps has the releases too, which Apps lacks.
+	AllApps app.Lister
+	Board   *engine.Board
+	// ServesCharts is set if Lockstep itself fetches and releases charts, in all namespaces.
+	ServesCharts bool
 	// PageURL is where people reach the page, or empty.
 	PageURL string
 }
@@ -89,6 +96,9 @@ func Register(mgr manager.Manager, opts Options) error {
 	b := builder.ControllerManagedBy(mgr)
 	for _, kind := range opts.Apps.Kinds {
 		b = b.Watches(kind.New(), handler.EnqueueRequestsFromMapFunc(previewOf))
+	}
+	if opts.ServesCharts {
+		b = b.Watches(&helmv2.HelmRelease{}, handler.EnqueueRequestsFromMapFunc(r.previewOfRelease))
 	}
 	return b.
 		For(&v1alpha1.Preview{}, builder.WithPredicates(opts.Shard.Predicate())).

@@ -132,12 +132,15 @@ func (p *pass) build(ctx context.Context, pr *pull) (bool, error) {
 	env, desired := pr.Environment, p.desired(pr)
 	desired.Source, desired.Ref, desired.Submodules = p.source, pr.request.HeadRef, p.fetchesSubmodules(ctx, pr)
 	requestedAt, _ := meta.ReconcileAnnotationValue(p.preview.Annotations)
-	inputs := fmt.Sprint(env.Commit, p.preview.Generation, p.source.Generation, desired.Submodules, requestedAt)
+	var err error
+	if desired.Charts, err = p.charts(ctx); err != nil {
+		return false, err
+	}
+	inputs := fmt.Sprint(env.Commit, p.preview.Generation, p.source.Generation, desired.Submodules, desired.Charts, requestedAt)
 	if inputs == pr.deployed && (!p.justListed || env.Phase == v1alpha1.Healthy) {
 		return true, nil
 	}
 	var generation int64
-	var err error
 	if desired.Cluster, err = p.builder.PrepareCluster(ctx); err == nil {
 		generation, err = p.builder.Build(ctx, desired)
 	}
@@ -159,15 +162,18 @@ func (p *pass) build(ctx context.Context, pr *pull) (bool, error) {
 	return true, nil
 }
 
-// copyAppState copies the state of the environment's app.
+// copyAppState copies the state of the environment's app, and of its releases.
 func (p *pass) copyAppState(ctx context.Context, pr *pull) {
 	env := pr.Environment
-	a, err := p.Apps.Get(ctx, app.ParseName(env.Namespace, p.preview.Namespace))
+	a, err := p.AllApps.Get(ctx, app.ParseName(env.Namespace, p.preview.Namespace))
 	if err != nil || a.Generation() < pr.generation {
 		env.Phase, env.Message = v1alpha1.Deploying, ""
 		return
 	}
 	state := app.StateOf(a, app.AsLockstep, time.Now())
+	if state.Phase == app.Healthy {
+		state = p.stateOfReleases(ctx, env, a, state)
+	}
 	switch p.wakeBy(state.ChangesAt); {
 	case state.Phase == app.Healthy:
 		env.Phase, env.Message = v1alpha1.Healthy, ""

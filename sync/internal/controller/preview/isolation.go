@@ -44,7 +44,11 @@ func (p *pass) isolate(ctx context.Context, pr *pull, cluster environment.Cluste
 		return nil
 	}
 	desired := p.desired(pr)
-	desired.Cluster = cluster
+	charts, err := p.charts(ctx)
+	if err != nil {
+		return err
+	}
+	desired.Cluster, desired.Charts = cluster, charts
 	inputs := isolationInputs(desired)
 	if inputs == pr.isolated {
 		return nil
@@ -62,7 +66,7 @@ func (p *pass) isolate(ctx context.Context, pr *pull, cluster environment.Cluste
 // isolationInputs identifies all that an environment's isolation is made from.
 func isolationInputs(d environment.Desired) string {
 	requestedAt, _ := meta.ReconcileAnnotationValue(d.Preview.Annotations)
-	return fmt.Sprint(d.Commit, d.Preview.Generation, d.Cluster, requestedAt)
+	return fmt.Sprint(d.Commit, d.Preview.Generation, d.Cluster, d.Charts, requestedAt)
 }
 
 // awaitConfinement reports whether an error only says that what confines an environment is

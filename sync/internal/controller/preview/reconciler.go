@@ -67,6 +67,8 @@ type pass struct {
 
 	// justListed is set if this pass has listed the pull requests.
 	justListed bool
+	// trustedCharts is nil until charts has been asked.
+	trustedCharts *environment.Charts
 }
 
 // Reconcile runs one pass. It returns an error only if it cannot store the status.

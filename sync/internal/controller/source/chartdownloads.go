@@ -75,6 +75,13 @@ func (d *chartDownloads) dependency(ctx context.Context, url, name, version stri
 	if !strings.Contains(url, "://") {
 		return nil, errors.New("a repository must be named by its URL")
 	}
+	var from sourcev1.GitRepository
+	if err := d.Git.Sources.Get(ctx, sourceOf(d.pass.object).NamespacedName, &from); err != nil {
+		return nil, err
+	}
+	if err := checkDependency(&from, url, name); err != nil {
+		return nil, err
+	}
 	var repositories sourcev1.HelmRepositoryList
 	if d.Sources.Pulled.Has(sourcev1.HelmRepositoryKind) {
 		if err := d.Git.Sources.List(ctx, &repositories, client.InNamespace(d.pass.object.Namespace)); err != nil {

@@ -62,6 +62,16 @@ spec:
                       AllowPaid admits what costs money outside the cluster: Instaclustr's kinds,
                       and Services of type LoadBalancer.
                     type: boolean
+                  chartRepositories:
+                    description: |-
+                      ChartRepositories are URLs that charts may come from, besides those that the
+                      source's apps apply. Listing one also lets an environment use the credential
+                      of a HelmRepository or OCIRepository that has it.
+                    items:
+                      pattern: ^(https?|oci)://[^\s@]+$
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
                   extraRules:
                     description: ExtraRules let an environment hold further kinds.
                     items:

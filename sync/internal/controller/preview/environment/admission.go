@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,13 +33,16 @@ const (
 //go:embed admission.yaml
 var policyYAML []byte
 
-// claimingKinds can claim a host, an address or a port.
+// claimingKinds can claim a host, an address, a port or a source of charts.
 var claimingKinds = []schema.GroupKind{
 	{Kind: "Service"},
 	{Group: "networking.k8s.io", Kind: "Ingress"},
 	{Group: "gateway.networking.k8s.io", Kind: "HTTPRoute"},
 	{Group: "gateway.networking.k8s.io", Kind: "GRPCRoute"},
 	{Group: "gateway.networking.k8s.io", Kind: "TLSRoute"},
+	releaseKind.GroupKind(),
+	{Group: sourcev1.GroupVersion.Group, Kind: sourcev1.HelmRepositoryKind},
+	{Group: sourcev1.GroupVersion.Group, Kind: sourcev1.OCIRepositoryKind},
 }
 
 // allowances are what the environment may claim, in the words that the policy reads.
@@ -57,7 +61,7 @@ func (d Desired) allowances() string {
 	for _, key := range network.Annotations {
 		words = append(words, "annotation="+key)
 	}
-	return strings.Join(words, " ")
+	return strings.Join(append(words, d.Charts.allowances()...), " ")
 }
 
 // ownHost is the host of the URL, or "" if another pull request would have the same.

@@ -49,6 +49,22 @@ spec:
       expression: variables.allowances.split(' ')
     - name: ownHosts
       expression: variables.allowed.filter(word, word.startsWith('host=')).map(word, word.substring(5))
+    - name: isRelease
+      expression: request.resource.group == 'helm.toolkit.fluxcd.io' && variables.resource == 'helmreleases'
+    - name: isChartSource
+      expression: request.resource.group == 'source.toolkit.fluxcd.io' && variables.resource in ['helmrepositories', 'ocirepositories']
+    # These four are read only of a HelmRelease.
+    - name: chartSource
+      expression: "has(object.spec.chartRef) ? object.spec.chartRef : object.spec.chart.spec.sourceRef"
+    - name: chartNamespace
+      expression: "'namespace' in variables.chartSource ? string(variables.chartSource['namespace']) : request.namespace"
+    - name: chartSourceID
+      expression: string(variables.chartSource.kind) + '/' + variables.chartNamespace + '/' + string(variables.chartSource.name)
+    - name: hasOwnCommit
+      expression: >-
+        variables.chartSource.kind == 'GitRepository' &&
+        variables.chartNamespace == namespaceObject.metadata.labels['lockstep.gitops/preview-namespace'] &&
+        string(variables.chartSource.name).matches('^' + request.namespace + '-[0-9a-f]{12}$')
     - name: podSpecs
       expression: >-
         !(request.resource.group in ['apps', 'batch']) ? []
@@ -81,8 +97,48 @@ spec:
         !('lockstep.gitops/probe' in variables.annotations) || variables.annotations['lockstep.gitops/probe'] != variables.allowances
       message: the annotation lockstep.gitops/probe is reserved
     - expression: >-
-        request.resource.group != 'lockstep.gitops' && !request.resource.group.endsWith('.fluxcd.io') || variables.byAdministrator
-      message: an environment cannot hold Flux's or Lockstep's kinds, which could act outside of it
+        request.resource.group != 'lockstep.gitops' && !request.resource.group.endsWith('.fluxcd.io') ||
+        variables.isRelease || variables.isChartSource || variables.byAdministrator
+      message: >-
+        an environment cannot hold Flux's or Lockstep's kinds, which could act outside of it,
+        other than HelmReleases, HelmRepositories and OCIRepositories
+    # Flux's controllers would fetch whatever a chart's dependencies or its schema name.
+    - expression: "!variables.isRelease && !variables.isChartSource || 'charts' in variables.allowed"
+      message: >-
+        an environment can hold HelmReleases and their sources only while Lockstep serves them in all namespaces,
+        without Flux's helm-controller and source-controller
+    - expression: >-
+        !variables.isRelease || object.spec.?serviceAccountName.orValue('') == 'lockstep-preview' && !has(object.spec.kubeConfig)
+      message: an environment's HelmRelease must have the serviceAccountName lockstep-preview, and no kubeConfig
+    - expression: >-
+        !variables.isRelease ||
+        object.spec.?targetNamespace.orValue(request.namespace) == request.namespace &&
+        object.spec.?storageNamespace.orValue(request.namespace) == request.namespace &&
+        object.spec.?dependsOn.orValue([]).all(d, !('namespace' in d) || d['namespace'] == request.namespace)
+      message: an environment's HelmRelease cannot name another namespace in targetNamespace, storageNamespace or dependsOn
+    - expression: >-
+        !variables.isRelease || variables.hasOwnCommit || 'source=' + variables.chartSourceID in variables.allowed ||
+        variables.chartNamespace == request.namespace && variables.chartSource.kind in ['HelmRepository', 'OCIRepository']
+      messageExpression: >-
+        'an environment cannot take a chart from ' + variables.chartSourceID + "; it can from its own commit and sources, " +
+        "from a repository without credentials that the Preview's branch applies, and from one whose URL spec.environment.chartRepositories lists"
+    # Lockstep makes the HelmChart in the source's namespace, and reads the keys there.
+    - expression: >-
+        !variables.isRelease || !has(object.spec.chart) || variables.chartNamespace == request.namespace ||
+        !has(object.spec.chart.metadata) && !has(object.spec.chart.spec.verify)
+      message: an environment's HelmRelease cannot have chart.metadata or chart.spec.verify with a source in another namespace
+    # In a registry, the name is part of the address.
+    - expression: >-
+        !variables.isRelease || !has(object.spec.chart) || variables.hasOwnCommit || !string(object.spec.chart.spec.chart).contains('..')
+      message: an environment's HelmRelease cannot have ".." in the name of its chart
+    - expression: >-
+        !variables.isChartSource || variables.allowed.exists(word, 'url=' + string(object.spec.url) in [word, word + '/'])
+      message: >-
+        an environment cannot fetch from this URL, unless the Preview's branch applies a source that has it,
+        or the Preview's spec.environment.chartRepositories lists it
+    - expression: >-
+        !variables.isChartSource || object.spec.?provider.orValue('generic') == 'generic' && !has(object.spec.proxySecretRef)
+      message: an environment's source cannot use a cloud provider's identity or a proxy
     # Policies add up, so any other would widen the environment's.
     - expression: >-
         variables.resource != 'networkpolicies' ||

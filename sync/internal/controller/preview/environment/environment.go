@@ -18,6 +18,7 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/transport"
@@ -81,6 +82,7 @@ type Desired struct {
 	// Submodules is set if those of Commit are to be fetched.
 	Submodules bool
 	Cluster    Cluster
+	Charts     Charts
 }
 
 func (d Desired) name() string { return Name(d.Preview, d.Number) }
@@ -162,8 +164,12 @@ func (b *Builder) Build(ctx context.Context, d Desired) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	// An author who lacks these rights still gets an environment, which can hold no release.
+	if err := d.ensureAll(ctx, author, d.releaseParts()...); err != nil && !apierrors.IsForbidden(err) {
+		return 0, err
+	}
 	quota, source, ks := d.quota(), d.source(), d.kustomization()
-	if err := d.ensureAll(ctx, author, append(secrets, quota, d.account(), d.role(), d.binding())...); err != nil {
+	if err := d.ensureAll(ctx, author, append(secrets, quota, d.account(), d.role(), d.binding(objectName))...); err != nil {
 		return 0, err
 	}
 	// Admission goes by the status, which a controller fills in.

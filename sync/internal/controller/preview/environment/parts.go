@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -16,6 +17,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 )
 
 const (
@@ -122,11 +125,15 @@ func (d Desired) role() part {
 	}}
 }
 
-func (d Desired) binding() part {
-	obj := &rbacv1.RoleBinding{ObjectMeta: d.metaInEnvironment(objectName)}
+// binding gives a Role to the account of the Kustomization, and to that of the releases.
+func (d Desired) binding(role string) part {
+	obj := &rbacv1.RoleBinding{ObjectMeta: d.metaInEnvironment(role)}
 	return part{obj, func() {
-		obj.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: objectName}
-		obj.Subjects = []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: d.Preview.Namespace, Name: d.name()}}
+		obj.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: role}
+		obj.Subjects = []rbacv1.Subject{
+			{Kind: rbacv1.ServiceAccountKind, Namespace: d.Preview.Namespace, Name: d.name()},
+			{Kind: rbacv1.ServiceAccountKind, Namespace: d.name(), Name: v1alpha1.EnvironmentAccount},
+		}
 	}}
 }
 
@@ -137,6 +144,9 @@ func (d Desired) SourceName() string { return fmt.Sprintf("%s-%.12s", d.name(), 
 func (d Desired) source() part {
 	obj := &sourcev1.GitRepository{ObjectMeta: d.metaInPreviewNamespace(d.SourceName())}
 	return part{obj, func() {
+		if delete(obj.Annotations, v1alpha1.ChartDependenciesAnnotation); len(d.Charts.Dependencies) > 0 {
+			metav1.SetMetaDataAnnotation(&obj.ObjectMeta, v1alpha1.ChartDependenciesAnnotation, strings.Join(d.Charts.Dependencies, " "))
+		}
 		obj.Spec = *d.Source.Spec.DeepCopy()
 		obj.Spec.Reference = &sourcev1.GitRepositoryRef{Name: d.Ref, Commit: d.Commit}
 		obj.Spec.Interval.Duration, obj.Spec.Suspend = reconcileInterval, false
@@ -150,6 +160,7 @@ func (d Desired) source() part {
 func (d Desired) kustomization() part {
 	obj := &kustomizev1.Kustomization{ObjectMeta: d.metaInPreviewNamespace(d.name())}
 	return part{obj, func() {
+		metav1.SetMetaDataAnnotation(&obj.ObjectMeta, v1alpha1.PreviewSourceAnnotation, d.Source.Name)
 		obj.Spec = kustomizev1.KustomizationSpec{
 			SourceRef:          kustomizev1.CrossNamespaceSourceReference{Kind: sourcev1.GitRepositoryKind, Name: d.SourceName()},
 			Path:               d.Preview.Spec.Environment.Path,

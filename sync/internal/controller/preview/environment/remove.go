@@ -44,14 +44,20 @@ func (b *Builder) Remove(ctx context.Context, preview *v1alpha1.Preview, number 
 		}
 	}
 	err = removeSources(ctx, c, preview, number, "")
+	if isForeign := namespace.UID != "" && !ownerLabels(preview, number).AsSelector().Matches(labels.Set(namespace.Labels)); !isForeign {
+		err = errors.Join(err, removeHelmCharts(ctx, c, namespace.Name))
+	}
 	return err == nil, err
 }
 
-// hastenTermination wakes the namespace controller once a terminating namespace has no pods
-// left.
+// hastenTermination lets the releases of a terminating namespace go, and wakes the namespace
+// controller once no pod is left.
 func hastenTermination(ctx context.Context, c client.Client, preview *v1alpha1.Preview, namespace *corev1.Namespace) error {
 	if namespace.DeletionTimestamp == nil {
 		return nil
+	}
+	if err := dropReleases(ctx, c, namespace.Name); err != nil {
+		return err
 	}
 	if metav1.HasAnnotation(namespace.ObjectMeta, podsGoneAnnotation) {
 		return checkProgress(preview, namespace, nil)

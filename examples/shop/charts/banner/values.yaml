@@ -1,0 +1,2 @@
+image: nginxinc/nginx-unprivileged:1.28-alpine
+text: Welcome
