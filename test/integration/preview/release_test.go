@@ -85,6 +85,12 @@ func TestAnEnvironmentHoldsReleasesAndConfinesThem(t *testing.T) {
 	push(rig.Files{"chart/Chart.yaml": files["chart/Chart.yaml"], template: ""}, " is healthy")
 	assert.False(t, s.Exists(&corev1.ConfigMap{ObjectMeta: s.inside(pr, "a")}))
 
+	listed := &sourcev1.HelmRepository{ObjectMeta: s.inside(pr, "listed"), Spec: sourcev1.HelmRepositorySpec{URL: untrustedURL}}
+	s.Create(listed)
+	s.Edit(s.preview, func() { s.preview.Spec.Environment.ChartRepositories = nil })
+	s.AwaitGone(listed)
+	assert.True(t, s.Exists(&sourcev1.HelmRepository{ObjectMeta: s.inside(pr, "own")}))
+
 	s.close(pr)
 	s.awaitComment(pr, "has been removed")
 	s.assertNothingLeft()
