@@ -100,7 +100,8 @@ const (
 	// Acting has an action to start or to finish.
 	Acting
 	Released
-	// Unreleasable has a chart or values that cannot be had or rendered.
+	// Unreleasable cannot say which objects it is to have, as when its chart or its values cannot be
+	// had or rendered.
 	Unreleasable
 	// ActionFailed may have an action too, which is its remediation.
 	ActionFailed

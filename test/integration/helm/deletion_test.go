@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
@@ -166,4 +167,17 @@ func TestAClaimMovesBetweenAKustomizationAndReleasesWithItsUID(t *testing.T) {
 	f.push(rig.Files{releaseFile: release("a", "1.0.0") + release("c", "1.0.0", "releaseName: b"), "apps/claim.yaml": claim})
 	isOwnedBy("kustomize", "apps")
 	assert.NotContains(t, f.requireData().Annotations, "meta.helm.sh/release-name")
+}
+
+func TestAStalledReleaseKeepsItsObjectsWhenItsRevisionsAreDeleted(t *testing.T) {
+	f := start(t, rig.Files{releaseFile: release("web", "1.0.0")}, web("1.0.0", migration))
+	hr, uid := f.release("web"), f.config("web").UID
+	f.push(rig.Files{releaseFile: release("web", "1.0.0", "values: {hook: "+pods.Fail+"}")})
+	f.AwaitCondition(hr, meta.StalledCondition, metav1.ConditionTrue, "RetriesExceeded")
+
+	f.Kubectl("delete", "secrets", "--selector=owner=helm")
+	f.Reconcile(hr)
+	f.push(rig.Files{releaseFile: release("web", "1.0.0")})
+	f.awaitOnly(gitea.Success)
+	assert.Equal(t, uid, f.config("web").UID)
 }

@@ -9,6 +9,7 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/fluxcd/pkg/apis/meta"
 	"helm.sh/helm/v4/pkg/release/common"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
@@ -237,13 +238,29 @@ func (in *installation) stepFor(ctx context.Context, s engine.Situation, step en
 	case awaitRetry, giveUp, lackRollbackTarget:
 		step.Standing = in.failure()
 		step.WakeAt, step.StalledReason = until, map[move]string{giveUp: retriesExceededReason, lackRollbackTarget: missingRollbackTargetReason}[next]
-		f := in.facts(s, in.intent)
-		step.Undoes = !f.isAsAsked || f.status == common.StatusUninstalled
+		if f := in.facts(s, in.intent); !f.isAsAsked || f.status == common.StatusUninstalled {
+			if step.Undoes = in.isRemediated(); !step.Undoes {
+				// Someone has deleted or added revisions. That is no reason to delete an object.
+				step.State = engine.Unreleasable
+			}
+		}
 	default:
 		return in.stepWithAction(ctx, s, step, next)
 	}
 	step.Objects = in.liveObjects(s)
 	return step, nil
+}
+
+// isRemediated reports whether the storage is as a remediation has left it.
+func (in *installation) isRemediated() bool {
+	c := in.condition(helmv2.RemediatedCondition)
+	if c == nil || c.Status != metav1.ConditionTrue {
+		return false
+	}
+	if newest := in.stored.history.Newest; c.Reason == helmv2.UninstallSucceededReason {
+		return newest == nil || newest.Info.Status == common.StatusUninstalled
+	}
+	return in.stored.isKnown
 }
 
 // nextIfDeleted uninstalls what the status names. The step is Released once nothing of that is left.
