@@ -169,3 +169,15 @@ func TestAnInterruptedUninstallIsFinishedAndThenInstalled(t *testing.T) {
 	f.AwaitReady(hr)
 	assert.Equal(t, []string{"deployed"}, f.revisions("web"))
 }
+
+func TestARollbackThatFailsIsNotRolledBack(t *testing.T) {
+	const spec = "upgrade: {remediation: {remediateLastFailure: true}}"
+	f := start(t, rig.Files{releaseFile: release("web", "1.0.0", spec)}, web("1.0.0", charts.Files{"templates/hook.yaml": hook("migrate", "pre-upgrade,pre-rollback", pods.Fail)}))
+	hr := f.release("web")
+	f.Edit(hr, func() {
+		hr.Annotations = map[string]string{meta.ReconcileRequestAnnotation: "1", helmv2.ForceRequestAnnotation: "1"}
+	})
+	f.AwaitCondition(hr, meta.StalledCondition, metav1.ConditionTrue, "RetriesExceeded")
+	assert.Regexp(t, "Helm upgrade failed.*Helm rollback failed", f.AwaitNotReady(hr, helmv2.RollbackFailedReason).Message)
+	assert.Equal(t, []string{"deployed", "failed", "failed"}, f.revisions("web"))
+}

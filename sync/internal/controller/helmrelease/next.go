@@ -123,12 +123,14 @@ func (f facts) attempt() (move, time.Time) {
 	}
 }
 
-// afterFailure is for a newest revision that is what the spec asks for, and has failed.
+// afterFailure is for a newest revision that is in the history, is what the spec asks for, and has failed.
 func (f facts) afterFailure() (move, time.Time) {
 	remediation := f.remediation()
 	switch {
 	case f.failures() == 0, f.release.GetActiveRetry(f.retriesByDefault) != nil:
 		return f.attempt()
+	case f.release.Status.History.Latest().Action == helmv2.ReleaseActionRollback:
+		return f.attempt() // Rolling a rollback back would never end.
 	case remediation.RetriesExhausted(f.release) && !remediation.MustRemediateLastFailure():
 		return giveUp, time.Time{}
 	case remediation.GetStrategy() == helmv2.UninstallRemediationStrategy:

@@ -34,6 +34,7 @@ func TestNextMove(t *testing.T) {
 		}
 	}
 	rolledBack := func(f *facts) { f.status, f.isAsAsked = common.StatusDeployed, false }
+	isRollback := func(f *facts) { f.release.Status.History[0].Action = helmv2.ReleaseActionRollback }
 	justNow := func(f *facts) { f.failedAt, f.since = now, now }
 	forced, foreign := func(f *facts) { f.isForced = true }, func(f *facts) { f.isOurs, f.isKnown = false, false }
 
@@ -63,6 +64,7 @@ func TestNextMove(t *testing.T) {
 		"and after that":                    {edits: []edit{failedUpgrade, retries(1), rolledBack}, want: upgrade},
 		"the last failure is rolled back":   {edits: []edit{failed(helmv2.ReleaseActionUpgrade, 2), retries(1)}, want: rollBack},
 		"and then it stalls":                {edits: []edit{failed(helmv2.ReleaseActionUpgrade, 2), retries(1), rolledBack}, want: giveUp},
+		"a failed rollback is the end":      {edits: []edit{failed(helmv2.ReleaseActionUpgrade, 2), retries(1), isRollback}, want: giveUp},
 		"endless retries have a bound":      {edits: []edit{failed(helmv2.ReleaseActionUpgrade, 500), retries(-1), rolledBack, justNow}, want: awaitRetry, wait: lastRetry},
 		"a failed install is uninstalled":   {edits: []edit{failedInstall, retries(1)}, want: undoByUninstall},
 		"but not after the last failure":    {edits: []edit{failed(helmv2.ReleaseActionInstall, 2), retries(1)}, want: giveUp},

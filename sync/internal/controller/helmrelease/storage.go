@@ -41,6 +41,12 @@ func (s storage) isInstalledBy(key app.Key) bool {
 	return newest != nil && newest.Info.Status != common.StatusUninstalled && cmp.Or(s.owner, key) == key
 }
 
+// isMadeBy reports whether Lockstep has made the newest revision, and not for another HelmRelease.
+func (s storage) isMadeBy(key app.Key) bool {
+	newest := s.history.Newest
+	return newest != nil && newest.IsOurs && cmp.Or(s.owner, key) == key
+}
+
 // read makes no request while a watch vouches for what it has read last.
 func (in *installation) read(ctx context.Context, s engine.Situation, id helm.Identity) error {
 	s.Watches.Open(ctx, s.App.Key, sets.New(id.StorageScope()))
@@ -65,8 +71,13 @@ func (in *installation) read(ctx context.Context, s engine.Situation, id helm.Id
 		read.config, read.isKnown = newest.ConfigDigest(), isRecordOf(in.Status.History.Latest(), newest)
 	}
 	in.stored = read
-	if newest := history.Newest; newest != nil && !read.isKnown && newest.IsOurs && cmp.Or(read.owner, s.App.Key) == s.App.Key && in.attempt == nil {
-		// The process that made it has stopped before it could store the status.
+	if read.isKnown || !read.isMadeBy(s.App.Key) || in.attempt != nil {
+		return nil
+	}
+	// It has been unlocked, or the process that made it has stopped before it could store the status.
+	if latest, newest := in.Status.History.Latest(), history.Newest; latest.Targets(newest.Name, newest.Namespace, newest.Number) {
+		in.record(ctx, latest.Action, latest.OCIDigest)
+	} else {
 		in.record(ctx, in.Status.LastAttemptedReleaseAction, in.Status.LastAttemptedRevisionDigest)
 	}
 	return nil
@@ -130,7 +141,10 @@ func (in *installation) unlock(ctx context.Context, s engine.Situation) error {
 	if err := release.Unlock(ctx, newest.Number, "Interrupted while "+newest.Info.Status.String()); err != nil {
 		return err
 	}
-	in.setCondition(helmv2.ReleasedCondition, metav1.ConditionFalse, pendingReleaseReason, message)
+	// Helm leaves a rollback pending whose hook fails. The first cause is still the one to tell.
+	if in.condition(helmv2.RemediatedCondition) == nil {
+		in.setCondition(helmv2.ReleasedCondition, metav1.ConditionFalse, pendingReleaseReason, message)
+	}
 	in.events = append(in.events, engine.Event{IsWarning: true, Reason: pendingReleaseReason, Message: message})
 	in.stored.history = nil
 	return in.read(ctx, s, release.Identity)
