@@ -174,6 +174,8 @@ func (in *installation) choose(ctx context.Context, s engine.Situation, want *in
 		return next, until, nil
 	} else if s.ReadOnly {
 		return awaitOtherProgram, time.Time{}, nil
+	} else if in.rival(ctx, s.App.Key) != (app.Key{}) {
+		return upgrade, time.Time{}, nil // Its action may be under way. The engine refuses this one.
 	}
 	if err := in.unlock(ctx, s); err != nil {
 		return rest, time.Time{}, err

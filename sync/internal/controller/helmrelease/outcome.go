@@ -58,7 +58,7 @@ func (in *installation) conclude(ctx context.Context, s engine.Situation) error 
 	in.attempt = nil
 	newest := in.stored.history.Newest
 	// A pending one has lost its storage on the way, and is unlocked next.
-	hasStored := newest != nil && newest.Number > a.after && newest.IsOurs
+	hasStored := in.stored.isMadeBy(s.App.Key) && newest.Number > a.after
 	subject := in.subjectOf(a, hasStored)
 	isSettled := a.err == nil
 	switch a.move {
