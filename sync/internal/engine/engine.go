@@ -99,7 +99,9 @@ func (e *engine) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 	case a.Suspended && !e.cacheOf(a).release.isActing():
 		err = e.suspend(ctx, wc, a)
 	default:
-		wakeAt, err = e.sync(ctx, wc, a)
+		if wakeAt, err = e.sync(ctx, wc, a); a.Suspended && !e.cacheOf(a).release.isActing() {
+			wakeAt = e.Clock.Now().Add(gatherTime) // Its action has ended, so it can be suspended now.
+		}
 	}
 	switch {
 	case apierrors.IsConflict(err):

@@ -71,6 +71,11 @@ func (e *engine) install(ctx context.Context, wc *workingCopy, j job, c *appCach
 	}
 	r.protected = protectedOfRelease(j, r, nil)
 	switch {
+	case isDue && j.app.Suspended:
+		// It is reconciled only to see the last action to its end.
+		if step.State == Acting {
+			r.message = "Suspended before this step: " + r.message
+		}
 	case isDue && unmet != nil && !step.Undoes:
 		r.outcome = unmet.outcome()
 	case isDue:

@@ -28,7 +28,7 @@ func (e *engine) assessRelease(ctx context.Context, j job, r result, c *appCache
 		if r.prune.blocker == nil {
 			c.release.passed = j.offer.Revision
 		}
-	case r.release.progress.pause == forHealth:
+	case r.release.progress.pause == forHealth && r.release.Action != nil:
 		r = e.superviseWait(ctx, j, r, c)
 	case !c.release.isActing():
 		r.health = e.assessInventory(ctx, j, r, c.health)

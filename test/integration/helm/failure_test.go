@@ -181,3 +181,21 @@ func TestARollbackThatFailsIsNotRolledBack(t *testing.T) {
 	assert.Regexp(t, "Helm upgrade failed.*Helm rollback failed", f.AwaitNotReady(hr, helmv2.RollbackFailedReason).Message)
 	assert.Equal(t, []string{"deployed", "failed", "failed"}, f.revisions("web"))
 }
+
+func TestASuspendedReleaseEndsItsActionAndStartsNoOther(t *testing.T) {
+	f := start(t, rig.Files{releaseFile: release("web", "1.0.0")}, web("1.0.0", migration))
+	const remediates = "upgrade: {remediation: {retries: 1}}"
+	f.push(rig.Files{releaseFile: release("web", "1.0.0", remediates, "values: {greeting: two, hook: "+pods.NeverReady+"}")})
+	hr, job := f.release("web"), &batchv1.Job{ObjectMeta: f.Meta("migrate")}
+	f.AwaitObject(job, "to hang", func() bool { return job.Spec.Template.Spec.Containers[0].Image == pods.NeverReady })
+
+	f.push(rig.Files{releaseFile: release("web", "1.0.0", remediates, "values: {greeting: three}", "suspend: true")})
+	f.AwaitObject(hr, "to be suspended", func() bool { return hr.Spec.Suspend })
+	require.NoError(t, f.Client.Delete(t.Context(), job, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+	f.AwaitObject(hr, "to rest", func() bool { return hr.Status.ObservedGeneration == hr.Generation })
+	assert.Equal(t, []string{"deployed", "failed"}, f.revisions("web"))
+
+	f.push(rig.Files{releaseFile: release("web", "1.0.0", "values: {greeting: three}")})
+	f.awaitOnly(gitea.Success)
+	assert.Equal(t, "three", f.config("web").Data["value"])
+}

@@ -124,7 +124,9 @@ func (in *installation) nextIfWanted(ctx context.Context, s engine.Situation) en
 	want, step := in.intentOf(ctx, s)
 	if in.attempt != nil && (want != nil || step.State != engine.Waiting) {
 		running := in.attempt.step
-		running.Digest, running.IsOutdated = step.Digest, step.Digest != running.Digest
+		// Only an action that can follow is worth the end of this one.
+		running.IsOutdated = want != nil && want.digest != running.Digest && !s.App.Suspended
+		running.Digest = step.Digest
 		return running
 	} else if want == nil {
 		return step
