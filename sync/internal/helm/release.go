@@ -172,6 +172,10 @@ type signingDriver struct {
 func (d signingDriver) Create(key string, created release.Releaser) error {
 	if revision, ok := created.(*releasev1.Release); ok {
 		revision.Labels = maps.Collect(maps.All(revision.Labels))
+		if revision.Labels[numberLabel] != strconv.Itoa(revision.Info.RollbackRevision) {
+			// Only a rollback to a revision of Lockstep's inherits an intent that is true of it.
+			delete(revision.Labels, intentLabel)
+		}
 		revision.Labels[numberLabel] = strconv.Itoa(revision.Version)
 		// The Helm in Flux 2.9 drops this field, and would take the revision for another's.
 		revision.Info.RollbackRevision = 0
