@@ -64,6 +64,13 @@ func (e *engine) startAction(ctx context.Context, j job, action *Action, a *runn
 	return a
 }
 
+// cancelAction is for the cache of an app that nothing will reconcile again. That may be nil.
+func (c *appCache) cancelAction() {
+	if c != nil && c.release.isActing() {
+		c.release.action.cancel()
+	}
+}
+
 func (a *runningAction) update(edit func(*actionProgress)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

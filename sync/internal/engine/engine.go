@@ -87,6 +87,8 @@ func (e *engine) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 		return reconcile.Result{}, err
 	}
 
+	e.caches.Replaced(wc.Saved()).cancelAction()
+
 	var wakeAt time.Time
 	// The working copy's status will be replaced, and an App never changes.
 	switch a := e.Apps.Link(ctx, e.kind.Describe(wc.Saved())); {
@@ -159,8 +161,6 @@ func (e *engine) forget(key app.Key) {
 	e.targets.release(key)
 	e.referenceWatches.Retain(key, nil)
 	e.Board.withdraw(key)
-	if c := e.caches.Forget(key.ObjectKey()); c != nil && c.release.isActing() {
-		c.release.action.cancel()
-	}
+	e.caches.Forget(key.ObjectKey()).cancelAction()
 	dropSeries(key)
 }

@@ -36,6 +36,16 @@ func (c *ObjectCache[T]) GetOrCreate(obj client.Object, fresh func() *T) *T {
 	return c.byKey[key].value
 }
 
+// Replaced returns the value of an earlier object with the same name, or nil.
+func (c *ObjectCache[T]) Replaced(obj client.Object) *T {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if known := c.byKey[client.ObjectKeyFromObject(obj)]; known.uid != obj.GetUID() {
+		return known.value
+	}
+	return nil
+}
+
 // Forget drops an object's value, and returns it or nil.
 func (c *ObjectCache[T]) Forget(key types.NamespacedName) *T {
 	c.mu.Lock()
