@@ -137,3 +137,21 @@ func (a *runningAction) Wrote(live *unstructured.Unstructured, isNew bool) {
 	}
 	a.update(func(p *actionProgress) { p.changes = append(p.changes, change) })
 }
+
+// A maskedError keeps its cause to be tested, and has no secret name in its message.
+type maskedError struct {
+	message string
+	cause   error
+}
+
+func (e maskedError) Error() string { return e.message }
+
+func (e maskedError) Unwrap() error { return e.cause }
+
+// maskNames is for an action's error, which goes into conditions that the engine does not write.
+func maskNames(err error, s *secrets) error {
+	if err == nil {
+		return nil
+	}
+	return maskedError{s.Hide(err.Error()), err}
+}

@@ -95,7 +95,7 @@ func (e *engine) install(ctx context.Context, wc *workingCopy, j job, c *appCach
 func (e *engine) nextStep(ctx context.Context, j job, c *appCache, isBlocked bool) result {
 	progress := c.release.action.takeProgress()
 	if progress.hasEnded {
-		c.release.installation.Finish(progress.err)
+		c.release.installation.Finish(maskNames(progress.err, c.secrets))
 		c.release.action = nil
 	}
 	r := result{revision: j.offer.Revision, release: releasing{progress: progress}, resetsTimeouts: progress.hasJustPaused}

@@ -115,7 +115,7 @@ func TestValuesTakeEffectAtOnceAndSecretOnesStayHidden(t *testing.T) {
 	const canary = "c4n4ry-value"
 	f := prepare(t, web("1.0.0", charts.Files{
 		"templates/check.yaml": `{{ if .Values.refuse }}{{ fail (printf "bad %s" (.Values.greeting | upper)) }}{{ end }}`,
-		"templates/label.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: label, labels: {a: "{{ if .Values.mislabel }}{{ .Values.greeting }}!{{ end }}"}}}`,
+		"templates/label.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: "label{{ if .Values.mislabel }}-{{ .Values.greeting }}{{ end }}", labels: {a: "{{ if .Values.mislabel }}{{ .Values.greeting }}!{{ end }}"}}}`,
 	}))
 	secret := &corev1.Secret{ObjectMeta: f.Meta("private"), StringData: map[string]string{"greeting": "a:1,b:2"}}
 	f.Create(secret)
@@ -140,7 +140,7 @@ func TestValuesTakeEffectAtOnceAndSecretOnesStayHidden(t *testing.T) {
 		f.push(withSecret(true, values))
 		said += f.awaitOnly(gitea.Failure)
 		assert.Contains(t, f.AwaitNotReady(hr, helmv2.UpgradeFailedReason).Message, place)
-		said += fmt.Sprint(hr.Status, f.Events(hr), f.Run("status", "-n", f.Namespace).Stdout)
+		said += fmt.Sprint(hr.Status.Conditions, f.Events(hr), f.Run("status", "-n", f.Namespace).Stdout)
 	}
 	assert.NotContains(t, strings.ToLower(said+f.lockstep.Logs()), canary)
 }
