@@ -119,7 +119,9 @@ func (c *client) writeOne(info *resource.Info, write func(helmkube.ResourceList)
 		}
 	}
 	result, err := write(helmkube.ResourceList{info})
-	if err != nil {
+	if apierrors.IsAlreadyExists(err) && !isPart && !isDeletable(info) {
+		return false, nil // Helm takes this hook to have been deleted.
+	} else if err != nil {
 		return false, c.explain(manifest, err)
 	}
 	if isNew = len(result.Created) > 0; isPart {

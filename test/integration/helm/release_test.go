@@ -195,6 +195,18 @@ func TestAChartBringsItsCRDsAndIsPostRendered(t *testing.T) {
 	assert.Equal(t, "True", f.Kubectl("get", "crd", "gadgets."+group, "-o", `jsonpath={.status.conditions[?(@.type=="Established")].status}`))
 }
 
+func TestAHookThatMayCarryDataIsKeptAndBlocksNoUpgrade(t *testing.T) {
+	f := prepare(t)
+	f.charts.Add(web("1.0.0", charts.Files{"templates/hook.yaml": strings.Replace(f.volumeClaim(), "{name: data}", `{name: data, annotations: {helm.sh/hook: "pre-install,pre-upgrade"}}`, 1)}))
+	const clientSide = "install: {serverSideApply: false}"
+	f.begin(rig.Files{releaseFile: release("web", "1.0.0", clientSide)})
+	f.awaitOnly(gitea.Success)
+	uid := f.requireData().UID
+	f.push(rig.Files{releaseFile: release("web", "1.0.0", clientSide, "values: {greeting: two}")})
+	f.awaitOnly(gitea.Success)
+	assert.Equal(t, uid, f.requireData().UID)
+}
+
 func TestAReleaseWaitsForItsDependency(t *testing.T) {
 	f := prepare(t, web("1.0.0", nil))
 	dependant := release("web", "1.0.0", "dependsOn: [{name: db}]")
