@@ -73,6 +73,10 @@ func (e *engine) uninstall(ctx context.Context, j job, c *appCache) result {
 	step := r.release.Step
 	j.inventory = j.inventory.With(step.Inherited...)
 	r.inventory = j.inventory
+	if step.Action != nil {
+		j.app = new(*j.app)
+		j.app.Policy.Timeout = step.Action.Timeout
+	}
 	deleteAll := func() result {
 		deleted := e.deleteInventory(ctx, withPropagation(j), j.inventory, c)
 		deleted.release = r.release
