@@ -88,7 +88,7 @@ func DigestOf[T any](algorithm digest.Algorithm, value T) digest.Digest {
 // Objects are those of the manifest.
 func (r *Revision) Objects() (objects []kustomize.Object, _ error) {
 	const source = "---\n# Source: "
-	for part := range strings.SplitSeq("\n"+r.Manifest, "\n"+source) {
+	for part := range strings.SplitSeq("\n"+strings.TrimSuffix(r.Manifest, "\n"), "\n"+source) {
 		file, text, _ := strings.Cut(part, "\n")
 		parsed, err := render.Objects(cmp.Or(file, "the stored manifest"), text+"\n")
 		if err != nil {

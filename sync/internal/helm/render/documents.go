@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -87,6 +88,10 @@ func documentsOf(objects []kustomize.Object) ([]Document, error) {
 		text, err := yaml.Marshal(obj.Object)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", obj.File, err)
+		}
+		if bytes.HasSuffix(text, []byte("\n\n")) {
+			// Helm adds an empty line to each document, which would become a part of its last string.
+			text = append(text, "# End of the string\n"...)
 		}
 		documents[i] = Document{Path: obj.File, YAML: string(text), IsHook: IsHook(obj.Unstructured)}
 	}
