@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"slices"
 	"strconv"
 
 	"helm.sh/helm/v4/pkg/release"
@@ -99,8 +100,11 @@ func (h *History) IsCurrent(id Identity, watches *cluster.Watches) bool {
 	return next == cluster.Absent && newest.Fingerprint == h.version
 }
 
-// WasDeployed reports whether a revision has succeeded, and has not been uninstalled since.
-func (h *History) WasDeployed() bool { return h.Deployed() > 0 }
+// WasDeployed reports whether a revision may have succeeded. A rollback that fails leaves the
+// deployed one superseded.
+func (h *History) WasDeployed() bool {
+	return h.Deployed() > 0 || slices.Contains(slices.Collect(maps.Values(h.Statuses)), common.StatusSuperseded)
+}
 
 // Deployed is the number of the newest revision with that status, or zero.
 func (h *History) Deployed() (newest int) {

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage/driver"
 )
@@ -28,4 +29,9 @@ func TestARollbackHasTheIntentOfItsTarget(t *testing.T) {
 			assert.Equal(t, c.want, revisionOf(rollback).Intent)
 		})
 	}
+}
+
+func TestAReleaseWasDeployedAlsoAfterAFailedRollback(t *testing.T) {
+	assert.True(t, (&History{Statuses: map[int]common.Status{1: common.StatusSuperseded, 2: common.StatusFailed}}).WasDeployed())
+	assert.False(t, (&History{Statuses: map[int]common.Status{1: common.StatusFailed, 2: common.StatusFailed}}).WasDeployed())
 }
