@@ -53,7 +53,7 @@ func TestACommitMakesOneUpgradeOfARealHelmRelease(t *testing.T) {
 	assert.Empty(t, f.Requests(mark).On("helmreleases", "helmcharts", "configmaps", "deployments"), "an untouched release costs no request")
 
 	// Git has the last word.
-	f.helm("rollback", "web", "1", "--no-hooks")
+	f.helm("rollback", "web", "1", "--no-hooks", "--force-conflicts")
 	f.awaitRevisions("web", "superseded", "superseded", "superseded", "superseded", "deployed")
 	assert.Equal(t, "three", f.config("web").Data["value"])
 }
