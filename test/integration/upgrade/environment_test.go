@@ -30,10 +30,11 @@ spec: {podSelector: {}, ingress: [{}]}`
 // environment names the namespace and the app of the first pull request.
 func (s *scene) environment() string { return v1alpha1.EnvironmentName(s.Namespace, 1) }
 
-// isIsolation is true of the writes that isolate the environment.
+// isIsolation is true of the writes that isolate the environment, and give its releases their account.
 func (s *scene) isIsolation(r rig.Request) bool {
+	isAccount := slices.Contains([]string{"serviceaccounts", "rolebindings"}, r.Resource) && strings.HasPrefix(r.Name, v1alpha1.EnvironmentAccount)
 	return strings.HasPrefix(r.Resource, "validatingadmissionpolic") || strings.HasPrefix(r.Name, s.environment()) ||
-		r.Namespace == s.environment() && slices.Contains([]string{"networkpolicies", "roles"}, r.Resource)
+		r.Namespace == s.environment() && (isAccount || slices.Contains([]string{"networkpolicies", "roles"}, r.Resource))
 }
 
 // awaitIsolation waits until the environment's app is ready under its new spec.
