@@ -95,6 +95,8 @@ type Turn struct {
 
 	// referenceNews is the count that it had heard of when it read its references.
 	referenceNews int
+	// hasWritten is set for a release whose action has written all of its objects, and has yet to end.
+	hasWritten bool
 }
 
 type published struct {

@@ -129,7 +129,9 @@ func (b *Board) lateAncestor(graph app.Graph, shard kube.Shard, a *app.App, offe
 
 // isAboutToApply is true of an app that has yet to apply a revision, and has not failed at that.
 func (e *engine) isAboutToApply(ctx context.Context, a *app.App, revision string) bool {
-	switch {
+	switch turn, isKnown := e.Board.Of(a); {
+	case isKnown && turn.Revision == revision && turn.hasWritten:
+		return false // Its action may be waiting for the health of the app that asks.
 	case !e.hasReached(a, revision), a.IsApplying():
 		return true
 	case a.Condition(meta.ReadyCondition).Reason == meta.DependencyNotReadyReason:

@@ -31,6 +31,9 @@ type releaseCache struct {
 
 func (c releaseCache) isActing() bool { return c.action != nil }
 
+// hasWritten reports whether an action is under way, and has come as far as its wait for health.
+func (c releaseCache) hasWritten() bool { return c.isActing() && !c.action.deadline.IsZero() }
+
 func (c releaseCache) scopes() []cluster.Scope {
 	if c.installation == nil {
 		return nil
@@ -295,6 +298,7 @@ func (e *engine) lookAfter(ctx context.Context, wc *workingCopy, j job, r result
 	}
 	r.apply = e.apply(ctx, wc, j, r, c.claim, nil)
 	r.apply.Changes = append(written, r.apply.Changes...)
+	e.awaitCache(ctx, j, r.apply.Changes)
 	r.inventory, r.secrets, c.secrets = r.apply.inventory, r.apply.secrets, r.apply.secrets
 	r.resetsTimeouts = r.resetsTimeouts || r.apply.resetsTimeouts()
 	if !r.apply.isUndecided() && !step.Undoes {

@@ -116,6 +116,7 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 	}
 	if r.phase != deferred || r.leaving {
 		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes, ChartRevision: j.chartRevision, referenceNews: c.referenceNews}
+		turn.hasWritten = c.release.hasWritten() && !r.release.IsOutdated
 		if r.revision != j.offer.Revision {
 			turn.StaysAt = r.revision
 		}

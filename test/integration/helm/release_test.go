@@ -207,6 +207,19 @@ func TestAHookThatMayCarryDataIsKeptAndBlocksNoUpgrade(t *testing.T) {
 	assert.Equal(t, uid, f.requireData().UID)
 }
 
+func TestAChartDeclaresAnotherRelease(t *testing.T) {
+	outer := charts.New("outer", "1.0.0", charts.Files{"templates/inner.yaml": release("inner", "1.0.0", "values: {greeting: '{{ .Values.greeting }}'}")})
+	with := func(greeting string) rig.Files {
+		// The timeout is shorter than the time for which an app lets its parent go first.
+		return rig.Files{releaseFile: strings.Replace(release("outer", "1.0.0", "upgrade: {timeout: 25s}", "values: {greeting: "+greeting+"}"), "chart: web", "chart: outer", 1)}
+	}
+	f := start(t, with("one"), outer, web("1.0.0", nil))
+	f.push(with("two"))
+	f.awaitOnly(gitea.Success)
+	assert.Equal(t, "two", f.config("inner").Data["value"])
+	assert.Equal(t, []string{"superseded", "deployed"}, f.revisions("inner"))
+}
+
 func TestAReleaseWaitsForItsDependency(t *testing.T) {
 	f := prepare(t, web("1.0.0", nil))
 	dependant := release("web", "1.0.0", "dependsOn: [{name: db}]")
