@@ -31,12 +31,13 @@ func TestATouchedAppGoesFirstWithWhatItWaitsFor(t *testing.T) {
 			board.publish(a, "", Turn{}, built.Inputs)
 		}
 		apps = append(apps, apptest.New("new"))
+		board.start(apps[0].Kind, started{queue: q})
 
 		// turns gives the delay after which each app is up.
 		turns := func(changes []string) map[string]time.Duration {
 			start, delays := time.Now(), map[string]time.Duration{}
 			board.prioritize(apps, changes, start)
-			board.enqueue(q, apps, start)
+			board.enqueue(apps, start)
 			for range apps {
 				request, _ := q.Get()
 				delays[request.Name] = time.Since(start)
