@@ -118,6 +118,7 @@ func definitionsOf(loaded *chart.Chart, request Request) ([]Document, common.Ver
 			for _, version := range crd.Spec.Versions {
 				versions = append(versions, path.Join(crd.Spec.Group, version.Name), path.Join(crd.Spec.Group, version.Name, crd.Spec.Names.Kind))
 			}
+			SetMetadata(obj.Unstructured, "labels", request.PostRenderer.Labels)
 			definitions = append(definitions, obj)
 		}
 	}
