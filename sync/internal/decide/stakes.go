@@ -59,6 +59,12 @@ func AtStake(w World, r Request) Stakes {
 		return Guard(checkpoint.Hold.Guard) == Strict && checkpoint.Hold.Objects.Has(d.ID())
 	})
 	counts := loss{live: r.Live, remaining: o.remaining()}.counter()
+	s.noteChildren(o)
+	s.MayOwnStorage = slices.DeleteFunc(All(unheld), func(ref cluster.Ref) bool { return MayCarryData(ref) || !counts(ref) || s.IsInventoried(ref) })
+	return s
+}
+
+func (s Stakes) noteChildren(o *ownership) {
 	for _, ref := range s.All {
 		key, isApp := ref.AsOwner()
 		if child := o.byKey[key]; isApp && child != nil && child.Status.Inventory != nil {
@@ -67,8 +73,6 @@ func AtStake(w World, r Request) Stakes {
 			}
 		}
 	}
-	s.MayOwnStorage = slices.DeleteFunc(All(unheld), func(ref cluster.Ref) bool { return MayCarryData(ref) || !counts(ref) || s.IsInventoried(ref) })
-	return s
 }
 
 // IsInventoried is true of a child app whose storage, if it has any, is among the stakes itself.

@@ -100,7 +100,7 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 	}
 	if ctx.Err() != nil {
 		// Lockstep is stopping, which says nothing about the commit.
-		return time.Time{}, nil //nolint:nilerr // The next process starts over.
+		return time.Time{}, nil // The next process starts over.
 	}
 
 	if r.phase != deferred {
@@ -161,12 +161,13 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 	}
 	r.resetsTimeouts = r.resetsTimeouts || c.resetsTimeouts
 
-	if j.app.IsRelease() {
+	switch {
+	case j.app.IsRelease():
 		r = e.assessRelease(ctx, j, r, c)
-	} else if r.phase == succeeded {
+	case r.phase == succeeded:
 		r.health = e.assess(ctx, j, r, c.health)
 		r.outcome = afterApply(j, r, e.Clock.Now())
-	} else {
+	default:
 		// The references may be what is wrong, or what a dependency is about to change.
 		c.references.isStale = true
 		if r.phase != deferred {

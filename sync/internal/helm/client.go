@@ -36,7 +36,7 @@ import (
 const maxProblems = 10
 
 func init() {
-	helmkube.ManagedFieldsManager = cluster.Owner{Kind: cluster.ReleaseKind}.FieldManager() //nolint:reassign // Helm has no other setting.
+	helmkube.ManagedFieldsManager = cluster.Owner{Kind: cluster.ReleaseKind}.FieldManager() // Helm has no other setting.
 }
 
 // client is Helm's own, but it deletes none of the release's objects, and writes them one by one

@@ -92,10 +92,10 @@ func prepare(t *testing.T, served ...charts.Chart) *fixture {
 }
 
 // begin pushes the first commit and starts Lockstep.
-func (f *fixture) begin(files rig.Files, flags ...string) {
+func (f *fixture) begin(files rig.Files) {
 	f.t.Helper()
 	files["apps/charts.yaml"] = fmt.Sprintf("apiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\nmetadata: {name: charts}\nspec: {url: %q, interval: 10m}\n", f.Serve(f.charts.ServeHTTP))
-	f.lockstep = f.Start(flags...)
+	f.lockstep = f.Start()
 	f.commit = f.Repo().Push(files)
 	f.Repo().GitRepository("repo")
 	f.App("repo", "apps")

@@ -172,11 +172,12 @@ func (in *installation) choose(ctx context.Context, s engine.Situation, want *in
 		return rest, time.Time{}, err
 	}
 	next, until := nextMove(in.facts(s, want))
-	if next != unlock {
+	switch {
+	case next != unlock:
 		return next, until, nil
-	} else if s.ReadOnly {
+	case s.ReadOnly:
 		return awaitOtherProgram, time.Time{}, nil
-	} else if in.rival(ctx, s.App.Key) != (app.Key{}) {
+	case in.rival(ctx, s.App.Key) != (app.Key{}):
 		return upgrade, time.Time{}, nil // Its action may be under way. The engine refuses this one.
 	}
 	if err := in.unlock(ctx, s); err != nil {
