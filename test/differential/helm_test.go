@@ -7,7 +7,9 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -94,6 +96,22 @@ func (s helmShop) settle() {
 	for _, name := range releases {
 		s.flux("reconcile", "helmrelease", name, "--with-source")
 	}
+	// The CLI would fail for a release that is not ready.
+	token := time.Now().Format(time.RFC3339Nano)
+	s.kubectl("annotate", "helmrelease/stalled", "--overwrite", meta.ReconcileRequestAnnotation+"="+token)
+	s.kubectl("wait", "helmrelease/stalled", "--timeout=1m", "--for=jsonpath={.status.lastHandledReconcileAt}="+token)
+	s.kubectl("wait", "helmrelease/stalled", "--timeout=1m", "--for=condition=Stalled")
+}
+
+// stall adds a release whose upgrade has been rolled back, and is not to be tried again.
+func (s helmShop) stall() {
+	s.t.Helper()
+	for _, step := range []struct{ image, condition string }{{"app", meta.ReadyCondition}, {pods.NeverReady, meta.StalledCondition}} {
+		s.apply(`{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: stalled}, spec: {interval: 10m, values: {image: ` + step.image + `},
+  upgrade: {timeout: 3s, disableHooks: true, remediation: {remediateLastFailure: true}}, chart: {spec: {chart: app, version: 1.0.0, sourceRef: {kind: HelmRepository, name: charts}}}}}`)
+		s.kubectl("wait", "helmrelease/stalled", "--timeout=1m", "--for=condition="+step.condition)
+	}
+	require.Equal(s.t, 3, s.revisions("stalled"))
 }
 
 // written has the version of each revision and of each object of a release, and what the statuses say of them.
@@ -125,13 +143,14 @@ func TestTakingOverHelmAndHandingItBackMakesNoRevision(t *testing.T) {
 	s.release("1.0.0", rig.Files{
 		"root/gotk-components.yaml": components + definitions(t), "root/gotk-sync.yaml": bootstrap, "root/web.yaml": sample.App(home, "repo", "web", "wait: true"),
 	})
+	s.stall()
 	s.settle()
 	before := s.written()
 	methods := map[string]string{"index": "Update", "oci": "Apply"}
 	for name, want := range methods {
 		require.Equal(t, want, s.operations(name), name)
 	}
-	s.awaitAgreement(2 + len(releases))
+	s.awaitAgreement(3 + len(releases))
 
 	s.lockstep("install", "--crds-only")
 	lockstep := s.startLockstep("--replaces=" + strings.Join(controllers, ","))
