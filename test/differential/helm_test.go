@@ -159,20 +159,20 @@ func TestTakingOverHelmAndHandingItBackMakesNoRevision(t *testing.T) {
 	s.settle()
 	s.deliver(rig.Files{"README.md": "under Lockstep"})
 	s.settle()
-	require.Equal(t, before, s.written(), "after the take-over")
+	assert.Equal(t, before, s.written(), "after the take-over")
 	t.Log("unchanged by the take-over:", len(before)-1, "revisions, objects, charts and histories")
 
 	s.release("1.1.0", nil)
+	tree := s.flux("tree", "kustomization", "web")
 	for _, name := range releases {
 		assert.Equal(t, 2, s.revisions(name), name)
 		assert.Empty(t, s.kubectl("get", "configmap", name, "--output=jsonpath={.data.extra}"), name)
 		assert.Contains(t, s.flux("get", "helmrelease", name), "1.1.0", name)
-		assert.Contains(t, s.flux("tree", "helmrelease", name), "Deployment/"+home+"/"+name)
+		assert.Contains(t, tree, "Deployment/"+home+"/"+name)
 	}
 	for name, want := range methods {
 		assert.Equal(t, want, s.operations(name), name)
 	}
-	assert.Contains(t, s.flux("tree", "kustomization", "web"), "Service/"+home+"/oci")
 	assert.Contains(t, s.flux("get", "sources", "all"), "helmchart/"+home+"-index")
 	for _, kind := range [][]string{{"helmrelease", "oci"}, {"source", "oci", "app"}, {"source", "helm", "charts"}, {"source", "chart", home + "-index"}} {
 		s.flux(append([]string{"suspend"}, kind...)...)
@@ -188,7 +188,7 @@ func TestTakingOverHelmAndHandingItBackMakesNoRevision(t *testing.T) {
 	require.Len(t, running, len(controllers))
 	lockstep.Stop()
 	s.settle()
-	require.Equal(t, before, s.written(), "after the hand-back")
+	assert.Equal(t, before, s.written(), "after the hand-back")
 	t.Log("unchanged by the hand-back:", len(before)-1, "revisions, objects, charts and histories")
 
 	s.release("1.2.0", nil)

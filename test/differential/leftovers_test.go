@@ -35,9 +35,11 @@ func TestConditionsLeftBehindUnderFluxMisleadNobody(t *testing.T) {
 	s.deliver(rig.Files{"root/kustomization.yaml": nothing, "web/a.yaml": sample.Deployment("web", pods.NeverReady)})
 	s.awaitStates(map[string]string{"root": "Held", "web": "Failed"})
 
-	// At the same revision, Flux prunes what was held, and asks for no health.
+	// At the same revision, Flux prunes what was held, and asks for no health. A hold is handed back only while suspended.
+	s.flux("suspend", "kustomization", "root")
 	s.follow(running, "adopt", "--undo", "--yes")
 	lockstep.Stop()
+	s.flux("resume", "kustomization", "root")
 	s.kubectl("wait", "--for=delete", "configmap/first", "--timeout=1m")
 	for _, app := range []string{"root", "web"} {
 		s.condition(app, v1alpha1.CheckpointCondition)

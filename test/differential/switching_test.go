@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
@@ -90,11 +92,19 @@ func (s *side) follow(running map[string]*process.Process, args ...string) {
 	s.t.Log(result.Stdout)
 }
 
+var agreement = regexp.MustCompile(`agrees with Flux.* (\w+\.name=\S+)`)
+
 // awaitAgreement runs an observer until it has agreed with Flux on a number of apps.
 func (s *side) awaitAgreement(apps int) {
 	s.t.Helper()
 	observer := s.startLockstep("--observe")
-	s.Eventually(func(c *assert.CollectT) { assert.Equal(c, apps, strings.Count(observer.Logs(), "agrees with Flux")) })
+	s.Eventually(func(c *assert.CollectT) {
+		agreed := sets.New[string]()
+		for _, line := range agreement.FindAllStringSubmatch(observer.Logs(), -1) {
+			agreed.Insert(line[1])
+		}
+		assert.Len(c, agreed, apps)
+	})
 	assert.NotContains(s.t, observer.Logs(), "differs from Flux")
 	observer.Stop()
 }

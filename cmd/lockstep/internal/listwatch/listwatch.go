@@ -30,7 +30,11 @@ type List struct {
 func (l List) AwaitEvent(ctx context.Context, c client.WithWatch) {
 	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, l.Version, &toolscache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return c.Watch(ctx, l.Kind, append(slices.Clone(l.Options), &client.ListOptions{Raw: &options})...)
+			watcher, err := c.Watch(ctx, l.Kind, append(slices.Clone(l.Options), &client.ListOptions{Raw: &options})...)
+			if err != nil && ctx.Err() != nil {
+				return watch.NewEmptyWatch(), nil //nolint:nilerr // The end of the wait would be logged as a failure.
+			}
+			return watcher, err
 		},
 	})
 	if err == nil {
