@@ -27,7 +27,7 @@ func TestFollow(t *testing.T) {
 		"new files at the same revision":        {uid: "a", revision: "v1", digest: "d2", wantLoads: 1, wantID: "v1 d2"},
 		"a source that was made again":          {uid: "b", revision: "v1", digest: "d1", wantLoads: 1, wantID: "v1 d1"},
 		"a failure keeps the last files":        {uid: "a", revision: "v2", loadErr: errDown, wantLoads: 1, wantID: "v1 d1", wantFailure: unusable},
-		"but not those of a deleted source":     {uid: "b", revision: "v2", loadErr: errDown, wantLoads: 1, wantID: " ", wantFailure: unusable},
+		"but not those of a deleted source":     {uid: "b", revision: "v2", loadErr: errDown, wantLoads: 1, wantID: "", wantFailure: unusable},
 		"a busy server changes nothing":         {uid: "a", revision: "v2", loadErr: errHostBusy, wantLoads: 1, wantID: "v1 d1", wantFailure: "earlier"},
 	} {
 		t.Run(name, func(t *testing.T) {
