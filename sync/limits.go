@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/download"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
@@ -40,11 +41,12 @@ type Limits struct {
 // WithDefaults returns the limits that are in force.
 func (l Limits) WithDefaults() Limits {
 	repository, tarball, request := l.repository().WithDefaults(), l.artifact().WithDefaults(), l.request().WithDefaults()
+	downloads := download.Limits{Chart: l.chart(), Index: l.index()}.WithDefaults()
 	return Limits{
 		Render: l.Render.WithDefaults(), InventorySize: cmp.Or(l.InventorySize, apply.DefaultInventorySize),
 		RepositorySize: repository.Size, BlobSize: repository.BlobSize, RepositoryFiles: repository.Files,
 		ArtifactSize: tarball.Size, ArtifactFiles: tarball.Files,
-		ChartSize: cmp.Or(l.ChartSize, 100<<20), IndexSize: cmp.Or(l.IndexSize, 128<<20),
+		ChartSize: downloads.Chart.Size, IndexSize: downloads.Index.Most,
 		RequestSize: request.BodySize, RequestRate: request.Rate,
 	}
 }

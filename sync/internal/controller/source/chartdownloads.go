@@ -1,11 +1,9 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -116,12 +114,11 @@ func (d *chartDownloads) fromIndex(ctx context.Context, r *sourcev1.HelmReposito
 	if err != nil {
 		return found, err
 	}
-	if address.Scheme+"://" == oci.Scheme {
+	if url, tagged, isInRegistry := chart.InRegistry(address, version); isInRegistry {
 		// The repository's credentials are for its own server.
-		repository, tag, _ := strings.Cut(address.Path, ":")
-		want.version = cmp.Or(strings.ReplaceAll(tag, "_", "+"), version.Version)
+		want.version = tagged
 		anonymous := &sourcev1.HelmRepository{Spec: sourcev1.HelmRepositorySpec{Timeout: r.Spec.Timeout}}
-		inRegistry, err := d.fromRegistry(ctx, anonymous, oci.Scheme+path.Join(address.Host, repository), want)
+		inRegistry, err := d.fromRegistry(ctx, anonymous, url, want)
 		found.archive = inRegistry.archive
 		return found, err
 	}
@@ -189,11 +186,9 @@ func (d *chartDownloads) ownIndex(ctx context.Context, r *sourcev1.HelmRepositor
 }
 
 func (d *chartDownloads) fromRegistry(ctx context.Context, r *sourcev1.HelmRepository, url string, want wantedChart) (foundChart, error) {
-	query := oci.Query{Ref: oci.Ref{SemVer: cmp.Or(want.version, "*"), IsChart: true}}
-	if _, isExact := oci.ParseVersion(want.version); isExact {
-		if query.Ref = (oci.Ref{Tag: strings.ReplaceAll(want.version, "+", "_")}); want.verify == nil && want.isKnown(want.version) {
-			return foundChart{version: want.version}, nil
-		}
+	query := oci.Query{Ref: oci.ChartRef(want.version)}
+	if query.Ref.Tag != "" && want.verify == nil && want.isKnown(want.version) {
+		return foundChart{version: want.version}, nil
 	}
 	address, err := oci.ParseURL(url)
 	if err != nil {
@@ -248,13 +243,6 @@ func (d *chartDownloads) unpacked(key string, download func() ([]byte, error)) (
 		if err != nil {
 			return nil, err
 		}
-		archive, err := artifact.Unpack(packed, d.ChartLimits)
-		if err == nil {
-			_, err = chart.Open(archive.Files)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the package: %w", err)
-		}
-		return archive, nil
+		return chart.Unpack(packed, d.ChartLimits)
 	})
 }

@@ -65,11 +65,7 @@ func (k ociRepositories) Pull(ctx context.Context, p pass[*sourcev1.OCIRepositor
 		spec.Ignore, spec.LayerSelector = r.Status.ObservedIgnore, r.Status.ObservedLayerSelector
 		ref = sourcev1.OCIRepositoryRef{Digest: oci.ParseRevision(r.Status.Artifact.Revision).Digest.String()}
 	}
-	mediaType := ptr.Deref(spec.LayerSelector, sourcev1.OCILayerSelector{}).MediaType
-	query := oci.Query{
-		Ref:       oci.Ref{Digest: ref.Digest, SemVer: ref.SemVer, Filter: ref.SemverFilter, Tag: ref.Tag, IsChart: mediaType == oci.ChartLayer},
-		MediaType: mediaType,
-	}
+	query := oci.QueryOf(ref, ptr.Deref(spec.LayerSelector, sourcev1.OCILayerSelector{}).MediaType)
 	if p.isCurrent && p.held != nil {
 		query.Known = p.held.Revision
 	}
@@ -118,7 +114,7 @@ func (k ociRepositories) fetch(ctx context.Context, namespace string, spec sourc
 		if err != nil {
 			return nil, err
 		}
-		archive, err := k.fromLayer(layer, isCopy, ignore)
+		archive, err := artifact.FromLayer(layer, isCopy, ignore, k.ArtifactLimits)
 		if err != nil {
 			return nil, fetchFailed(sourcev1.OCILayerOperationFailedReason, fmt.Errorf("failed to extract the layer of %s: %w", found.Revision, err))
 		}
@@ -128,21 +124,6 @@ func (k ociRepositories) fetch(ctx context.Context, namespace string, spec sourc
 		return nil, err
 	}
 	return archiveContent(archive, found.Revision.String(), found.Annotations), nil
-}
-
-func (k ociRepositories) fromLayer(layer []byte, isCopy bool, ignore string) (*artifact.Archive, error) {
-	if isCopy {
-		return artifact.UnpackIfTarball(layer, k.ArtifactLimits)
-	}
-	whole, err := artifact.Unpack(layer, k.ArtifactLimits)
-	if err != nil {
-		return nil, err
-	}
-	selected, err := whole.Select(ignore)
-	if err != nil {
-		return nil, err
-	}
-	return artifact.Pack(selected, k.ArtifactLimits)
 }
 
 func (k ociRepositories) open(ctx context.Context, namespace string, address oci.Address, spec sourcev1.OCIRepositorySpec) (_ *oci.Repository, err error) {

@@ -48,6 +48,22 @@ func Pack(tree fs.FS, limits Limits) (*Archive, error) {
 	return Unpack(packed.Bytes(), limits)
 }
 
+// FromLayer makes the artifact of an OCI layer: a copy, or else the files that are not ignored.
+func FromLayer(layer []byte, isCopy bool, ignore string, limits Limits) (*Archive, error) {
+	if isCopy {
+		return UnpackIfTarball(layer, limits)
+	}
+	whole, err := Unpack(layer, limits)
+	if err != nil {
+		return nil, err
+	}
+	selected, err := whole.Select(ignore)
+	if err != nil {
+		return nil, err
+	}
+	return Pack(selected, limits)
+}
+
 // Write writes the packed form.
 func (a *Archive) Write(w io.Writer) error {
 	_, err := w.Write(a.Packed)

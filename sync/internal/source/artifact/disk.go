@@ -20,6 +20,12 @@ func (d Disk) Write(owner string, write func(io.Writer) error) (digest.Digest, i
 	return writeFile(filepath.Join(d.Dir, owner), write, digest.Digest.Encoded)
 }
 
+// WriteNamed stores content under a name. A reader finds the file whole, or its predecessor.
+func (d Disk) WriteNamed(owner, name string, content []byte) error {
+	_, _, err := writeFile(filepath.Join(d.Dir, owner), (&Archive{Packed: content}).Write, func(digest.Digest) string { return name })
+	return err
+}
+
 // Open returns the content with a digest, unless it is missing or damaged.
 func (d Disk) Open(owner string, sum digest.Digest) (*os.File, error) {
 	if err := sum.Validate(); err != nil {

@@ -46,6 +46,18 @@ type Chart struct {
 	root    plumbing.Hash
 }
 
+// Unpack reads a package, and checks that it is a chart's.
+func Unpack(packed []byte, limits artifact.Limits) (*artifact.Archive, error) {
+	archive, err := artifact.Unpack(packed, limits)
+	if err == nil {
+		_, err = Open(archive.Files)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the package: %w", err)
+	}
+	return archive, nil
+}
+
 // Open returns the chart in an unpacked package, which has one folder.
 func Open(unpacked *files.FS) (*Chart, error) {
 	top, err := unpacked.ReadDir(".")

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
+	"github.com/opencontainers/go-digest"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/oci"
 )
@@ -27,6 +29,11 @@ type Version struct {
 	Digest string
 
 	created time.Time
+}
+
+// Sum returns Digest in the usual form. It is not valid unless the index has a SHA-256.
+func (v Version) Sum() digest.Digest {
+	return digest.NewDigestFromEncoded(digest.SHA256, strings.TrimPrefix(strings.ToLower(v.Digest), "sha256:"))
 }
 
 // entry is a version as an index spells it.

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -9,11 +10,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/oci"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/transport"
 	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
@@ -46,6 +49,12 @@ func Locate(base *url.URL, file string) (*url.URL, error) {
 		located.RawQuery = base.RawQuery
 	}
 	return located, nil
+}
+
+// InRegistry returns the repository and the version of a package that an index locates in a registry.
+func InRegistry(located *url.URL, v Version) (repository, version string, ok bool) {
+	name, tag, _ := strings.Cut(located.Path, ":")
+	return oci.Scheme + path.Join(located.Host, name), cmp.Or(strings.ReplaceAll(tag, "_", "+"), v.Version), located.Scheme+"://" == oci.Scheme
 }
 
 // Access is how to reach a repository, and as whom.
@@ -125,7 +134,7 @@ func (r *Repository) Download(ctx context.Context, from *url.URL, v Version, tru
 	if _, err := r.get(ctx, from, asItIs, &limit.Writer{To: &packed, Size: size, Subject: "the package"}); err != nil {
 		return nil, err
 	}
-	listed := digest.NewDigestFromEncoded(digest.SHA256, strings.TrimPrefix(strings.ToLower(v.Digest), "sha256:"))
+	listed := v.Sum()
 	if got := digest.FromBytes(packed.Bytes()); listed.Validate() == nil && got != listed && got != trusted {
 		return nil, fmt.Errorf("the package has the digest %s, and the index says %s", got, listed)
 	}

@@ -66,6 +66,11 @@ func KeychainFromSecret(data map[string][]byte) (Keychain, error) {
 	return keychain, nil
 }
 
+// KeychainOfHost has one credential, for all repositories of one registry.
+func KeychainOfHost(host string, credential auth.Credential) Keychain {
+	return Keychain{{Address{Host: canonicalHost(host)}, credential}}
+}
+
 func (l dockerLogin) credential() (auth.Credential, error) {
 	c := auth.Credential{Username: l.Username, Password: l.Password, RefreshToken: l.IdentityToken, AccessToken: l.RegistryToken}
 	if l.Auth == "" {

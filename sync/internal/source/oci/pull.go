@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2/content"
@@ -40,6 +41,14 @@ type Query struct {
 	Verify Verifier
 	// Known is a revision whose content the caller has.
 	Known string
+}
+
+// QueryOf returns the query for an OCIRepository's ref, and the media type of its layerSelector.
+func QueryOf(ref sourcev1.OCIRepositoryRef, mediaType string) Query {
+	return Query{
+		Ref:       Ref{Digest: ref.Digest, SemVer: ref.SemVer, Filter: ref.SemverFilter, Tag: ref.Tag, IsChart: mediaType == ChartLayer},
+		MediaType: mediaType,
+	}
 }
 
 // An Artifact is what a manifest says. If its revision is the known one, it has nothing else.

@@ -32,6 +32,14 @@ type Ref struct {
 	IsChart bool
 }
 
+// ChartRef selects a chart by its version, or by a range. No range is any version but a prerelease.
+func ChartRef(version string) Ref {
+	if _, isExact := ParseVersion(version); isExact {
+		return Ref{Tag: strings.ReplaceAll(version, "+", "_")}
+	}
+	return Ref{SemVer: cmp.Or(version, "*"), IsChart: true}
+}
+
 // A Revision is a manifest, and the tag that led to it, if any.
 type Revision struct {
 	Tag    string

@@ -71,7 +71,8 @@ func (a Address) reference() registry.Reference {
 	return registry.Reference{Registry: a.Host, Repository: a.Path}
 }
 
-func (a Address) isLoopback() bool {
+// IsLoopback reports whether the registry is on this machine.
+func (a Address) IsLoopback() bool {
 	name := (&url.URL{Host: a.Host}).Hostname()
 	ip, _ := netip.ParseAddr(name)
 	return name == "localhost" || ip.IsLoopback()
@@ -108,7 +109,7 @@ func Open(ctx context.Context, address Address, access Access) (*Repository, err
 	return &Repository{
 		Remote: &remote.Repository{
 			Client: authorized, Reference: reference, TagListMaxPages: maxPages, ReferrerListMaxPages: maxPages,
-			PlainHTTP: (access.Insecure || address.isLoopback()) && !speaksTLS(ctx, client, reference.Host()),
+			PlainHTTP: (access.Insecure || address.IsLoopback()) && !speaksTLS(ctx, client, reference.Host()),
 		},
 		client:  client,
 		secrets: append(transport.BasicForms(credential.Username, credential.Password), credential.RefreshToken, credential.AccessToken, access.Proxy.Password),
