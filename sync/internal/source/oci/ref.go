@@ -20,6 +20,8 @@ var (
 	ErrInvalidRef = errors.New("invalid reference")
 	// ErrNoTag means that a range of versions could not be resolved.
 	ErrNoTag = errors.New("failed to determine the artifact tag")
+	// ErrNoMatch comes with ErrNoTag if the registry has answered, and has no tag in the range.
+	ErrNoMatch = errors.New("no match found for semver")
 )
 
 // A Ref selects an artifact by the first of Digest, SemVer and Tag that is set, and else by the
@@ -107,7 +109,7 @@ func (r *Repository) highestTag(ctx context.Context, ref Ref) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", ErrNoTag, r.Explain(err))
 	} else if highest == nil {
-		return "", fmt.Errorf("%w: no match found for semver: %s", ErrNoTag, ref.SemVer)
+		return "", fmt.Errorf("%w: %w: %s", ErrNoTag, ErrNoMatch, ref.SemVer)
 	}
 	return best, nil
 }
