@@ -41,12 +41,17 @@ type Trailer struct {
 	// These are the app's objects at the baseline, just before the commit, and at the commit. Each
 	// is nil if those files cannot be rendered.
 	Baseline, Before, After *cluster.RefSet
+	// Removed are the objects that it takes out of the other apps, and gives to none. One of them
+	// is still this app's if its move came too shortly before.
+	Removed *cluster.RefSet
 }
 
 func (t Trailer) covers(d Deletion, held v1alpha1.ObjectSet) bool {
 	switch {
 	case !t.IsNewest && (t.After == nil || t.After.Has(d.Ref)):
 		return false // A later commit is the cause.
+	case t.Removed.Has(d.Ref) && !d.Recreated:
+		return true
 	case held.Has(d.ID()) && (d.Recreated || !t.Before.Has(d.Ref)), t.Baseline.Has(d.Ref) && !t.Before.Has(d.Ref):
 		return t.RemovesNothing // An earlier one is.
 	case t.Before.Has(d.Ref) && !d.Recreated:

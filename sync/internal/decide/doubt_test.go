@@ -111,6 +111,7 @@ func TestWhatATrailerCovers(t *testing.T) {
 		"a later one adds it, and then removes":  {Trailer: Trailer{RemovesNothing: true, Baseline: has(""), Before: has(""), After: has("")}},
 		"its commit cannot be rendered":          {Trailer: Trailer{Baseline: has("x"), Before: has("x")}},
 		"an earlier commit removes it":           {Trailer: Trailer{IsNewest: true, Baseline: has("x"), Before: has(""), After: has("")}},
+		"it moves, and its own removes it there": {Trailer: Trailer{Baseline: has("x"), Before: has(""), After: has(""), Removed: has("x")}, want: true},
 		"and its own removes nothing":            {Trailer: Trailer{RemovesNothing: true, Baseline: has("x"), Before: has(""), After: has("")}, want: true},
 		"it came and was held since":             {Trailer: Trailer{IsNewest: true, Baseline: has(""), Before: has(""), After: has("")}, isHeld: true},
 		"it was held, and the commit is amended": {Trailer: Trailer{IsNewest: true, Baseline: has("x"), Before: has("x"), After: has("")}, isHeld: true, want: true},

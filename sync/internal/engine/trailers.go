@@ -67,22 +67,31 @@ func (e *engine) findTrailers(ctx context.Context, j job, refs references) (trai
 		t := decide.Trailer{Commit: commit.Hash, IsNewest: commit.IsTip || j.app.IsDeleted(), Baseline: baseline}
 		t.FollowsChanges = commit.Before != nil && found.Baseline != nil && commit.Before.Digest() != found.Baseline.Digest()
 		t.Before, t.After = cmp.Or(refsOf(render(commit.Before)), baseline), refsOf(render(commit.After))
-		var removes bool
-		if removes, t.Reshapes, err = e.effectsOf(ctx, j, commit); err != nil {
+		effects, err := e.effectsOf(ctx, j, commit)
+		if err != nil {
 			return nil, err
 		}
-		t.RemovesNothing = j.app.IsDeleted() || !removes && !t.Reshapes && !loses(t.Before, t.After)
+		t.Reshapes, t.Removed = effects.reshapes, effects.removed
+		t.RemovesNothing = j.app.IsDeleted() || !effects.removes && !t.Reshapes && !loses(t.Before, t.After)
 		trailers = append(trailers, t)
 	}
 	return trailers, ctx.Err()
 }
 
-// effectsOf renders, before and after a commit, the source's apps that it may touch. It reports
-// whether one of them loses an object, and whether one changes the spec or the variables of an app.
-func (e *engine) effectsOf(ctx context.Context, j job, commit source.Commit) (removes, reshapes bool, _ error) {
+// commitEffects are what one commit does to the apps of a source.
+type commitEffects struct {
+	// removes is set if an app loses an object, and reshapes if one changes the spec or the variables of an app.
+	removes, reshapes bool
+	// removed are the objects that the other apps lose, and none of them gets.
+	removed *cluster.RefSet
+}
+
+// effectsOf renders, before and after a commit, the source's apps that it may touch.
+func (e *engine) effectsOf(ctx context.Context, j job, commit source.Commit) (effects commitEffects, _ error) {
 	if commit.Before == nil || commit.Before.Digest() == commit.After.Digest() {
-		return false, false, nil
+		return effects, nil
 	}
+	var were, are []cluster.Ref
 	apps, err := e.Apps.List(ctx)
 	shapers := sets.New[string]()
 	for _, a := range apps {
@@ -103,10 +112,14 @@ func (e *engine) effectsOf(ctx context.Context, j job, commit source.Commit) (re
 		refs, _ := e.readReferences(ctx, a, references{}) // An app that cannot be rendered prunes nothing.
 		render := e.renderer(ctx, j, a, refs)
 		before, after := render(commit.Before), render(commit.After)
-		removes = removes || a.Policy.Prune && loses(refsOf(before), refsOf(after))
-		reshapes = reshapes || edits(before, after, shapers)
+		effects.removes = effects.removes || a.Policy.Prune && loses(refsOf(before), refsOf(after))
+		effects.reshapes = effects.reshapes || edits(before, after, shapers)
+		if are = append(are, refsOf(after).Refs()...); a.Key != j.app.Key && a.Policy.Prune && after != nil && a.SharesKubeconfig(j.app) {
+			were = append(were, refsOf(before).Refs()...)
+		}
 	}
-	return removes, reshapes, err
+	effects.removed = cluster.NewRefSet(slices.DeleteFunc(were, cluster.NewRefSet(are).Has))
+	return effects, err
 }
 
 // edits reports whether one of some objects, given by ID, is in two renders and differs.
