@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"strings"
 	"sync"
 	"time"
 
@@ -237,9 +238,14 @@ func (b *Board) InputsOf(a *app.App) (revision string, _ kustomize.Inputs) {
 	e := b.peek(a.Key)
 	if p := e.published; p.uid != a.Object.GetUID() || p.generation != a.Generation() || e.inputs == nil || e.claim.Objects == nil || e.claim.Error != "" {
 		return "", kustomize.Inputs{}
+	} else if !strings.HasPrefix(e.claim.Snapshot, p.Revision) {
+		return "", kustomize.Inputs{} // It has rendered the next one already.
 	}
 	return e.published.Revision, *e.inputs
 }
+
+// ObjectsOf returns the objects of an app's last render that succeeded.
+func (b *Board) ObjectsOf(key app.Key) []cluster.Ref { return b.peek(key).claim.Objects.Refs() }
 
 // Subscribe calls notify for each app whose turn brings news. notify must not block.
 func (b *Board) Subscribe(notify func(app.Key)) {

@@ -127,6 +127,26 @@ func TestACommitThatDeletesAnObjectWaitsForTheAppThatStillHasIt(t *testing.T) {
 	assert.Contains(t, s.await(deletion, gitea.Success), "Live and healthy: db, web")
 }
 
+func TestASkippedChangeToAnAppThatNeverCameIsNotGreen(t *testing.T) {
+	s := twoApps(t)
+	blocker := s.App(source, "blocker", func(s *spec) { s.Suspend = true })
+	s.Repo().Push(rig.Files{"parent/a.yaml": sample.ConfigMap("parent", "0")})
+	s.Repo().Poll()
+	parent := s.app("parent")
+	s.Edit(parent, func() { dependsOn(blocker.Name)(&parent.Spec) })
+
+	// The parent renders the child, and waits with applying it.
+	const child = `{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: child},
+spec: {path: ./child, interval: 10m, prune: true, targetNamespace: %s, sourceRef: {kind: GitRepository, name: %s}}}`
+	added := s.push(rig.Files{"parent/child.yaml": fmt.Sprintf(child, s.Namespace, source), "child/a.yaml": sample.ConfigMap("child", "0")})
+	s.AwaitObject(parent, "to have seen the commit", func() bool { return parent.Status.LastAttemptedRevision == rig.Revision(added) })
+	s.await(added, gitea.Pending)
+	skipped := s.Repo().Push(rig.Files{"child/a.yaml": sample.ConfigMap("child", "1")})
+	replaced := s.push(rig.Files{"child/a.yaml": sample.ConfigMap("child", "2")})
+
+	s.awaitSuperseded(skipped, replaced)
+}
+
 func TestEveryCommitOfABurstGetsItsDue(t *testing.T) {
 	const count, perPush = 300, 30
 	s := twoApps(t)

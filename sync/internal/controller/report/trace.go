@@ -140,15 +140,29 @@ func (s *span) add(version string, before, after *files.FS) {
 	}
 }
 
-// mayDifferIn is false for an app that has rendered one of a span's commits, and read none of its paths.
+// mayDifferIn is false for an app that has rendered one of a span's commits, and read none of its
+// paths. A parent must also have its children as that commit declares them.
 func (t tracer) mayDifferIn(a *app.App, s span) bool {
 	revision, inputs := t.Board.InputsOf(a)
-	if s.isWide || !s.versions.HasAny(commitOf(revision), revision) {
+	if s.isWide || !s.versions.HasAny(commitOf(revision), revision) || t.mayLackChildren(a, revision) {
 		return true
 	}
 	for path := range s.paths {
 		if inputs.Concern(path) {
 			return true
+		}
+	}
+	return false
+}
+
+// mayLackChildren is true of a parent that has yet to apply a revision, or has lost a child since.
+// Only its render tells of those apps then.
+func (t tracer) mayLackChildren(a *app.App, revision string) bool {
+	for _, ref := range t.Board.ObjectsOf(a.Key) {
+		if key, isApp := a.Child(ref); isApp {
+			if child := t.graph(key); child == nil || child.IsDeleted() || a.IsApplying() || a.Status.LastAppliedRevision != revision {
+				return true
+			}
 		}
 	}
 	return false
