@@ -40,8 +40,10 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube/crds"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
+	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/download"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/remotebase"
@@ -138,6 +140,14 @@ func (w *wiring) servesReleases() (bool, error) {
 func (w *wiring) servesChartsEverywhere() bool {
 	return w.apps.Kinds.Of(app.Key{Kind: helmv2.HelmReleaseKind}) != nil && w.Namespace == "" && !w.Flux.Source && !w.Flux.Charts &&
 		w.offers.Pulled.Has(sourcev1.HelmRepositoryKind) && w.offers.Pulled.Has(sourcev1.OCIRepositoryKind)
+}
+
+// plannedReleases is nil while the releases are Flux's, which would do otherwise than a plan says.
+func (w *wiring) plannedReleases() plan.ReleaseKind {
+	if w.apps.Kinds.Of(app.Key{Kind: helmv2.HelmReleaseKind}) == nil {
+		return nil
+	}
+	return helmrelease.Planned{Features: helmrelease.Features(w.HelmFeatures)}
 }
 
 func (w *wiring) recorder(controller string, kind schema.GroupVersionKind) notify.Recorder {
@@ -240,6 +250,7 @@ func (w *wiring) reconcilers() error {
 			Git: w.access, Snapshots: snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 			Cluster: w.cluster, Apply: settings, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
 			OwnNamespace: w.OwnNamespace, AllApps: w.apps, Board: board, ServesCharts: w.servesChartsEverywhere(),
+			Releases: w.plannedReleases(), DownloadLimits: download.Limits{Chart: w.Limits.chart(), Artifact: w.Limits.artifact(), Index: w.Limits.index()},
 		}),
 		w.page(clusterName),
 	)

@@ -64,18 +64,36 @@ func printAsText(out screen.Screen, changes inspect.Changes) {
 	for _, u := range changes.Unfollowed {
 		out.Lines(screen.Yellow, "  ", "not followed: "+u.Name+": "+u.Why)
 	}
+	for _, release := range changes.Releases {
+		printRelease(out, release)
+	}
 	for _, change := range changes.Objects {
 		out.Lines(actionColours[change.Action], "  ", describeChange(change))
 		out.Lines(screen.Red, "      ", change.Problem)
-		for line := range strings.Lines(change.Diff) {
-			out.Lines(map[byte]screen.Colour{'+': screen.Green, '-': screen.Red, '@': screen.Faint}[line[0]], "      ", line)
-		}
+		printDiff(out, change.Diff)
 	}
 	if changes.Broken > 0 {
 		out.Lines(screen.Yellow, "  ", fmt.Sprint("Apps that cannot be built here, with or without the change: ", changes.Broken))
 	}
 	if len(changes.Skipped) > 0 {
 		out.Lines(screen.Faint, "  ", "Not rendered: "+strings.Join(slices.Sorted(maps.Keys(changes.Skipped)), ", "))
+	}
+}
+
+func printRelease(out screen.Screen, release inspect.Release) {
+	out.Lines(screen.Plain, "  ", release.App+": "+release.Summary)
+	for _, note := range release.Notes {
+		out.Lines(screen.Yellow, "    ", note)
+	}
+	for _, hook := range release.Hooks {
+		out.Lines(screen.Plain, "    ", "runs the "+hook.Event+" hook "+hook.Object)
+		printDiff(out, hook.Diff)
+	}
+}
+
+func printDiff(out screen.Screen, diff string) {
+	for line := range strings.Lines(diff) {
+		out.Lines(map[byte]screen.Colour{'+': screen.Green, '-': screen.Red, '@': screen.Faint}[line[0]], "      ", line)
 	}
 }
 

@@ -20,6 +20,8 @@ type Changes struct {
 	Summary string `json:"summary"`
 	// Objects are in the order of their danger.
 	Objects []Change `json:"objects"`
+	// Releases are the HelmReleases that Helm would act on.
+	Releases []Release `json:"releases,omitempty"`
 	// Unfollowed is what the change may affect beyond those.
 	Unfollowed []Unfollowed `json:"unfollowed,omitempty"`
 	// Holds are the deletions that will wait for an approval.
@@ -38,6 +40,24 @@ type Changes struct {
 type Unfollowed struct {
 	Name string `json:"name"`
 	Why  string `json:"why"`
+}
+
+// Release is what Helm does to a release.
+type Release struct {
+	App string `json:"app"`
+	// Action is install, upgrade, reinstall or uninstall. It is empty if there are only notes.
+	Action string `json:"action,omitempty"`
+	// Summary also names the charts.
+	Summary string   `json:"summary"`
+	Hooks   []Hook   `json:"hooks,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// Hook is one that will run. It has a diff if the change edits it.
+type Hook struct {
+	Event  string `json:"event"`
+	Object string `json:"object"`
+	Diff   string `json:"diff,omitempty"`
 }
 
 // Change is what happens to one object or, if Object is empty, to a whole app.
@@ -66,6 +86,13 @@ func changesOf(subject string, p *plan.Plan) Changes {
 	changes := Changes{Subject: subject, Summary: p.Summary(), Objects: []Change{}, Broken: p.Broken, Fails: p.Fails(), plan: p}
 	for _, e := range p.Effects {
 		changes.Objects = append(changes.Objects, Change{actions[e.Action], e.App, e.Object, e.Other, e.HoldsData, e.Unchecked, e.Problem, e.Diff})
+	}
+	for _, r := range p.Releases {
+		release := Release{App: r.App, Action: string(r.Action), Summary: r.Describe(strings.TrimSpace), Notes: r.Notes}
+		for _, hook := range r.Hooks {
+			release.Hooks = append(release.Hooks, Hook(hook))
+		}
+		changes.Releases = append(changes.Releases, release)
 	}
 	for _, u := range p.Unfollowed {
 		changes.Unfollowed = append(changes.Unfollowed, Unfollowed(u))

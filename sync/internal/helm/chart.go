@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,8 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 	"github.com/lockstep-gitops/lockstep/sync/internal/helm/render"
 )
 
@@ -48,7 +51,7 @@ type Rendering struct {
 // rights. The intent is stored with the revision. If preserved is not zero, that revision's values
 // lie beneath the new ones.
 func (r Release) Render(ctx context.Context, request render.Request, intent string, preserved int) (found Rendering, err error) {
-	if request.KubeVersion, request.APIVersions, err = r.capabilities(ctx); err != nil {
+	if request.KubeVersion, request.APIVersions, err = Capabilities(ctx, r.Client); err != nil {
 		return found, fmt.Errorf("asking what the cluster serves: %w", err)
 	}
 	if preserved > 0 {
@@ -59,7 +62,7 @@ func (r Release) Render(ctx context.Context, request render.Request, intent stri
 		request.Preserved, _ = json.Marshal(release.Release{Chart: last.Chart, Config: last.Config}) // They were decoded from JSON.
 	}
 	rendered, err := render.Render(ctx, request, func(ctx context.Context, query render.Query) ([]byte, error) {
-		answer, err := r.lookup(ctx, query)
+		answer, err := Lookup(ctx, r.Client, query)
 		found.ReadSecrets = found.ReadSecrets || query.Kind == "Secret" && answer != nil
 		return answer, err
 	})
@@ -88,8 +91,28 @@ func parse(documents []render.Document) (objects []kustomize.Object, _ error) {
 	return objects, nil
 }
 
-func (r Release) capabilities(ctx context.Context) (common.KubeVersion, []string, error) {
-	api, err := discovery.NewDiscoveryClientForConfig(r.Client.RESTConfig(ctx))
+// AsApplied adds to a manifest's objects what Helm does when it applies them.
+func AsApplied(id Identity, manifest []kustomize.Object) (applied []kustomize.Object) {
+	places := map[cluster.Ref]int{}
+	for _, obj := range manifest {
+		obj.Unstructured = obj.DeepCopy()
+		obj.SetNamespace(cmp.Or(obj.GetNamespace(), id.Namespace))
+		render.SetMetadata(obj.Unstructured, "labels", map[string]string{"app.kubernetes.io/managed-by": "Helm"})
+		render.SetMetadata(obj.Unstructured, "annotations", map[string]string{mark.ReleaseNameAnnotation: id.Name, "meta.helm.sh/release-namespace": id.Namespace})
+		// Of an object that is declared twice, Helm leaves the second.
+		if i, isRepeat := places[cluster.RefOf(obj.Unstructured)]; isRepeat {
+			applied[i] = obj
+		} else {
+			places[cluster.RefOf(obj.Unstructured)] = len(applied)
+			applied = append(applied, obj)
+		}
+	}
+	return applied
+}
+
+// Capabilities returns the version of a cluster, and the API versions that it serves.
+func Capabilities(ctx context.Context, c *cluster.Client) (common.KubeVersion, []string, error) {
+	api, err := discovery.NewDiscoveryClientForConfig(c.RESTConfig(ctx))
 	if err != nil {
 		return common.KubeVersion{}, nil, err
 	}
@@ -101,16 +124,17 @@ func (r Release) capabilities(ctx context.Context) (common.KubeVersion, []string
 	return common.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor}, served, err
 }
 
-// lookup finds nothing of a kind that is not served, as the chart may be about to define it.
-func (r Release) lookup(ctx context.Context, query render.Query) ([]byte, error) {
+// Lookup answers a template. It finds nothing of a kind that is not served, as the chart may be
+// about to define it.
+func Lookup(ctx context.Context, c *cluster.Client, query render.Query) ([]byte, error) {
 	gvk := schema.FromAPIVersionAndKind(query.APIVersion, query.Kind)
-	mapping, err := r.Client.Mapper().RESTMapping(gvk.GroupKind(), gvk.Version)
+	mapping, err := c.Mapper().RESTMapping(gvk.GroupKind(), gvk.Version)
 	if apimeta.IsNoMatchError(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	api, err := dynamic.NewForConfig(r.Client.RESTConfig(ctx))
+	api, err := dynamic.NewForConfig(c.RESTConfig(ctx))
 	if err != nil {
 		return nil, err
 	}

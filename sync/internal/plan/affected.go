@@ -167,11 +167,12 @@ func specsDiffer(before, after *node) bool {
 	if before == nil || after == nil || before.manifest == nil || after.manifest == nil {
 		return false
 	}
-	specOf := func(n *node) map[string]any {
-		spec, _ := n.manifest.Object["spec"].(map[string]any)
-		spec = maps.Clone(spec)
-		delete(spec, "suspend")
-		return spec
-	}
-	return !reflect.DeepEqual(specOf(before), specOf(after))
+	return !reflect.DeepEqual(activeSpec(*before.manifest), activeSpec(*after.manifest))
+}
+
+// activeSpec leaves out whether an object is suspended.
+func activeSpec(obj kustomize.Object) map[string]any {
+	spec := maps.Clone(specOf(obj))
+	delete(spec, "suspend")
+	return spec
 }

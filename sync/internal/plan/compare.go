@@ -28,6 +28,8 @@ import (
 const (
 	sealedNote     = "its spec may hold a Secret's value, so nothing more is shown"
 	incompleteNote = "it is encrypted, or needs a variable whose value is withheld"
+	standInNote    = "it has a stand-in for a withheld or a random value"
+	suspendedNote  = "it is suspended, and gets the change when it is resumed"
 	remoteNote     = "it needs a remote base that no app has fetched, and a plan fetches none"
 
 	// maxAsked bounds the objects about which one pull request can have the API server asked.
@@ -92,7 +94,7 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 	if j.isOffline() {
 		j.learnScopes(base, merged)
 	}
-	plan := &Plan{}
+	plan := &Plan{LacksDownloads: j.lacksDownloads}
 	all := &tree{nodes: maps.Clone(base.nodes)}
 	maps.Copy(all.nodes, merged.nodes)
 	var differences []difference
@@ -102,8 +104,13 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 		if problem := j.dependencyProblem(merged, after); problem != "" && problem != j.dependencyProblem(base, before) {
 			plan.Effects = append(plan.Effects, Effect{App: whole.App, Problem: problem})
 		}
+		if n.release != nil && !n.Suspended {
+			if release, isNews := c.releaseOf(before, after); isNews {
+				plan.Releases, plan.Effects = append(plan.Releases, release), append(plan.Effects, c.definitionEffects(before, after)...)
+			}
+		}
 		switch {
-		case n.Suspended, after == nil && merged.foreign[n.Key] != nil:
+		case n.Suspended, after.isUnrendered(), after == nil && merged.foreign[n.Key] != nil:
 			continue
 		case j.lacksRemote(before, after):
 			whole.Action, whole.Unchecked = Change, remoteNote
@@ -131,7 +138,7 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 		return nil, err
 	}
 	written, held, err := c.planWrites(ctx, removed.pair(differences))
-	plan.Effects, plan.Holds = slices.Concat(plan.Effects, removed.effects, written), slices.Concat(removed.holds, held, c.reinstalls(differences))
+	plan.Effects, plan.Holds = slices.Concat(plan.Effects, removed.effects, written), slices.Concat(removed.holds, held, c.reinstalls())
 	plan.Unfollowed = c.unfollowed(plan.Effects)
 	return plan, err
 }
@@ -155,7 +162,7 @@ func (c *comparison) differences(n, before, after *node) (differences []differen
 	was, is := c.items(before), c.items(after)
 	for _, id := range sets.List(sets.KeySet(was).Union(sets.KeySet(is))) {
 		d := difference{node: n, ref: cmp.Or(is[id], was[id]).ref, before: was[id], after: is[id]}
-		if d.before == nil || d.after == nil || d.before.manifest == nil || !reflect.DeepEqual(d.before.manifest.Object, d.after.manifest.Object) {
+		if d.before == nil || d.after == nil || d.before.manifest == nil || n.isReinstalled() || !reflect.DeepEqual(d.before.manifest.Object, d.after.manifest.Object) {
 			differences = append(differences, d)
 		}
 	}
@@ -168,6 +175,7 @@ func (j *job) ration(differences []difference) {
 	for i := range differences {
 		switch d := &differences[i]; {
 		case j.isOffline():
+		case d.node.isReinstalled() && d.before != nil && d.after != nil: // It will be gone by then.
 		case d.node.Remote:
 			d.unchecked = "it is for another cluster, which a plan does not ask"
 		case i >= maxAsked:
@@ -249,7 +257,7 @@ func (c *comparison) itemsOf(n *node) map[string]*item {
 func (j *job) learnScopes(trees ...*tree) {
 	for _, t := range trees {
 		for _, n := range t.nodes {
-			for _, obj := range cmp.Or(n.result, &kustomize.Result{}).Objects {
+			for _, obj := range slices.Concat(cmp.Or(n.result, &kustomize.Result{}).Objects, cmp.Or(n.release, &release{}).definitions) {
 				if scope, _, _ := unstructured.NestedString(obj.Object, "spec", "scope"); scope == "Cluster" && ssautils.IsCRD(obj.Unstructured) {
 					j.clusterWide.Insert(apply.DefinedKind(obj.Unstructured))
 				}

@@ -45,7 +45,7 @@ func configMap(name string) string {
 }
 
 var verbs = map[plan.Action]string{
-	plan.Reject: "reject", plan.Delete: "delete", plan.Clash: "clash", plan.Abandon: "abandon", plan.Move: "move", plan.Change: "change", plan.Create: "create",
+	plan.Reject: "reject", plan.Delete: "delete", plan.Recreate: "recreate", plan.Clash: "clash", plan.Abandon: "abandon", plan.Move: "move", plan.Change: "change", plan.Create: "create",
 }
 
 // words gives a plan as "verb object app other", and then its holds.

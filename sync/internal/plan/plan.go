@@ -28,6 +28,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -73,8 +74,12 @@ type Effect struct {
 type Plan struct {
 	// Effects are in the order of their danger.
 	Effects []Effect
+	// Releases are those that Helm would act on, in the order of their names.
+	Releases []Release
 	// Unfollowed is what the change may affect beyond those, in the order of the names.
 	Unfollowed []Unfollowed
+	// LacksDownloads is set if a chart could not be had, so that another try may know more.
+	LacksDownloads bool
 	// Broken counts the apps that cannot be rendered with or without the change.
 	Broken int
 	// Holds are the deletions that will need an approval, and Approved is set if the
@@ -121,6 +126,9 @@ func (p *Plan) Summary() string {
 			parts = append(parts, fmt.Sprint(n, " ", words))
 		}
 	}
+	if acting := slices.DeleteFunc(slices.Clone(p.Releases), func(r Release) bool { return r.Action == NoAction }); len(parts) == 0 && len(acting) > 0 {
+		parts = append(parts, fmt.Sprint(len(acting), " to upgrade, with the same objects"))
+	}
 	summary := strings.Join(parts, ", ")
 	if slices.ContainsFunc(p.Holds, func(h Hold) bool { return h.NeedsCommand }) {
 		summary += "; deletions will be held until `lockstep approve`"
@@ -146,11 +154,17 @@ type Live struct {
 // a plan builds only what its change touches. It is for one goroutine.
 type Planner struct {
 	app.Tenancy
-	Kinds app.Kinds
+	// Kinds have their objects in the files, and Releases in a chart. That is nil to render none.
+	Kinds    app.Kinds
+	Releases ReleaseKind
+	// Downloads is nil to fetch nothing. Snapshots, if set, has the charts that live releases have.
+	Downloads   Downloads
+	Snapshots   *snapshot.Registry
+	ChartLimits artifact.Limits
 
 	// Cluster is nil for a plan that is made offline.
 	Cluster *cluster.Cluster
-	// API reads the names of variables, never their values.
+	// API reads the sources of charts, and the shapes of variables and values.
 	API          client.Reader
 	Apply        apply.Settings
 	PruneGuard   decide.Guard
@@ -180,15 +194,19 @@ type job struct {
 	rendersSuspended bool
 	// twins has the files of other sources, in the state that is being rendered.
 	twins State
+	// capabilities has what templates are told, by whether the cluster could be asked.
+	capabilities map[bool]capabilities
+	// lacksDownloads is set once one has failed.
+	lacksDownloads bool
 }
 
 func (p *Planner) newJob(live Live) *job {
 	j := &job{
 		Planner: p, source: live.Source, repositories: live.Repositories, apps: live.Apps, graph: app.GraphOf(live.Apps),
-		own: map[app.Key]*app.App{}, names: map[holder]liveNames{}, clusterWide: sets.New[schema.GroupKind](),
+		own: map[app.Key]*app.App{}, names: map[holder]liveNames{}, clusterWide: sets.New[schema.GroupKind](), capabilities: map[bool]capabilities{},
 	}
 	for _, a := range live.Apps {
-		if p.Uses(a, live.Source) && !a.IsDeleted() {
+		if p.Uses(a, live.Source) && !a.IsDeleted() && (!a.IsRelease() || p.Releases != nil) {
 			j.own[a.Key] = a
 		}
 	}
@@ -220,6 +238,7 @@ func (p *Planner) Plan(ctx context.Context, live Live, before, after fs.FS) (*Pl
 		p.base = base
 	}
 	merged := j.grow(ctx, after, base, base)
+	j.addReleases(ctx, base, merged)
 	p.latest = merged
 	if err := context.Cause(ctx); err != nil {
 		return nil, err

@@ -1,56 +1,201 @@
 package plan
 
 import (
-	"fmt"
-	"maps"
-	"path"
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+	"sync"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 )
 
-// hasher is a file system that can name the content of a file or a folder.
-type hasher interface {
-	Hash(name string) (string, error)
+// maxReleases bounds the charts that one pull request can have the controller download and render.
+const maxReleases = 150
+
+// A release is what a node has if its objects come from a chart. Only one whose spec, chart or
+// values the change touches is rendered. Any other keeps its inventory, as it does in the cluster.
+type release struct {
+	ReleaseSpec
+	origin chartOrigin
+	// holders has what Git has of the ConfigMaps and Secrets with its values.
+	holders map[app.Reference]kustomize.Object
+
+	// The rest is set once it is rendered.
+	chart *Chart
+	// hooks are apart from the node's objects, and so are the definitions in the folder crds.
+	hooks, definitions []kustomize.Object
+	// action is set on the last node of a pair.
+	action HelmAction
+	notes  []string
+	// unknown says why what the change does to it is not, or not wholly, known.
+	unknown string
 }
 
-// releaseInputs describes, for each of some live releases, what one state has of the objects and
-// the files that it is made from. No chart is rendered for that: a release follows its inputs.
-func (t *tree) releaseInputs(state State, releases []*app.App) map[app.Key]string {
-	wanted, texts := sets.New[string](), map[string]string{}
-	for _, release := range releases {
-		wanted.Insert(inputIDs(release)...)
+// isUnrendered is true of a release that has neither objects nor an error.
+func (n *node) isUnrendered() bool {
+	return n != nil && n.release != nil && n.result == nil && n.err == nil
+}
+
+// addReleases puts the releases into two trees, and renders those that differ. Each round adds the
+// ones that the last has declared, as a chart may have HelmReleases too.
+func (j *job) addReleases(ctx context.Context, base, merged *tree) {
+	if j.Releases == nil {
+		return
 	}
-	for _, n := range t.nodes {
-		if len(releases) == 0 || n.problem() != nil || n.result == nil || n.Remote {
+	was, is := &walk{job: j, tree: base, like: base}, &walk{job: j, tree: merged, like: merged, base: base}
+	for round, left := 0, maxReleases; round < maxRounds; round++ {
+		keys := was.declareReleases().Union(is.declareReleases())
+		if len(keys) == 0 {
+			if keys = j.undeclaredReleases(base); len(keys) == 0 {
+				return
+			}
+		}
+		var pairs []*releasePair
+		for _, pair := range pairUp(ctx, was, is, keys) {
+			if !pair.isTouched() {
+				continue
+			}
+			if left--; left < 0 && !j.isOffline() {
+				pair.last().release.unknown = "a plan renders no more releases"
+			} else if pair.prepare(ctx) {
+				pairs = append(pairs, pair)
+			}
+		}
+		var running errgroup.Group
+		running.SetLimit(parallelApps)
+		for _, pair := range pairs {
+			running.Go(func() error { pair.render(ctx); return nil })
+		}
+		_ = running.Wait() // Each pair keeps its own errors.
+		for _, pair := range pairs {
+			pair.conclude()
+		}
+	}
+}
+
+// declareReleases adds the releases that the tree's apps render, and returns the new ones.
+func (w *walk) declareReleases() sets.Set[app.Key] {
+	added := sets.New[app.Key]()
+	for _, parent := range w.sorted() {
+		if parent.result == nil || parent.sealed || parent.Remote || parent.invalid != nil {
 			continue
 		}
-		for _, obj := range n.result.Objects {
-			if id := cluster.RefOf(obj.Unstructured).ID(); wanted.Has(id) {
-				spec, _ := obj.Object["spec"].(map[string]any)
-				spec = maps.Clone(spec)
-				delete(spec, "suspend")
-				if texts[id] = fmt.Sprint(spec, obj.Object["data"], obj.Object["stringData"]); obj.Incomplete {
-					texts[id] += string(t.appendHolders(nil, n, sets.New[holder]()))
-				}
+		for i, obj := range parent.result.Objects {
+			a := app.Kinds{w.Releases}.Parse(obj.Unstructured)
+			if a == nil || w.nodes[a.Key] != nil {
+				continue
 			}
+			a.Parent, a.Source = parent.Key, parent.Source
+			n := &node{App: a, user: parent.user, parent: parent, manifest: &parent.result.Objects[i]}
+			if live := w.graph(a.Key); live != nil && !live.IsDeleted() && (w.own[a.Key] != nil || w.own[live.Parent] != nil && live.IsLinked()) {
+				w.own[a.Key], n.user = live, w.User(live.Namespace, live.Policy.ServiceAccount)
+			}
+			w.nodes[a.Key] = n
+			added.Insert(a.Key)
 		}
 	}
-	inputs := make(map[app.Key]string, len(releases))
-	for _, release := range releases {
-		for _, id := range inputIDs(release) {
-			inputs[release.Key] += texts[id] + "\n"
-		}
-		if files, hasChart := state[release.ChartRepository].(hasher); hasChart {
-			for _, name := range release.ChartPaths {
-				hash, _ := files.Hash(path.Join(".", path.Clean("/"+name))) // To be missing is a state too.
-				inputs[release.Key] += hash
-			}
-		}
-	}
-	return inputs
+	return added
 }
 
-func inputIDs(release *app.App) []string { return append(release.ReferenceIDs(), release.Ref().ID()) }
+// undeclaredReleases are the source's live ones that the base does not render.
+func (j *job) undeclaredReleases(base *tree) sets.Set[app.Key] {
+	keys := sets.New[app.Key]()
+	for key, live := range j.own {
+		if live.IsRelease() && base.nodes[key] == nil {
+			keys.Insert(key)
+		}
+	}
+	return keys
+}
+
+// A releasePair is one release without and with the change. Either node may be nil.
+type releasePair struct {
+	*job
+	was, is       *walk
+	before, after *node
+	// inputs are those of the two nodes, once they are prepared.
+	inputs map[*node]*renderInputs
+	serves capabilities
+}
+
+// pairUp completes the trees: a live release is there though the base lacks it, and one that the
+// change does not render goes on unless it is pruned.
+func pairUp(ctx context.Context, was, is *walk, keys sets.Set[app.Key]) (pairs []*releasePair) {
+	sorted := slices.SortedFunc(slices.Values(keys.UnsortedList()), app.Key.Compare)
+	for _, key := range sorted {
+		if live := was.own[key]; live != nil && was.nodes[key] == nil {
+			was.nodes[key] = was.liveNode(live)
+		}
+		was.describeRelease(ctx, was.nodes[key])
+		is.describeRelease(ctx, is.nodes[key])
+	}
+	leaving := sync.OnceValue(func() sets.Set[app.Key] { return decide.Leaving(is.world(was.tree, is.tree)) })
+	for _, key := range sorted {
+		if before := was.nodes[key]; is.nodes[key] == nil && !leaving().Has(key) {
+			is.nodes[key] = &node{App: before.App, user: before.user, sealed: before.sealed, parent: before.parent, manifest: before.manifest}
+			is.describeRelease(ctx, is.nodes[key])
+		}
+		pairs = append(pairs, &releasePair{job: is.job, was: was, is: is, before: was.nodes[key], after: is.nodes[key]})
+	}
+	return pairs
+}
+
+// describeRelease notes what a release, which may be nil, is made from. It downloads nothing.
+func (w *walk) describeRelease(ctx context.Context, n *node) {
+	if n == nil || n.release != nil {
+		return
+	}
+	n.release = &release{ReleaseSpec: w.Releases.SpecOf(n.App), holders: map[app.Reference]kustomize.Object{}}
+	n.release.origin = w.originOf(ctx, n)
+	for _, reference := range n.ReferencesFor(app.Values) {
+		if obj, inGit := w.holders[holderOf(n.App, reference)]; inGit {
+			n.release.holders[reference] = obj
+		}
+	}
+	// An expression with a stand-in for a variable may be right once it has the value.
+	if _, invalid := w.Validate(n.App); invalid != nil && (n.manifest == nil || !n.manifest.Incomplete) {
+		n.err = invalid
+	}
+}
+
+func (p *releasePair) last() *node { return cmp.Or(p.after, p.before) }
+
+// isTouched reports whether the change may give Helm something to do.
+func (p *releasePair) isTouched() bool {
+	if p.before == nil || p.after == nil || p.before.sealed && !p.after.sealed {
+		return true
+	}
+	was, is := p.before.release, p.after.release
+	return was.Identity != is.Identity || !reflect.DeepEqual(was.origin, is.origin) || !reflect.DeepEqual(was.Values, is.Values) ||
+		!reflect.DeepEqual(was.PostRenderer, is.PostRenderer) || !reflect.DeepEqual(was.entries(nil), is.entries(nil))
+}
+
+// prepare gets the charts and the values, and reports whether there is something to render.
+func (p *releasePair) prepare(ctx context.Context) bool {
+	last := p.last()
+	if p.Rendering != nil {
+		p.Rendering(last.ObjectKey())
+	}
+	switch {
+	case last.Suspended && p.after != nil:
+		last.release.unknown = suspendedNote
+	case p.after != nil && p.after.manifest == nil:
+		last.release.unknown = "its chart or values change, and its spec is not in Git"
+	case p.before != nil && p.before.sealed:
+		last.release.unknown = sealedNote
+	case p.before == nil && p.graph(last.Key) != nil:
+		last.release.unknown = "it exists already, and no app of this source has applied it"
+	case last.err == nil && !last.Suspended:
+		p.fetchCharts(ctx)
+		p.gatherInputs(ctx)
+		p.serves = p.capabilitiesOf(ctx)
+		return true
+	}
+	return false
+}

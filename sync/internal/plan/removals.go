@@ -59,7 +59,7 @@ func (c *comparison) planRemovals(ctx context.Context, differences []difference)
 				deletes = c.noteRemoval(&r, d, outcome) || deletes
 			}
 		}
-		if b := decision.Blocker; deletes && b != nil && b.Action == decide.Hold {
+		if b := decision.Blocker; deletes && b != nil && b.Action == decide.Hold && !group[0].node.isReinstalled() {
 			r.holds = append(r.holds, c.holdOf(group[0].node.Key, b))
 		}
 	}
@@ -131,6 +131,9 @@ func (c *comparison) removalRequest(ctx context.Context, group []difference) (de
 	}
 	if checkpoint := a.Checkpoint(); checkpoint.Baseline != nil {
 		r.Baseline.Objects = checkpoint.Baseline.Objects
+	} else if a.IsRelease() {
+		// The definitions of the folder crds are never lost.
+		r.Baseline.Objects = len(slices.DeleteFunc(a.Objects(), func(ref cluster.Ref) bool { return checkpoint.Protected.Has(ref.ID()) }))
 	}
 	r.Stale = slices.DeleteFunc(a.Objects(), kept.Has)
 

@@ -58,6 +58,9 @@ type node struct {
 	invalid error
 	// missingNamespace describes an object that lacks its namespace, and so may be any of its namesakes.
 	missingNamespace string
+
+	// release is nil unless its objects come from a chart.
+	release *release
 }
 
 // problem is why the controller would apply nothing of the app, or nil.
@@ -72,6 +75,8 @@ type tree struct {
 	holders map[holder]kustomize.Object
 	// renderers has the app that renders each of those.
 	renderers map[holder]*node
+	// sources are those that the apps render.
+	sources map[snapshot.Source]kustomize.Object
 	// generators say how the apps' ArtifactGenerators make each ExternalArtifact.
 	generators map[snapshot.Source]generator.Artifact
 	artifacts  artifacts
@@ -100,6 +105,7 @@ func (j *job) grow(ctx context.Context, files fs.FS, base, like *tree) *tree {
 		w := &walk{job: j, base: base, like: like}
 		w.tree = &tree{
 			files: files, nodes: map[app.Key]*node{}, foreign: map[app.Key]*app.App{}, holders: map[holder]kustomize.Object{},
+			sources:   map[snapshot.Source]kustomize.Object{},
 			renderers: map[holder]*node{}, generators: map[snapshot.Source]generator.Artifact{}, artifacts: made,
 		}
 		w.visitAll(ctx)
@@ -147,11 +153,17 @@ func (w *walk) visitAll(ctx context.Context) {
 
 func (w *walk) liveNodes() (nodes []*node) {
 	for _, live := range slices.SortedFunc(maps.Values(w.own), func(a, b *app.App) int { return a.Compare(b.Key) }) {
-		resumed := *live
-		resumed.Suspended = false // A pause by hand only delays what the plan shows.
-		nodes = append(nodes, &node{App: &resumed, user: w.User(live.Namespace, live.Policy.ServiceAccount), sealed: w.specMayHoldSecrets(live)})
+		if !live.IsRelease() {
+			nodes = append(nodes, w.liveNode(live))
+		}
 	}
 	return nodes
+}
+
+func (j *job) liveNode(live *app.App) *node {
+	resumed := *live
+	resumed.Suspended = false // A pause by hand only delays what the plan shows.
+	return &node{App: &resumed, user: j.User(live.Namespace, live.Policy.ServiceAccount), sealed: j.specMayHoldSecrets(live)}
 }
 
 // depth counts an app's ancestors.
@@ -187,6 +199,7 @@ func (w *walk) visit(ctx context.Context, n *node) {
 	}
 	// What an app has applied stays in the cluster while it cannot be rendered.
 	w.collectHolders(n, cmp.Or(n.result, last.result))
+	w.collectSources(cmp.Or(n.result, last.result))
 	w.collectGenerators(cmp.Or(n.result, last.result))
 	for _, child := range w.children(n) {
 		if w.nodes[child.Key] != nil {

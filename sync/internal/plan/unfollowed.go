@@ -63,6 +63,7 @@ func (c *comparison) unfollowed(effects []Effect) (all []Unfollowed) {
 		s.surveyCharts(n)
 	}
 	s.surveyOtherSources()
+	s.surveyOtherReleases()
 	for _, effect := range effects {
 		if effect.Object == "" {
 			delete(s.found, effect.App)
@@ -79,8 +80,10 @@ func (s *survey) note(name, why string) { s.found[name] = cmp.Or(s.found[name], 
 // surveyNode is for an app of the plan's own files.
 func (s *survey) surveyNode(n *node) {
 	switch name := s.name(n.Key); {
+	case n.release != nil:
+		s.surveyRelease(n)
 	case n.Suspended && s.mayAffect(n):
-		s.note(name, "it is suspended, and gets the change when it is resumed")
+		s.note(name, suspendedNote)
 	case errors.Is(n.err, kustomize.ErrRemote) && s.mayAffect(n):
 		s.note(name, "it needs a remote base, which is not fetched")
 	case n.problem() != nil && s.mayAffect(n):
@@ -138,7 +141,7 @@ func (s *survey) readsChangedHolder(a *app.App, counts func(kustomize.Object) bo
 func (s *survey) surveyOtherSources() {
 	others := maps.Clone(s.merged.foreign)
 	for _, live := range s.apps {
-		if live.Source != s.source && others[live.Key] == nil && s.base.nodes[live.Key] == nil && s.isRelated(live.Source) {
+		if !live.IsRelease() && live.Source != s.source && others[live.Key] == nil && s.base.nodes[live.Key] == nil && s.isRelated(live.Source) {
 			others[live.Key] = live
 		}
 	}

@@ -82,6 +82,19 @@ func (c *comparison) newDryRun(differences []difference) *dryRun {
 			r.newRoles.Insert(d.ref.Name)
 		}
 	}
+	for _, n := range c.merged.nodes {
+		if n.release == nil || n.Remote {
+			continue
+		}
+		for _, crd := range n.release.definitions {
+			if was := cmp.Or(cmp.Or(c.base.nodes[n.Key], &node{}).release, &release{}); diff(namesake(was.definitions, crd), &item{manifest: &crd}) != "" {
+				r.definedKinds.Insert(apply.DefinedKind(crd.Unstructured))
+			}
+		}
+		if n.release.CreatesNamespace && (n.release.action == Install || n.release.action == Reinstall) {
+			r.newNamespaces.Insert(n.release.Namespace)
+		}
+	}
 	return r
 }
 
@@ -158,7 +171,7 @@ func (r *dryRun) isLiveAlready(d difference, t trial) bool {
 
 // takesAllFromGit reports whether no value of a live app's objects comes from the cluster.
 func (j *job) takesAllFromGit(live *app.App) bool {
-	return len(live.ReferencesFor(app.Variables)) == 0 && !j.objectsMayHoldSecrets(live)
+	return len(live.ReferencesFor(app.Variables, app.Values)) == 0 && !j.objectsMayHoldSecrets(live)
 }
 
 // try takes objects as far as the controller would before it writes. Known are the owners that
@@ -237,7 +250,7 @@ func (r *dryRun) effectOf(ctx context.Context, d difference, t trial) Effect {
 		effect.Action = Create
 	}
 
-	if t.Replaces {
+	if t.Replaces || effect.Action == Change && d.node.isReinstalled() {
 		effect.Action, effect.HoldsData = Recreate, holdsData(d.ref)
 	} else if t.Err != nil {
 		if effect.Unchecked, t.Check = r.excuse(ctx, d, t.Check); effect.Unchecked == "" {
@@ -273,9 +286,16 @@ func (r *dryRun) isEditedBy(other app.Key, d difference) bool {
 
 func (r *dryRun) offlineNote(d difference) string {
 	if r.isOffline() && d.after.manifest.Incomplete {
-		return incompleteNote
+		return d.node.incompleteNote()
 	}
 	return ""
+}
+
+func (n *node) incompleteNote() string {
+	if n.release != nil {
+		return standInNote
+	}
+	return incompleteNote
 }
 
 // departureNote is for an app that changes to another source.
@@ -299,7 +319,7 @@ func (r *dryRun) excuse(ctx context.Context, d difference, check apply.Check) (s
 	case isUnserved, hasUnknown && (!unknown.ByCluster || !r.definedKinds.Has(d.ref.GVK.GroupKind())):
 		return "", check
 	case d.after.manifest.Incomplete && !apierrors.IsForbidden(check.Err) && !apimeta.IsNoMatchError(check.Err):
-		return incompleteNote, check
+		return d.node.incompleteNote(), check
 	case r.definedKinds.Has(d.ref.GVK.GroupKind()):
 		return "its definition comes with this change", check
 	case apierrors.IsNotFound(check.Err) && r.newRoles.Has(role):

@@ -65,7 +65,7 @@ func TestAPlanDecryptsNothingAsksNoOtherClusterAndKnowsForce(t *testing.T) {
 	})
 
 	comment := s.awaitComment(pr, "1 to recreate, 2 to change, 1 to create")
-	for _, text := range []string{"team: shop", "it is for another cluster", "Recreated: force deletes these"} {
+	for _, text := range []string{"team: shop", "it is for another cluster", "Recreated: these are deleted"} {
 		assert.Contains(t, comment, text)
 	}
 	assert.NotContains(t, comment, "correct-horse")

@@ -1,7 +1,6 @@
 package helmrelease
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -10,11 +9,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
-	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
-	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 	"github.com/lockstep-gitops/lockstep/sync/internal/helm"
-	"github.com/lockstep-gitops/lockstep/sync/internal/helm/render"
 )
 
 // minSecretText is the shortest secret value that is looked for in names. A shorter one would be
@@ -35,32 +31,16 @@ func (in *installation) liveObjects(s engine.Situation) *kustomize.Result {
 	return in.stored.live.of(in, s, in.stored.release.Identity, manifest)
 }
 
-// of adds to a manifest's objects what Helm does when it applies them. It keeps its result for as
-// long as that holds.
+// of keeps its result for as long as that holds.
 func (o *objects) of(in *installation, s engine.Situation, id helm.Identity, manifest []kustomize.Object) *kustomize.Result {
 	if o.result != nil && o.areSensitive == in.isSensitive(s) {
 		return o.result
 	}
-	*o = objects{result: &kustomize.Result{}, areSensitive: in.isSensitive(s)}
-	var secretTexts []string
+	*o = objects{result: &kustomize.Result{Objects: helm.AsApplied(id, manifest)}, areSensitive: in.isSensitive(s)}
 	if o.areSensitive {
-		secretTexts = in.secretTexts(s)
-	}
-	places := map[cluster.Ref]int{}
-	for _, obj := range manifest {
-		obj.Unstructured = obj.DeepCopy()
-		obj.SetNamespace(cmp.Or(obj.GetNamespace(), id.Namespace))
-		render.SetMetadata(obj.Unstructured, "labels", map[string]string{"app.kubernetes.io/managed-by": "Helm"})
-		render.SetMetadata(obj.Unstructured, "annotations", map[string]string{mark.ReleaseNameAnnotation: id.Name, "meta.helm.sh/release-namespace": id.Namespace})
-		if o.areSensitive {
-			obj.SecretFields = secretFieldsOf(obj, secretTexts)
-		}
-		// Of an object that is declared twice, Helm leaves the second.
-		if i, isRepeat := places[cluster.RefOf(obj.Unstructured)]; isRepeat {
-			o.result.Objects[i] = obj
-		} else {
-			places[cluster.RefOf(obj.Unstructured)] = len(o.result.Objects)
-			o.result.Objects = append(o.result.Objects, obj)
+		secretTexts := in.secretTexts(s)
+		for i, obj := range o.result.Objects {
+			o.result.Objects[i].SecretFields = secretFieldsOf(obj, secretTexts)
 		}
 	}
 	return o.result

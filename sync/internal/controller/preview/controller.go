@@ -35,6 +35,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/download"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/remotebase"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
@@ -66,6 +68,10 @@ type Options struct {
 	// AllApps has the releases too, which Apps lacks.
 	AllApps app.Lister
 	Board   *engine.Board
+	// Releases is nil unless they are Lockstep's. ChartAccess reads the credentials that a source names.
+	Releases       plan.ReleaseKind
+	ChartAccess    func(context.Context, client.Object) (download.Access, error)
+	DownloadLimits download.Limits
 	// ServesCharts is set if Lockstep itself fetches and releases charts, in all namespaces.
 	ServesCharts bool
 	// PageURL is where people reach the page, or empty.

@@ -19,6 +19,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/download"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/merge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
@@ -64,6 +65,7 @@ func (p *planning) close() {
 	if p.history != nil {
 		p.history.Close()
 	}
+	p.planner.Downloads = nil
 }
 
 func (p *pass) planContext() string {
@@ -101,8 +103,8 @@ func (p *planning) markPlanPending(ctx context.Context, pr *pull) error {
 	return nil
 }
 
-// plan makes the plan anew if anything that it was made from has changed. One that
-// fails is also tried at each listing, as the cluster may have been put right.
+// plan makes the plan anew if anything that it was made from has changed. One that fails or lacks a
+// chart is also tried at each listing, as the cluster or the server may have been put right.
 func (p *planning) plan(ctx context.Context, pr *pull) error {
 	if !p.isPlanned(pr) || pr.Plan == nil || pr.Plan.Commit != pr.Commit {
 		return nil
@@ -111,7 +113,7 @@ func (p *planning) plan(ctx context.Context, pr *pull) error {
 	if err != nil {
 		return err
 	}
-	if inputs != pr.plannedFor || p.justListed && pr.plan != nil && pr.plan.Fails() {
+	if inputs != pr.plannedFor || p.justListed && pr.plan != nil && (pr.plan.Fails() || pr.plan.LacksDownloads) {
 		// A status that cannot be posted holds up neither the plan nor the comment. The post
 		// after the plan tells of the error, and must find out whether this one has arrived.
 		if p.postPlan(ctx, pr) != nil {
@@ -177,7 +179,7 @@ func oneLine(description string) string {
 
 // live returns all apps, and what identifies the source's own and the base.
 func (p *planning) live(ctx context.Context) (plan.Live, string, error) {
-	apps, err := p.Apps.List(ctx)
+	apps, err := p.AllApps.List(ctx)
 	live, versions := plan.Live{Source: snapshot.Git(client.ObjectKeyFromObject(p.source)), Apps: apps}, []string{p.listedFor}
 	for _, a := range apps {
 		if p.Tenancy.Uses(a, live.Source) && !a.IsDeleted() {
@@ -197,7 +199,9 @@ func (p *planning) make(ctx context.Context, head string, live plan.Live) (*plan
 	if err := p.Apps.Reader.List(ctx, &repositories, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	live.Repositories = repositories.Items
+	if live.Repositories = repositories.Items; p.planner.Downloads == nil {
+		p.planner.Downloads = &download.Downloader{Access: p.ChartAccess, Limits: p.DownloadLimits}
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, planTimeout, errPlanTimeout)
 	defer cancel()
 	made, err := p.planner.Plan(ctx, live, before, after)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/internal/crd"
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview/environment"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
@@ -83,8 +84,9 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	p := &pass{reconciler: r, workingCopy: wc, preview: wc.Object}
 	p.previewState = r.states.GetOrCreate(wc.Object, func() *previewState {
 		planner := &plan.Planner{
-			Tenancy: r.Tenancy, Cluster: r.Cluster, API: r.api, Kinds: r.Apps.Kinds, Apply: r.Apply, PruneGuard: r.PruneGuard,
+			Tenancy: r.Tenancy, Cluster: r.Cluster, API: r.api, Kinds: app.Kinds{r.AllApps.Kinds.Of(app.Key{Kind: app.DefaultKind})}, Apply: r.Apply, PruneGuard: r.PruneGuard,
 			RenderLimits: r.RenderLimits, RemoteBases: r.RemoteBases != nil,
+			Releases: r.Releases, Snapshots: r.Snapshots, ChartLimits: r.DownloadLimits.Chart,
 		}
 		return &previewState{planner: planner, pulls: map[int]*pull{}}
 	})

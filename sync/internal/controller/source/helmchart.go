@@ -131,26 +131,11 @@ func (k helmCharts) fromRepository(ctx context.Context, p chartPass, downloads *
 	if err != nil {
 		return pulled{}, err
 	}
-	archive, merged, err := k.withValues(found.archive, version, valuesFilesOf(c))
+	archive, merged, err := chart.WithValues(found.archive, version, valuesFilesOf(c), k.ChartLimits)
 	if err != nil {
 		return pulled{}, err
 	}
 	return pulled{content: archiveContent(archive, version, nil), observe: func() { observeChart(c, want.name, found.indexRevision, merged) }}, nil
-}
-
-// withValues returns a package as it is, unless there are values files to merge into it.
-func (k helmCharts) withValues(archive *artifact.Archive, version string, values chart.ValuesFiles) (_ *artifact.Archive, merged []string, _ error) {
-	if len(values.Paths) == 0 {
-		return archive, nil, nil
-	}
-	opened, err := chart.Open(archive.Files)
-	if err == nil {
-		merged, err = opened.MergeValues(values)
-	}
-	if err == nil {
-		archive, err = opened.Package(version, k.ChartLimits)
-	}
-	return archive, merged, err
 }
 
 func valuesFilesOf(c *sourcev1.HelmChart) chart.ValuesFiles {

@@ -32,7 +32,11 @@ func serve(pipe isolate.Pipe) error {
 	if err := pipe.Decode(&request); err != nil {
 		return err
 	}
-	result, err := renderChart(context.Background(), request, lookupThrough(pipe))
+	run := renderChart
+	if request.StandIns {
+		run = renderWithStandIns
+	}
+	result, err := run(context.Background(), request, template.FuncMap{"lookup": lookupThrough(pipe)})
 	if err != nil {
 		return pipe.Encode(message{Failure: outlined(err)})
 	}
@@ -79,7 +83,7 @@ func plain(format string, args ...any) *Error {
 	return &Error{Message: text, Outline: text}
 }
 
-func renderChart(ctx context.Context, request Request, lookup lookupFunc) (*Result, error) {
+func renderChart(ctx context.Context, request Request, functions template.FuncMap) (*Result, error) {
 	loaded, config, err := load(ctx, request)
 	if err != nil {
 		return nil, err
@@ -95,18 +99,23 @@ func renderChart(ctx context.Context, request Request, lookup lookupFunc) (*Resu
 	scope, err := util.ToRenderValuesWithSchemaValidation(loaded, config, request.Release, capabilities, true)
 	if err == nil && !request.SkipSchemaValidation {
 		merged, _ := scope["Values"].(common.Values)
-		err = validate(loaded, merged)
+		err = validate(loaded, merged, request.StandIns)
 	}
 	if err != nil {
 		return nil, err
 	}
-	files, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": lookup}}.RenderWithContext(ctx, loaded, scope)
+	files, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(ctx, loaded, scope)
 	if err != nil {
-		return nil, err
+		failure := outlined(err)
+		failure.DependsOnValues = !strings.HasPrefix(failure.Message, "parse error") // Helm returns no typed error.
+		return nil, failure
 	}
 	result.Notes = files[path.Join(loaded.Name(), NotesFile)]
 	if result.Documents, err = request.PostRenderer.run(ctx, files, request.Limits); err != nil {
 		return nil, err
+	}
+	if request.StandIns {
+		return &result, nil // It is never stored.
 	}
 	if result.Chart, err = json.Marshal(loaded); err == nil {
 		result.Config, err = json.Marshal(config)

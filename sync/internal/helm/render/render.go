@@ -36,6 +36,12 @@ type Request struct {
 	APIVersions  []string
 	PostRenderer PostRenderer
 	Limits       kustomize.Limits
+
+	// StandIns is set for a plan. Random values, times, keys and certificates are then the same in
+	// every render, and the values and lookups may have [kustomize.StandInPrefix] in them.
+	StandIns bool
+	// LacksValues also gives a stand-in for what the chart requires and the values lack.
+	LacksValues bool
 }
 
 // A PostRenderer edits what the templates yield.
@@ -68,6 +74,8 @@ type Document struct {
 	Path   string
 	YAML   string
 	IsHook bool
+	// HasStandIn is set if a stand-in went into it, in whatever form.
+	HasStandIn bool
 }
 
 // An Error is the fault of a chart or its values, so another try would fail too, unless the
@@ -76,6 +84,8 @@ type Error struct {
 	Message string
 	// Outline says where, and quotes no value.
 	Outline string
+	// DependsOnValues is set if a template has failed while it ran.
+	DependsOnValues bool
 }
 
 func (e *Error) Error() string { return e.Message }

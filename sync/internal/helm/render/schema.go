@@ -17,20 +17,21 @@ type unfetched struct{}
 
 func (unfetched) Load(string) (any, error) { return true, nil }
 
-// validate holds values to the schema of a chart, and to those of its subcharts.
-func validate(loaded *chart.Chart, values map[string]any) error {
+// validate holds values to the schema of a chart, and to those of its subcharts. A stand-in may be
+// allowed to fit anywhere.
+func validate(loaded *chart.Chart, values map[string]any, allowsStandIns bool) error {
 	if loaded.Schema != nil {
 		schema, err := compile(loaded.Schema)
 		if err != nil {
 			return plain("%s/values.schema.json: %v", loaded.ChartFullPath(), err)
 		}
-		if misfit, ok := errors.AsType[*jsonschema.ValidationError](schema.Validate(values)); ok {
+		if misfit, ok := errors.AsType[*jsonschema.ValidationError](schema.Validate(values)); ok && (!allowsStandIns || !isAboutStandIns(misfit, values)) {
 			return describeMisfit(loaded, misfit)
 		}
 	}
 	for _, subchart := range loaded.Dependencies() {
 		if own, ok := values[subchart.Name()].(map[string]any); ok {
-			if err := validate(subchart, own); err != nil {
+			if err := validate(subchart, own, allowsStandIns); err != nil {
 				return err
 			}
 		}

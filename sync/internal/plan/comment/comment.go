@@ -65,7 +65,7 @@ func Changes(subject string, p *plan.Plan, skipped []string, limit int) string {
 }
 
 func section(title string, p *plan.Plan, limit int) string {
-	text := fmt.Sprintf("%s %s: **%s**%s\n%s", symbol(p), title, p.Summary(), caveats(p), holds(p)+unfollowed(p, limit/4))
+	text := fmt.Sprintf("%s %s: **%s**%s\n%s", symbol(p), title, p.Summary(), caveats(p), holds(p)+unfollowed(p, limit/4)+releases(p.Releases, limit/5))
 	return text + effects(p.Effects, limit-len(text)-reserve)
 }
 
@@ -179,7 +179,7 @@ func unfollowed(p *plan.Plan, room int) string {
 var headings = map[plan.Action]string{
 	plan.Reject:   "Rejected",
 	plan.Delete:   "Deleted",
-	plan.Recreate: "Recreated: force deletes these and makes them again",
+	plan.Recreate: "Recreated: these are deleted and made again",
 	plan.Clash:    "In a clash: another app renders these too, and keeps them",
 	plan.Move:     "Moved: these keep their UID",
 	plan.TakeOver: "Taken over: these exist already",

@@ -177,6 +177,21 @@ func (c *Chart) Package(version string, limits artifact.Limits) (archive *artifa
 	return archive, nil
 }
 
+// WithValues returns a package as it is, unless there are values files to merge into it.
+func WithValues(archive *artifact.Archive, version string, values ValuesFiles, limits artifact.Limits) (_ *artifact.Archive, merged []string, _ error) {
+	if len(values.Paths) == 0 {
+		return archive, nil, nil
+	}
+	opened, err := Open(archive.Files)
+	if err == nil {
+		merged, err = opened.MergeValues(values)
+	}
+	if err == nil {
+		archive, err = opened.Package(version, limits)
+	}
+	return archive, merged, err
+}
+
 // WithSuffix returns a version with the parts as its build metadata, and without a "v", as Flux
 // writes it. With no parts it returns the version as it is.
 func WithSuffix(version string, parts ...string) (string, error) {

@@ -32,6 +32,16 @@ var _ interface {
 	fs.ReadFileFS
 } = (*FS)(nil)
 
+// Of returns the files of a source, also from within what adds remote bases to them.
+func Of(fsys fs.FS) (*FS, error) {
+	if own, isSource := fsys.(interface{ self() *FS }); isSource {
+		return own.self(), nil
+	}
+	return nil, errors.ErrUnsupported
+}
+
+func (f *FS) self() *FS { return f }
+
 // Digest has the form sha256:<hex>, and changes whenever the content does.
 func (f *FS) Digest() string { return f.digest }
 
