@@ -110,6 +110,15 @@ linters:
           deny:
             - pkg: github.com/lockstep-gitops/lockstep/sync/internal/controller
               desc: controllers meet through the cluster or a library
+        only-registration-links-the-clouds:
+          files: ["!${base-path}/sync/register.go", "!${base-path}/sync/internal/cloud/**"]
+          deny:
+            - pkg: github.com/lockstep-gitops/lockstep/sync/internal/cloud$
+              desc: it links every cloud's SDK; use package identity
+            - pkg: github.com/getsops/sops
+              desc: it links every cloud's SDK; use kustomize.Keys
+            - pkg: github.com/fluxcd/pkg/auth
+              desc: it links every cloud's SDK; use package identity
         decide-is-pure:
           files: ["${base-path}/sync/internal/decide/**"]
           deny:

@@ -100,7 +100,7 @@ func build(ctx context.Context, files fs.FS, dir string, opts Options, last outc
 
 func buildRecorded(ctx context.Context, files fs.FS, dir string, opts Options, last outcome) outcome {
 	recorder := inputs.NewRecorder(ctx, files, opts.Limits.native().FileSize)
-	repository, err := newDecrypter(recorder, opts.Decryption)
+	repository, err := newDecrypter(ctx, recorder, opts.Decryption)
 	if err != nil {
 		return outcome{err: err, inputs: Inputs{log: recorder.Log()}, repeatable: true}
 	}
@@ -115,6 +115,9 @@ func buildRecorded(ctx context.Context, files fs.FS, dir string, opts Options, l
 		return outcome{err: &remoteAddressError{error: err}}
 	}
 	read := Inputs{log: recorder.Log()}
+	if err != nil && repository.keyServiceFailed {
+		return outcome{err: &remoteAddressError{error: keyServiceError{err}}, inputs: read}
+	}
 	if err != nil {
 		shown := &remoteAddressError{err, read.log.LacksRemotes()}
 		return outcome{err: shown, inputs: read, repeatable: !errors.Is(err, child.ErrNoAnswer)}

@@ -16,8 +16,8 @@ type Cache struct {
 
 // Build is like the function [Build], but while dir, opts and the inputs stay
 // the same it returns the same *Result, which callers must therefore not
-// modify, or the same error. A cancellation, a failure to read files and a
-// child process that gave no answer are never remembered. If the kustomization
+// modify, or the same error. A cancellation, a failure to read files, one of a key
+// service and a child process that gave no answer are never remembered. If the kustomization
 // files only list resources, a new build renders only the files that changed.
 func (c *Cache) Build(ctx context.Context, files fs.FS, dir string, opts Options) (*Result, error) {
 	dir = cleanDir(dir)

@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -10,19 +11,32 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
-	"github.com/lockstep-gitops/lockstep/kustomize/internal/sops"
 )
 
 const decryptKey = "kustomize.toolkit.fluxcd.io/decrypt"
 
+// ErrKeyService is in the error of a [Decrypter] that has asked a KMS in vain. Another try may go better.
+var ErrKeyService = errors.New("asking a key service")
+
 // Decryption opens what SOPS has encrypted: objects, the values of a Secret's data,
 // and the files of secret generators and patches.
 type Decryption struct {
-	// Keys has age identities under names that end in .agekey, and armored private
-	// PGP keys under names that end in .asc.
-	Keys map[string]string
-	// Withhold decrypts nothing. An encrypted object is then Incomplete.
+	Keys Keys
+	// Withhold decrypts nothing, and needs no Keys. An encrypted object is then Incomplete.
 	Withhold bool
+}
+
+// Keys are a value that nobody changes. A [Cache] compares them with [reflect.DeepEqual].
+type Keys interface {
+	// Load is called once for each build.
+	Load() (Decrypter, error)
+}
+
+// A Decrypter is for one goroutine. It is an interface because SOPS links the SDK of every cloud.
+type Decrypter interface {
+	// Decrypt returns a file as `sops --decrypt` prints it, byte for byte: a generated Secret's
+	// name has the hash of that. A file in the clear is returned as it is. No error quotes a value.
+	Decrypt(ctx context.Context, name string, content []byte) ([]byte, error)
 }
 
 // decrypter is a repository that can decrypt. The keys never reach a child process.
@@ -30,28 +44,45 @@ type decrypter struct {
 	*inputs.Recorder
 
 	withhold bool
-	keyring  *sops.Keyring // Nil if nothing is to be decrypted.
+	// open is nil if nothing is to be decrypted.
+	open func(name string, content []byte) ([]byte, error)
 
 	// openedFile is set once kustomize has got a decrypted file, openedPatch if that may be
 	// a patch, and failed if one could not be decrypted.
 	openedFile, openedPatch, failed bool
+	// keyServiceFailed stands for ErrKeyService, of which a child process returns only the words.
+	keyServiceFailed bool
 }
 
-func newDecrypter(files *inputs.Recorder, d *Decryption) (*decrypter, error) {
-	if d == nil || d.Withhold {
-		return &decrypter{Recorder: files, withhold: d != nil}, nil
+func newDecrypter(ctx context.Context, files *inputs.Recorder, settings *Decryption) (*decrypter, error) {
+	if settings == nil || settings.Withhold {
+		return &decrypter{Recorder: files, withhold: settings != nil}, nil
 	}
-	keyring, err := sops.NewKeyring(d.Keys)
-	return &decrypter{Recorder: files, keyring: keyring}, err
+	if settings.Keys == nil {
+		return nil, errors.New("there are no keys to decrypt with")
+	}
+	keyring, err := settings.Keys.Load()
+	d := &decrypter{Recorder: files}
+	d.open = func(name string, content []byte) ([]byte, error) {
+		plain, err := keyring.Decrypt(ctx, name, content)
+		d.keyServiceFailed = d.keyServiceFailed || errors.Is(err, ErrKeyService)
+		return plain, err
+	}
+	return d, err
 }
+
+// keyServiceError is a build's failure that ErrKeyService has caused.
+type keyServiceError struct{ error }
+
+func (e keyServiceError) Unwrap() []error { return []error{e.error, ErrKeyService} }
 
 // Decrypt implements render.Repository.
 func (d *decrypter) Decrypt(name string) ([]byte, error) {
 	content, err := d.ReadFile(name)
-	if err != nil || d.keyring == nil {
+	if err != nil || d.open == nil {
 		return content, err
 	}
-	plain, err := d.keyring.Decrypt(name, content)
+	plain, err := d.open(name, content)
 	if err != nil {
 		d.failed = true
 		return nil, fmt.Errorf("%s: decrypting: %w", name, err)
@@ -73,10 +104,10 @@ func (d *decrypter) decryptObject(object *Object, asJSON []byte) ([]byte, error)
 	case encrypted && d.withhold:
 		delete(object.Object, "sops")
 		object.Incomplete = true
-	case d.keyring == nil:
+	case d.open == nil:
 		return asJSON, nil
 	case encrypted:
-		plain, err := d.keyring.Decrypt(".json", asJSON)
+		plain, err := d.open(".json", asJSON)
 		if err != nil {
 			return nil, err
 		}
@@ -104,7 +135,7 @@ func (d *decrypter) decryptData(secret *Object) error {
 		if err != nil {
 			continue
 		}
-		plain, err := d.keyring.Decrypt(key, content)
+		plain, err := d.open(key, content)
 		if err == nil && string(plain) != string(content) {
 			secret.markSecret(keyPath("data", key))
 			err = unstructured.SetNestedField(secret.Object, base64.StdEncoding.EncodeToString(plain), "data", key)

@@ -93,7 +93,7 @@ func (o Options) clone() Options {
 	o.CommonAnnotations = maps.Clone(o.CommonAnnotations)
 	o.Secrets.Variables, o.Secrets.Patches = slices.Clone(o.Secrets.Variables), slices.Clone(o.Secrets.Patches)
 	if d := o.Decryption; d != nil {
-		o.Decryption = &Decryption{Keys: maps.Clone(d.Keys), Withhold: d.Withhold}
+		o.Decryption = new(*d)
 	}
 	if s := o.Substitution; s != nil {
 		o.Substitution = new(*s)

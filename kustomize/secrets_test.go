@@ -93,7 +93,7 @@ func TestADecryptedValueIsFollowedThroughKustomize(t *testing.T) {
 			"app/kustomization.yaml": "resources: [a.yaml, web.yaml]\n" + kustomization, "app/a.yaml": configMap("settings"), "app/web.yaml": deployment,
 			"app/patch.yaml": sopsFile(t, "encrypted/patch.yaml"), "app/values.env": sopsFile(t, "encrypted/values.env"),
 		}
-		assert.Equal(t, want, secretFields(mustBuild(t, files.fs(), "app", withKeys(t, "test.agekey"))), kustomization)
+		assert.Equal(t, want, secretFields(mustBuild(t, files.fs(), "app", withSampleKeys(t, "patch.yaml", "values.env"))), kustomization)
 	}
 }
 

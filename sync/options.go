@@ -30,7 +30,14 @@ type Options struct {
 	HelmFeatures HelmFeatures
 
 	// DefaultServiceAccount is impersonated for Kustomizations that name none.
+	// Outside OwnNamespace it is also the cloud identity of objects that name none.
 	DefaultServiceAccount string
+	// These are the cloud identity of objects that name none, for one use each and in every namespace.
+	DefaultSourceServiceAccount, DefaultDecryptionServiceAccount, DefaultKubeconfigServiceAccount string
+	// SOPSAgeSecret names a Secret in OwnNamespace, with age keys for Kustomizations that name no Secret.
+	SOPSAgeSecret string
+	// SOPSVaultConfigMap names a ConfigMap there, which lists the Vaults that may be sent a token.
+	SOPSVaultConfigMap string
 	// NoCrossNamespaceRefs confines sources, Alerts and Receivers to their own namespace.
 	NoCrossNamespaceRefs bool
 	// NoRemoteBases fails a build that names a base by URL.

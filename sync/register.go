@@ -21,10 +21,12 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cloud"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/helmrelease"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
@@ -37,6 +39,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/identity"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube/crds"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
@@ -94,6 +97,10 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("opening the Git storage: %w", err)
 	}
+	clouds, err := newCloud(mgr, opts)
+	if err != nil {
+		return fmt.Errorf("preparing cloud identity: %w", err)
+	}
 	opts.Concurrency = max(opts.Concurrency, 1)
 	w := &wiring{
 		Options: opts, mgr: mgr, tasks: kube.NewTasks(), shard: kube.Shard{Selector: opts.Shard},
@@ -101,7 +108,7 @@ func Register(mgr ctrl.Manager, opts Options) error {
 		apps:    app.Lister{Reader: mgr.GetClient(), API: mgr.GetAPIReader(), Kinds: app.Kinds{kustomization.Kind{}}},
 		access: gitrepo.Access{
 			Mirrors: mirrors, Snapshots: &snapshot.Registry{}, Providers: provider.NewPool(mgr.GetAPIReader()),
-			Secrets: mgr.GetAPIReader(), Sources: mgr.GetClient(),
+			Secrets: mgr.GetAPIReader(), Sources: mgr.GetClient(), Cloud: clouds,
 		},
 	}
 	w.offers = source.Sources{Snapshots: w.access.Snapshots, Cache: mgr.GetCache(), Git: w.access}
@@ -126,6 +133,20 @@ func Register(mgr ctrl.Manager, opts Options) error {
 		return err
 	}
 	return errors.Join(mgr.Add(w.tasks), w.sources(), w.reconcilers())
+}
+
+func newCloud(mgr ctrl.Manager, opts Options) (*cloud.Cloud, error) {
+	uncached, err := client.New(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
+	if err != nil {
+		return nil, err
+	}
+	return cloud.New(cloud.Options{
+		Client: uncached, AgeSecret: opts.SOPSAgeSecret, VaultConfigMap: opts.SOPSVaultConfigMap,
+		Rules: identity.Rules{
+			OwnNamespace: opts.OwnNamespace, TenantAccount: opts.DefaultServiceAccount, SourceAccount: opts.DefaultSourceServiceAccount,
+			DecryptionAccount: opts.DefaultDecryptionServiceAccount, KubeconfigAccount: opts.DefaultKubeconfigServiceAccount,
+		},
+	})
 }
 
 // servesReleases is false while Flux has them, and in a cluster that lacks their CRDs.
@@ -227,7 +248,7 @@ func (w *wiring) reconcilers() error {
 	for _, kind := range w.apps.Kinds {
 		err = errors.Join(err, engine.Register(w.mgr, kind, engine.Options{
 			Tenancy: w.tenancy, Apps: w.apps, Board: board, Cluster: w.cluster, Tasks: w.tasks, Clock: clock.RealClock{},
-			Sources: w.offers, Installer: installers[kind],
+			Sources: w.offers, Installer: installers[kind], Cloud: w.access.Cloud,
 			Events:    w.recorder(kind.Controller(), kind.GroupVersionKind()),
 			Namespace: w.Namespace, Shard: w.shard, Concurrency: w.Concurrency, Observe: w.Observe,
 			Apply: settings, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render,

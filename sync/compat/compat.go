@@ -14,10 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/notification/receiver"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 )
 
 const (
@@ -77,18 +75,12 @@ func Check(obj *unstructured.Unstructured) (Finding, error) {
 	}
 	// A patch need not repeat the type.
 	switch _, typed, _ := unstructured.NestedString(obj.Object, "spec", "type"); {
-	case gvk.Kind == sourcev1.GitRepositoryKind:
-		return check(obj, gitrepo.Unsupported, sourceController)
 	case gvk.Kind == sourcev1.OCIRepositoryKind:
 		return check(obj, unsupportedOCIRepository, sourceController)
-	case gvk.Kind == sourcev1.HelmRepositoryKind:
-		return check(obj, unsupportedHelmRepository, sourceController)
 	case gvk.Kind == sourcev1.HelmChartKind:
 		return check(obj, unsupportedHelmChart, sourceController)
 	case gvk.Kind == helmv2.HelmReleaseKind:
-		return checkRelease(obj)
-	case gvk.Kind == kustomizev1.KustomizationKind:
-		return check(obj, kustomization.UnsupportedFields, "")
+		return check(obj, unsupportedChartTemplate, sourceController)
 	case gvk.Kind == notificationv1.ProviderKind && typed:
 		return check(obj, provider.Unsupported, "notification-controller")
 	case gvk.Kind == receiverv1.ReceiverKind && typed:

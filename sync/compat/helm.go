@@ -3,19 +3,7 @@ package compat
 import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/lockstep-gitops/lockstep/sync/internal/controller/helmrelease"
 )
-
-// checkRelease names helm-controller first, since that keeps source-controller too.
-func checkRelease(obj *unstructured.Unstructured) (Finding, error) {
-	finding, err := check(obj, helmrelease.UnsupportedFields, helmController)
-	if err != nil || finding.Lack != "" {
-		return finding, err
-	}
-	return check(obj, unsupportedChartTemplate, sourceController)
-}
 
 // unsupportedChartTemplate speaks of the HelmChart that a release would get.
 func unsupportedChartTemplate(release *helmv2.HelmRelease) string {
@@ -43,22 +31,11 @@ func unsupportedHelmChart(chart *sourcev1.HelmChart) string {
 	return ""
 }
 
-func unsupportedHelmRepository(source *sourcev1.HelmRepository) string {
-	return unsupportedProvider(source.Spec.Provider)
-}
-
 func unsupportedOCIRepository(source *sourcev1.OCIRepository) string {
-	if lack := unsupportedProvider(source.Spec.Provider); lack != "" || source.Spec.Verify == nil {
-		return lack
-	}
-	return unsupportedVerification(source.Spec.Verify.Provider, source.Spec.Verify.SecretRef != nil)
-}
-
-func unsupportedProvider(provider string) string {
-	if provider == "" || provider == sourcev1.GenericOCIProvider {
+	if source.Spec.Verify == nil {
 		return ""
 	}
-	return "spec.provider " + provider
+	return unsupportedVerification(source.Spec.Verify.Provider, source.Spec.Verify.SecretRef != nil)
 }
 
 func unsupportedVerification(provider string, hasKeys bool) string {

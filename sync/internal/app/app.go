@@ -51,13 +51,14 @@ type App struct {
 	ServesReleases bool
 	// References are the ConfigMaps and Secrets that it reads.
 	References []Reference
+	// Decrypts is set if it opens what SOPS has encrypted. DecryptionAccount is the service
+	// account that its spec names for that, if any.
+	Decrypts          bool
+	DecryptionAccount string
 	// Remote is set if it applies to another cluster.
 	Remote bool
 
 	Suspended bool
-	// Unsupported names the fields in use that Lockstep does not implement. Going on without
-	// them could apply ciphertext, or apply to the wrong cluster.
-	Unsupported string
 	// ShapesObjects is set if the spec has text that ends up in the objects, such as a patch.
 	ShapesObjects bool
 	// ValueFields are the fields of the spec that pass values on to the objects.
@@ -141,6 +142,18 @@ const (
 
 // IsSecret tells a Secret from a ConfigMap.
 func (r Reference) IsSecret() bool { return r.Kind == "Secret" }
+
+// KubeconfigReferences returns what a spec.kubeConfig names, which may be nil.
+func KubeconfigReferences(k *meta.KubeConfigReference) []Reference {
+	switch {
+	case k != nil && k.SecretRef != nil:
+		return []Reference{{Kind: "Secret", Name: k.SecretRef.Name, Key: k.SecretRef.Key, Use: Kubeconfig}}
+	case k != nil && k.ConfigMapRef != nil:
+		return []Reference{{Kind: "ConfigMap", Name: k.ConfigMapRef.Name, Use: Kubeconfig}}
+	default:
+		return nil
+	}
+}
 
 // Ref names the object of a reference of an app in a namespace.
 func (r Reference) Ref(namespace string) cluster.Ref {

@@ -39,7 +39,9 @@ type Kind interface {
 type Inputs struct {
 	Files fs.FS
 	// Data has the entries of each reference that exists.
-	Data   map[Reference]map[string]string
+	Data map[Reference]map[string]string
+	// Keys are for an app that decrypts.
+	Keys   kustomize.Keys
 	Limits kustomize.Limits
 	// SecretSpec are the fields of the spec that have secret values, and SecretData those of
 	// each ConfigMap. All of a Secret's have.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
-	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
 func TestATenantsExpressionSeesNoSpecOrMessageOfAnotherNamespace(t *testing.T) {
@@ -35,7 +34,6 @@ status: {conditions: [{type: Ready, status: "True", message: hunter2}]}}`), &obj
 
 func TestValidate(t *testing.T) {
 	for reason, spoil := range map[string]apptest.Option{
-		kube.UnsupportedFieldReason:     func(a *app.App) { a.Unsupported = "spec.x" },
 		meta.InvalidCELExpressionReason: func(a *app.App) { a.DependsOn = []app.Dependency{{ReadyExpr: "dep."}} },
 		acl.AccessDeniedReason:          func(a *app.App) { a.Source.Namespace = "other" },
 	} {

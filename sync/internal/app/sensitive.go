@@ -34,7 +34,7 @@ type SecretInput struct {
 
 // ReadsSecrets reports whether the app decrypts, or takes variables from a Secret.
 func (a *App) ReadsSecrets() bool {
-	return slices.ContainsFunc(a.References, func(r Reference) bool { return r.IsSecret() && r.Use != Kubeconfig })
+	return a.Decrypts || slices.ContainsFunc(a.References, func(r Reference) bool { return r.IsSecret() && r.Use != Kubeconfig })
 }
 
 // IsSensitive reports whether what other programs say of an object may quote a secret value.

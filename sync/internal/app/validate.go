@@ -2,14 +2,12 @@ package app
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/fluxcd/pkg/apis/acl"
 	"github.com/fluxcd/pkg/apis/meta"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
-	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
 // A SpecError is a fault that only another spec can mend.
@@ -26,9 +24,6 @@ func (e *SpecError) Unwrap() error { return e.Err }
 // Validate checks a spec for the controller, for plans and for --observe alike. It returns
 // the spec's health rules, compiled.
 func (t Tenancy) Validate(a *App) (health.Rules, *SpecError) {
-	if a.Unsupported != "" {
-		return nil, &SpecError{kube.UnsupportedFieldReason, errors.New("Lockstep does not support " + a.Unsupported)}
-	}
 	rules, err := health.ParseRules(a.Policy.HealthRules)
 	if err := cmp.Or(err, checkReadyExprs(a)); err != nil {
 		return nil, &SpecError{meta.InvalidCELExpressionReason, err}

@@ -42,6 +42,11 @@ func FromKubeconfig(content []byte, allow KubeconfigOptions) (*Cluster, error) {
 	if err != nil {
 		return nil, errors.New("its current context names no server and user")
 	}
+	return FromConfig(config)
+}
+
+// FromConfig returns another cluster, with connections of its own.
+func FromConfig(config *rest.Config) (*Cluster, error) {
 	// The API server's own fairness sets the pace.
 	config.QPS, config.Dial = -1, (&net.Dialer{Timeout: dialTimeout}).DialContext
 	httpClient, err := rest.HTTPClientFor(config)

@@ -24,6 +24,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/identity"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
@@ -37,6 +38,7 @@ type Options struct {
 	Sources source.Sources
 	Board   *Board
 	Cluster *cluster.Cluster
+	Cloud   identity.Cloud
 	Events  notify.Recorder
 	Tasks   *kube.Tasks
 	Clock   clock.PassiveClock

@@ -74,8 +74,6 @@ func (c comparison) against(j job) comparison {
 	isApplied := theirs.Status == metav1.ConditionTrue || theirs.Reason == meta.HealthCheckFailedReason
 	hasFailed := !isApplied && theirs.Status == metav1.ConditionFalse && theirs.Reason != meta.DependencyNotReadyReason
 	switch {
-	case j.app.Unsupported != "":
-		return comparison{isSettled: true, differences: []string{"would stall: " + j.invalid.Error()}}
 	case !isApplied && !hasFailed, j.offer.Availability == source.Available && !j.app.IsRelease() && j.offer.Revision != j.app.Status.LastAttemptedRevision:
 		return comparison{}
 	case isApplied && j.offer.Problem != "" && !source.HasHistory(j.app.Source):

@@ -9,8 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/identity"
 )
 
 const watchSelector = meta.LabelKeyWatch + "=" + meta.LabelValueWatchEnabled
@@ -21,6 +23,8 @@ type references struct {
 	// data is nil until they have been read.
 	data    map[app.Reference]app.Entries
 	isStale bool
+	// keys are nil unless the app decrypts.
+	keys kustomize.Keys
 	// writers are the apps that apply the ConfigMaps, as they were after those had been read.
 	writers map[app.Key]*app.App
 	// versions are those of the ones that are labelled to be watched.
@@ -68,7 +72,21 @@ func (e *engine) readReferences(ctx context.Context, a *app.App, last references
 			read.writers[entries.Owner] = e.current(ctx, entries.Owner)
 		}
 	}
+	if a.Decrypts {
+		var err error
+		if read.keys, err = e.keysOf(ctx, a, read.data); err != nil {
+			return last, fmt.Errorf("spec.decryption: %w", err)
+		}
+	}
 	return read, nil
+}
+
+func (e *engine) keysOf(ctx context.Context, a *app.App, data map[app.Reference]app.Entries) (kustomize.Keys, error) {
+	var entries map[string]string
+	for _, secret := range a.ReferencesFor(app.DecryptionKeys) {
+		entries = data[secret].Data
+	}
+	return e.Cloud.Keys(ctx, identity.Request{Namespace: a.Namespace, ServiceAccount: a.DecryptionAccount}, entries)
 }
 
 // watchReferences subscribes an app to its references, and returns the versions of those

@@ -150,7 +150,7 @@ func (e *engine) subscribe(ctx context.Context, q queue) error {
 	if e.referenceWatches, err = watch(e.Cluster); err != nil {
 		return err
 	}
-	e.targets = &targets{local: &target{Cluster: e.Cluster, watches: local}, options: e.Kubeconfig, watch: watch, remote: map[cluster.Hash]*target{}}
+	e.targets = &targets{local: &target{Cluster: e.Cluster, watches: local}, watch: watch, remote: map[cluster.Hash]*target{}}
 	e.Board.start(e.kind.GroupVersionKind().Kind, started{q, local})
 
 	if e.Installer != nil {

@@ -53,7 +53,8 @@ func (e *engine) render(ctx context.Context, j job, refs references, last render
 	built, err := e.kind.Render(ctx, j.app, in, &next.cache)
 	if read := next.cache.Inputs(); err != nil {
 		// The cache keeps a failure only if the files are at fault.
-		return rendering{err: explainRenderError(j.app, err), digest: read.Digest(), permanent: ctx.Err() == nil && read.Unchanged(in.Files)}, next
+		permanent := ctx.Err() == nil && !errors.Is(err, kustomize.ErrKeyService) && read.Unchanged(in.Files)
+		return rendering{err: explainRenderError(j.app, err), digest: read.Digest(), permanent: permanent}, next
 	}
 	if countRender(built != last.result); built == last.result && last.set != nil && assumed == last.trace.assumed {
 		return rendering{set: last.set, trace: last.trace, inputs: built.Inputs, digest: last.set.Digest}, next
@@ -71,7 +72,7 @@ func (e *engine) render(ctx context.Context, j job, refs references, last render
 
 // inputs gives a render remote bases that are no older than the app's present interval.
 func (e *engine) inputs(ctx context.Context, j job, own *files.FS, refs references) app.Inputs {
-	in := app.Inputs{Files: own, Data: map[app.Reference]map[string]string{}, Limits: e.RenderLimits}
+	in := app.Inputs{Files: own, Data: map[app.Reference]map[string]string{}, Keys: refs.keys, Limits: e.RenderLimits}
 	for reference, entries := range refs.data {
 		in.Data[reference] = entries.Data
 	}

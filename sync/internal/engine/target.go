@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
 // A target is a cluster to apply to, with the watches on it.
@@ -24,8 +25,7 @@ type target struct {
 // targets has this cluster, and the others for as long as an app uses them. Apps
 // share one only if their kubeconfigs are the same, so none gains a right by it.
 type targets struct {
-	local   *target
-	options cluster.KubeconfigOptions
+	local *target
 	// watch starts the watches on a cluster.
 	watch func(*cluster.Cluster) (*cluster.Watches, error)
 
@@ -33,15 +33,23 @@ type targets struct {
 	remote map[cluster.Hash]*target
 }
 
+// A kubeconfig is the way to another cluster.
+type kubeconfig struct {
+	// sum is equal for two only if their servers and their rights are.
+	sum     cluster.Hash
+	connect func() (*cluster.Cluster, error)
+}
+
 // use returns the cluster of a kubeconfig, or this one for none, and ends the app's
 // use of any other.
-func (ts *targets) use(key app.Key, kubeconfig []byte) (*target, error) {
+func (ts *targets) use(key app.Key, config *kubeconfig) (*target, error) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	chosen, sum := ts.local, sha256.Sum256(kubeconfig)
-	if kubeconfig != nil {
+	chosen := ts.local
+	if config != nil {
+		sum := config.sum
 		if ts.remote[sum] == nil {
-			remote, err := cluster.FromKubeconfig(kubeconfig, ts.options)
+			remote, err := config.connect()
 			if err != nil {
 				return nil, err
 			}
@@ -80,10 +88,10 @@ func (ts *targets) leaveAllBut(key app.Key, kept *target) {
 
 // targetOf returns the cluster that an app applies to.
 func (e *engine) targetOf(ctx context.Context, a *app.App) (*target, error) {
-	kubeconfig, err := e.readKubeconfig(ctx, a)
+	config, err := e.readKubeconfig(ctx, a)
 	var chosen *target
 	if err == nil {
-		chosen, err = e.targets.use(a.Key, kubeconfig)
+		chosen, err = e.targets.use(a.Key, config)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", app.Kubeconfig, err)
@@ -91,10 +99,10 @@ func (e *engine) targetOf(ctx context.Context, a *app.App) (*target, error) {
 	return chosen, nil
 }
 
-var errNoKubeconfig = errors.New("configMapRef is not supported")
+var errNoKubeconfig = errors.New("it has neither secretRef nor configMapRef")
 
 // readKubeconfig returns nil for an app of this cluster.
-func (e *engine) readKubeconfig(ctx context.Context, a *app.App) ([]byte, error) {
+func (e *engine) readKubeconfig(ctx context.Context, a *app.App) (*kubeconfig, error) {
 	if !a.Remote {
 		return nil, nil
 	}
@@ -102,17 +110,32 @@ func (e *engine) readKubeconfig(ctx context.Context, a *app.App) ([]byte, error)
 	if len(references) == 0 {
 		return nil, errNoKubeconfig
 	}
-	secret := references[0]
-	entries, err := secret.Read(ctx, e.api, a.Namespace)
+	reference := references[0]
+	entries, err := reference.Read(ctx, e.api, a.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	kubeconfig := entries.Data[secret.Key]
-	if secret.Key == "" {
-		kubeconfig = cmp.Or(entries.Data["value"], entries.Data["value.yaml"])
+	if !reference.IsSecret() {
+		return e.cloudKubeconfig(ctx, a.Namespace, entries.Data)
 	}
-	if kubeconfig == "" {
-		return nil, fmt.Errorf("the Secret %s has no key %s", secret.Name, cmp.Or(secret.Key, "value"))
+	content := []byte(entries.Data[reference.Key])
+	if reference.Key == "" {
+		content = []byte(cmp.Or(entries.Data["value"], entries.Data["value.yaml"]))
 	}
-	return []byte(kubeconfig), nil
+	if len(content) == 0 {
+		return nil, fmt.Errorf("the Secret %s has no key %s", reference.Name, cmp.Or(reference.Key, "value"))
+	}
+	sum := sha256.Sum256(append([]byte("Secret "), content...))
+	return &kubeconfig{sum, func() (*cluster.Cluster, error) { return cluster.FromKubeconfig(content, e.Kubeconfig) }}, nil
+}
+
+// cloudKubeconfig is for a configMapRef. The same entries give other rights in another namespace.
+func (e *engine) cloudKubeconfig(ctx context.Context, namespace string, entries map[string]string) (*kubeconfig, error) {
+	defer kube.ReleaseWorkerIfSlow(ctx)() // As a rule the token is cached.
+	config, err := e.Cloud.Cluster(ctx, namespace, entries)
+	if err != nil {
+		return nil, err
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "ConfigMap %q %q %q %q", namespace, entries, config.Host, config.CAData))
+	return &kubeconfig{sum, func() (*cluster.Cluster, error) { return cluster.FromConfig(config) }}, nil
 }

@@ -71,9 +71,8 @@ func secretsWithin(a *app.App, objects []kustomize.Object) (names []string) {
 			names = append(names, reference.Name)
 		}
 	}
-	decrypts := len(a.ReferencesFor(app.DecryptionKeys)) > 0
 	for _, obj := range objects {
-		if obj.GroupVersionKind().GroupKind() == app.SecretKind && (decrypts || len(obj.SecretFields) > 0) {
+		if obj.GroupVersionKind().GroupKind() == app.SecretKind && (a.Decrypts || len(obj.SecretFields) > 0) {
 			names = append(names, obj.GetName())
 		}
 	}

@@ -18,13 +18,11 @@ import (
 // It is not parallel, because the commands look at every namespace.
 func TestAdoptStopsFluxOnlyWhenNothingIsLostAndUndoStartsItAgain(t *testing.T) {
 	r := rig.New(t)
-	r.Apply(sample.FluxController("kustomize-controller", "--default-service-account=default", "--sops-age-secret=keys") +
+	r.Apply(sample.FluxController("kustomize-controller", "--default-service-account=default", "--feature-gates=GroupChangeLog=true") +
 		sample.FluxController("helm-controller", "--default-service-account=default", "--feature-gates=UseHelm3Defaults=true") +
 		sample.FluxController("source-controller") + sample.FluxController("notification-controller") +
 		"---\n{apiVersion: v1, kind: Service, metadata: {name: webhook-receiver}, spec: {selector: {app: notification-controller}, ports: [{port: 80}]}}")
-	app := r.App("repo", "app", func(s *kustomizev1.KustomizationSpec) {
-		s.Decryption = &kustomizev1.Decryption{Provider: "sops", ServiceAccountName: "kms"}
-	})
+	keyless := r.Apply("{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: keyless}, spec: {interval: 10m, url: 'oci://127.0.0.1/a', verify: {provider: cosign}}}")[0]
 	adopt := func(args ...string) rig.Result {
 		return r.Run(append([]string{"adopt", "--namespace=" + r.Namespace}, args...)...)
 	}
@@ -34,33 +32,29 @@ func TestAdoptStopsFluxOnlyWhenNothingIsLostAndUndoStartsItAgain(t *testing.T) {
 	before := state()
 
 	checked, stopped := r.Run("check"), adopt("--yes")
-	assert.Equal(t, []int{1, 1}, []int{checked.ExitCode, stopped.ExitCode})
-	assert.Contains(t, checked.Stdout, "spec.decryption.serviceAccountName\n  Kustomization/"+r.Namespace+"/app")
-	assert.Contains(t, stopped.Stdout, "/app uses spec.decryption")
-	assert.Contains(t, stopped.Stdout, "--drop=sops-age-secret")
-	r.Delete(app)
-	assert.Zero(t, r.Run("check").ExitCode)
-	assert.Zero(t, adopt("--drop=sops-age-secret", "--dry-run").ExitCode)
-	assert.Contains(t, adopt("--drop=sops-age-secret").Stderr, "nothing was changed")
+	assert.Equal(t, []int{0, 1}, []int{checked.ExitCode, stopped.ExitCode})
+	assert.Contains(t, checked.Stdout, "(keyless)\n  OCIRepository/"+r.Namespace+"/keyless")
+	assert.Contains(t, stopped.Stdout, "--drop=GroupChangeLog")
+	r.Delete(keyless)
+	assert.Zero(t, adopt("--drop=GroupChangeLog", "--dry-run").ExitCode)
+	assert.Contains(t, adopt("--drop=GroupChangeLog").Stderr, "nothing was changed")
 	assert.Equal(t, before, state())
 
-	failed := adopt("--drop=sops-age-secret", "--yes", "--image="+pods.NeverReady, "--timeout=1s")
+	failed := adopt("--drop=GroupChangeLog", "--yes", "--image="+pods.NeverReady, "--timeout=1s")
 	assert.Contains(t, failed.Stderr, "Flux goes on as before")
 	assert.Contains(t, state(), "kustomize-controller=1")
 
-	const release = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web}, spec: {interval: 10m, chartRef: {kind: OCIRepository, name: web}%s}}"
+	const release = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web}, spec: {interval: 10m, chartRef: {kind: OCIRepository, name: web}}}"
 	const revision = "{apiVersion: v1, kind: Secret, metadata: {name: sh.helm.release.v1.web.v1, labels: {owner: helm, name: web, version: '1', status: %s}}}"
-	web := r.Apply(fmt.Sprintf(release, ", kubeConfig: {configMapRef: {name: eks}}"))[0]
-	assert.Contains(t, r.Run("check").Stdout, "Keep helm-controller for spec.kubeConfig.configMapRef")
-	assert.Contains(t, adopt("--drop=sops-age-secret", "--yes", "--image=example.com/lockstep:v1").Stdout, "Keep source-controller: helm-controller needs it")
-	r.Apply(fmt.Sprintf(release, ""))
+	web := r.Apply(release)[0]
+	assert.Contains(t, adopt("--drop=GroupChangeLog", "--keep=helm-controller", "--yes", "--image=example.com/lockstep:v1").Stdout, "Keep source-controller: helm-controller needs it")
 	r.Apply(fmt.Sprintf(revision, "pending-upgrade"))
-	assert.Contains(t, adopt("--drop=sops-age-secret", "--yes", "--timeout=5s").Stderr, "under way in HelmRelease/"+r.Namespace+"/web")
+	assert.Contains(t, adopt("--drop=GroupChangeLog", "--yes", "--timeout=5s").Stderr, "under way in HelmRelease/"+r.Namespace+"/web")
 	assert.Regexp(t, "helm-controller=1 .* source-controller=1", state())
 	r.Apply(fmt.Sprintf(revision, "deployed"))
 
 	for range 2 {
-		result := adopt("--drop=sops-age-secret", "--yes", "--image=example.com/lockstep:v1", "--", "--cluster-name=prod")
+		result := adopt("--drop=GroupChangeLog", "--yes", "--image=example.com/lockstep:v1", "--", "--cluster-name=prod")
 		require.Zero(t, result.ExitCode, result.Stderr)
 	}
 	assert.Equal(t, "helm-controller=0 kustomize-controller=0 lockstep=1 notification-controller=0 source-controller=0 lockstep= webhook-receiver= ", state())
@@ -87,7 +81,7 @@ func TestAdoptStopsFluxOnlyWhenNothingIsLostAndUndoStartsItAgain(t *testing.T) {
 	assert.Contains(t, adopt("--undo", "--yes", "--timeout=2s").Stderr, "waiting for source-controller to be ready")
 	assert.Contains(t, state(), "source-controller=0", "Lockstep has the sources again")
 	r.Kubectl("set", "image", "deployment/source-controller", "manager=source-controller")
-	assert.Contains(t, adopt("--drop=sops-age-secret", "--keep=source-controller", "--yes").Stdout, "source-controller started")
+	assert.Contains(t, adopt("--drop=GroupChangeLog", "--keep=source-controller", "--yes").Stdout, "source-controller started")
 
 	result := adopt("--undo", "--yes")
 	require.Zero(t, result.ExitCode, result.Stderr)

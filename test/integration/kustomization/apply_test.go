@@ -228,18 +228,6 @@ func TestSuspendStopsEverything(t *testing.T) {
 	f.awaitValue("a", "two")
 }
 
-func TestUnsupportedFieldsStall(t *testing.T) {
-	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one")})
-	a := f.app("a", func(s *spec) { s.Decryption = &kustomizev1.Decryption{Provider: "sops", ServiceAccountName: "kms"} })
-	stalled := f.AwaitCondition(a, meta.StalledCondition, metav1.ConditionTrue, "UnsupportedField")
-	assert.Contains(t, stalled.Message, "spec.decryption without secretRef, spec.decryption.serviceAccountName")
-	assert.False(t, f.Exists(f.configMap("a")))
-
-	f.Edit(a, func() { a.Spec.Decryption = nil })
-	f.awaitApplied(a)
-	assert.Empty(t, condition(a, meta.StalledCondition))
-}
-
 func TestMissingSourceIsAwaited(t *testing.T) {
 	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one")})
 	a := f.app("a", func(s *spec) { s.SourceRef.Name = "later" })

@@ -159,7 +159,6 @@ func TestWhatRetryingCannotCureStalls(t *testing.T) {
 		reason, message string
 		change          func(*spec)
 	}{
-		{"UnsupportedField", "spec.provider azure, spec.serviceAccountName", func(s *spec) { s.Provider, s.ServiceAccountName = "azure", "git" }},
 		{"URLInvalid", "invalid URL", func(s *spec) { s.URL = "ssh://git@127.0.0.1:team/repo.git" }},
 		{"GitOperationFailed", "invalid ref: semver", func(s *spec) { s.Reference.SemVer = "latest" }},
 	} {

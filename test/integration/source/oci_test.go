@@ -162,7 +162,7 @@ func TestEachBadSourceFailsAloneAndSaysWhy(t *testing.T) {
 		"refused":   {func(s *spec) { s.SecretRef.Name = "wrong" }, "OCIArtifactPullFailed", "access denied"},
 		"no-secret": {func(s *spec) { s.SecretRef.Name = "absent" }, "AuthenticationFailed", `"absent" not found`},
 		"tagged":    {func(s *spec) { s.URL += ":latest" }, "URLInvalid", "must not have a tag"},
-		"cloud":     {func(s *spec) { s.Provider = "aws" }, "UnsupportedField", "spec.provider aws"},
+		"cloud":     {func(s *spec) { s.Provider, s.SecretRef = "aws", nil }, "AuthenticationFailed", "is no registry of ECR"},
 		"no-layer":  {func(s *spec) { s.LayerSelector = &sourcev1.OCILayerSelector{MediaType: "a/b"} }, "OCIArtifactLayerOperationFailed", "media type 'a/b'"},
 		"large":     {func(s *spec) { s.URL = registry.URL + "/large" }, "OCIArtifactLayerOperationFailed", "--max-artifact-size"},
 	} {

@@ -35,6 +35,7 @@ type Lockstep struct {
 	rig      *Rig
 	identity controlplane.User
 	args     []string
+	env      []string
 	logPath  string
 	last     *process.Process
 	running  atomic.Pointer[process.Process] // nil once the test has ended it
@@ -45,14 +46,20 @@ type Lockstep struct {
 // wait: whatever exists or is created meanwhile gets reconciled.
 func (r *Rig) Start(flags ...string) *Lockstep {
 	r.t.Helper()
-	return r.start("lockstep-"+r.uniqueName(), []string{controlplane.Admins}, flags)
+	return r.start("lockstep-"+r.uniqueName(), []string{controlplane.Admins}, nil, flags)
+}
+
+// StartWithEnv is Start with more variables in the environment, each as NAME=value.
+func (r *Rig) StartWithEnv(env []string, flags ...string) *Lockstep {
+	r.t.Helper()
+	return r.start("lockstep-"+r.uniqueName(), []string{controlplane.Admins}, env, flags)
 }
 
 // StartAs is Start for a user who has only the rights that the test grants it
 // through RBAC. The name may be that of a service account.
 func (r *Rig) StartAs(user string, flags ...string) *Lockstep {
 	r.t.Helper()
-	return r.start(user, nil, flags)
+	return r.start(user, nil, nil, flags)
 }
 
 // StartWithoutFlags runs a plain `lockstep run`. That serves every namespace,
@@ -64,9 +71,10 @@ func (r *Rig) StartWithoutFlags() *Lockstep {
 	return r.launch(l)
 }
 
-func (r *Rig) start(user string, groups, flags []string) *Lockstep {
+func (r *Rig) start(user string, groups, env, flags []string) *Lockstep {
 	r.t.Helper()
 	l := r.newLockstep(user, groups)
+	l.env = env
 	l.args = slices.Concat(l.args, []string{
 		"--watch-all-namespaces=false", "--namespace=" + r.Namespace,
 		"--enable-leader-election=false", // The Lease's renewals would be among the requests that tests count.
@@ -124,7 +132,9 @@ func (l *Lockstep) Restart(flags ...string) {
 	l.Stop()
 	// The test's context ends before its cleanup, which wants a clean stop.
 	ctx := context.WithoutCancel(l.rig.t.Context())
-	p, err := process.Start(shared.command(ctx, l.identity, shared.lockstep, slices.Concat(l.args, flags)...), l.logPath)
+	cmd := shared.command(ctx, l.identity, shared.lockstep, slices.Concat(l.args, flags)...)
+	cmd.Env = append(cmd.Env, l.env...)
+	p, err := process.Start(cmd, l.logPath)
 	require.NoError(l.rig.t, err)
 	l.last = p
 	l.running.Store(p)

@@ -28,6 +28,8 @@ const (
 	kustomizeVersion  = "5.8.1"
 	helmVersion       = "4.2.0"
 	cosignVersion     = "3.0.4"
+	sopsVersion       = "3.13.1"
+	vaultVersion      = "2.0.1"
 	golangciVersion   = "2.12.2"
 	javaVersion       = "17"
 	mavenVersion      = "3.9"
@@ -64,6 +66,8 @@ var (
 		Name: "golangci-lint", Version: golangciVersion, release: golangciRelease,
 		condaSpec: "golangci-lint=" + golangciVersion, versionArgs: []string{"--version"},
 	}
+	SOPS  = Tool{Name: "sops", Version: sopsVersion, condaSpec: "go-sops=" + sopsVersion, versionArgs: []string{"--version", "--disable-version-check"}}
+	Vault = Tool{Name: "vault", Version: vaultVersion, condaSpec: "vault=" + vaultVersion}
 	Java  = javaTool("java")
 	Javac = javaTool("javac")
 	Jlink = javaTool("jlink")
@@ -76,7 +80,7 @@ func Essential() []Tool { return []Tool{Etcd, APIServer, ControllerManager, Kube
 
 // All returns every known tool.
 func All() []Tool {
-	return slices.Concat(Essential(), ForNode(), []Tool{Kustomize, Helm, Cosign, GolangCILint, Java, Javac, Jlink, Maven, Curl})
+	return slices.Concat(Essential(), ForNode(), []Tool{Kustomize, Helm, Cosign, SOPS, Vault, GolangCILint, Java, Javac, Jlink, Maven, Curl})
 }
 
 func javaTool(name string) Tool {

@@ -26,19 +26,19 @@ func controller(name string, args ...string) appsv1.Deployment {
 func TestTenancyIsCarriedOverOrStopsTheTakeOver(t *testing.T) {
 	plan := decide([]appsv1.Deployment{
 		controller(Source, "--default-service-account=cloud"),
-		controller(Kustomize, "--default-service-account", "default", "--no-remote-bases", "--feature-gates=ExternalArtifact=true"),
+		controller(Kustomize, "--default-service-account", "default", "--no-remote-bases", "--sops-age-secret=keys", "--feature-gates=ExternalArtifact=true"),
 		controller(Notification, "--no-cross-namespace-refs=true"),
 	}, nil, PlanOptions{})
 	assert.Empty(t, plan.Blockers)
 	assert.Equal(t, []string{
-		"--watch-all-namespaces=true", "--default-service-account=default", "--no-remote-bases=true", "--no-cross-namespace-refs=true",
+		"--watch-all-namespaces=true", "--default-service-account=default", "--no-remote-bases=true", "--sops-age-secret=keys",
+		"--default-source-service-account=cloud", "--no-cross-namespace-refs=true",
 		"--replaces=kustomize-controller,source-controller,notification-controller",
 	}, plan.RunFlags)
 
 	withKey := controller(Kustomize)
 	withKey.Spec.Template.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "SOPS_AGE_KEY", Value: "hunter2"}}
 	for want, deployments := range map[string][]appsv1.Deployment{
-		"--drop=sops-age-secret":        {controller(Kustomize, "--sops-age-secret=keys")},
 		"--drop=AdditiveCELDependency":  {controller(Kustomize, "--feature-gates=AdditiveCELDependencyCheck=true")},
 		"--drop=StrictPostBuild":        {controller(Kustomize, "--feature-gates=StrictPostBuildSubstitutions=false")},
 		"--drop=SOPS_AGE_KEY":           {withKey},
@@ -51,6 +51,23 @@ func TestTenancyIsCarriedOverOrStopsTheTakeOver(t *testing.T) {
 		assert.NotContains(t, blockers[0], "hunter2")
 	}
 	assert.Empty(t, decide([]appsv1.Deployment{withKey}, nil, PlanOptions{Drop: []string{"SOPS_AGE_KEY"}}).Blockers)
+}
+
+func TestACloudIdentityIsNotLostInSilence(t *testing.T) {
+	replaced := []appsv1.Deployment{controller(Kustomize), controller(Source)}
+	replaced[0].Spec.Template.Spec.ServiceAccountName = "flux"
+	account := func(name, annotation string) (a corev1.ServiceAccount) {
+		a.Name, a.Annotations = name, map[string]string{annotation: "x"}
+		return a
+	}
+	const role = "eks.amazonaws.com/role-arn"
+
+	blockers := lostIdentities(replaced, []corev1.ServiceAccount{account("flux", role), account("lockstep", "other")})
+
+	require.Len(t, blockers, 1)
+	assert.Contains(t, blockers[0], "kustomize-controller has a cloud identity, and the ServiceAccount lockstep lacks the annotation "+role)
+	assert.Empty(t, lostIdentities(replaced, []corev1.ServiceAccount{account("flux", role), account("lockstep", role)}))
+	assert.Empty(t, lostIdentities(replaced, []corev1.ServiceAccount{account("flux", "other"), account("unrelated", role)}))
 }
 
 func TestAControllerStaysForWhatOnlyItCanDo(t *testing.T) {
@@ -80,7 +97,8 @@ func TestAFolderIsScannedHoweverItsFilesWereSaved(t *testing.T) {
 	for name, content := range map[string]string{
 		"a.yaml": "\ufeff" + strings.ReplaceAll(provider, "\n", "\r"), "b.YML": wide, "c.yaml": "{{ if .Values.x }}\n: [\n---\n" + provider,
 		"d.yaml":     "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: d}, spec: {interval: '${every}'}}",
-		"kms.yaml":   "kind: Secret\nmetadata: {name: s}\ndata: {a: 'ENC[AES256_GCM,x]'}\nsops: {kms: [{arn: x}]}",
+		"kms.yaml":   "kind: Secret\nmetadata: {name: s}\ndata: {a: 'ENC[AES256_GCM,x]'}\nsops: {hckms: [{key_id: x}]}",
+		"aws.yaml":   "kind: Secret\nmetadata: {name: s}\ndata: {a: 'ENC[AES256_GCM,x]'}\nsops: {kms: [{arn: x}]}",
 		"old.yaml":   "{apiVersion: kustomize.toolkit.fluxcd.io/v1beta2, kind: Kustomization, metadata: {name: old}}",
 		"patch.yaml": "{apiVersion: notification.toolkit.fluxcd.io/v1beta3, kind: Provider, metadata: {name: chat}, spec: {channel: ops}}",
 	} {
@@ -96,7 +114,7 @@ func TestAFolderIsScannedHoweverItsFilesWereSaved(t *testing.T) {
 	}
 	assert.Equal(t, []string{
 		"a.yaml: Provider/pager: spec.type pagerduty", "b.YML: Provider/pager: spec.type pagerduty", "c.yaml: Provider/pager: spec.type pagerduty",
-		"kms.yaml: Secret/s: SOPS without an age or PGP key", "old.yaml: Kustomization/old: the version v1beta2; `flux migrate` rewrites it to v1",
+		"kms.yaml: Secret/s: SOPS with only the KMS of Huawei Cloud", "old.yaml: Kustomization/old: the version v1beta2; `flux migrate` rewrites it to v1",
 	}, found)
 	assert.ErrorContains(t, errors.Join(unread...), "c.yaml: it is not valid YAML\nd.yaml: Kustomization/d: ")
 }

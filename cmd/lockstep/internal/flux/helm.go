@@ -68,13 +68,13 @@ func parseGates(text string) (gates []flag) {
 
 // Lockstep has one value of these for Kustomizations and HelmReleases. Each has its default.
 var commonFlags = []flag{
-	{"watch-all-namespaces", "true"}, {"watch-label-selector", ""}, {"default-service-account", ""},
+	{"watch-all-namespaces", "true"}, {"watch-label-selector", ""}, {"default-service-account", ""}, {"default-kubeconfig-service-account", ""},
 	{"no-cross-namespace-refs", "false"}, {"insecure-kubeconfig-exec", "false"}, {"insecure-kubeconfig-tls", "false"},
 }
 
 // ignoredHelmSettings are as ignoredSettings, or have no effect in helm-controller any more.
 var ignoredHelmSettings = []string{
-	"http-timeout", "watch-configs-label-selector", "token-cache-max-size", "token-cache-max-duration",
+	"http-timeout", "watch-configs-label-selector",
 	"OOMWatch", "oom-watch-interval", "oom-watch-memory-threshold", "oom-watch-max-memory-path", "oom-watch-current-memory-path",
 	"DetectDrift", "CorrectDrift", "AdoptLegacyReleases",
 }

@@ -13,6 +13,7 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/deployment"
@@ -61,6 +62,13 @@ func MakePlan(ctx context.Context, c client.Client, namespace string, opts PlanO
 	plan := decide(deployments.Items, needs, opts)
 	if len(plan.Replaced) == 0 || component(&plan.Replaced[0]) != Kustomize {
 		return nil, fmt.Errorf("namespace %s has no kustomize-controller to replace; without Flux, use `lockstep install`", namespace)
+	}
+	var accounts corev1.ServiceAccountList
+	if err := c.List(ctx, &accounts, client.InNamespace(namespace)); err != nil {
+		return nil, err
+	}
+	if !slices.Contains(opts.Drop, cloudIdentity) {
+		plan.Blockers = append(plan.Blockers, lostIdentities(plan.Replaced, accounts.Items)...)
 	}
 	return plan, nil
 }
@@ -166,6 +174,9 @@ func warnings(d *appsv1.Deployment) (found []string) {
 	release, err := semver.NewVersion(d.Labels["app.kubernetes.io/version"])
 	if err == nil && release.LessThan(semver.New(2, 9, 0, "", "")) && !strings.Contains(valueOf(d, "feature-gates"), strictFeatureGate+"=true") {
 		found = append(found, "this Flux takes an undefined ${variable} as empty, and Lockstep fails the build; `lockstep run --observe` finds them")
+	}
+	if valueOf(d, "default-service-account") != "" {
+		found = append(found, "outside this namespace, no object gets Lockstep's own cloud identity or the keys of --sops-age-secret; in Flux they may")
 	}
 	return found
 }

@@ -42,8 +42,8 @@ func unsupportedIn(obj *unstructured.Unstructured) (Unsupported, error) {
 	if err != nil {
 		return need, fmt.Errorf("%s: %w", need.Object, err)
 	}
-	if needsKMS(obj) {
-		need.Finding = compat.Finding{Lack: "SOPS without an age or PGP key"}
+	if needsHuaweiKMS(obj) {
+		need.Finding = compat.Finding{Lack: "SOPS with only the KMS of Huawei Cloud"}
 	}
 	return need, nil
 }
@@ -151,10 +151,10 @@ func objectsIn(document any) (objects []*unstructured.Unstructured) {
 	return objects
 }
 
-func needsKMS(obj *unstructured.Unstructured) bool {
+func needsHuaweiKMS(obj *unstructured.Unstructured) bool {
 	has := func(field string) bool {
 		keys, _, _ := unstructured.NestedSlice(obj.Object, "sops", field)
 		return len(keys) > 0
 	}
-	return slices.ContainsFunc([]string{"kms", "gcp_kms", "azure_kv", "hc_vault", "hckms"}, has) && !has("age") && !has("pgp")
+	return has("hckms") && !slices.ContainsFunc([]string{"age", "pgp", "kms", "gcp_kms", "azure_kv", "hc_vault"}, has)
 }

@@ -16,12 +16,15 @@ import (
 // controllers, because Lockstep has one value for all.
 var (
 	scopeFlags   = []string{"watch-all-namespaces", "watch-label-selector"}
-	tenancyFlags = []string{"no-cross-namespace-refs", "no-remote-bases", "default-service-account"}
-	sharedFlags  = slices.Concat(scopeFlags, tenancyFlags, []string{"override-manager", "insecure-kubeconfig-exec", "insecure-kubeconfig-tls", "custom-apply-stage-kinds"})
+	tenancyFlags = []string{"no-cross-namespace-refs", "no-remote-bases", "default-service-account", "default-decryption-service-account", "default-kubeconfig-service-account"}
+	sharedFlags  = slices.Concat(scopeFlags, tenancyFlags, []string{
+		"override-manager", "insecure-kubeconfig-exec", "insecure-kubeconfig-tls", "custom-apply-stage-kinds", "sops-age-secret", "sops-vault-configmap",
+	})
 )
 
 // ignoredSettings are the flags, feature gates and environment variables that tune what
-// Lockstep does in another way, or confine a cloud identity, of which it has none.
+// Lockstep does in another way. notification-controller's default account is for a cloud
+// identity, which Providers do not have here.
 var ignoredSettings = []string{
 	"events-addr", "health-addr", "metrics-addr", "log-level", "log-encoding", "enable-leader-election",
 	"storage-path", "storage-addr", "storage-adv-addr", "artifact-retention-ttl", "artifact-retention-records",
@@ -29,7 +32,7 @@ var ignoredSettings = []string{
 	"min-retry-delay", "max-retry-delay", "interval-jitter-percentage", "rate-limit-interval", "graceful-shutdown-timeout",
 	"leader-election-lease-duration", "leader-election-renew-deadline", "leader-election-retry-period", "leader-election-release-on-cancel",
 	"helm-cache-max-size", "helm-cache-ttl", "helm-cache-purge-interval", "helm-chart-file-max-size",
-	"default-service-account", "default-decryption-service-account", "default-kubeconfig-service-account",
+	"default-service-account", "token-cache-max-size", "token-cache-max-duration",
 	"CacheSecretsAndConfigMaps", "DisableStatusPollerCache", "CancelHealthCheckOnNewRevision", "ExternalArtifact",
 	"ObjectLevelWorkloadIdentity", "DirectSourceFetch",
 	"RUNTIME_NAMESPACE", "GOMAXPROCS", "GOMEMLIMIT", "TUF_ROOT",
@@ -65,6 +68,8 @@ func (p *Plan) translateFlags(d *appsv1.Deployment, dropped []string) {
 					others = append(others, name)
 				}
 			}
+		case component(d) == Source && f.name == "default-service-account":
+			p.RunFlags = append(p.RunFlags, flag{"default-source-service-account", f.value}.String())
 		case isFirst && slices.Contains(sharedFlags, f.name), f.name == "no-cross-namespace-refs" && f.value == "true":
 			p.RunFlags = append(slices.DeleteFunc(p.RunFlags, func(have string) bool { return have == f.String() }), f.String())
 		case !slices.Contains(scopeFlags, f.name) && f.name != "no-cross-namespace-refs":

@@ -63,7 +63,6 @@ func (Kind) Describe(obj client.Object) *app.App {
 		References:     referencesOf(&hr.Spec),
 		Remote:         hr.Spec.KubeConfig != nil,
 		Suspended:      hr.Spec.Suspend,
-		Unsupported:    UnsupportedFields(hr),
 		ShapesObjects:  true,
 		ValueFields:    valueFields,
 		Policy:         policyOf(hr),
@@ -131,16 +130,5 @@ func referencesOf(spec *helmv2.HelmReleaseSpec) (references []app.Reference) {
 			references = append(references, reference)
 		}
 	}
-	if k := spec.KubeConfig; k != nil && k.SecretRef != nil {
-		references = append(references, app.Reference{Kind: "Secret", Name: k.SecretRef.Name, Key: k.SecretRef.Key, Use: app.Kubeconfig})
-	}
-	return references
-}
-
-// UnsupportedFields names the fields in use that Lockstep does not implement, or is "".
-func UnsupportedFields(hr *helmv2.HelmRelease) string {
-	if k := hr.Spec.KubeConfig; k != nil && k.ConfigMapRef != nil {
-		return "spec.kubeConfig.configMapRef"
-	}
-	return ""
+	return append(references, app.KubeconfigReferences(spec.KubeConfig)...)
 }

@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -63,12 +61,14 @@ func (k Kind) Describe(obj client.Object) *app.App {
 		Remote:         spec.KubeConfig != nil,
 		ServesReleases: k.ServesReleases,
 		Suspended:      spec.Suspend,
-		Unsupported:    UnsupportedFields(ks),
 		ShapesObjects: len(spec.Patches)+len(spec.Images) > 0 || spec.CommonMetadata != nil ||
 			spec.NamePrefix+spec.NameSuffix+spec.TargetNamespace != "" || spec.PostBuild != nil && len(spec.PostBuild.Substitute) > 0,
 		ValueFields: valueFields,
 		Policy:      policyOf(ks),
 		Status:      statusOf(&ks.Status),
+	}
+	if spec.Decryption != nil {
+		a.Decrypts, a.DecryptionAccount = true, spec.Decryption.ServiceAccountName
 	}
 	if owner := cluster.OwnerOf(ks); owner != a.Key {
 		a.Parent = owner
@@ -118,25 +118,7 @@ func referencesOf(spec *kustomizev1.KustomizationSpec) (references []app.Referen
 			references = append(references, app.Reference{Kind: ref.Kind, Name: ref.Name, Use: app.Variables, Optional: ref.Optional})
 		}
 	}
-	if k := spec.KubeConfig; k != nil && k.SecretRef != nil {
-		references = append(references, app.Reference{Kind: "Secret", Name: k.SecretRef.Name, Key: k.SecretRef.Key, Use: app.Kubeconfig})
-	}
-	return references
-}
-
-// UnsupportedFields names the fields in use that Lockstep does not implement, or is "".
-func UnsupportedFields(ks *kustomizev1.Kustomization) string {
-	var fields []string
-	if d := ks.Spec.Decryption; d != nil && d.SecretRef == nil {
-		fields = append(fields, "spec.decryption without secretRef")
-	}
-	if d := ks.Spec.Decryption; d != nil && d.ServiceAccountName != "" {
-		fields = append(fields, "spec.decryption.serviceAccountName")
-	}
-	if k := ks.Spec.KubeConfig; k != nil && k.ConfigMapRef != nil {
-		fields = append(fields, "spec.kubeConfig.configMapRef")
-	}
-	return strings.Join(fields, ", ")
+	return append(references, app.KubeconfigReferences(spec.KubeConfig)...)
 }
 
 // OfFolder returns an app that applies a folder of a source, for when the real one is not
@@ -146,7 +128,7 @@ func OfFolder(source snapshot.Source, name, dir string) *app.App {
 		ObjectMeta: metav1.ObjectMeta{Namespace: source.Namespace, Name: name},
 		Spec: kustomizev1.KustomizationSpec{
 			SourceRef:  kustomizev1.CrossNamespaceSourceReference{Kind: source.Kind, Name: source.Name},
-			Decryption: &kustomizev1.Decryption{SecretRef: &meta.LocalObjectReference{}},
+			Decryption: &kustomizev1.Decryption{},
 			Path:       dir, Prune: true,
 		},
 	})

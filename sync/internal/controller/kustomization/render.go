@@ -34,8 +34,8 @@ func (Kind) Render(ctx context.Context, a *app.App, in app.Inputs, cache *kustom
 	if common := spec.CommonMetadata; common != nil {
 		opts.CommonLabels, opts.CommonAnnotations = common.Labels, common.Annotations
 	}
-	for _, keys := range a.ReferencesFor(app.DecryptionKeys) {
-		opts.Decryption = &kustomize.Decryption{Keys: in.Data[keys], Withhold: in.Withhold}
+	if a.Decrypts {
+		opts.Decryption = &kustomize.Decryption{Keys: in.Keys, Withhold: in.Withhold}
 	}
 	built, err := cache.Build(ctx, in.Files, spec.Path, opts)
 	if err != nil || !a.Policy.Unguarded {

@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/preview/environment"
+	"github.com/lockstep-gitops/lockstep/sync/internal/identity"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
@@ -55,8 +56,8 @@ func (p *pass) chartRepositories(ctx context.Context) (found []environment.Repos
 		if isOnBranch || ref.Namespace == p.preview.Namespace {
 			found = append(found, environment.Repository{
 				Source: snapshot.Source{Kind: kind, NamespacedName: client.ObjectKeyFromObject(obj)}, URL: url, IsOnBranch: isOnBranch,
-				HasCredential: hasSecret || provider != "" && provider != sourcev1.GenericOCIProvider,
-				IsSensitive:   app.Tracer{Graph: graph}.IsSensitive(ref, owner),
+				HasCredential: hasSecret || identity.IsCloud(provider), HasCloudIdentity: identity.IsCloud(provider),
+				IsSensitive: app.Tracer{Graph: graph}.IsSensitive(ref, owner),
 			})
 		}
 	}

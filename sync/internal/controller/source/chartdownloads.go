@@ -12,6 +12,7 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/chart"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/oci"
@@ -47,8 +48,6 @@ type foundChart struct {
 
 func (d *chartDownloads) get(ctx context.Context, r *sourcev1.HelmRepository, want wantedChart) (found foundChart, err error) {
 	switch {
-	case checkProvider(r.Spec.Provider) != nil:
-		err = unsupported(fmt.Sprintf("spec.provider %s of HelmRepository '%s'", r.Spec.Provider, r.Name))
 	case r.Spec.Type == sourcev1.HelmRepositoryTypeOCI:
 		found, err = d.fromRegistry(ctx, r, strings.TrimRight(r.Spec.URL, "/")+"/"+want.name, want)
 	case want.verify != nil:
@@ -92,6 +91,9 @@ func (d *chartDownloads) dependency(ctx context.Context, url, name, version stri
 	r := sourcev1.HelmRepository{Spec: sourcev1.HelmRepositorySpec{URL: url}}
 	if len(matching) > 0 {
 		r = slices.MinFunc(matching, func(a, b sourcev1.HelmRepository) int { return strings.Compare(a.Name, b.Name) })
+	}
+	if from.Labels[v1alpha1.PullRequestLabel] != "" {
+		r.Spec.Provider = "" // An environment is lent no cloud identity.
 	}
 	if strings.HasPrefix(url, oci.Scheme) {
 		r.Spec.Type = sourcev1.HelmRepositoryTypeOCI
@@ -225,12 +227,9 @@ func (d *chartDownloads) fromRegistry(ctx context.Context, r *sourcev1.HelmRepos
 	return found, err
 }
 
-func (d *chartDownloads) openRegistry(ctx context.Context, r *sourcev1.HelmRepository, address oci.Address) (_ *oci.Repository, err error) {
-	access := oci.Access{Insecure: r.Spec.Insecure}
-	if access.Keychain, err = d.keychainOf(ctx, r.Namespace, r.Spec.SecretRef); err != nil {
-		return nil, err
-	}
-	if access.TLS, err = d.tlsOf(ctx, r.Namespace, r.Spec.CertSecretRef); err != nil {
+func (d *chartDownloads) openRegistry(ctx context.Context, r *sourcev1.HelmRepository, address oci.Address) (*oci.Repository, error) {
+	access, err := d.credentials().ChartRegistry(ctx, r, address.Host)
+	if err != nil {
 		return nil, err
 	}
 	return oci.Open(ctx, address, access)

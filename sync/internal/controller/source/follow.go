@@ -10,6 +10,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/identity"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
@@ -64,7 +65,7 @@ func (r *reconciler) followGit(ctx context.Context, source *sourcev1.GitReposito
 	}
 
 	foreign := foreignArtifact{source.Status.Artifact, snapshot.Git(key), source.UID, 0}
-	if foreign.URL == "" || r.PreferGit && gitrepo.Unsupported(source) == "" {
+	if foreign.URL == "" || r.PreferGit && !identity.IsCloud(source.Spec.Provider) {
 		_, err := follow(ctx, r.Snapshots, foreign, func(ctx context.Context, _ *meta.Artifact) (snapshot.Snapshot, error) {
 			return r.checkOutArtifact(ctx, source)
 		})

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,13 +9,11 @@ import (
 	"os"
 
 	"github.com/fluxcd/pkg/apis/meta"
-	"github.com/fluxcd/pkg/runtime/secrets"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/opencontainers/go-digest"
 	"k8s.io/utils/ptr"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/chart"
-	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 
 // helmRepositories fetches indexes. A repository of the type oci has none, and only holds the
@@ -79,10 +76,7 @@ type fetchedIndex struct {
 func (u *puller) fetchIndex(ctx context.Context, r *sourcev1.HelmRepository, owner string, last fetchedIndex) (fetchedIndex, error) {
 	base, err := chart.ParseURL(r.Spec.URL)
 	if err != nil {
-		err = stalled(sourcev1.URLInvalidReason, err)
-	}
-	if err := cmp.Or(checkProvider(r.Spec.Provider), err); err != nil {
-		return fetchedIndex{}, err
+		return fetchedIndex{}, stalled(sourcev1.URLInvalidReason, err)
 	}
 	ctx, done, err := u.converse(ctx, base.Host, r.Spec.Timeout)
 	if err != nil {
@@ -126,15 +120,9 @@ func (u *puller) fetchIndex(ctx context.Context, r *sourcev1.HelmRepository, own
 
 // openIndexed returns a repository that has an index, with the credentials that it has now.
 func (u *puller) openIndexed(ctx context.Context, r *sourcev1.HelmRepository, base *url.URL) (*chart.Repository, error) {
-	entries, secretErr := u.Git.Secret(ctx, r.Namespace, r.Spec.SecretRef)
-	tls, tlsErr := u.tlsOf(ctx, r.Namespace, r.Spec.CertSecretRef)
-	if err := cmp.Or(secretErr, tlsErr); err != nil {
+	access, err := u.credentials().Index(ctx, r)
+	if err != nil {
 		return nil, err
 	}
-	access := chart.Access{Username: string(entries[secrets.KeyUsername]), Password: string(entries[secrets.KeyPassword]), PassCredentials: r.Spec.PassCredentials}
-	if (access.Username == "") != (access.Password == "") {
-		return nil, fmt.Errorf("the Secret '%s' needs both username and password", r.Spec.SecretRef.Name)
-	}
-	access.TLS = cmp.Or(tls, web.TLSFromSecret(entries)) // Flux still takes them from there too.
 	return chart.OpenRepository(base, access)
 }

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,13 +10,11 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/oci"
-	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 
 // maxAnnotations bounds what a manifest puts into a status, which etcd must be able to store.
@@ -88,7 +85,7 @@ func (k ociRepositories) Pull(ctx context.Context, p pass[*sourcev1.OCIRepositor
 // fetch returns nil for the known revision.
 func (k ociRepositories) fetch(ctx context.Context, namespace string, spec sourcev1.OCIRepositorySpec, query oci.Query) (*content, error) {
 	address, err := oci.ParseURL(spec.URL)
-	if err := cmp.Or(checkProvider(spec.Provider), err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	ctx, done, err := k.converse(ctx, address.Host, spec.Timeout)
@@ -126,28 +123,10 @@ func (k ociRepositories) fetch(ctx context.Context, namespace string, spec sourc
 	return archiveContent(archive, found.Revision.String(), found.Annotations), nil
 }
 
-func (k ociRepositories) open(ctx context.Context, namespace string, address oci.Address, spec sourcev1.OCIRepositorySpec) (_ *oci.Repository, err error) {
-	access := oci.Access{Insecure: spec.Insecure}
-	access.SkipVerify = spec.Insecure && spec.CertSecretRef == nil
-	if access.Keychain, err = k.keychainOf(ctx, namespace, spec.SecretRef); err != nil {
-		return nil, err
-	}
-	if spec.ServiceAccountName != "" {
-		ofAccount, err := k.accountKeychain(ctx, types.NamespacedName{Namespace: namespace, Name: spec.ServiceAccountName})
-		if err != nil {
-			return nil, err
-		}
-		access.Keychain = append(access.Keychain, ofAccount...)
-	}
-	if access.TLS, err = k.tlsOf(ctx, namespace, spec.CertSecretRef); err != nil {
-		return nil, err
-	}
-	proxy, err := k.Git.Secret(ctx, namespace, spec.ProxySecretRef)
+func (k ociRepositories) open(ctx context.Context, namespace string, address oci.Address, spec sourcev1.OCIRepositorySpec) (*oci.Repository, error) {
+	access, err := k.credentials().Registry(ctx, namespace, spec, address.Host)
 	if err != nil {
 		return nil, err
-	}
-	if access.Proxy = web.ProxyFromSecret(proxy); spec.ProxySecretRef != nil && access.Proxy.Address == "" {
-		return nil, errors.New("the proxy's Secret lacks the key address")
 	}
 	return oci.Open(ctx, address, access)
 }

@@ -8,18 +8,13 @@ import (
 	"os"
 	"time"
 
-	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/opencontainers/go-digest"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/access"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/chart"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/oci"
-	"github.com/lockstep-gitops/lockstep/sync/internal/web"
 )
 
 // A puller is what the pulled kinds share to reach their servers.
@@ -60,56 +55,13 @@ func (u *puller) readArchive(file *os.File, sum digest.Digest, unpack func([]byt
 	return content{archive: archive}, err
 }
 
-// checkProvider refuses a cloud's identity. To pass over the field would pull as somebody else.
-func checkProvider(provider string) error {
-	if provider != "" && provider != sourcev1.GenericOCIProvider {
-		return unsupported("spec.provider " + provider)
-	}
-	return nil
+// credentials reads those that a source names.
+func (u *puller) credentials() access.Reader {
+	return access.Reader{API: u.Git.Secrets, Cloud: u.Git.Cloud}
 }
 
 func authenticationFailed(err error) error {
 	return fetchFailed(sourcev1.AuthenticationFailedReason, err)
-}
-
-// tlsOf reads the Secret that a certSecretRef names.
-func (u *puller) tlsOf(ctx context.Context, namespace string, ref *meta.LocalObjectReference) (web.TLS, error) {
-	entries, err := u.Git.Secret(ctx, namespace, ref)
-	tls := web.TLSFromSecret(entries)
-	if err == nil && ref != nil && tls == (web.TLS{}) {
-		err = fmt.Errorf("the Secret '%s' has neither ca.crt nor tls.crt and tls.key", ref.Name)
-	}
-	return tls, err
-}
-
-// keychainOf reads a pull Secret.
-func (u *puller) keychainOf(ctx context.Context, namespace string, ref *meta.LocalObjectReference) (oci.Keychain, error) {
-	entries, err := u.Git.Secret(ctx, namespace, ref)
-	if err != nil || ref == nil {
-		return nil, err
-	}
-	keychain, err := oci.KeychainFromSecret(entries)
-	if err != nil {
-		return nil, fmt.Errorf("the Secret '%s': %w", ref.Name, err)
-	}
-	return keychain, nil
-}
-
-// accountKeychain reads the pull Secrets of a service account. Like the kubelet, it passes over
-// one that does not exist.
-func (u *puller) accountKeychain(ctx context.Context, key types.NamespacedName) (all oci.Keychain, _ error) {
-	var account corev1.ServiceAccount
-	if err := u.Git.Secrets.Get(ctx, key, &account); err != nil {
-		return nil, fmt.Errorf("failed to get service account '%s': %w", key, err)
-	}
-	for _, ref := range account.ImagePullSecrets {
-		keychain, err := u.keychainOf(ctx, key.Namespace, &meta.LocalObjectReference{Name: ref.Name})
-		if err != nil && !apierrors.IsNotFound(err) {
-			return nil, err
-		}
-		all = append(all, keychain...)
-	}
-	return all, nil
 }
 
 // hasReason reports whether an error needs no classifying: it has been, or it is no failure.

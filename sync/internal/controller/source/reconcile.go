@@ -179,10 +179,6 @@ type fetched struct {
 }
 
 func (r *reconciler) fetch(ctx context.Context, source *sourcev1.GitRepository, ref remote.Ref, selection gitrepo.Selection) (got fetched, err error) {
-	// To pass over such a field could fetch as the wrong identity.
-	if fields := gitrepo.Unsupported(source); fields != "" {
-		return got, fmt.Errorf("%w: %s", errUnsupported, fields)
-	}
 	url, err := remote.ParseURL(source.Spec.URL)
 	if err := errors.Join(err, ref.Validate()); err != nil {
 		return got, err

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/identity"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/remote"
@@ -37,21 +38,11 @@ type Access struct {
 	Mirrors   *git.Mirrors
 	Secrets   client.Reader
 	Providers *provider.Pool
+	// Cloud is nil in a command.
+	Cloud identity.Cloud
 	// Sources is the manager's cache. With Snapshots it gives what a source includes.
 	Sources   client.Reader
 	Snapshots *snapshot.Registry
-}
-
-// Unsupported names the fields of a source that Lockstep does not implement, or is "".
-func Unsupported(source *sourcev1.GitRepository) string {
-	var fields []string
-	if provider := source.GetProvider(); provider != sourcev1.GitProviderGeneric && provider != sourcev1.GitProviderGitHub {
-		fields = append(fields, "spec.provider "+provider)
-	}
-	if source.Spec.ServiceAccountName != "" {
-		fields = append(fields, "spec.serviceAccountName")
-	}
-	return strings.Join(fields, ", ")
 }
 
 // WithTimeout bounds the work on a source's repository.
@@ -96,8 +87,12 @@ func (a Access) Remote(ctx context.Context, source *sourcev1.GitRepository) (*re
 		return nil, fmt.Errorf("%w: the proxy's Secret lacks the key address", remote.ErrInvalidCredentials)
 	case asApp != (value(secrets.KeyGitHubAppID) != ""):
 		return nil, fmt.Errorf("%w: spec.provider github and a Secret with githubAppID need each other", ErrProvider)
+	case identity.IsCloud(source.Spec.Provider):
+		if err := a.logInToCloud(ctx, source, url, &c); err != nil {
+			return nil, fmt.Errorf("%w: spec.provider %s: %w", remote.ErrInvalidCredentials, source.Spec.Provider, err)
+		}
 	case asApp:
-		c.Username, c.BearerToken = "x-access-token", ""
+		c.Username, c.BearerToken = remote.AppUsername, ""
 		c.Issuer = strings.Join([]string{
 			value(secrets.KeyGitHubAppID), value(secrets.KeyGitHubAppInstallationID), value(secrets.KeyGitHubAppBaseURL), value(secrets.KeyGitHubAppPrivateKey),
 		}, " ")
@@ -107,6 +102,19 @@ func (a Access) Remote(ctx context.Context, source *sourcev1.GitRepository) (*re
 		}
 	}
 	return remote.New(url, c)
+}
+
+// logInToCloud replaces the login of some credentials.
+func (a Access) logInToCloud(ctx context.Context, source *sourcev1.GitRepository, url remote.URL, c *remote.Credentials) error {
+	if a.Cloud == nil {
+		return identity.ErrNoCloud
+	}
+	defer kube.ReleaseWorkerIfSlow(ctx)() // As a rule the token is cached.
+	request := identity.Request{Namespace: source.Namespace, ServiceAccount: source.Spec.ServiceAccountName}
+	login, err := a.Cloud.Git(ctx, identity.Source{Request: request, Provider: source.Spec.Provider, Proxy: c.Proxy}, url.String())
+	c.Username, c.Password, c.BearerToken = login.Username, login.Password, login.BearerToken
+	c.Issuer = fmt.Sprintf("%s:%s/%s", source.Spec.Provider, login.Subject.Namespace, login.Subject.ServiceAccount)
+	return err
 }
 
 // Secret returns the entries of a Secret, and none for a nil reference.

@@ -29,6 +29,8 @@ type Repository struct {
 	// IsOnBranch is set if an app of the Preview's source applies it.
 	IsOnBranch    bool
 	HasCredential bool
+	// HasCloudIdentity is set if that is its credential, which is never lent.
+	HasCloudIdentity bool
 	// IsSensitive is set if the URL may have a secret value in it.
 	IsSensitive bool
 }
@@ -51,7 +53,7 @@ func TrustedCharts(listedURLs []string, repositories []Repository) Charts {
 		if !isPublic {
 			private.Insert(url)
 		}
-		if listed.Has(url) || r.IsOnBranch && isPublic {
+		if listed.Has(url) && !r.HasCloudIdentity || r.IsOnBranch && isPublic {
 			sources.Insert(r.Kind + "/" + r.NamespacedName.String())
 		}
 	}

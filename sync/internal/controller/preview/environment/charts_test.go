@@ -24,6 +24,7 @@ func TestTheBranchMakesAnAddressTrustedAndOnlyTheListLendsACredential(t *testing
 		"with a credential":             {nil, []Repository{{URL: url, IsOnBranch: true, HasCredential: true}}, address, false},
 		"another has a credential":      {nil, []Repository{{URL: url, IsOnBranch: true}, {URL: url, HasCredential: true}}, address + source, false},
 		"listed, with a credential":     {[]string{url}, []Repository{{URL: url, HasCredential: true}}, address + source, true},
+		"listed, with a cloud identity": {[]string{url}, []Repository{{URL: url, HasCredential: true, HasCloudIdentity: true}}, address, true},
 		"with a secret value":           {nil, []Repository{{URL: url, IsOnBranch: true, IsSensitive: true}}, "", false},
 		"with a password":               {nil, []Repository{{URL: "https://a:b@example.com", IsOnBranch: true}}, "", false},
 		"with another allowance's word": {nil, []Repository{{URL: url + " service=NodePort", IsOnBranch: true}}, "", false},

@@ -21,6 +21,9 @@ var (
 	ErrEmptyRepository = errors.New("git repository is empty")
 )
 
+// AppUsername goes with the token of a GitHub App.
+const AppUsername = "x-access-token"
+
 // Credentials say who the client is and which server it trusts. Certificates
 // and keys are in PEM.
 type Credentials struct {
@@ -37,8 +40,8 @@ type Credentials struct {
 	KnownHosts string
 
 	Proxy web.Proxy
-	// Issuer stands for a Password that is a short-lived token, so that the next
-	// token finds the same mirror.
+	// Issuer stands for a login that is short-lived, so that the next
+	// one finds the same mirror.
 	Issuer string
 }
 

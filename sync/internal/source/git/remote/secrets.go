@@ -16,7 +16,10 @@ import (
 func (r *Remote) Fingerprint(salt []byte) string {
 	lasting := r.credentials
 	if lasting.Issuer != "" {
-		lasting.Password = ""
+		lasting.Password, lasting.BearerToken = "", ""
+		if lasting.Username != AppUsername {
+			lasting.Username = "" // That of CodeCommit holds a session's token.
+		}
 	}
 	mac := hmac.New(sha256.New, salt)
 	mac.Write(fmt.Appendf(nil, "%q %q", r.url, lasting))
