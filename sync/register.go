@@ -45,6 +45,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/access"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/download"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
@@ -271,7 +272,8 @@ func (w *wiring) reconcilers() error {
 			Git: w.access, Snapshots: snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 			Cluster: w.cluster, Apply: settings, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
 			OwnNamespace: w.OwnNamespace, AllApps: w.apps, Board: board, ServesCharts: w.servesChartsEverywhere(),
-			Releases: w.plannedReleases(), DownloadLimits: download.Limits{Chart: w.Limits.chart(), Artifact: w.Limits.artifact(), Index: w.Limits.index()},
+			ChartAccess: access.ForPlans(w.mgr.GetAPIReader()),
+			Releases:    w.plannedReleases(), DownloadLimits: download.Limits{Chart: w.Limits.chart(), Artifact: w.Limits.artifact(), Index: w.Limits.index()},
 		}),
 		w.page(clusterName),
 	)

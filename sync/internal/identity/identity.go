@@ -13,7 +13,7 @@ import (
 )
 
 // ErrNoCloud is for a caller that has no [Cloud], as a plan never has.
-var ErrNoCloud = errors.New("a cloud identity is not used here")
+var ErrNoCloud = errors.New("plans and commands get no cloud identity")
 
 // A Cloud exchanges the identity of a service account, or Lockstep's own, for credentials.
 // It chooses between them by its [Rules].
