@@ -96,7 +96,7 @@ func TestAFolderIsScannedHoweverItsFilesWereSaved(t *testing.T) {
 	files := fstest.MapFS{}
 	for name, content := range map[string]string{
 		"a.yaml": "\ufeff" + strings.ReplaceAll(provider, "\n", "\r"), "b.YML": wide, "c.yaml": "{{ if .Values.x }}\n: [\n---\n" + provider,
-		"d.yaml":     "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: d}, spec: {interval: '${every}'}}",
+		"d.yaml":     "{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: d}, spec: {interval: '${every}'}}",
 		"kms.yaml":   "kind: Secret\nmetadata: {name: s}\ndata: {a: 'ENC[AES256_GCM,x]'}\nsops: {hckms: [{key_id: x}]}",
 		"aws.yaml":   "kind: Secret\nmetadata: {name: s}\ndata: {a: 'ENC[AES256_GCM,x]'}\nsops: {kms: [{arn: x}]}",
 		"old.yaml":   "{apiVersion: kustomize.toolkit.fluxcd.io/v1beta2, kind: Kustomization, metadata: {name: old}}",
@@ -116,5 +116,5 @@ func TestAFolderIsScannedHoweverItsFilesWereSaved(t *testing.T) {
 		"a.yaml: Provider/pager: spec.type pagerduty", "b.YML: Provider/pager: spec.type pagerduty", "c.yaml: Provider/pager: spec.type pagerduty",
 		"kms.yaml: Secret/s: SOPS with only the KMS of Huawei Cloud", "old.yaml: Kustomization/old: the version v1beta2; `flux migrate` rewrites it to v1",
 	}, found)
-	assert.ErrorContains(t, errors.Join(unread...), "c.yaml: it is not valid YAML\nd.yaml: Kustomization/d: ")
+	assert.ErrorContains(t, errors.Join(unread...), "c.yaml: it is not valid YAML\nd.yaml: OCIRepository/d: ")
 }
