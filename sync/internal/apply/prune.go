@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -30,6 +29,8 @@ type Leftovers struct {
 	// Gone have nothing left to delete.
 	Gone        []cluster.Ref
 	Terminating Terminating
+	// Misnamed are the objects that some of those stand for, in an inventory of Flux's.
+	Misnamed []cluster.Ref
 }
 
 // Terminating has the objects that are deleted, and still there.
@@ -52,6 +53,7 @@ func (a Applier) Inspect(ctx context.Context, refs []cluster.Ref) Leftovers {
 			r.facts, r.deletedAt, r.finalizers = decide.LiveOf(seen), seen.DeletedAt, seen.Finalizers
 		} else {
 			_, _ = a.examine(ctx, r, applied) // Delete meets the same error, and reports it.
+			a.findMisnamed(ctx, r)
 		}
 	})
 
@@ -60,7 +62,7 @@ func (a Applier) Inspect(ctx context.Context, refs []cluster.Ref) Leftovers {
 	for _, r := range removals {
 		switch {
 		case r.gone:
-			found.Gone = append(found.Gone, r.listed)
+			found.Gone, found.Misnamed = append(found.Gone, r.listed), append(found.Misnamed, r.misnamed...)
 			a.Watches.Forget(r.ref)
 			continue
 		case !r.deletedAt.IsZero():
@@ -142,6 +144,8 @@ func (a Applier) account(done *Pruned, removals []*removal) error {
 type removal struct {
 	// listed is the object as the inventory has it, and ref as the cluster does.
 	listed, ref cluster.Ref
+	// misnamed are the app's objects that Flux lists under the ID of this one, which is gone.
+	misnamed []cluster.Ref
 
 	facts      decide.Live
 	gone       bool
@@ -163,11 +167,6 @@ func newRemovals(refs []cluster.Ref) []*removal {
 func (a Applier) examine(ctx context.Context, r *removal, applied sets.Set[types.UID]) (*unstructured.Unstructured, error) {
 	_, presence := a.Watches.Lookup(cluster.Owned(r.ref.GVK), r.ref)
 	live, err := a.Client.GetAnyVersion(ctx, r.ref)
-	if apierrors.IsNotFound(err) && r.ref.GVK.Group == rbacv1.GroupName && strings.Contains(r.ref.Name, ":") {
-		// An inventory writes a colon as two underscores, and those as themselves.
-		r.ref.Name = strings.ReplaceAll(r.ref.Name, ":", "__")
-		live, err = a.Client.GetAnyVersion(ctx, r.ref)
-	}
 	if apimeta.IsNoMatchError(err) {
 		// Only with its CRD does an object go. While that is in doubt, it is there.
 		if defined, unknown := a.Client.IsDefined(ctx, r.ref.GVK.GroupKind()); defined || unknown != nil && !apierrors.IsForbidden(unknown) {
@@ -193,6 +192,21 @@ func (a Applier) examine(ctx context.Context, r *removal, applied sets.Set[types
 		return nil, nil
 	}
 	return live, nil
+}
+
+// findMisnamed keeps an entry in the inventory for as long as it is unknown what that stands for.
+func (a Applier) findMisnamed(ctx context.Context, r *removal) {
+	if !r.gone {
+		return
+	}
+	for _, ref := range r.ref.Namesakes() {
+		switch live, err := a.Client.Get(ctx, ref); {
+		case err == nil && cluster.Observe(live).Owner == a.Owner:
+			r.misnamed = append(r.misnamed, ref)
+		case err != nil && !isGone(err) && !apierrors.IsForbidden(err):
+			r.gone = false
+		}
+	}
 }
 
 func (a Applier) delete(ctx context.Context, r *removal, applied sets.Set[types.UID]) error {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/fluxcd/cli-utils/pkg/object"
 	"github.com/fluxcd/pkg/ssa"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
@@ -22,11 +21,11 @@ type InventoryEntry struct{ ID, Version string }
 func ParseInventory(entries []InventoryEntry) (Inventory, error) {
 	inventory := make(Inventory, len(entries))
 	for _, entry := range entries {
-		id, err := object.ParseObjMetadata(entry.ID)
+		ref, err := parseEntry(entry)
 		if err != nil {
 			return nil, fmt.Errorf("status.inventory: %w", err)
 		}
-		inventory[entry.ID] = Ref{GVK: id.GroupKind.WithVersion(entry.Version), Namespace: id.Namespace, Name: id.Name}
+		inventory[entry.ID] = ref
 	}
 	return inventory, nil
 }

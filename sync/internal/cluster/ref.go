@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"github.com/fluxcd/cli-utils/pkg/object"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -17,12 +16,6 @@ type Ref struct {
 // RefOf names an object as its manifest does.
 func RefOf(obj *unstructured.Unstructured) Ref {
 	return Ref{obj.GroupVersionKind(), obj.GetNamespace(), obj.GetName()}
-}
-
-// ID is the object's identity in Flux's inventory format. It has no version:
-// changing that makes no new object.
-func (r Ref) ID() string {
-	return object.ObjMetadata{Namespace: r.Namespace, Name: r.Name, GroupKind: r.GVK.GroupKind()}.String()
 }
 
 // String gives Kind/namespace/name, or Kind/name.

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -22,8 +21,7 @@ type refKey struct {
 }
 
 func keyOf(ref Ref) refKey {
-	// An inventory cannot tell a colon from two underscores.
-	return refKey{ref.GVK.GroupKind(), ref.Namespace, strings.ReplaceAll(ref.Name, ":", "__")}
+	return refKey{ref.GVK.GroupKind(), ref.Namespace, ref.Name}
 }
 
 // IsRenderOf reports whether a rendered object is the one that an inventory lists.

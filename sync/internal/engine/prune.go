@@ -160,7 +160,11 @@ func findLeftovers(ctx context.Context, j job, inventory, current cluster.Invent
 	if slices.SortFunc(stale, cluster.ApplyOrder); len(stale) == 0 || !j.app.Policy.Prune && !j.app.IsDeleted() {
 		return apply.Leftovers{Stale: stale}
 	}
-	return j.applier.Inspect(ctx, stale)
+	found := j.applier.Inspect(ctx, stale)
+	if misnamed := slices.DeleteFunc(found.Misnamed, inventory.Has); len(misnamed) > 0 {
+		return findLeftovers(ctx, j, inventory.With(misnamed...), current)
+	}
+	return found
 }
 
 // pruneRequest gathers what the watches know of the objects that would be deleted, and of those of
