@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/web"
@@ -51,11 +52,21 @@ type URL struct {
 	user    *url.Userinfo
 }
 
-// ParseURL accepts http, https and ssh URLs. Its errors never quote raw, which
-// may hold a password.
+var (
+	// scpAddress is user@host:path, which has no room for a password. People often put ssh:// before it.
+	scpAddress = regexp.MustCompile(`^(?:ssh://)?([\w.-]+@[\w.-]+):/?([\w./~+-]+)$`)
+	// colonBeforePath is that slip in any other address.
+	colonBeforePath = regexp.MustCompile(`^(\w+://([^/]*@)?)?[\w.-]+:[\w.~-][^@]*$`)
+)
+
+// ParseURL accepts http, https and ssh URLs. Its errors quote raw only if that can hold no password.
 func ParseURL(raw string) (URL, error) {
 	u, err := url.Parse(raw)
-	switch {
+	switch isMalformed := err != nil || u.Opaque != ""; {
+	case isMalformed && scpAddress.MatchString(raw):
+		return URL{}, fmt.Errorf("%w: a colon after the host starts a port; write %s", ErrInvalidURL, scpAddress.ReplaceAllString(raw, "ssh://$1/$2"))
+	case isMalformed && colonBeforePath.MatchString(raw):
+		return URL{}, fmt.Errorf("%w: a colon after the host starts a port; write scheme://host/path, with a slash", ErrInvalidURL)
 	case err != nil:
 		return URL{}, fmt.Errorf("%w: expected scheme://host/path, with special characters percent-encoded", ErrInvalidURL)
 	case u.Scheme != "http" && u.Scheme != "https" && u.Scheme != "ssh":
