@@ -175,6 +175,8 @@ func renderManifests(ctx context.Context, files *decrypter, dir string, opts Opt
 		return nil, false, err
 	case entry.Type == inputs.File:
 		return nil, false, fmt.Errorf("%w: %s is a file, not a folder", ErrPathNotFound, dir)
+	case entry.Problem != "":
+		return nil, false, fmt.Errorf("%w: %s", ErrPathNotFound, entry.Problem)
 	case entry.Type != inputs.Folder:
 		return nil, false, fmt.Errorf("%w: %s", ErrPathNotFound, dir)
 	}

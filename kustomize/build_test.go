@@ -217,15 +217,43 @@ func TestLinksAreFollowedOnlyInsideTheRepository(t *testing.T) {
 	assert.Equal(t, "shared/beside.yaml", result.Objects[0].File)
 
 	for target, want := range map[string]string{
-		"../../shared/base": "base is outside the repository",
-		"/shared/base":      "base is outside the repository",
-		"base":              "app/base does not exist",
+		"../../shared/base": "is outside the repository",
+		"/shared/base":      "is outside the repository",
+		"../gone":           "does not exist",
+		"base":              "leads in a loop, or through too many links",
 	} {
 		link(target)
 		assert.False(t, result.Inputs.Unchanged(files))
 		_, err := kustomize.Build(t.Context(), files, "app", kustomize.Options{})
-		assert.EqualError(t, err, "app/kustomization.yaml:1: "+want)
+		assert.EqualError(t, err, `app/kustomization.yaml:1: app/base is a symbolic link to "`+target+`", which `+want)
 	}
+}
+
+func TestABuildDependsOnItsLinksAndTheirTargets(t *testing.T) {
+	files := tree{"shared/list.yaml": "resources: [a.yaml]", "v1/a.yaml": configMap("one"), "v2/a.yaml": configMap("two"), "other/a.yaml": ""}.fs()
+	link := func(name, target string) { files[name] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte(target)} }
+	link("app/web/kustomization.yaml", "../../shared/list.yaml")
+	link("app/web/a.yaml", "../../current/a.yaml")
+	link("current", "v1")
+	var cache kustomize.Cache
+	build := func() []string {
+		result, err := cache.Build(t.Context(), files, "app", kustomize.Options{})
+		require.NoError(t, err)
+		return identities(result)
+	}
+	assert.Equal(t, []string{"ConfigMap/one"}, build())
+	for name, want := range map[string]bool{"shared/list.yaml": true, "current": true, "v1": true, "v1/a.yaml": true, "v2/a.yaml": false, "other": false} {
+		assert.Equal(t, want, cache.Inputs().Concern(name), name)
+	}
+
+	files["v1/a.yaml"].Data = []byte(configMap("edited"))
+	assert.Equal(t, []string{"ConfigMap/edited"}, build())
+	link("current", "v2")
+	assert.Equal(t, []string{"ConfigMap/two"}, build())
+
+	delete(files, "shared/list.yaml")
+	_, err := cache.Build(t.Context(), files, "app/web", kustomize.Options{})
+	assert.EqualError(t, err, `app/web/kustomization.yaml is a symbolic link to "../../shared/list.yaml", which does not exist`)
 }
 
 // hookedFS calls a function before each file or folder is opened.

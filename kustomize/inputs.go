@@ -19,11 +19,11 @@ func (in Inputs) Unchanged(files fs.FS) bool {
 	return in.log != nil && in.log.Matches(files)
 }
 
-// Concern reports whether the build looked for a path, or listed a folder above it. It
+// Concern reports whether the build passed a path, or listed a folder above it. It
 // is a quick guess at what [Inputs.Unchanged] will say after that path has changed.
 func (in Inputs) Concern(name string) bool { return in.log != nil && in.log.Concerns(name) }
 
-// Read reports whether the build read a file.
+// Read reports whether the build read a file, or went through a link.
 func (in Inputs) Read(name string) bool { return in.log != nil && in.log.HasRead(name) }
 
 // Digest is equal for builds that read the same, and empty for the zero Inputs.
@@ -42,8 +42,9 @@ type HashFS interface {
 	Hash(name string) (string, error)
 }
 
-// LinkListFS is a filesystem that hides its symbolic links, as a Flux artifact
-// does, but can name them. It lets a build warn of those that it skips.
+// LinkListFS is a filesystem whose listings lack its symbolic links, as a Flux artifact's
+// do, but that can name them. It lets a build warn of those that it skips. To have the links
+// followed that a kustomization names, implement [fs.ReadLinkFS].
 type LinkListFS interface {
 	fs.FS
 	// Links returns the names of the links in a folder.

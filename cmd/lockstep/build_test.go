@@ -83,7 +83,8 @@ func TestSourceignoreIsTheRemedyInBuild(t *testing.T) {
 
 	ignore("app/.sourceignore", "/.sops.yaml\n/a.yaml\n!wanted.yaml\n")
 	requireBuilds(t, configMapNamed("wanted"), "app")
-	requireBuilds(t, configMapNamed("a"), "named")
+	_, err = runBuild(t, "named")
+	require.ErrorContains(t, err, "named/kustomization.yml:1: app/a.yaml is excluded by the ignore rules", "the controller would not have it")
 }
 
 func TestBuildFollowsLinksOnlyInsideTheWorkTree(t *testing.T) {
@@ -97,14 +98,13 @@ func TestBuildFollowsLinksOnlyInsideTheWorkTree(t *testing.T) {
 		require.NoError(t, os.RemoveAll("repo/app/link.yaml"))
 		require.NoError(t, os.Symlink(target, "repo/app/link.yaml"))
 	}
-	for _, inside := range []string{"../shared.yaml", filepath.Join(top, "repo/shared.yaml")} {
-		link(inside)
-		requireBuilds(t, configMapNamed("shared"), "repo/app")
-	}
-	for _, outside := range []string{"../../private.yaml", filepath.Join(top, "private.yaml")} {
+	link("../shared.yaml")
+	requireBuilds(t, configMapNamed("shared"), "repo/app")
+	// A cluster has the repository in another place.
+	for _, outside := range []string{"../../private.yaml", filepath.Join(top, "private.yaml"), filepath.Join(top, "repo/shared.yaml")} {
 		link(outside)
 		_, err := runBuild(t, "repo/app")
-		require.EqualError(t, err, "app/kustomization.yaml:1: link.yaml is outside the repository")
+		require.EqualError(t, err, `app/kustomization.yaml:1: app/link.yaml is a symbolic link to "`+outside+`", which is outside the repository`)
 	}
 }
 

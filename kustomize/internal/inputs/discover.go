@@ -8,12 +8,9 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
-)
 
-// linkLister is the optional method of kustomize.LinkListFS.
-type linkLister interface {
-	Links(dir string) ([]string, error)
-}
+	"github.com/lockstep-gitops/lockstep/internal/repofs"
+)
 
 // A listing is what a folder without a kustomization file holds.
 type listing struct {
@@ -29,7 +26,7 @@ func (l listing) equal(other listing) bool {
 
 // discover lists by Flux's rule: every .yaml and .yml file at any depth, except
 // that a subfolder with a kustomization file stands for all that it holds.
-// Links are left out, as they are from a Flux artifact.
+// Other links than such a file are left out, as they are from a Flux artifact.
 func discover(files fs.FS, dir string) (listing, error) {
 	var found listing
 	err := found.visit(files, dir, ".")
@@ -43,15 +40,13 @@ func (l *listing) visit(files fs.FS, dir, relative string) error {
 	if err != nil {
 		return err
 	}
-	if relative != "." && slices.ContainsFunc(entries, isKustomization) {
+	links, err := repofs.Links(files, folder)
+	if err != nil {
+		return err
+	}
+	if relative != "." && (slices.ContainsFunc(entries, isKustomization) || slices.ContainsFunc(links, isKustomizationName)) {
 		l.resources = append(l.resources, relative)
 		return nil
-	}
-	var links []string
-	if lister, ok := files.(linkLister); ok {
-		if links, err = lister.Links(folder); err != nil {
-			return err
-		}
 	}
 	for _, entry := range entries {
 		switch name := path.Join(relative, entry.Name()); {
@@ -60,7 +55,6 @@ func (l *listing) visit(files fs.FS, dir, relative string) error {
 				return err
 			}
 		case entry.Type() == fs.ModeSymlink:
-			links = append(links, entry.Name())
 		case isManifest(entry):
 			l.resources = append(l.resources, name)
 		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
@@ -68,7 +62,7 @@ func (l *listing) visit(files fs.FS, dir, relative string) error {
 		}
 	}
 	for _, name := range links {
-		l.skip(path.Join(folder, name), "it is a symbolic link; name its target in a kustomization.yaml")
+		l.skip(path.Join(folder, name), "it is a symbolic link; name it in a kustomization.yaml")
 	}
 	return nil
 }
@@ -78,7 +72,11 @@ func (l *listing) skip(name, cause string) {
 }
 
 func isKustomization(entry fs.DirEntry) bool {
-	return entry.Type().IsRegular() && slices.Contains(konfig.RecognizedKustomizationFileNames(), entry.Name())
+	return entry.Type().IsRegular() && isKustomizationName(entry.Name())
+}
+
+func isKustomizationName(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
 }
 
 func isManifest(entry fs.DirEntry) bool {

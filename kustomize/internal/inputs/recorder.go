@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/konfig"
-
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
 )
 
@@ -30,6 +28,8 @@ type Log struct {
 	entries  map[string]Entry
 	contents map[string]fingerprint
 	listings map[string]listing
+	// passed has each path on the way to an entry, and followed the links among them.
+	passed, followed map[string]bool
 }
 
 // fingerprint identifies a file's content.
@@ -62,23 +62,33 @@ func (l *Log) Matches(files fs.FS) bool {
 	return true
 }
 
-// Concerns reports whether a change to a path may change an answer.
+// Concerns reports whether a change to a path, or to all beneath it, may change an answer.
 func (l *Log) Concerns(name string) bool {
-	if _, asked := l.entries[name]; asked {
-		return true
-	}
 	for dir := range l.listings {
 		if dir == "." || strings.HasPrefix(name+"/", dir+"/") {
 			return true
 		}
 	}
-	return false
+	return l.passed[name]
 }
 
-// HasRead reports whether the build read a file.
+// HasRead reports whether the build read a file, or went through a link.
 func (l *Log) HasRead(name string) bool {
 	_, isRead := l.contents[name]
-	return isRead
+	return isRead || l.followed[name]
+}
+
+// note keeps the paths that an entry depends on.
+func (l *Log) note(name string, entry Entry) {
+	detour := entry.detour()
+	for i, passed := range append(detour, name) {
+		if i < len(detour)-1 {
+			l.followed[passed] = true
+		}
+		for ; !l.passed[passed]; passed = path.Dir(passed) {
+			l.passed[passed] = true
+		}
+	}
 }
 
 // Skipped tells of the files that were passed over in folders without a kustomization file.
@@ -148,6 +158,8 @@ func NewRecorder(ctx context.Context, files fs.FS, maxSize int64) *Recorder {
 			entries:  map[string]Entry{},
 			contents: map[string]fingerprint{},
 			listings: map[string]listing{},
+			passed:   map[string]bool{},
+			followed: map[string]bool{},
 		},
 	}
 }
@@ -161,7 +173,9 @@ func (r *Recorder) Err() error { return r.err }
 
 // Stat tells what name is, and where it leads.
 func (r *Recorder) Stat(name string) (Entry, error) {
-	return remember(r, r.log.entries, name, stat)
+	entry, err := remember(r, r.log.entries, name, stat)
+	r.log.note(name, entry)
+	return entry, err
 }
 
 // ReadFile returns the content of a file that Stat has found. The caller must
@@ -199,11 +213,14 @@ func (r *Recorder) Known(name string) []byte {
 	return data
 }
 
+// Read returns the paths of the files that count as read, in order.
+func (r *Recorder) Read() []string { return slices.Sorted(maps.Keys(r.log.contents)) }
+
 // Kustomizations returns the lines of all kustomization files that have been read, in no order.
 func (r *Recorder) Kustomizations() string {
 	var text []byte
 	for name, data := range r.data {
-		if slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) {
+		if isKustomizationName(path.Base(name)) {
 			text = append(append(text, data...), '\n')
 		}
 	}

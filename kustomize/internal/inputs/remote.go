@@ -81,6 +81,9 @@ func statRemote(files fs.FS, remote Remote, inner string) (Entry, error) {
 		return Entry{}, err
 	}
 	entry, err := statLocal(clone, inner)
+	if entry.Detour != "" {
+		entry.Detour = remote.Root() // Its paths are not the repository's.
+	}
 	if entry.Path != "" {
 		entry.Path = path.Join(remote.Root(), entry.Path)
 	}

@@ -3,9 +3,10 @@ package inputs
 import (
 	"errors"
 	"io/fs"
-	"path"
+	"slices"
 	"strings"
-	"syscall"
+
+	"github.com/lockstep-gitops/lockstep/internal/repofs"
 )
 
 // Type is what a path leads to.
@@ -28,10 +29,22 @@ type Entry struct {
 	Type Type
 	// Path is that of the file or folder itself, with every link resolved.
 	Path string
+	// Problem, if set, says why a path that seems to exist leads nowhere.
+	Problem string
+	// Detour is empty unless there is a link on the way. Then it has the paths of the links, and
+	// last the one that was reached, with a zero byte between them.
+	Detour string
 }
 
-// maxLinks is how many links one path may pass through, as on Linux.
-const maxLinks = 40
+// IsBrokenLink is true of a path that a link keeps from leading anywhere.
+func (e Entry) IsBrokenLink() bool { return e.Problem != "" && e.Detour != "" }
+
+func (e Entry) detour() []string {
+	if e.Detour == "" {
+		return nil
+	}
+	return strings.Split(e.Detour, "\x00")
+}
 
 func stat(files fs.FS, name string) (Entry, error) {
 	if remote, inner, ok := SplitRemote(name); ok {
@@ -40,75 +53,26 @@ func stat(files fs.FS, name string) (Entry, error) {
 	return statLocal(files, name)
 }
 
-func statLocal(files fs.FS, name string) (Entry, error) {
-	if escapes(name) {
-		return Entry{Type: Outside}, nil
+func statLocal(files fs.FS, name string) (entry Entry, _ error) {
+	found, err := repofs.Resolve(files, name)
+	if len(found.Links) > 0 {
+		entry.Detour = strings.Join(append(slices.Clip(found.Links), found.Path), "\x00")
 	}
-	if linked, ok := files.(fs.ReadLinkFS); ok {
-		return resolve(linked, name)
+	if link, isBroken := errors.AsType[*repofs.LinkError](err); isBroken {
+		entry.Problem = link.Error()
+	} else if errors.Is(err, repofs.ErrIgnored) {
+		entry.Problem = found.Path + " " + repofs.ErrIgnored.Error()
 	}
-	info, err := fs.Stat(files, name)
-	if err != nil {
-		return Entry{}, unlessAbsent(err)
-	}
-	return entryOf(name, info.Mode()), nil
-}
-
-// resolve follows links itself, because kustomize takes ".." in a linked folder
-// from the link's target, and because os.DirFS would follow one anywhere.
-func resolve(files fs.ReadLinkFS, name string) (Entry, error) {
-	reached, mode := ".", fs.ModeDir
-	pending := strings.Split(name, "/")
-	for links := 0; len(pending) > 0; {
-		next := path.Join(reached, pending[0])
-		pending = pending[1:]
-		if escapes(next) {
-			return Entry{Type: Outside}, nil
-		}
-		info, err := files.Lstat(next)
-		if err != nil {
-			return Entry{}, unlessAbsent(err)
-		}
-		if info.Mode()&fs.ModeSymlink == 0 {
-			reached, mode = next, info.Mode()
-			continue
-		}
-		if links++; links > maxLinks {
-			return Entry{}, nil
-		}
-		target, err := files.ReadLink(next)
-		if err != nil {
-			return Entry{}, err
-		}
-		if path.IsAbs(target) {
-			return Entry{Type: Outside}, nil
-		}
-		pending = append(strings.Split(target, "/"), pending...)
-	}
-	return entryOf(reached, mode), nil
-}
-
-func escapes(name string) bool {
-	return path.IsAbs(name) || name == ".." || strings.HasPrefix(name, "../")
-}
-
-func entryOf(name string, mode fs.FileMode) Entry {
 	switch {
-	case mode.IsDir():
-		return Entry{Type: Folder, Path: name}
-	case mode.IsRegular():
-		return Entry{Type: File, Path: name}
-	default:
-		return Entry{}
+	case errors.Is(err, repofs.ErrOutside):
+		entry.Type = Outside
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return Entry{}, err
+	case found.Mode.IsDir():
+		entry.Type, entry.Path = Folder, found.Path
+	case found.Mode.IsRegular():
+		entry.Type, entry.Path = File, found.Path
 	}
-}
-
-// unlessAbsent drops the errors that only say that nothing has such a name.
-func unlessAbsent(err error) error {
-	for _, absent := range []error{fs.ErrNotExist, fs.ErrInvalid, syscall.ENOTDIR, syscall.ENAMETOOLONG, syscall.EINVAL} {
-		if errors.Is(err, absent) {
-			return nil
-		}
-	}
-	return err
+	return entry, nil
 }

@@ -54,8 +54,8 @@ func (b *build) load(dir string) (*kustomization, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case entry.Type == inputs.Outside:
-			return nil, fmt.Errorf("%s: links to a file outside the repository", path.Join(dir, name))
+		case entry.IsBrokenLink():
+			return nil, errors.New(entry.Problem)
 		case entry.Type == inputs.File:
 			names, found = append(names, name), entry
 		}

@@ -59,6 +59,8 @@ func (b *build) locate(from referrer, entry, target string) (inputs.Entry, error
 	case isDownload(target), found.Type != inputs.File && isClone(target):
 		return found, from.errorf(entry, "%s is remote, which only a kustomization's resources and components may be",
 			inputs.WithoutCredentials(target))
+	case found.Problem != "":
+		return found, from.errorf(entry, "%s", found.Problem)
 	case found.Type == inputs.Outside:
 		return found, from.errorf(entry, "%s is outside the repository", target)
 	case found.Type == inputs.Missing, found.Type == inputs.Unfetched:

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lockstep-gitops/lockstep/internal/repofs"
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 )
@@ -30,6 +31,14 @@ func changedFiles(before, after fs.FS) []string {
 func changedIn(before, after fs.FS, dir string) (changed []string) {
 	files, folders := sets.New[string](), sets.New[string]()
 	for _, state := range []fs.FS{before, after} {
+		// Beneath a link to a folder lies nothing of its own.
+		if info, err := fs.Lstat(state, dir); err != nil || !info.IsDir() {
+			continue
+		}
+		links, _ := repofs.Links(state, dir)
+		for _, link := range links {
+			files.Insert(path.Join(dir, link))
+		}
 		entries, _ := fs.ReadDir(state, dir)
 		for _, entry := range entries {
 			if name := path.Join(dir, entry.Name()); entry.IsDir() {
@@ -56,6 +65,9 @@ func changedIn(before, after fs.FS, dir string) (changed []string) {
 // isSame is false of a folder unless both states have hashes.
 func isSame(before, after fs.FS, name string) bool {
 	identify := func(files fs.FS) ([]byte, error) {
+		if target, err := fs.ReadLink(files, name); err == nil {
+			return []byte("link to " + target), nil
+		}
 		if hashed, ok := files.(kustomize.HashFS); ok {
 			hash, err := hashed.Hash(name)
 			return []byte(hash), err
@@ -81,7 +93,7 @@ var (
 )
 
 // A reach is all that a build might read, found without one: its folder, what the kustomization
-// files in there point to, and the folders of the apps that are declared in there.
+// files in there point to, and the folders of the apps that are declared in there. It follows links.
 type reach struct {
 	files fs.FS
 	kinds app.Kinds
@@ -127,13 +139,29 @@ func (r *reach) add(root string) {
 		return
 	}
 	r.paths.Insert(root)
+	if found, _ := repofs.Resolve(r.files, root); len(found.Links) > 0 {
+		r.paths.Insert(found.Links...)
+		r.add(found.Path)
+		return
+	}
 	// What is missing or unreadable leads no further.
 	_ = fs.WalkDir(r.files, root, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			r.addFile(name)
+		} else if err == nil {
+			r.addLinks(name)
 		}
 		return nil
 	})
+}
+
+// addLinks adds what a folder's links lead to. A linked kustomization's paths start at the link.
+func (r *reach) addLinks(dir string) {
+	links, _ := repofs.Links(r.files, dir)
+	for _, link := range links {
+		r.add(path.Join(dir, link))
+		r.addFile(path.Join(dir, link))
+	}
 }
 
 func (r *reach) addFile(name string) {

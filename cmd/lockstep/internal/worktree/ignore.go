@@ -39,6 +39,10 @@ func (t *Tree) loadIgnores() (gitignore.Matcher, error) {
 
 func (t *Tree) readPatterns(dir string) ([]gitignore.Pattern, error) {
 	name := path.Join(dir, sourceignore.IgnoreFile)
+	// As in Git, a link is no file of patterns.
+	if info, err := t.ReadLinkFS.Lstat(name); err == nil && !info.Mode().IsRegular() {
+		return nil, nil
+	}
 	raw, err := fs.ReadFile(t.ReadLinkFS, name)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil, nil

@@ -6,17 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
 )
 
-// Tree is a filesystem that cannot be left. Its listings lack the files that a
-// GitRepository would ignore, but any file can be read by name.
+// Tree is a filesystem that cannot be left. A build sees in it what it would see in a
+// GitRepository with the same files.
 type Tree struct {
 	fs.ReadLinkFS
 
@@ -65,32 +62,6 @@ func Open(dir, root string) (*Tree, error) {
 
 // Close releases the tree.
 func (t *Tree) Close() error { return t.handle.Close() }
-
-// ReadDir lists a folder without its ignored files. Ignored folders stay,
-// because a pattern can bring back a file beneath one.
-func (t *Tree) ReadDir(name string) ([]fs.DirEntry, error) {
-	ignores, err := t.ignores()
-	if err != nil {
-		return nil, err
-	}
-	entries, err := fs.ReadDir(t.ReadLinkFS, name)
-	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
-		return entry.Name() == gitDir || !entry.IsDir() && ignores.Match(segments(path.Join(name, entry.Name())), false)
-	}), err
-}
-
-// ReadLink makes an absolute link into the tree relative, so that it can be
-// followed.
-func (t *Tree) ReadLink(name string) (string, error) {
-	target, err := t.ReadLinkFS.ReadLink(name)
-	if err != nil || !filepath.IsAbs(target) {
-		return filepath.ToSlash(target), err
-	}
-	if inTree, ok := within(t.Root, target); ok {
-		return strings.Repeat("../", strings.Count(name, "/")) + inTree, nil
-	}
-	return target, nil
-}
 
 const gitDir = ".git"
 

@@ -22,12 +22,12 @@ type Archive struct {
 
 // Unpack reads a tarball.
 func Unpack(packed []byte, limits Limits) (*Archive, error) {
-	contents, err := unpack(packed, limits.WithDefaults())
+	contents, links, err := unpack(packed, limits.WithDefaults())
 	if err != nil {
 		return nil, fmt.Errorf("unpacking it: %w", err)
 	}
 	builder := files.NewTreeBuilder()
-	return &Archive{packed, digest.FromBytes(packed), files.NewReader(builder).WholeFS(builder.AddFiles(contents))}, nil
+	return &Archive{packed, digest.FromBytes(packed), files.NewReader(builder).WholeFS(builder.AddFilesAndLinks(contents, links))}, nil
 }
 
 // UnpackIfTarball is Unpack for content that may be anything. What gzip has not made gives no Files.
@@ -38,11 +38,11 @@ func UnpackIfTarball(content []byte, limits Limits) (*Archive, error) {
 	return Unpack(content, limits)
 }
 
-// Pack makes a tarball. The same files always give the same bytes. The result's Files are read
+// Pack makes a tarball, with the links. The same files always give the same bytes. The result's Files are read
 // back from those, so that they are the same after a restart, and need no other store.
 func Pack(tree fs.FS, limits Limits) (*Archive, error) {
 	var packed bytes.Buffer
-	if err := pack(&packed, tree, limits.WithDefaults().SizeLimit()); err != nil {
+	if err := pack(&packed, tree, limits.WithDefaults().SizeLimit(), withLinks); err != nil {
 		return nil, err
 	}
 	return Unpack(packed.Bytes(), limits)

@@ -107,12 +107,31 @@ func TestAnArchiveCannotLeaveItsTreeOrFillTheMemory(t *testing.T) {
 		"implied folders": {archive(t, tar.Header{Name: "a/b/c/d/e"}), count},
 		"long path":       {archive(t, tar.Header{Name: strings.Repeat("a/", 3000) + "a"}), "more than 4096 bytes"},
 	} {
-		_, err := unpack(gzipped(t, test.archive), small)
+		_, _, err := unpack(gzipped(t, test.archive), small)
 		assert.ErrorContains(t, err, test.want, name)
 	}
-	contents, err := unpack(gzipped(t, archive(t, link)), small)
-	assert.NoError(t, err)
-	assert.Empty(t, contents)
+}
+
+func TestAnArchivesLinksAreKeptAndStayInside(t *testing.T) {
+	whole, err := Unpack(gzipped(t, archive(t,
+		tar.Header{Name: "shared/a", Size: 3},
+		tar.Header{Name: "app/hard", Typeflag: tar.TypeLink, Linkname: "./shared/a"},
+		tar.Header{Name: "app/soft", Typeflag: tar.TypeSymlink, Linkname: "../shared"},
+		tar.Header{Name: "app/out", Typeflag: tar.TypeSymlink, Linkname: "../../shared"},
+	)), Limits{})
+	require.NoError(t, err)
+	selected, err := whole.Select("")
+	require.NoError(t, err)
+	repacked, err := Pack(selected, Limits{})
+	require.NoError(t, err)
+
+	for _, name := range []string{"app/hard", "app/soft/a"} {
+		content, err := repacked.Files.ReadFile(name)
+		require.NoError(t, err)
+		assert.Len(t, content, 3)
+	}
+	_, err = repacked.Files.ReadFile("app/out/a")
+	assert.ErrorContains(t, err, `app/out is a symbolic link to "../../shared", which is outside the repository`)
 }
 
 func TestTarballsAreBoundedOnBothSides(t *testing.T) {

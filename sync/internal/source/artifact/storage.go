@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/opencontainers/go-digest"
 
+	"github.com/lockstep-gitops/lockstep/internal/repofs"
 	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/store"
 )
@@ -45,9 +47,9 @@ func (s *Storage) Has(a *meta.Artifact) bool {
 }
 
 // Put packs files at an artifact's path, and fills in its URL, digest and size. The
-// same files always give the same bytes.
+// same files always give the same bytes. It is for Flux's controllers, which expect no links.
 func (s *Storage) Put(a *meta.Artifact, files fs.FS) error {
-	return s.put(a, func(w io.Writer) error { return pack(w, files, s.Limits.Total()) })
+	return s.put(a, func(w io.Writer) error { return pack(w, files, s.Limits.Total(), withoutLinks) })
 }
 
 // PutArchive is Put for what is packed already.
@@ -67,7 +69,7 @@ func (s *Storage) put(a *meta.Artifact, write func(io.Writer) error) error {
 }
 
 // Clear removes the artifacts beneath a path.
-func (s *Storage) Clear(path string) error { return os.RemoveAll(filepath.Join(s.Dir, path)) }
+func (s *Storage) Clear(dir string) error { return os.RemoveAll(filepath.Join(s.Dir, dir)) }
 
 // ServeHTTP serves tarballs and no listings, so that one must know a commit or a digest to get one.
 func (s *Storage) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -95,17 +97,33 @@ func removeOld(newest string) {
 	}
 }
 
+// A linkWriter deals with the symbolic links of one folder.
+type linkWriter func(archive *tar.Writer, files fs.FS, dir string) error
+
+func withoutLinks(*tar.Writer, fs.FS, string) error { return nil }
+
+func withLinks(archive *tar.Writer, files fs.FS, dir string) error {
+	names, err := repofs.Links(files, dir)
+	for i := 0; i < len(names) && err == nil; i++ {
+		header := tar.Header{Typeflag: tar.TypeSymlink, Name: path.Join(dir, names[i]), Mode: 0o700}
+		if header.Linkname, err = fs.ReadLink(files, header.Name); err == nil {
+			err = archive.WriteHeader(&header)
+		}
+	}
+	return err
+}
+
 // pack writes the modes that Flux does, and no owner or time.
-func pack(w io.Writer, files fs.FS, size limit.Size) error {
+func pack(w io.Writer, files fs.FS, size limit.Size, writeLinks linkWriter) error {
 	deflater := gzip.NewWriter(w)
 	bounded := &limit.Writer{To: deflater, Size: size, Subject: "the tarball"}
 	archive := tar.NewWriter(bounded)
 	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
+		if err != nil || entry.Type() == fs.ModeSymlink {
 			return err
 		}
 		if entry.IsDir() {
-			return archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name, Mode: 0o750})
+			return cmp.Or(archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name, Mode: 0o750}), writeLinks(archive, files, name))
 		}
 		info, infoErr := entry.Info()
 		content, readErr := fs.ReadFile(files, name)

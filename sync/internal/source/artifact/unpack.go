@@ -42,30 +42,32 @@ type unpacker struct {
 	Limits
 
 	contents map[string][]byte
+	// links has the target of each symbolic link.
+	links map[string]string
 	// unpackedBytes counts apart from the archive's bytes, of which a sparse file takes few.
 	unpackedBytes int64
 }
 
-// unpack leaves out links, as Flux does.
-func unpack(packed []byte, limits Limits) (map[string][]byte, error) {
+// unpack returns files and symbolic links. It follows none of those, so each entry stays at its own path.
+func unpack(packed []byte, limits Limits) (contents map[string][]byte, links map[string]string, _ error) {
 	inflated, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	u := unpacker{Limits: limits, contents: map[string][]byte{}}
+	u := unpacker{Limits: limits, contents: map[string][]byte{}, links: map[string]string{}}
 	bounded := &io.LimitedReader{R: inflated, N: limits.Size}
 	for archive := tar.NewReader(bounded); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) && bounded.N > 0 {
-			return u.contents, nil
+			return u.contents, u.links, nil
 		}
 		if err == nil {
 			err = u.keep(header, archive)
 		}
 		if bounded.N == 0 {
-			return nil, limits.SizeLimit().Refuse("it")
+			return nil, nil, limits.SizeLimit().Refuse("it")
 		} else if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 }
@@ -89,6 +91,17 @@ func (u *unpacker) keep(header *tar.Header, from io.Reader) error {
 			return err
 		}
 		return u.addFolders(path.Dir(name))
+	case header.Typeflag == tar.TypeSymlink:
+		u.links[name] = header.Linkname
+		return u.addFolders(path.Dir(name))
+	case header.Typeflag == tar.TypeLink:
+		// That is how tar stores a file for the second time.
+		content, isKnown := u.contents[path.Clean(header.Linkname)]
+		if !isKnown {
+			return fmt.Errorf("%q is a hard link to no file before it", header.Name)
+		}
+		u.contents[name], u.unpackedBytes = content, u.unpackedBytes+int64(len(content))
+		return u.addFolders(path.Dir(name))
 	default:
 		return nil
 	}
@@ -103,7 +116,7 @@ func (u *unpacker) addFolders(name string) error {
 		u.contents[name+"/"], u.unpackedBytes = nil, u.unpackedBytes+int64(len(name))
 	}
 	switch {
-	case len(u.contents) > u.Files:
+	case len(u.contents)+len(u.links) > u.Files:
 		return limit.Errorf("--max-artifact-files", "it has more than %d files and folders", u.Files)
 	case u.unpackedBytes > u.Size:
 		return u.SizeLimit().Refuse("it")

@@ -95,7 +95,7 @@ func newChart(builder *files.TreeBuilder, root plumbing.Hash) (*Chart, error) {
 func (c *Chart) files() *files.FS { return files.NewReader(c.builder).WholeFS(c.root) }
 
 func readSmall(from fs.FS, name string) ([]byte, error) {
-	if info, err := fs.Stat(from, name); errors.Is(err, fs.ErrNotExist) {
+	if info, err := fs.Stat(from, name); isAbsent(err) {
 		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	} else if err == nil && info.Size() > maxParsed {
 		return nil, fmt.Errorf("%s has more than %s", name, limit.Bytes(maxParsed))
@@ -138,7 +138,7 @@ func (c *Chart) mergeValues(from fs.FS, v ValuesFiles) (found []string, _ error)
 	merged := map[string]any{}
 	for _, name := range v.Paths {
 		content, err := readSmall(from, within(name))
-		switch isMissing := errors.Is(err, fs.ErrNotExist); {
+		switch isMissing := isAbsent(err); {
 		case isMissing && v.IgnoreMissing:
 			continue
 		case isMissing:

@@ -5,13 +5,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/object"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/ignore"
 
@@ -83,13 +79,13 @@ func (d *Draft) Build(version string, download Downloader) (*artifact.Archive, [
 }
 
 func (l Local) open(name string) (_ *Chart, isFolder bool, _ error) {
-	info, err := l.Source.Stat(name)
+	found, err := l.Source.Resolve(name)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	case isAbsent(err):
 		return nil, false, errors.New("the source has no such folder or package, or ignores it")
 	case err != nil:
 		return nil, false, err
-	case !info.IsDir():
+	case !found.Mode.IsDir():
 		chart, err := openPackage(l.Source, name, l.Limits)
 		return chart, false, err
 	}
@@ -98,12 +94,12 @@ func (l Local) open(name string) (_ *Chart, isFolder bool, _ error) {
 	if err == nil {
 		rules, err = ignore.Parse(bytes.NewReader(patterns))
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && !isAbsent(err) {
 		return nil, true, fmt.Errorf("%s: %w", ignore.HelmIgnore, err)
 	}
 	rules.AddDefaults()
-	copier := folderCopier{files.NewTreeBuilder(), l.Source, name, rules}
-	root, err := copier.copy(".")
+	copier := folderCopier{to: files.NewTreeBuilder(), from: l.Source, rules: rules, most: l.Limits.WithDefaults().Files}
+	root, err := copier.copy(found.Path, ".")
 	if err != nil {
 		return nil, true, err
 	}
@@ -121,42 +117,4 @@ func openPackage(from *files.FS, name string, limits artifact.Limits) (*Chart, e
 		return nil, err
 	}
 	return Open(archive.Files)
-}
-
-// A folderCopier takes the files of a chart's folder that Helm would.
-type folderCopier struct {
-	to     *files.TreeBuilder
-	from   *files.FS
-	folder string
-	rules  *ignore.Rules
-}
-
-// copy drops modes and empty folders, which Helm does not see, so that they change no hash.
-func (c folderCopier) copy(dir string) (plumbing.Hash, error) {
-	listing, err := c.from.ReadDir(path.Join(c.folder, dir))
-	if err != nil {
-		return plumbing.ZeroHash, err
-	}
-	var entries []object.TreeEntry
-	for _, item := range listing {
-		name, entry := path.Join(dir, item.Name()), object.TreeEntry{Name: item.Name(), Mode: filemode.Dir}
-		info, err := item.Info()
-		switch {
-		case err != nil:
-		case c.rules.Ignore(name, info):
-			continue
-		case item.IsDir():
-			entry.Hash, err = c.copy(name)
-		default:
-			entry, err = c.to.Copy(c.from, path.Join(c.folder, name))
-			entry.Mode = filemode.Regular
-		}
-		if err != nil {
-			return plumbing.ZeroHash, err
-		}
-		if entry.Mode != filemode.Dir || entry.Hash != c.to.AddFolder(nil) {
-			entries = append(entries, entry)
-		}
-	}
-	return c.to.AddFolder(entries), nil
 }

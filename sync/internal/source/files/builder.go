@@ -1,10 +1,12 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -56,38 +58,61 @@ func (b *TreeBuilder) AddFolder(entries []object.TreeEntry) plumbing.Hash {
 // AddFiles returns the hash of a new folder with files at these paths. A path that
 // ends in a slash makes only the folder.
 func (b *TreeBuilder) AddFiles(contents map[string][]byte) plumbing.Hash {
-	entries, folders := map[string]object.TreeEntry{}, map[string]map[string][]byte{}
+	return b.AddFilesAndLinks(contents, nil)
+}
+
+// AddFilesAndLinks is AddFiles with symbolic links, each with its target. A file or a folder
+// at the same path takes a link's place.
+func (b *TreeBuilder) AddFilesAndLinks(contents map[string][]byte, links map[string]string) plumbing.Hash {
+	leaves := make(map[string]object.TreeEntry, len(contents)+len(links))
+	for name, target := range links {
+		leaves[name] = object.TreeEntry{Mode: filemode.Symlink, Hash: b.AddFile([]byte(target))}
+	}
 	for name, content := range contents {
+		leaves[name] = object.TreeEntry{Mode: filemode.Regular, Hash: b.AddFile(content)}
+	}
+	return b.addLeaves(leaves)
+}
+
+func (b *TreeBuilder) addLeaves(leaves map[string]object.TreeEntry) plumbing.Hash {
+	entries, folders := map[string]object.TreeEntry{}, map[string]map[string]object.TreeEntry{}
+	for name, leaf := range leaves {
 		switch folder, rest, nested := strings.Cut(name, "/"); {
 		case name == "":
 		case !nested:
-			entries[name] = object.TreeEntry{Name: name, Mode: filemode.Regular, Hash: b.AddFile(content)}
+			entries[name] = object.TreeEntry{Name: name, Mode: leaf.Mode, Hash: leaf.Hash}
 		case folders[folder] == nil:
-			folders[folder] = map[string][]byte{rest: content}
+			folders[folder] = map[string]object.TreeEntry{rest: leaf}
 		default:
-			folders[folder][rest] = content
+			folders[folder][rest] = leaf
 		}
 	}
 	for name, inside := range folders {
-		entries[name] = object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: b.AddFiles(inside)}
+		entries[name] = object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: b.addLeaves(inside)}
 	}
 	return b.AddFolder(slices.Collect(maps.Values(entries)))
 }
 
-// Copy returns a file or folder of another filesystem, as that shows it.
+// Copy returns a file or folder of another filesystem, as that shows it. A link that leaves the
+// folder becomes absolute, so that it leads nowhere, and not to whatever lies around the copy.
 func (b *TreeBuilder) Copy(from *FS, name string) (object.TreeEntry, error) {
 	b.Use(from.reader.objects)
-	return at(from, "copy", name, func(n node) (object.TreeEntry, error) { return b.copy(from.reader, n) })
+	return at(from, "copy", name, func(top node) (object.TreeEntry, error) { return b.copy(from, top, top) })
 }
 
-func (b *TreeBuilder) copy(r *Reader, n node) (object.TreeEntry, error) {
-	if !n.isDir() {
+func (b *TreeBuilder) copy(from *FS, top, n node) (object.TreeEntry, error) {
+	if n.isLink() && from.leaves(top, n) {
+		target, err := from.ReadLink(path.Join(n.path...))
+		return object.TreeEntry{Name: n.Name, Mode: n.Mode, Hash: b.AddFile([]byte("/" + strings.TrimPrefix(target, "/")))}, err
+	} else if !n.isDir() {
 		return n.TreeEntry, nil
 	}
-	children, err := r.children(n)
+	children, childErr := from.reader.children(n)
+	links, err := from.reader.links(n)
+	children, err = append(children, links...), cmp.Or(childErr, err)
 	entries := make([]object.TreeEntry, len(children))
 	for i := 0; i < len(children) && err == nil; i++ {
-		entries[i], err = b.copy(r, children[i])
+		entries[i], err = b.copy(from, top, children[i])
 	}
 	return object.TreeEntry{Name: n.Name, Mode: filemode.Dir, Hash: b.AddFolder(entries)}, err
 }

@@ -27,6 +27,8 @@ func (i info) Mode() fs.FileMode {
 	switch {
 	case i.IsDir():
 		return fs.ModeDir | 0o555
+	case i.entry.Mode == filemode.Symlink:
+		return fs.ModeSymlink | 0o777
 	case i.entry.Mode == filemode.Executable:
 		return 0o555
 	}

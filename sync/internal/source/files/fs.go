@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"path"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
 var (
@@ -17,7 +17,7 @@ var (
 
 // FS is one Git tree. It never changes, is safe for concurrent use, and reads
 // from the store only what is asked for. An error matches fs.ErrNotExist only if
-// the path is absent or ignored, never because the store is damaged.
+// the path is absent, is ignored or has a link that leads nowhere, never because the store is damaged.
 type FS struct {
 	reader *Reader
 	root   node
@@ -30,6 +30,7 @@ var _ interface {
 	fs.StatFS
 	fs.ReadDirFS
 	fs.ReadFileFS
+	fs.ReadLinkFS
 } = (*FS)(nil)
 
 // Of returns the files of a source, also from within what adds remote bases to them.
@@ -56,17 +57,16 @@ func (f *FS) PartOf(whole plumbing.Hash) *FS {
 }
 
 // Hash identifies the content of a file, or of a folder and all beneath it,
-// without reading it. A folder's hash also follows the ignore rules in force and
-// the files they hide.
+// without reading it. A folder's hash also follows the ignore rules in force, the
+// files they hide, and what its links lead to.
 func (f *FS) Hash(name string) (string, error) {
-	return at(f, "hash", name, func(n node) (string, error) {
-		return n.contentHash(), nil
-	})
+	return at(f, "hash", name, f.hashWithTargets)
 }
 
 // Stat implements fs.StatFS.
 func (f *FS) Stat(name string) (fs.FileInfo, error) {
 	return at(f, "stat", name, func(n node) (fs.FileInfo, error) {
+		n.Name = path.Base(name)
 		return info{n.TreeEntry, f.reader.objects}, nil
 	})
 }
@@ -78,22 +78,6 @@ func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
 			return nil, errNotFolder
 		}
 		return f.reader.list(n)
-	})
-}
-
-// Links names a folder's symbolic links, less the ignored. No other method shows one.
-func (f *FS) Links(dir string) ([]string, error) {
-	return at(f, "links", dir, func(n node) (names []string, _ error) {
-		if !n.isDir() {
-			return nil, errNotFolder
-		}
-		parent, err := f.reader.enter(n)
-		for _, entry := range parent.entries {
-			if entry.Mode == filemode.Symlink && !parent.rules.exclude(parent.child(entry).path, false) {
-				names = append(names, entry.Name)
-			}
-		}
-		return names, err
 	})
 }
 
@@ -110,6 +94,7 @@ func (f *FS) ReadFile(name string) ([]byte, error) {
 // Open implements fs.FS. It reads the whole file or listing at once.
 func (f *FS) Open(name string) (fs.File, error) {
 	return at(f, "open", name, func(n node) (fs.File, error) {
+		n.Name = path.Base(name)
 		opened := handle{info{n.TreeEntry, f.reader.objects}}
 		if n.isDir() {
 			listing, err := f.reader.list(n)
@@ -120,14 +105,19 @@ func (f *FS) Open(name string) (fs.File, error) {
 	})
 }
 
-// at runs an operation on the node at a path, and gives errors the form that
-// package fs prescribes.
+// at runs an operation on the file or folder that a path leads to.
 func at[T any](f *FS, op, name string, operation func(node) (T, error)) (T, error) {
+	return with(f.follow, op, name, operation)
+}
+
+// with runs an operation on the node that find returns, and gives errors the form that
+// package fs prescribes.
+func with[T any](find func(string) (node, error), op, name string, operation func(node) (T, error)) (T, error) {
 	var none T
 	if !fs.ValidPath(name) {
 		return none, &fs.PathError{Op: op, Path: name, Err: fs.ErrInvalid}
 	}
-	n, err := f.reader.find(f.root, name)
+	n, err := find(name)
 	if err != nil {
 		return none, &fs.PathError{Op: op, Path: name, Err: err}
 	}

@@ -9,9 +9,11 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/lockstep-gitops/lockstep/internal/repofs"
 )
 
-// A node is a file or folder at a place in a tree.
+// A node is a file, a folder or a link at a place in a tree.
 type node struct {
 	object.TreeEntry
 	path []string
@@ -49,7 +51,7 @@ func (f folder) child(entry object.TreeEntry) node {
 	return node{TreeEntry: entry, path: append(slices.Clip(f.path), entry.Name), rules: f.rules}
 }
 
-// find returns the visible node at a valid path. Only the last element is
+// find returns the visible node at a valid path, and follows no link. Only the last element is
 // judged, because a visible node makes the folders above it visible.
 func (r *Reader) find(root node, name string) (node, error) {
 	if name == "." {
@@ -57,7 +59,9 @@ func (r *Reader) find(root node, name string) (node, error) {
 	}
 	n := root
 	for element := range strings.SplitSeq(name, "/") {
-		if !n.isDir() {
+		if n.isLink() {
+			return node{}, errLinkOnTheWay
+		} else if !n.isDir() {
 			return node{}, fs.ErrNotExist
 		}
 		parent, err := r.enter(n)
@@ -72,7 +76,7 @@ func (r *Reader) find(root node, name string) (node, error) {
 	}
 	visible, err := r.visible(n)
 	if err == nil && !visible {
-		err = fs.ErrNotExist
+		err = repofs.ErrIgnored
 	}
 	return n, err
 }
@@ -86,7 +90,7 @@ func (r *Reader) list(n node) ([]fs.DirEntry, error) {
 	return listing, err
 }
 
-// children returns a folder's visible entries.
+// children returns a folder's visible files and folders.
 func (r *Reader) children(n node) ([]node, error) {
 	parent, err := r.enter(n)
 	if err != nil {
@@ -99,7 +103,7 @@ func (r *Reader) children(n node) ([]node, error) {
 		if err != nil {
 			return nil, err
 		}
-		if visible {
+		if visible && !child.isLink() {
 			children = append(children, child)
 		}
 	}
@@ -108,11 +112,8 @@ func (r *Reader) children(n node) ([]node, error) {
 
 // visible mirrors Flux's tarball, which judges each path on its own: a folder
 // that no pattern excludes exists even if all its files are ignored, and an
-// excluded one exists if anything beneath it is included again. It has no links.
+// excluded one exists if anything beneath it is included again.
 func (r *Reader) visible(n node) (bool, error) {
-	if n.Mode == filemode.Symlink {
-		return false, nil
-	}
 	if !r.excludes(n) {
 		return true, nil
 	}

@@ -1,5 +1,5 @@
 // Package files presents a Git tree as a read-only filesystem, with the content
-// that Flux would put in its artifact.
+// that Flux would put in its artifact, and the symbolic links that Flux would leave out.
 package files
 
 import (
@@ -39,6 +39,9 @@ type Reader struct {
 	// a later pattern includes again.
 	reincluded memo[string, bool]
 	sizes      memo[plumbing.Hash, treeSize]
+	// linked tells whether a tree has a link at any depth, and targets what each link says.
+	linked  memo[plumbing.Hash, bool]
+	targets memo[plumbing.Hash, string]
 	// byDefault tells whether the built-in patterns exclude a name.
 	byDefault memo[entryName, bool]
 }
@@ -51,6 +54,8 @@ func NewReader(objects Objects) *Reader {
 	r.customised.budget = memoBudget
 	r.reincluded.budget = memoBudget
 	r.sizes.budget = memoBudget
+	r.linked.budget = memoBudget
+	r.targets.budget, r.targets.weigh = memoBudget, func(target string) int { return len(target) }
 	r.byDefault.budget = memoBudget / 16
 	return r
 }

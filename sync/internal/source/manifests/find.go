@@ -107,7 +107,8 @@ func (f *Finder) changesSince(before *files.FS) ([]string, error) {
 	if paths == nil {
 		return nil, errUnreadable
 	}
-	changed, err := f.filesUnder(paths...)
+	// What a new link leads to is no new file.
+	changed, err := f.filesUnder(slices.DeleteFunc(paths, f.isLink)...)
 	if err == nil {
 		f.changes[before.Digest()] = changed
 	}
@@ -136,8 +137,8 @@ func (f *Finder) filesUnder(paths ...string) (all []string, _ error) {
 }
 
 func (f *Finder) isLink(name string) bool {
-	links, _ := f.now.Links(path.Dir(name)) // The folder may be gone.
-	return slices.Contains(links, path.Base(name))
+	info, err := f.now.Lstat(name)
+	return err == nil && info.Mode().Type() == fs.ModeSymlink
 }
 
 // declarationsIn returns none for a path at which there is no file.

@@ -1,0 +1,91 @@
+package chart
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"helm.sh/helm/v4/pkg/ignore"
+
+	"github.com/lockstep-gitops/lockstep/internal/repofs"
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
+)
+
+// A folderCopier takes the files of a chart's folder that Helm would. Like Helm, it puts what a
+// symbolic link leads to in the link's place.
+type folderCopier struct {
+	to    *files.TreeBuilder
+	from  *files.FS
+	rules *ignore.Rules
+	// most bounds the files and folders, of which a few links to folders can make billions.
+	most, visited int
+	// open are the source's folders that are being copied, outermost first.
+	open []string
+}
+
+// copy takes a folder of the source, whose path has no link, to dir within the chart. It drops
+// modes and empty folders, which Helm does not see, so that they change no hash.
+func (c *folderCopier) copy(folder, dir string) (plumbing.Hash, error) {
+	c.open = append(c.open, folder)
+	defer func() { c.open = c.open[:len(c.open)-1] }()
+	listing, listErr := c.from.ReadDir(folder)
+	names, err := c.from.Links(folder)
+	if err := errors.Join(listErr, err); err != nil {
+		return plumbing.ZeroHash, err
+	}
+	for _, item := range listing {
+		names = append(names, item.Name())
+	}
+	if c.visited += len(names); c.visited > c.most {
+		return plumbing.ZeroHash, limit.Errorf("--max-artifact-files", "with all that its links lead to, the chart has more than %d files and folders", c.most)
+	}
+	var entries []object.TreeEntry
+	for _, name := range names {
+		entry, err := c.copyEntry(path.Join(folder, name), path.Join(dir, name))
+		if err != nil {
+			return plumbing.ZeroHash, err
+		}
+		if entry.Name = name; !entry.Hash.IsZero() {
+			entries = append(entries, entry)
+		}
+	}
+	return c.to.AddFolder(entries), nil
+}
+
+// copyEntry returns no hash for what is left out.
+func (c *folderCopier) copyEntry(from, to string) (entry object.TreeEntry, _ error) {
+	found, broken := c.from.Resolve(from)
+	if broken != nil {
+		found.Path = from
+	}
+	info, err := c.from.Lstat(found.Path)
+	switch {
+	case err != nil, c.rules.Ignore(to, info):
+		return entry, err
+	case broken != nil:
+		return entry, broken
+	case !info.IsDir():
+		entry, err = c.to.Copy(c.from, found.Path)
+		entry.Mode = filemode.Regular
+		return entry, err
+	case slices.Contains(c.open, found.Path):
+		return entry, fmt.Errorf("symbolic links lead from %s back to itself, in a loop", found.Path)
+	}
+	hash, err := c.copy(found.Path, to)
+	if err != nil || hash == c.to.AddFolder(nil) {
+		return entry, err
+	}
+	return object.TreeEntry{Mode: filemode.Dir, Hash: hash}, nil
+}
+
+// isAbsent is false of a link that leads nowhere, which is a fault of its own.
+func isAbsent(err error) bool {
+	_, isBroken := errors.AsType[*repofs.LinkError](err)
+	return errors.Is(err, fs.ErrNotExist) && !isBroken
+}
