@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -18,8 +19,8 @@ func (h *History) Merge(ctx context.Context, tip, head plumbing.Hash, opts Check
 	if err != nil {
 		return nil, nil, err
 	}
-	// Head chooses the base, and the merge may visit all of that.
-	if err := c.reader.CheckSize(base, c.limits.Files); err != nil {
+	// Head chooses the base, and the merge may visit all of both.
+	if err := cmp.Or(c.reader.CheckSize(base, c.limits.Files), c.reader.CheckSize(theirs, c.limits.Files)); err != nil {
 		return nil, nil, err
 	}
 	modules := h.submodules(ctx)
