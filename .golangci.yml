@@ -66,7 +66,7 @@ linters:
         path: sync/internal/forge/gitlab_checks\.go
         text: "SA1019.*Bridge"
       - linters: [staticcheck]
-        path: kustomize/internal/render/(patches|kustomization)\.go
+        path: kustomize/internal/render/(patches|kustomization|remote)\.go
         text: "SA1019.*(PatchesStrategicMerge|PatchesJson6902|Vars|CommonLabels)"
 
   settings:

@@ -139,6 +139,7 @@ func buildObjects(ctx context.Context, files *decrypter, dir string, opts Option
 		return nil, err
 	}
 	result = &Result{}
+	places := &locator{Recorder: files.Recorder}
 	for _, manifest := range manifests {
 		object := Object{Unstructured: &unstructured.Unstructured{}, File: inputs.WithRemoteAddresses(manifest.File)}
 		object.markSecret(manifest.secretFields...)
@@ -153,18 +154,35 @@ func buildObjects(ctx context.Context, files *decrypter, dir string, opts Option
 		if err != nil {
 			return nil, fmt.Errorf("%s: %s: decrypting: %w", object.File, object.describe(), err)
 		}
-		placeholders, err := variables.substitute(&object, asJSON)
+		warnings, err := fillPlaceholders(&object, asJSON, manifest.File, variables, places)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %s: %w", object.File, object.describe(), err)
+			return nil, err
 		}
-		if len(placeholders) > 0 {
-			result.Warnings = append(result.Warnings, warnOfLostQuotes(object, files.Known(manifest.File), placeholders)...)
-		}
+		result.Warnings = append(result.Warnings, warnings...)
 		object.mergeMetadata("labels", opts.CommonLabels, opts.Secrets.CommonLabels)
 		object.mergeMetadata("annotations", opts.CommonAnnotations, opts.Secrets.CommonAnnotations)
 		result.Objects = append(result.Objects, object)
 	}
 	return result, nil
+}
+
+// fillPlaceholders substitutes in an object that a file declares, and gives each message its place.
+func fillPlaceholders(object *Object, asJSON []byte, file string, variables *substituter, files *locator) (warnings []string, _ error) {
+	if warning := variables.warn(*object, asJSON); warning != nil {
+		warnings = append(warnings, fmt.Sprintf("%s: %s: %s", files.placeOf(*object, warning.line), object.describe(), warning))
+	}
+	placeholders, err := variables.substitute(object, asJSON)
+	if err != nil {
+		place := object.File
+		if about, ok := errors.AsType[*remark](err); ok {
+			place = files.placeOf(*object, about.line)
+		}
+		return nil, fmt.Errorf("%s: %s: %w", place, object.describe(), err)
+	}
+	if len(placeholders) > 0 {
+		warnings = append(warnings, warnOfLostQuotes(*object, files.Known(file), placeholders)...)
+	}
+	return warnings, nil
 }
 
 // renderManifests also reports whether the build was isolated in a child process.

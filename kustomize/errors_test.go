@@ -34,7 +34,8 @@ func TestBadYAMLNamesFileAndLine(t *testing.T) {
 		"kind: Secret\n":                          "15: not a Kubernetes object: it has no metadata.name",
 		"- a\n":                                   "15: not a Kubernetes object: the document is not a map",
 		"kind: List\nitems:\n- name: a\n":         "17: not a Kubernetes object: it has no kind",
-		configMap("c") + "  key: again\n":         "21: key repeats that of line 20",
+		configMap("c") + "  key: again\n":         "21: key repeats that of line 20, with another value",
+		configMap("c") + "  key: value\n":         "21: key repeats that of line 20",
 		configMap("c") + "  8080: web\n":          "21: key is not a string; quote it",
 		configMapWith("c", "{{ value }}"):         "20: key is a map or a list; quote a value that starts with {{",
 		configMapWith("c", "!!int word"):          "20: value does not fit its YAML type; quote it",
@@ -57,7 +58,6 @@ func TestFaultsInAKustomization(t *testing.T) {
 		"namespace: a\nresources: a.yaml\n":                 "base/kustomization.yaml:2: resources: expected a list",
 		"secretGenerator:\n- name: a\n  literals: a=b\n":    "base/kustomization.yaml:3: secretGenerator.literals: expected a list",
 		`transformers: ["kind: List\nitems: 1\n---\n"]`:     "base/kustomization.yaml:1: expected array in List/items, but found int",
-		"namespace: a,b":                                    `base/kustomization.yaml:1: "a,b" cannot be part of a name: it has a comma`,
 		"patches:\n- patch: |\n    [\n    {},\n    ]\n":     "base/kustomization.yaml:5: invalid JSON; check the commas and the double quotes",
 		"- a.yaml\n":                          "base/kustomization.yaml:1: a kustomization must be a map",
 		"namespace: a\nkind: Other\n":         "base/kustomization.yaml:2: kind should be Kustomization or Component",
@@ -106,6 +106,11 @@ func TestACommaInANameIsNamedOnlyIfKustomizeTrips(t *testing.T) {
 	files := tree{"app/a.yaml": configMap("a") + "---\n" + configMap("b,c")}
 	mustBuild(t, files.fs(), "app", kustomize.Options{})
 	assert.Equal(t, "app/a.yaml:8: kustomize cannot edit an object with a comma in its name", buildError(t, files, kustomize.Options{NamePrefix: "x-"}))
+
+	files = tree{"base/kustomization.yaml": "resources: [a.yaml]\nnameSuffix: -${team,,}", "base/a.yaml": configMap("a")}
+	assert.Equal(t, []string{"ConfigMap/a-blue"}, identities(mustBuild(t, files.fs(), "base", withVariables(map[string]string{"team": "Blue"}))))
+	files["app/kustomization.yaml"] = "resources: [../base]\nnamePrefix: x-"
+	assert.Equal(t, `base/kustomization.yaml:2: "-${team,,}" cannot be part of a name that kustomize edits: it has a comma`, buildError(t, files, kustomize.Options{}))
 }
 
 func TestBadPatchInOptionsIsNamed(t *testing.T) {

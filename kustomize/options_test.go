@@ -130,7 +130,7 @@ func TestDefaultsNeedAVariableOrAlways(t *testing.T) {
 func TestUndefinedPlaceholder(t *testing.T) {
 	opts := withVariables(map[string]string{"other": "value"})
 	message := buildError(t, tree{"app/a.yaml": configMapWith("a", "${x}")}, opts)
-	assert.Contains(t, message, `app/a.yaml: ConfigMap/a: variable not set (strict mode): "x"`)
+	assert.Contains(t, message, `app/a.yaml:6: ConfigMap/a: variable not set (strict mode): "x"`)
 
 	assert.Equal(t, "${x}", substituted(t, "$${x}", opts))
 
@@ -152,7 +152,7 @@ func TestInvalidSubstitutions(t *testing.T) {
 	assert.Contains(t, buildError(t, tree{"app/a.yaml": configMap("a")}, withVariables(map[string]string{"un-used": ""})),
 		`variable name "un-used" is invalid`)
 	assert.Contains(t, buildError(t, tree{"app/a.yaml": configMapWith("a", "${a.b}")}, withVariables(map[string]string{"a": ""})),
-		"app/a.yaml: ConfigMap/a: invalid placeholder")
+		"app/a.yaml:6: ConfigMap/a: invalid placeholder")
 	assert.Contains(t, buildError(t, tree{"app/a.yaml": configMap("${a}")}, withVariables(map[string]string{"a": ""})),
 		`the value of variable "a"`)
 }

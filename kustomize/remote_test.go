@@ -118,3 +118,20 @@ spec:
 		assert.Contains(t, result.Warnings[i], "a.yaml: Widget/w: ${"+variable+"} is in quotes")
 	}
 }
+
+func TestAPatchMayBeRemoteAndAGeneratorsFileMayNot(t *testing.T) {
+	const address = "https://files.invalid/team/repo/patch"
+	build := func(field string) (*kustomize.Result, error) {
+		return kustomize.Build(t.Context(), online{
+			MapFS:     filesOf(map[string]string{"app/kustomization.yaml": "resources: [a.yaml]\n" + field, "app/a.yaml": configMap("a")}),
+			downloads: map[string]string{address: configMapWith("a", "patched")},
+		}, "app", kustomize.Options{})
+	}
+	for _, field := range []string{"patches: [{path: '" + address + "'}]", "patchesStrategicMerge: ['" + address + "']"} {
+		result, err := build(field)
+		require.NoError(t, err)
+		assert.Contains(t, stream(t, result), "key: patched")
+	}
+	_, err := build("configMapGenerator: [{name: b, files: ['" + address + "']}]")
+	assert.ErrorContains(t, err, address+" is remote, which only resources, components and the files of patches and settings may be")
+}

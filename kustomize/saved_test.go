@@ -123,3 +123,17 @@ func TestAConflictInAMarkdownFenceIsAnExample(t *testing.T) {
 	result := mustBuild(t, files.fs(), "app", kustomize.Options{})
 	assert.Equal(t, map[string]any{"guide.md": example}, result.Objects[0].Object["data"])
 }
+
+func TestAKeyMayRepeatWithTheSameValue(t *testing.T) {
+	want := stream(t, mustBuild(t, everyRole.fs(), "app", kustomize.Options{}))
+	for name, again := range map[string]string{
+		"app/kustomization.yaml": "resources:\n- 'a.yaml' # Again.\nconfigMapGenerator: [{envs: [app.env], name: c}]\n",
+		"app/merge.yaml":         "kind: ConfigMap\n",
+		"app/ops.yaml":           "  op: add\n",
+	} {
+		assert.Equal(t, want, stream(t, mustBuild(t, everyRole.with(name, everyRole[name]+again).fs(), "app", kustomize.Options{})), name)
+	}
+
+	merged := tree{"app/a.yaml": configMap("a"), "app/kustomization.yaml": "<<: {resources: [a.yaml]}\n<<: {namespace: shop}\n"}
+	assert.Equal(t, []string{"ConfigMap/shop/a"}, identities(mustBuild(t, merged.fs(), "app", kustomize.Options{})))
+}

@@ -19,7 +19,8 @@ import (
 
 const (
 	substituteKey = "kustomize.toolkit.fluxcd.io/substitute"
-	escapeHint    = "to keep a placeholder, write $${...} or annotate the object with " + substituteKey + ": disabled"
+	optOutHint    = "annotate the object with " + substituteKey + ": disabled"
+	escapeHint    = "to keep a placeholder, write $${...} or " + optOutHint
 )
 
 var variableName = regexp.MustCompile(`^[_A-Za-z][_A-Za-z0-9]*$`)
@@ -64,6 +65,14 @@ func (s *substituter) lookUp(name string) (string, bool) {
 	return value, found
 }
 
+// warn tells of what substitute is about to do to an object, and its author may not expect.
+func (s *substituter) warn(object Object, asJSON []byte) *remark {
+	if s == nil || !bytes.Contains(asJSON, []byte("$$")) || optsOut(object.Unstructured) {
+		return nil
+	}
+	return object.warnOfLostDollar()
+}
+
 // substitute works on the object's YAML text, as Flux does, so that a value
 // can become a number, a list or a map. It returns the placeholders that did, each with
 // what a message may call it.
@@ -80,7 +89,7 @@ func (s *substituter) substitute(object *Object, asJSON []byte) (map[string]stri
 	}
 	template, err := envsubst.Parse(string(text))
 	if err != nil {
-		return nil, fmt.Errorf("invalid placeholder: %w; %s", err, escapeHint)
+		return nil, fmt.Errorf("%w; %s", object.explainInvalid(err), escapeHint)
 	}
 	var used []string
 	var last string
@@ -92,7 +101,7 @@ func (s *substituter) substitute(object *Object, asJSON []byte) (map[string]stri
 		return value, found
 	})
 	if err != nil {
-		return nil, fmt.Errorf("%w; %s", object.explainUndefined(last, err), escapeHint)
+		return nil, fmt.Errorf("%w; %s", &remark{object.explainUndefined(last, err).Error(), object.lineUsing(last)}, escapeHint)
 	}
 	if err := s.checkAliases(filled); errors.Is(err, limit.ErrExceeded) {
 		return nil, err

@@ -144,14 +144,11 @@ func describeType(t reflect.Type) string {
 	}
 }
 
-func (k *kustomization) checkFields() error {
-	if len(k.HelmCharts) > 0 {
-		return k.file.Errorf(k.file.LineOfKey("helmCharts"), "%w", errHelm)
-	}
+// checkCommas finds what kustomize may panic over, since it keeps former names in a list with commas.
+func (k *kustomization) checkCommas() error {
 	for _, part := range []string{k.Namespace, k.NamePrefix, k.NameSuffix} {
-		// Kustomize keeps former names in a list with commas, and would panic.
 		if strings.Contains(part, ",") {
-			return k.errorf(part, "%q cannot be part of a name: it has a comma", part)
+			return k.errorf(part, "%q cannot be part of a name that kustomize edits: it has a comma", part)
 		}
 	}
 	return nil

@@ -85,7 +85,7 @@ func (b *build) plain(cache *FileCache) (manifests []Manifest, ok bool) {
 
 // list finds the files. Of several namespaces, the outermost wins.
 func (p *plainBuild) list(k *kustomization, namespace string) bool {
-	if !onlyLists(k.Kustomization) || k.checkFields() != nil {
+	if !onlyLists(k.Kustomization) || k.checkCommas() != nil {
 		return false
 	}
 	namespace = cmp.Or(namespace, k.Namespace)

@@ -57,7 +57,7 @@ func (b *build) locate(from referrer, entry, target string) (inputs.Entry, error
 	case err != nil:
 		return found, err
 	case isDownload(target), found.Type != inputs.File && isClone(target):
-		return found, from.errorf(entry, "%s is remote, which only a kustomization's resources and components may be",
+		return found, from.errorf(entry, "%s is remote, which only resources, components and the files of patches and settings may be",
 			inputs.WithoutCredentials(target))
 	case found.Problem != "":
 		return found, from.errorf(entry, "%s", found.Problem)

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,18 +21,17 @@ func (b *build) walk(k *kustomization, inherited []declaration) ([]declaration, 
 	b.open = append(b.open, k.dir)
 	defer func() { b.open = b.open[:len(b.open)-1] }()
 
-	if err := k.checkFields(); err != nil {
-		return nil, err
+	if len(k.HelmCharts) > 0 {
+		return nil, k.file.Errorf(k.file.LineOfKey("helmCharts"), "%w", errHelm)
 	}
+	b.commaErr = cmp.Or(b.commaErr, k.checkCommas())
 	if multiplies(&k.Kustomization) {
 		if err := b.requireOwnProcess(); err != nil {
 			return nil, err
 		}
 	}
-	for _, entries := range [][]string{k.Resources, k.Components} {
-		if err := b.localise(k, entries); err != nil {
-			return nil, err
-		}
+	if err := b.localise(k); err != nil {
+		return nil, err
 	}
 	resources, err := b.walkResources(k)
 	if err != nil {

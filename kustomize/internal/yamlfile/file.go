@@ -44,6 +44,8 @@ type File struct {
 
 	// offset is the number of lines of the named file that precede Text.
 	offset int
+	// repeat is about the first key that repeats with the same value.
+	repeat error
 }
 
 // Parse parses every document of a file.

@@ -1,9 +1,7 @@
 package yamlfile
 
 import (
-	"cmp"
 	"encoding/json"
-	"errors"
 	"iter"
 	"slices"
 	"strings"
@@ -87,28 +85,6 @@ func (f *File) keyFrom(line int, name string) *yaml.Node {
 	return nil
 }
 
-// ErrRepeatedKey is found last, in a file that is within the limits.
-var ErrRepeatedKey = errors.New("key repeats")
-
-// checkRepeats refuses a key that stands twice in a map. Kustomize would keep
-// the first in a patch and the last in a kustomization, without a word.
-func (f *File) checkRepeats() error {
-	for node := range f.nodes() {
-		lines := map[string]int{}
-		for key := range pairs(node) {
-			name := cmp.Or(key.Alias, key)
-			if name.Kind != yaml.ScalarNode {
-				continue
-			}
-			if first, repeated := lines[name.Value]; repeated {
-				return f.Errorf(key.Line, "%w that of line %d", ErrRepeatedKey, f.offset+first)
-			}
-			lines[name.Value] = key.Line
-		}
-	}
-	return nil
-}
-
 // CheckJSON reports the first thing in the file that YAML's syntax allows but
 // that JSON, and so Kubernetes, cannot hold.
 func (f *File) CheckJSON() error {
@@ -120,7 +96,7 @@ func (f *File) CheckJSON() error {
 			return err
 		}
 	}
-	return nil
+	return f.repeat
 }
 
 func fitsJSON(scalar *yaml.Node) bool {
