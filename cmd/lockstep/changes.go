@@ -72,6 +72,9 @@ func printAsText(out screen.Screen, changes inspect.Changes) {
 		out.Lines(screen.Red, "      ", change.Problem)
 		printDiff(out, change.Diff)
 	}
+	for _, what := range changes.Unseen {
+		out.Lines(screen.Faint, "  ", "not seen, for lack of rights: "+what)
+	}
 	if changes.Broken > 0 {
 		out.Lines(screen.Yellow, "  ", fmt.Sprint("Apps that cannot be built here, with or without the change: ", changes.Broken))
 	}
@@ -104,6 +107,12 @@ func describeChange(change inspect.Change) string {
 	}
 	if change.Other != "" {
 		text += map[string]string{"move": ", from ", "clash": " and "}[change.Action] + change.Other
+	}
+	if change.Replaces != "" {
+		text += ", in place of " + change.Replaces
+	}
+	if len(change.Follows) > 0 {
+		text += ", to use " + strings.Join(change.Follows, ", ")
 	}
 	if change.HoldsData {
 		text += " (may take data with it)"

@@ -24,6 +24,8 @@ type Changes struct {
 	Releases []Release `json:"releases,omitempty"`
 	// Unfollowed is what the change may affect beyond those.
 	Unfollowed []Unfollowed `json:"unfollowed,omitempty"`
+	// Unseen is what the user lacks the rights to look at.
+	Unseen []string `json:"unseen,omitempty"`
 	// Holds are the deletions that will wait for an approval.
 	Holds []string `json:"holds,omitempty"`
 	// Broken counts the apps that cannot be built, with or without the change.
@@ -68,6 +70,11 @@ type Change struct {
 	Object string `json:"object,omitempty"`
 	// Other is the app that a moved object comes from, or that keeps one in a clash.
 	Other string `json:"other,omitempty"`
+	// Replaces is the old output of the generator that makes the object. It is deleted, unless it
+	// has a change of its own.
+	Replaces string `json:"replaces,omitempty"`
+	// Follows are the generated objects whose new names this one takes up. Diff leaves those out.
+	Follows []string `json:"follows,omitempty"`
 	// HoldsData is set for the deletion of what is hard to get back.
 	HoldsData bool `json:"holdsData,omitempty"`
 	// Unchecked says what could not be known, and Problem explains a rejection.
@@ -83,9 +90,9 @@ var actions = map[plan.Action]string{
 }
 
 func changesOf(subject string, p *plan.Plan) Changes {
-	changes := Changes{Subject: subject, Summary: p.Summary(), Objects: []Change{}, Broken: p.Broken, Fails: p.Fails(), plan: p}
+	changes := Changes{Subject: subject, Summary: p.Summary(), Objects: []Change{}, Unseen: p.Unseen, Broken: p.Broken, Fails: p.Fails(), plan: p}
 	for _, e := range p.Effects {
-		changes.Objects = append(changes.Objects, Change{actions[e.Action], e.App, e.Object, e.Other, e.HoldsData, e.Unchecked, e.Problem, e.Diff})
+		changes.Objects = append(changes.Objects, Change{actions[e.Action], e.App, e.Object, e.Other, e.Replaces, e.Follows, e.HoldsData, e.Unchecked, e.Problem, e.Diff})
 	}
 	for _, r := range p.Releases {
 		release := Release{App: r.App, Action: string(r.Action), Summary: r.Describe(strings.TrimSpace), Notes: r.Notes}

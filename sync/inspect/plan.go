@@ -30,7 +30,8 @@ import (
 // PlanOptions add what a plan needs to know of the Lockstep that runs.
 type PlanOptions struct {
 	Options
-	// Namespace limits the search for the source. Empty is all.
+	// Namespace limits the search for the source. Empty is all. A user with rights only there
+	// gets a plan of what is in it.
 	Namespace string
 	// DefaultServiceAccount and PruneGuard are the flags of `lockstep run`.
 	DefaultServiceAccount, PruneGuard string
@@ -48,15 +49,16 @@ func Plan(ctx context.Context, config *rest.Config, api client.Reader, dir strin
 		return Changes{}, err
 	}
 	defer func() { err = errors.Join(err, repository.Close()) }()
+	live, err := surveyCluster(ctx, api, opts.Namespace)
+	if err != nil {
+		return Changes{}, err
+	}
+	opts.CheckKind = live.checkKind(opts.CheckKind)
 	planner, err := opts.planner(config, api)
 	if err != nil {
 		return Changes{}, err
 	}
-	var sources sourcev1.GitRepositoryList
-	if err := api.List(ctx, &sources, client.InNamespace(opts.Namespace)); err != nil {
-		return Changes{}, err
-	}
-	source, tip, err := opts.findSource(sources, repository)
+	source, tip, err := opts.findSource(live.Repositories, repository)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -64,14 +66,13 @@ func Plan(ctx context.Context, config *rest.Config, api client.Reader, dir strin
 	if err != nil {
 		return Changes{}, err
 	}
-	live := plan.Live{Source: snapshot.Git(client.ObjectKeyFromObject(source)), Repositories: sources.Items}
-	if live.Apps, err = (app.Lister{Reader: api, Kinds: planKinds}).List(ctx); err != nil {
-		return Changes{}, err
-	}
-	made, err := planner.Plan(ctx, live, before, after)
+	live.Source = snapshot.Git(client.ObjectKeyFromObject(source))
+	unseen := live.detachFromUnseen()
+	made, err := planner.Plan(ctx, live.Live, before, after)
 	if err != nil {
 		return Changes{}, err
 	}
+	made.Unseen = append(made.Unseen, unseen...)
 	made.Approved = span{base: tip}.approves(ctx, repository)
 	return changesOf(live.Source.NamespacedName.String(), made), nil
 }
@@ -91,15 +92,15 @@ func (o PlanOptions) planner(config *rest.Config, api client.Reader) (*plan.Plan
 }
 
 // findSource knows a source by its commit, which is surer than by its URL.
-func (o PlanOptions) findSource(sources sourcev1.GitRepositoryList, repository *local.Repository) (source *sourcev1.GitRepository, tip string, _ error) {
+func (o PlanOptions) findSource(sources []sourcev1.GitRepository, repository *local.Repository) (source *sourcev1.GitRepository, tip string, _ error) {
 	var names []string
-	for i, candidate := range sources.Items {
+	for i, candidate := range sources {
 		// A preview environment's source is pinned.
 		if candidate.Status.Artifact == nil || candidate.Name != o.Source && (o.Source != "" || gitrepo.Ref(&candidate).Commit != "") {
 			continue
 		}
 		if revision, err := git.ParseRevision(candidate.Status.Artifact.Revision); err == nil && repository.Has(revision.Commit) {
-			source, tip, names = &sources.Items[i], revision.Commit.String(), append(names, client.ObjectKeyFromObject(&candidate).String())
+			source, tip, names = &sources[i], revision.Commit.String(), append(names, client.ObjectKeyFromObject(&candidate).String())
 		}
 	}
 	switch len(names) {

@@ -130,12 +130,12 @@ func (l loss) containsAny(d Deletion, refs []cluster.Ref) bool {
 func (l loss) counter() func(cluster.Ref) bool {
 	stems := sets.New[cluster.Ref]()
 	for _, ref := range l.remaining {
-		if stem, generated := stemOf(ref); generated {
+		if stem, generated := StemOf(ref); generated {
 			stems.Insert(stem)
 		}
 	}
 	return func(ref cluster.Ref) bool {
-		stem, generated := stemOf(ref)
+		stem, generated := StemOf(ref)
 		return (!generated || !stems.Has(stem)) && !l.live[ref.ID()].Disposable
 	}
 }

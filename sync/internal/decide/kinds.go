@@ -67,8 +67,8 @@ func contains(container, ref cluster.Ref, live map[string]Live) bool {
 // hashSuffix has the letters that kustomize uses.
 var hashSuffix = regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`)
 
-// stemOf returns a generator's output without its hash.
-func stemOf(ref cluster.Ref) (stem cluster.Ref, generated bool) {
+// StemOf returns a generator's output without its hash.
+func StemOf(ref cluster.Ref) (stem cluster.Ref, generated bool) {
 	if ref.GVK.Group != "" || ref.GVK.Kind != "ConfigMap" && ref.GVK.Kind != "Secret" {
 		return ref, false
 	}

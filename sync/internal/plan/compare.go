@@ -139,6 +139,7 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 	}
 	written, held, err := c.planWrites(ctx, removed.pair(differences))
 	plan.Effects, plan.Holds = slices.Concat(plan.Effects, removed.effects, written), slices.Concat(removed.holds, held, c.reinstalls())
+	plan.Effects = c.foldGenerated(plan.Effects, differences)
 	plan.Unfollowed = c.unfollowed(plan.Effects)
 	return plan, err
 }
@@ -178,6 +179,8 @@ func (j *job) ration(differences []difference) {
 		case d.node.isReinstalled() && d.before != nil && d.after != nil: // It will be gone by then.
 		case d.node.Remote:
 			d.unchecked = "it is for another cluster, which a plan does not ask"
+		case j.hiddenNote(*d) != "":
+			d.unchecked = j.hiddenNote(*d)
 		case i >= maxAsked:
 			d.unchecked = fmt.Sprintf("only %d objects get a dry run", maxAsked)
 		default:

@@ -13,7 +13,7 @@ func (j *job) dependencyProblem(t *tree, n *node) string {
 		return ""
 	}
 	for _, key := range app.Dependencies(n.App) {
-		elsewhere := j.isOffline() || j.graph(key) != nil && j.own[key] == nil
+		elsewhere := j.isOffline() || j.isHidden(key.Namespace) || j.graph(key) != nil && j.own[key] == nil
 		if t.nodes[key] == nil && t.foreign[key] == nil && !elsewhere {
 			return fmt.Sprintf("spec.dependsOn: there is no %s %s", key.Kind, key)
 		}

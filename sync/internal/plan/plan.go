@@ -61,6 +61,11 @@ type Effect struct {
 	Object string
 	// Other is the app that a moved object comes from, or that keeps one in a clash.
 	Other string
+	// Replaces is the old output of the generator that makes the object, which is new to the
+	// cluster. The old one is deleted, unless it has an effect of its own.
+	Replaces string
+	// Follows are the generated objects whose new names this one takes up. Diff leaves those out.
+	Follows []string
 	// HoldsData is set for the deletion of what is hard to get back.
 	HoldsData bool
 	// Unchecked says why a dry run could not vouch for the object.
@@ -80,6 +85,8 @@ type Plan struct {
 	Unfollowed []Unfollowed
 	// LacksDownloads is set if a chart could not be had, so that another try may know more.
 	LacksDownloads bool
+	// Unseen is what the plan would have looked at, had it the rights.
+	Unseen []string
 	// Broken counts the apps that cannot be rendered with or without the change.
 	Broken int
 	// Holds are the deletions that will need an approval, and Approved is set if the
@@ -148,6 +155,8 @@ type Live struct {
 	Apps []*app.App
 	// Repositories are all GitRepositories, of which some may get the source's commits too.
 	Repositories []sourcev1.GitRepository
+	// ConfinedTo, if set, is the only namespace that the planner has rights in.
+	ConfinedTo string
 }
 
 // Planner makes the plans of one source. It remembers the renders of the base, so
@@ -183,6 +192,7 @@ type job struct {
 	*Planner
 	source       snapshot.Source
 	repositories []sourcev1.GitRepository
+	confinedTo   string
 	// apps are all that are live, and own those of them that use the source or its artifacts.
 	apps  []*app.App
 	graph app.Graph
@@ -202,7 +212,7 @@ type job struct {
 
 func (p *Planner) newJob(live Live) *job {
 	j := &job{
-		Planner: p, source: live.Source, repositories: live.Repositories, apps: live.Apps, graph: app.GraphOf(live.Apps),
+		Planner: p, source: live.Source, repositories: live.Repositories, confinedTo: live.ConfinedTo, apps: live.Apps, graph: app.GraphOf(live.Apps),
 		own: map[app.Key]*app.App{}, names: map[holder]liveNames{}, clusterWide: sets.New[schema.GroupKind](), capabilities: map[bool]capabilities{},
 	}
 	for _, a := range live.Apps {
@@ -248,6 +258,7 @@ func (p *Planner) Plan(ctx context.Context, live Live, before, after fs.FS) (*Pl
 	if err != nil {
 		return nil, err
 	}
+	plan.Unseen = j.unseen(merged)
 	slices.SortStableFunc(plan.Effects, func(a, b Effect) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.App, b.App), cmp.Compare(a.Object, b.Object))
 	})

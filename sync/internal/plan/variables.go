@@ -45,7 +45,9 @@ func (j *job) readVariableNames(ctx context.Context) error {
 				continue
 			}
 			entries, err := reference.Read(ctx, j.API, live.Namespace)
-			if err != nil && !apierrors.IsNotFound(err) {
+			if j.confinedTo != "" && apierrors.IsForbidden(err) {
+				continue // Any variable may be in there.
+			} else if err != nil && !apierrors.IsNotFound(err) {
 				return err
 			}
 			j.names[h] = liveNames{err == nil, slices.Collect(maps.Keys(entries.Data))}

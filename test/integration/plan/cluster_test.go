@@ -156,7 +156,7 @@ func (c cluster) since(before cluster, written func(file string) bool) (effects 
 		for name, live := range c.objects {
 			kind, short, _ := strings.Cut(name, "/")
 			isNamed := regexp.MustCompile(kind + "/" + ks.Namespace + "/" + short + `\b`).MatchString
-			if live.owner != app && written(app+"/"+short+".yaml") && isNamed(clash) {
+			if live.owner != app && written(fileOf(app, short)) && isNamed(clash) {
 				effects = append(effects, effect{Action: "clash", App: app, Object: name, Other: live.owner})
 			}
 		}

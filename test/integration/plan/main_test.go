@@ -77,7 +77,7 @@ type plan struct {
 }
 
 // An effect is on an object or, if that is empty, on a whole app.
-type effect struct{ Action, App, Object, Other, Problem string }
+type effect struct{ Action, App, Object, Other, Replaces, Problem string }
 
 // String leaves out the problem and the namespace, as in "move ConfigMap/a in db, other web".
 func (e effect) String() string {
@@ -89,6 +89,20 @@ func (e effect) String() string {
 		text += ", other " + e.Other
 	}
 	return text
+}
+
+// asDone spells out what the cluster gets of a generator's change: a new object, and as a rule a deletion.
+func (p plan) asDone() (effects []effect) {
+	for _, e := range p.Objects {
+		if e.Replaces != "" {
+			e.Action = "create"
+			if !slices.ContainsFunc(p.Objects, func(other effect) bool { return other.Object == e.Replaces }) {
+				effects = append(effects, effect{Action: "delete", App: e.App, Object: e.Replaces})
+			}
+		}
+		effects = append(effects, e)
+	}
+	return effects
 }
 
 func describe(effects []effect) (lines []string) {

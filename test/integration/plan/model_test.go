@@ -3,6 +3,7 @@ package plan_test
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
@@ -59,7 +60,7 @@ func (t tree) files(namespace string) rig.Files {
 		// Git has no empty folders.
 		files[name+"/README.md"] = name
 		for objectName, o := range a.objects {
-			files[name+"/"+objectName+".yaml"] = o.manifest(objectName)
+			files[fileOf(name, objectName)] = o.manifest(objectName)
 		}
 		if a.parent != "" {
 			files[a.parent+"/"+name+".yaml"] = a.manifest(namespace, name)
@@ -71,10 +72,23 @@ func (t tree) files(namespace string) rig.Files {
 	return files
 }
 
+// generated matches the names of the objects that come from a generator, in Git and in the cluster.
+var generated = regexp.MustCompile(`^(map-\d*[147])(-\w{10})?$`)
+
+func fileOf(app, object string) string {
+	if match := generated.FindStringSubmatch(object); match != nil {
+		return app + "/" + match[1] + "/kustomization.yaml"
+	}
+	return app + "/" + object + ".yaml"
+}
+
 func (o object) manifest(name string) string {
 	annotations := ""
 	if o.spared {
 		annotations = ", annotations: {kustomize.toolkit.fluxcd.io/prune: disabled}"
+	}
+	if generated.MatchString(name) {
+		return fmt.Sprintf("configMapGenerator: [{name: %s, literals: [value=%d], options: {immutable: false%s}}]\n", name, o.value, annotations)
 	}
 	return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s%s}\ndata: {value: '%d'}\n", name, annotations, o.value)
 }

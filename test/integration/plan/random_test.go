@@ -42,13 +42,15 @@ func TestThePlanOfRandomCommitsIsWhatTheControllerDoes(t *testing.T) {
 		}), before)
 		before = s.awaitCluster(author.tree, commit, func(c *assert.CollectT, now cluster) {
 			assert.Empty(c, now.holds())
-			assert.Equal(c, describe(planned.Objects), describe(now.since(before, func(file string) bool { return files[file] != old[file] })))
+			assert.Equal(c, describe(planned.asDone()), describe(now.since(before, func(file string) bool { return files[file] != old[file] })))
 			assert.Len(c, author.apps(func(app string) bool { return now.isBroken(app) && before.isBroken(app) }), planned.Broken)
 		})
 
 		tally["hold"] += len(planned.Holds)
 		for _, e := range planned.Objects {
-			tally[e.Action]++
+			if tally[e.Action]++; e.Replaces != "" {
+				tally["regenerate"]++
+			}
 		}
 	}
 	t.Logf("seed %d: %d commits went as planned: %v", *seed, *commitCount, tally)
@@ -73,7 +75,7 @@ func (s *scene) awaitCluster(t tree, commit string, assertions func(*assert.Coll
 func (s *scene) approve(planned plan, now, before cluster) {
 	s.t.Helper()
 	done := describe(now.since(before, func(string) bool { return false }))
-	left := slices.DeleteFunc(slices.Clone(planned.Objects), func(e effect) bool { return e.Action != "delete" || slices.Contains(done, e.String()) })
+	left := slices.DeleteFunc(planned.asDone(), func(e effect) bool { return e.Action != "delete" || slices.Contains(done, e.String()) })
 	held := 0
 	for app, count := range now.holds() {
 		held += count

@@ -16,8 +16,9 @@ const (
 	// maxDetail keeps one object from crowding out the others.
 	maxDetail = 6000
 	// reserve is room for the headings and the note of what was cut.
-	reserve  = 600
-	maxHolds = 10
+	reserve   = 600
+	maxHolds  = 10
+	maxUnseen = 10
 )
 
 // Content is what a comment says.
@@ -65,7 +66,7 @@ func Changes(subject string, p *plan.Plan, skipped []string, limit int) string {
 }
 
 func section(title string, p *plan.Plan, limit int) string {
-	text := fmt.Sprintf("%s %s: **%s**%s\n%s", symbol(p), title, p.Summary(), caveats(p), holds(p)+unfollowed(p, limit/4)+releases(p.Releases, limit/5))
+	text := fmt.Sprintf("%s %s: **%s**%s\n%s", symbol(p), title, p.Summary(), caveats(p), holds(p)+unfollowed(p, limit/4)+releases(p.Releases, limit/5)+unseen(p))
 	return text + effects(p.Effects, limit-len(text)-reserve)
 }
 
@@ -176,6 +177,21 @@ func unfollowed(p *plan.Plan, room int) string {
 	return out.String()
 }
 
+func unseen(p *plan.Plan) string {
+	if len(p.Unseen) == 0 {
+		return ""
+	}
+	var out strings.Builder
+	out.WriteString("\n#### Not seen, for lack of rights\n\n")
+	for _, what := range p.Unseen[:min(len(p.Unseen), maxUnseen)] {
+		fmt.Fprintf(&out, "- %s\n", code(what))
+	}
+	if more := len(p.Unseen) - maxUnseen; more > 0 {
+		fmt.Fprintf(&out, "- and %d more\n", more)
+	}
+	return out.String()
+}
+
 var headings = map[plan.Action]string{
 	plan.Reject:   "Rejected",
 	plan.Delete:   "Deleted",
@@ -229,6 +245,12 @@ func line(effect plan.Effect) string {
 		text += " and " + code(effect.Other)
 	default:
 		text += ", from " + code(effect.Other)
+	}
+	if effect.Replaces != "" {
+		text += ", in place of " + code(effect.Replaces)
+	}
+	if len(effect.Follows) > 0 {
+		text += ", to use " + code(strings.Join(effect.Follows, ", "))
 	}
 	if effect.HoldsData {
 		text += " ⚠️ **may take data with it**"
