@@ -50,7 +50,7 @@ func TestPastALimitOnlyThatAppOrSourceFails(t *testing.T) {
 	assert.Contains(t, f.AwaitNotReady(other.GitRepository("other"), sourcev1.GitOperationFailedReason).Message, "--max-blob-size")
 }
 
-func TestASkippedFileIsWarnedOfOnceAndALinkIsNeverFollowed(t *testing.T) {
+func TestASkippedFileIsWarnedOfOnceAndALinkIsFollowedOnceItIsNamed(t *testing.T) {
 	f := start(t, rig.Files{"a/a.yaml": sample.ConfigMap("a", "one"), "elsewhere.yaml": sample.ConfigMap("elsewhere", "one")})
 	a := f.app("a")
 	f.awaitApplied(a)
@@ -65,7 +65,7 @@ func TestASkippedFileIsWarnedOfOnceAndALinkIsNeverFollowed(t *testing.T) {
 	assert.Equal(t, []string{"a__ConfigMap"}, inventory(a))
 
 	f.push(rig.Files{"a/kustomization.yaml": "resources: [a.yaml, link.yaml]"})
-	assert.Contains(t, f.awaitFailure(a, meta.BuildFailedReason), "a/link.yaml does not exist")
+	f.awaitValue("elsewhere", "one")
 	assert.Equal(t, 1, strings.Count(f.lockstep.Logs(), "a/b.YAML: skipped"))
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -165,11 +166,41 @@ func TestDeletionPolicy(t *testing.T) {
 	f.AwaitGone(patient)
 }
 
-func TestRoleWithTwoUnderscoresIsPruned(t *testing.T) {
-	const role = "apiVersion: rbac.authorization.k8s.io/v1\nkind: Role\nmetadata: {name: team__reader}\n"
-	f := start(t, rig.Files{"a/keep.yaml": sample.ConfigMap("keep", "x"), "a/role.yaml": role})
-	f.awaitApplied(f.app("a"))
+func TestRolesWithAColonAndWithTwoUnderscoresAreTwoObjects(t *testing.T) {
+	f := prepare(t)
+	const rbac = "rbac.authorization.k8s.io"
+	colon, underscores := f.Namespace+":reader", f.Namespace+"__reader"
+	manifest := func(name string) string {
+		return "{apiVersion: " + rbac + "/v1, kind: ClusterRole, metadata: {name: '" + name + "'}}"
+	}
+	role := func(name string) client.Object { return &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}} }
+	f.begin(rig.Files{"a/keep.yaml": sample.ConfigMap("keep", "x"), "a/colon.yaml": manifest(colon), "a/underscores.yaml": manifest(underscores)})
+	a := f.app("a", waiting)
+	f.awaitApplied(a)
+	assert.Len(t, inventory(a), 3)
+	survivor := role(underscores)
+	f.Delete(survivor)
+	f.AwaitExists(survivor)
+	uid := survivor.GetUID()
 
-	f.push(nil, "a/role.yaml")
-	f.AwaitGone(f.Object("rbac.authorization.k8s.io/v1", "Role", "team__reader"))
+	f.push(nil, "a/colon.yaml")
+	f.AwaitGone(role(colon))
+	f.awaitApplied(a)
+
+	// Flux and earlier releases list the one under the other's ID.
+	restartWithOldID := func(remove ...string) {
+		f.lockstep.Stop()
+		f.Kubectl("patch", "kustomization", a.Name, "--subresource=status", "--type=json",
+			`--patch=[{"op":"replace","path":"/status/inventory/entries/0/id","value":"_`+underscores+"_"+rbac+`_ClusterRole"}]`)
+		f.revision = rig.Revision(f.Repo().Push(rig.Files{"README.md": f.revision}, remove...))
+		f.lockstep.Restart()
+		f.awaitApplied(a)
+	}
+	restartWithOldID()
+	f.Get(survivor)
+	assert.Equal(t, uid, survivor.GetUID())
+	assert.Equal(t, []string{"_" + f.Namespace + "_~_~reader_" + rbac + "_ClusterRole", "keep__ConfigMap"}, inventory(a))
+
+	restartWithOldID("a/underscores.yaml")
+	f.AwaitGone(survivor)
 }

@@ -71,11 +71,4 @@ func (a *Archive) Write(w io.Writer) error {
 }
 
 // Select returns the files that the .sourceignore files and then some further patterns leave.
-func (a *Archive) Select(ignore string) (*files.FS, error) {
-	builder := files.NewTreeBuilder()
-	root, err := builder.Copy(a.Files, ".")
-	if err != nil {
-		return nil, err
-	}
-	return files.NewReader(builder).FS(root.Hash, ignore)
-}
+func (a *Archive) Select(ignore string) (*files.FS, error) { return a.Files.Ignoring(ignore) }

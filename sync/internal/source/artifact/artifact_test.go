@@ -158,7 +158,7 @@ func FuzzUnpack(f *testing.F) {
 		return files.NewReader(builder).WholeFS(builder.AddFiles(contents))
 	}
 	f.Fuzz(func(t *testing.T, archive []byte) {
-		contents, err := unpack(gzipped(t, archive), small)
+		contents, _, err := unpack(gzipped(t, archive), small)
 		if err != nil {
 			return
 		}
@@ -171,8 +171,8 @@ func FuzzUnpack(f *testing.F) {
 		require.LessOrEqual(t, len(contents), small.Files)
 
 		var packed bytes.Buffer
-		require.NoError(t, pack(&packed, treeOf(contents), store.Limits{}.Total()))
-		again, err := unpack(packed.Bytes(), Limits{}.WithDefaults())
+		require.NoError(t, pack(&packed, treeOf(contents), store.Limits{}.Total(), withoutLinks))
+		again, _, err := unpack(packed.Bytes(), Limits{}.WithDefaults())
 		require.NoError(t, err)
 		require.Equal(t, treeOf(contents).Digest(), treeOf(again).Digest())
 	})

@@ -49,6 +49,9 @@ func (f *FS) Digest() string { return f.digest }
 // Whole returns the same tree with nothing ignored or left out.
 func (f *FS) Whole() *FS { return f.reader.WholeFS(cmp.Or(f.whole, f.root.Hash)) }
 
+// Ignoring returns the same tree, less what its .sourceignore files and then some further patterns exclude.
+func (f *FS) Ignoring(patterns string) (*FS, error) { return f.reader.FS(f.root.Hash, patterns) }
+
 // PartOf returns the same files, as a selection from a larger tree of the same store.
 func (f *FS) PartOf(whole plumbing.Hash) *FS {
 	part := *f

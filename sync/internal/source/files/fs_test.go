@@ -2,7 +2,6 @@ package files_test
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -115,4 +114,3 @@ func TestListsNoSymlinksAndNoSubmodules(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, fs.FileMode(0o555), script.Mode())
 }
-
