@@ -53,10 +53,15 @@ func TestEveryWayToHoldTwoObjects(t *testing.T) {
 	want := stream(t, mustBuild(t, tree{"app/all.yaml": a + "---\n" + b}.fs(), "app", kustomize.Options{}))
 	for name, files := range map[string]tree{
 		"only dots between": {"app/all.yaml": a + "...\n" + b},
-		"two directives":    {"app/all.yaml": "%YAML 1.1\n---\n" + a + "...\n%YAML 1.1\n---\n" + b},
-		"a list":            {"app/all.yaml": "apiVersion: v1\nkind: List\nitems:\n" + item(a) + item(b)},
-		"lists among more":  {"app/all.yaml": "apiVersion: v1\nkind: List\nitems:\n" + item(a) + "---\nkind: List\nitems: []\n---\n" + b},
-		"names found":       {"app/my café/a: 1.yaml": a, "app/cafe\u0301 #?%20.yml": b},
+		"a tight comment":   {"app/all.yaml": a + "---# The other.\n" + b},
+		"a patch's odd name": {
+			"app/kustomization.yaml": "resources: [all.yaml]\npatchesStrategicMerge: ['fix: b.yaml']",
+			"app/all.yaml":           a + "---\n" + configMapWith("b", "old"), "app/fix: b.yaml": b,
+		},
+		"two directives":   {"app/all.yaml": "%YAML 1.1\n---\n" + a + "...\n%YAML 1.1\n---\n" + b},
+		"a list":           {"app/all.yaml": "apiVersion: v1\nkind: List\nitems:\n" + item(a) + item(b)},
+		"lists among more": {"app/all.yaml": "apiVersion: v1\nkind: List\nitems:\n" + item(a) + "---\nkind: List\nitems: []\n---\n" + b},
+		"names found":      {"app/my café/a: 1.yaml": a, "app/cafe\u0301 #?%20.yml": b},
 		"names listed": {
 			"app/kustomization.yaml": "resources: [my café, über b.yaml]", "app/über b.yaml": b,
 			"app/my café/kustomization.yaml": "resources: [a 1.yaml]", "app/my café/a 1.yaml": a,

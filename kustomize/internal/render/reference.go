@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
@@ -38,9 +39,12 @@ func (r referrer) parseInline(entry string, limits limit.Set) (*yamlfile.File, e
 	return r.file.ParseEmbedded(entry, limits)
 }
 
+// plainPath has nothing with which one line of YAML could hold an object.
+var plainPath = regexp.MustCompile(`^[\w ./:-]+$`)
+
 // isInline tells YAML from a path, in the fields that take either.
 func isInline(entry string) bool {
-	return strings.HasPrefix(entry, "{") || strings.Contains(entry, "\n") || strings.Contains(entry, ": ")
+	return strings.HasPrefix(entry, "{") || strings.Contains(entry, "\n") || strings.Contains(entry, ": ") && !plainPath.MatchString(entry)
 }
 
 // locate finds the file or folder that an entry refers to as target.

@@ -21,6 +21,10 @@ func normalizeSeparators(text []byte) []byte {
 	for line := range bytes.Lines(text) {
 		// Files that were joined each bring their own mark.
 		line = bytes.TrimLeft(line, "\ufeff")
+		// Kustomize needs no space before a separator's comment.
+		if comment, ok := bytes.CutPrefix(line, []byte("---#")); ok {
+			line = append([]byte("--- #"), comment...)
+		}
 		start := len(tidy)
 		tidy = append(tidy, line...)
 		switch {
