@@ -54,7 +54,7 @@ func (t *Tree) readPatterns(dir string) ([]gitignore.Pattern, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return sourceignore.ReadPatterns(strings.NewReader(text), segments(dir)), nil
+	return sourceignore.ReadPatterns(strings.NewReader(strings.ReplaceAll(text, "\r", "\n")), segments(dir)), nil
 }
 
 // related is true if one path is, or lies within, the other.

@@ -94,13 +94,19 @@ func newChart(builder *files.TreeBuilder, root plumbing.Hash) (*Chart, error) {
 
 func (c *Chart) files() *files.FS { return files.NewReader(c.builder).WholeFS(c.root) }
 
+// readSmall returns a file as UTF-8 with line feeds, which is all that Helm's parsers are sure to read.
 func readSmall(from fs.FS, name string) ([]byte, error) {
 	if info, err := fs.Stat(from, name); isAbsent(err) {
 		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	} else if err == nil && info.Size() > maxParsed {
 		return nil, fmt.Errorf("%s has more than %s", name, limit.Bytes(maxParsed))
 	}
-	return fs.ReadFile(from, name)
+	content, err := fs.ReadFile(from, name)
+	if err != nil {
+		return nil, err
+	}
+	text, err := files.Text(content)
+	return []byte(text), err
 }
 
 func readYAML(from fs.FS, name string, into any) error {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -71,9 +72,7 @@ func (c *folderCopier) copyEntry(from, to string) (entry object.TreeEntry, _ err
 	case broken != nil:
 		return entry, broken
 	case !info.IsDir():
-		entry, err = c.to.Copy(c.from, found.Path)
-		entry.Mode = filemode.Regular
-		return entry, err
+		return c.copyFile(found.Path, to)
 	case slices.Contains(c.open, found.Path):
 		return entry, fmt.Errorf("symbolic links lead from %s back to itself, in a loop", found.Path)
 	}
@@ -82,6 +81,21 @@ func (c *folderCopier) copyEntry(from, to string) (entry object.TreeEntry, _ err
 		return entry, err
 	}
 	return object.TreeEntry{Mode: filemode.Dir, Hash: hash}, nil
+}
+
+// copyFile keeps a file's bytes, but for values in UTF-16, which Helm cannot read.
+func (c *folderCopier) copyFile(from, to string) (object.TreeEntry, error) {
+	entry, err := c.to.Copy(c.from, from)
+	if entry.Mode = filemode.Regular; err != nil || path.Base(to) != valuesFile {
+		return entry, err
+	}
+	content, err := c.from.ReadFile(from)
+	if err != nil || utf8.Valid(content) {
+		return entry, err
+	}
+	text, err := files.Text(content)
+	entry.Hash = c.to.AddFile([]byte(text))
+	return entry, err
 }
 
 // isAbsent is false of a link that leads nowhere, which is a fault of its own.

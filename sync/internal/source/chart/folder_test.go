@@ -1,11 +1,15 @@
 package chart
 
 import (
+	"bytes"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
@@ -49,5 +53,35 @@ func TestLinksThatAChartCannotHave(t *testing.T) {
 	} {
 		_, err := linkedChart("", links).Inspect()
 		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestTheWayAChartsFilesAreSavedChangesNothing(t *testing.T) {
+	for name, save := range map[string]func(string) (string, error){
+		"CR":  func(text string) (string, error) { return strings.ReplaceAll(text, "\n", "\r"), nil },
+		"BOM": unicode.UTF8BOM.NewEncoder().String,
+		"UTF-16": func(text string) (string, error) {
+			return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+		},
+	} {
+		contents := tree{
+			"web/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n", "web/values.yaml": "drink: café\n",
+			"web/.helmignore": "*.key\n*.md\n", "web/tls.key": "", "web/README.md": "", "prod.yaml": "drink: thé\n",
+		}
+		for file, text := range contents {
+			var err error
+			contents[file], err = save(text)
+			require.NoError(t, err)
+		}
+		for want, paths := range map[string][]string{"café": nil, "thé": {"web/values.yaml", "prod.yaml"}} {
+			draft, err := Local{Source: treeOf(contents), Path: "web", Values: ValuesFiles{Paths: paths}}.Inspect()
+			require.NoError(t, err, name)
+			packaged, _, err := draft.Build(draft.Version, nil)
+			require.NoError(t, err, name)
+			loaded, err := loader.LoadArchive(bytes.NewReader(packaged.Packed))
+			require.NoError(t, err, name)
+			assert.Equal(t, map[string]any{"drink": want}, loaded.Values, name)
+			assert.Len(t, loaded.Files, 1, "%s: all but .helmignore is hidden", name)
+		}
 	}
 }

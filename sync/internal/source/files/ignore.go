@@ -91,10 +91,13 @@ func (r *Reader) ignoreFile(entries tree) (plumbing.Hash, []gitignore.Pattern, e
 	return entry.Hash, patterns, err
 }
 
-// Text obeys a byte-order mark, which would otherwise become part of the first line.
+var lineFeeds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Text gives UTF-8 with line feeds, however a file was saved. A byte-order mark would otherwise
+// become part of the first line.
 func Text(content []byte) (string, error) {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
-	return text, err
+	return lineFeeds.Replace(text), err
 }
 
 func parsePatterns(content []byte) ([]gitignore.Pattern, error) {
