@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +22,7 @@ type buildFlags struct {
 	root      string
 	recursive bool
 	source    string
+	downloads inspect.Downloads
 	output    format
 }
 
@@ -30,14 +32,16 @@ func newBuildCommand() *cobra.Command {
 		Use:   "build DIR",
 		Short: "Print the objects that a folder renders to",
 		Long: `Render a folder as a Kustomization would, and print its objects as YAML.
-It needs no cluster and no network, and reads anywhere inside the Git work tree
+It needs no cluster, and reads anywhere inside the Git work tree
 around DIR.
 
 Without a kustomization.yaml, it takes every .yaml and .yml file beneath DIR
 that no .sourceignore excludes.
 
-With --recursive it also renders the Flux Kustomizations that DIR leads to, each as its
-spec says, and tells on standard error what it could not know without the cluster.`,
+With --recursive it also renders the Flux Kustomizations and HelmReleases that DIR leads
+to, and tells on standard error what it could not know without the cluster. It fetches
+their charts and OCI artifacts as "diff" does. Without DIR, it renders each of the
+repository's clusters.`,
 		Example: `  lockstep build apps/web
 
   # As with spec.targetNamespace and spec.postBuild.substitute.
@@ -49,13 +53,13 @@ spec says, and tells on standard error what it could not know without the cluste
   # Outside Git, say how far up the bases lie.
   lockstep build . --root ../..`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
+			if len(args) != 1 && (len(args) > 1 || !f.recursive) {
 				return fmt.Errorf("expected one folder, as in `lockstep build .`, but got %d", len(args))
 			}
 			return nil
 		},
 		ValidArgsFunction: completeFolders,
-		RunE:              func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return f.run(cmd, strings.Join(args, "")) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.options.TargetNamespace, "target-namespace", "", "put every namespaced object in this namespace")
@@ -64,8 +68,9 @@ spec says, and tells on standard error what it could not know without the cluste
 	flags.StringArrayVar(&f.options.Components, "component", nil, "add the component in this `folder`, relative to DIR; repeatable")
 	flags.StringArrayVar(&f.variables, "set", nil, "fill ${NAME} placeholders from `NAME=VALUE`; repeatable")
 	flags.StringVar(&f.root, "root", "", "the repository's top `folder` (default: that of the Git work tree)")
-	flags.BoolVarP(&f.recursive, "recursive", "R", false, "follow the Flux Kustomizations that DIR has")
+	flags.BoolVarP(&f.recursive, "recursive", "R", false, "follow the Flux Kustomizations and HelmReleases that DIR has")
 	bindSource(flags, &f.source)
+	bindDownloads(flags, &f.downloads)
 	f.output.bind(cmd, "yaml", asJSON)
 	bindRenderLimits(flags, &f.options.Limits)
 	for _, field := range []string{"target-namespace", "name-prefix", "name-suffix", "component", "set"} {
@@ -81,14 +86,14 @@ func (f *buildFlags) run(cmd *cobra.Command, dir string) error {
 	}
 	f.options.Substitution = &kustomize.Substitution{Variables: variables}
 
-	tree, err := worktree.Open(dir, f.root)
+	tree, err := worktree.Open(cmp.Or(dir, f.root, "."), f.root)
 	if err != nil {
 		return err
 	}
 	defer tree.Close()
 
 	if f.recursive {
-		return f.buildTree(cmd, tree)
+		return f.buildTree(cmd, tree, dir)
 	}
 
 	result, err := kustomize.Build(cmd.Context(), tree, tree.Dir, f.options)
@@ -111,16 +116,30 @@ func (f *buildFlags) run(cmd *cobra.Command, dir string) error {
 	return printYAML(cmd.OutOrStdout(), objects)
 }
 
-// buildTree prints what it can, also if some apps fail.
-func (f *buildFlags) buildTree(cmd *cobra.Command, tree *worktree.Tree) error {
+// buildTree prints what it can, also if some apps fail. Without a folder it takes all clusters.
+func (f *buildFlags) buildTree(cmd *cobra.Command, tree *worktree.Tree, dir string) error {
 	rendering, done := showProgress(cmd)
-	apps, err := inspect.Build(cmd.Context(), tree, tree.Dir, inspect.Options{Source: f.source, Limits: f.options.Limits, Progress: rendering})
+	options := inspect.Options{Source: f.source, Limits: f.options.Limits, Downloads: f.downloads, Progress: rendering}
+	if dir == "" || !tree.Guessed {
+		options.Clone = tree.Root
+	}
+	if dir != "" {
+		dir = tree.Dir
+	}
+	apps, err := inspect.Build(cmd.Context(), tree, dir, options)
 	if done(); err != nil {
 		return err
 	}
 	var failures []error
 	for _, app := range apps {
 		name := app.Namespace + "/" + app.Name
+		heading := fmt.Sprintf("%s %q", app.Kind, name)
+		if app.Kind != "Kustomization" {
+			name = app.Kind + "/" + name
+		}
+		if dir == "" {
+			name, heading = app.Cluster+": "+name, fmt.Sprintf("%s of %q", heading, app.Cluster)
+		}
 		for _, note := range app.Notes {
 			screen.Of(cmd.ErrOrStderr()).Lines(screen.Plain, "lockstep: note: ", name+": "+note)
 		}
@@ -128,7 +147,7 @@ func (f *buildFlags) buildTree(cmd *cobra.Command, tree *worktree.Tree) error {
 			failures = append(failures, errors.New(name+": "+app.Error))
 		}
 		if f.output.chosen != asJSON && len(app.Objects) > 0 {
-			fmt.Fprintf(cmd.OutOrStdout(), "---\n# Kustomization %q\n", name)
+			fmt.Fprintf(cmd.OutOrStdout(), "---\n# %s\n", heading)
 			err = errors.Join(err, printYAML(cmd.OutOrStdout(), app.Objects))
 		}
 	}

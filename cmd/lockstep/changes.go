@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -36,13 +35,13 @@ func printChanges(cmd *cobra.Command, output format, all []inspect.Changes, cave
 			return err
 		}
 	case asMarkdown:
-		changed := slices.DeleteFunc(slices.Clone(all), func(changes inspect.Changes) bool { return len(changes.Objects)+len(changes.Unfollowed) == 0 })
-		for _, changes := range all {
+		changed := slices.DeleteFunc(slices.Clone(all), inspect.Changes.IsEmpty)
+		for _, changes := range inspect.Condense(all) {
 			out.Print(screen.Plain, changes.Markdown(maxMarkdown/max(len(changed), 1))+"\n")
 		}
 		out.Lines(screen.Plain, "", caveat)
 	default:
-		for _, changes := range all {
+		for _, changes := range inspect.Condense(all) {
 			printAsText(out, changes)
 		}
 		out.Lines(screen.Faint, "", caveat)
@@ -78,8 +77,8 @@ func printAsText(out screen.Screen, changes inspect.Changes) {
 	if changes.Broken > 0 {
 		out.Lines(screen.Yellow, "  ", fmt.Sprint("Apps that cannot be built here, with or without the change: ", changes.Broken))
 	}
-	if len(changes.Skipped) > 0 {
-		out.Lines(screen.Faint, "  ", "Not rendered: "+strings.Join(slices.Sorted(maps.Keys(changes.Skipped)), ", "))
+	for _, line := range changes.SkippedLines() {
+		out.Lines(screen.Faint, "  ", "not rendered: "+line)
 	}
 }
 

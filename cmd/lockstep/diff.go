@@ -9,7 +9,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/inspect"
 )
 
-const offlineCaveat = "No cluster was asked: nothing had a dry run, and neither Helm charts nor other sources were rendered."
+const offlineCaveat = "No cluster was asked, so nothing had a dry run."
 
 func newDiffCommand() *cobra.Command {
 	var options inspect.Options
@@ -18,12 +18,14 @@ func newDiffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff BASE..HEAD [DIR]",
 		Short: "Show which apps and objects differ between two revisions",
-		Long: `Follow the Flux Kustomizations from DIR in two revisions of this clone, and show what
-differs. It needs no cluster, and shows none of a Secret's values. In the second
-revision, only the apps whose files, spec or variables differ are rendered again.
+		Long: `Follow the Flux Kustomizations and HelmReleases from DIR in two revisions of this clone,
+and show what differs. It needs no cluster, and shows none of a Secret's values.
 
-Revisions are written as for "git diff". Without DIR, it starts from each folder whose
-Kustomizations no other applies: as a rule, one for each cluster.`,
+Revisions are written as for "git diff". Without DIR, it finds the repository's clusters,
+and shows each change under those that get it.
+
+Charts and OCI artifacts are fetched with your Helm and Docker credentials, and kept
+in a cache. Only the releases that the change touches need their charts.`,
 		Example: `  lockstep diff HEAD~1..HEAD
   # What the work tree changes in one cluster.
   lockstep diff HEAD clusters/prod
@@ -44,10 +46,11 @@ Kustomizations no other applies: as a rule, one for each cluster.`,
 	output.bind(cmd, "text", asMarkdown, asJSON)
 	bindStrict(cmd.Flags(), &strict)
 	bindSource(cmd.Flags(), &options.Source)
+	bindDownloads(cmd.Flags(), &options.Downloads)
 	bindRenderLimits(cmd.Flags(), &options.Limits)
 	return cmd
 }
 
 func bindSource(flags *pflag.FlagSet, source *string) {
-	flags.StringVar(source, "source", "", "`name` of the GitRepository that this repository is (default: guessed)")
+	flags.StringVar(source, "source", "", "`name` of the source that this repository is (default: found by itself)")
 }

@@ -5,8 +5,6 @@ package inspect
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
@@ -32,6 +30,8 @@ type Changes struct {
 	Broken int `json:"broken,omitempty"`
 	// Skipped has the apps that could not be rendered offline, each with the reason.
 	Skipped map[string]string `json:"skipped,omitempty"`
+	// Unapplied is set if the subject is no cluster, but a changed folder that none applies.
+	Unapplied bool `json:"unapplied,omitempty"`
 	// Fails is set if applying the change would.
 	Fails bool `json:"fails"`
 
@@ -113,7 +113,10 @@ func changesOf(subject string, p *plan.Plan) Changes {
 // Markdown words changes that this package has returned as a pull request's comment does, in
 // at most limit bytes.
 func (c Changes) Markdown(limit int) string {
-	return comment.Changes(c.Subject, cmp.Or(c.plan, &plan.Plan{}), slices.Sorted(maps.Keys(c.Skipped)), limit)
+	if c.Unapplied {
+		return comment.Remark(c.Subject, c.Summary)
+	}
+	return comment.Changes(c.Subject, cmp.Or(c.plan, &plan.Plan{Broken: c.Broken}), c.SkippedLines(), limit)
 }
 
 // namesOf is empty for a single object, which the hold's cause names.

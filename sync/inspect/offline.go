@@ -11,10 +11,10 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/helmrelease"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
@@ -24,53 +24,100 @@ import (
 
 // Options say how to render.
 type Options struct {
-	// Source is the name of the GitRepository that the files are. If it is empty, it is guessed.
+	// Source is the name of the GitRepository or OCIRepository that the files are. If it is
+	// empty, it is found.
 	Source string
 	Limits kustomize.Limits
+	// Downloads say how charts and OCI artifacts are fetched.
+	Downloads Downloads
+	// Clone is the top folder of the Git work tree that [Build] is given, if it is one. The whole
+	// of it is then searched for its clusters, and its remotes tell its own sources from others.
+	Clone string
 	// Progress, if set, hears of each app as its turn comes.
 	Progress func(app types.NamespacedName)
 }
 
-func (o Options) offline() *plan.Offline {
-	return &plan.Offline{Kinds: planKinds, AppOf: kustomization.OfFolder, Source: o.Source, Limits: o.Limits, Rendering: o.Progress}
+func (o Options) offline(ctx context.Context, clone string, states ...fs.FS) *plan.Offline {
+	downloader := o.Downloads.downloader()
+	offline := &plan.Offline{
+		Kinds: planKinds, Releases: helmrelease.Planned{}, Downloads: downloader, AppOf: kustomization.OfFolder,
+		Source: o.Source, Limits: o.Limits, ChartLimits: downloader.Limits.Chart, Rendering: o.Progress,
+	}
+	if clone != "" {
+		offline.Remotes = local.Remotes(ctx, clone)
+		offline.Scan(states...)
+	}
+	return offline
 }
 
-// App is a Flux Kustomization, and what it renders to.
+// clusters returns a folder, or those that the repository's clusters seem to apply if that is empty.
+func clusters(ctx context.Context, offline *plan.Offline, dir string) ([]string, error) {
+	if dir != "" {
+		return []string{dir}, nil
+	}
+	dirs, err := offline.Clusters(ctx)
+	if err == nil && len(dirs) == 0 {
+		err = errors.New("the repository has no Flux Kustomization; name the folder that the cluster applies")
+	}
+	return dirs, err
+}
+
+// App is a Flux Kustomization or a HelmRelease, and what it renders to.
 type App struct {
-	Namespace string                       `json:"namespace"`
-	Name      string                       `json:"name"`
-	Path      string                       `json:"path"`
-	Objects   []*unstructured.Unstructured `json:"objects"`
+	// Cluster is the folder that leads to it.
+	Cluster   string `json:"cluster"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Path      string `json:"path"`
+	// Objects include a chart's CRDs and hooks.
+	Objects []*unstructured.Unstructured `json:"objects"`
 	// Error is why its build fails.
 	Error string `json:"error,omitempty"`
 	// Notes say what could not be known without the cluster, and what is probably a slip.
 	Notes []string `json:"notes,omitempty"`
 }
 
-// Build renders a folder, and every Flux Kustomization of the same files that it leads to.
-// Unless the folder has a Kustomization of its own, its app is named after it, in brackets.
-func Build(ctx context.Context, files fs.FS, dir string, opts Options) ([]App, error) {
-	rendered, err := opts.offline().Render(ctx, dir, files)
-	apps := make([]App, len(rendered))
-	for i, one := range rendered {
-		result := cmp.Or(one.Result, &kustomize.Result{})
-		apps[i] = App{
-			Namespace: one.Key.Namespace, Name: one.Key.Name, Path: one.Path,
-			Objects: []*unstructured.Unstructured{}, Notes: slices.Concat(one.Gaps, result.Warnings, UnknownFields(result.Objects)),
+// Build renders a folder, and every Flux Kustomization and HelmRelease that it leads to. Unless the
+// folder has a Kustomization of its own, its app is named after it, in brackets. If dir is empty,
+// it renders each cluster that [Options.Clone] seems to have.
+func Build(ctx context.Context, files fs.FS, dir string, opts Options) (apps []App, _ error) {
+	offline := opts.offline(ctx, opts.Clone, files)
+	dirs, err := clusters(ctx, offline, dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range dirs {
+		rendered, err := offline.Render(ctx, dir, files)
+		if err != nil {
+			return nil, err
 		}
-		for _, obj := range result.Objects {
-			apps[i].Objects = append(apps[i].Objects, obj.Unstructured)
-		}
-		if one.Err != nil {
-			apps[i].Error = one.Err.Error()
+		for _, one := range rendered {
+			apps = append(apps, appOf(dir, one))
 		}
 	}
-	return apps, err
+	return apps, nil
+}
+
+func appOf(cluster string, rendered plan.App) App {
+	result := cmp.Or(rendered.Result, &kustomize.Result{})
+	a := App{
+		Cluster: cluster, Kind: rendered.Key.Kind, Namespace: rendered.Key.Namespace, Name: rendered.Key.Name, Path: rendered.Path,
+		Objects: []*unstructured.Unstructured{}, Notes: slices.Concat(rendered.Gaps, result.Warnings, UnknownFields(result.Objects)),
+	}
+	for _, obj := range result.Objects {
+		a.Objects = append(a.Objects, obj.Unstructured)
+	}
+	if rendered.Err != nil {
+		a.Error = rendered.Err.Error()
+	}
+	return a
 }
 
 // Diff compares two revisions of the repository around a folder, or the current one. They are
 // written as for `git diff`: BASE..HEAD, BASE...HEAD, or BASE for the work tree. If dir is
-// empty, there is a result for each cluster that the repository seems to have.
+// empty, there is a result for each cluster that the repository seems to have, and one for each
+// changed folder whose Kustomizations no cluster applies.
 func Diff(ctx context.Context, revisions, dir string, opts Options) (all []Changes, err error) {
 	repository, err := local.Open(ctx, cmp.Or(dir, "."))
 	if err != nil {
@@ -85,18 +132,21 @@ func Diff(ctx context.Context, revisions, dir string, opts Options) (all []Chang
 	if err != nil {
 		return nil, err
 	}
-	offline, dirs := opts.offline(), []string{repository.Dir}
-	if dir == "" {
-		if dirs, err = entrances(ctx, offline, after, before); err != nil {
-			return nil, err
-		}
+	offline := opts.offline(ctx, cmp.Or(dir, "."), after, before)
+	if dir != "" {
+		dir = repository.Dir
 	}
+	dirs, err := clusters(ctx, offline, dir)
+	if err != nil {
+		return nil, err
+	}
+	isApproved := span.approves(ctx, repository)
 	for _, dir := range dirs {
 		made, err := offline.Compare(ctx, dir, before, after)
 		if err != nil {
 			return nil, err
 		}
-		made.Approved = span.approves(ctx, repository)
+		made.Approved = isApproved
 		for _, submodule := range submodules {
 			made.Unfollowed = append(made.Unfollowed, plan.Unfollowed{Name: submodule, Why: "it is a submodule, whose files are not read"})
 		}
@@ -104,22 +154,10 @@ func Diff(ctx context.Context, revisions, dir string, opts Options) (all []Chang
 		changes.Skipped = offline.Skipped(dir)
 		all = append(all, changes)
 	}
+	for _, dir := range offline.Unapplied(before, after) {
+		all = append(all, Changes{Subject: dir, Summary: "Changed, but no cluster that was found applies it", Objects: []Change{}, Unapplied: true})
+	}
 	return all, nil
-}
-
-func entrances(ctx context.Context, offline *plan.Offline, states ...fs.FS) ([]string, error) {
-	dirs := sets.New[string]()
-	for _, files := range states {
-		found, err := offline.Entrances(ctx, files)
-		if err != nil {
-			return nil, err
-		}
-		dirs.Insert(found...)
-	}
-	if len(dirs) == 0 {
-		return nil, errors.New("the repository has no Flux Kustomization; name the folder that the cluster applies")
-	}
-	return sets.List(dirs), nil
 }
 
 // A span is two revisions. An empty head is the work tree.

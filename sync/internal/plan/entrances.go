@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"io/fs"
 	"maps"
@@ -9,139 +8,138 @@ import (
 	"slices"
 	"strings"
 
-	ssautils "github.com/fluxcd/pkg/ssa/utils"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/yaml"
-
-	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 )
 
-// A candidate is a folder with a file that declares Kustomizations.
-type candidate struct {
-	dir, file string
-	// isBootstrapped is set if one of those applies that file.
-	isBootstrapped bool
+// A role is what a folder with Kustomizations is to the repository. Where two states of the files
+// differ about a folder, the later role in this list holds.
+type role int
+
+const (
+	// likelyCluster is reached from no other folder, so somebody applies it by hand.
+	likelyCluster role = iota + 1
+	// unapplied looks like a part of a cluster, which leaves it out.
+	unapplied
+	// reached is a part of a cluster.
+	reached
+	certainCluster
+)
+
+// Clusters returns the folders from which the scanned states' Kustomizations are reached: as a
+// rule, one for each cluster.
+func (o *Offline) Clusters(ctx context.Context) ([]string, error) {
+	o.roles = map[string]role{}
+	for _, s := range o.scans {
+		for dir, r := range o.rolesIn(ctx, s) {
+			o.roles[dir] = max(o.roles[dir], r)
+		}
+	}
+	return o.folders(likelyCluster, certainCluster), context.Cause(ctx)
 }
 
-// Entrances returns the folders from which all of a repository's Kustomizations are reached:
-// as a rule, one for each cluster.
-func (o *Offline) Entrances(ctx context.Context, files fs.FS) ([]string, error) {
-	candidates, err := o.findCandidates(files)
-	if err != nil {
-		return nil, err
-	}
-	trees := map[string]*tree{}
-	reached := func(c candidate) bool {
-		for dir, t := range trees {
-			if dir != c.dir && t.reads(c.file) {
-				return true
-			}
+func (o *Offline) folders(roles ...role) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(o.roles)), func(dir string) bool { return !slices.Contains(roles, o.roles[dir]) })
+}
+
+// Unapplied returns the folders whose Kustomizations no cluster applies, and in which the change
+// touches a file that no cluster reads. It comes after each of the clusters has been compared.
+func (o *Offline) Unapplied(before, after fs.FS) []string {
+	unread := slices.DeleteFunc(changedFiles(before, after), func(name string) bool {
+		return slices.ContainsFunc(o.folders(likelyCluster, certainCluster), func(dir string) bool {
+			p := o.planner(dir)
+			return p.latest != nil && (p.base.hasRead(name) || p.latest.hasRead(name))
+		})
+	})
+	return slices.DeleteFunc(o.folders(unapplied), func(dir string) bool {
+		return !slices.ContainsFunc(unread, func(name string) bool { return strings.HasPrefix(name, dir+"/") })
+	})
+}
+
+// clusterTrees has the tree that grows from each folder.
+type clusterTrees map[string]*tree
+
+func (o *Offline) rolesIn(ctx context.Context, s *scan) map[string]role {
+	roles, trees := map[string]role{}, clusterTrees{}
+	var likely []candidate
+	for _, c := range s.candidates {
+		if trees[c.dir] != nil {
+			continue
 		}
-		return false
-	}
-	var entrances []candidate
-	for _, c := range candidates {
-		if trees[c.dir] == nil && (c.isBootstrapped || !reached(c)) {
-			trees[c.dir] = o.grow(ctx, c.dir, files)
-			entrances = append(entrances, c)
+		r := trees.roleOf(o, c)
+		if r == likelyCluster || r == certainCluster {
+			_, trees[c.dir] = o.outline(ctx, c.dir, s.files)
+		}
+		if roles[c.dir] = max(roles[c.dir], r); r == likelyCluster {
+			likely = append(likely, c)
 		}
 	}
-	// One may turn out to be reached from a later one.
-	for _, c := range entrances {
-		if !c.isBootstrapped && reached(c) {
+	// One may turn out to be a part of a later one.
+	for _, c := range slices.Backward(likely) {
+		if roles[c.dir] = trees.roleOf(o, c); roles[c.dir] != likelyCluster {
 			delete(trees, c.dir)
 		}
 	}
-	return slices.Sorted(maps.Keys(trees)), context.Cause(ctx)
+	return roles
 }
 
-func (t *tree) reads(file string) bool {
-	return t.artifacts.copier.HasCopied(file) ||
-		slices.ContainsFunc(t.sorted(), func(n *node) bool { return n.Source.IsGit() && n.renders.Inputs().Concern(file) })
+// roleOf goes by the clusters of the other folders.
+func (trees clusterTrees) roleOf(o *Offline, c candidate) role {
+	var others []*tree
+	for dir, t := range trees {
+		if dir != c.dir {
+			others = append(others, t)
+		}
+	}
+	switch {
+	case c.isCertain:
+		return certainCluster
+	case slices.ContainsFunc(others, func(t *tree) bool { return t.reaches(o, c.file) }):
+		return reached
+	case slices.ContainsFunc(others, func(t *tree) bool { return t.buildsAround(c.file) }),
+		len(others) > 0 && (c.isHidden() || trees[c.dir].lacksItsGenerator()):
+		return unapplied
+	default:
+		return likelyCluster
+	}
 }
 
-// findCandidates puts first those that are likeliest to reach the others.
-func (o *Offline) findCandidates(files fs.FS) (candidates []candidate, err error) {
-	users := overlays{}
-	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !isYAML(name) {
-			return err
+// reaches reports whether an app reads a file of the repository, or would if it were rendered.
+func (t *tree) reaches(o *Offline, file string) bool {
+	return t.hasCopied(file) || slices.ContainsFunc(t.sorted(), func(n *node) bool {
+		name, isInside := t.pathIn(n.Source, file)
+		if !isInside || n.result != nil || n.files == nil {
+			return isInside && n.renders.Inputs().Read(name)
 		}
-		raw, err := fs.ReadFile(files, name)
-		users.note(name, raw)
-		for _, a := range appsIn(o.Kinds, raw) {
-			c := candidate{dir: path.Dir(name), file: name}
-			if own := a.Folder(); a.Source.IsGit() && own != "." && strings.HasPrefix(name, own+"/") {
-				c.dir, c.isBootstrapped = own, true
-			}
-			candidates = append(candidates, c)
-		}
-		return err
+		r := &reach{files: n.files, kinds: o.Kinds, paths: sets.New[string]()}
+		r.addApp(n.App)
+		r.isEverything = false
+		return r.has(name)
 	})
-	candidates = users.climb(candidates)
-	rank := func(c candidate) int {
-		if c.isBootstrapped {
-			return 0
-		}
-		return 1 + strings.Count(c.file, "/")
-	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(rank(a), rank(b)) })
-	return candidates, err
 }
 
-// overlays has, for a file or a folder, the kustomization files that list it.
-type overlays map[string][]string
-
-func (o overlays) note(name string, raw []byte) {
-	var listed struct{ Resources, Bases, Components []string }
-	text, err := files.Text(raw)
-	if !strings.HasPrefix(path.Base(name), "kustomization.") || err != nil || yaml.Unmarshal([]byte(text), &listed) != nil {
-		return
+// buildsAround reports whether an app builds a folder above a file, other than its source's top.
+func (t *tree) buildsAround(file string) bool {
+	for _, n := range t.nodes {
+		name, isInside := t.pathIn(n.Source, file)
+		for dir := path.Dir(name); isInside && dir != "."; dir = path.Dir(dir) {
+			if n.renders.Inputs().Concern(path.Join(dir, "kustomization.yaml")) {
+				return true
+			}
+		}
 	}
-	for _, entry := range slices.Concat(listed.Resources, listed.Bases, listed.Components) {
-		used := path.Join(path.Dir(name), entry)
-		o[used] = append(o[used], name)
-	}
+	return false
 }
 
-// climb puts the outermost overlays in the place of what they are built on.
-func (o overlays) climb(pending []candidate) (outermost []candidate) {
-	for visited := sets.New[candidate](); len(pending) > 0; pending = pending[1:] {
-		c := pending[0]
-		if visited.Has(c) {
-			continue
-		}
-		visited.Insert(c)
-		above := slices.Concat(o[c.file], o[c.dir])
-		if c.isBootstrapped || len(above) == 0 {
-			outermost = append(outermost, c)
-			continue
-		}
-		for _, name := range above {
-			pending = append(pending, candidate{dir: path.Dir(name), file: name})
+// lacksItsGenerator is true of a tree that leads only to artifacts which it does not make.
+func (t *tree) lacksItsGenerator() bool {
+	if t == nil || len(t.generators) > 0 {
+		return false
+	}
+	for _, a := range t.foreign {
+		if a.Source.Kind != sourcev1.ExternalArtifactKind {
+			return false
 		}
 	}
-	return outermost
-}
-
-func isYAML(name string) bool { return path.Ext(name) == ".yaml" || path.Ext(name) == ".yml" }
-
-// appsIn reads a file as it is written. One that is no YAML, as a chart's template is, has none.
-func appsIn(kinds app.Kinds, raw []byte) (apps []*app.App) {
-	text, err := files.Text(raw)
-	isNamed := func(kind app.Kind) bool {
-		return strings.Contains(text, kind.GroupVersionKind().GroupVersion().String())
-	}
-	if err != nil || !slices.ContainsFunc(kinds, isNamed) {
-		return nil
-	}
-	objects, _ := ssautils.ReadObjects(strings.NewReader(text))
-	for _, obj := range objects {
-		// A patch has no source.
-		if a := kinds.Parse(obj); a != nil && a.Source.Kind != "" {
-			apps = append(apps, a)
-		}
-	}
-	return apps
+	return len(t.foreign) > 0 && !slices.ContainsFunc(t.sorted(), func(n *node) bool { return n.parent != nil })
 }

@@ -4,40 +4,54 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
-// usualSource is that of a bootstrapped repository.
-var usualSource = snapshot.Git(types.NamespacedName{Namespace: "flux-system", Name: "flux-system"})
+// OfflineDownloads also tell where an artifact comes from.
+type OfflineDownloads interface {
+	Downloads
+	// Origin is the URL of the repository that the artifact names, or empty.
+	Origin(context.Context, *sourcev1.OCIRepository) string
+}
 
-// Offline follows Kustomizations from a folder, with no cluster. It remembers its renders,
+// Offline follows apps from a folder, with no cluster. It remembers its renders,
 // and is for one goroutine.
 type Offline struct {
 	Kinds app.Kinds
+	// Releases is nil to render no chart, and Downloads to fetch nothing.
+	Releases  ReleaseKind
+	Downloads OfflineDownloads
 	// AppOf makes up the app of a folder that has none of its own.
 	AppOf func(source snapshot.Source, name, dir string) *app.App
-	// Source is the name of the GitRepository that the files are, or empty to have it guessed.
-	Source    string
-	Limits    kustomize.Limits
-	Rendering func(types.NamespacedName)
+	// Source is the name of the source that the files are, or empty to have it found.
+	Source string
+	// Remotes are the repository's URLs, as far as its clone knows them.
+	Remotes     []string
+	Limits      kustomize.Limits
+	ChartLimits artifact.Limits
+	Rendering   func(types.NamespacedName)
 
 	planners map[string]*Planner
+	scans    []*scan
+	roles    map[string]role
+	// uploadedFolders has the folder that each artifact was made from, by its digest.
+	uploadedFolders map[string]string
 }
 
-// App is a Kustomization, and what it renders to.
+// App is a Kustomization or a HelmRelease, and what it renders to.
 type App struct {
-	Key  types.NamespacedName
+	Key  app.Key
 	Path string
 	// Result is nil if there is an error, or it is not rendered.
 	Result *kustomize.Result
@@ -46,40 +60,80 @@ type App struct {
 	Gaps []string
 }
 
+const notRendered = "not rendered: "
+
 func (o *Offline) planner(dir string) *Planner {
 	if o.planners == nil {
 		o.planners = map[string]*Planner{}
 	}
 	if o.planners[dir] == nil {
-		o.planners[dir] = &Planner{Kinds: o.Kinds, PruneGuard: decide.Strict, RenderLimits: o.Limits, Rendering: o.Rendering}
+		o.planners[dir] = &Planner{
+			Kinds: o.Kinds, Releases: o.Releases, Downloads: o.Downloads, PruneGuard: decide.Strict,
+			RenderLimits: o.Limits, ChartLimits: o.ChartLimits, Rendering: o.Rendering,
+		}
 	}
 	return o.planners[dir]
 }
 
+// imagine prepares the planner of a cluster in which one app applies a folder.
+func (o *Offline) imagine(ctx context.Context, dir string, before, after fs.FS) (*Planner, Live) {
+	p, first := o.planner(dir), o.findStart(ctx, dir, after, before)
+	p.locator = &locator{Offline: o, first: first, before: foldersOf(before), after: foldersOf(after)}
+	return p, Live{Source: first.Source, Apps: []*app.App{first.App}}
+}
+
 // Compare is [Planner.Plan] for the cluster that has a folder applied, without dry runs.
 func (o *Offline) Compare(ctx context.Context, dir string, before, after fs.FS) (*Plan, error) {
-	return o.planner(dir).Plan(ctx, o.imagine(ctx, dir, after, before), before, after)
+	if o.roles[dir] != 0 && !isFolder(after, dir) {
+		delete(o.planners, dir)
+		return &Plan{Unfollowed: []Unfollowed{{dir, "the folder is removed; a cluster that still applies it will fail, and keep its objects"}}}, nil
+	}
+	p, live := o.imagine(ctx, dir, before, after)
+	made, err := p.Plan(ctx, live, p.locator.before.at(p.locator.first.root), p.locator.after.at(p.locator.first.root))
+	if err != nil || !isFolder(before, dir) {
+		return made, err
+	}
+	for _, n := range p.latest.sorted() {
+		was := p.base.nodes[n.Key]
+		if n.result != nil && n.release == nil && (was != nil && was.result == nil || p.base.foreign[n.Key] != nil) {
+			made.Unfollowed = append(made.Unfollowed, Unfollowed{app.Name(n.Key, live.Source.Namespace), "it is not rendered without the change, so all that it leads to shows as new"})
+		}
+	}
+	slices.SortStableFunc(made.Unfollowed, func(a, b Unfollowed) int { return cmp.Compare(a.Name, b.Name) })
+	return made, nil
 }
 
-func (o *Offline) grow(ctx context.Context, dir string, files fs.FS) *tree {
-	p := o.planner(dir)
-	p.base = p.newJob(o.imagine(ctx, dir, files)).grow(ctx, files, nil, cmp.Or(p.base, &tree{}))
+// outline renders the apps that a folder leads to, and no chart.
+func (o *Offline) outline(ctx context.Context, dir string, files fs.FS) (*job, *tree) {
+	p, live := o.imagine(ctx, dir, files, files)
+	j := p.newJob(live)
+	p.base = j.grow(ctx, p.locator.before.at(p.locator.first.root), nil, cmp.Or(p.base, &tree{}))
 	p.latest = p.base
-	return p.base
+	return j, p.base
 }
 
-// Render returns the apps that applying a folder leads to, in the order of their names.
+// Render returns the apps that applying a folder leads to, in the order of their names. Each
+// release is rendered as for its first install.
 func (o *Offline) Render(ctx context.Context, dir string, files fs.FS) ([]App, error) {
-	o.grow(ctx, dir, files)
-	return o.planner(dir).latestApps(), context.Cause(ctx)
+	j, t := o.outline(ctx, dir, files)
+	j.addReleases(ctx, &tree{}, t)
+	return j.latestApps(), context.Cause(ctx)
 }
 
-// Skipped says why each app was not rendered that the last work on a folder passed over.
+// Skipped says why each app was not rendered that the last work on a folder passed over, or failed
+// on with and without the change. A release that the change does not touch needs no render.
 func (o *Offline) Skipped(dir string) map[string]string {
-	skipped := map[string]string{}
-	for _, one := range o.planner(dir).latestApps() {
-		if one.Result == nil && one.Err == nil {
-			skipped[one.Key.String()] = strings.Join(one.Gaps, "; ")
+	p, skipped := o.planner(dir), map[string]string{}
+	if p.latest == nil {
+		return skipped
+	}
+	for _, one := range p.latestApps() {
+		switch was := p.base.nodes[one.Key]; {
+		case one.Key.Kind != app.DefaultKind:
+		case one.Result == nil && one.Err == nil:
+			skipped[one.Key.String()] = strings.TrimPrefix(strings.Join(one.Gaps, "; "), notRendered)
+		case one.Err != nil && isUntouched(was, p.latest.nodes[one.Key]):
+			skipped[one.Key.String()] = "it cannot be built: " + one.Err.Error()
 		}
 	}
 	return skipped
@@ -88,34 +142,43 @@ func (o *Offline) Skipped(dir string) map[string]string {
 func (p *Planner) latestApps() (apps []App) {
 	t := p.latest
 	for _, n := range t.sorted() {
-		one := App{Key: n.ObjectKey(), Path: n.Path, Result: n.result, Err: n.err, Gaps: gapsOf(n)}
+		one := App{Key: n.Key, Path: n.Path, Result: n.result, Err: n.err, Gaps: gapsOf(n)}
 		if errors.Is(n.err, kustomize.ErrRemote) {
-			one.Err, one.Gaps = nil, []string{"not rendered: " + n.err.Error()}
+			one.Err, one.Gaps = nil, []string{notRendered + n.err.Error()}
+		}
+		if n.release != nil && n.result != nil {
+			one.Result = &kustomize.Result{Objects: slices.Concat(n.release.definitions, n.result.Objects, n.release.hooks)}
 		}
 		apps = append(apps, one)
 		for _, child := range declaredBy(p.Kinds, n.result) {
 			if t.nodes[child.Key] == nil {
-				apps = append(apps, App{Key: child.ObjectKey(), Path: child.Path, Gaps: []string{whyNotFollowed(n, child)}})
+				apps = append(apps, App{Key: child.Key, Path: child.Path, Gaps: []string{notRendered + t.whyNotFollowed(n, child)}})
 			}
 		}
 	}
-	slices.SortStableFunc(apps, func(a, b App) int { return cmp.Compare(a.Key.String(), b.Key.String()) })
+	slices.SortStableFunc(apps, func(a, b App) int { return cmp.Compare(a.Key.ObjectKey().String(), b.Key.ObjectKey().String()) })
 	return apps
 }
 
-func whyNotFollowed(parent *node, child *app.App) string {
-	if parent.Remote {
-		return "not rendered: it belongs to another cluster"
+func (t *tree) whyNotFollowed(parent *node, child *app.App) string {
+	switch {
+	case parent.Remote:
+		return "it belongs to another cluster"
+	case parent.release != nil:
+		return "a chart declares it"
+	default:
+		return t.describeUnread(child.Source)
 	}
-	if !child.Source.IsGit() || !parent.Source.IsGit() {
-		return fmt.Sprintf("not rendered: its source is %s", child.Source)
-	}
-	return fmt.Sprintf("not rendered: its source is %s, and these files are taken for %s", child.Source, parent.Source)
 }
 
 func gapsOf(n *node) (gaps []string) {
-	if n.Suspended {
-		return []string{"not rendered: it is suspended"}
+	switch {
+	case n.Suspended:
+		return []string{notRendered + "it is suspended"}
+	case n.isUnrendered():
+		return []string{notRendered + n.release.unknown}
+	case n.release != nil:
+		gaps = slices.Clone(n.release.notes)
 	}
 	if n.invalid != nil {
 		gaps = append(gaps, "it would not be applied: "+n.invalid.Error())
@@ -126,7 +189,9 @@ func gapsOf(n *node) (gaps []string) {
 			incomplete = append(incomplete, obj.GetKind()+"/"+obj.GetName())
 		}
 	}
-	if len(incomplete) > 0 {
+	if len(incomplete) > 0 && n.release != nil {
+		gaps = append(gaps, "with a stand-in for a withheld or a random value: "+strings.Join(incomplete, ", "))
+	} else if len(incomplete) > 0 {
 		gaps = append(gaps, "still encrypted, or with "+kustomize.StandInPrefix+"... for a variable that is not in Git: "+strings.Join(incomplete, ", "))
 	}
 	return gaps
@@ -140,53 +205,4 @@ func declaredBy(kinds app.Kinds, result *kustomize.Result) (apps []*app.App) {
 		}
 	}
 	return apps
-}
-
-// imagine returns a cluster in which one app applies a folder. It goes by the first state of
-// the files in which that can be built.
-func (o *Offline) imagine(ctx context.Context, dir string, states ...fs.FS) Live {
-	source := usualSource
-	for _, files := range states {
-		result, err := kustomize.Build(ctx, files, dir, kustomize.Options{Limits: o.Limits})
-		if err != nil {
-			continue
-		}
-		children := declaredBy(o.Kinds, result)
-		source = o.guessSource(files, children, result)
-		// A bootstrapped folder has its own app.
-		if i := slices.IndexFunc(children, func(a *app.App) bool { return a.Folder() == dir && a.Source == source }); i >= 0 {
-			return Live{Source: source, Apps: children[i : i+1]}
-		}
-		break
-	}
-	// No real app can have this name.
-	return Live{Source: source, Apps: []*app.App{o.AppOf(source, "("+dir+")", dir)}}
-}
-
-// guessSource takes the GitRepository whose apps and generators most often find their folder among the files.
-func (o *Offline) guessSource(files fs.FS, apps []*app.App, result *kustomize.Result) snapshot.Source {
-	best, votes := usualSource, map[snapshot.Source]int{}
-	best.Name = cmp.Or(o.Source, best.Name)
-	vote := func(source snapshot.Source, folder string) {
-		_, err := fs.Stat(files, folder)
-		// Any repository has a top folder.
-		fits := source.Name == o.Source || o.Source == "" && err == nil && (folder != "." || len(apps) == 1)
-		if !fits || !source.IsGit() {
-			return
-		}
-		if votes[source]++; votes[source] > votes[best] {
-			best = source
-		}
-	}
-	for _, a := range apps {
-		vote(a.Source, a.Folder())
-	}
-	for _, obj := range result.Objects {
-		for _, artifact := range generator.Parse(obj.Unstructured) {
-			for _, step := range artifact.Copies {
-				vote(step.Source, step.Root())
-			}
-		}
-	}
-	return best
 }

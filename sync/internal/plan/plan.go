@@ -185,6 +185,8 @@ type Planner struct {
 
 	// latest is the last tree that was made, with the change if there was one.
 	base, latest *tree
+	// locator is set by [Offline].
+	locator *locator
 }
 
 // A job is the making of one plan.

@@ -68,8 +68,11 @@ func (n *node) problem() error { return cmp.Or(n.err, n.invalid) }
 
 // A tree is all apps of a source, at one state of the files.
 type tree struct {
-	files fs.FS
-	nodes map[app.Key]*node
+	// files are the source's. With no cluster, those may be one folder of the repository.
+	files, repository fs.FS
+	// locations are those of the other sources too. They are nil with a cluster.
+	locations locations
+	nodes     map[app.Key]*node
 	// foreign are the apps of other sources that those render.
 	foreign map[app.Key]*app.App
 	holders map[holder]kustomize.Object
@@ -108,8 +111,10 @@ func (j *job) grow(ctx context.Context, files fs.FS, base, like *tree) *tree {
 			sources:   map[snapshot.Source]kustomize.Object{},
 			renderers: map[holder]*node{}, generators: map[snapshot.Source]generator.Artifact{}, artifacts: made,
 		}
+		w.locate(ctx, like)
 		w.visitAll(ctx)
 		isSettled := maps.EqualFunc(w.generators, like.generators, func(a, b generator.Artifact) bool { return reflect.DeepEqual(a, b) })
+		isSettled = w.settleLocations(ctx) && isSettled
 		for _, n := range w.nodes {
 			n.isUnsettled = w.isStale(n)
 			isSettled = isSettled && !n.isUnsettled

@@ -56,11 +56,12 @@ const (
 // unfollowed leaves out the apps that have an effect of their own, which says as much.
 func (c *comparison) unfollowed(effects []Effect) (all []Unfollowed) {
 	s := &survey{comparison: c, found: map[string]string{}, hasEffects: len(effects) > 0}
-	s.changed = sync.OnceValue(func() []string { return changedFiles(c.base.files, c.merged.files) })
+	s.changed = sync.OnceValue(func() []string { return changedFiles(c.base.repository, c.merged.repository) })
 	s.layouts = sync.OnceValue(s.relatedRepositories)
 	for _, n := range c.merged.sorted() {
 		s.surveyNode(n)
 		s.surveyCharts(n)
+		s.surveyResourceSets(n)
 	}
 	s.surveyOtherSources()
 	s.surveyOtherReleases()
@@ -89,6 +90,8 @@ func (s *survey) surveyNode(n *node) {
 	case n.problem() != nil && s.mayAffect(n):
 		s.note(name, "it cannot be built, with or without the change")
 	case n.result == nil:
+	case s.merged.locations[n.Source].layout == uploaded && s.touches(uploaded, nil):
+		s.note(name, "it has the files of the last upload to "+n.Source.String()+", and the next may be made from this change")
 	case n.isUnsettled && len(s.changed()) > 0:
 		s.note(name, "its variables come through too long a chain of apps")
 	case s.readsChangedHolder(n.App, isWithheld):
@@ -108,7 +111,7 @@ func (s *survey) mayAffect(n *node) bool {
 	switch {
 	case before == nil, !reflect.DeepEqual(manifestOf(before), manifestOf(n)), s.readsChangedHolder(n.App, func(kustomize.Object) bool { return true }):
 		return true
-	case n.Source == s.source:
+	case n.Source == s.source && s.layoutOf(n.Source) == sameLayout:
 		return s.mayRead(n.App, sameLayout)
 	case before.files == nil || n.files == nil:
 		return s.mayRead(n.App, rearranged)
@@ -149,7 +152,7 @@ func (s *survey) surveyOtherSources() {
 		was := s.base.foreign[key]
 		isDeclaredAnew := s.merged.foreign[key] != nil && (was == nil || !reflect.DeepEqual(was.Object, a.Object))
 		if isDeclaredAnew || s.readsChangedHolder(a, func(kustomize.Object) bool { return true }) || s.touchesSource(a.Source, func(r *reach) { r.addApp(a) }) {
-			s.note(s.name(key), "its source is "+a.Source.String()+", which is not rendered here")
+			s.note(s.name(key), s.merged.describeUnread(a.Source))
 		}
 	}
 	for key, a := range s.base.foreign {
@@ -180,7 +183,7 @@ func (s *survey) isRelated(other snapshot.Source) bool {
 func (s *survey) touchesSource(of snapshot.Source, start func(*reach)) bool {
 	artifact, isInGit := s.merged.generators[of]
 	if !isInGit {
-		return s.touches(s.layoutOf(of), start)
+		return s.base.locations[of].content != s.merged.locations[of].content || s.touches(s.layoutOf(of), start)
 	}
 	return !reflect.DeepEqual(artifact, s.base.generators[of]) || slices.ContainsFunc(artifact.Copies, func(step generator.Copy) bool {
 		return s.touches(s.layoutOf(step.Source), func(r *reach) { r.add(step.Root()) })
@@ -202,6 +205,9 @@ func layoutByKind(of snapshot.Source) layout {
 }
 
 func (s *survey) layoutOf(of snapshot.Source) layout {
+	if p, isLocated := s.merged.locations[of]; isLocated {
+		return p.layout
+	}
 	if known, isKnown := s.layouts()[of]; isKnown && of != s.source {
 		return known
 	}
@@ -239,7 +245,7 @@ func (s *survey) mayRead(a *app.App, l layout) bool {
 func (s *survey) touches(l layout, start func(*reach)) bool {
 	switch l {
 	case sameLayout:
-		return s.reaches([]fs.FS{s.base.files, s.merged.files}, s.changed(), start)
+		return s.reaches([]fs.FS{s.base.repository, s.merged.repository}, s.changed(), start)
 	case rearranged:
 		return slices.ContainsFunc(s.changed(), func(name string) bool { return !isAboutTheRepository(name) })
 	case uploaded:
@@ -258,16 +264,6 @@ func (s *survey) reaches(states []fs.FS, changed []string, start func(*reach)) b
 		start(r)
 		return slices.ContainsFunc(changed, r.has)
 	})
-}
-
-// hasRead reports whether a file went into an app's render, or into an artifact.
-func (t *tree) hasRead(name string) bool {
-	for _, n := range t.nodes {
-		if n.Source.IsGit() && n.renders.Inputs().Read(name) {
-			return true
-		}
-	}
-	return t.artifacts.copier.HasCopied(name)
 }
 
 // UnfollowedNames lists, in one line, what the plan has not followed.

@@ -50,6 +50,7 @@ var suite = map[string][]string{
 		"TestAPlanShowsThePullRequestsOwnEffectAndWritesNothing",
 		"TestAnEnvironmentFollowsItsPullRequestAndGoesWithIt",
 	},
+	"plan": {"TestDiffAndBuildRenderChartsWithTheUsersCredentialsAndFromTheCache"},
 	"command": {
 		"TestExportNeedsNoCluster",
 		"TestFromConnectToAFailureAndItsCause",

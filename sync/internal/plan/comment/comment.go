@@ -56,14 +56,18 @@ func (c Content) Markdown(limit int) string {
 	return out.String()
 }
 
-// Changes words the plan for a folder or a source, outside a comment of Lockstep's own.
+// Changes words the plan for a folder or a source, outside a comment of Lockstep's own. Each line of
+// skipped names apps that were not rendered, and says why.
 func Changes(subject string, p *plan.Plan, skipped []string, limit int) string {
 	var note string
 	if len(skipped) > 0 {
-		note = fmt.Sprintf("\nNot rendered (%d): %s\n", len(skipped), code(strings.Join(skipped, ", ")))
+		note = "\n<details><summary>Not rendered</summary>\n\n" + block("text", clip(strings.Join(skipped, "\n"), min(maxDetail, limit/4))) + "\n</details>\n"
 	}
 	return section(code(subject), p, limit-len(note)) + note
 }
+
+// Remark says something in our own words of a folder that has no plan.
+func Remark(subject, words string) string { return "ℹ️ " + code(subject) + ": " + words + "\n" }
 
 func section(title string, p *plan.Plan, limit int) string {
 	text := fmt.Sprintf("%s %s: **%s**%s\n%s", symbol(p), title, p.Summary(), caveats(p), holds(p)+unfollowed(p, limit/4)+releases(p.Releases, limit/5)+unseen(p))

@@ -117,3 +117,14 @@ func (r *Repository) MergeBase(ctx context.Context, a, b string) (string, error)
 func (r *Repository) Messages(ctx context.Context, base, head string) (string, error) {
 	return r.git(ctx, "log", "--format=%B", "--end-of-options", base+".."+head, "--")
 }
+
+// Remotes returns the URLs from which the clone around a folder fetches. There are none if Git
+// cannot tell.
+func Remotes(ctx context.Context, dir string) (urls []string) {
+	listing, _ := (&Repository{root: dir}).git(ctx, "config", "--get-regexp", `^remote\..*\.url$`)
+	for line := range strings.Lines(listing) {
+		_, url, _ := strings.Cut(strings.TrimSpace(line), " ")
+		urls = append(urls, url)
+	}
+	return urls
+}
