@@ -83,6 +83,8 @@ type HelmFeatures struct {
 // FluxControllers says which of Flux's controllers run.
 type FluxControllers struct {
 	Source, Kustomize, Helm bool
+	// Watcher is source-watcher, which serves ArtifactGenerators.
+	Watcher bool
 	// Charts leaves the HelmRepositories, HelmCharts and OCIRepositories to a source-controller,
 	// also if the GitRepositories are Lockstep's.
 	Charts bool

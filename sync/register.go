@@ -16,6 +16,7 @@ import (
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	generatorv1 "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -48,6 +49,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/access"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/download"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/remotebase"
@@ -61,6 +63,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	builder := runtime.NewSchemeBuilder(
 		clientgoscheme.AddToScheme,
 		sourcev1.AddToScheme,
+		generatorv1.AddToScheme,
 		kustomizev1.AddToScheme,
 		helmv2.AddToScheme,
 		notificationv1.AddToScheme,
@@ -116,6 +119,12 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	if w.offers.Pulled, err = sourcecontroller.PulledKinds(context.Background(), mgr, opts.Namespace); err != nil {
 		return fmt.Errorf("finding the kinds of source: %w", err)
 	}
+	if serves, err := w.servesGenerators(); err != nil {
+		return fmt.Errorf("finding out whether ArtifactGenerators are served: %w", err)
+	} else if serves {
+		w.offers.Outputs, w.offers.IsConfined, w.offers.ArtifactLimits = &source.Outputs{}, w.NoCrossNamespaceRefs, w.Limits.artifact()
+		w.apps.Following, w.apps.IsConfined = app.FollowAll, w.NoCrossNamespaceRefs
+	}
 	w.kustomizations = w.apps
 	if serves, err := w.servesReleases(); err != nil {
 		return fmt.Errorf("finding out whether HelmReleases are served: %w", err)
@@ -156,6 +165,17 @@ func (w *wiring) servesReleases() (bool, error) {
 		return false, nil
 	}
 	return kube.CanList(context.Background(), w.mgr, helmrelease.Kind{}.GroupVersionKind(), w.Namespace)
+}
+
+// servesGenerators is false while Flux has them, and in a cluster that lacks their CRDs.
+func (w *wiring) servesGenerators() (bool, error) {
+	if (w.Flux.Watcher || w.Flux.Kustomize) && !w.Observe {
+		return false, nil
+	}
+	if canList, err := kube.CanList(context.Background(), w.mgr, generator.Kind, w.Namespace); !canList {
+		return false, err
+	}
+	return kube.CanList(context.Background(), w.mgr, sourcev1.GroupVersion.WithKind(sourcev1.ExternalArtifactKind), w.Namespace)
 }
 
 // servesChartsEverywhere reports whether every chart is fetched and released by Lockstep itself.
@@ -207,7 +227,8 @@ func (w *wiring) sources() error {
 	opts := sourcecontroller.Options{
 		Apps: w.apps, Tasks: w.tasks,
 		Git: w.access, Tenancy: w.tenancy, Cluster: w.cluster, Snapshots: w.access.Snapshots, Shard: w.shard, Concurrency: w.Concurrency,
-		Events:   w.recorder("source-controller", sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)),
+		Events:          w.recorder("source-controller", sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)),
+		GeneratorEvents: w.recorder(sourcecontroller.GeneratorController, generator.Kind), Observe: w.Observe,
 		ReadOnly: w.Flux.Source || w.Observe, PulledReadOnly: w.Flux.Charts, PreferGit: w.Observe, ArtifactLimits: w.Limits.artifact(),
 		Sources: w.offers, Disk: artifact.Disk{Dir: filepath.Join(w.StoragePath, "pulled")}, ChartLimits: w.Limits.chart(), IndexSize: w.Limits.index(),
 	}
@@ -265,7 +286,7 @@ func (w *wiring) reconcilers() error {
 			Tenancy: w.tenancy, Apps: w.apps, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
 			Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL,
 			Apply: settings, RemoteBases: bases, RenderLimits: w.Limits.Render, Events: w.events.Recorder("lockstep"),
-			PlanKinds: w.kustomizations.Kinds, HasOCIRepositories: w.offers.Pulled.Has(sourcev1.OCIRepositoryKind),
+			ArtifactLimits: w.Limits.artifact(), PlanKinds: w.kustomizations.Kinds, HasOCIRepositories: w.offers.Pulled.Has(sourcev1.OCIRepositoryKind),
 		}),
 		preview.Register(w.mgr, preview.Options{
 			Tenancy: w.tenancy, Apps: w.kustomizations, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,

@@ -31,7 +31,7 @@ func newAdoptCommand() *cobra.Command {
 that it replaces. No object of yours is changed, and Git needs no edit.
 
 Flux's tenancy flags and Helm's feature gates are carried over. A setting that cannot
-be stops the take-over, or keeps helm-controller running if it is that one's.
+be stops the take-over, or keeps helm-controller or source-watcher running if it is theirs.
 Flags after -- are added to the Deployment's "lockstep run".`,
 		Example: `  lockstep adopt --dry-run
   lockstep adopt --image registry.example.com/lockstep:v1 -- --cluster-name=prod
@@ -43,7 +43,7 @@ Flags after -- are added to the Deployment's "lockstep run".`,
 	f.cluster.bind(flags)
 	flags.StringVarP(&f.workload.Namespace, "namespace", "n", flux.Namespace, "namespace of Flux's controllers")
 	flags.StringVar(&f.workload.Image, "image", "", "Lockstep's container "+imageUsage)
-	flags.StringSliceVar(&f.options.Keep, "keep", nil, "leave helm-controller, source-controller or notification-controller running")
+	flags.StringSliceVar(&f.options.Keep, "keep", nil, "leave helm-controller, source-watcher, source-controller or notification-controller running")
 	flags.StringSliceVar(&f.options.Drop, "drop", nil, "go on without this flag, feature gate or environment variable of Flux's")
 	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait for each controller")
 	flags.BoolVar(&f.undo, "undo", false, "hand back to Flux")
@@ -53,8 +53,8 @@ Flags after -- are added to the Deployment's "lockstep run".`,
 
 func (f *adoptFlags) run(cmd *cobra.Command, runFlags []string) error {
 	for _, name := range f.options.Keep {
-		if name != flux.Helm && name != flux.Source && name != flux.Notification {
-			return fmt.Errorf("--keep is %q; it must be %s, %s or %s", name, flux.Helm, flux.Source, flux.Notification)
+		if name != flux.Helm && name != flux.Watcher && name != flux.Source && name != flux.Notification {
+			return fmt.Errorf("--keep is %q; it must be %s, %s, %s or %s", name, flux.Helm, flux.Watcher, flux.Source, flux.Notification)
 		}
 	}
 	c, err := f.cluster.client()

@@ -35,7 +35,7 @@ func bindLimits(flags *pflag.FlagSet, l *sync.Limits) {
 	flags.Var((*size)(&l.RepositorySize), "max-repository-size", "largest download from a Git repository")
 	flags.Var((*size)(&l.BlobSize), "max-blob-size", "largest file in a Git repository, used or not")
 	flags.Var((*count)(&l.RepositoryFiles), "max-repository-files", "most files and folders in a commit")
-	flags.Var((*size)(&l.ArtifactSize), "max-artifact-size", "largest OCI artifact or artifact of another controller, packed and unpacked")
+	flags.Var((*size)(&l.ArtifactSize), "max-artifact-size", "largest OCI artifact or artifact of another controller, packed and unpacked, and most that one ArtifactGenerator copies")
 	flags.Var((*count)(&l.ArtifactFiles), "max-artifact-files", "most files and folders in such an artifact, or in a chart")
 	flags.Var((*size)(&l.ChartSize), "max-chart-size", "largest Helm chart, packed and unpacked")
 	flags.Var((*size)(&l.IndexSize), "max-index-size", "largest index of a Helm repository")

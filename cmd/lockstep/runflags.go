@@ -76,7 +76,7 @@ func (f *runFlags) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.serveArtifacts, "serve-artifacts", false, "build and serve a tarball of each GitRepository, for Flux's other controllers")
 	flags.StringVar(&f.sync.ArtifactAddress, "storage-addr", "", "address of the tarballs (default: port 9091 in a pod, else a free one on loopback)")
 	flags.StringVar(&f.sync.ArtifactHost, "storage-adv-addr", "", "host and port in the tarballs' URLs (default: the Service's in a pod, else --storage-addr)")
-	flags.StringSliceVar(&f.sync.Replaces, "replaces", []string{flux.Kustomize}, "controllers of Flux whose Deployments are never applied, and whose Helm and OCI kinds Lockstep serves also under Flux's CRDs")
+	flags.StringSliceVar(&f.sync.Replaces, "replaces", []string{flux.Kustomize}, "controllers of Flux whose Deployments are never applied, and whose Helm, OCI and ArtifactGenerator kinds Lockstep serves also under Flux's CRDs")
 	flags.BoolVar(&f.sync.Observe, "observe", false, "write nothing, and log where Lockstep would differ from the Flux that runs")
 }
 

@@ -71,10 +71,11 @@ func (f *runFlags) serveTenures(ctx context.Context, config *rest.Config) error 
 func logDivision(division flux.Division) {
 	if running := division.Running; running != (sync.FluxControllers{}) {
 		log.Log.Info("Flux's controllers keep their kinds",
-			flux.Source, running.Charts, flux.Kustomize, running.Kustomize, flux.Helm, running.Helm, flux.Notification, running.EventsURL != "")
+			flux.Source, running.Charts, flux.Kustomize, running.Kustomize, flux.Helm, running.Helm, flux.Watcher, running.Watcher,
+			flux.Notification, running.EventsURL != "")
 	}
 	for _, controller := range division.Presumed() {
-		log.Log.Info("The Helm and OCI kinds of a controller are left alone, as their CRDs are not known to be Lockstep's",
+		log.Log.Info("The optional kinds of a controller are left alone, as their CRDs are not known to be Lockstep's",
 			"controller", controller, "remedy", "if it runs nowhere, add it to --replaces")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	receiverv1 "github.com/fluxcd/notification-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	generatorv1 "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -29,6 +30,7 @@ var Kinds = []schema.GroupVersionKind{
 	sourcev1.GroupVersion.WithKind(sourcev1.OCIRepositoryKind),
 	sourcev1.GroupVersion.WithKind(sourcev1.HelmRepositoryKind),
 	sourcev1.GroupVersion.WithKind(sourcev1.HelmChartKind),
+	generatorv1.GroupVersion.WithKind(generatorv1.ArtifactGeneratorKind),
 	kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind),
 	helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind),
 	notificationv1.GroupVersion.WithKind(notificationv1.ProviderKind),
@@ -39,7 +41,6 @@ var Kinds = []schema.GroupVersionKind{
 // Controllers names, for each of Flux's other kinds, the controller that has to stay.
 var Controllers = map[schema.GroupKind]string{
 	{Group: "source.toolkit.fluxcd.io", Kind: "Bucket"}:               sourceController,
-	{Group: "source.extensions.fluxcd.io", Kind: "ArtifactGenerator"}: "source-watcher",
 	{Group: "image.toolkit.fluxcd.io", Kind: "ImageRepository"}:       "image-reflector-controller",
 	{Group: "image.toolkit.fluxcd.io", Kind: "ImagePolicy"}:           "image-reflector-controller",
 	{Group: "image.toolkit.fluxcd.io", Kind: "ImageUpdateAutomation"}: "image-automation-controller",

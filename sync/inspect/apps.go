@@ -33,7 +33,7 @@ type Phase = app.Phase
 type AppState struct {
 	// Key is the app's, and Parent that of the app that applies it, or zero.
 	Key, Parent AppKey
-	// SourceKind and Source name its source.
+	// SourceKind and Source name the source whose commits it follows.
 	SourceKind string
 	Source     types.NamespacedName
 
@@ -56,7 +56,7 @@ type AppKey = app.Key
 
 // Apps returns the apps of a namespace, or of all, in the order of their names.
 func Apps(ctx context.Context, api client.Reader, namespace string) ([]AppState, error) {
-	apps, err := app.Lister{Reader: api, Kinds: kinds}.List(ctx, client.InNamespace(namespace))
+	apps, err := app.Lister{Reader: api, Kinds: kinds, Following: app.FollowAsStored}.List(ctx, client.InNamespace(namespace))
 	states, graph := make([]AppState, len(apps)), app.GraphOf(apps)
 	for i, a := range apps {
 		state := app.StateOf(a, app.AsLockstep, time.Now())

@@ -28,7 +28,7 @@ type survey struct {
 // surveyCluster reads the sources of a namespace, or of all. It reads all apps, unless the user's
 // rights end at that namespace.
 func surveyCluster(ctx context.Context, api client.Reader, namespace string) (s survey, err error) {
-	lister := app.Lister{Reader: api, Kinds: planKinds}
+	lister := app.Lister{Reader: api, Kinds: planKinds, Following: app.FollowAsStored}
 	if s.Apps, err = lister.List(ctx); apierrors.IsForbidden(err) && namespace != "" {
 		s.ConfinedTo = namespace
 		s.Apps, err = lister.List(ctx, client.InNamespace(namespace))
@@ -38,6 +38,7 @@ func surveyCluster(ctx context.Context, api client.Reader, namespace string) (s 
 	if err != nil {
 		return s, err
 	}
+	s.Generators = lister.Generators(ctx, s.Apps)
 	var sources sourcev1.GitRepositoryList
 	if err := api.List(ctx, &sources, client.InNamespace(namespace)); err != nil && (s.ConfinedTo == "" || !apierrors.IsForbidden(err)) {
 		return s, err

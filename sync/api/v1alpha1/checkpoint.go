@@ -53,10 +53,24 @@ type Checkpoint struct {
 	Sensitive *Sensitive `json:"sensitive,omitempty"`
 	// Applied is the revision at which a release last succeeded. Its own status has only the chart's version.
 	Applied string `json:"applied,omitempty"`
+	// Followed is set for an app of a generated artifact.
+	Followed Followed `json:"followed,omitzero"`
 	// Refusal is all that a GitRepository stores, and only while its branch is at such a commit.
 	Refusal Refusal `json:"refusal,omitzero"`
 	// Signed is all that an OCIRepository or a HelmChart stores, and only with spec.verify.
 	Signed Signed `json:"signed,omitzero"`
+}
+
+// Followed names the source whose commits reach an app through an artifact, and the revisions of
+// it that the app has attempted and applied last. Flux's fields have the artifact's.
+//
+// +kubebuilder:object:generate=false
+type Followed struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Attempted string `json:"attempted,omitempty"`
+	Applied   string `json:"applied,omitempty"`
 }
 
 // Signed says with which key a source's artifact was verified.

@@ -11,7 +11,6 @@ import (
 
 	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
 	"github.com/fluxcd/pkg/apis/meta"
-	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,6 +20,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -37,10 +37,14 @@ type App struct {
 	Parent    Key
 	DependsOn []Dependency
 
-	// Source is the one whose revisions declare the objects, and Path their folder there. A
-	// release has that of the app above it: see [Lister.Link].
+	// Source is the one whose revisions declare the objects, and Path their folder. A release has
+	// that of the app above it, and an app of a generated artifact the one behind that: see [Lister.Link].
 	Source snapshot.Source
 	Path   string
+	// Artifact is zero unless the files are those of an artifact that is generated from Source.
+	Artifact snapshot.Source
+	// Lineage is zero unless its files or its chart are generated.
+	Lineage generator.Lineage
 	// Chart is zero unless the objects come from a chart, and not from the files of Source.
 	Chart snapshot.Source
 	// ChartRepository is the GitRepository that has the chart, or zero. ChartPaths are the
@@ -189,15 +193,16 @@ func (a *App) ReferencesFor(uses ...Use) []Reference {
 	return slices.DeleteFunc(slices.Clone(a.References), func(r Reference) bool { return !slices.Contains(uses, r.Use) })
 }
 
-// ReferenceIDs are the inventory IDs of what the app reads: its references, and its chart's source.
+// ReferenceIDs are the inventory IDs of what the app reads: its references, its chart's source,
+// and all that its artifact is made by.
 func (a *App) ReferenceIDs() (ids []string) {
 	for _, reference := range a.References {
 		ids = append(ids, reference.Ref(a.Namespace).ID())
 	}
 	if a.IsRelease() {
-		ids = append(ids, cluster.Ref{GVK: sourcev1.GroupVersion.WithKind(a.Chart.Kind), Namespace: a.Chart.Namespace, Name: a.Chart.Name}.ID())
+		ids = append(ids, SourceRef(a.Chart).ID())
 	}
-	return ids
+	return append(ids, a.LineageIDs()...)
 }
 
 // Generation is that of the app's spec.

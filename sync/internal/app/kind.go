@@ -88,6 +88,10 @@ type Lister struct {
 	Kinds  Kinds
 	// API, if set, is what Reader is a cache of.
 	API client.Reader
+	// Following is about the apps of generated artifacts. IsConfined is set if a generator may
+	// not use the sources of another namespace.
+	Following  Following
+	IsConfined bool
 }
 
 // Uncached returns a Lister that cannot lag behind an object that has been read before.

@@ -3,22 +3,35 @@ package app
 import (
 	"context"
 	"slices"
+	"sync"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // Link gives a release that has just been described the source whose commits declare it, which is
 // that of the first Kustomization above it. Any other release is its own source. One in a preview
-// environment is as unguarded as that.
+// environment is as unguarded as that. An app of a generated artifact gets the source behind it.
 func (l Lister) Link(ctx context.Context, a *App) *App {
-	return link(a, func(key Key) *App {
-		found, _ := l.getUnlinked(ctx, key)
-		return found
-	})
+	catalog := sync.OnceValue(func() generator.Catalog { return l.Catalog(ctx) })
+	return link(l.follow(a, catalog), func(key Key) *App { return l.getFollowing(ctx, key, catalog) })
+}
+
+// getFollowing returns nil for an app that cannot be read.
+func (l Lister) getFollowing(ctx context.Context, key Key, catalog func() generator.Catalog) *App {
+	found, err := l.getUnlinked(ctx, key)
+	if err != nil {
+		return nil
+	}
+	return l.follow(found, catalog)
 }
 
 // linkAll reads each parent once, and none that is among the apps.
 func (l Lister) linkAll(ctx context.Context, apps []*App) {
+	catalog := sync.OnceValue(func() generator.Catalog { return l.Catalog(ctx) })
+	for _, a := range apps {
+		l.follow(a, catalog)
+	}
 	if !slices.ContainsFunc(apps, (*App).IsRelease) {
 		return
 	}
@@ -29,7 +42,7 @@ func (l Lister) linkAll(ctx context.Context, apps []*App) {
 	for _, a := range apps {
 		link(a, func(key Key) *App {
 			if _, isKnown := known[key]; !isKnown {
-				known[key], _ = l.getUnlinked(ctx, key)
+				known[key] = l.getFollowing(ctx, key, catalog)
 			}
 			return known[key]
 		})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // Status is the part of Flux's status that all kinds of app have.
@@ -26,6 +27,11 @@ type Status struct {
 	History                   meta.History
 	// Inventory is nil until something has been applied.
 	Inventory []cluster.InventoryEntry
+
+	// Followed is the source that the revisions above are of, if they came through an artifact. Flux's
+	// fields then have the artifact's own, where it has one: see [Status.WithCommits].
+	Followed                           snapshot.Source
+	AttemptedArtifact, AppliedArtifact string
 }
 
 // Condition returns one that speaks of the app's present spec, or else one with no status.

@@ -31,13 +31,13 @@ func (t Tenancy) CheckSource(a *App) error {
 		return nil // An environment's commit is kept beside its Kustomization, out of the pull request's reach.
 	}
 	// A release names only its chart, and reads nothing of the source that declares it.
-	if named := cmp.Or(a.Chart, a.Source); t.NoCrossNamespaceRefs && named.Namespace != a.Namespace {
+	if named := a.Named(); t.NoCrossNamespaceRefs && named.Namespace != a.Namespace {
 		return fmt.Errorf("cannot use %s: cross-namespace references are turned off", named)
 	}
 	return nil
 }
 
-// Uses reports whether an app names a source, and may use it.
+// Uses reports whether an app follows a source, and may do so.
 func (t Tenancy) Uses(a *App, source snapshot.Source) bool {
 	return a.Source == source && t.CheckSource(a) == nil
 }

@@ -19,7 +19,7 @@ import (
 var (
 	// reportedGroups have the kinds that Lockstep reconciles, besides some of source-controller's.
 	reportedGroups = []string{
-		"kustomize.toolkit.fluxcd.io", "notification.toolkit.fluxcd.io", "lockstep.gitops",
+		"kustomize.toolkit.fluxcd.io", "notification.toolkit.fluxcd.io", "source.extensions.fluxcd.io", "lockstep.gitops",
 		"hazelcast.com", "app.lightbend.com", "clusterresources.instaclustr.com", "kafkamanagement.instaclustr.com",
 	}
 	reportedSources = []string{"GitRepository", "OCIRepository", "Bucket", "ExternalArtifact"}
@@ -30,6 +30,7 @@ var (
 	publishedSpec = map[string][]string{
 		"GitRepository": {"spec.ref"}, "OCIRepository": {"spec.ref"}, "Provider": {"spec.commitStatusExpr"},
 		"Alert": {"spec"}, "Receiver": {"spec"}, "Report": {"spec"}, "Preview": {"spec"},
+		"ArtifactGenerator": {"spec.sources", "spec.pathPattern", "spec.artifacts"},
 	}
 )
 

@@ -35,7 +35,7 @@ func (p *gatekeeper) doubtOf(ref cluster.Ref) (unread *doubt) {
 			return &doubt{manifest.Path, found.Origin, taker}
 		}
 		// The origin is unknown if the file was hidden while Lockstep was not running.
-		wasRendered := manifest.Path == found.Origin || found.Origin == "" && manifests.IsUnder(manifest.Path, p.self.Folder())
+		wasRendered := manifest.Path == found.Origin || found.Origin == "" && p.self.hasInFolder(manifest.Path)
 		// The folder of a dropped app is often left behind.
 		if (manifest.IsNew || wasRendered) && !p.isRead(manifest.Path) && !p.request.isGoing() {
 			unread = cmp.Or(unread, &doubt{file: manifest.Path, origin: found.Origin})
@@ -48,17 +48,24 @@ func (p *gatekeeper) doubtOf(ref cluster.Ref) (unread *doubt) {
 func (p *gatekeeper) takerOf(ref cluster.Ref, manifest manifests.Manifest, changedKustomizations []string) *member {
 	silent, isRead := p.silent(), p.isRead(manifest.Path)
 	if i := slices.IndexFunc(silent, func(m *member) bool {
-		isInFolder := func(name string) bool { return manifests.IsUnder(name, m.Folder()) && !p.isRead(name) }
+		isInFolder := func(name string) bool { return m.hasInFolder(name) && !p.isRead(name) }
 		return isInFolder(manifest.Path) && (manifest.IsNew || !m.hasNamesakeOf(ref)) || slices.ContainsFunc(changedKustomizations, isInFolder)
 	}); i >= 0 {
 		return silent[i]
 	}
 	// It may have gone to a base, which any of them may use.
-	hasLeftFolder := manifest.IsNew && !manifests.IsUnder(manifest.Path, p.self.Folder())
+	hasLeftFolder := manifest.IsNew && !p.self.hasInFolder(manifest.Path)
 	if len(silent) > 0 && !isRead && (hasLeftFolder || slices.ContainsFunc(changedKustomizations, func(name string) bool { return !p.isRead(name) })) {
 		return silent[0]
 	}
 	return nil
+}
+
+// folders are those of its source that make up the app's own.
+func (m *member) folders() []string { return m.view.Folders(m.Folder()) }
+
+func (m *member) hasInFolder(name string) bool {
+	return slices.ContainsFunc(m.folders(), func(folder string) bool { return name == folder || manifests.IsUnder(name, folder) })
 }
 
 // hasNamesakeOf reports whether a manifest with an object's kind and name is accounted for, as

@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -38,6 +39,8 @@ type member struct {
 	active, current bool
 	// leaving is set if it is deleted, or its parent is about to delete it.
 	leaving bool
+	// view tells which paths of its source it sees where.
+	view generator.View
 	// checkpoint is read when it is first needed.
 	checkpoint func() v1alpha1.Checkpoint
 }
@@ -47,8 +50,12 @@ func (w World) Indexed() World {
 	w.index = &index{byKey: make(map[app.Key]*member, len(w.Apps))}
 	for _, a := range w.Apps {
 		m := &member{App: a, active: !w.Elsewhere.Has(a.Key) && !a.Suspended && !a.IsDeleted(), checkpoint: sync.OnceValue(a.Checkpoint)}
+		newest := w.Sources[a.Source].Snapshot
+		if artifact, hasOne := w.Artifacts[a.Key]; hasOne {
+			newest, m.view = artifact.Snapshot, artifact.View
+		}
 		if claim, made := w.Claims[a.Key]; made && claim.UID == a.Object.GetUID() {
-			m.claim, m.current = claim, m.active && claim.Generation == a.Generation() && claim.Snapshot == w.Sources[a.Source].Snapshot
+			m.claim, m.current = claim, m.active && claim.Generation == a.Generation() && claim.Snapshot == newest
 		}
 		w.index.byKey[a.Key] = m
 	}

@@ -44,7 +44,7 @@ func AtStake(w World, r Request) Stakes {
 		}
 		for _, m := range p.silent() {
 			if m.Suspended || !m.hasApplied(r.Baseline.Revision) {
-				s.Folders = append(s.Folders, m.Folder())
+				s.Folders = append(s.Folders, m.folders()...)
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -21,6 +22,8 @@ type World struct {
 	// another shard, and those that may not use their source.
 	Elsewhere sets.Set[app.Key]
 	Sources   map[snapshot.Source]Source
+	// Artifacts are those of the apps that get their source's commits through one.
+	Artifacts map[app.Key]Artifact
 	Guard     Guard
 	Now       time.Time
 
@@ -37,6 +40,13 @@ type Source struct {
 	Follows string
 }
 
+// An Artifact is what a generator has made of a source for an app.
+type Artifact struct {
+	// Snapshot is the ID of its newest. It is empty while the generator has yet to catch up.
+	Snapshot string
+	View     generator.View
+}
+
 // Revision is the newest, or empty.
 func (s Source) Revision() string {
 	if len(s.Revisions) == 0 {
@@ -45,7 +55,7 @@ func (s Source) Revision() string {
 	return s.Revisions[len(s.Revisions)-1]
 }
 
-// Inputs tell which files a render has read.
+// Inputs tell which of the source's files a render has read.
 type Inputs interface {
 	Read(name string) bool
 }

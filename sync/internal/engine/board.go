@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
 // Board is the one piece of memory that the apps of a process share, with each other and with
@@ -93,6 +94,8 @@ type Turn struct {
 	Writes  Writes
 	// ChartRevision is the revision of a release's ChartRepository that it has had its turn at.
 	ChartRevision string
+	// Upstream has those of the sources that its artifact or its chart is generated from.
+	Upstream source.Revisions
 
 	// referenceNews is the count that it had heard of when it read its references.
 	referenceNews int
@@ -233,10 +236,10 @@ func (b *Board) Of(a *app.App) (Turn, bool) {
 }
 
 // InputsOf returns what an app has read of the files, and at which revision. That is empty
-// unless it has had a turn with its present spec.
+// unless it has had a turn with its present spec, and for an artifact, which has other paths.
 func (b *Board) InputsOf(a *app.App) (revision string, _ kustomize.Inputs) {
 	e := b.peek(a.Key)
-	if p := e.published; p.uid != a.Object.GetUID() || p.generation != a.Generation() || e.inputs == nil || e.claim.Objects == nil || e.claim.Error != "" {
+	if p := e.published; p.uid != a.Object.GetUID() || p.generation != a.Generation() || a.Lineage.IsGenerated() || e.inputs == nil || e.claim.Objects == nil || e.claim.Error != "" {
 		return "", kustomize.Inputs{}
 	} else if !strings.HasPrefix(e.claim.Snapshot, p.Revision) {
 		return "", kustomize.Inputs{} // It has rendered the next one already.

@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
 // appCache is what one reconciliation of an app leaves for the next. A stage is given its own
@@ -68,18 +69,16 @@ func (e *engine) cacheOf(a *app.App) *appCache {
 // error is about a status that cannot be read.
 func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error) {
 	j := job{app: a, started: e.Clock.Now(), inheritedDigest: c.inheritedDigest}
-	if a.IsRelease() {
-		j.offer, j.chartRevision = e.offerToRelease(ctx, a), e.Sources.Snapshots.Entry(a.ChartRepository).Revision
-	} else if e.CheckSource(a) == nil {
-		j.offer = e.Sources.Offer(ctx, a.Source)
-	}
+	// News that comes after the offer must count against this turn.
+	written := e.Board.peek(a.Key).referenceNews
+	j = e.withOffers(ctx, j)
 	var news triggers
 	c.schedule, news = c.schedule.woken(a, j.offer, j.started)
 	j.isNewInterval = news.interval
 	if versions := e.watchReferences(ctx, a); !maps.Equal(versions, c.references.versions) {
 		c.references.versions, c.references.isStale, c.schedule.retry = versions, true, kube.Backoff{}
 	}
-	if written := e.Board.peek(a.Key).referenceNews; written.count != c.referenceNews {
+	if written.count != c.referenceNews {
 		c.referenceNews, j.chain, c.references.isStale, c.schedule.retry = written.count, written.chain, true, kube.Backoff{}
 	}
 	if c.invalidate(a, news); news.spec {
@@ -100,6 +99,24 @@ func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error
 	err := cmp.Or(inventoryErr, checkpointErr)
 	j.isUnreadable = err != nil
 	return j, err
+}
+
+// withOffers adds what an app's sources have for it, all as of one moment.
+func (e *engine) withOffers(ctx context.Context, j job) job {
+	a, now := j.app, e.Sources.Now(ctx)
+	isAllowed := e.CheckSource(a) == nil
+	if a.IsRelease() {
+		j.offer, j.chartRevision = e.offerToRelease(ctx, now, a), e.Sources.Snapshots.Entry(a.ChartRepository).Revision
+	} else if isAllowed {
+		j.offer = now.OfferThrough(ctx, a.Source, a.Artifact)
+	}
+	if isAllowed && a.IsRelease() && now.IsGenerated(a.Chart) {
+		if j.generatedChart = new(now.Offer(ctx, a.Chart)); j.generatedChart.Availability == source.Opening && !a.IsDeleted() {
+			j.offer = source.Offer{} // It has no turn until the generator has had its own.
+		}
+	}
+	j.upstream = now.RevisionsOf(ctx, a.Lineage.Sources)
+	return j
 }
 
 // connect returns an applier for the app's cluster, under the app's identity. The kubeconfig is
@@ -134,6 +151,9 @@ func (e *engine) claim(a *app.App, c *appCache, next claim) {
 
 // renderCached reads the references and renders, each only if the cache cannot answer.
 func (e *engine) renderCached(ctx context.Context, j job, c *appCache) (r rendering) {
+	if j.offer.Generated.HasFailed() {
+		return ungenerated(j.offer.Generated)
+	}
 	ctx, cancel := context.WithTimeout(ctx, j.app.Policy.Timeout)
 	defer cancel()
 	defer kube.ReleaseWorkerIfSlow(ctx)()

@@ -61,8 +61,7 @@ func isHopeless(w world, parent, child *app.App, offer source.Offer) bool {
 	switch ofParent, ofChild := w.Sources[parent.Source], w.Sources[child.Source]; {
 	case offer.Availability == source.NotFound:
 		// A controller makes an ExternalArtifact, so no app renders one.
-		ref := cluster.Ref{GVK: sourcev1.GroupVersion.WithKind(child.Source.Kind), Namespace: child.Source.Namespace, Name: child.Source.Name}
-		return child.Source.Kind != sourcev1.ExternalArtifactKind && neverAppears(ref)
+		return child.Source.Kind != sourcev1.ExternalArtifactKind && neverAppears(app.SourceRef(child.Source))
 	case offer.Availability != source.Available, offer.Revision != state.Revision:
 		return false
 	case ofChild.Follows != "" && ofChild.Follows == ofParent.Follows && ofParent.Revision() != offer.Revision:

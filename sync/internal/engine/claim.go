@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 )
 
 // claim is an app's claim, and what the next is made from.
@@ -19,7 +20,7 @@ type claim struct {
 	fingerprint string
 	// appliedDigest is that of the last set that was applied whole.
 	appliedDigest string
-	// hasChildren is set if the objects include apps of this cluster.
+	// hasChildren is set if the objects include apps or generators of this cluster.
 	hasChildren bool
 	// missingNamespace describes an object that may be any of its namesakes.
 	missingNamespace string
@@ -34,7 +35,7 @@ func (c claim) rendered(j job, r rendering, secrets *secrets, blocked bool) clai
 		next.missingNamespace = secrets.Hide(j.applier.MissingNamespace(r.set))
 		next.hasChildren = slices.ContainsFunc(r.set.Objects.Refs(), func(ref cluster.Ref) bool {
 			_, isApp := j.app.Child(ref)
-			return isApp
+			return isApp || !j.app.Remote && ref.GVK.GroupKind() == generator.Kind.GroupKind()
 		})
 	}
 	if last := j.app.Status.History.Latest(); next.appliedDigest == "" && last != nil && last.LastReconciledStatus == meta.ReconciliationSucceededReason {
@@ -43,7 +44,7 @@ func (c claim) rendered(j job, r rendering, secrets *secrets, blocked bool) clai
 	if next.fingerprint != c.fingerprint || next.Snapshot != c.Snapshot {
 		next.Dropped = dropped(j, r.set.Objects)
 	}
-	next.Objects, next.Inputs, next.Server, next.Blocked = r.set.Objects, r.inputs, j.applier.Client.Server(), blocked
+	next.Objects, next.Inputs, next.Server, next.Blocked = r.set.Objects, j.offer.View.Translate(r.inputs), j.applier.Client.Server(), blocked
 	next.Error, next.Permanent, next.Missing = next.missingNamespace, next.missingNamespace != "", cluster.Ref{}
 	next.Unapplied = next.hasChildren && next.appliedDigest != r.digest || blocked && len(j.app.References) > 0
 	next.Pruning = next.hasToPrune(j.app, j.inventory)

@@ -94,7 +94,7 @@ func (e *engine) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 	var wakeAt time.Time
 	// The working copy's status will be replaced, and an App never changes.
 	switch a := e.Apps.Link(ctx, e.kind.Describe(wc.Saved())); {
-	case isAboutToBeLinked(a, e.Clock.Now()):
+	case isAboutToBeLinked(a, e.Clock.Now()), e.awaitsGenerator(ctx, a):
 		wakeAt = e.Clock.Now().Add(gatherTime)
 	case e.Observe:
 		wakeAt = e.observe(ctx, a)
@@ -155,7 +155,7 @@ func (e *engine) writeStatus(wc *workingCopy, a *app.App, status app.Status) {
 // saved is an app as its working copy was last stored.
 func (e *engine) saved(wc *workingCopy, a *app.App) *app.App {
 	stored := e.kind.Describe(wc.Saved())
-	stored.Source = a.Source
+	stored.Source, stored.Artifact, stored.Lineage = a.Source, a.Artifact, a.Lineage
 	return stored
 }
 

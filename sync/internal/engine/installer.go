@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/helm"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
 // ValuesErrorReason is that of a release whose values cannot be read or merged.
@@ -41,9 +42,11 @@ type Situation struct {
 	app.Inputs
 	// Revision is that of the app's source.
 	Revision string
-	Client   *cluster.Client
-	Watches  *cluster.Watches
-	Now      time.Time
+	// GeneratedChart is nil unless a generator makes the chart. It goes with Revision.
+	GeneratedChart *source.Offer
+	Client         *cluster.Client
+	Watches        *cluster.Watches
+	Now            time.Time
 	// IsNewInterval asks it to read afresh what watches vouch for, and to try a failed render again.
 	IsNewInterval bool
 	// IsBlocked is set while a dependency keeps an action from starting.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -73,8 +74,9 @@ func (c comparison) against(j job) comparison {
 	theirs := j.app.Condition(meta.ReadyCondition)
 	isApplied := theirs.Status == metav1.ConditionTrue || theirs.Reason == meta.HealthCheckFailedReason
 	hasFailed := !isApplied && theirs.Status == metav1.ConditionFalse && theirs.Reason != meta.DependencyNotReadyReason
+	isAtOffer := resultAt(j.offer).named() == cmp.Or(j.app.Status.AttemptedArtifact, j.app.Status.LastAttemptedRevision)
 	switch {
-	case !isApplied && !hasFailed, j.offer.Availability == source.Available && !j.app.IsRelease() && j.offer.Revision != j.app.Status.LastAttemptedRevision:
+	case !isApplied && !hasFailed, j.offer.Availability == source.Available && !j.app.IsRelease() && !isAtOffer:
 		return comparison{}
 	case isApplied && j.offer.Problem != "" && !source.HasHistory(j.app.Source):
 		// An artifact's URL is one of the cluster's, which a machine outside cannot reach.

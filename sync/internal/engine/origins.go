@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/manifests"
 )
 
@@ -23,20 +24,21 @@ type originCache struct {
 	baseline *historyRead[renderedFrom]
 }
 
-// renderedFrom is a render, and the files that it was made of.
+// renderedFrom is a render, and the commit's files that it was made of.
 type renderedFrom struct {
 	set   *apply.Set
 	files *files.FS
+	view  generator.View
 }
 
 func (r renderedFrom) originOf(ref cluster.Ref) manifests.Origin {
-	return manifests.Origin{Files: r.files, Path: r.set.FileOf(ref)}
+	return manifests.Origin{Files: r.files, Path: r.view.Origin(r.set.FileOf(ref))}
 }
 
 // after notes the origins of the objects that a new render lacks.
 func (c originCache) after(j job, set *apply.Set) originCache {
 	next := c
-	if next.last = (renderedFrom{set, j.offer.Files}); next.last.files != c.last.files {
+	if next.last = (renderedFrom{set, j.offer.Repository(), j.offer.View}); next.last.files != c.last.files {
 		next.finder = nil
 	}
 	if c.last.set == nil || c.last.set == set {
@@ -77,8 +79,8 @@ func (e *engine) findManifests(ctx context.Context, j job, refs references, stak
 		origins[ref.ID()] = baseline.value.originOf(ref)
 	}
 
-	if c.finder == nil || c.last.files != j.offer.Files {
-		c.finder = manifests.NewFinder(j.offer.Files)
+	if c.finder == nil || c.last.files != j.offer.Repository() {
+		c.finder = manifests.NewFinder(j.offer.Repository())
 	}
 	r.Manifests = map[string]manifests.Found{}
 	for _, ref := range stakes.MayBeDeclared {
@@ -95,7 +97,7 @@ func (e *engine) findManifests(ctx context.Context, j job, refs references, stak
 // renderBaseline returns no answer while the read is under way.
 func (e *engine) renderBaseline(ctx context.Context, j job, refs references, read *historyRead[renderedFrom]) (*historyAnswer[renderedFrom], *historyRead[renderedFrom]) {
 	if !source.HasHistory(j.app.Source) || !source.IsCommit(j.baseline.Revision) || j.baseline.Revision == j.offer.Revision {
-		return &historyAnswer[renderedFrom]{value: renderedFrom{files: j.offer.Files}}, read
+		return &historyAnswer[renderedFrom]{value: renderedFrom{files: j.offer.Repository()}}, read
 	}
 	if read == nil {
 		read = &historyRead[renderedFrom]{}
@@ -107,9 +109,12 @@ func (e *engine) renderBaseline(ctx context.Context, j job, refs references, rea
 		}
 		ctx, cancel := context.WithTimeout(ctx, j.app.Policy.Timeout)
 		defer cancel()
-		baseline := renderedFrom{files: earlier}
+		own, view := e.filesAt(ctx, j.app, earlier)
+		baseline := renderedFrom{files: earlier, view: view}
 		// With today's spec and variables it may not render. New manifests are found all the same.
-		if built, err := e.kind.Render(ctx, j.app, e.inputs(ctx, j, earlier, refs), &kustomize.Cache{}); err == nil {
+		if own == nil {
+			return baseline, ctx.Err()
+		} else if built, err := e.kind.Render(ctx, j.app, e.inputs(ctx, j, own, refs), &kustomize.Cache{}); err == nil {
 			baseline.set, _ = apply.NewSet(j.app, built.Objects, e.Apply)
 		}
 		return baseline, ctx.Err()

@@ -63,7 +63,7 @@ func awaitSource(a *app.App, offer source.Offer) outcome {
 	case source.Failing, source.NotFound:
 		return outcome{phase: failed, reason: meta.ArtifactFailedReason, message: offer.Problem}
 	case source.Fetching:
-		return progress("Waiting for the first fetch of "+a.Source.String(), time.Time{})
+		return progress("Waiting for the first fetch of "+a.Named().String(), time.Time{})
 	default:
 		return outcome{phase: deferred}
 	}
@@ -82,11 +82,11 @@ func afterApply(j job, r result, now time.Time) outcome {
 	case awaited.status == metav1.ConditionFalse:
 		o = outcome{phase: failed, reason: meta.HealthCheckFailedReason, message: awaited.message}
 	case awaited.status == metav1.ConditionUnknown:
-		o = progress(fmt.Sprintf("Running health checks for revision %s with a timeout of %s", r.revision, j.app.Policy.Timeout), time.Time{})
+		o = progress(fmt.Sprintf("Running health checks for revision %s with a timeout of %s", r.named(), j.app.Policy.Timeout), time.Time{})
 	case r.waitsBriefly() && isNew && now.Before(graceEnds):
 		o = progress("Waiting to learn what may be deleted or taken over at "+j.offer.Revision, graceEnds)
 	default:
-		o = outcome{phase: succeeded, reason: meta.ReconciliationSucceededReason, message: "Applied revision: " + r.revision}
+		o = outcome{phase: succeeded, reason: meta.ReconciliationSucceededReason, message: "Applied revision: " + r.named()}
 	}
 	o.wakeAt = kube.Earliest(o.wakeAt, r.prune.wakeAt)
 	return o

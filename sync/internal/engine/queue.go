@@ -21,7 +21,7 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 // prioritize lets the apps that a commit touches go before those that only have its revision
 // to note. It guesses by the paths that have changed, which are nil if unknown. Nothing but the
 // order depends on that guess.
-func (b *Board) prioritize(apps []*app.App, changes []string, now time.Time) {
+func (b *Board) prioritize(apps []*app.App, changesOf func(*app.App) []string, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	graph, first := app.GraphOf(apps), sets.New[app.Key]()
@@ -34,7 +34,7 @@ func (b *Board) prioritize(apps []*app.App, changes []string, now time.Time) {
 		return slices.DeleteFunc(keys, first.Has)
 	}
 	for _, a := range apps {
-		if e := b.entries[a.Key]; changes == nil || e == nil || e.inputs == nil || slices.ContainsFunc(changes, e.inputs.Concern) {
+		if e, changes := b.entries[a.Key], changesOf(a); changes == nil || e == nil || e.inputs == nil || slices.ContainsFunc(changes, e.inputs.Concern) {
 			first.Insert(a.Key)
 			for key := range graph.Walk(a, notYetFirst) {
 				first.Insert(key)

@@ -36,7 +36,7 @@ func TestATouchedAppGoesFirstWithWhatItWaitsFor(t *testing.T) {
 		// turns gives the delay after which each app is up.
 		turns := func(changes []string) map[string]time.Duration {
 			start, delays := time.Now(), map[string]time.Duration{}
-			board.prioritize(apps, changes, start)
+			board.prioritize(apps, func(*app.App) []string { return changes }, start)
 			board.enqueue(apps, start)
 			for range apps {
 				request, _ := q.Get()

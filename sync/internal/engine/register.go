@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -49,7 +48,7 @@ const (
 func Register(mgr manager.Manager, kind app.Kind, opts Options) error {
 	e := &engine{Options: opts, kind: kind, api: mgr.GetAPIReader(), crds: crd.NewProbe(mgr), scheme: mgr.GetScheme(), writer: kube.NewStatusWriter(mgr.GetClient(), "gotk-"+kind.Controller(), opts.Shard, kind.New)}
 	err := errors.Join(
-		e.index(mgr, sourceIndex, func(a *app.App) []string { return []string{cmp.Or(a.Chart, a.Source).String()} }),
+		e.index(mgr, sourceIndex, sourceKeys),
 		e.index(mgr, prerequisiteIndex, func(a *app.App) []string { return indexKeys(app.Prerequisites(a)) }),
 		e.index(mgr, readyExprIndex, func(a *app.App) []string { return indexKeys(dependenciesByExpr(a)) }),
 		e.index(mgr, readerIndex, (*app.App).ReferenceIDs),
@@ -153,13 +152,14 @@ func (e *engine) subscribe(ctx context.Context, q queue) error {
 	e.targets = &targets{local: &target{Cluster: e.Cluster, watches: local}, watch: watch, remote: map[cluster.Hash]*target{}}
 	e.Board.start(e.kind.GroupVersionKind().Kind, started{q, local})
 
+	e.Sources.Outputs.Subscribe(e.onOutput(ctx))
 	if e.Installer != nil {
 		e.Sources.Snapshots.Subscribe(e.onSnapshotForReleases(ctx))
 		return nil
 	}
 	e.Sources.Snapshots.Subscribe(func(src snapshot.Source) {
-		apps := e.indexed(ctx, sourceIndex, src.String())
-		e.Board.prioritize(apps, e.Sources.Snapshots.Changes(src), e.Clock.Now())
+		apps, changes := e.indexed(ctx, sourceIndex, src.String()), e.Sources.Snapshots.Changes(src)
+		e.Board.prioritize(apps, func(*app.App) []string { return changes }, e.Clock.Now())
 		e.Board.enqueue(apps, e.Clock.Now())
 	})
 	return e.Sources.OnStatusChange(ctx, func(src snapshot.Source) {

@@ -17,6 +17,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -36,11 +37,11 @@ func isAboutToBeLinked(a *app.App, now time.Time) bool {
 }
 
 // offerToRelease lets a release go on while the source that declares it is failing or gone.
-func (e *engine) offerToRelease(ctx context.Context, a *app.App) source.Offer {
+func (e *engine) offerToRelease(ctx context.Context, now source.Moment, a *app.App) source.Offer {
 	if !a.IsLinked() {
 		return source.Offer{Availability: source.Available}
 	}
-	offer := e.Sources.Offer(ctx, a.Source)
+	offer := now.Offer(ctx, a.Source)
 	if offer.Availability != source.Available && offer.Availability != source.Opening {
 		return source.Offer{Availability: source.Available, Snapshot: e.Sources.Snapshots.Entry(a.Source).Snapshot}
 	}
@@ -62,7 +63,7 @@ func (e *engine) onSnapshotForReleases(ctx context.Context) func(snapshot.Source
 		if src.Kind != sourcev1.HelmChartKind {
 			all, _ := e.Apps.List(ctx) // Their intervals make up for a failure.
 			declared := slices.DeleteFunc(all, func(a *app.App) bool { return !a.IsRelease() || a.Source != src && a.ChartRepository != src })
-			e.Board.prioritize(declared, nil, e.Clock.Now())
+			e.Board.prioritize(declared, func(*app.App) []string { return nil }, e.Clock.Now())
 			users = append(users, declared...)
 		}
 		e.Board.enqueue(users, e.Clock.Now())
@@ -98,14 +99,15 @@ func (e *engine) stopWriting(key app.Key) {
 	}
 }
 
-// awaitCache returns once the manager's cache has the releases, and the sources of charts, that an
-// app has just written. Whoever then finds that app done finds them new too. It takes a moment at most.
+// awaitCache returns once the manager's cache has the releases, the generators and the sources of charts
+// that an app has just written. Whoever then finds that app done finds them new too. It takes a moment at most.
 func (e *engine) awaitCache(ctx context.Context, j job, changes []apply.Change) {
 	for _, change := range changes {
 		ref := change.Ref
 		_, isApp := j.app.Child(ref)
 		isChart := j.app.ServesReleases && !j.app.Remote && ref.GVK.Group == sourcev1.GroupVersion.Group && isReferable(ref.ID())
-		if change.Action == apply.Deleted || !isChart && (!isApp || ref.GVK.Kind == j.app.Kind) {
+		isGenerator := e.Sources.Outputs != nil && !j.app.Remote && ref.GVK == generator.Kind
+		if change.Action == apply.Deleted || !isChart && !isGenerator && (!isApp || ref.GVK.Kind == j.app.Kind) {
 			continue
 		}
 		over := kube.ReleaseWorkerIfSlow(ctx)

@@ -30,7 +30,7 @@ type rendering struct {
 }
 
 func (r rendering) outcome() outcome {
-	if errors.Is(r.err, kustomize.ErrPathNotFound) {
+	if _, isUngenerated := errors.AsType[artifactError](r.err); isUngenerated || errors.Is(r.err, kustomize.ErrPathNotFound) {
 		return failure(meta.ArtifactFailedReason, r.err)
 	}
 	return failure(meta.BuildFailedReason, r.err)

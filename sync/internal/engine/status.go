@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // maxCause bounds another's error within a message, and a cause within a checkpoint.
@@ -51,7 +52,10 @@ func (c *conditions) has(conditionType string) bool {
 // nextStatus is the status that says what a result says. a is the app as it was last stored.
 func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 	status := a.Status
-	status.LastAttemptedRevision = r.revision
+	status.LastAttemptedRevision, status.AttemptedArtifact, status.Followed = r.revision, r.artifact, snapshot.Source{}
+	if a.HasArtifact() {
+		status.Followed = a.Source
+	}
 	// Most commits leave an inventory alone, and need not pay for sorting it.
 	isStored := status.Inventory != nil && r.inventory.IsStoredAs(status.Inventory)
 	if !isStored && (len(r.inventory) > 0 || r.inventory != nil && (status.Inventory != nil || r.phase == succeeded)) {
@@ -61,7 +65,7 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 		status.ObservedGeneration = a.Generation()
 	}
 	if r.phase == succeeded {
-		status.LastAppliedRevision, status.LastAppliedOriginRevision = r.revision, r.origin
+		status.LastAppliedRevision, status.LastAppliedOriginRevision, status.AppliedArtifact = r.revision, r.origin, r.artifact
 	}
 	if r.apply.attempted && !a.IsRelease() && r.phase != progressing && (isNews(a, r) || r.toleratesOthers(a)) {
 		status.History = status.History.DeepCopy()
@@ -79,6 +83,7 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 		checkpoint.Protected = ptr.Deref(r.protected, j.checkpoint.Protected)
 		checkpoint.Tolerated = ptr.Deref(r.health.tolerated, j.checkpoint.Tolerated)
 		checkpoint.MarkedByHand = r.apply.markedAfter(j.checkpoint.MarkedByHand)
+		checkpoint.Followed = status.Commits()
 		checkpoint.Readers = ptr.Deref(r.readers, j.checkpoint.Readers)
 		checkpoint.Sensitive = r.secrets.record(j.inventoryAfter(r))
 		if checkpoint.Trailers = cmp.Or(r.prune.spent, j.checkpoint.Trailers); r.phase == succeeded && checkpoint.Baseline == nil {
@@ -103,7 +108,7 @@ func isNews(a *app.App, r result) bool {
 
 // revisions is the metadata of an entry in the history, and of an event.
 func (r result) revisions() map[string]string {
-	revisions := map[string]string{"revision": r.revision, "originRevision": r.origin}
+	revisions := map[string]string{"revision": r.named(), "originRevision": r.origin}
 	maps.DeleteFunc(revisions, func(_, revision string) bool { return revision == "" })
 	return revisions
 }

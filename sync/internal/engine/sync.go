@@ -23,6 +23,10 @@ type job struct {
 	offer source.Offer
 	// chartRevision is the newest of a release's ChartRepository.
 	chartRevision string
+	// generatedChart is nil unless a release's chart is a generator's. upstream has the revisions of
+	// the sources behind that, or behind the app's artifact.
+	generatedChart *source.Offer
+	upstream       source.Revisions
 	// started is when the reconciliation began, and intervalAt when the app's present interval did.
 	started, intervalAt time.Time
 	isNewInterval       bool
@@ -53,7 +57,9 @@ type result struct {
 	// revision is the one that the status will speak of, and origin the commit that an
 	// artifact of that revision was made from.
 	revision, origin string
-	render           rendering
+	// artifact is the revision that Flux would name, if the first has come through a generator.
+	artifact string
+	render   rendering
 	// inventory is nil if it is as it was.
 	inventory cluster.Inventory
 	// protected is nil if it is as it was.
@@ -76,6 +82,18 @@ type result struct {
 	change  string
 	deleted v1alpha1.Deleted
 }
+
+// resultAt begins the result of an offer.
+func resultAt(offer source.Offer) result {
+	r := result{revision: offer.Revision, origin: offer.OriginRevision}
+	if offer.View.Result != nil {
+		r.artifact = offer.Generated.Stored.Revision
+	}
+	return r
+}
+
+// named is the revision that Flux's fields, messages and events have.
+func (r result) named() string { return cmp.Or(r.artifact, r.revision) }
 
 func (r result) changes() []apply.Change { return slices.Concat(r.apply.Changes, r.prune.changes) }
 
@@ -115,7 +133,7 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 		e.claim(a, c, c.claim.confirmed(a, r, wc.Version()))
 	}
 	if r.phase != deferred || r.leaving {
-		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes, ChartRevision: j.chartRevision, referenceNews: c.referenceNews}
+		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes, ChartRevision: j.chartRevision, Upstream: j.upstream, referenceNews: c.referenceNews}
 		turn.hasWritten = c.release.hasWritten() && !r.release.IsOutdated
 		if r.revision != j.offer.Revision {
 			turn.StaysAt = r.revision
@@ -132,7 +150,7 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 
 // run takes an app through the stages, as far as it gets.
 func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) result {
-	r := result{revision: j.offer.Revision, origin: j.offer.OriginRevision}
+	r := resultAt(j.offer)
 	if e.isLeaving(ctx, j.app) {
 		return result{leaving: true}
 	}
@@ -185,7 +203,7 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 // deploy renders, applies and prunes. Its outcome is a success unless one of those failed or
 // must wait.
 func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache) result {
-	r := result{revision: j.offer.Revision, origin: j.offer.OriginRevision}
+	r := resultAt(j.offer)
 
 	// Dependencies are looked at first, as they may apply the variables. But an app renders
 	// and claims its objects whatever they say.
@@ -210,7 +228,7 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 		return r
 	} else if unmet != nil {
 		// It stays at its revision, whose objects are the same and are still looked after.
-		r.revision, r.origin = j.app.Status.LastAppliedRevision, j.app.Status.LastAppliedOriginRevision
+		r.revision, r.origin, r.artifact = j.app.Status.LastAppliedRevision, j.app.Status.LastAppliedOriginRevision, j.app.Status.AppliedArtifact
 		c.references.isStale = true
 	}
 

@@ -95,7 +95,7 @@ func (e *engine) effectsOf(ctx context.Context, j job, commit source.Commit) (ef
 	apps, err := e.Apps.List(ctx)
 	shapers := sets.New[string]()
 	for _, a := range apps {
-		shapers.Insert(a.Ref().ID())
+		shapers.Insert(a.Ref().ID()).Insert(a.LineageIDs()...)
 		for _, reference := range a.ReferencesFor(app.Variables) {
 			shapers.Insert(reference.Ref(a.Namespace).ID())
 		}
@@ -106,7 +106,7 @@ func (e *engine) effectsOf(ctx context.Context, j job, commit source.Commit) (ef
 	changes := commit.After.ChangesSince(commit.Before, maxConcerns)
 	for _, a := range apps {
 		inputs := e.Board.peek(a.Key).inputs
-		if isUntouched := commit.IsTip && changes != nil && inputs != nil && !slices.ContainsFunc(changes, inputs.Concern); isUntouched || a.IsRelease() || !e.Uses(a, j.app.Source) {
+		if isUntouched := commit.IsTip && changes != nil && inputs != nil && !a.HasArtifact() && !slices.ContainsFunc(changes, inputs.Concern); isUntouched || a.IsRelease() || !e.Uses(a, j.app.Source) {
 			continue
 		}
 		refs, _ := e.readReferences(ctx, a, references{}) // An app that cannot be rendered prunes nothing.
@@ -143,7 +143,7 @@ func edits(before, after *kustomize.Result, ids sets.Set[string]) bool {
 func (e *engine) renderer(ctx context.Context, j job, a *app.App, refs references) func(*files.FS) *kustomize.Result {
 	var cache kustomize.Cache
 	return func(at *files.FS) *kustomize.Result {
-		if at == nil {
+		if at, _ = e.filesAt(ctx, a, at); at == nil {
 			return nil
 		}
 		built, err := e.Apps.Kinds.Of(a.Key).Render(ctx, a, e.inputs(ctx, j, at, refs), &cache)

@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -33,20 +34,25 @@ func (e *engine) world(ctx context.Context, self *app.App) (world, error) {
 	}
 	w.graph, w.Guard, w.Now = app.GraphOf(w.Apps), e.PruneGuard, e.Clock.Now()
 	w.Elsewhere, w.Sources = sets.New[app.Key](), map[snapshot.Source]decide.Source{}
-	for _, a := range append([]*app.App{self}, w.Apps...) {
+	all, now := append([]*app.App{self}, w.Apps...), e.Sources.Now(ctx)
+	w.Artifacts = describeArtifacts(ctx, now, all)
+	for _, a := range all {
 		if !e.Shard.Has(a.Object) || e.CheckSource(a) != nil {
 			w.Elsewhere.Insert(a.Key)
 		}
 		if _, known := w.Sources[a.Source]; !known {
-			w.Sources[a.Source] = e.describeSource(ctx, a.Source)
+			w.Sources[a.Source] = e.describeSource(ctx, now, a.Source)
 		}
 	}
 	return w, nil
 }
 
-func (e *engine) describeSource(ctx context.Context, src snapshot.Source) decide.Source {
+func (e *engine) describeSource(ctx context.Context, now source.Moment, src snapshot.Source) decide.Source {
 	described := decide.Source{Follows: e.Sources.Follows(ctx, src)}
-	if entry := e.Sources.Snapshots.Entry(src); entry.Files != nil {
+	if now.IsGenerated(src) {
+		offer := now.Offer(ctx, src)
+		described.Snapshot, described.Revisions = offer.ID(), []string{offer.Revision}
+	} else if entry := e.Sources.Snapshots.Entry(src); entry.Files != nil {
 		described.Snapshot, described.Revisions = entry.ID(), e.Sources.Snapshots.Revisions(src)
 	}
 	return described

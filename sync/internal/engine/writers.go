@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 )
 
 // An app that applies a ConfigMap or a Secret is its writer, and one that refers to it a reader.
@@ -29,10 +30,11 @@ func referableIDs(a *app.App) (ids []string) {
 	return ids
 }
 
-// referableSuffixes end the IDs of the kinds that hold values, and of those that a chartRef can name.
+// referableSuffixes end the IDs of the kinds that hold values, of those that a chartRef can name, and of generators.
 var referableSuffixes = []string{
 	"__ConfigMap", "__Secret",
 	sourcev1.GroupVersion.Group + "_" + sourcev1.OCIRepositoryKind, sourcev1.GroupVersion.Group + "_" + sourcev1.HelmChartKind,
+	generator.Kind.Group + "_" + generator.Kind.Kind,
 }
 
 func isReferable(id string) bool {
@@ -67,7 +69,7 @@ func writersBefore(reader *app.App, graph app.Graph, writersOf app.Edges) []app.
 // awaitsWriters is [engine.awaitsParent] for an app's writers.
 func (e *engine) awaitsWriters(ctx context.Context, j job, deadline time.Time) bool {
 	revision := j.offer.Revision
-	if len(j.app.References) == 0 && !j.app.IsRelease() || j.app.Status.LastAttemptedRevision == revision || j.started.After(deadline) {
+	if len(j.app.References) == 0 && !j.app.IsRelease() && !j.app.HasArtifact() || j.app.Status.LastAttemptedRevision == revision || j.started.After(deadline) {
 		return false
 	}
 	graph := e.Apps.Graph(ctx)

@@ -35,19 +35,28 @@ type State map[snapshot.Source]fs.FS
 // isConcerned is false for a live app that reads the same files in all states. Such an app is left
 // out, unless another can change its spec or its variables.
 func (p *Planner) Affected(ctx context.Context, live Live, isConcerned func(*app.App) bool, states []State) ([]Impact, error) {
-	releases := slices.DeleteFunc(slices.Clone(live.Apps), func(a *app.App) bool {
-		return !a.IsRelease() || a.IsDeleted() || states[0][a.Source] == nil && states[0][a.ChartRepository] == nil
-	})
+	getsCommits := func(a *app.App) bool {
+		sources := append([]snapshot.Source{a.Source, a.ChartRepository}, a.Lineage.Sources...)
+		return !a.IsDeleted() && slices.ContainsFunc(sources, func(source snapshot.Source) bool { return states[0][source] != nil })
+	}
+	releases := slices.DeleteFunc(slices.Clone(live.Apps), func(a *app.App) bool { return !a.IsRelease() || !getsCommits(a) })
 	live.Apps = slices.DeleteFunc(slices.Clone(live.Apps), (*app.App).IsRelease)
 	j, own := p.newJob(live), map[app.Key]*app.App{}
-	for _, a := range live.Apps {
-		if states[0][a.Source] != nil && p.CheckSource(a) == nil && !a.IsDeleted() {
-			own[a.Key] = a
+	for _, a := range slices.Concat(live.Apps, releases) {
+		if j.liveInputs.Insert(a.Lineage.Sources...); getsCommits(a) && p.CheckSource(a) == nil && !a.IsRelease() {
+			own[a.Key] = j.graph(a.Key)
 		}
 	}
 	grow := func(state State, base, like *tree) *tree {
-		j.twins = state
-		return j.grow(ctx, state[live.Source], base, like)
+		j.state = state
+		t := j.grow(ctx, state[live.Source], base, like)
+		w := &walk{job: j, tree: t, like: t}
+		for _, release := range releases {
+			if release.Lineage.IsGenerated() {
+				_, _ = w.filesOf(ctx, release.Chart) // The tree keeps the chart, or why there is none.
+			}
+		}
+		return t
 	}
 	j.own, j.rendersSuspended = withinReach(own, isConcerned), true
 	last := grow(states[0], nil, cmp.Or(p.base, &tree{}))
@@ -135,6 +144,9 @@ func (t *tree) digests(state State, releases []*app.App) map[app.Key][sha256.Siz
 	digests := make(map[app.Key][sha256.Size]byte, len(t.nodes))
 	for key, n := range t.nodes {
 		text := fmt.Appendln(nil, n.digest, n.problem(), n.folder)
+		if n.files == nil {
+			text = fmt.Appendln(text, t.artifacts.identify(n.Source))
+		}
 		if n.problem() != nil || slices.ContainsFunc(n.result.Objects, func(obj kustomize.Object) bool { return obj.Incomplete }) {
 			text = fmt.Appendln(text, n.renders.Inputs().Digest())
 			text = t.appendHolders(text, n, sets.New[holder]())
@@ -143,6 +155,9 @@ func (t *tree) digests(state State, releases []*app.App) map[app.Key][sha256.Siz
 	}
 	for key, inputs := range t.releaseInputs(state, releases) {
 		digests[key] = sha256.Sum256([]byte(inputs))
+	}
+	for _, release := range releases {
+		digests[release.Key] = sha256.Sum256(fmt.Appendln(nil, digests[release.Key], t.artifacts.identify(release.Chart)))
 	}
 	return digests
 }

@@ -139,10 +139,8 @@ func (t *tree) usedSources() sets.Set[snapshot.Source] {
 	for _, a := range t.foreign {
 		used.Insert(a.Source)
 	}
-	for _, artifact := range t.generators {
-		for _, step := range artifact.Copies {
-			used.Insert(step.Source)
-		}
+	for _, g := range t.generators {
+		used.Insert(g.Sources()...)
 	}
 	return used
 }

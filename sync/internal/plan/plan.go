@@ -29,6 +29,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -157,6 +158,8 @@ type Live struct {
 	Repositories []sourcev1.GitRepository
 	// ConfinedTo, if set, is the only namespace that the planner has rights in.
 	ConfinedTo string
+	// Generators are those that Lockstep serves for the apps.
+	Generators []generator.Generator
 }
 
 // Planner makes the plans of one source. It remembers the renders of the base, so
@@ -166,7 +169,8 @@ type Planner struct {
 	// Kinds have their objects in the files, and Releases in a chart. That is nil to render none.
 	Kinds    app.Kinds
 	Releases ReleaseKind
-	// Downloads is nil to fetch nothing. Snapshots, if set, has the charts that live releases have.
+	// Downloads is nil to fetch nothing. Snapshots, if set, has the charts that live releases have,
+	// and the files that live generators read.
 	Downloads   Downloads
 	Snapshots   *snapshot.Registry
 	ChartLimits artifact.Limits
@@ -178,6 +182,8 @@ type Planner struct {
 	Apply        apply.Settings
 	PruneGuard   decide.Guard
 	RenderLimits kustomize.Limits
+	// ArtifactLimits bound all that generators make of one state.
+	ArtifactLimits artifact.Limits
 	// RemoteBases is set if apps may have them.
 	RemoteBases bool
 	// Rendering, if set, hears of each app as its turn comes.
@@ -202,10 +208,14 @@ type job struct {
 	names map[holder]liveNames
 	// clusterWide has the kinds that are so by their CRDs in Git.
 	clusterWide sets.Set[schema.GroupKind]
+	// liveInputs are the sources that the generators of its own live apps read. withoutCommits are the
+	// artifacts whose live apps follow no other source.
+	liveGenerators             []generator.Generator
+	liveInputs, withoutCommits sets.Set[snapshot.Source]
 	// rendersSuspended is set to render also the apps that Git suspends.
 	rendersSuspended bool
-	// twins has the files of other sources, in the state that is being rendered.
-	twins State
+	// state has the files of other sources for the tree that is grown next.
+	state State
 	// capabilities has what templates are told, by whether the cluster could be asked.
 	capabilities map[bool]capabilities
 	// lacksDownloads is set once one has failed.
@@ -213,15 +223,18 @@ type job struct {
 }
 
 func (p *Planner) newJob(live Live) *job {
+	apps := asNamed(live.Apps)
 	j := &job{
-		Planner: p, source: live.Source, repositories: live.Repositories, confinedTo: live.ConfinedTo, apps: live.Apps, graph: app.GraphOf(live.Apps),
+		Planner: p, source: live.Source, repositories: live.Repositories, confinedTo: live.ConfinedTo, apps: apps, graph: app.GraphOf(apps),
+		liveGenerators: live.Generators, liveInputs: sets.New[snapshot.Source](), withoutCommits: sets.New[snapshot.Source](),
 		own: map[app.Key]*app.App{}, names: map[holder]liveNames{}, clusterWide: sets.New[schema.GroupKind](), capabilities: map[bool]capabilities{},
 	}
 	for _, a := range live.Apps {
 		if p.Uses(a, live.Source) && !a.IsDeleted() && (!a.IsRelease() || p.Releases != nil) {
-			j.own[a.Key] = a
+			j.own[a.Key] = j.graph(a.Key)
 		}
 	}
+	j.noteArtifacts(live.Apps)
 	return j
 }
 

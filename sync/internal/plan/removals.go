@@ -91,7 +91,9 @@ type gitFS interface{ Whole() *files.FS }
 // findManifests says what the merged files still declare of the objects that an app would delete.
 func (c *comparison) findManifests(key app.Key, stakes decide.Stakes) (map[string]manifests.Found, error) {
 	was, is := c.base.files, c.merged.files
-	isGenerated := c.base.nodes[key] != nil && c.base.nodes[key].Source != c.source
+	source := cmp.Or(c.base.nodes[key], &node{App: &app.App{Source: c.source}}).Source
+	view := c.viewOf(source, c.base)
+	isGenerated := source != c.source && view.Result == nil
 	if isGenerated {
 		was, is = c.base.nodes[key].files, cmp.Or(c.merged.nodes[key], &node{}).files
 	}
@@ -112,7 +114,7 @@ func (c *comparison) findManifests(key app.Key, stakes decide.Stakes) (map[strin
 		// Of an object that only the inventory has, the plan says nothing.
 		if it := items[ref.ID()]; it != nil && it.manifest != nil {
 			var err error
-			if found[ref.ID()], err = finder.Find(ref, manifests.Origin{Files: before.Whole(), Path: it.manifest.File}, stakes.Folders); err != nil {
+			if found[ref.ID()], err = finder.Find(ref, manifests.Origin{Files: before.Whole(), Path: view.Origin(it.manifest.File)}, stakes.Folders); err != nil {
 				return nil, err
 			}
 		}
@@ -236,7 +238,7 @@ func (c *comparison) holdOf(key app.Key, b *decide.Blocker) Hold {
 	isUnknown := func(ref cluster.Ref) bool {
 		return !slices.ContainsFunc(slices.Concat(c.base.sorted(), c.merged.sorted()), func(n *node) bool { return !n.sealed && n.objects.Has(ref) })
 	}
-	// An artifact has no commits, and so no trailers.
+	// An artifact that follows no repository has no trailers.
 	hasTrailers := c.planned()(key).Source.IsGit()
 	hold := Hold{App: c.name(key), Why: b.Why, Objects: len(decide.All(b.Deletions)), NeedsCommand: b.NeedsCommand || b.IsOld || !hasTrailers}
 	for _, ref := range b.DataFirst() {

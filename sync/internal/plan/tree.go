@@ -72,7 +72,9 @@ type tree struct {
 	files, repository fs.FS
 	// locations are those of the other sources too. They are nil with a cluster.
 	locations locations
-	nodes     map[app.Key]*node
+	// twins has the files of the other sources that get the same commits.
+	twins State
+	nodes map[app.Key]*node
 	// foreign are the apps of other sources that those render.
 	foreign map[app.Key]*app.App
 	holders map[holder]kustomize.Object
@@ -80,8 +82,9 @@ type tree struct {
 	renderers map[holder]*node
 	// sources are those that the apps render.
 	sources map[snapshot.Source]kustomize.Object
-	// generators say how the apps' ArtifactGenerators make each ExternalArtifact.
-	generators map[snapshot.Source]generator.Artifact
+	// generators make the artifacts, from the files and from inputs.
+	generators generators
+	inputs     State
 	artifacts  artifacts
 }
 
@@ -97,24 +100,26 @@ type walk struct {
 	base *tree
 	// like supplies earlier renders, and a guess at the variables and the generators in Git.
 	like *tree
+	// maker is nil until an artifact is needed.
+	maker *generator.Maker
 	// added counts the apps that are not live.
 	added int
 }
 
 // grow renders the apps until their variables and generators, which other apps may render, hold still.
 func (j *job) grow(ctx context.Context, files fs.FS, base, like *tree) *tree {
-	made := newArtifacts(files)
+	made := j.newArtifacts()
 	for range maxRounds {
 		w := &walk{job: j, base: base, like: like}
 		w.tree = &tree{
 			files: files, nodes: map[app.Key]*node{}, foreign: map[app.Key]*app.App{}, holders: map[holder]kustomize.Object{},
 			sources:   map[snapshot.Source]kustomize.Object{},
-			renderers: map[holder]*node{}, generators: map[snapshot.Source]generator.Artifact{}, artifacts: made,
+			renderers: map[holder]*node{}, twins: j.state, generators: generators{}, artifacts: made,
 		}
 		w.locate(ctx, like)
 		w.visitAll(ctx)
-		isSettled := maps.EqualFunc(w.generators, like.generators, func(a, b generator.Artifact) bool { return reflect.DeepEqual(a, b) })
-		isSettled = w.settleLocations(ctx) && isSettled
+		isSettled := w.settleLocations(ctx)
+		isSettled = w.settleGenerators(ctx) && isSettled
 		for _, n := range w.nodes {
 			n.isUnsettled = w.isStale(n)
 			isSettled = isSettled && !n.isUnsettled

@@ -174,18 +174,18 @@ func (s *survey) isRelated(other snapshot.Source) bool {
 	if other.Kind != sourcev1.ExternalArtifactKind {
 		return s.layouts()[other] != unrelated
 	}
-	_, isInGit := s.merged.generators[other]
-	return isInGit || other.Namespace == s.source.Namespace
+	return len(s.catalogOf(s.merged).Candidates(other)) > 0 || other.Namespace == s.source.Namespace
 }
 
-// touchesSource is touches for a source. Of an artifact whose generator is in Git, it looks at
+// touchesSource is touches for a source. Of an artifact whose generator is known, it looks at
 // what is copied.
 func (s *survey) touchesSource(of snapshot.Source, start func(*reach)) bool {
-	artifact, isInGit := s.merged.generators[of]
-	if !isInGit {
+	artifact, isKnown := s.catalogOf(s.merged).Declaration(of)
+	if !isKnown {
 		return s.base.locations[of].content != s.merged.locations[of].content || s.touches(s.layoutOf(of), start)
 	}
-	return !reflect.DeepEqual(artifact, s.base.generators[of]) || slices.ContainsFunc(artifact.Copies, func(step generator.Copy) bool {
+	before, _ := s.catalogOf(s.base).Declaration(of)
+	return !reflect.DeepEqual(artifact, before) || slices.ContainsFunc(artifact.Copies, func(step generator.Copy) bool {
 		return s.touches(s.layoutOf(step.Source), func(r *reach) { r.add(step.Root()) })
 	})
 }

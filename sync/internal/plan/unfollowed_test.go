@@ -20,7 +20,7 @@ func generatorOf(copies string) string {
 apiVersion: source.extensions.fluxcd.io/v1beta1
 kind: ArtifactGenerator
 metadata: {name: split, namespace: flux-system}
-spec: {sources: [{alias: git, kind: GitRepository, name: flux-system}], artifacts: [{name: parts, copy: [%s]}]}`, copies)
+spec: {sources: [{alias: git, kind: GitRepository, name: flux-system}, {alias: other, kind: Bucket, name: other}], artifacts: [{name: parts, copy: [%s]}]}`, copies)
 }
 
 func TestWhatMayBeAffectedAndWasNotFollowedIsNamed(t *testing.T) {
@@ -49,8 +49,8 @@ spec: {chart: {spec: {chart: ./charts/r, sourceRef: {kind: GitRepository, name: 
 		"another GitRepository":           {repository{"root/a.yaml": childOf("GitRepository", "twin")}, editA, "a", "GitRepository/flux-system/twin"},
 		"an image":                        {repository{"root/a.yaml": childOf("OCIRepository", "built")}, editBase, "a", "OCIRepository/flux-system/built"},
 		"another source's app is removed": {repository{"root/a.yaml": childOf("GitRepository", "twin")}, repository{"root/a.yaml": ""}, "a", "it is removed"},
-		"an artifact with a merge": {
-			repository{"root/a.yaml": childOf("ExternalArtifact", "parts"), "root/split.yaml": generatorOf(`{from: "@git/base/*", to: "@artifact/", strategy: Merge}`)},
+		"an artifact with another source": {
+			repository{"root/a.yaml": childOf("ExternalArtifact", "parts"), "root/split.yaml": generatorOf(`{from: "@git/base/*", to: "@artifact/"}, {from: "@other/**", to: "@artifact/"}`)},
 			editBase, "a", "ExternalArtifact/flux-system/parts",
 		},
 		"another cluster's app": {
@@ -91,13 +91,21 @@ func TestAppsOfAGeneratedArtifactAreFollowed(t *testing.T) {
 		change           repository
 		want, unfollowed string
 	}{
-		"a deletion":              {repository{"teams/a/x.yaml": ""}, "delete x a", ""},
-		"a typo":                  {repository{"teams/a/x.yaml": "key: ["}, "reject a", ""},
-		"a file that it lacks":    {repository{"other/x.yaml": configMap("y")}, "", ""},
-		"an exclusion":            {repository{"b/split.yaml": generatorOf(`{from: "@git/teams/**", to: "@artifact/", exclude: [x.yaml]}`)}, "delete x a; change split b", ""},
-		"a copy of nothing":       {repository{"b/split.yaml": generatorOf(`{from: "@git/typo/**", to: "@artifact/"}`)}, "reject a; change split b", ""},
-		"a merge":                 {repository{"b/split.yaml": generatorOf(plain + `, {from: "@git/v.yaml", to: "@artifact/", strategy: Merge}`)}, "change split b", "a"},
-		"a generator that leaves": {repository{"b/split.yaml": ""}, "delete split b", "a"},
+		"a deletion":           {repository{"teams/a/x.yaml": ""}, "delete x a", ""},
+		"a typo":               {repository{"teams/a/x.yaml": "key: ["}, "reject a", ""},
+		"a file that it lacks": {repository{"other/x.yaml": configMap("y")}, "", ""},
+		"an exclusion":         {repository{"b/split.yaml": generatorOf(`{from: "@git/teams/**", to: "@artifact/", exclude: [x.yaml]}`)}, "delete x a; change split b", ""},
+		"a copy of nothing":    {repository{"b/split.yaml": generatorOf(`{from: "@git/typo/**", to: "@artifact/"}`)}, "reject a; change split b", ""},
+		"a merge": {
+			repository{"b/split.yaml": generatorOf(plain + `, {from: "@git/v.yaml", to: "@artifact/a/x.yaml", strategy: Merge}`), "v.yaml": "data: {more: x}"}, "change x a; change split b", "",
+		},
+		"an unknown source":       {repository{"b/split.yaml": generatorOf(plain + `, {from: "@other/**", to: "@artifact/"}`)}, "change split b", "a"},
+		"a generator that leaves": {repository{"b/split.yaml": ""}, "reject a; delete split b", ""},
+		"a move out of it":        {repository{"teams/a/x.yaml": "", "b/x.yaml": configMap("x")}, "move x b a", ""},
+		"a path pattern": {
+			repository{"b/split.yaml": strings.Replace(generatorOf(`{from: "@git/{name}/**", to: "@artifact/"}`), "artifacts: [{name: parts", `pathPattern: "@git/{name}", artifacts: [{name: "{name}"`, 1), "parts/a/stays.yaml": configMap("a"), "teams/a/x.yaml": ""},
+			"delete x a; change split b", "",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			made := compare(t, before, c.change)

@@ -8,6 +8,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -46,7 +47,35 @@ func (j *job) world(base, merged *tree) decide.World {
 		w.Claims[key] = j.claimOf(apps[key], base.nodes[key], after)
 	}
 	w.Apps = slices.Collect(maps.Values(apps))
-	return w.Indexed()
+	return j.followingCommits(w, base, merged).Indexed()
+}
+
+// followingCommits makes the rendered apps of the source's artifacts apps of the source, as
+// [app.App.Follow] does.
+func (j *job) followingCommits(w decide.World, base, merged *tree) decide.World {
+	w.Artifacts = map[app.Key]decide.Artifact{}
+	for i, a := range w.Apps {
+		isRendered := merged.nodes[a.Key] != nil || base.nodes[a.Key] != nil && merged.foreign[a.Key] == nil
+		if !isRendered || !generator.IsArtifact(a.Source) || !j.passesCommits(a.Source, merged, base) {
+			continue
+		}
+		following, view := *a, j.viewOf(a.Source, merged, base)
+		if following.Source, w.Apps[i] = j.source, &following; a.IsRelease() {
+			continue
+		}
+		following.Artifact, w.Artifacts[a.Key] = a.Source, decide.Artifact{Snapshot: mergedRevision, View: view}
+		claim, isMade := w.Claims[a.Key]
+		if claim.Inputs != nil {
+			claim.Inputs = view.Translate(claim.Inputs)
+		}
+		if claim.Error != "" && j.losesGenerator(a.Source, base, merged) {
+			claim.Error, claim.Permanent = "", false // It breaks only once its generator has been pruned.
+		}
+		if isMade {
+			w.Claims[a.Key] = claim
+		}
+	}
+	return w
 }
 
 // withInventory gives an app the inventory that it will have when the change comes: the live

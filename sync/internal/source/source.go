@@ -15,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
@@ -27,6 +29,11 @@ type Sources struct {
 	Git   gitrepo.Access
 	// Pulled has those of HelmRepository, HelmChart and OCIRepository that the cache can hold.
 	Pulled sets.Set[string]
+	// Outputs is nil unless this process serves ArtifactGenerators. IsConfined keeps those to the
+	// sources of their own namespace, and ArtifactLimits bound what each makes.
+	Outputs        *Outputs
+	IsConfined     bool
+	ArtifactLimits artifact.Limits
 }
 
 // Availability says whether a source has files to offer, and if not, why.
@@ -50,10 +57,18 @@ type Offer struct {
 	snapshot.Snapshot
 	// Problem is a sentence about a source that is Failing or NotFound.
 	Problem string
+	// Generated is zero unless the files are a generator's, or would be. View is zero unless
+	// the revision is that of a source behind that.
+	Generated Generated
+	View      generator.View
 }
 
 // Offer returns the source's newest snapshot, or why there is none.
 func (s Sources) Offer(ctx context.Context, src snapshot.Source) Offer {
+	return s.Now(ctx).Offer(ctx, src)
+}
+
+func (s Sources) offerOfFetched(ctx context.Context, src snapshot.Source) Offer {
 	unavailable := func(availability Availability, why string) Offer {
 		return Offer{Availability: availability, Problem: "source " + src.String() + " " + why}
 	}
@@ -120,6 +135,10 @@ func (s Sources) OnStatusChange(ctx context.Context, notify func(snapshot.Source
 		if object := s.newPulled(kind); object != nil && err == nil {
 			err = s.watch(ctx, kind, object, notify)
 		}
+	}
+	if s.Outputs != nil && err == nil {
+		// The object says whose an artifact is.
+		err = s.watch(ctx, sourcev1.ExternalArtifactKind, &sourcev1.ExternalArtifact{}, notify)
 	}
 	return err
 }

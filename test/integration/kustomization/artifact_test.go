@@ -93,14 +93,17 @@ func TestAnOCIArtifactIsCheckedAppliedIncrementallyAndReportedOnItsCommit(t *tes
 func TestBucketsAndExternalArtifactsAreSourcesAndEachRenderIsInTheHistory(t *testing.T) {
 	f := prepare(t)
 	f.Start()
+	f.define(sample.ForeignCRD("source.toolkit.fluxcd.io", "v1", "Bucket", "buckets"))
 	for _, kind := range []string{"Bucket", "ExternalArtifact"} {
 		name := strings.ToLower(kind)
-		f.define(sample.ForeignCRD("source.toolkit.fluxcd.io", "v1", kind, name+"s"))
 		ks := f.app(name, func(s *spec) { s.SourceRef.Kind = kind })
 		for _, f.revision = range []string{"first", "second"} {
 			artifact, err := json.Marshal(f.pack(f.revision, rig.Files{name + "/a.yaml": sample.ConfigMap(name, f.revision)}))
 			require.NoError(t, err)
 			f.Apply(fmt.Sprintf(`{apiVersion: source.toolkit.fluxcd.io/v1, kind: %s, metadata: {name: repo}, status: {artifact: %s}}`, kind, artifact))
+			if kind == sourcev1.ExternalArtifactKind {
+				f.Kubectl("patch", name, "repo", "--subresource=status", "--type=merge", fmt.Sprintf(`--patch={"status": {"artifact": %s}}`, artifact))
+			}
 			f.awaitApplied(ks)
 			f.awaitValue(name, f.revision)
 		}

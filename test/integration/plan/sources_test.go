@@ -98,7 +98,6 @@ func TestTheSecondStepOfAMoveBetweenSourcesIsPlannedAsAMove(t *testing.T) {
 
 func TestAPlanFollowsGeneratedArtifactsAndNamesASecondSourceOfTheRepository(t *testing.T) {
 	s := newScene(t)
-	s.Apply(sample.ForeignCRD("source.extensions.fluxcd.io", "v1beta1", "ArtifactGenerator", "artifactgenerators"))
 	s.begin(rig.Files{
 		"root/web.yaml": strings.Replace(sample.App(s.Namespace, source, "web"), "kind: GitRepository", "kind: ExternalArtifact", 1),
 		"root/split.yaml": `{apiVersion: source.extensions.fluxcd.io/v1beta1, kind: ArtifactGenerator, metadata: {name: split}, spec: {

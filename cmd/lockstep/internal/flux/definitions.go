@@ -8,6 +8,7 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	generatorv1 "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -31,13 +32,17 @@ var crdKind = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinit
 type optionalKind struct {
 	schema.GroupVersionKind
 	definition, controller string
+	// isOpen is set for a kind whose objects anything may make, so that its CRD tells of no controller.
+	isOpen bool
 }
 
 var optionalKinds = [...]optionalKind{
-	{helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind), helmReleases, Helm},
-	{sourcev1.GroupVersion.WithKind(sourcev1.HelmChartKind), "helmcharts.source.toolkit.fluxcd.io", Source},
-	{sourcev1.GroupVersion.WithKind(sourcev1.HelmRepositoryKind), "helmrepositories.source.toolkit.fluxcd.io", Source},
-	{sourcev1.GroupVersion.WithKind(sourcev1.OCIRepositoryKind), "ocirepositories.source.toolkit.fluxcd.io", Source},
+	{helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind), helmReleases, Helm, false},
+	{sourcev1.GroupVersion.WithKind(sourcev1.HelmChartKind), "helmcharts.source.toolkit.fluxcd.io", Source, false},
+	{sourcev1.GroupVersion.WithKind(sourcev1.HelmRepositoryKind), "helmrepositories.source.toolkit.fluxcd.io", Source, false},
+	{sourcev1.GroupVersion.WithKind(sourcev1.OCIRepositoryKind), "ocirepositories.source.toolkit.fluxcd.io", Source, false},
+	{sourcev1.GroupVersion.WithKind(sourcev1.ExternalArtifactKind), "externalartifacts.source.toolkit.fluxcd.io", Source, true},
+	{generatorv1.GroupVersion.WithKind(generatorv1.ArtifactGeneratorKind), "artifactgenerators.source.extensions.fluxcd.io", Watcher, false},
 }
 
 // ControllerOfOptional returns Flux's controller for a CRD that Lockstep runs without, and "" for
@@ -119,7 +124,7 @@ func listOfCRDs() *metav1.PartialObjectMetadataList {
 // of sums up the CRDs of one controller's optional kinds.
 func (all definitions) of(controller string) (sum definition) {
 	for i, d := range all {
-		if optionalKinds[i].controller == controller {
+		if optionalKinds[i].controller == controller && !optionalKinds[i].isOpen {
 			sum = definition{isServed: sum.isServed || d.isServed, isForeign: sum.isForeign || d.isForeign}
 		}
 	}

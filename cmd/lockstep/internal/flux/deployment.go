@@ -20,12 +20,13 @@ const (
 	Source       = "source-controller"
 	Kustomize    = "kustomize-controller"
 	Helm         = "helm-controller"
+	Watcher      = "source-watcher"
 	Notification = "notification-controller"
 )
 
 // Controllers are stopped before those that they depend on, and started after them. The first
 // would also bring the others back.
-var takeOverOrder = []string{Kustomize, Helm, Source, Notification}
+var takeOverOrder = []string{Kustomize, Helm, Watcher, Source, Notification}
 
 var partOfFlux = client.MatchingLabels{"app.kubernetes.io/part-of": "flux"}
 

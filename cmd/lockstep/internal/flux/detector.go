@@ -55,7 +55,7 @@ func (d Division) Presumed() (controllers []string) {
 	for _, c := range []struct {
 		name string
 		runs bool
-	}{{Helm, d.Running.Helm}, {Source, d.Running.Charts}} {
+	}{{Helm, d.Running.Helm}, {Source, d.Running.Charts}, {Watcher, d.Running.Watcher}} {
 		if found := d.definitions.of(c.name); !c.runs && found.isServed && found.isForeign && !slices.Contains(d.replaced, c.name) {
 			controllers = append(controllers, c.name)
 		}
@@ -70,7 +70,7 @@ func (d Division) Left() sync.FluxControllers {
 		return !d.definitions.of(controller).isServed || slices.Contains(d.Presumed(), controller)
 	}
 	left := d.Running
-	left.Helm, left.Charts = left.Helm || isLeft(Helm), left.Charts || isLeft(Source)
+	left.Helm, left.Charts, left.Watcher = left.Helm || isLeft(Helm), left.Charts || isLeft(Source), left.Watcher || isLeft(Watcher)
 	return left
 }
 
@@ -126,7 +126,7 @@ func (det Detector) list(ctx context.Context, known definitions) (detection, err
 func (det Detector) consider(ctx context.Context, s *detection, d *appsv1.Deployment) error {
 	name := component(d)
 	isNear := slices.Contains(det.Namespaces, d.Namespace) || slices.Contains(det.Namespaces, metav1.NamespaceAll)
-	if !det.overlaps(d) || !isNear && name != Helm && name != Source {
+	if !det.overlaps(d) || !isNear && name != Helm && name != Source && name != Watcher {
 		return nil
 	}
 	if !deployment.HasReplicas(d) {
@@ -145,6 +145,8 @@ func (det Detector) consider(ctx context.Context, s *detection, d *appsv1.Deploy
 		s.Running.Kustomize = true
 	case Helm:
 		s.Running.Helm = true
+	case Watcher:
+		s.Running.Watcher = true
 	case Notification:
 		s.Running.EventsURL = fmt.Sprintf("http://%s.%s.svc/", Notification, d.Namespace)
 	}

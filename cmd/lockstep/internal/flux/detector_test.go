@@ -15,7 +15,7 @@ import (
 
 func TestHelmAndOCIAreLeftToAnyControllerThatMayRun(t *testing.T) {
 	own, foreign := definition{isServed: true}, definition{isServed: true, isForeign: true}
-	ours, theirs := definitions{own, own, own, own}, definitions{foreign, foreign, foreign, foreign}
+	ours, theirs := definitions{own, own, own, own, own, own}, definitions{foreign, foreign, foreign, foreign, foreign, own}
 	in := func(namespace string, d appsv1.Deployment) appsv1.Deployment {
 		d.Namespace = namespace
 		return d
@@ -32,18 +32,21 @@ func TestHelmAndOCIAreLeftToAnyControllerThatMayRun(t *testing.T) {
 		replaces    []string
 		want        left
 	}{
-		"no Flux":                 {definitions: ours},
-		"no CRDs":                 {want: both},
-		"beside Lockstep":         {ours, []appsv1.Deployment{in(Namespace, controller(Helm)), in(Namespace, controller(Source))}, nil, left{Helm: true, Source: true, Charts: true}},
-		"in another namespace":    {ours, []appsv1.Deployment{in("far", controller(Helm)), in("far", controller(Source)), in("far", controller(Kustomize))}, nil, both},
-		"a shard that overlaps":   {ours, []appsv1.Deployment{in(Namespace, controller(Helm+"-b", "--watch-label-selector=team=b"))}, nil, left{Helm: true}},
-		"a shard that does not":   {ours, []appsv1.Deployment{in(Namespace, controller(Helm+"-b", "--watch-label-selector=shard=b"))}, nil, left{}},
-		"out of sight":            {definitions: theirs, want: both},
-		"an older source kind":    {definitions: definitions{own, own, own, {isForeign: true}}, want: left{Charts: true}},
-		"scaled down by hand":     {theirs, []appsv1.Deployment{stopped(controller(Helm), nil)}, nil, both},
-		"adopted":                 {theirs, []appsv1.Deployment{stopped(controller(Helm), adopted), stopped(controller(Source), adopted)}, nil, left{}},
-		"replaced in part":        {theirs, nil, []string{Kustomize, Source}, left{Helm: true}},
-		"replaced, but it's back": {theirs, []appsv1.Deployment{in(Namespace, controller(Helm))}, []string{Helm, Source}, left{Helm: true}},
+		"no Flux":                  {definitions: ours},
+		"no CRDs":                  {want: left{Helm: true, Charts: true, Watcher: true}},
+		"beside Lockstep":          {ours, []appsv1.Deployment{in(Namespace, controller(Helm)), in(Namespace, controller(Source))}, nil, left{Helm: true, Source: true, Charts: true}},
+		"in another namespace":     {ours, []appsv1.Deployment{in("far", controller(Helm)), in("far", controller(Source)), in("far", controller(Kustomize))}, nil, both},
+		"a shard that overlaps":    {ours, []appsv1.Deployment{in(Namespace, controller(Helm+"-b", "--watch-label-selector=team=b"))}, nil, left{Helm: true}},
+		"a shard that does not":    {ours, []appsv1.Deployment{in(Namespace, controller(Helm+"-b", "--watch-label-selector=shard=b"))}, nil, left{}},
+		"out of sight":             {definitions: theirs, want: both},
+		"an older source kind":     {definitions: definitions{own, own, own, {isForeign: true}, own, own}, want: left{Charts: true}},
+		"scaled down by hand":      {theirs, []appsv1.Deployment{stopped(controller(Helm), nil)}, nil, both},
+		"Flux's ExternalArtifacts": {definitions: definitions{own, own, own, own, foreign, own}},
+		"Flux's generators":        {definitions: definitions{own, own, own, own, foreign, foreign}, want: left{Watcher: true}},
+		"a far source-watcher":     {ours, []appsv1.Deployment{in("far", controller(Watcher))}, nil, left{Watcher: true}},
+		"adopted":                  {theirs, []appsv1.Deployment{stopped(controller(Helm), adopted), stopped(controller(Source), adopted)}, nil, left{}},
+		"replaced in part":         {theirs, nil, []string{Kustomize, Source}, left{Helm: true}},
+		"replaced, but it's back":  {theirs, []appsv1.Deployment{in(Namespace, controller(Helm))}, []string{Helm, Source}, left{Helm: true}},
 	} {
 		detector := Detector{Client: fake.NewClientBuilder().Build(), Namespaces: []string{Namespace}, Shard: labels.SelectorFromSet(labels.Set{"shard": "a"})}
 		s := detection{Division: Division{definitions: test.definitions, replaced: test.replaces}}

@@ -71,10 +71,30 @@ func TestACloudIdentityIsNotLostInSilence(t *testing.T) {
 }
 
 func TestAControllerStaysForWhatOnlyItCanDo(t *testing.T) {
-	plan := decide([]appsv1.Deployment{controller(Source), controller(Kustomize), controller(Notification), controller("source-watcher")},
+	plan := decide([]appsv1.Deployment{controller(Source), controller(Kustomize), controller(Notification), controller(Watcher)},
 		[]Unsupported{{compat.Finding{Lack: "spec.type pagerduty", Controller: Notification}, "Provider/a/b"}}, PlanOptions{})
-	assert.Equal(t, map[string]string{Source: "source-watcher needs it", Notification: "Provider/a/b needs it"}, plan.Kept)
-	assert.Len(t, plan.Replaced, 1)
+	assert.Equal(t, map[string]string{Notification: "Provider/a/b needs it"}, plan.Kept)
+	assert.Contains(t, plan.RunFlags, "--replaces=kustomize-controller,source-watcher,source-controller")
+}
+
+func TestSourceWatcherStaysWithItsSourcesWhereLockstepWouldDoOtherwise(t *testing.T) {
+	for why, c := range map[string]struct {
+		others []appsv1.Deployment
+		keep   []string
+	}{
+		"--keep names it":           {[]appsv1.Deployment{controller(Watcher)}, []string{Watcher}},
+		"helm-controller needs it":  {[]appsv1.Deployment{controller(Watcher), controller(Helm)}, []string{Helm}},
+		"it has shards":             {[]appsv1.Deployment{controller(Watcher), controller(Watcher + "-shard1")}, nil},
+		"watches other objects":     {[]appsv1.Deployment{controller(Watcher, "--watch-all-namespaces=false")}, nil},
+		"--no-cross-namespace-refs": {[]appsv1.Deployment{controller(Watcher, "--no-cross-namespace-refs")}, nil},
+		"artifact-digest-algo":      {[]appsv1.Deployment{controller(Watcher, "--artifact-digest-algo=blake3")}, nil},
+	} {
+		plan := decide(append(c.others, controller(Source), controller(Kustomize)), nil, PlanOptions{Keep: c.keep})
+		assert.Contains(t, plan.Kept[Watcher], why)
+		assert.Contains(t, plan.Kept, Source, why)
+		assert.Contains(t, plan.RunFlags, "--replaces=kustomize-controller", why)
+		assert.Empty(t, plan.Blockers, why)
+	}
 }
 
 func TestSelectorsAreDisjointOnlyIfNoObjectCanMatchBoth(t *testing.T) {

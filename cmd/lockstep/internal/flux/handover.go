@@ -95,7 +95,7 @@ func (h Handover) Adopted(ctx context.Context) ([]appsv1.Deployment, error) {
 }
 
 func sortForHandBack(deployments []appsv1.Deployment) {
-	order := []string{Source, Notification, Helm, Kustomize}
+	order := []string{Source, Notification, Watcher, Helm, Kustomize}
 	slices.SortStableFunc(deployments, func(a, b appsv1.Deployment) int {
 		return cmp.Compare(slices.Index(order, component(&a)), slices.Index(order, component(&b)))
 	})

@@ -120,11 +120,14 @@ func decide(deployments []appsv1.Deployment, needs []Unsupported, opts PlanOptio
 	case len(helm) > 1:
 		kept[Helm] = "it has shards"
 	default:
-		others := arrange(deployments, map[string]string{Helm: "undecided", Notification: kept[Notification]}, opts.Drop)
+		others := arrange(deployments, map[string]string{Helm: "undecided", Watcher: "undecided", Notification: kept[Notification]}, opts.Drop)
 		var obstacle string
 		if gates, obstacle = carryHelmSettings(&helm[0], parseFlags(others.RunFlags), opts.Drop); obstacle != "" {
 			kept[Helm] = obstacle
 		}
+	}
+	if why := whyWatcherStays(deployments, kept, opts.Drop); why != "" {
+		kept[Watcher] = cmp.Or(kept[Watcher], why)
 	}
 	p := arrange(deployments, kept, opts.Drop)
 	if p.Blockers = append(blockers, p.Blockers...); includes(p.Replaced, Helm) && gates != (HelmGates{}) {
@@ -132,6 +135,30 @@ func decide(deployments []appsv1.Deployment, needs []Unsupported, opts PlanOptio
 	}
 	return p
 }
+
+// whyWatcherStays is empty if there is no source-watcher, or Lockstep can take its place.
+func whyWatcherStays(deployments []appsv1.Deployment, kept map[string]string, dropped []string) string {
+	watchers, first := deploymentsOf(deployments, Watcher), deploymentsOf(deployments, Kustomize)
+	switch {
+	case len(watchers) == 0 || len(first) == 0:
+		return ""
+	case len(watchers) > 1:
+		return "it has shards"
+	case kept[Helm] != "" && len(deploymentsOf(deployments, Helm)) > 0:
+		return Helm + " needs it"
+	case scopeOf(&watchers[0]) != scopeOf(&first[0]):
+		return "it watches other objects than " + Kustomize + " does"
+	case isConfined(&watchers[0]) != isConfined(&first[0]) && !slices.Contains(dropped, noCrossNamespaceRefs):
+		return "it differs from " + Kustomize + " in --" + noCrossNamespaceRefs
+	}
+	trial := Plan{Replaced: first}
+	trial.translateFlags(&watchers[0], dropped)
+	return cmp.Or(trial.Blockers...)
+}
+
+const noCrossNamespaceRefs = "no-cross-namespace-refs"
+
+func isConfined(d *appsv1.Deployment) bool { return valueOf(d, noCrossNamespaceRefs) == "true" }
 
 func deploymentsOf(deployments []appsv1.Deployment, controller string) []appsv1.Deployment {
 	return slices.DeleteFunc(slices.Clone(deployments), func(d appsv1.Deployment) bool { return component(&d) != controller })
@@ -141,8 +168,7 @@ func deploymentsOf(deployments []appsv1.Deployment, controller string) []appsv1.
 func arrange(deployments []appsv1.Deployment, kept map[string]string, dropped []string) *Plan {
 	p := &Plan{Kept: kept}
 	for _, d := range deployments {
-		stays := component(&d) == Helm && kept[Helm] != "" || d.Name == "source-watcher"
-		if stays && (deployment.HasReplicas(&d) || isAdopted(&d)) {
+		if name := component(&d); (name == Helm || name == Watcher) && kept[name] != "" && (deployment.HasReplicas(&d) || isAdopted(&d)) {
 			p.Kept[Source] = cmp.Or(p.Kept[Source], d.Name+" needs it")
 		}
 	}

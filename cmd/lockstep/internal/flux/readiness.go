@@ -69,7 +69,7 @@ func (h Handover) listIfServed(ctx context.Context, list client.ObjectList) erro
 }
 
 func (h Handover) sourcesAreServed(ctx context.Context) (bool, error) {
-	for _, kind := range []string{sourcev1.GitRepositoryKind, sourcev1.OCIRepositoryKind, sourcev1.HelmChartKind} {
+	for _, kind := range []string{sourcev1.GitRepositoryKind, sourcev1.OCIRepositoryKind, sourcev1.HelmChartKind, sourcev1.ExternalArtifactKind} {
 		var sources unstructured.UnstructuredList
 		sources.SetGroupVersionKind(sourcev1.GroupVersion.WithKind(kind))
 		if err := h.listIfServed(ctx, &sources); err != nil || slices.ContainsFunc(sources.Items, lacksTarball) {

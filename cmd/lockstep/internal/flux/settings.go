@@ -28,7 +28,7 @@ var (
 var ignoredSettings = []string{
 	"events-addr", "health-addr", "metrics-addr", "log-level", "log-encoding", "enable-leader-election",
 	"storage-path", "storage-addr", "storage-adv-addr", "artifact-retention-ttl", "artifact-retention-records",
-	"concurrent", "concurrent-ssa", "requeue-dependency", "kube-api-qps", "kube-api-burst", "http-retry",
+	"concurrent", "reconciliation-timeout", "concurrent-ssa", "requeue-dependency", "kube-api-qps", "kube-api-burst", "http-retry",
 	"min-retry-delay", "max-retry-delay", "interval-jitter-percentage", "rate-limit-interval", "graceful-shutdown-timeout",
 	"leader-election-lease-duration", "leader-election-renew-deadline", "leader-election-retry-period", "leader-election-release-on-cancel",
 	"helm-cache-max-size", "helm-cache-ttl", "helm-cache-purge-interval", "helm-chart-file-max-size",

@@ -24,7 +24,7 @@ var fluxLabels = map[string]string{"app.kubernetes.io/part-of": "flux", "app.kub
 
 // IsOfFlux reports whether an object is the CRD of one of Flux's kinds.
 func IsOfFlux(obj *unstructured.Unstructured) bool {
-	return ssautils.IsCRD(obj) && strings.HasSuffix(obj.GetName(), ".toolkit.fluxcd.io")
+	return ssautils.IsCRD(obj) && strings.HasSuffix(obj.GetName(), ".fluxcd.io")
 }
 
 // Workload describes Lockstep's Deployment.

@@ -39,6 +39,7 @@ rules:
   - apiGroups:
       - lockstep.gitops
       - source.toolkit.fluxcd.io
+      - source.extensions.fluxcd.io
       - kustomize.toolkit.fluxcd.io
       - helm.toolkit.fluxcd.io
       - notification.toolkit.fluxcd.io

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	generatorv1 "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -49,7 +50,7 @@ func (k kind) isInstaclustrs() bool { return strings.HasSuffix(k.Group, ".instac
 
 // isOwnFinalizer holds for Flux's too, which Lockstep uses on all that it syncs.
 func isOwnFinalizer(name string) bool {
-	return name == api.Finalizer || name == sourcev1.SourceFinalizer
+	return name == api.Finalizer || name == sourcev1.SourceFinalizer || name == generatorv1.Finalizer
 }
 
 // removeKinds brings each kind to its fate. Where a CRD stays, only the objects for which

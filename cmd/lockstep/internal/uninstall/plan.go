@@ -83,6 +83,7 @@ func (p *Plan) findKinds(ctx context.Context, c client.WithWatch, definitions []
 	running := division.Running
 	servedByFlux := map[string]bool{
 		"source.toolkit.fluxcd.io":       running.Source,
+		"source.extensions.fluxcd.io":    running.Watcher,
 		"kustomize.toolkit.fluxcd.io":    running.Kustomize,
 		"helm.toolkit.fluxcd.io":         running.Helm,
 		"notification.toolkit.fluxcd.io": running.EventsURL != "",

@@ -30,7 +30,12 @@ var errNotYet = errors.New("has yet to fetch the chart")
 func (in *installation) awaitChart(ctx context.Context, s engine.Situation) (snapshot.Entry, error) {
 	source, entry := s.App.Chart, in.Snapshots.Entry(s.App.Chart)
 	object, isSuspended, err := in.chartObject(ctx, s)
-	switch {
+	switch offer := s.GeneratedChart; {
+	case err == nil && offer != nil && offer.Problem != "":
+		return snapshot.Entry{}, errors.New(offer.Problem)
+	case err == nil && offer != nil && offer.Files != nil:
+		return snapshot.Entry{Snapshot: offer.Snapshot}, nil
+	case err == nil && offer != nil:
 	case apierrors.IsNotFound(err), entry.Missing && object == nil:
 		return entry, fmt.Errorf("%s not found", source)
 	case err != nil:

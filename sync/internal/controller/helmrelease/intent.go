@@ -82,7 +82,11 @@ func (in *installation) withoutChart(s engine.Situation, err error) engine.Step 
 		return engine.Step{Standing: engine.Standing{State: engine.Waiting, Message: "Waiting for " + s.App.Chart.String(), WakeAt: deadline}}
 	}
 	standing := engine.Standing{State: engine.Unreleasable, Reason: sourceNotReadyReason, Message: err.Error(), Retry: true}
-	return engine.Step{Digest: sourceNotReadyReason, Standing: standing}
+	step := engine.Step{Digest: sourceNotReadyReason, Standing: standing}
+	if s.GeneratedChart != nil {
+		step.Digest += s.GeneratedChart.Generated.ID() // A commit that changes its files is at fault too.
+	}
+	return step
 }
 
 func digestsOf(spec *helmv2.HelmReleaseSpec) (postRenderers, commonMetadata string) {

@@ -1,6 +1,8 @@
 package kustomization
 
 import (
+	"cmp"
+
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,7 +28,7 @@ func statusOf(stored *kustomizev1.KustomizationStatus) app.Status {
 			status.Inventory[i] = cluster.InventoryEntry(entry)
 		}
 	}
-	return status
+	return status.WithCommits()
 }
 
 // WriteStatus implements app.Kind.
@@ -34,8 +36,8 @@ func (Kind) WriteStatus(obj client.Object, status app.Status) {
 	stored := kustomizev1.KustomizationStatus{
 		ReconcileRequestStatus:    meta.ReconcileRequestStatus{LastHandledReconcileAt: status.LastHandledReconcileAt},
 		ObservedGeneration:        status.ObservedGeneration,
-		LastAttemptedRevision:     status.LastAttemptedRevision,
-		LastAppliedRevision:       status.LastAppliedRevision,
+		LastAttemptedRevision:     cmp.Or(status.AttemptedArtifact, status.LastAttemptedRevision),
+		LastAppliedRevision:       cmp.Or(status.AppliedArtifact, status.LastAppliedRevision),
 		LastAppliedOriginRevision: status.LastAppliedOriginRevision,
 		Conditions:                status.Conditions,
 		History:                   status.History,

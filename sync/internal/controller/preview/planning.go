@@ -186,6 +186,10 @@ func (p *planning) live(ctx context.Context) (plan.Live, string, error) {
 			versions = append(versions, fmt.Sprint(a.Object.GetUID(), a.Generation()))
 		}
 	}
+	live.Generators = p.Apps.Generators(ctx, apps)
+	for _, g := range live.Generators {
+		versions = append(versions, fmt.Sprint(g.UID, g.Generation))
+	}
 	slices.Sort(versions)
 	return live, digest(strings.Join(versions, " ")), err
 }

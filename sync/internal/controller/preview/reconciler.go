@@ -86,7 +86,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		planner := &plan.Planner{
 			Tenancy: r.Tenancy, Cluster: r.Cluster, API: r.api, Kinds: app.Kinds{r.AllApps.Kinds.Of(app.Key{Kind: app.DefaultKind})}, Apply: r.Apply, PruneGuard: r.PruneGuard,
 			RenderLimits: r.RenderLimits, RemoteBases: r.RemoteBases != nil,
-			Releases: r.Releases, Snapshots: r.Snapshots, ChartLimits: r.DownloadLimits.Chart,
+			Releases: r.Releases, Snapshots: r.Snapshots, ChartLimits: r.DownloadLimits.Chart, ArtifactLimits: r.DownloadLimits.Artifact,
 		}
 		return &previewState{planner: planner, pulls: map[int]*pull{}}
 	})

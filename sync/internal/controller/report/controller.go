@@ -31,6 +31,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/remotebase"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
@@ -58,10 +59,11 @@ type Options struct {
 	Tasks       *kube.Tasks
 	Concurrency int
 	// These are for rendering the commits that the apps have not. RemoteBases is nil if they are turned off.
-	PlanKinds    app.Kinds
-	Apply        apply.Settings
-	RenderLimits kustomize.Limits
-	RemoteBases  *remotebase.Cache
+	PlanKinds      app.Kinds
+	Apply          apply.Settings
+	RenderLimits   kustomize.Limits
+	RemoteBases    *remotebase.Cache
+	ArtifactLimits artifact.Limits
 	// HasOCIRepositories is set if the cache can hold those.
 	HasOCIRepositories bool
 	// PageURL is where people reach the page, or empty.

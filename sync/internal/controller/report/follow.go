@@ -140,7 +140,7 @@ func (p *pass) stepsTo(ctx context.Context, s survey, known []string, isAccounte
 func isAwaited(a v1alpha1.App) bool { return isOwed(a) && a.State == v1alpha1.Pending }
 
 func (o Options) newPlanner() *plan.Planner {
-	return &plan.Planner{Tenancy: o.Tenancy, Kinds: o.PlanKinds, Apply: o.Apply, RenderLimits: o.RenderLimits}
+	return &plan.Planner{Tenancy: o.Tenancy, Kinds: o.PlanKinds, Apply: o.Apply, RenderLimits: o.RenderLimits, Snapshots: o.Snapshots, ArtifactLimits: o.ArtifactLimits}
 }
 
 // leaveToLater takes from the first step the apps that a later one affects. That step differs from the

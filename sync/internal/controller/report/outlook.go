@@ -45,7 +45,7 @@ func newWaits(ctx context.Context, s survey) waits {
 
 // revisionFor is the revision that an app is going to.
 func (s survey) revisionFor(a *app.App) string {
-	if followed := s.sourceOf(a); followed != nil && followed.revision != "" {
+	if followed := s.sourceOf(a); followed != nil && followed.revision != "" && (a.IsRelease() || a.Source == followed.Source) {
 		return followed.revision
 	}
 	return a.Status.LastAttemptedRevision

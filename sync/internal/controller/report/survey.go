@@ -58,9 +58,10 @@ func (s survey) sourceOf(a *app.App) *followedSource {
 			return &s.sources[i]
 		}
 	}
-	// A commit that changes a chart answers for its releases, wherever they are declared.
+	// A commit that changes a chart or an artifact answers for its apps, whichever source they follow.
 	for i := range s.sources {
-		if a.ChartRepository == s.sources[i].Source && s.Tenancy.CheckSource(a) == nil && s.Shard.Has(a.Object) {
+		isMadeFrom := a.ChartRepository == s.sources[i].Source || slices.Contains(a.Lineage.Sources, s.sources[i].Source)
+		if isMadeFrom && s.Tenancy.CheckSource(a) == nil && s.Shard.Has(a.Object) {
 			return &s.sources[i]
 		}
 	}
@@ -70,6 +71,8 @@ func (s survey) sourceOf(a *app.App) *followedSource {
 func (s survey) pauseOf(a *app.App) string {
 	if a.Suspended {
 		return "it is suspended"
+	} else if a.Lineage.IsDisabled {
+		return "its ArtifactGenerator is disabled"
 	}
 	return s.sourceOf(a).pause
 }
@@ -124,13 +127,13 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 	case s.Shard.Has(a.Object):
 		turn, known := s.Board.Of(a)
 		if a.Source != followed.Source {
-			turn.Revision, turn.Leaving = turn.ChartRevision, false
+			turn.Revision, turn.Leaving = cmp.Or(turn.Upstream.Of(followed.Source), turn.ChartRevision), false
 		}
 		if !known || turn.Revision != revision || turn.Leaving {
 			o.seen = false
 			return o, known && turn.Revision == revision
 		}
-		if a.IsRelease() {
+		if a.IsRelease() || a.Source != followed.Source {
 			o.seen = o.Fingerprint != ""
 		} else if turn.StaysAt != "" && o.Revision == turn.StaysAt {
 			o.seen, o.blocked = o.Fingerprint != "", true

@@ -81,7 +81,7 @@ func (t tracer) trace(ctx context.Context, base string, steps []step) error {
 // compare gives each step the apps that its state renders otherwise than the state before.
 func (t tracer) compare(ctx context.Context, states []plan.State, span span, steps []step) error {
 	isConcerned := func(a *app.App) bool { return t.mayDifferIn(a, span) }
-	impacts, err := t.planner.Affected(ctx, plan.Live{Source: t.sources[0].Source, Apps: t.apps}, isConcerned, states)
+	impacts, err := t.planner.Affected(ctx, plan.Live{Source: t.sources[0].Source, Apps: t.apps, Generators: t.Apps.Generators(ctx, t.own)}, isConcerned, states)
 	for i, impact := range impacts {
 		for _, key := range impact.Apps {
 			steps[i].affected = append(steps[i].affected, app.Name(key, t.namespace))

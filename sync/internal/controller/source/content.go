@@ -112,7 +112,7 @@ func (l *loop[T]) withdrawProblem(obj T) {
 
 // miss forgets an object that is gone, and tells the apps that still name it.
 func (l *loop[T]) miss(ctx context.Context, key types.NamespacedName) error {
-	used, err := l.isUsedByApp(ctx, l.source(key))
+	used, err := l.isInUse(ctx, l.source(key))
 	if err != nil {
 		return err
 	}

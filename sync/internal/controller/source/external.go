@@ -20,9 +20,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -63,13 +65,26 @@ func (r *externalReconciler) startWatches(ctx context.Context, queue workqueue.T
 	r.watches, err = cluster.NewWatches(ctx, r.Cluster, r.Tasks, "", func(owner cluster.Owner) {
 		queue.Add(snapshot.Source{Kind: owner.Kind, NamespacedName: owner.ObjectKey()})
 	})
-	return err
+	if err != nil || r.Sources.Outputs == nil {
+		return err
+	}
+	// An artifact's object says whether it is a generator's.
+	return r.Sources.OnStatusChange(ctx, func(src snapshot.Source) {
+		if generator.IsArtifact(src) {
+			queue.Add(src)
+		}
+	})
 }
 
 // Reconcile publishes a source's artifact, or why there is none.
 func (r *externalReconciler) Reconcile(ctx context.Context, src snapshot.Source) (reconcile.Result, error) {
 	owner := cluster.Owner{Kind: src.Kind, Namespace: src.Namespace, Name: src.Name}
-	if used, err := r.isUsedByApp(ctx, src); err != nil {
+	var used bool
+	var err error
+	if !r.Sources.Now(ctx).IsGenerated(src) {
+		used, err = r.isInUse(ctx, src)
+	}
+	if err != nil {
 		return reconcile.Result{}, err
 	} else if !used {
 		r.watches.Retain(owner, nil)
@@ -77,9 +92,8 @@ func (r *externalReconciler) Reconcile(ctx context.Context, src snapshot.Source)
 		return reconcile.Result{}, nil
 	}
 
-	ref := cluster.Ref{GVK: sourcev1.GroupVersion.WithKind(src.Kind), Namespace: src.Namespace, Name: src.Name}
-	r.watches.Open(ctx, owner, sets.New(cluster.Scope{Ref: ref, EveryVersion: true}))
-	foreign, err := r.readArtifact(ctx, src, ref)
+	r.watches.Open(ctx, owner, sets.New(cluster.Scope{Ref: app.SourceRef(src), EveryVersion: true}))
+	foreign, err := r.readArtifact(ctx, src)
 	switch {
 	case err == nil:
 		_, err = follow(ctx, r.Snapshots, foreign, r.download)
@@ -96,8 +110,8 @@ func (r *externalReconciler) Reconcile(ctx context.Context, src snapshot.Source)
 
 // readArtifact returns the artifact in a source's status. An error completes a sentence
 // that begins with the source's name.
-func (r *externalReconciler) readArtifact(ctx context.Context, src snapshot.Source, ref cluster.Ref) (foreignArtifact, error) {
-	api, err := r.Cluster.As("")
+func (o Options) readArtifact(ctx context.Context, src snapshot.Source) (foreignArtifact, error) {
+	api, err := o.Cluster.As("")
 	if err != nil {
 		return foreignArtifact{}, err
 	}
@@ -108,7 +122,7 @@ func (r *externalReconciler) readArtifact(ctx context.Context, src snapshot.Sour
 			Conditions         []metav1.Condition `json:"conditions"`
 		} `json:"status"`
 	}
-	live, err := api.Get(ctx, ref)
+	live, err := api.Get(ctx, app.SourceRef(src))
 	if err == nil {
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &anyKind)
 	}
@@ -122,7 +136,7 @@ func (r *externalReconciler) readArtifact(ctx context.Context, src snapshot.Sour
 	case anyKind.Status.Artifact != nil:
 		return foreignArtifact{anyKind.Status.Artifact, src, live.GetUID(), anyKind.Status.ObservedGeneration}, nil
 	case ready != nil && ready.Status == metav1.ConditionFalse:
-		if r.isSensitive(ctx, src.Kind, live) {
+		if o.isSensitive(ctx, src.Kind, live) {
 			ready.Message = redact.Condition(*ready)
 		}
 		err = fmt.Errorf("%w: %s", errNoArtifact, ready.Message)
@@ -133,7 +147,7 @@ func (r *externalReconciler) readArtifact(ctx context.Context, src snapshot.Sour
 }
 
 func providerOf(kind string) string {
-	if kind == sourcev1.BucketKind || kind == sourcev1.ExternalArtifactKind {
+	if kind == sourcev1.BucketKind {
 		return "Flux's source-controller"
 	}
 	return "`lockstep install`"

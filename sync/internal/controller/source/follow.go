@@ -104,5 +104,5 @@ func (r *reconciler) isNeeded(ctx context.Context, source *sourcev1.GitRepositor
 	if includers, err := r.includers(ctx, key); err != nil || len(includers) > 0 || len(r.chartsOf(ctx, snapshot.Git(key))) > 0 {
 		return err == nil, err
 	}
-	return r.isUsedByApp(ctx, snapshot.Git(key))
+	return r.isInUse(ctx, snapshot.Git(key))
 }

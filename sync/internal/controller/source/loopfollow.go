@@ -53,7 +53,7 @@ func readForeignStatus(obj kube.Object, v view) foreignStatus {
 // uses it, and writes nothing to the cluster.
 func (l *loop[T]) follow(ctx context.Context, obj T) error {
 	key, v := client.ObjectKeyFromObject(obj), l.kind.View(obj)
-	if used, err := l.isUsedByApp(ctx, l.source(key)); err != nil {
+	if used, err := l.isInUse(ctx, l.source(key)); err != nil {
 		return err
 	} else if !used {
 		l.forget(key)

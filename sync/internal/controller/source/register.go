@@ -1,6 +1,6 @@
 // Package source publishes a snapshot of each source's files. It polls the GitRepositories,
-// HelmRepositories, HelmCharts and OCIRepositories of its shard, and follows the artifacts of
-// the sources that other controllers or shards fetch.
+// HelmRepositories, HelmCharts and OCIRepositories of its shard, runs its ArtifactGenerators, and
+// follows the artifacts of the sources that other controllers or shards fetch.
 package source
 
 import (
@@ -51,7 +51,8 @@ type Options struct {
 	Cluster *cluster.Cluster
 	// Snapshots receives the files of each source.
 	Snapshots *snapshot.Registry
-	Events    notify.Recorder
+	// Events are for GitRepositories.
+	Events, GeneratorEvents notify.Recorder
 	// Concurrency is how many sources may talk to one server at a time.
 	Concurrency int
 	Shard       kube.Shard
@@ -68,6 +69,8 @@ type Options struct {
 	ReadOnly bool
 	// PulledReadOnly does so for the pulled kinds alone.
 	PulledReadOnly bool
+	// Observe compares the generators' artifacts with source-watcher's, and writes nothing.
+	Observe bool
 	// PreferGit makes their files from Git, and not from its tarballs.
 	PreferGit bool
 }
@@ -79,6 +82,11 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	}
 	if opts.Cluster != nil {
 		if err := registerExternal(mgr, opts); err != nil {
+			return err
+		}
+	}
+	if opts.Sources.Outputs != nil {
+		if err := registerGenerators(mgr, opts); err != nil {
 			return err
 		}
 	}

@@ -10,146 +10,181 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
+	generatorv1 "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 )
 
 const (
-	// maxCopied bounds the files of all artifacts together, since a pull request may write the generator.
-	maxCopied = 200_000
 	globMarks = "*?[]"
+	// maxBranches bounds the ** and the commas in braces of one pattern. Each multiplies the time of a match.
+	maxBranches = 16
 )
 
 // Root is the file or the folder that has all that the step copies.
 func (c Copy) Root() string {
-	if i := strings.IndexAny(c.From, globMarks); i >= 0 {
+	if i := strings.IndexAny(c.From, globMarks+"{"); i >= 0 && (c.isGlob() || placeholder.MatchString(c.From)) {
 		return path.Dir(c.From[:i])
 	}
 	return path.Clean(c.From)
 }
 
-// A Copier makes artifacts from one state of a source's files, and reads each file once.
-type Copier struct {
-	from     fs.FS
-	contents map[string][]byte
-	copied   int
+func (c Copy) isGlob() bool { return strings.ContainsAny(c.From, globMarks) }
+
+// destination is To as a path in the artifact.
+func (c Copy) destination() (_ string, isInside bool) {
+	to, isInside := strings.CutPrefix(c.To, "@artifact/")
+	to = path.Join(".", to)
+	return to, isInside && fs.ValidPath(to)
 }
 
-// NewCopier returns a Copier of files.
-func NewCopier(from fs.FS) *Copier { return &Copier{from: from, contents: map[string][]byte{}} }
-
-// HasCopied reports whether a file went into an artifact.
-func (c *Copier) HasCopied(name string) bool {
-	_, isRead := c.contents[name]
-	return isRead
+// excludes holds each pattern to the whole path, to the part within the step's root, and to the last element.
+func (c Copy) excludes(name string) bool {
+	return slices.ContainsFunc(c.Exclude, func(pattern string) bool {
+		matches := func(name string) bool { return doublestar.MatchUnvalidated(pattern, name) }
+		within, isWithin := relative(c.Root(), name)
+		return matches(name) || isWithin && within != "." && matches(within) || !strings.Contains(pattern, "/") && matches(path.Base(name))
+	})
 }
 
-// A layout has an artifact's files by path. A path that ends in a slash is a folder.
-type layout map[string][]byte
-
-// Make returns the files of an artifact that is a plain copy, or why its generator would fail.
-func (c *Copier) Make(ctx context.Context, artifact Artifact) (*files.FS, error) {
-	made := layout{}
-	for _, step := range artifact.Copies {
-		if err := c.copy(ctx, step, made); err != nil {
-			return nil, fmt.Errorf("%s cannot be generated: copying %s to %s: %w", artifact.Source, step.From, step.To, err)
-		}
+// relative returns the path of a name within a folder.
+func relative(folder, name string) (_ string, isWithin bool) {
+	switch folder {
+	case name:
+		return ".", true
+	case ".":
+		return name, true
+	default:
+		return strings.CutPrefix(name, folder+"/")
 	}
-	builder := files.NewTreeBuilder()
-	return files.NewReader(builder).WholeFS(builder.AddFiles(made)), nil
 }
 
-func (c *Copier) copy(ctx context.Context, step Copy, made layout) error {
-	to, isInside := strings.CutPrefix(step.To, "@artifact/")
-	if to = path.Clean(to); !isInside || !fs.ValidPath(to) {
+// A copying is one step at work.
+type copying struct {
+	*Copier
+	Copy
+	from fs.FS
+	made staging
+}
+
+func (c copying) run(ctx context.Context) error {
+	to, isInside := c.destination()
+	if !isInside {
 		return errors.New("the destination must be within @artifact/")
 	}
-	if strings.ContainsAny(step.From, globMarks) {
-		return c.copyMatches(ctx, step, to, made)
+	for _, pattern := range c.Exclude {
+		if !doublestar.ValidatePattern(pattern) {
+			return fmt.Errorf("%q in exclude is no valid pattern", pattern)
+		}
 	}
-	from := path.Clean(step.From)
+	for _, pattern := range append([]string{c.From}, c.Exclude...) {
+		if strings.Count(pattern, "**")+strings.Count(pattern, ",") > maxBranches {
+			return fmt.Errorf("%q has more than %d of ** and commas", pattern, maxBranches)
+		}
+	}
+	if c.isGlob() {
+		return c.copyMatches(ctx, to)
+	}
+	return c.copyOne(ctx, path.Clean(c.From), to)
+}
+
+// copyOne does as cp does: a folder goes into the destination, and so does a file if that is a folder.
+func (c copying) copyOne(ctx context.Context, from, to string) error {
 	info, err := fs.Stat(c.from, from)
-	if err != nil {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("it does not exist in %s", c.Source)
+	case err != nil:
 		return err
-	}
-	if _, isFolder := made[to+"/"]; info.IsDir() || isFolder || to == "." || strings.HasSuffix(step.To, "/") {
+	case !info.IsDir() && c.excludes(from):
+		return nil
+	case c.Strategy == generatorv1.ExtractStrategy && (info.IsDir() || !isTarball(from)):
+		return errors.New("the strategy Extract needs a file that ends in .tar.gz or .tgz")
+	case c.Strategy == generatorv1.ExtractStrategy:
+		return c.extract(from, to)
+	case info.IsDir(), c.made.isFolder(to), strings.HasSuffix(c.To, "/"):
 		to = path.Join(to, path.Base(from))
 	}
-	return c.copyTree(ctx, from, to, exclusion{step.Exclude, step.Root()}, made)
+	return c.copyTree(ctx, from, to)
 }
 
 // copyMatches keeps the whole path of each match, unless the pattern is a folder and then /**.
-func (c *Copier) copyMatches(ctx context.Context, step Copy, to string, made layout) error {
-	matches, err := fs.Glob(c.from, step.From)
+func (c copying) copyMatches(ctx context.Context, to string) error {
+	matches, err := c.glob()
 	if err != nil {
 		return err
-	}
-	excluded := exclusion{step.Exclude, step.Root()}
-	if matches = slices.DeleteFunc(matches, excluded.has); len(matches) == 0 {
+	} else if len(matches) == 0 {
 		return errors.New("no file matches")
+	} else if err := c.spend(cost{paths: len(matches)}); err != nil {
+		return err
+	}
+	if matches = slices.DeleteFunc(matches, func(name string) bool { return name == "." || ctx.Err() == nil && c.excludes(name) }); len(matches) == 0 {
+		return errors.New("all that matches is excluded")
 	}
 	for _, match := range matches {
 		kept := match
-		if folder, isContent := strings.CutSuffix(step.From, "/**"); isContent {
+		if folder, isContent := strings.CutSuffix(c.From, "/**"); isContent {
 			kept = strings.TrimPrefix(match, folder+"/")
 		}
-		if err := c.copyTree(ctx, match, path.Join(to, kept), excluded, made); err != nil {
+		if c.Strategy != generatorv1.ExtractStrategy {
+			err = c.copyTree(ctx, match, path.Join(to, kept))
+		} else if isTarball(match) {
+			err = errors.Join(c.extract(match, to), ctx.Err())
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Copier) copyTree(ctx context.Context, from, to string, excluded exclusion, made layout) error {
+// glob lets ** stand for several folders only when it looks for tarballs, as Flux does.
+func (c copying) glob() ([]string, error) {
+	if c.Strategy == generatorv1.ExtractStrategy {
+		return doublestar.Glob(c.from, c.From, doublestar.WithFailOnIOErrors())
+	}
+	return fs.Glob(c.from, c.From)
+}
+
+// copyTree copies a file, or a folder with all beneath it. As in Flux, files in a folder are never merged.
+func (c copying) copyTree(ctx context.Context, from, to string) error {
 	return fs.WalkDir(c.from, from, func(name string, entry fs.DirEntry, err error) error {
-		c.copied++
-		switch {
+		if err == nil && name != from {
+			err = c.spend(cost{paths: 1})
+		}
+		within, _ := relative(from, name)
+		switch isExcluded := name != from && c.excludes(name); {
 		case err != nil, ctx.Err() != nil:
 			return errors.Join(err, ctx.Err())
-		case c.copied > maxCopied:
-			return fmt.Errorf("the artifacts have more than %d files", maxCopied)
-		case entry.IsDir() && name != from && excluded.has(name):
+		case isExcluded && entry.IsDir():
 			return fs.SkipDir
-		case !entry.IsDir() && excluded.has(name):
+		case isExcluded, entry.Type() == fs.ModeSymlink:
 			return nil
+		case entry.IsDir():
+			return c.made.addFolder(path.Join(to, within))
+		default:
+			return c.copyFile(name, path.Join(to, within), name == from && c.Strategy == generatorv1.MergeStrategy)
 		}
-		target := path.Join(to, relative(from, name))
-		if entry.IsDir() {
-			made.addFolder(target)
-			return nil
-		}
-		if !c.HasCopied(name) {
-			c.contents[name], err = fs.ReadFile(c.from, name)
-		}
-		made.addFolder(path.Dir(target))
-		made[target] = c.contents[name]
+	})
+}
+
+func (c copying) copyFile(from, to string, merges bool) error {
+	info, err := fs.Stat(c.from, from)
+	if err == nil {
+		err = c.spend(cost{bytes: info.Size()})
+	}
+	if err != nil {
 		return err
-	})
-}
-
-func (l layout) addFolder(name string) {
-	for ; name != "."; name = path.Dir(name) {
-		l[name+"/"] = nil
 	}
-}
-
-// relative returns the path of a name within a folder, which is empty for the folder itself.
-func relative(folder, name string) string {
-	if name == folder {
-		return ""
+	next := staged{isExecutable: info.Mode()&0o111 != 0}
+	if next.content, err = c.read(c.Source, c.from, from); err != nil {
+		return err
 	}
-	return strings.TrimPrefix(name, folder+"/")
-}
-
-// An exclusion's patterns apply to a whole path, to the part within root, and to the last element.
-type exclusion struct {
-	patterns []string
-	root     string
-}
-
-func (e exclusion) has(name string) bool {
-	return slices.ContainsFunc(e.patterns, func(pattern string) bool {
-		matches := func(name string) bool { return name != "" && doublestar.MatchUnvalidated(pattern, name) }
-		return matches(name) || matches(relative(e.root, name)) || !strings.Contains(pattern, "/") && matches(path.Base(name))
-	})
+	if last, exists := c.made[to]; merges && exists && !last.isFolder {
+		next.isExecutable = last.isExecutable
+		if next.content, err = mergeYAML(yamlFile{to, last.content}, yamlFile{from, next.content}); err != nil {
+			return err
+		} else if err := c.spend(cost{bytes: int64(len(next.content))}); err != nil {
+			return err
+		}
+	}
+	return c.made.addFile(to, next)
 }

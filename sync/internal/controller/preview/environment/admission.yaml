@@ -18,7 +18,7 @@ spec:
       - {apiGroups: [networking.k8s.io], resources: [ingresses], operations: [CREATE, UPDATE], apiVersions: [v1], scope: Namespaced}
       - {apiGroups: [networking.k8s.io], resources: [networkpolicies], operations: [CREATE, UPDATE, DELETE], apiVersions: [v1], scope: Namespaced}
       - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes, tlsroutes], operations: [CREATE, UPDATE], apiVersions: ["*"], scope: Namespaced}
-      - apiGroups: [lockstep.gitops, kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io, source.toolkit.fluxcd.io, notification.toolkit.fluxcd.io]
+      - apiGroups: [lockstep.gitops, kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io, source.toolkit.fluxcd.io, source.extensions.fluxcd.io, notification.toolkit.fluxcd.io]
         resources: ["*"]
         operations: [CREATE, UPDATE]
         apiVersions: ["*"]
