@@ -21,6 +21,7 @@ func Serve(job string, work func(Pipe) error) {
 		return
 	}
 	debug.SetMaxStack(maxStack)
+	debug.SetGCPercent(100) // Go's default. The parent has turned it off for the start.
 	if serve(os.Stdin, os.Stdout, work) != nil {
 		os.Exit(1)
 	}

@@ -63,7 +63,8 @@ func run(ctx context.Context, job string, limits Limits, talk func(Pipe) error) 
 	}
 	// Standard error is discarded: what a library prints before it exits can quote a Secret.
 	cmd := exec.CommandContext(ctx, executable) //nolint:gosec // The program is this one.
-	cmd.Env = append(os.Environ(), marker+"="+job)
+	// Every linked package is initialised before the job begins. To collect meanwhile frees little, and takes a quarter of that time.
+	cmd.Env = append(os.Environ(), marker+"="+job, "GOGC=off")
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return err
