@@ -126,7 +126,7 @@ func TestATenantGetsNeitherLockstepsIdentityNorItsKeys(t *testing.T) {
 	before := len(f.clouds.Calls())
 
 	byAge, byKMS := f.decrypting("age", "age", nil), f.decrypting("kms", "kms", nil)
-	source, chart := f.ociRepository("ecr", "aws", clouds.ECR, ""), f.helmChart("aws", clouds.ECR)
+	source, chart := f.ociRepository("ecr", "aws", clouds.ECR, ""), f.chartFromECR()
 
 	assert.Contains(t, f.AwaitNotReady(byAge, meta.BuildFailedReason).Message, "none of the keys opens it (a tenant is not given the keys of --sops-age-secret)")
 	assert.Contains(t, f.AwaitNotReady(byKMS, meta.BuildFailedReason).Message, "AccessDeniedException")

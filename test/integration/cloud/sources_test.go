@@ -32,13 +32,13 @@ func (f *fixture) ociRepository(name, provider, host, account string) *sourcev1.
 	return source
 }
 
-func (f *fixture) helmChart(provider, host string) *sourcev1.HelmChart {
+func (f *fixture) chartFromECR() *sourcev1.HelmChart {
 	f.t.Helper()
 	chart := &sourcev1.HelmChart{ObjectMeta: f.Meta("web"), Spec: sourcev1.HelmChartSpec{
 		Chart: "web", Interval: interval, SourceRef: sourcev1.LocalHelmChartSourceReference{Kind: sourcev1.HelmRepositoryKind, Name: "charts"},
 	}}
 	f.Create(&sourcev1.HelmRepository{ObjectMeta: f.Meta("charts"), Spec: sourcev1.HelmRepositorySpec{
-		URL: "oci://" + host + "/" + f.registry.Owner, Type: sourcev1.HelmRepositoryTypeOCI, Provider: provider,
+		URL: "oci://" + clouds.ECR + "/" + f.registry.Owner, Type: sourcev1.HelmRepositoryTypeOCI, Provider: "aws",
 	}}, chart)
 	return chart
 }
@@ -71,7 +71,7 @@ func TestSourcesArePulledWithACloudIdentity(t *testing.T) {
 		assert.Contains(t, f.callers(host), puller)
 		assert.NotContains(t, f.callers(host), f.own)
 	}
-	f.AwaitReady(f.helmChart("aws", clouds.ECR))
+	f.AwaitReady(f.chartFromECR())
 	assert.Contains(t, f.callers(clouds.ECR), f.own)
 
 	elsewhere := f.Repo().Proxy()
