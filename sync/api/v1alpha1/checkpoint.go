@@ -46,6 +46,8 @@ type Checkpoint struct {
 	// MarkedByHand are those that a mark on the live object keeps Lockstep from writing, each with
 	// the last manifest that reached it.
 	MarkedByHand ManifestVersions `json:"markedByHand,omitempty"`
+	// LeftFields are the fields that other controllers keep, each with the value that Git had for it.
+	LeftFields ManifestVersions `json:"leftFields,omitempty"`
 	// Readers are the apps of other sources that have yet to be healthy with what this one has
 	// written to their ConfigMaps or Secrets.
 	Readers ObjectSet `json:"readers,omitempty"`

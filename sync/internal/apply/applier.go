@@ -35,8 +35,8 @@ type Applier struct {
 	// Ledger spares the requests on objects that are known to be right. Finish updates it.
 	Ledger Ledger
 	Clock  clock.PassiveClock
-	// ReadOnly keeps DryRun from taking over manual edits that clash with a manifest.
-	ReadOnly bool
+	// History says what was applied before the ledger began.
+	History History
 	// Drift is what becomes of a release's objects that differ from its manifest.
 	Drift app.DriftPolicy
 	// Marks, if set, has the objects that are marked by hand checked for changes that they miss.
@@ -83,6 +83,7 @@ func (a Applier) Prepare(ctx context.Context, set *Set, stage Stage) *Batch {
 	}
 	a.Watches.Open(ctx, a.Owner, scopes)
 	for _, s := range b.steps {
+		s.set = set
 		a.consultLedger(s)
 	}
 	return b
@@ -96,7 +97,7 @@ func (b *Batch) NeedsRequests() bool { return len(pick(b.steps, verify)) > 0 }
 func (a Applier) Read(ctx context.Context, b *Batch) map[cluster.Ref]cluster.Owner {
 	unknown := pick(b.steps, verify)
 	b.verified = len(unknown)
-	inParallel(unknown, func(s *step) { s.fail(a.read(a.unlogged(ctx, s.ref, s.owner()), s)) })
+	inParallel(unknown, func(s *step) { a.attempt(ctx, s, a.read) })
 	foreign := map[cluster.Ref]cluster.Owner{}
 	for _, s := range b.steps {
 		// To merge some fields into a release's object is to share it.
@@ -117,9 +118,15 @@ func (a Applier) DryRun(ctx context.Context, b *Batch, decision decide.Decision)
 			s.action = verify
 		}
 	}
-	inParallel(pick(b.steps, verify), func(s *step) { s.fail(a.verify(a.unlogged(ctx, s.ref, s.owner()), s)) })
+	inParallel(pick(b.steps, verify), func(s *step) { a.attempt(ctx, s, a.verify) })
 	allowMissingPrerequisites(b.steps)
 	a.refuseUnserved(ctx, b.steps)
+}
+
+// attempt makes a step's read or its dry run.
+func (a Applier) attempt(ctx context.Context, s *step, do func(context.Context, *step) error) {
+	ctx = a.unlogged(ctx, s.ref, s.owner())
+	s.fail(a.excuse(ctx, s, do(ctx, s)))
 }
 
 // Recreations returns the objects that Write would delete and create again, as they are now.
@@ -170,13 +177,14 @@ func (a Applier) Write(ctx context.Context, b *Batch) {
 }
 
 // Err gathers the errors of all objects so far, as an [*ObjectError] or a [*NotYetError]. A
-// kind that the set itself defines is no error while discovery catches up with its CRD.
+// kind that the set itself defines is no error while discovery catches up with its CRD. The errors
+// of the objects that are set aside are for [Result.Unrepaired].
 func (b *Batch) Err() error {
 	var problems []error
 	var notYet error
 	for _, s := range b.steps {
 		switch waiting, waits := errors.AsType[*NotYetError](s.err); {
-		case s.err == nil:
+		case s.err == nil, s.isSetAside:
 		case waits:
 			notYet = waiting
 		case apimeta.IsNoMatchError(s.err) && b.set.defines[s.ref.GVK.GroupKind()]:
@@ -230,6 +238,9 @@ func (a Applier) Finish(b *Batch, r Result) Result {
 		if s.wasDeleted {
 			r.Changes = append(r.Changes, Change{s.ref, Deleted, s.sameIntent})
 		}
+		if s.isSetAside {
+			a.setAside(s, &r)
+		}
 		if s.err != nil || s.action == write || s.action == verify || s.isHeld {
 			continue
 		}
@@ -242,18 +253,27 @@ func (a Applier) Finish(b *Batch, r Result) Result {
 		if s.change != "" {
 			r.Changes = append(r.Changes, Change{s.ref, s.change, s.sameIntent})
 		}
-		if s.change != "" && s.sameIntent {
-			if s.entry.repairs = s.entry.repairs.plusOne(a.Clock.Now()); s.entry.repairs.count == freeRepairs {
-				r.Fights = append(r.Fights, Fight{s.ref, rival(s.live, a.Owner)})
-			}
+		if s.excused != nil {
+			r.Excused = append(r.Excused, s.explainError(s.excused))
 		}
-		if s.action == postpone {
-			r.RepairAt = kube.Earliest(r.RepairAt, s.entry.repairs.backoff.At)
-		}
+		a.noteRepair(s, &r)
+		r.listLeft(s, a.Ledger[s.id])
 		a.Ledger[s.id] = s.entry
 		r.list(s)
 	}
 	return r
+}
+
+// noteRepair counts a write that undid drift, and says when the next one is due.
+func (a Applier) noteRepair(s *step, r *Result) {
+	if s.change != "" && s.sameIntent {
+		if s.entry.repairs = s.entry.repairs.plusOne(a.Clock.Now()); s.entry.repairs.count == freeRepairs {
+			r.Fights = append(r.Fights, Fight{s.ref, rival(s.live, a.Owner)})
+		}
+	}
+	if s.action == postpone {
+		r.RepairAt = kube.Earliest(r.RepairAt, s.entry.repairs.backoff.At)
+	}
 }
 
 // list enters a settled object as a clash, as marked, or as one whose health counts.

@@ -20,13 +20,15 @@ func joinProblems(problems []error) error {
 }
 
 // explain names the file, the object and the cause of a step's error.
-func (s *step) explain() string {
-	cause := s.err.Error()
+func (s *step) explain() string { return s.explainError(s.err) }
+
+func (s *step) explainError(err error) string {
+	cause := err.Error()
 	switch {
-	case apimeta.IsNoMatchError(s.err):
+	case apimeta.IsNoMatchError(err):
 		cause = fmt.Sprintf("the cluster does not serve %s in %s", s.ref.GVK.Kind, s.ref.GVK.GroupVersion())
 	case s.isSensitive(s.ref, s.owner()), redact.HoldsSecret(s.rendered.Object):
-		cause = redact.Error(s.err, s.rendered)
+		cause = redact.Error(err, s.rendered)
 	}
 	return s.describe(cause)
 }

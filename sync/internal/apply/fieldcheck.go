@@ -59,7 +59,7 @@ func (a Applier) CheckFields(ctx context.Context, set *Set, tolerance Tolerance)
 			}
 		}
 	}
-	inParallel(suspects, func(s *suspect) { a.judge(a.unlogged(ctx, s.ref, a.Owner), s, tolerance) })
+	inParallel(suspects, func(s *suspect) { a.judge(a.unlogged(ctx, s.ref, a.Owner), set, s, tolerance) })
 	return concludeFieldCheck(*set, suspects)
 }
 
@@ -87,7 +87,7 @@ func concludeFieldCheck(set Set, suspects []*suspect) FieldCheck {
 }
 
 // judge decides whether an object is applied without its unknown fields, with them, or not at all.
-func (a Applier) judge(ctx context.Context, s *suspect, tolerance Tolerance) {
+func (a Applier) judge(ctx context.Context, set *Set, s *suspect, tolerance Tolerance) {
 	inGit := s.desired
 	if s.desired = inGit.without(s.unknown); s.refusal == nil {
 		return
@@ -96,7 +96,7 @@ func (a Applier) judge(ctx context.Context, s *suspect, tolerance Tolerance) {
 	// A new release of a CRD may begin to prune a field, which has never failed an apply.
 	isLive := tolerance.covers(asLive) || tolerance.IsApplied && !slices.ContainsFunc(s.unknown, failsApply)
 	if !isLive && tolerance.Tolerated == nil {
-		isLive, s.isUndecided = a.changesNothing(ctx, s.desired)
+		isLive, s.isUndecided = a.changesNothing(ctx, set, s.desired)
 	}
 	if isLive {
 		s.tolerated = asLive.record()
@@ -110,10 +110,9 @@ func (a Applier) judge(ctx context.Context, s *suspect, tolerance Tolerance) {
 func failsApply(field fields.Unknown) bool { return !field.IsPruned && !field.IsNull }
 
 // changesNothing reports whether an object is live just as it would be applied.
-func (a Applier) changesNothing(ctx context.Context, d desired) (isLive, isUndecided bool) {
-	a.ReadOnly = true
+func (a Applier) changesNothing(ctx context.Context, set *Set, d desired) (isLive, isUndecided bool) {
 	s := a.locate([]desired{d})[0]
-	if s.action == verify {
+	if s.set = set; s.action == verify {
 		s.fail(a.verify(ctx, s))
 	}
 	return s.err == nil && s.action == nothing, s.err != nil && !isVerdict(s.err)

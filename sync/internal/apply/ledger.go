@@ -19,7 +19,9 @@ type Ledger map[string]entry
 type entry struct {
 	hash cluster.Hash
 	user string
-	live cluster.Observation
+	// manifest is the last that reached the object, or nil.
+	manifest []byte
+	live     cluster.Observation
 	// exempt is set if a mark tells Lockstep to leave the object alone.
 	exempt bool
 	// marked is zero unless that mark was set by hand.
@@ -36,6 +38,19 @@ type entry struct {
 	// drifted if it differed.
 	unchecked, missing, drifted bool
 	repairs                     repairs
+	// left are the fields that other controllers keep. contests are by [LeftField.contestKey].
+	left       []LeftField
+	contests   map[string]contest
+	autoscaler autoscaler
+}
+
+// Doubt has every object verified again. All that stays is which manifests were applied.
+func (l Ledger) Doubt() {
+	for id, e := range l {
+		if l[id] = (entry{user: e.user, manifest: e.manifest}); e.manifest == nil || e.exempt {
+			delete(l, id)
+		}
+	}
 }
 
 // Sweep drops the entries that no watch keeps true. The next pass reads those

@@ -81,8 +81,7 @@ func (a Applier) takeOver(live *unstructured.Unstructured, former cluster.Owner)
 	drifter := ssa.FieldManager{Name: "lockstep-drift", ExactMatch: true, OperationType: metav1.ManagedFieldsOperationUpdate}
 	var entries []metav1.ManagedFieldsEntry
 	for _, entry := range live.GetManagedFields() {
-		isFormers := former != (cluster.Owner{}) && entry.Manager == former.FieldManager() && entry.Subresource == ""
-		if isFormers || !a.isRelease() && a.overrides(entry) {
+		if a.takesOver(entry, former) {
 			drift := entry
 			drift.Manager, drift.Operation = drifter.Name, drifter.OperationType
 			drift.FieldsV1, entry.FieldsV1 = split(entry.FieldsV1)
@@ -97,12 +96,17 @@ func (a Applier) takeOver(live *unstructured.Unstructured, former cluster.Owner)
 	return ssa.PatchReplaceFieldsManagers(sorted, []ssa.FieldManager{drifter}, a.Owner.FieldManager())
 }
 
+func (a Applier) takesOver(entry metav1.ManagedFieldsEntry, former cluster.Owner) bool {
+	isFormers := former != (cluster.Owner{}) && entry.Manager == former.FieldManager() && entry.Subresource == ""
+	return isFormers || !a.isRelease() && a.overrides(entry)
+}
+
 // overrides reports whether a field manager has made additions that count as drift.
 func (a Applier) overrides(entry metav1.ManagedFieldsEntry) bool {
 	named := func(prefix string) bool { return strings.HasPrefix(entry.Manager, prefix) }
 	isUpdate := entry.Operation == metav1.ManagedFieldsOperationUpdate
 	isOurs := entry.Manager == cluster.FieldManager && !isUpdate
-	manual := named("kubectl") || isUpdate && (named("before-first-apply") || named(cluster.FieldManager)) ||
+	manual := named("kubectl") || isUpdate && (named("before-first-apply") || named(updater) || named(cluster.FieldManager)) ||
 		slices.ContainsFunc(a.OverrideManagers, named)
 	if !manual || isOurs || entry.Subresource != "" {
 		return false

@@ -41,7 +41,7 @@ func allowMissingPrerequisites(steps []*step) {
 	for _, s := range steps {
 		lacks := apierrors.IsNotFound(s.err) || apierrors.IsForbidden(s.err) && strings.Contains(s.err.Error(), "not found")
 		if lacks && coming.Has(s.prerequisite) {
-			s.action, s.err = write, nil
+			s.action, s.err, s.isSetAside = write, nil, false
 		}
 	}
 }

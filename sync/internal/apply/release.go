@@ -4,9 +4,12 @@ import (
 	"context"
 	"slices"
 
+	"github.com/go-logr/logr"
 	"github.com/go-openapi/jsonpointer"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
@@ -101,6 +104,21 @@ func (b *Batch) Adopted() (refs []cluster.Ref) {
 		}
 	}
 	return refs
+}
+
+// MakeWay removes the leftovers over which Helm's write of an object was refused, and reports
+// whether there were any. It may be called from any goroutine.
+func (a Applier) MakeWay(ctx context.Context, manifest *unstructured.Unstructured, refusal error) bool {
+	d, err := newDesired(a.Owner, kustomize.Object{Unstructured: manifest})
+	if err != nil || !isDenial(refusal) {
+		return false
+	}
+	s := a.locate([]desired{d})[0]
+	ctx = logr.NewContext(ctx, logr.Discard()) // The server's warnings may quote a secret value.
+	if s.live, err = a.Client.Get(ctx, s.ref); err != nil {
+		return false
+	}
+	return a.getPastLeftovers(ctx, s, refusal) == nil && s.update != nil && a.writeUpdate(ctx, s) == nil
 }
 
 // Disown takes the labels and the fields of a Kustomization from an object that Helm is about to

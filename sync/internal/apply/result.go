@@ -17,12 +17,18 @@ type Result struct {
 	Fights  []Fight
 	Clashes []Clash
 	Marked  []Marked
+	// Left are the fields that other controllers keep.
+	Left []LeftField
+	// Excused describes the failed dry runs of objects that need no write.
+	Excused []string
 	// Drifted are the objects that differ, and that the policy says only to report.
 	Drifted []cluster.Ref
 	// RepairAt is when the first postponed repair is due.
 	RepairAt time.Time
 	// Verified counts the objects that the API server was asked about, and Spared the others.
 	Verified, Spared int
+
+	setAside []*step
 }
 
 // Object is an object with its health.

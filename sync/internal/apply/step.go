@@ -28,6 +28,9 @@ const (
 // step is one object's way through a Batch.
 type step struct {
 	desired
+	// inGit is the manifest before any field is left to others.
+	inGit  []byte
+	set    *Set
 	id     string
 	action action
 	err    error
@@ -45,6 +48,18 @@ type step struct {
 	presence cluster.Presence
 	live     *unstructured.Unstructured // Nil unless it was read and exists.
 	isRead   bool
+	// isUnreadable is set if the read has failed.
+	isUnreadable bool
+	// left, contests and autoscaler are for the entry.
+	left       []LeftField
+	contests   map[string]contest
+	autoscaler autoscaler
+	// update is the content that the object must be given before it can be applied, or nil.
+	update map[string]any
+	// excused is the error of a dry run that the object can do without.
+	excused error
+	// isSetAside is set if its error stops no other object, and isUnchanged if it is known to need only a repair.
+	isSetAside, isUnchanged bool
 	// preview and refusal are the answer to a dry run that was made in place of the read.
 	preview *unstructured.Unstructured
 	refusal error
@@ -140,7 +155,7 @@ func (a Applier) locate(objects []desired) []*step {
 }
 
 func newStep(d desired, namespaced bool, unserved error) *step {
-	s := &step{desired: d}
+	s := &step{desired: d, inGit: d.manifest}
 	if unserved == nil && !namespaced {
 		s.ref.Namespace = ""
 	}
@@ -172,6 +187,12 @@ func (a Applier) consultLedger(s *step) {
 	if last := a.Ledger[s.id]; last.hash == s.hash && last.user == a.Client.User && !last.unchecked && (!last.drifted || a.Drift == app.ReportDrift) {
 		s.entry, s.sameIntent = last, true
 		s.action = compareWithWatch(last, s.seen, s.presence, a.Clock.Now())
+		if s.entry.manifest != nil {
+			s.entry.manifest = s.inGit // The same bytes, so the last set's can be freed.
+		}
+	}
+	if s.action == nothing && a.hasLostAutoscaler(s) {
+		s.action = verify
 	}
 	if s.action == nothing && s.presence == cluster.Present {
 		s.entry.live = s.seen

@@ -1,11 +1,11 @@
 package apply
 
 import (
+	"bytes"
 	"context"
 	"reflect"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -33,6 +33,7 @@ func (a Applier) read(ctx context.Context, s *step) error {
 		s.action = nothing
 	case isGone(err):
 	case err != nil:
+		s.isUnreadable = true
 		return err
 	default:
 		s.live = live
@@ -75,34 +76,52 @@ func (a Applier) verify(ctx context.Context, s *step) error {
 func (a Applier) dryRun(ctx context.Context, s *step) error {
 	inGit, preview, refusal := s.desired, s.preview, s.refusal
 	s.preview = nil
-	if s.live != nil && len(s.ignored) > 0 {
-		if err := a.keepIgnoredFields(ctx, s); err != nil {
-			return err
-		}
-		preview, refusal = nil, nil
+	if err := a.shareFields(ctx, s); err != nil {
+		return err
 	}
-	if preview == nil && refusal == nil {
+	if preview == nil && refusal == nil || !bytes.Equal(s.manifest, inGit.manifest) {
 		preview, refusal = a.dryRunManifest(ctx, s)
 	}
-	if apierrors.IsInvalid(refusal) && !a.ReadOnly && a.needsCleanup(s) && cluster.OwnerOf(s.live) == a.Owner {
-		// A manual edit may clash with the manifest for as long as the two are merged.
-		if err := a.cleanUp(ctx, s); err != nil {
-			return err
-		}
-		preview, refusal = a.dryRunManifest(ctx, s)
+	var err error
+	switch {
+	case s.live == nil:
+	case refusal == nil:
+		refusal, err = a.checkDropped(ctx, s, preview)
+	case isDenial(refusal):
+		err = a.getPastLeftovers(ctx, s, refusal)
 	}
 	switch {
+	case err != nil:
+		return err
+	case s.update != nil:
+		s.action, s.changesSpec = write, true
 	case refusal != nil:
 		if err := a.checkReplacement(ctx, inGit, s.live, refusal); err != nil {
 			return err
 		}
-		s.action, s.replacement = write, inGit.manifest
+		s.action, s.replacement, s.left = write, inGit.manifest, nil
 	case s.live == nil, a.differs(s.live, preview), a.needsCleanup(s):
 		s.action, s.changesSpec = write, s.live != nil && preview.GetGeneration() != s.live.GetGeneration()
 	default:
 		a.settle(s, s.live)
 	}
 	return nil
+}
+
+// shareFields edits a step's manifest so that applying it keeps the live values that are for others to set.
+func (a Applier) shareFields(ctx context.Context, s *step) error {
+	if s.live == nil {
+		return nil
+	}
+	if len(s.ignored) > 0 {
+		if err := a.keepIgnoredFields(ctx, s); err != nil {
+			return err
+		}
+	}
+	if err := a.leaveToControllers(ctx, s); err != nil {
+		return err
+	}
+	return a.keepCount(ctx, s)
 }
 
 // expired reports whether a missing object was removed by its TTL, for all that
@@ -147,6 +166,9 @@ func (a Applier) send(ctx context.Context, s *step) (*unstructured.Unstructured,
 	if err := a.cleanUp(ctx, s); err != nil {
 		return nil, err
 	}
+	if err := a.writeUpdate(ctx, s); err != nil {
+		return nil, err
+	}
 	return a.Client.Apply(ctx, s.ref, s.manifest)
 }
 
@@ -154,7 +176,10 @@ func (a Applier) send(ctx context.Context, s *step) (*unstructured.Unstructured,
 func (a Applier) settle(s *step, live *unstructured.Unstructured) {
 	seen := cluster.Observe(live)
 	s.action = nothing
-	s.entry = entry{hash: s.hash, user: a.Client.User, live: seen, unwatched: seen.Owner != a.Owner && seen.Release != a.Owner, repairs: s.entry.repairs}
+	s.entry = entry{
+		hash: s.hash, user: a.Client.User, manifest: s.inGit, live: seen, unwatched: seen.Owner != a.Owner && seen.Release != a.Owner,
+		repairs: s.entry.repairs, left: s.left, contests: a.contestsAfter(s), autoscaler: s.autoscaler,
+	}
 	if !s.entry.unwatched {
 		a.Watches.Record(s.ref, live, seen)
 	}

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -14,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/dynamic"
 )
 
@@ -91,14 +94,66 @@ func (c *Client) DryRun(ctx context.Context, ref Ref, manifest []byte) (*unstruc
 
 // DryRunCreate returns what creating an object would be refused with.
 func (c *Client) DryRunCreate(ctx context.Context, ref Ref, manifest []byte) error {
+	_, err := c.dryRunCreate(ctx, ref, manifest, ref.Name)
+	return err
+}
+
+// DryRunTwin returns what a manifest would create under another name.
+func (c *Client) DryRunTwin(ctx context.Context, ref Ref, manifest []byte) (*unstructured.Unstructured, error) {
+	const maxPrefix, randomLength = 40, 8 // A CronJob's name has at most 52 characters.
+	return c.dryRunCreate(ctx, ref, manifest, ref.Name[:min(len(ref.Name), maxPrefix)]+rand.String(randomLength))
+}
+
+func (c *Client) dryRunCreate(ctx context.Context, ref Ref, manifest []byte, name string) (*unstructured.Unstructured, error) {
 	var obj unstructured.Unstructured
 	if err := obj.UnmarshalJSON(manifest); err != nil {
-		return err
+		return nil, err
 	}
-	_, err := c.request(ctx, ref, func(ctx context.Context, resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+	obj.SetName(name)
+	return c.request(ctx, ref, func(ctx context.Context, resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
 		return resource.Create(ctx, &obj, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: c.FieldManager})
 	})
-	return err
+}
+
+// DryRunJSONPatch returns what JSONPatch would store.
+func (c *Client) DryRunJSONPatch(ctx context.Context, ref Ref, patch []byte) (*unstructured.Unstructured, error) {
+	return c.patch(ctx, ref, types.JSONPatchType, patch, metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
+}
+
+// MayPatch tells a refusal by a webhook from a lack of rights. It is false if that cannot be learnt.
+func (c *Client) MayPatch(ctx context.Context, ref Ref) bool {
+	mapping, err := c.mapping(ref.GVK)
+	if err != nil {
+		return false
+	}
+	review := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"resourceAttributes": map[string]any{
+		"verb": "patch", "group": ref.GVK.Group, "resource": mapping.Resource.Resource, "namespace": ref.Namespace, "name": ref.Name,
+	}}}}
+	review.SetGroupVersionKind(authorizationv1.SchemeGroupVersion.WithKind("SelfSubjectAccessReview"))
+	review, err = c.request(ctx, RefOf(review), func(ctx context.Context, resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+		return resource.Create(ctx, review, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}) // So an observer may ask too.
+	})
+	if err != nil {
+		return false
+	}
+	allowed, _, _ := unstructured.NestedBool(review.Object, "status", "allowed")
+	return allowed
+}
+
+// ListAutoscalers returns the HorizontalPodAutoscalers of a namespace. It asks as Lockstep itself,
+// since an app needs no right to them to have its objects scaled.
+func (c *Cluster) ListAutoscalers(ctx context.Context, namespace string) ([]unstructured.Unstructured, error) {
+	own, err := c.As("")
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	list, err := own.api.Resource(autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers")).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
 }
 
 // JSONPatch edits an object.

@@ -19,6 +19,7 @@ import (
 type definition struct {
 	schema             *fields.Schema
 	declaresConditions bool
+	replicasPath       string
 }
 
 // DeclaresConditions reports whether a kind's CRD has status.conditions. It is false if
@@ -31,6 +32,25 @@ func (c *Cluster) DeclaresConditions(ctx context.Context, gvk schema.GroupVersio
 // cannot be learnt.
 func (c *Cluster) SchemaOf(ctx context.Context, gvk schema.GroupVersionKind) *fields.Schema {
 	return c.definitionOf(ctx, gvk).schema
+}
+
+// ReplicasPath is [ReplicasPathIn] for a kind's CRD, as it was last read.
+func (c *Cluster) ReplicasPath(ctx context.Context, gvk schema.GroupVersionKind) string {
+	return c.definitionOf(ctx, gvk).replicasPath
+}
+
+// ReplicasPathIn returns the field that the scale subresource of a CRD's version sets, such as
+// .spec.replicas. It is empty if there is none.
+func ReplicasPathIn(crd *unstructured.Unstructured, version string) string {
+	found, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions")
+	versions, _ := found.([]any)
+	for _, item := range versions {
+		if declared, _ := item.(map[string]any); declared["name"] == version {
+			path, _, _ := unstructured.NestedString(declared, "subresources", "scale", "specReplicasPath")
+			return path
+		}
+	}
+	return ""
 }
 
 // ForgetDefinition has a kind's CRD read again when it is next needed.
@@ -51,6 +71,7 @@ func (c *Cluster) definitionOf(ctx context.Context, gvk schema.GroupVersionKind)
 	if err == nil {
 		found.schema = fields.OfCRD(crd, gvk.Version)
 		found.declaresConditions = found.schema.Declares("status", "conditions")
+		found.replicasPath = ReplicasPathIn(crd, gvk.Version)
 	}
 	if err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 		c.definitions.Store(gvk, found)

@@ -124,6 +124,11 @@ func (a *runningAction) Admit(ctx context.Context, ref cluster.Ref) (bool, error
 	return !a.skipped.Has(ref.ID()), nil
 }
 
+// MakeWay implements helm.Supervisor.
+func (a *runningAction) MakeWay(ctx context.Context, manifest *unstructured.Unstructured, refusal error) bool {
+	return a.applier.MakeWay(ctx, manifest, refusal)
+}
+
 // Wrote implements helm.Supervisor. The watch gets the answer, so that it cannot show the object
 // as healthy with its last spec.
 func (a *runningAction) Wrote(live *unstructured.Unstructured, isNew bool) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
@@ -43,6 +45,8 @@ type applying struct {
 	// undoes and deletesNothing tell the prune of a release what it is for.
 	undoes, deletesNothing bool
 	err                    error
+	// unrepaired is why some unchanged objects could not be repaired. That stops no prune.
+	unrepaired error
 }
 
 func (a applying) isComplete() bool { return a.attempted && a.err == nil }
@@ -57,6 +61,7 @@ func (a applying) isUndecided() bool {
 func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, claimed claim, approved sets.Set[string]) applying {
 	done := applying{attempted: true, secrets: r.secrets, inventory: j.inventory, current: cluster.Inventory{}, held: map[cluster.Ref]decide.Live{}}
 	var foundation []apply.Object
+	j.applier.History = applyHistory(j, r.render.digest)
 	for stage := range apply.StageCount {
 		batch := j.applier.Prepare(ctx, r.render.set, stage)
 		// A class that turns unhealthy later does not stop a stage that has nothing to do.
@@ -94,7 +99,23 @@ func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, cl
 		}
 	}
 	j.applier.Ledger.Retain(done.current)
+	if done.unrepaired = done.Unrepaired(); done.MayLackChange() || j.app.IsRelease() {
+		done.err = done.unrepaired
+	}
 	return done
+}
+
+// applyHistory is what the status says of the last apply. A release's objects are Helm's to change,
+// so they always have had their manifests.
+func applyHistory(j job, digest string) apply.History {
+	status, last, stored := j.app.Status, j.app.Status.History.Latest(), j.app.Progress()
+	isSameRender := last != nil && last.Digest == digest
+	// Flux's digests are not Lockstep's.
+	isSameInput := status.LastAppliedRevision == j.offer.Revision && status.ObservedGeneration == j.app.Generation() && len(j.app.ReferencesFor(app.Variables)) == 0
+	isApplied := stored.Fingerprint == j.app.Fingerprint(digest) && stored.Health != "" ||
+		j.app.Condition(meta.ReadyCondition).Status == metav1.ConditionTrue && (isSameRender || isSameInput)
+	// A recreation that is held has not been applied.
+	return apply.History{IsApplied: isApplied && j.checkpoint.HeldSet == "" || j.app.IsRelease(), Left: j.checkpoint.LeftFields}
 }
 
 // check reads a batch's objects, has those decided that another app has, and makes the dry runs.
@@ -146,9 +167,10 @@ func (e *engine) writeAhead(ctx context.Context, wc *workingCopy, j job, r resul
 
 // outcome is that of an apply that has not got through.
 func (a applying) outcome(applied *app.App, resetsTimeouts bool, now time.Time) outcome {
-	notYet, waits := errors.AsType[*apply.NotYetError](a.err)
+	err := cmp.Or(a.err, a.unrepaired)
+	notYet, waits := errors.AsType[*apply.NotYetError](err)
 	if !waits {
-		return failure(meta.ReconciliationFailedReason, a.err)
+		return failure(meta.ReconciliationFailedReason, err)
 	}
 	deadline := waitStart(applied, meta.ReconciliationFailedReason, resetsTimeouts, now).Add(stageTimeout)
 	if !now.Before(deadline) {

@@ -137,7 +137,7 @@ func (e *engine) connect(ctx context.Context, a *app.App, c *appCache) (apply.Ap
 	}
 	client.FieldManager = a.FieldManager()
 	return apply.Applier{
-		Settings: e.Apply.For(a), Owner: a.Key, Client: client, Watches: c.target.watches, Ledger: c.ledger, Clock: e.Clock, ReadOnly: e.Observe,
+		Settings: e.Apply.For(a), Owner: a.Key, Client: client, Watches: c.target.watches, Ledger: c.ledger, Clock: e.Clock,
 		Sensitive: e.sensitivity(ctx, a, c), Drift: a.Policy.Drift,
 	}, nil
 }
@@ -176,7 +176,7 @@ func (c *appCache) invalidate(a *app.App, news triggers) {
 	if news.request || !reflect.DeepEqual(c.ignore, a.Policy.Ignore) {
 		// What an ignore rule has let drift may have to be put back.
 		c.ignore = a.Policy.Ignore
-		clear(c.ledger)
+		c.ledger.Doubt()
 	}
 	if news.spec {
 		c.render.set = nil

@@ -20,6 +20,8 @@ import (
 
 const (
 	driftFightReason   = "DriftFight"
+	fieldLeftReason    = "FieldLeft"
+	dryRunFailedReason = "DryRunFailed"
 	pruneRefusedReason = "PruneRefused"
 	buildWarningReason = "BuildWarning"
 	// maxEventBytes keeps the change list of a huge app from straining etcd.
@@ -70,6 +72,18 @@ func eventsOfWrites(r result) (events []notice) {
 	}
 	for _, fight := range r.apply.Fights {
 		warn(driftFightReason, fmt.Sprintf("%s keeps drifting, probably because of %s; repairs will slow down", fight.Ref, fight.Rival))
+	}
+	var left []string
+	for _, field := range r.apply.Left {
+		if field.IsNew {
+			left = append(left, field.String())
+		}
+	}
+	if len(left) > 0 {
+		warn(fieldLeftReason, "Git's values of these fields have no effect until a commit changes them; remove them from Git:\n"+strings.Join(left, "\n"))
+	}
+	if len(r.apply.Excused) > 0 {
+		warn(dryRunFailedReason, "These objects need no write, but a change to them would fail:\n"+strings.Join(r.apply.Excused, "\n"))
 	}
 	return events
 }

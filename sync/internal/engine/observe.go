@@ -116,6 +116,7 @@ func (e *engine) compare(ctx context.Context, j job, c *appCache) comparison {
 	}
 	c.claim.appliedDigest = rendered.digest // Flux does the applying.
 	e.claim(j.app, c, c.claim.rendered(j, rendered, c.secrets, false))
+	j.applier.History = applyHistory(j, rendered.digest)
 	check := c.fields.checkFields(ctx, j, rendered.set)
 	c.fields.tolerated = c.fields.tolerated.After(check, check.Err == nil)
 	c.prune.origins = c.prune.origins.after(j, rendered.set)

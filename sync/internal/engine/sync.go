@@ -250,6 +250,8 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 	r.inventory, r.outcome = r.prune.inventory, outcome{phase: succeeded}
 	if r.prune.err != nil {
 		r.outcome = failure(meta.PruneFailedReason, r.prune.err)
+	} else if r.apply.unrepaired != nil {
+		r.outcome = r.apply.outcome(j.app, r.resetsTimeouts, e.Clock.Now())
 	}
 	return r
 }

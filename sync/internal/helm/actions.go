@@ -22,6 +22,8 @@ type Supervisor interface {
 	// Admit comes before each write of one of the release's objects. It returns false for one that
 	// is to be left alone.
 	Admit(context.Context, cluster.Ref) (bool, error)
+	// MakeWay comes after that write has failed. It returns true if it has removed what was in the way.
+	MakeWay(ctx context.Context, manifest *unstructured.Unstructured, refusal error) bool
 	// Wrote gets the answer to that write.
 	Wrote(live *unstructured.Unstructured, isNew bool)
 	// AwaitHealth returns once the objects that the release has dropped are dealt with, and the

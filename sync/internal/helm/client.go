@@ -119,6 +119,9 @@ func (c *client) writeOne(info *resource.Info, write func(helmkube.ResourceList)
 		}
 	}
 	result, err := write(helmkube.ResourceList{info})
+	if err != nil && isPart && c.Supervisor.MakeWay(c.ctx, manifest, err) {
+		result, err = write(helmkube.ResourceList{info})
+	}
 	if apierrors.IsAlreadyExists(err) && !isPart && !isDeletable(info) {
 		return false, nil // Helm takes this hook to have been deleted.
 	} else if err != nil {

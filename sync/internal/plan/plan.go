@@ -245,7 +245,8 @@ func (p *Planner) isOffline() bool { return p.Cluster == nil }
 // applierOf has the app's identity, and writes nothing.
 func (j *job) applierOf(n *node) (apply.Applier, error) {
 	client, err := j.Cluster.As(n.user)
-	return apply.Applier{Settings: j.Apply, Owner: n.Key, Client: client, Clock: clock.RealClock{}, ReadOnly: true, Sensitive: j.tracer().IsSensitive}, err
+	history := apply.History{Left: j.withLiveStatus(n.App).Checkpoint().LeftFields}
+	return apply.Applier{Settings: j.Apply, Owner: n.Key, Client: client, Clock: clock.RealClock{}, History: history, Sensitive: j.tracer().IsSensitive}, err
 }
 
 // Plan compares two states of the source's files. An error says nothing of the
