@@ -5,10 +5,13 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -20,7 +23,7 @@ var (
 	specReplicas = fieldpath.MakePathOrDie("spec", "replicas")
 
 	podAutoscaler = autoscalingv2.SchemeGroupVersion.WithKind("HorizontalPodAutoscaler")
-	scaledObject  = schema.GroupKind{Group: "keda.sh", Kind: "ScaledObject"}
+	scaledObject  = schema.GroupVersionKind{Group: "keda.sh", Version: "v1alpha1", Kind: "ScaledObject"}
 
 	// scalers are the field managers that may scale with no HorizontalPodAutoscaler, as KEDA does
 	// while it is paused.
@@ -33,61 +36,81 @@ type scaleTarget struct {
 	namespace, name string
 }
 
-// targetOf returns what an object scales, if it is an autoscaler.
-func targetOf(obj *unstructured.Unstructured) (_ scaleTarget, isAutoscaler bool) {
-	kind := obj.GroupVersionKind().GroupKind()
-	if kind != podAutoscaler.GroupKind() && kind != scaledObject {
-		return scaleTarget{}, false
+// An autoscaler is what is known of the one that targets an object. It is zero if there is none.
+type autoscaler struct {
+	ref cluster.Ref
+	// reachesZero is set if it may leave the object with no replica.
+	reachesZero bool
+	// isWatched is set if a watch will tell when it is gone.
+	isWatched bool
+}
+
+func (a autoscaler) exists() bool { return a != autoscaler{} }
+
+// autoscalerIn reads an autoscaler and its target. Both are zero for any other object.
+func autoscalerIn(obj *unstructured.Unstructured) (autoscaler, scaleTarget) {
+	field := func(path ...string) any {
+		value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, append([]string{"spec"}, path...)...)
+		return value
 	}
-	field := func(name string) string {
-		found, _, _ := unstructured.NestedString(obj.Object, "spec", "scaleTargetRef", name)
-		return found
+	found := autoscaler{ref: cluster.RefOf(obj)}
+	switch found.ref.GVK.GroupKind() {
+	case podAutoscaler.GroupKind():
+		isKEDAs := slices.ContainsFunc(obj.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.Kind == scaledObject.Kind })
+		found.reachesZero = fmt.Sprint(field("minReplicas")) == "0" || isKEDAs
+	case scaledObject.GroupKind():
+		found.reachesZero = field("minReplicaCount") == nil || fmt.Sprint(field("minReplicaCount")) == "0" ||
+			field("idleReplicaCount") != nil || obj.GetAnnotations()["autoscaling.keda.sh/paused-replicas"] == "0"
+	default:
+		return autoscaler{}, scaleTarget{}
 	}
-	// The defaults are KEDA's.
-	target := schema.FromAPIVersionAndKind(cmp.Or(field("apiVersion"), "apps/v1"), cmp.Or(field("kind"), "Deployment"))
-	return scaleTarget{target.GroupKind(), obj.GetNamespace(), field("name")}, true
+	target := func(name, kedasDefault string) string {
+		text, _ := field("scaleTargetRef", name).(string)
+		return cmp.Or(text, kedasDefault)
+	}
+	kind := schema.FromAPIVersionAndKind(target("apiVersion", "apps/v1"), target("kind", "Deployment"))
+	return found, scaleTarget{kind.GroupKind(), obj.GetNamespace(), target("name", "")}
 }
 
 func (s *step) asTarget() scaleTarget {
 	return scaleTarget{s.ref.GVK.GroupKind(), s.ref.Namespace, s.ref.Name}
 }
 
-// An autoscaler is what is known of the one that targets an object.
-type autoscaler struct {
-	exists bool
-	// watched is zero unless a watch will tell when it is gone.
-	watched cluster.Ref
-}
-
 // hasLostAutoscaler reports whether the autoscaler that an object last had has been deleted.
 func (a Applier) hasLostAutoscaler(s *step) bool {
-	ref := a.Ledger[s.id].autoscaler.watched
-	if _, isDeclared := s.set.autoscalers[s.asTarget()]; isDeclared || ref == (cluster.Ref{}) {
-		return false
-	}
+	last := a.Ledger[s.id].autoscaler
+	return last.isWatched && !s.set.autoscalers[s.asTarget()].exists() && !a.isWatched(last.ref)
+}
+
+func (a Applier) isWatched(ref cluster.Ref) bool {
 	_, presence := a.Watches.Lookup(cluster.Owned(ref.GVK), ref)
-	return presence != cluster.Present
+	return presence == cluster.Present
 }
 
 // findAutoscaler looks in the set, in the ledger, and only then in the cluster.
-func (a Applier) findAutoscaler(ctx context.Context, s *step) (autoscaler, error) {
-	if ref, isDeclared := s.set.autoscalers[s.asTarget()]; isDeclared {
-		return autoscaler{exists: true, watched: ref}, nil
+func (a Applier) findAutoscaler(ctx context.Context, s *step, toZero bool) (autoscaler, error) {
+	fits := func(found autoscaler) bool { return found.exists() && (found.reachesZero || !toZero) }
+	if declared := s.set.autoscalers[s.asTarget()]; fits(declared) {
+		declared.isWatched = true
+		return declared, nil
 	}
-	if last := a.Ledger[s.id].autoscaler; last.exists && !a.hasLostAutoscaler(s) {
+	if last := a.Ledger[s.id].autoscaler; fits(last) && !a.hasLostAutoscaler(s) {
 		return last, nil
 	}
-	live, err := a.Client.ListAutoscalers(ctx, s.ref.Namespace)
-	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
-		return autoscaler{}, fmt.Errorf("looking for its autoscaler: %w", err)
+	kinds := []schema.GroupVersionKind{podAutoscaler}
+	if toZero {
+		kinds = append(kinds, scaledObject) // KEDA deletes its HorizontalPodAutoscaler while it is paused.
 	}
-	for _, obj := range live {
-		if target, _ := targetOf(&obj); target == s.asTarget() && obj.GetDeletionTimestamp() == nil {
-			found, ref := autoscaler{exists: true}, cluster.RefOf(&obj)
-			if _, presence := a.Watches.Lookup(cluster.Owned(ref.GVK), ref); presence == cluster.Present {
-				found.watched = ref
+	for _, kind := range kinds {
+		live, err := a.Client.ListAutoscalers(ctx, kind, s.ref.Namespace)
+		if err != nil && !apierrors.IsForbidden(err) && !isGone(err) && !apimeta.IsNoMatchError(err) {
+			return autoscaler{}, fmt.Errorf("looking for its autoscaler: %w", err)
+		}
+		for _, obj := range live {
+			if found, target := autoscalerIn(&obj); target == s.asTarget() && fits(found) && obj.GetDeletionTimestamp() == nil {
+				found.isWatched = a.isWatched(found.ref)
+				return found, nil
 			}
-			return found, nil
 		}
 	}
 	return autoscaler{}, nil
@@ -96,29 +119,54 @@ func (a Applier) findAutoscaler(ctx context.Context, s *step) (autoscaler, error
 // isScaledBy reports whether the manager that has set an object's count is an autoscaler.
 func (a Applier) isScaledBy(ctx context.Context, s *step, o overwrite) (_ bool, err error) {
 	if o.isByScale {
-		if s.autoscaler, err = a.findAutoscaler(ctx, s); s.autoscaler.exists || err != nil {
-			return s.autoscaler.exists, err
+		if s.autoscaler, err = a.findAutoscaler(ctx, s, false); s.autoscaler.exists() || err != nil {
+			return s.autoscaler.exists(), err
 		}
 	}
-	return scalers.MatchString(o.Manager) && !a.Ledger[s.id].autoscaler.exists, nil
+	return scalers.MatchString(o.Manager) && !a.hasLostAutoscaler(s), nil
+}
+
+// leaveZero leaves a count of 0 to an autoscaler that may have set it. The scale subresource records
+// no manager for that count, so it cannot be told from a person's.
+func (a Applier) leaveZero(ctx context.Context, s *step) (err error) {
+	if s.live.GetGeneration() <= 1 {
+		return nil
+	}
+	path := a.countPath(ctx, s)
+	if count, _ := lookup(s.live.Object, path); count != int64(0) || touches(a.ownersOf(s).all(), path) {
+		return nil
+	}
+	manifest := decodeManifest(s.manifest)
+	if inGit, _ := lookup(manifest, path); inGit == nil {
+		return nil
+	}
+	if s.autoscaler, err = a.findAutoscaler(ctx, s, true); !s.autoscaler.exists() {
+		return err
+	}
+	f := s.leftField(manifest, path, s.autoscaler.ref.String())
+	if f.Reason = autoscales; a.hasReached(s, f) {
+		omit(manifest, path, a.ownersOf(s).applied)
+		s.left, s.manifest = append(s.left, f), encode(manifest)
+	}
+	return nil
 }
 
 // keepCount puts the live count into a manifest that has dropped it for an autoscaler's sake. The
 // apply would remove a field that only the app has, and the autoscaler takes it only when it scales.
 func (a Applier) keepCount(ctx context.Context, s *step) (err error) {
-	path := a.countPath(ctx, s)
-	if path == nil {
-		return nil
+	if a.isRelease() {
+		return nil // Helm writes a release's changes.
 	}
+	path := a.countPath(ctx, s)
 	count, _ := lookup(s.live.Object, path)
-	if inGit, _ := lookup(s.rendered.Object, path); count == nil || inGit != nil {
+	if inGit, _ := lookup(s.rendered.Object, path); path == nil || count == nil || inGit != nil {
 		return nil
 	}
 	isDefault := s.isBuiltIn && count == int64(1)
 	if o := a.ownersOf(s); isDefault || !o.isOurs(path) || touches(o.byHand, path) || o.controllerOf(path) != "" {
 		return nil
 	}
-	if s.autoscaler, err = a.findAutoscaler(ctx, s); !s.autoscaler.exists {
+	if s.autoscaler, err = a.findAutoscaler(ctx, s, false); !s.autoscaler.exists() {
 		return err
 	}
 	manifest := decodeManifest(s.manifest)
@@ -132,7 +180,6 @@ func (a Applier) keepCount(ctx context.Context, s *step) (err error) {
 func (a Applier) countPath(ctx context.Context, s *step) (path fieldpath.Path) {
 	var declared string
 	switch crd := s.set.definitions[s.ref.GVK.GroupKind()]; {
-	case a.isRelease(): // Helm writes a release's changes.
 	case s.isBuiltIn:
 		return specReplicas
 	case crd != nil:

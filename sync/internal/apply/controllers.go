@@ -118,16 +118,17 @@ func (s *step) overwrites(manifest map[string]any, o owners) (found []overwrite)
 				continue
 			}
 			live, _ := lookup(s.live.Object, path)
-			found = append(found, overwrite{
-				LeftField: LeftField{
-					Ref: s.ref, Field: redact.Key(spell(path), s.rendered), Manager: m.name,
-					path: path, key: s.id + path.String(), version: versionOf(s, manifest, path),
-				},
-				isByScale: m.subresource == "scale", inGit: inGit, live: live,
-			})
+			found = append(found, overwrite{LeftField: s.leftField(manifest, path, m.name), isByScale: m.subresource == "scale", inGit: inGit, live: live})
 		}
 	}
 	return found
+}
+
+func (s *step) leftField(manifest map[string]any, path fieldpath.Path, to string) LeftField {
+	return LeftField{
+		Ref: s.ref, Field: redact.Key(spell(path), s.rendered), Manager: to,
+		path: path, key: s.id + path.String(), version: versionOf(s, manifest, path),
+	}
 }
 
 // mayLeave is false of the metadata, except for a label or an annotation that is not Lockstep's.

@@ -14,24 +14,23 @@ import (
 // webhooks have many ways to say that a field is immutable, so their words are not read. It is
 // immutable if the manifest could be created, and the object could be written as it is.
 func (a Applier) checkReplacement(ctx context.Context, d desired, live *unstructured.Unstructured, refusal error) error {
-	if live == nil || a.isRelease() || !d.force && !mark.ForceEnabled.On(live) || !isDenial(refusal) {
+	switch {
+	case live == nil, a.isRelease(), !d.force && !mark.ForceEnabled.On(live), !isDenial(refusal):
 		return refusal
-	}
-	// The name is found to be taken only after admission and validation.
-	if err := a.Client.DryRunCreate(ctx, d.ref, d.manifest); err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("force does not delete it, because its replacement would be refused: %w", err)
-	}
-	switch _, err := a.Client.DryRunJSONPatch(ctx, d.ref, []byte("[]")); {
-	case isDenial(err):
-		return fmt.Errorf("%w; force does not delete it, because any update would be refused", refusal)
-	case err != nil:
-		return err
 	case a.Protection.Keeps(live):
 		return fmt.Errorf("%w; force does not delete what Lockstep needs", refusal)
 	case d.spared, mark.PruneDisabled.On(live):
 		return fmt.Errorf("%w; force does not delete an object that is marked prune: disabled", refusal)
 	}
-	return nil
+	// The name is found to be taken only after admission and validation.
+	if err := a.Client.DryRunCreate(ctx, d.ref, d.manifest); err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("force does not delete it, because its replacement would be refused: %w", err)
+	}
+	_, err := a.Client.DryRunJSONPatch(ctx, d.ref, []byte("[]"))
+	if isDenial(err) {
+		return fmt.Errorf("%w; force does not delete it, because any update would be refused", refusal)
+	}
+	return err
 }
 
 // makeRoom deletes an object that is to be made again.

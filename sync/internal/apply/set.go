@@ -52,7 +52,7 @@ type Set struct {
 	// definitions are those of the CRDs that replace what the cluster has.
 	definitions map[schema.GroupKind]*unstructured.Unstructured
 	// autoscalers has each of them by its target.
-	autoscalers map[scaleTarget]cluster.Ref
+	autoscalers map[scaleTarget]autoscaler
 	// publishing are the objects that have published fields.
 	publishing []desired
 }
@@ -89,7 +89,7 @@ func NewSet(a *app.App, objects []kustomize.Object, settings Settings) (*Set, er
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{defines: map[schema.GroupKind]bool{}, definitions: map[schema.GroupKind]*unstructured.Unstructured{}, autoscalers: map[scaleTarget]cluster.Ref{}}
+	set := &Set{defines: map[schema.GroupKind]bool{}, definitions: map[schema.GroupKind]*unstructured.Unstructured{}, autoscalers: map[scaleTarget]autoscaler{}}
 	var problems []error
 	for _, obj := range objects {
 		d, err := newDesired(a.Key, obj)
@@ -103,8 +103,8 @@ func NewSet(a *app.App, objects []kustomize.Object, settings Settings) (*Set, er
 		set.stages[stage] = append(set.stages[stage], d)
 		set.noteDefinition(d)
 		set.notePublished(a, d)
-		if target, isAutoscaler := targetOf(obj.Unstructured); isAutoscaler && !d.handsOff {
-			set.autoscalers[target] = d.ref
+		if found, target := autoscalerIn(obj.Unstructured); found.exists() && !d.handsOff {
+			set.autoscalers[target] = found
 		}
 	}
 	if len(problems) > 0 {

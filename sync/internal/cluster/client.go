@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,13 +9,13 @@ import (
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/dynamic"
@@ -140,16 +141,17 @@ func (c *Client) MayPatch(ctx context.Context, ref Ref) bool {
 	return allowed
 }
 
-// ListAutoscalers returns the HorizontalPodAutoscalers of a namespace. It asks as Lockstep itself,
+// ListAutoscalers returns those of one kind in a namespace. It asks as Lockstep itself,
 // since an app needs no right to them to have its objects scaled.
-func (c *Cluster) ListAutoscalers(ctx context.Context, namespace string) ([]unstructured.Unstructured, error) {
+func (c *Cluster) ListAutoscalers(ctx context.Context, kind schema.GroupVersionKind, namespace string) ([]unstructured.Unstructured, error) {
+	mapping, mappingErr := c.mapping(kind)
 	own, err := c.As("")
-	if err != nil {
+	if err := cmp.Or(mappingErr, err); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	list, err := own.api.Resource(autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers")).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	list, err := own.api.Resource(mapping.Resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}

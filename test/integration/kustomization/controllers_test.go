@@ -136,7 +136,9 @@ func TestOtherAutoscalersAndADroppedCount(t *testing.T) {
 	three := func(name string) string { return withReplicas(sample.Deployment(name, "web:1"), "replicas: 3") }
 	none := func(name string) string { return withReplicas(sample.Deployment(name, "web:1"), "") }
 	ofPool := "apiVersion: " + group + "/v1, kind: Pool"
-	f.Apply(poolCRD(group) + podAutoscaler("workers", ofPool, 1))
+	f.Apply(poolCRD(group) + podAutoscaler("workers", ofPool, 1) + sample.ForeignCRD("keda.sh", "v1alpha1", "ScaledObject", "scaledobjects"))
+	f.Kubectl("wait", "--for=condition=Established", "crd/scaledobjects.keda.sh")
+	f.Apply("{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: queue}, spec: {scaleTargetRef: {name: queue}}}")
 	f.Kubectl("create", "deployment", "adopted", "--image=web:1", "--replicas=3")
 	f.begin(rig.Files{
 		"a/scaled.yaml":  sample.Deployment("queue", "web:1") + sample.Deployment("other", "web:1") + pool(group, "workers", "size: 1"),
@@ -151,8 +153,15 @@ func TestOtherAutoscalersAndADroppedCount(t *testing.T) {
 	f.scaleAs("k3s", workers, 5)
 	f.scaleAs("keda", "deployment/queue", 0)
 	f.awaitEvent(a, fieldLeft, "/workers: spec.size is left to k3s")
-	f.awaitEvent(a, fieldLeft, "/queue: spec.replicas is left to keda")
+	f.awaitEvent(a, fieldLeft, "/queue: spec.replicas is left to ScaledObject/")
+	for _, count := range []int{2, 0} {
+		f.scaleAs("keda", "deployment/queue", count)
+		f.Reconcile(a)
+	}
 	assert.Empty(t, f.Requests(mark).On("pools", "deployments").Writes())
+	f.Kubectl("scale", workers, "--replicas=0")
+	f.awaitField(workers, ".spec.size", "1")
+	f.scaleAs("k3s", workers, 5)
 
 	// A program that nobody knows is taken for a person until it comes back.
 	f.scaleAs("homemade", "deployment/other", 2)
