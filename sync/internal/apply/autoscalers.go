@@ -10,7 +10,6 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -103,7 +102,7 @@ func (a Applier) findAutoscaler(ctx context.Context, s *step, toZero bool) (auto
 	}
 	for _, kind := range kinds {
 		live, err := a.Client.ListAutoscalers(ctx, kind, s.ref.Namespace)
-		if err != nil && !apierrors.IsForbidden(err) && !isGone(err) && !apimeta.IsNoMatchError(err) {
+		if err != nil && !apierrors.IsForbidden(err) && !isGone(err) {
 			return autoscaler{}, fmt.Errorf("looking for its autoscaler: %w", err)
 		}
 		for _, obj := range live {
@@ -126,28 +125,31 @@ func (a Applier) isScaledBy(ctx context.Context, s *step, o overwrite) (_ bool, 
 	return scalers.MatchString(o.Manager) && !a.hasLostAutoscaler(s), nil
 }
 
-// leaveZero leaves a count of 0 to an autoscaler that may have set it. The scale subresource records
-// no manager for that count, so it cannot be told from a person's.
-func (a Applier) leaveZero(ctx context.Context, s *step) (err error) {
+// leaveUnownedCount is for an object that has been scaled to 0. The scale subresource records no manager
+// for that count, nor for any after it. So they are left to an autoscaler that may have set them.
+func (a Applier) leaveUnownedCount(ctx context.Context, s *step) (err error) {
 	if s.live.GetGeneration() <= 1 {
 		return nil
 	}
 	path := a.countPath(ctx, s)
-	if count, _ := lookup(s.live.Object, path); count != int64(0) || touches(a.ownersOf(s).all(), path) {
+	if inGit, _ := lookup(s.rendered.Object, path); path == nil || inGit == nil {
+		return nil
+	}
+	owned := a.ownersOf(s)
+	if touches(owned.all(), path) {
 		return nil
 	}
 	manifest := decodeManifest(s.manifest)
-	if inGit, _ := lookup(manifest, path); inGit == nil {
+	f := s.leftField(manifest, path, "")
+	if !a.hasReached(s, f) {
 		return nil
 	}
 	if s.autoscaler, err = a.findAutoscaler(ctx, s, true); !s.autoscaler.exists() {
 		return err
 	}
-	f := s.leftField(manifest, path, s.autoscaler.ref.String())
-	if f.Reason = autoscales; a.hasReached(s, f) {
-		omit(manifest, path, a.ownersOf(s).applied)
-		s.left, s.manifest = append(s.left, f), encode(manifest)
-	}
+	f.Manager, f.Reason = s.autoscaler.ref.String(), autoscales
+	omit(manifest, path, owned.applied)
+	s.left, s.manifest = append(s.left, f), encode(manifest)
 	return nil
 }
 

@@ -121,7 +121,7 @@ func (a Applier) shareFields(ctx context.Context, s *step) error {
 	if err := a.leaveToControllers(ctx, s); err != nil {
 		return err
 	}
-	if err := a.leaveZero(ctx, s); err != nil {
+	if err := a.leaveUnownedCount(ctx, s); err != nil {
 		return err
 	}
 	return a.keepCount(ctx, s)
