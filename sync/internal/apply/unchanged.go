@@ -29,7 +29,9 @@ func (a Applier) excuse(ctx context.Context, s *step, err error) error {
 	}
 	// After a restart, what gets no verdict is given the benefit of the doubt, unless it is new.
 	isUnjudged := s.live != nil && isOutage(err) || s.isUnreadable && code >= http.StatusInternalServerError
-	s.isSetAside, s.isUnchanged = age == unchanged || age == perhapsChanged && isUnjudged, age == unchanged
+	s.isSetAside = age == unchanged || age == perhapsChanged && isUnjudged
+	// What this process has never read may be another app's.
+	s.isUnchanged = age == unchanged && (!s.isUnreadable || a.Ledger[s.id].manifest != nil)
 	return err
 }
 

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
@@ -116,6 +117,14 @@ func applyHistory(j job, digest string) apply.History {
 		j.app.Condition(meta.ReadyCondition).Status == metav1.ConditionTrue && (isSameRender || isSameInput)
 	// A recreation that is held has not been applied.
 	return apply.History{IsApplied: isApplied && j.checkpoint.HeldSet == "" || j.app.IsRelease(), Left: j.checkpoint.LeftFields}
+}
+
+// leftAfter returns the checkpoint's LeftFields after an apply.
+func (a applying) leftAfter(stored v1alpha1.ManifestVersions) v1alpha1.ManifestVersions {
+	if !a.isComplete() || a.unrepaired != nil {
+		return stored
+	}
+	return a.LeftVersions()
 }
 
 // check reads a batch's objects, has those decided that another app has, and makes the dry runs.

@@ -84,9 +84,7 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 		checkpoint.Tolerated = ptr.Deref(r.health.tolerated, j.checkpoint.Tolerated)
 		checkpoint.MarkedByHand = r.apply.markedAfter(j.checkpoint.MarkedByHand)
 		checkpoint.Followed = status.Commits()
-		if checkpoint.LeftFields = j.checkpoint.LeftFields; r.apply.isComplete() && r.apply.unrepaired == nil {
-			checkpoint.LeftFields = r.apply.LeftVersions()
-		}
+		checkpoint.LeftFields = r.apply.leftAfter(j.checkpoint.LeftFields)
 		checkpoint.Readers = ptr.Deref(r.readers, j.checkpoint.Readers)
 		checkpoint.Sensitive = r.secrets.record(j.inventoryAfter(r))
 		if checkpoint.Trailers = cmp.Or(r.prune.spent, j.checkpoint.Trailers); r.phase == succeeded && checkpoint.Baseline == nil {
