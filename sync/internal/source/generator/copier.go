@@ -94,13 +94,13 @@ func (c *Copier) Make(ctx context.Context, a Artifact, inputs Inputs, earlier *R
 }
 
 func (c *Copier) copyAll(ctx context.Context, a Artifact, inputs Inputs) (*files.FS, error) {
-	made := staging{}
+	made, links := staging{}, stagedLinks{}
 	for _, step := range a.Copies {
 		input := inputs(step.Source)
 		if input.Err != nil {
 			return nil, input.Err
 		}
-		if err := (copying{c, step, input.Files, made}).run(ctx); err != nil {
+		if err := (copying{c, step, input.Files, made, links}).run(ctx); err != nil {
 			return nil, fmt.Errorf("copying %s to %s: %w", cmp.Or(step.From, "."), step.To, err)
 		}
 	}
@@ -109,6 +109,7 @@ func (c *Copier) copyAll(ctx context.Context, a Artifact, inputs Inputs) (*files
 			return nil, inputs(named).Err
 		}
 	}
+	made.addLinks(links)
 	return made.finish(), nil
 }
 

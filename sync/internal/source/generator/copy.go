@@ -61,8 +61,9 @@ func relative(folder, name string) (_ string, isWithin bool) {
 type copying struct {
 	*Copier
 	Copy
-	from fs.FS
-	made staging
+	from  fs.FS
+	made  staging
+	links stagedLinks
 }
 
 func (c copying) run(ctx context.Context) error {
@@ -133,7 +134,10 @@ func (c copying) copyMatches(ctx context.Context, to string) error {
 			return err
 		}
 	}
-	return nil
+	if c.Strategy == generatorv1.ExtractStrategy {
+		return nil
+	}
+	return c.copyMatchingLinks(to)
 }
 
 // glob lets ** stand for several folders only when it looks for tarballs, as Flux does.
@@ -159,7 +163,7 @@ func (c copying) copyTree(ctx context.Context, from, to string) error {
 		case isExcluded, entry.Type() == fs.ModeSymlink:
 			return nil
 		case entry.IsDir():
-			return c.made.addFolder(path.Join(to, within))
+			return errors.Join(c.made.addFolder(path.Join(to, within)), c.copyLinks(name, "*", path.Join(to, within)))
 		default:
 			return c.copyFile(name, path.Join(to, within), name == from && c.Strategy == generatorv1.MergeStrategy)
 		}

@@ -20,8 +20,8 @@ var neverPacked = sourceignore.NewDefaultMatcher(nil, nil)
 type staging map[string]staged
 
 type staged struct {
-	content                []byte
-	isFolder, isExecutable bool
+	content                        []byte
+	isFolder, isExecutable, isLink bool
 }
 
 func (s staging) isFolder(name string) bool { return name == "." || s[name].isFolder }
@@ -60,6 +60,8 @@ func (s staging) finish() *files.FS {
 			switch entries[i].Name = path.Base(name); {
 			case s[name].isFolder:
 				entries[i].Mode, entries[i].Hash = filemode.Dir, addFolder(name)
+			case s[name].isLink:
+				entries[i].Mode, entries[i].Hash = filemode.Symlink, builder.AddFile(s[name].content)
 			case s[name].isExecutable:
 				entries[i].Mode, entries[i].Hash = filemode.Executable, builder.AddFile(s[name].content)
 			default:
