@@ -71,17 +71,16 @@ func (a Applier) checkDropped(ctx context.Context, s *step, preview *unstructure
 	if len(kept) == 0 {
 		return nil, err
 	}
-	var atFault [][]string
 	var causes field.ErrorList
 	asNew := contentOf(preview.DeepCopy().Object)
 	for _, path := range kept {
 		value, _ := lookup(fresh, path)
 		assign(asNew, path, value)
-		atFault = append(atFault, namesOf(path))
 		causes = append(causes, field.Forbidden(field.NewPath(redact.Key(spell(path), s.rendered)),
 			"the manifest drops this field, but it is immutable and would keep its value; put it back, or recreate the object"))
 	}
-	search := a.searchFor(ctx, s, atFault, func(updated *unstructured.Unstructured) bool {
+	refusal = apierrors.NewInvalid(s.ref.GVK.GroupKind(), s.ref.Name, causes)
+	search := a.searchFor(ctx, s, refusal, func(updated *unstructured.Unstructured) bool {
 		return !slices.ContainsFunc(kept, func(path fieldpath.Path) bool { return jsonAt(updated.Object, path) == jsonAt(s.live.Object, path) })
 	})
 	// A leftover may bring the value back, as serviceAccount does for serviceAccountName.
@@ -94,5 +93,5 @@ func (a Applier) checkDropped(ctx context.Context, s *step, preview *unstructure
 		s.update = asNew
 		return nil, nil
 	}
-	return apierrors.NewInvalid(s.ref.GVK.GroupKind(), s.ref.Name, causes), nil
+	return refusal, nil
 }

@@ -26,6 +26,13 @@ func isDenial(err error) bool {
 	return slices.Contains([]int32{http.StatusBadRequest, http.StatusForbidden, http.StatusUnprocessableEntity}, statusCode(err))
 }
 
+// mayBeOverLeftovers adds the errors that a kind's own code gives before validation, as for a node port
+// that is there twice. A manifest that does not fit its schema fails in the same way, before any merge.
+func mayBeOverLeftovers(refusal error) bool {
+	return isDenial(refusal) ||
+		statusCode(refusal) == http.StatusInternalServerError && !isOutage(refusal) && !strings.Contains(refusal.Error(), "failed to create typed")
+}
+
 // statusCode is zero unless the API server has answered.
 func statusCode(err error) int32 {
 	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
@@ -105,13 +112,13 @@ type leftoverSearch struct {
 	try func(content map[string]any) (bool, error)
 }
 
-// searchFor prepares the search for an update whose preview passes a test.
-func (a Applier) searchFor(ctx context.Context, s *step, atFault [][]string, isWanted func(preview *unstructured.Unstructured) bool) leftoverSearch {
+// searchFor prepares the search for an update that gets past a refusal, and whose preview passes a test.
+func (a Applier) searchFor(ctx context.Context, s *step, refusal error, isWanted func(preview *unstructured.Unstructured) bool) leftoverSearch {
 	return leftoverSearch{
-		owners: a.ownersOf(s), manifest: decodeManifest(s.manifest), live: s.live.Object, atFault: atFault,
+		owners: a.ownersOf(s), manifest: decodeManifest(s.manifest), live: s.live.Object, atFault: fieldsAtFault(refusal),
 		try: func(content map[string]any) (bool, error) {
 			preview, err := a.dryRunUpdate(ctx, s, content)
-			if isDenial(err) {
+			if isDenial(err) || err != nil && err.Error() == refusal.Error() {
 				return false, nil
 			}
 			return err == nil && isWanted(preview), err
@@ -156,7 +163,7 @@ func (ls leftoverSearch) clashingControllers() (names []string, _ error) {
 // getPastLeftovers gives a refused step an update, if leftovers are all that is in the way. It fails
 // if a controller's fields are, since to recreate the object would take those away too.
 func (a Applier) getPastLeftovers(ctx context.Context, s *step, refusal error) (err error) {
-	search := a.searchFor(ctx, s, fieldsAtFault(refusal), func(*unstructured.Unstructured) bool { return true })
+	search := a.searchFor(ctx, s, refusal, func(*unstructured.Unstructured) bool { return true })
 	if s.update, err = search.update(); s.update != nil || err != nil {
 		return err
 	}

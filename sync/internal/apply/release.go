@@ -110,7 +110,7 @@ func (b *Batch) Adopted() (refs []cluster.Ref) {
 // whether there were any. It may be called from any goroutine.
 func (a Applier) MakeWay(ctx context.Context, manifest *unstructured.Unstructured, refusal error) bool {
 	d, err := newDesired(a.Owner, kustomize.Object{Unstructured: manifest})
-	if err != nil || !isDenial(refusal) {
+	if err != nil || !mayBeOverLeftovers(refusal) {
 		return false
 	}
 	s := a.locate([]desired{d})[0]

@@ -87,7 +87,7 @@ func (a Applier) dryRun(ctx context.Context, s *step) error {
 	case s.live == nil:
 	case refusal == nil:
 		refusal, err = a.checkDropped(ctx, s, preview)
-	case isDenial(refusal):
+	case mayBeOverLeftovers(refusal):
 		err = a.getPastLeftovers(ctx, s, refusal)
 	}
 	switch {

@@ -51,26 +51,32 @@ func TestLeftoversGiveWayAndTheObjectsStay(t *testing.T) {
 	f.kubectlApply(serviceWith("web", "type: NodePort, ports: [{name: http, port: 80}]") + pool(group, "tuned", "tuning: fast") +
 		workload("DaemonSet", "agent", "", "volumes: [{name: data, emptyDir: {}}]",
 			"ports: [{name: http, containerPort: 80}], env: [{name: A, value: a}], livenessProbe: {httpGet: {port: 80}}"))
+	fixed := func(port int) string {
+		return serviceWith("fixed", fmt.Sprintf("type: NodePort, ports: [{name: http, port: %d, nodePort: 30011}]", port))
+	}
+	f.kubectlApply(fixed(80))
 	f.editAs("mesh", "service/web", `{"spec":{"externalIPs":["192.0.2.1"]}}`)
 	f.editAs("pool-operator", tuned, `{"spec":{"note":"needed"}}`)
 	f.begin(rig.Files{
 		"a/own.yaml": workload("Deployment", "web", "", "", "") + workload("StatefulSet", "db", "", "volumes: [{name: data}]", "") +
 			workload("Deployment", "robot", "", "serviceAccountName: robot", ""),
-		"a/crd.yaml": converted("strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: " + f.Namespace + ", name: none}}}"),
+		"a/more.yaml": serviceWith("dual", "ipFamilyPolicy: PreferDualStack, ports: [{port: 80}]"),
+		"a/crd.yaml":  converted("strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: " + f.Namespace + ", name: none}}}"),
 	})
 	a := f.app("a", func(s *spec) { s.Force = true })
 	f.awaitApplied(a)
 	f.Kubectl("patch", "deployment/web", "--field-manager=injector", `--patch={"spec":{"template":{"spec":{"containers":[{"name":"sidecar","image":"proxy"}]}}}}`)
 	f.editAs("cainjector", crd, fmt.Sprintf(`{"spec":{"conversion":{"webhook":{"clientConfig":{"caBundle":%q}}}}}`, startWebhook(t).caBundle))
 	identities := func() string {
-		return f.Kubectl("get", "deployment/web", "deployment/robot", "statefulset/db", "daemonset/agent", "service/web", tuned, crd, "--output=jsonpath={..uid} {..clusterIP}")
+		return f.Kubectl("get", "deployment/web", "deployment/robot", "statefulset/db", "daemonset/agent", "service/web", "service/fixed", "service/dual", tuned, crd, "--output=jsonpath={..uid} {..clusterIP}")
 	}
 	before := identities()
 
 	next := rig.Files{
 		"a/own.yaml": workload("Deployment", "web", "strategy: {type: Recreate}", "", "") + workload("Deployment", "robot", "", "", "") +
 			workload("StatefulSet", "db", "updateStrategy: {type: OnDelete}", "volumes: [{name: data, secret: {secretName: db}}]", ""),
-		"a/crd.yaml": converted("strategy: None"),
+		"a/crd.yaml":  converted("strategy: None"),
+		"a/more.yaml": fixed(81) + serviceWith("dual", "ports: [{port: 80}]"),
 		"a/adopted.yaml": serviceWith("web", "type: NodePort, ports: [{name: http, port: 8080}]") + pool(group, "tuned", `mode: "off"`) +
 			workload("DaemonSet", "agent", "", "volumes: [{name: data, configMap: {name: agent}}]",
 				"ports: [{name: http, containerPort: 81}], env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}], livenessProbe: {tcpSocket: {port: 81}}"),
@@ -90,6 +96,8 @@ func TestLeftoversGiveWayAndTheObjectsStay(t *testing.T) {
 		{"statefulset/db", ".spec.template.spec.volumes[0].emptyDir", ""},
 		{"service/web", ".spec.ports[*].port", "8080"},
 		{"service/web", ".spec.externalIPs[*]", "192.0.2.1"},
+		{"service/fixed", ".spec.ports[*].port", "81"},
+		{"service/dual", ".spec.ipFamilyPolicy", "SingleStack"},
 		{"daemonset/agent", "..containerPort", "81"},
 		{"daemonset/agent", "..httpGet", ""},
 		{tuned, ".spec", `{"mode":"off","note":"needed"}`},
