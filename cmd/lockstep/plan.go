@@ -2,10 +2,12 @@ package main
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/flux"
 	"github.com/lockstep-gitops/lockstep/sync/inspect"
@@ -29,7 +31,8 @@ func newPlanCommand() *cobra.Command {
 all that is not yet committed. It is merged into the commit that the cluster has, and
 each changed object gets a dry run. Nothing is written, here or there.
 
-The dry runs need your right to write those objects, or to impersonate the app's account.`,
+The dry runs need your right to write those objects, or to impersonate the app's account.
+Charts are fetched as for diff, with your own credentials.`,
 		Example: `  lockstep plan
   lockstep plan --context staging --source fleet -o markdown`,
 		Args:              cobra.MaximumNArgs(1),
@@ -50,6 +53,7 @@ The dry runs need your right to write those objects, or to impersonate the app's
 	for _, family := range families {
 		flags.Lookup(family.Name).Usage = "as the cluster's Lockstep has it"
 	}
+	bindDownloads(flags, &f.options.Downloads)
 	bindRenderLimits(flags, &f.options.Limits)
 	return cmd
 }
@@ -63,6 +67,11 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	f.options.OwnNamespace, f.options.OwnDefinitions = flux.Namespace, own
 	f.options.CheckKind = f.families.kindCheck(c, f.options.Namespace)
+	// Who may not look for Flux gets the plan of a cluster without it.
+	detector := flux.Detector{Client: c, Namespaces: []string{flux.Namespace}, WatchNamespace: f.options.Namespace, Shard: labels.Everything(), Replaces: f.options.Replaces}
+	if division, err := detector.Detect(cmd.Context()); err == nil {
+		f.options.BesideHelmController = division.Running.Helm || slices.Contains(division.Presumed(), flux.Helm)
+	}
 	var done func()
 	f.options.Progress, done = showProgress(cmd)
 	changes, err := inspect.Plan(cmd.Context(), config, c, cmp.Or(strings.Join(args, ""), "."), f.options)

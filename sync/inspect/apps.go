@@ -21,9 +21,11 @@ import (
 )
 
 var (
-	// kinds are the kinds of app, and planKinds those that plans render.
+	// kinds are the kinds of app, and planKinds those whose objects are in a source's files.
 	kinds     = app.Kinds{kustomization.Kind{ServesReleases: true}, helmrelease.Kind{}}
-	planKinds = app.Kinds{kustomization.Kind{}}
+	planKinds = kinds[:1]
+	// kindsBesideHelm are those of a cluster whose HelmReleases are Flux's.
+	kindsBesideHelm = app.Kinds{kustomization.Kind{}}
 )
 
 // Phase is how an app is, in a word: Healthy, Progressing, Failed, Held or Suspended.

@@ -18,6 +18,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/helmrelease"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
@@ -39,6 +40,8 @@ type PlanOptions struct {
 	OwnNamespace             string
 	OwnDefinitions, Replaces []string
 	CheckKind                crd.KindCheck
+	// BesideHelmController is set if that has the releases. Their charts are not rendered then.
+	BesideHelmController bool
 }
 
 // Plan says what the cluster would do if the work tree around a folder were committed, and
@@ -49,7 +52,11 @@ func Plan(ctx context.Context, config *rest.Config, api client.Reader, dir strin
 		return Changes{}, err
 	}
 	defer func() { err = errors.Join(err, repository.Close()) }()
-	live, err := surveyCluster(ctx, api, opts.Namespace)
+	lister := app.Lister{Reader: api, Kinds: kinds, Following: app.FollowAsStored}
+	if opts.BesideHelmController {
+		lister.Kinds = kindsBesideHelm
+	}
+	live, err := surveyCluster(ctx, lister, opts.Namespace)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -84,11 +91,17 @@ func (o PlanOptions) planner(config *rest.Config, api client.Reader) (*plan.Plan
 		return nil, err
 	}
 	target, err := cluster.New(config, httpClient)
-	return &plan.Planner{
+	downloader := o.Downloads.downloader()
+	planner := &plan.Planner{
+		Releases: helmrelease.Planned{}, Downloads: downloader, ChartLimits: downloader.Limits.Chart,
 		Tenancy: app.Tenancy{DefaultServiceAccount: o.DefaultServiceAccount}, Cluster: target, API: api,
 		Kinds: planKinds, Apply: apply.Settings{CheckKind: o.CheckKind, Protection: &apply.Protection{Namespace: o.OwnNamespace, Definitions: o.OwnDefinitions, Replaced: o.Replaces}},
 		PruneGuard: guard, RenderLimits: o.Limits, RemoteBases: true, Rendering: o.Progress,
-	}, err
+	}
+	if o.BesideHelmController {
+		planner.Kinds, planner.Releases = kindsBesideHelm, nil
+	}
+	return planner, err
 }
 
 // findSource knows a source by its commit, which is surer than by its URL.

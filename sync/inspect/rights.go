@@ -27,8 +27,7 @@ type survey struct {
 
 // surveyCluster reads the sources of a namespace, or of all. It reads all apps, unless the user's
 // rights end at that namespace.
-func surveyCluster(ctx context.Context, api client.Reader, namespace string) (s survey, err error) {
-	lister := app.Lister{Reader: api, Kinds: planKinds, Following: app.FollowAsStored}
+func surveyCluster(ctx context.Context, lister app.Lister, namespace string) (s survey, err error) {
 	if s.Apps, err = lister.List(ctx); apierrors.IsForbidden(err) && namespace != "" {
 		s.ConfinedTo = namespace
 		s.Apps, err = lister.List(ctx, client.InNamespace(namespace))
@@ -40,7 +39,7 @@ func surveyCluster(ctx context.Context, api client.Reader, namespace string) (s 
 	}
 	s.Generators = lister.Generators(ctx, s.Apps)
 	var sources sourcev1.GitRepositoryList
-	if err := api.List(ctx, &sources, client.InNamespace(namespace)); err != nil && (s.ConfinedTo == "" || !apierrors.IsForbidden(err)) {
+	if err := lister.Reader.List(ctx, &sources, client.InNamespace(namespace)); err != nil && (s.ConfinedTo == "" || !apierrors.IsForbidden(err)) {
 		return s, err
 	}
 	if s.Repositories = sources.Items; s.ConfinedTo != "" {
