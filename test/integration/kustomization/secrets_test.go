@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
@@ -99,6 +100,9 @@ func TestAKubeconfigAppliesRepairsAndPrunesInAnotherCluster(t *testing.T) {
 	assert.Contains(t, f.AwaitCondition(a, meta.ReadyCondition, metav1.ConditionFalse, "").Message, f.Namespace+`:nobody" cannot`)
 	f.Edit(a, func() { a.Spec.ServiceAccountName = "" })
 	f.Delete(a)
+	assert.Contains(t, f.AwaitCondition(a, v1alpha1.PruneHeldCondition, metav1.ConditionTrue, "DeletedByHand").Message, "Namespace/"+f.Namespace)
+	require.NoError(t, read(there))
+	require.Zero(t, f.Run("approve", "--namespace", f.Namespace, a.Name).ExitCode)
 	f.AwaitGone(a)
 	assert.True(t, apierrors.IsNotFound(read(there)))
 	assert.True(t, f.Exists(namesake))
