@@ -60,6 +60,12 @@ func TestDiffFindsARepositorysClustersAndItsOwnSources(t *testing.T) {
 	}
 	const syncs = "{sync: {kind: OCIRepository, url: 'oci://registry.invalid/fleet', ref: latest, path: ./prod}}"
 	editUploaded := filesByName{"k8s/web/web.yaml": edited("web"), "k8s/prod/map.yaml": edited("first"), "web/web.yaml": "not: [uploaded"}
+	paused := filesByName{
+		"prod/all.yaml": bootstrapped + appNamed("group", "group", "suspend: true") + appOfSource("web", "web", "ExternalArtifact", "parts"),
+		"group/db.yaml": appOfSource("db", "db", "ExternalArtifact", "parts"),
+		"prod/split.yaml": `{apiVersion: source.extensions.fluxcd.io/v1beta1, kind: ArtifactGenerator, metadata: {name: split, namespace: flux-system},
+spec: {sources: [{alias: git, kind: GitRepository, name: fleet}], artifacts: [{name: parts, copy: [{from: "@git/**", to: "@artifact/"}]}]}}`,
+	}
 	cases := map[string]struct {
 		// An empty file in change is removed.
 		before, change filesByName
@@ -115,6 +121,8 @@ func TestDiffFindsARepositorysClustersAndItsOwnSources(t *testing.T) {
 			filesByName{"prod/all.yaml": bootstrapped + appNamed("group", "group", "suspend: true"), "group/web.yaml": appNamed("web", "web")},
 			editWeb, "prod: unknown group",
 		},
+		"a suspended app leads to another part of an artifact": {paused, editWeb, "prod: change web"},
+		"a suspended app leads to the changed part":            {paused, filesByName{"db/db.yaml": edited("db")}, "prod: unknown group"},
 		"a parent breaks, and hides nothing": {
 			filesByName{"prod/all.yaml": bootstrapped + appNamed("web", "web")},
 			filesByName{"prod/typo.yaml": "a: [", "web/web.yaml": edited("web")}, "prod: reject self change web",

@@ -97,10 +97,14 @@ var (
 type reach struct {
 	files fs.FS
 	kinds app.Kinds
+	// isUnaffected, if set, may rule out an app of a source with another layout.
+	isUnaffected func(*app.App) bool
 
 	paths sets.Set[string]
 	// isEverything is set if one of those apps has a source with another layout.
 	isEverything bool
+	// hasApps is set if any app is declared in there.
+	hasApps bool
 }
 
 func (r *reach) has(name string) bool {
@@ -175,10 +179,25 @@ func (r *reach) addFile(name string) {
 		return
 	}
 	for _, a := range appsIn(r.kinds, raw) {
-		if a.Source.IsGit() {
+		if r.hasApps = true; a.Source.IsGit() {
 			r.addApp(a)
-		} else {
+		} else if r.isUnaffected == nil || !r.isUnaffected(a) {
 			r.isEverything = true
 		}
 	}
+}
+
+// isUnaffectedInArtifact is true of an app whose artifact has been generated with and without the
+// change, and is the same in all that the app might read.
+func (s *survey) isUnaffectedInArtifact(a *app.App) bool {
+	was, is := s.base.artifacts.made[a.Source], s.merged.artifacts.made[a.Source]
+	if was == nil || is == nil || was.Err != nil || is.Err != nil {
+		return false
+	}
+	changed := changedFiles(was.Files, is.Files)
+	return !slices.ContainsFunc([]fs.FS{was.Files, is.Files}, func(files fs.FS) bool {
+		r := &reach{files: files, kinds: s.Kinds, paths: sets.New[string]()}
+		r.addApp(a)
+		return r.hasApps || slices.ContainsFunc(changed, r.has)
+	})
 }

@@ -260,7 +260,7 @@ func (s *survey) touches(l layout, start func(*reach)) bool {
 
 func (s *survey) reaches(states []fs.FS, changed []string, start func(*reach)) bool {
 	return len(changed) > 0 && slices.ContainsFunc(states, func(files fs.FS) bool {
-		r := &reach{files: files, kinds: s.Kinds, paths: sets.New[string]()}
+		r := &reach{files: files, kinds: s.Kinds, isUnaffected: s.isUnaffectedInArtifact, paths: sets.New[string]()}
 		start(r)
 		return slices.ContainsFunc(changed, r.has)
 	})
