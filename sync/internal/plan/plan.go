@@ -245,8 +245,12 @@ func (p *Planner) isOffline() bool { return p.Cluster == nil }
 // applierOf has the app's identity, and writes nothing.
 func (j *job) applierOf(n *node) (apply.Applier, error) {
 	client, err := j.Cluster.As(n.user)
+	if err != nil {
+		return apply.Applier{}, err
+	}
+	client.FieldManager = n.FieldManager()
 	history := apply.History{Left: j.withLiveStatus(n.App).Checkpoint().LeftFields}
-	return apply.Applier{Settings: j.Apply, Owner: n.Key, Client: client, Clock: clock.RealClock{}, History: history, Sensitive: j.tracer().IsSensitive}, err
+	return apply.Applier{Settings: j.Apply, Owner: n.Key, Client: client, Clock: clock.RealClock{}, History: history, Sensitive: j.tracer().IsSensitive}, nil
 }
 
 // Plan compares two states of the source's files. An error says nothing of the
