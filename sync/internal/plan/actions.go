@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -72,7 +73,7 @@ func (p *releasePair) actionOf(ctx context.Context) HelmAction {
 		return Reinstall
 	}
 	was, is := p.inputs[p.before], p.inputs[p.after]
-	if was == nil || is == nil || p.before.release.chart != p.after.release.chart || p.changesSecrets() ||
+	if was == nil || is == nil || p.hasNewChart() || p.changesSecrets() ||
 		!reflect.DeepEqual(p.before.release.PostRenderer, p.after.release.PostRenderer) {
 		return Upgrade
 	}
@@ -82,6 +83,15 @@ func (p *releasePair) actionOf(ctx context.Context) HelmAction {
 		return Upgrade
 	}
 	return NoAction
+}
+
+// hasNewChart goes by the name and the version, as the controller does. Both nodes have a chart.
+func (p *releasePair) hasNewChart() bool {
+	was, is := p.before.release, p.after.release
+	// A true version has the commit, or the HelmChart's generation, in the place of [buildSuffix].
+	hasNewCommit := is.origin.isTracked && was.origin.content != is.origin.content
+	hasNewGeneration := len(is.origin.values.Paths) > 0 && !is.origin.hasSpecOf(was.origin)
+	return was.chart.String() != is.chart.String() || hasNewCommit || hasNewGeneration
 }
 
 // reinstallCause names what no upgrade can change, if that differs between two versions of a release.
@@ -116,13 +126,19 @@ func (n *node) isReinstalled() bool {
 	return n != nil && n.release != nil && n.release.action == Reinstall
 }
 
+// isReinstalled is true of an object that an uninstall deletes, and the install after it makes again.
+func (d difference) isReinstalled() bool {
+	return d.node.isReinstalled() && d.before != nil && d.after != nil && !factsInGit(d.before, d.node.Key).Marked
+}
+
 // reinstalls returns a hold for each release that the change has uninstalled and installed again.
 func (c *comparison) reinstalls() (holds []Hold) {
 	for _, n := range c.merged.sorted() {
 		if n.isReinstalled() && n.err == nil && cmp.Or(c.PruneGuard, decide.Strict) == decide.Strict {
 			before := c.base.nodes[n.Key]
 			why := "its release is uninstalled with all of its objects, as " + reinstallCause(before, n) + " changes"
-			holds = append(holds, Hold{App: c.name(n.Key), Objects: max(len(c.itemsOf(before)), 1), Why: why})
+			lost := slices.DeleteFunc(slices.Collect(maps.Values(c.itemsOf(before))), func(it *item) bool { return factsInGit(it, n.Key).Marked })
+			holds = append(holds, Hold{App: c.name(n.Key), Objects: max(len(lost), 1), Why: why})
 		}
 	}
 	return holds

@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/helm"
+	"github.com/lockstep-gitops/lockstep/sync/internal/helm/render"
 )
 
 // capabilities are what templates are told of a cluster.
@@ -84,6 +85,46 @@ func definedBy(obj *unstructured.Unstructured) (kinds []schema.GroupVersionKind)
 		}
 	}
 	return kinds
+}
+
+// withAskedAPIs adds to guessed capabilities all that the pair's charts test for.
+func (p *releasePair) withAskedAPIs() capabilities {
+	c := p.serves
+	if c.areGuessed {
+		served := sets.New(c.served...)
+		for n := range p.inputs {
+			served.Insert(n.release.chart.askedAPIs()...)
+		}
+		c.served = sets.List(served)
+	}
+	return c
+}
+
+// noteGatedTemplates says if an upgrade would add or drop more objects in a cluster that serves
+// what was not guessed. Many charts make a ServiceMonitor only there.
+func (p *releasePair) noteGatedTemplates(ctx context.Context, guessed *attempt) {
+	last, other := p.last().release, &attempt{capabilities: p.withAskedAPIs(), isUpgrade: guessed.isUpgrade}
+	if last.action != Upgrade || len(guessed.results) < 2 || len(other.capabilities.served) == len(p.serves.served) {
+		return
+	}
+	if p.try(ctx, other); len(other.errs) > 0 {
+		return
+	}
+	switched := func(a *attempt) sets.Set[string] {
+		return templatesOf(a.results[p.before]).SymmetricDifference(templatesOf(a.results[p.after]))
+	}
+	if gated := sets.List(switched(other).Difference(switched(guessed))); len(gated) > 0 {
+		last.unknown = "only the cluster can say whether it serves the APIs for " + strings.Join(gated, ", ")
+	}
+}
+
+// templatesOf returns those that yield an object.
+func templatesOf(result *render.Result) sets.Set[string] {
+	paths := sets.New[string]()
+	for _, document := range result.Documents {
+		paths.Insert(document.Path)
+	}
+	return paths
 }
 
 var apiQuestion = regexp.MustCompile(`APIVersions\.Has\s+"([^"]+)"`)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
@@ -57,9 +58,9 @@ func (s *survey) surveyOtherReleases() {
 }
 
 // surveyCharts names the HelmReleases among an app's objects that are no apps of the tree: those
-// that are Flux's, and those of another cluster.
+// that are Flux's, those of another cluster, and those with a stand-in in a field that takes no text.
 func (s *survey) surveyCharts(n *node) {
-	if n.result == nil || n.sealed || s.Releases != nil && !n.Remote {
+	if n.result == nil || n.sealed {
 		return
 	}
 	before := cmp.Or(cmp.Or(s.base.nodes[n.Key], &node{}).result, &kustomize.Result{})
@@ -68,11 +69,18 @@ func (s *survey) surveyCharts(n *node) {
 		if paths == nil {
 			continue
 		}
+		why := "its chart is rendered only where Lockstep releases it"
+		if s.Releases != nil && !n.Remote {
+			if obj.GroupVersionKind().GroupKind() != helmRelease || (app.Kinds{s.Releases}).Parse(obj.Unstructured) != nil {
+				continue
+			}
+			why = "its spec has a value of the wrong type, or needs a variable whose value is withheld"
+		}
 		was := namesake(before.Objects, obj)
 		isEdited := was == nil || !reflect.DeepEqual(specOf(*was.manifest), specOf(obj))
 		// A chart in a registry or a bucket comes with a version, which its source shows.
 		if isEdited || layoutByKind(from) != uploaded && s.touchesSource(from, func(r *reach) { r.addAll(paths) }) {
-			s.note(cluster.RefOf(obj.Unstructured).String(), "its chart is rendered only where Lockstep releases it")
+			s.note(cluster.RefOf(obj.Unstructured).String(), why)
 		}
 	}
 }

@@ -163,7 +163,7 @@ func (c *comparison) differences(n, before, after *node) (differences []differen
 	was, is := c.items(before), c.items(after)
 	for _, id := range sets.List(sets.KeySet(was).Union(sets.KeySet(is))) {
 		d := difference{node: n, ref: cmp.Or(is[id], was[id]).ref, before: was[id], after: is[id]}
-		if d.before == nil || d.after == nil || d.before.manifest == nil || n.isReinstalled() || !reflect.DeepEqual(d.before.manifest.Object, d.after.manifest.Object) {
+		if d.before == nil || d.after == nil || d.before.manifest == nil || d.isReinstalled() || !reflect.DeepEqual(d.before.manifest.Object, d.after.manifest.Object) {
 			differences = append(differences, d)
 		}
 	}
@@ -176,7 +176,7 @@ func (j *job) ration(differences []difference) {
 	for i := range differences {
 		switch d := &differences[i]; {
 		case j.isOffline():
-		case d.node.isReinstalled() && d.before != nil && d.after != nil: // It will be gone by then.
+		case d.isReinstalled(): // It will be gone by then.
 		case d.node.Remote:
 			d.unchecked = "it is for another cluster, which a plan does not ask"
 		case j.hiddenNote(*d) != "":

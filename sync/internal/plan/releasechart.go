@@ -40,6 +40,15 @@ type chartOrigin struct {
 	isSigned bool
 }
 
+// needsNewVersion is true of a chart in the repository whose edits are released only with one.
+func (o chartOrigin) needsNewVersion() bool { return o.content != "" && !o.isTracked }
+
+// hasSpecOf reports whether two origins ask the same of the same source, whatever that has.
+func (o chartOrigin) hasSpecOf(other chartOrigin) bool {
+	o.address, o.content = other.address, other.content
+	return reflect.DeepEqual(o, other)
+}
+
 // An unknownError keeps a plan from knowing something, and says nothing against the change.
 type unknownError string
 
@@ -103,32 +112,46 @@ func (j *job) local(own *files.FS, o chartOrigin) chart.Local {
 // fetchCharts gives each node its chart, an error, or the reason why neither is known.
 func (p *releasePair) fetchCharts(ctx context.Context) {
 	isSame := p.before != nil && (p.after == nil || reflect.DeepEqual(p.before.release.origin, p.after.release.origin))
-	var beforeErr error
+	var found *Chart
+	var err error
 	if p.before != nil {
-		// What runs needs no download, and may be all that is left of an old version.
-		if isSame {
-			p.before.release.chart = p.liveChart()
-		}
-		if p.before.release.chart == nil {
-			p.before.release.chart, beforeErr = p.was.fetchChart(ctx, p.before.release.origin)
-			p.before.release.chart = cmp.Or(p.before.release.chart, p.liveChart())
-		}
-		if p.before.release.chart == nil {
-			p.before.fail(beforeErr)
-		}
+		found, err = p.chartBefore(ctx, isSame)
+		p.before.release.chart = found
+		p.before.fail(err)
 	}
+	if p.after == nil {
+		return
+	}
+	if !isSame {
+		found, err = p.is.fetchChart(ctx, p.after.release.origin)
+	}
+	p.after.release.chart = found
+	p.after.fail(err)
+	p.keepUnreleasedChart()
+}
+
+// chartBefore returns the chart that the release has without the change.
+func (p *releasePair) chartBefore(ctx context.Context, isSame bool) (*Chart, error) {
+	origin, live := p.before.release.origin, p.liveChart()
+	if isSame && live != nil {
+		return live, nil // It needs no download.
+	}
+	found, err := p.was.fetchChart(ctx, origin)
 	switch {
-	case p.after == nil:
-	case isSame:
-		if p.after.release.chart = p.before.release.chart; p.after.release.chart == nil {
-			p.after.fail(beforeErr)
-		}
-	default:
-		var err error
-		p.after.release.chart, err = p.is.fetchChart(ctx, p.after.release.origin)
-		p.after.fail(err)
-		p.keepUnreleasedChart()
+	case live == nil:
+		return found, err
+	case err != nil:
+		return live, nil // It may be all that is left of an old version.
+	case origin.needsNewVersion() && withoutSuffix(live) == withoutSuffix(found):
+		// The base may have edits that were never released.
+		found.Files = live.Files
 	}
+	return found, nil
+}
+
+func withoutSuffix(c *Chart) string {
+	text, _, _ := strings.Cut(c.String(), "+")
+	return text
 }
 
 // fail takes nil for no error.
@@ -140,17 +163,17 @@ func (n *node) fail(err error) {
 	}
 }
 
-// keepUnreleasedChart goes by the name and the version, as the controller does.
+// keepUnreleasedChart leaves the last package in use while a HelmChart's spec and its chart's
+// version stay the same.
 func (p *releasePair) keepUnreleasedChart() {
 	if p.before == nil || p.before.release.chart == nil || p.after.release.chart == nil {
 		return
 	}
 	was, is := p.before.release, p.after.release
-	isEdited := was.origin.content != is.origin.content
-	if was.chart.String() != is.chart.String() || !reflect.DeepEqual(was.origin.values, is.origin.values) || isEdited && is.origin.isTracked {
+	if !is.origin.needsNewVersion() || !is.origin.hasSpecOf(was.origin) || p.hasNewChart() {
 		return
 	}
-	if is.chart = was.chart; isEdited {
+	if is.chart = was.chart; was.origin.content != is.origin.content {
 		is.notes = append(is.notes, "the chart's files change and its version does not, so they are not released; raise it in Chart.yaml, or set reconcileStrategy: Revision")
 	}
 }

@@ -38,18 +38,16 @@ func (p *releasePair) render(ctx context.Context) {
 	best := first
 	if first.mayBeMistaken() {
 		// A chart may insist on an API that is not known here, or on what an upgrade finds in the cluster.
-		second := &attempt{capabilities: p.serves, isUpgrade: first.isUpgrade && !first.lookups.areMade}
-		for n := range p.inputs {
-			if p.serves.areGuessed {
-				second.capabilities.served = slices.Concat(second.capabilities.served, n.release.chart.askedAPIs())
-			}
-		}
+		second := &attempt{capabilities: p.withAskedAPIs(), isUpgrade: first.isUpgrade && !first.lookups.areMade}
 		if p.try(ctx, second); len(second.errs) < len(first.errs) {
 			best = second
 		}
 	}
 	for n := range p.inputs {
 		n.fail(p.explain(n, best, cmp.Or(best.errs[n], p.adopt(n, best.results[n]))))
+	}
+	if best == first && len(first.errs) == 0 {
+		p.noteGatedTemplates(ctx, first)
 	}
 	if best.lookups.areMade {
 		p.last().release.notes = append(p.last().release.notes, "the chart looks up objects, whose values a plan withholds")
@@ -74,7 +72,7 @@ func (p *releasePair) try(ctx context.Context, a *attempt) {
 	a.results, a.errs, a.lookups.answers = map[*node]*render.Result{}, map[*node]error{}, map[render.Query][]byte{}
 	for _, n := range []*node{p.before, p.after} {
 		if in := p.inputs[n]; in != nil {
-			r, options := n.release, p.optionsOf(n)
+			r := n.release
 			identity := common.ReleaseOptions{Name: r.Name, Namespace: r.Namespace, Revision: 1, IsInstall: true}
 			if a.isUpgrade {
 				identity.Revision, identity.IsInstall, identity.IsUpgrade = 2, false, true
@@ -82,8 +80,8 @@ func (p *releasePair) try(ctx context.Context, a *attempt) {
 			a.lookups.public = r.chart
 			result, err := render.Render(ctx, render.Request{
 				Files: r.chart.Files, Version: r.chart.Version, Values: in.values, PostRenderer: r.PostRenderer, Limits: p.RenderLimits,
-				SkipSchemaValidation: options.SkipsSchema || in.isPartial, SkipCRDs: options.SkipsCRDs, StandIns: true, LacksValues: in.isPartial,
-				Release: identity, KubeVersion: a.capabilities.version, APIVersions: a.capabilities.served,
+				SkipSchemaValidation: p.optionsOf(n).SkipsSchema || in.isPartial, SkipCRDs: p.optionsOf(p.last()).SkipsCRDs, StandIns: true, LacksValues: in.isPartial,
+				Release: identity, KubeVersion: a.capabilities.version, APIVersions: a.capabilities.served, SkipKubeVersion: a.capabilities.areGuessed,
 			}, a.lookups.answer)
 			if a.results[n] = result; err != nil {
 				a.errs[n] = err
@@ -153,9 +151,9 @@ func (p *releasePair) adopt(n *node, result *render.Result) error {
 func (p *releasePair) conclude() {
 	last := p.last()
 	switch {
-	case p.before != nil && p.before.isUnrendered() && p.isOffline():
+	case p.before != nil && p.before.result == nil && p.isOffline() && (p.after == nil || p.after.err == nil):
 		// Only a cluster could say what it has now.
-		last.release.unknown = cmp.Or(last.release.unknown, "without the change, "+cmp.Or(p.before.release.unknown, "it cannot be rendered"))
+		last.release.unknown = cmp.Or(last.release.unknown, "without the change, "+cmp.Or(p.before.release.unknown, fmt.Sprint("it cannot be built: ", p.before.err)))
 		last.result = nil
 	case p.after == nil && !p.isOffline():
 		last.release.unknown = "" // Its inventory says what goes.
@@ -163,6 +161,9 @@ func (p *releasePair) conclude() {
 		last.result = p.before.result
 	case p.changesSecrets():
 		last.release.unknown = cmp.Or(last.release.unknown, "it takes values from something that changes, and whose values are withheld")
+	}
+	if p.isResumed() {
+		last.release.unknown = cmp.Or(last.release.unknown, "it is resumed, and also gets what has changed while it was suspended")
 	}
 	if in := p.inputs[last]; in != nil && in.isPartial {
 		last.release.notes = append(last.release.notes, "some of its values are not known here, and the chart's defaults stand for them")

@@ -83,12 +83,12 @@ func (j *job) addReleases(ctx context.Context, base, merged *tree) {
 func (w *walk) declareReleases() sets.Set[app.Key] {
 	added := sets.New[app.Key]()
 	for _, parent := range w.sorted() {
-		if parent.result == nil || parent.sealed || parent.Remote || parent.invalid != nil {
+		if !parent.declaresReleases() {
 			continue
 		}
 		for i, obj := range parent.result.Objects {
 			a := app.Kinds{w.Releases}.Parse(obj.Unstructured)
-			if a == nil || w.nodes[a.Key] != nil {
+			if a == nil || w.nodes[a.Key] != nil || w.staysWithAnother(a, parent) {
 				continue
 			}
 			a.Parent, a.Source = parent.Key, parent.Source
@@ -101,6 +101,23 @@ func (w *walk) declareReleases() sets.Set[app.Key] {
 		}
 	}
 	return added
+}
+
+// staysWithAnother is true of a release that a parent declares while the app that has it does so too.
+func (w *walk) staysWithAnother(a *app.App, parent *node) bool {
+	had := w.graph(a.Key)
+	if w.base != nil && w.base.nodes[a.Key] != nil {
+		had = w.base.nodes[a.Key].App
+	}
+	if had == nil || had.Parent == parent.Key {
+		return false
+	}
+	keeper := w.nodes[had.Parent]
+	return keeper.declaresReleases() && keeper.objects.Has(a.Ref())
+}
+
+func (n *node) declaresReleases() bool {
+	return n != nil && n.result != nil && !n.sealed && !n.Remote && n.invalid == nil
 }
 
 // undeclaredReleases are the source's live ones that the base does not render.
@@ -168,12 +185,16 @@ func (p *releasePair) last() *node { return cmp.Or(p.after, p.before) }
 
 // isTouched reports whether the change may give Helm something to do.
 func (p *releasePair) isTouched() bool {
-	if p.before == nil || p.after == nil || p.before.sealed && !p.after.sealed {
+	if p.before == nil || p.after == nil || p.before.sealed && !p.after.sealed || p.isResumed() || p.before.err != nil && p.after.err == nil {
 		return true
 	}
 	was, is := p.before.release, p.after.release
 	return was.Identity != is.Identity || !reflect.DeepEqual(was.origin, is.origin) || !reflect.DeepEqual(was.Values, is.Values) ||
-		!reflect.DeepEqual(was.PostRenderer, is.PostRenderer) || !reflect.DeepEqual(was.entries(nil), is.entries(nil))
+		!reflect.DeepEqual(was.PostRenderer, is.PostRenderer) || !reflect.DeepEqual(was.entries(), is.entries())
+}
+
+func (p *releasePair) isResumed() bool {
+	return p.before != nil && p.after != nil && p.before.Suspended && !p.after.Suspended
 }
 
 // prepare gets the charts and the values, and reports whether there is something to render.

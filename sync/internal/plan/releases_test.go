@@ -33,6 +33,7 @@ const (
 	fromGit      = "chart: ./chart, reconcileStrategy: Revision, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}"
 
 	settings  = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {size: '{{ .Values.size }}'}}\n"
+	keptClaim = "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, annotations: {helm.sh/resource-policy: keep}}}\n"
 	dataClaim = "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}\n"
 )
 
@@ -120,6 +121,9 @@ func TestAPlanShowsWhatAChartWillDo(t *testing.T) {
 	at := func(name, version string, spec ...string) repository {
 		return repository{releaseFile: helmRelease(published(name, version), spec...)}
 	}
+	with := func(spec string) repository { return repository{releaseFile: helmRelease(fromGit, spec)} }
+	byVersion := strings.Replace(fromGit, "Revision", "ChartVersion", 1)
+	const secrets = "{apiVersion: v1, kind: Secret, metadata: {namespace: shop, name: a}, stringData: {size: '2', other: %s}}"
 	withValues := repository{releaseFile: helmRelease(fromGit, "valuesFrom: [{kind: ConfigMap, name: values}]"), "root/values.yaml": fmt.Sprintf(sizeFrom, "size: 2")}
 	for name, c := range map[string]struct {
 		before, change            repository
@@ -155,7 +159,7 @@ func TestAPlanShowsWhatAChartWillDo(t *testing.T) {
 		"hooks":           {hooks, resized, edited, upgrade + "; pre-upgrade b; post-upgrade a", ""},
 		"hooks, disabled": {hooks, repository{releaseFile: helmRelease(fromGit, "values: {size: 2}, upgrade: {disableHooks: true}, test: {enable: true}")}, edited, upgrade + "; test c", ""},
 		"an edit under the same version": {
-			repository{releaseFile: strings.Replace(helmRelease(fromGit), "Revision", "ChartVersion", 1)}, repository{templateFile: configMap("new")}, "", "no new revision of web@1.0.0", "",
+			repository{releaseFile: helmRelease(byVersion)}, repository{templateFile: configMap("new")}, "", "no new revision of web@1.0.0", "",
 		},
 		"CRDs are only created": {
 			repository{"chart/crds/a.yaml": fmt.Sprintf(crd, "edited", "Cluster"), "chart/crds/b.yaml": fmt.Sprintf(crd, "dropped", "Cluster")},
@@ -168,6 +172,42 @@ func TestAPlanShowsWhatAChartWillDo(t *testing.T) {
 		"a release of a release": {
 			repository{templateFile: strings.Replace(helmRelease(published("db", "2.0.0"), "values: {size: {{ .Values.size }} }"), "name: web", "name: db", 1)}, resized,
 			"change settings HelmRelease/shop/db; change db " + web + "; change web root", "upgrade of db@2.0.0; " + upgrade, "",
+		},
+		"a claim that Helm keeps": {repository{templateFile: settings + keptClaim}, repository{templateFile: settings}, "abandon data " + web, upgrade, ""},
+		"through a reinstall too": {
+			repository{templateFile: settings + keptClaim}, with("storageNamespace: other"),
+			"recreate settings " + web + "; change web root; hold 1 of " + web + ": its release is uninstalled with all of its objects, as its storage namespace changes", "reinstall of web@1.0.0+build", "",
+		},
+		"another folder with the same version, and values": {
+			repository{releaseFile: helmRelease(byVersion)},
+			repository{
+				releaseFile:      helmRelease(strings.Replace(byVersion, "./chart", "./new", 1), "values: {size: 1}"),
+				"new/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}", "new/templates/all.yaml": settings + configMap("new"),
+			},
+			"change web root; create new " + web, "upgrade of web@1.0.0", "",
+		},
+		"CRDs that were skipped": {
+			repository{"chart/crds/a.yaml": fmt.Sprintf(crd, "old", "Cluster"), releaseFile: helmRelease(fromGit, "upgrade: {crds: Skip}")}, resized, edited, upgrade, "",
+		},
+		"a mended template":        {repository{templateFile: "{{ end }}"}, repository{templateFile: settings}, "", "", web},
+		"a version that is gone":   {at("web", "0.1.0"), first, "change web root", "", web},
+		"a resumed release":        {with("suspend: true"), with("suspend: false"), "change web root", "", web},
+		"a spec that is not known": {with("timeout: withheld-time"), repository{templateFile: settings + dataClaim}, "", "", web},
+		"a second declaration": {
+			repository{"root/a.yaml": child("a"), "a/x.yaml": configMap("x")}, repository{"a/web.yaml": helmRelease(fromGit, "values: {size: 2}")}, "clash web a root", "", "",
+		},
+		"a Secret that is not in Git": {nil, with("valuesFrom: [{kind: Secret, name: a}]"), "change web root", upgrade, web},
+		"another one": {
+			with("valuesFrom: [{kind: Secret, name: a, targetPath: size}]"), with("valuesFrom: [{kind: Secret, name: b, targetPath: size}]"), "change web root", upgrade, web,
+		},
+		"a Secret's unused key": {
+			repository{releaseFile: helmRelease(fromGit, "valuesFrom: [{kind: Secret, name: a, valuesKey: size, targetPath: size}]"), "root/a.yaml": fmt.Sprintf(secrets, "one")},
+			repository{"root/a.yaml": fmt.Sprintf(secrets, "two")}, "change a root", "", "",
+		},
+		"a Kubernetes version that is not known here": {nil, repository{"chart/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0, kubeVersion: '>=9.0.0'}"}, "", upgrade, ""},
+		"an object that only some clusters get": {
+			repository{"chart/templates/monitor.yaml": `{{ if and .Values.monitor (.Capabilities.APIVersions.Has "a.b/v1") }}` + "\n" + configMap("monitor") + "{{ end }}"},
+			with("values: {monitor: true}"), "change web root", upgrade, web,
 		},
 		"an API that is not known here": {
 			repository{templateFile: settings + `{{ if and (eq (int .Values.size) 2) (not (.Capabilities.APIVersions.Has "a.b/v1")) }}{{ fail "install it" }}{{ end }}`}, resized, edited, upgrade, "",

@@ -178,7 +178,8 @@ func (c *comparison) isKeptByAnother(d difference, owner app.Key) bool {
 func factsInGit(it *item, owner app.Key) decide.Live {
 	facts := decide.Live{IsKnown: true, Owner: owner}
 	if it.manifest != nil {
-		facts.Marked, facts.Disposable = mark.Spared(it.manifest), mark.Disposable(it.manifest)
+		facts.Marked = mark.Spared(it.manifest) || owner.Kind == cluster.ReleaseKind && mark.KeptByHelm(it.manifest)
+		facts.Disposable = mark.Disposable(it.manifest)
 		facts.Defines = apply.DefinedKind(it.manifest.Unstructured).Kind
 	}
 	return facts

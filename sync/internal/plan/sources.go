@@ -110,6 +110,9 @@ func (s sourceSpecs) permit() permit {
 
 func (w *walk) permit(ctx context.Context, source snapshot.Source) permit {
 	specs := sourceSpecs{inGit: specOf(w.sources[source]), atBase: specOf(cmp.Or(w.base, w.tree).sources[source])}
+	if specs.inGit == nil && specs.atBase != nil {
+		return permit{err: unknownError("its chart comes from " + source.String() + ", which the change takes out of these files")}
+	}
 	var absent error = unknownError("its chart comes from " + source.String() + ", which is not in these files")
 	if !w.isOffline() {
 		live := &unstructured.Unstructured{}

@@ -7,7 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"reflect"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,15 +42,15 @@ type renderInputs struct {
 	isPartial bool
 	// hasStandIns is set if some values are not the true ones.
 	hasStandIns bool
+	// withheld differs whenever what the stand-ins stand for may.
+	withheld []string
 }
 
-// entries returns the data of the holders in Git that a test chooses. A nil test chooses all.
-func (r *release) entries(isChosen func(kustomize.Object) bool) map[app.Reference]map[string]string {
+// entries returns the data of the holders in Git.
+func (r *release) entries() map[app.Reference]map[string]string {
 	all := map[app.Reference]map[string]string{}
 	for reference, obj := range r.holders {
-		if isChosen == nil || isChosen(obj) {
-			all[reference] = entriesOf(obj)
-		}
+		all[reference] = entriesOf(obj)
 	}
 	return all
 }
@@ -71,21 +71,20 @@ func entriesOf(obj kustomize.Object) map[string]string {
 
 // changesSecrets reports whether the change edits values that a plan withholds.
 func (p *releasePair) changesSecrets() bool {
-	if p.before == nil || p.after == nil {
+	was, is := p.inputs[p.before], p.inputs[p.after]
+	if was == nil || is == nil || slices.Equal(was.withheld, is.withheld) {
 		return false
 	}
-	secretsOf := func(r *release) (texts []string) {
-		isSecret := func(obj kustomize.Object) bool { return obj.GetKind() == secretKind }
-		for _, entries := range r.entries(isSecret) {
-			texts = slices.AppendSeq(texts, maps.Values(entries))
-		}
-		texts = append(texts, ciphertext.FindAllString(fmt.Sprint(string(r.Values.Inline), r.entries(nil)), -1)...)
-		slices.Sort(texts)
-		return texts
+	// The first secret values show as stand-ins if their shape is known, and so does the loss of the last.
+	return len(was.withheld) > 0 && len(is.withheld) > 0 || was.isPartial || is.isPartial
+}
+
+// withheldOf tells one withheld entry from another: by its text if Git has that, or else by its place.
+func (r *release) withheldOf(reference app.Reference, key string) string {
+	if obj, inGit := r.holders[reference]; inGit {
+		return entriesOf(obj)[key]
 	}
-	was, is := secretsOf(p.before.release), secretsOf(p.after.release)
-	// The first secret values show as stand-ins, and so does the loss of the last.
-	return len(was) > 0 && len(is) > 0 && !reflect.DeepEqual(was, is)
+	return path.Join(reference.Kind, reference.Name, key)
 }
 
 func (p *releasePair) gatherInputs(ctx context.Context) {
@@ -126,12 +125,15 @@ func (p *releasePair) inputsOf(n *node, live map[app.Reference]map[string]string
 	in := &renderInputs{values: render.Values{
 		Inline:     ciphertext.ReplaceAll(n.release.Values.Inline, []byte(standInValue)),
 		ConfigMaps: map[string]map[string]string{}, Secrets: map[string]map[string]string{},
-	}}
+	}, withheld: ciphertext.FindAllString(string(n.release.Values.Inline), -1)}
 	for _, ref := range n.release.Values.References {
 		reference := app.Reference{Kind: ref.Kind, Name: ref.Name, Use: app.Values, Optional: ref.Optional}
 		entry, err := p.entryOf(n, reference, ref, live)
 		if err != nil {
 			return nil, err
+		}
+		if entry.isUnknown || entry.exists && !entry.isPublic {
+			in.withheld = append(in.withheld, n.release.withheldOf(reference, ref.GetValuesKey()))
 		}
 		if in.isPartial = in.isPartial || entry.isUnknown; !entry.exists {
 			continue
@@ -150,6 +152,8 @@ func (p *releasePair) inputsOf(n *node, live map[app.Reference]map[string]string
 type valuesEntry struct {
 	text              string
 	exists, isUnknown bool
+	// isPublic is set if the text is the true one.
+	isPublic bool
 }
 
 func (p *releasePair) entryOf(n *node, reference app.Reference, ref meta.ValuesReference, live map[app.Reference]map[string]string) (valuesEntry, error) {
@@ -157,10 +161,11 @@ func (p *releasePair) entryOf(n *node, reference app.Reference, ref meta.ValuesR
 	obj, inGit := n.release.holders[reference]
 	_, wasInGit := p.was.holders[h]
 	entries, isRead := live[required(reference)]
+	_, isLive := entries[key]
 	// Only the chart of the base says which keys are public. A change could try its guesses otherwise.
 	public := cmp.Or(p.before, n).release.chart
 	switch {
-	case inGit && (!isRead || entries == nil || !ciphertext.MatchString(entriesOf(obj)[key])):
+	case inGit && (!isLive || !ciphertext.MatchString(entriesOf(obj)[key])):
 		entries, public = entriesOf(obj), cmp.Or(public, n.release.chart)
 	case !inGit && wasInGit:
 		entries = nil
@@ -180,7 +185,7 @@ func (p *releasePair) entryOf(n *node, reference app.Reference, ref meta.ValuesR
 	case !exists:
 		return valuesEntry{}, fmt.Errorf("%s: %s/%s has no key %s", reference.Use, h.kind, h.NamespacedName, key)
 	case inGit && !reference.IsSecret() && !isEncrypted && text == entriesOf(obj)[key]:
-		return valuesEntry{text: text, exists: true}, nil
+		return valuesEntry{text: text, exists: true, isPublic: true}, nil
 	case ref.TargetPath != "":
 		return valuesEntry{text: standInValue, exists: true}, nil
 	}

@@ -250,7 +250,7 @@ func (r *dryRun) effectOf(ctx context.Context, d difference, t trial) Effect {
 		effect.Action = Create
 	}
 
-	if t.Replaces || effect.Action == Change && d.node.isReinstalled() {
+	if t.Replaces || effect.Action == Change && d.isReinstalled() {
 		effect.Action, effect.HoldsData = Recreate, holdsData(d.ref)
 	} else if t.Err != nil {
 		if effect.Unchecked, t.Check = r.excuse(ctx, d, t.Check); effect.Unchecked == "" {

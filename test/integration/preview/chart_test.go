@@ -79,6 +79,24 @@ func (s *scene) boundClaim() string {
 	return manifest("v1", "PersistentVolumeClaim", "name: data", "accessModes: [ReadWriteOnce], storageClassName: '', resources: {requests: {storage: 1Gi}}, volumeName: "+s.Namespace)
 }
 
+func TestANewVersionShowsTheEditsThatWaitedForIt(t *testing.T) {
+	s := prepare(t)
+	chart := func(version, value string) rig.Files {
+		return charts.New("web", version, charts.Files{"templates/all.yaml": sample.ConfigMap("a", value)}).Under("chart")
+	}
+	files := chart("1.0.0", "released")
+	files["web/release.yaml"] = helmRelease("web", "chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: "+source+"}}}")
+	s.begin(files)
+	s.app("web")
+	s.awaitRelease("web")
+	s.Repo().Push(chart("1.0.0", "waiting"))
+	s.previewPlans()
+
+	description, comment := s.plan(s.open(chart("1.1.0", "waiting")), gitea.Success)
+	assert.Equal(t, "1 to change", description)
+	assertInOrder(t, comment, "upgrade from `web@1.0.0` to `web@1.1.0`", "-  value: released\n+  value: waiting")
+}
+
 func TestAChartCannotShowASecretInAPlan(t *testing.T) {
 	s := prepare(t)
 	const (

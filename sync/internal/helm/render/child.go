@@ -132,7 +132,7 @@ func load(ctx context.Context, request Request) (*chart.Chart, map[string]any, e
 	if request.Version != "" {
 		loaded.Metadata.Version = request.Version
 	}
-	if err := checkInstallable(loaded, request.KubeVersion); err != nil {
+	if err := checkInstallable(loaded, request); err != nil {
 		return nil, nil, err
 	}
 	config, err := request.Values.Merge(ctx)
@@ -152,11 +152,11 @@ func load(ctx context.Context, request Request) (*chart.Chart, map[string]any, e
 	return loaded, config, chartutil.ProcessDependencies(loaded, config)
 }
 
-func checkInstallable(loaded *chart.Chart, kube common.KubeVersion) error {
+func checkInstallable(loaded *chart.Chart, request Request) error {
 	if loaded.Metadata.Type == "library" {
 		return plain("%s is a library chart, which cannot be installed", loaded.Name())
 	}
-	if wanted := loaded.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, kube.String()) {
+	if wanted, kube := loaded.Metadata.KubeVersion, request.KubeVersion; wanted != "" && !request.SkipKubeVersion && !chartutil.IsCompatibleRange(wanted, kube.String()) {
 		return plain("Chart.yaml asks for kubeVersion %s, and the cluster has %s", wanted, kube.Version)
 	}
 	return nil

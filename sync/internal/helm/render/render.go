@@ -30,6 +30,8 @@ type Request struct {
 	SkipSchemaValidation bool
 	// SkipCRDs leaves out the folder crds.
 	SkipCRDs bool
+	// SkipKubeVersion does not hold KubeVersion to the range in Chart.yaml.
+	SkipKubeVersion bool
 
 	Release      common.ReleaseOptions
 	KubeVersion  common.KubeVersion
