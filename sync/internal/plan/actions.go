@@ -29,6 +29,8 @@ const (
 	Uninstall HelmAction = "uninstall"
 )
 
+func (a HelmAction) installs() bool { return a == Install || a == Reinstall }
+
 // A Release is what a plan says of a release besides its objects. All of its text but the notes
 // and the events may come from the change.
 type Release struct {
@@ -65,6 +67,10 @@ type Hook struct {
 // the post-renderers.
 func (p *releasePair) actionOf(ctx context.Context) HelmAction {
 	switch {
+	case p.last().release.predecessor != nil:
+		return Upgrade
+	case p.last().release.hasSuccessor:
+		return NoAction
 	case p.before == nil:
 		return Install
 	case p.after == nil:
@@ -148,6 +154,7 @@ func (c *comparison) reinstalls() (holds []Hold) {
 // something to say.
 func (c *comparison) releaseOf(before, after *node) (Release, bool) {
 	last := cmp.Or(after, before)
+	before = cmp.Or(before, last.release.predecessor)
 	r := Release{App: c.name(last.Key), Action: last.release.action, Notes: last.release.notes}
 	if last.release.chart != nil {
 		r.Chart = last.release.chart.String()
@@ -164,8 +171,17 @@ func (c *comparison) releaseOf(before, after *node) (Release, bool) {
 	case Upgrade:
 		r.Hooks = hooksOf(before, after, last.release.Upgrade, helmrelease.HookPreUpgrade, helmrelease.HookPostUpgrade, helmrelease.HookTest)
 	default:
+		if turnsTestsOn(before, after) {
+			r.Hooks = hooksOf(before, after, ActionSpec{}, helmrelease.HookTest)
+		}
 	}
-	return r, (after == nil || after.result != nil && after.invalid == nil) && (r.Action != NoAction || len(r.Notes) > 0)
+	isKnown := after == nil && !before.release.hasSuccessor || after != nil && after.result != nil && after.invalid == nil
+	return r, isKnown && (r.Action != NoAction || len(r.Notes)+len(r.Hooks) > 0)
+}
+
+// turnsTestsOn reports whether the present revision gets tested, with no upgrade. Either node may be nil.
+func turnsTestsOn(before, after *node) bool {
+	return before != nil && after != nil && !before.release.IsTested && after.release.IsTested
 }
 
 // hooksOf returns a node's hooks for some events, compared with those of an earlier one, which may be nil.
@@ -212,6 +228,7 @@ func (c *comparison) definitionEffects(before, after *node) (effects []Effect) {
 	if after == nil || after.result == nil || after.release.action == NoAction {
 		return nil
 	}
+	before = cmp.Or(before, after.release.predecessor)
 	replaces := after.release.action == Upgrade && after.release.Upgrade.ReplacesCRDs || after.release.action != Upgrade && after.release.Install.ReplacesCRDs
 	for i, crd := range after.release.definitions {
 		var was *item

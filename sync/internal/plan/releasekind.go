@@ -35,7 +35,8 @@ type ReleaseSpec struct {
 	PreservesValues             bool
 	// UpgradesAnyChart is set if a chart of another name needs no uninstall.
 	UpgradesAnyChart bool
-	// RunsTest reports whether the test of some name runs after an install or an upgrade.
+	// IsTested is set if each revision is, and RunsTest reports whether with the test of some name.
+	IsTested bool
 	RunsTest func(name string) bool
 }
 

@@ -30,7 +30,7 @@ type attempt struct {
 // render may run beside that of other pairs. It changes only the pair's own nodes.
 func (p *releasePair) render(ctx context.Context) {
 	p.last().release.action = p.actionOf(ctx)
-	first := &attempt{capabilities: p.serves, isUpgrade: p.before != nil && p.last().release.action != Reinstall}
+	first := &attempt{capabilities: p.serves, isUpgrade: !p.last().release.action.installs()}
 	if p.before != nil && p.own[p.before.Key] != nil && !p.isOffline() && !p.before.Remote {
 		first.lookups.client, _ = p.Cluster.As(p.before.user) // Without one, nothing is found.
 	}
@@ -93,7 +93,7 @@ func (p *releasePair) try(ctx context.Context, a *attempt) {
 
 // optionsOf are those of the action that the change leads to.
 func (p *releasePair) optionsOf(n *node) ActionSpec {
-	if action := p.last().release.action; action == Install || action == Reinstall {
+	if p.last().release.action.installs() {
 		return n.release.Install
 	}
 	return n.release.Upgrade

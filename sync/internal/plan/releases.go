@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/helm"
 )
 
 // maxReleases bounds the charts that one pull request can have the controller download and render.
@@ -25,6 +26,11 @@ type release struct {
 	origin chartOrigin
 	// holders has what Git has of the ConfigMaps and Secrets with its values.
 	holders map[app.Reference]kustomize.Object
+
+	// predecessor is the removed HelmRelease whose Helm release this new one takes over, and
+	// hasSuccessor is set on that one.
+	predecessor  *node
+	hasSuccessor bool
 
 	// The rest is set once it is rendered.
 	chart *Chart
@@ -160,7 +166,23 @@ func pairUp(ctx context.Context, was, is *walk, keys sets.Set[app.Key]) (pairs [
 		}
 		pairs = append(pairs, &releasePair{job: is.job, was: was, is: is, before: was.nodes[key], after: is.nodes[key]})
 	}
+	linkRenamed(pairs)
 	return pairs
+}
+
+// linkRenamed finds the Helm releases that go on under a HelmRelease of another name.
+func linkRenamed(pairs []*releasePair) {
+	removed := map[helm.Identity]*node{}
+	for _, p := range pairs {
+		if p.after == nil {
+			removed[p.before.release.Identity] = p.before
+		}
+	}
+	for _, p := range pairs {
+		if old := removed[p.last().release.Identity]; p.before == nil && old != nil && old.SharesKubeconfig(p.after.App) {
+			p.after.release.predecessor, old.release.hasSuccessor = old, true
+		}
+	}
 }
 
 // describeRelease notes what a release, which may be nil, is made from. It downloads nothing.
@@ -185,7 +207,11 @@ func (p *releasePair) last() *node { return cmp.Or(p.after, p.before) }
 
 // isTouched reports whether the change may give Helm something to do.
 func (p *releasePair) isTouched() bool {
-	if p.before == nil || p.after == nil || p.before.sealed && !p.after.sealed || p.isResumed() || p.before.err != nil && p.after.err == nil {
+	if p.before == nil || p.after == nil {
+		return true
+	}
+	isMended := p.before.err != nil && p.after.err == nil
+	if isMended || p.before.sealed && !p.after.sealed || p.isResumed() || turnsTestsOn(p.before, p.after) {
 		return true
 	}
 	was, is := p.before.release, p.after.release

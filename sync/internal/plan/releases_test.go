@@ -189,6 +189,11 @@ func TestAPlanShowsWhatAChartWillDo(t *testing.T) {
 		"CRDs that were skipped": {
 			repository{"chart/crds/a.yaml": fmt.Sprintf(crd, "old", "Cluster"), releaseFile: helmRelease(fromGit, "upgrade: {crds: Skip}")}, resized, edited, upgrade, "",
 		},
+		"a renamed HelmRelease": {
+			hooks, repository{releaseFile: strings.Replace(helmRelease(fromGit, "releaseName: web"), "name: web}", "name: new}", 1)},
+			"delete web root; move settings HelmRelease/shop/new " + web + "; create new root", upgrade + "; pre-upgrade b; post-upgrade a", "",
+		},
+		"tests that are turned on": {hooks, with("test: {enable: true}"), "change web root", "no new revision of web@1.0.0+build; test c", ""},
 		"a mended template":        {repository{templateFile: "{{ end }}"}, repository{templateFile: settings}, "", "", web},
 		"a version that is gone":   {at("web", "0.1.0"), first, "change web root", "", web},
 		"a resumed release":        {with("suspend: true"), with("suspend: false"), "change web root", "", web},

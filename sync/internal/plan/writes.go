@@ -91,7 +91,7 @@ func (c *comparison) newDryRun(differences []difference) *dryRun {
 				r.definedKinds.Insert(apply.DefinedKind(crd.Unstructured))
 			}
 		}
-		if n.release.CreatesNamespace && (n.release.action == Install || n.release.action == Reinstall) {
+		if n.release.CreatesNamespace && n.release.action.installs() {
 			r.newNamespaces.Insert(n.release.Namespace)
 		}
 	}

@@ -28,6 +28,7 @@ func (k Planned) SpecOf(a *app.App) plan.ReleaseSpec {
 
 		CreatesNamespace: install.CreateNamespace && hr.Spec.TargetNamespace != "", PreservesValues: upgrade.PreserveValues,
 		UpgradesAnyChart: upgrade.GetChartNameChangeStrategy() != helmv2.ChartNameChangeStrategyReinstall,
+		IsTested:         hr.GetTest().Enable,
 		RunsTest:         func(name string) bool { return hr.GetTest().Enable && isChosenTest(hr.GetTest(), name) },
 	}
 	if hr.HasChartTemplate() {
