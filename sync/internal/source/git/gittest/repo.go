@@ -55,6 +55,12 @@ func (r *Repo) Git(args ...string) string {
 	return string(bytes.TrimSpace(r.run("", args...)))
 }
 
+// Feed is Git for a command that reads its standard input.
+func (r *Repo) Feed(input string, args ...string) string {
+	r.t.Helper()
+	return string(bytes.TrimSpace(r.run(input, args...)))
+}
+
 // TryGit is Git for a command that may fail, and reports whether it succeeded.
 func (r *Repo) TryGit(args ...string) (string, bool) {
 	output, err := r.command(args...).Output()

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -19,7 +20,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/merge"
 )
 
-var seeds = flag.Int("merge-seeds", 60, "how many random merges are held against Git's")
+var seeds = flag.Int("merge-seeds", 500, "how many random merges are held against Git's")
 
 // ourMerge returns the merged files, or the conflict.
 func ourMerge(t *testing.T, base, ours, theirs gittest.Files) (gittest.Files, error) {
@@ -154,31 +155,54 @@ func (a *author) change(base gittest.Files) gittest.Files {
 	return state
 }
 
-// For a long run:
+// commit is in the language of git-fast-import. A branch without a parent starts a history.
+func commit(branch, parent string, state gittest.Files) string {
+	script := "commit refs/heads/" + branch + "\ncommitter Test <test@example.com> 0 +0000\ndata 0\n"
+	if parent != "" {
+		script += "from refs/heads/" + parent + "\ndeleteall\n"
+	}
+	for name, content := range state {
+		script += fmt.Sprintf("M 100644 inline %s\ndata %d\n%s\n", name, len(content), content)
+	}
+	return script + "\n"
+}
+
+// mergeOutcome has 1 for a clean merge, and then the tree.
+var mergeOutcome = regexp.MustCompile(`([01])\x00([0-9a-f]{40})\x00`)
+
+// git-merge-tree is `git merge` without a work tree. For a long run:
 //
-//	go test ./sync/internal/source/git/merge -run AsGitDoes -merge-seeds=5000
+//	go test ./sync/internal/source/git/merge -run AsGitDoes -merge-seeds=10000
 func TestRandomBranchesMergeAsGitDoes(t *testing.T) {
-	repo, clean := gittest.NewRepo(t), 0
+	var commits, pairs, results strings.Builder
+	conflicts := make([]error, *seeds)
 	for seed := range *seeds {
 		a, base := &author{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}, gittest.Files{}
 		for len(base) < 8 {
 			a.add(base)
 		}
 		ours, theirs := a.change(base), a.change(base)
-		branch := func(name string) string { return fmt.Sprint(name, seed) }
-		from := "from " + repo.Commit(branch("base"), base)
-		tree, isClean := repo.TryGit("merge-tree", "--write-tree", repo.Commit(branch("ours"), ours, from, "deleteall"), repo.Commit(branch("theirs"), theirs, from, "deleteall"))
-
 		merged, err := ourMerge(t, base, ours, theirs)
-		if !assert.Equal(t, isClean, err == nil, "seed %d: we say %v, and Git says %s", seed, err, tree) || !isClean {
-			continue
-		}
-		clean++
-		var listing []string
-		for name, content := range merged {
-			listing = append(listing, fmt.Sprintf("100644 blob %s\t%s", plumbing.ComputeHash(plumbing.BlobObject, []byte(content)), name))
-		}
-		assert.ElementsMatch(t, strings.Split(repo.Git("ls-tree", "-r", tree), "\n"), listing, "seed %d", seed)
+		conflicts[seed] = err
+		b, o, h, m := fmt.Sprint("base", seed), fmt.Sprint("ours", seed), fmt.Sprint("theirs", seed), fmt.Sprint("merged", seed)
+		commits.WriteString(commit(b, "", base) + commit(o, b, ours) + commit(h, b, theirs) + commit(m, "", merged))
+		fmt.Fprintln(&pairs, o, h)
+		fmt.Fprintln(&results, m+"^{tree}")
 	}
+	repo := gittest.NewRepo(t)
+	repo.Feed(commits.String(), "fast-import", "--quiet")
+	ourTrees := strings.Fields(repo.Feed(results.String(), "cat-file", "--batch-check=%(objectname)"))
+	outcomes := mergeOutcome.FindAllStringSubmatch(repo.Feed(pairs.String(), "merge-tree", "--stdin", "--name-only", "--no-messages"), -1)
+	require.Len(t, outcomes, *seeds)
+
+	clean := 0
+	for seed, outcome := range outcomes {
+		isClean := outcome[1] == "1"
+		if assert.Equal(t, isClean, conflicts[seed] == nil, "seed %d: %v", seed, conflicts[seed]) && isClean {
+			clean++
+			assert.Equal(t, outcome[2], ourTrees[seed], "seed %d", seed)
+		}
+	}
+	t.Logf("%d of %d merges were clean", clean, *seeds)
 	assert.InDelta(t, 0.5, float64(clean)/float64(*seeds), 0.4, "both outcomes must occur")
 }
