@@ -28,7 +28,7 @@ var emptyFile = plumbing.ComputeHash(plumbing.BlobObject, nil)
 type matcher struct {
 	*side
 	*comparer
-	// deleted and added are sorted, and lose what has been paired after each step.
+	// deleted and added are in Git's order, and lose what has been paired after each step.
 	deleted, added []string
 	taken          sets.Set[string]
 	// matters is false of an old file whose fate changes nothing in the merge.
@@ -42,7 +42,7 @@ func (r *Result) findRenames(s, other *side) error {
 		_, isChanged := other.changed[name]
 		return isChanged || isWithin(name, grown)
 	}}
-	for _, name := range slices.Sorted(maps.Keys(s.changed)) {
+	for _, name := range s.inGitsOrder(other) {
 		switch c := s.changed[name]; {
 		case c.before.hash == emptyFile, c.after.hash == emptyFile:
 		case !c.after.exists():
@@ -59,6 +59,26 @@ func (r *Result) findRenames(s, other *side) error {
 		m.deleted, m.added = slices.DeleteFunc(m.deleted, m.isPaired), slices.DeleteFunc(m.added, m.taken.Has)
 	}
 	return m.err
+}
+
+// inGitsOrder lists the changed paths as Git comes to them, which decides among equally good
+// matches. It puts off the folders that the other side has left alone.
+func (s *side) inGitsOrder(other *side) []string {
+	touched := sets.New(".")
+	for name := range other.changed {
+		for dir := path.Dir(name); !touched.Has(dir); dir = path.Dir(dir) {
+			touched.Insert(dir)
+		}
+	}
+	var first, later []string
+	for _, name := range slices.Sorted(maps.Keys(s.changed)) {
+		if touched.Has(path.Dir(name)) {
+			first = append(first, name)
+		} else {
+			later = append(later, name)
+		}
+	}
+	return append(first, later...)
 }
 
 func (m *matcher) isPaired(from string) bool { return m.renames[from] != "" }
