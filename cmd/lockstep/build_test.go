@@ -131,3 +131,16 @@ func TestBuildRefusesBadArguments(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestARecursiveBuildRendersAChartOfTheWorkTreeWithItsLinks(t *testing.T) {
+	enterFolderWith(t, map[string]string{
+		"cluster/web.yaml": `{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web, namespace: flux-system},
+  spec: {interval: 10m, chart: {spec: {chart: web, valuesFiles: [prod.yaml], sourceRef: {kind: GitRepository, name: flux-system}}}}}`,
+		"web/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}", "prod.yaml": "name: from-the-chart",
+		"shared/a.yaml": configMapNamed("{{ .Values.name }}"),
+	})
+	require.NoError(t, os.Symlink("../shared", "web/templates"))
+	out, err := runBuild(t, "--recursive", "--offline", "--source=flux-system", "cluster")
+	require.NoError(t, err)
+	assert.Contains(t, out, "name: from-the-chart\n")
+}

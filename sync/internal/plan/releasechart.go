@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"reflect"
 	"strings"
 
@@ -84,11 +85,11 @@ func (w *walk) hasFilesOf(source snapshot.Source) bool {
 
 // contentOf gives the error in place of a hash, since to be broken is a state too.
 func (w *walk) contentOf(ctx context.Context, o chartOrigin) string {
-	own, err := w.chartFiles(ctx, o.source)
+	own, err := w.filesOf(ctx, o.source)
 	if err != nil {
 		return err.Error()
 	} else if o.name == "" {
-		return own.Digest()
+		return "files " + hashOfRoot(own)
 	}
 	draft, err := w.local(own, o).Inspect()
 	if err != nil {
@@ -97,15 +98,7 @@ func (w *walk) contentOf(ctx context.Context, o chartOrigin) string {
 	return draft.Inputs
 }
 
-func (w *walk) chartFiles(ctx context.Context, source snapshot.Source) (*files.FS, error) {
-	found, err := w.filesOf(ctx, source)
-	if err != nil {
-		return nil, err
-	}
-	return files.Of(found)
-}
-
-func (j *job) local(own *files.FS, o chartOrigin) chart.Local {
+func (j *job) local(own fs.FS, o chartOrigin) chart.Local {
 	return chart.Local{Source: own, Path: o.name, Values: o.values, Limits: j.ChartLimits}
 }
 
@@ -215,9 +208,11 @@ func (w *walk) fetchChart(ctx context.Context, o chartOrigin) (*Chart, error) {
 }
 
 func (w *walk) buildChart(ctx context.Context, o chartOrigin) (*files.FS, error) {
-	own, err := w.chartFiles(ctx, o.source)
-	if err != nil || o.name == "" {
-		return own, err
+	own, err := w.filesOf(ctx, o.source)
+	if err != nil {
+		return nil, err
+	} else if o.name == "" {
+		return files.Of(own)
 	}
 	draft, err := w.local(own, o).Inspect()
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"sigs.k8s.io/yaml"
 
+	"github.com/lockstep-gitops/lockstep/internal/repofs"
 	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
@@ -96,12 +97,16 @@ func (c *Chart) files() *files.FS { return files.NewReader(c.builder).WholeFS(c.
 
 // readSmall returns a file as UTF-8 with line feeds, which is all that Helm's parsers are sure to read.
 func readSmall(from fs.FS, name string) ([]byte, error) {
-	if info, err := fs.Stat(from, name); isAbsent(err) {
+	found, err := repofs.Resolve(from, name)
+	if isAbsent(err) {
 		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
-	} else if err == nil && info.Size() > maxParsed {
+	} else if err != nil {
+		return nil, err
+	}
+	if info, err := fs.Stat(from, found.Path); err == nil && info.Size() > maxParsed {
 		return nil, fmt.Errorf("%s has more than %s", name, limit.Bytes(maxParsed))
 	}
-	content, err := fs.ReadFile(from, name)
+	content, err := fs.ReadFile(from, found.Path)
 	if err != nil {
 		return nil, err
 	}

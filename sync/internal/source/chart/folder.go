@@ -22,7 +22,7 @@ import (
 // symbolic link leads to in the link's place.
 type folderCopier struct {
 	to    *files.TreeBuilder
-	from  *files.FS
+	from  fs.FS
 	rules *ignore.Rules
 	// most bounds the files and folders, of which a few links to folders can make billions.
 	most, visited int
@@ -35,13 +35,15 @@ type folderCopier struct {
 func (c *folderCopier) copy(folder, dir string) (plumbing.Hash, error) {
 	c.open = append(c.open, folder)
 	defer func() { c.open = c.open[:len(c.open)-1] }()
-	listing, listErr := c.from.ReadDir(folder)
-	names, err := c.from.Links(folder)
+	listing, listErr := fs.ReadDir(c.from, folder)
+	names, err := repofs.Links(c.from, folder)
 	if err := errors.Join(listErr, err); err != nil {
 		return plumbing.ZeroHash, err
 	}
 	for _, item := range listing {
-		names = append(names, item.Name())
+		if item.IsDir() || item.Type().IsRegular() {
+			names = append(names, item.Name())
+		}
 	}
 	if c.visited += len(names); c.visited > c.most {
 		return plumbing.ZeroHash, limit.Errorf("--max-artifact-files", "with all that its links lead to, the chart has more than %d files and folders", c.most)
@@ -61,11 +63,11 @@ func (c *folderCopier) copy(folder, dir string) (plumbing.Hash, error) {
 
 // copyEntry returns no hash for what is left out.
 func (c *folderCopier) copyEntry(from, to string) (entry object.TreeEntry, _ error) {
-	found, broken := c.from.Resolve(from)
+	found, broken := repofs.Resolve(c.from, from)
 	if broken != nil {
 		found.Path = from
 	}
-	info, err := c.from.Lstat(found.Path)
+	info, err := fs.Lstat(c.from, found.Path)
 	switch {
 	case err != nil, c.rules.Ignore(to, info):
 		return entry, err
@@ -85,11 +87,11 @@ func (c *folderCopier) copyEntry(from, to string) (entry object.TreeEntry, _ err
 
 // copyFile keeps a file's bytes, but for values in UTF-16, which Helm cannot read.
 func (c *folderCopier) copyFile(from, to string) (object.TreeEntry, error) {
-	entry, err := c.to.Copy(c.from, from)
+	entry, err := c.to.CopyFile(c.from, from)
 	if entry.Mode = filemode.Regular; err != nil || path.Base(to) != valuesFile {
 		return entry, err
 	}
-	content, err := c.from.ReadFile(from)
+	content, err := fs.ReadFile(c.from, from)
 	if err != nil || utf8.Valid(content) {
 		return entry, err
 	}

@@ -5,19 +5,22 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"strings"
 
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/ignore"
 
+	"github.com/lockstep-gitops/lockstep/internal/repofs"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 )
 
 // Local names a chart among a source's files.
 type Local struct {
-	Source *files.FS
+	// Source is a snapshot, or a work tree.
+	Source fs.FS
 	// Path is that of a folder or a package.
 	Path string
 	// Values are relative to the source's root.
@@ -50,8 +53,8 @@ func (l Local) Inspect() (*Draft, error) {
 	// What is missing or broken has no hash, and is for the build to report.
 	inputs := []string{chart.root.String()}
 	for _, name := range l.Values.Paths {
-		hash, _ := l.Source.Hash(within(name))
-		inputs = append(inputs, hash)
+		file, _ := files.NewTreeBuilder().CopyFile(l.Source, within(name))
+		inputs = append(inputs, file.Hash.String())
 	}
 	for _, required := range d.requirements {
 		if folder, isLocal := l.folderOf(required); isLocal {
@@ -79,7 +82,7 @@ func (d *Draft) Build(version string, download Downloader) (*artifact.Archive, [
 }
 
 func (l Local) open(name string) (_ *Chart, isFolder bool, _ error) {
-	found, err := l.Source.Resolve(name)
+	found, err := repofs.Resolve(l.Source, name)
 	switch {
 	case isAbsent(err):
 		return nil, false, errors.New("the source has no such folder or package, or ignores it")
@@ -107,8 +110,8 @@ func (l Local) open(name string) (_ *Chart, isFolder bool, _ error) {
 	return chart, true, err
 }
 
-func openPackage(from *files.FS, name string, limits artifact.Limits) (*Chart, error) {
-	packed, err := from.ReadFile(name)
+func openPackage(from fs.FS, name string, limits artifact.Limits) (*Chart, error) {
+	packed, err := fs.ReadFile(from, name)
 	if err != nil {
 		return nil, err
 	}

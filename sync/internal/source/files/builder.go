@@ -100,6 +100,18 @@ func (b *TreeBuilder) Copy(from *FS, name string) (object.TreeEntry, error) {
 	return at(from, "copy", name, func(top node) (object.TreeEntry, error) { return b.copy(from, top, top) })
 }
 
+// CopyFile is Copy for a file of any filesystem. It reads the file only if that is in no store.
+func (b *TreeBuilder) CopyFile(from fs.FS, name string) (object.TreeEntry, error) {
+	if stored, err := Of(from); err == nil {
+		return b.Copy(stored, name)
+	}
+	content, err := fs.ReadFile(from, name)
+	if err != nil {
+		return object.TreeEntry{}, err
+	}
+	return object.TreeEntry{Name: path.Base(name), Mode: filemode.Regular, Hash: b.AddFile(content)}, nil
+}
+
 func (b *TreeBuilder) copy(from *FS, top, n node) (object.TreeEntry, error) {
 	if n.isLink() && from.leaves(top, n) {
 		target, err := from.ReadLink(path.Join(n.path...))
