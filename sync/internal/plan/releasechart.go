@@ -44,6 +44,11 @@ type chartOrigin struct {
 // needsNewVersion is true of a chart in the repository whose edits are released only with one.
 func (o chartOrigin) needsNewVersion() bool { return o.content != "" && !o.isTracked }
 
+// isWithheld is true if a stand-in chooses the chart. One in a server's address does not.
+func (o chartOrigin) isWithheld() bool {
+	return isStandIn(fmt.Sprint(o.source, o.name, o.version, o.values.Paths)) || o.content == "" && isStandIn(fmt.Sprint(o.address["ref"]))
+}
+
 // hasSpecOf reports whether two origins ask the same of the same source, whatever that has.
 func (o chartOrigin) hasSpecOf(other chartOrigin) bool {
 	o.address, o.content = other.address, other.content
@@ -171,10 +176,10 @@ func (p *releasePair) keepUnreleasedChart() {
 	}
 }
 
-// liveChart is nil outside the controller.
+// liveChart is nil outside the controller, and where its name or version would give a secret away.
 func (p *releasePair) liveChart() *Chart {
 	live := p.own[p.before.Key]
-	if live == nil || p.Snapshots == nil || p.CheckSource(live) != nil || p.Snapshots.Entry(live.Chart).Files == nil {
+	if live == nil || p.before.release.origin.isWithheld() || p.Snapshots == nil || p.CheckSource(live) != nil || p.Snapshots.Entry(live.Chart).Files == nil {
 		return nil
 	}
 	found, _ := p.Releases.ReadChart(live.Chart, p.Snapshots.Entry(live.Chart).Snapshot) // The download may do better.
@@ -182,7 +187,7 @@ func (p *releasePair) liveChart() *Chart {
 }
 
 func (w *walk) fetchChart(ctx context.Context, o chartOrigin) (*Chart, error) {
-	if isStandIn(fmt.Sprint(o.source, o.name, o.version, o.values.Paths)) {
+	if o.isWithheld() {
 		return nil, unknownError("its chart is chosen by a value that is withheld")
 	}
 	var content *files.FS

@@ -171,6 +171,9 @@ func (p *releasePair) conclude() {
 	if last.release.origin.isSigned && (p.before == nil || p.before.release.chart != last.release.chart) {
 		last.release.notes = append(last.release.notes, "a plan does not verify the chart's signature")
 	}
+	if p.isUntouched {
+		last.release.action, last.release.notes, last.release.unknown = NoAction, nil, ""
+	}
 	for n, w := range map[*node]*walk{p.before: p.was, p.after: p.is} {
 		if n != nil && n.result != nil {
 			if w.validate(n, &node{}); !n.Remote {

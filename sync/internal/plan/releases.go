@@ -1,8 +1,11 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"io/fs"
+	"path"
 	"reflect"
 	"slices"
 	"sync"
@@ -64,7 +67,7 @@ func (j *job) addReleases(ctx context.Context, base, merged *tree) {
 		}
 		var pairs []*releasePair
 		for _, pair := range pairUp(ctx, was, is, keys) {
-			if !pair.isTouched() {
+			if pair.isUntouched = !pair.isTouched(); pair.isUntouched && !pair.mayHideReleases(ctx) {
 				continue
 			}
 			if left--; left < 0 && !j.isOffline() {
@@ -142,6 +145,8 @@ type releasePair struct {
 	*job
 	was, is       *walk
 	before, after *node
+	// isUntouched is set if it is rendered only to find the releases that it declares.
+	isUntouched bool
 	// inputs are those of the two nodes, once they are prepared.
 	inputs map[*node]*renderInputs
 	serves capabilities
@@ -217,6 +222,26 @@ func (p *releasePair) isTouched() bool {
 	was, is := p.before.release, p.after.release
 	return was.Identity != is.Identity || !reflect.DeepEqual(was.origin, is.origin) || !reflect.DeepEqual(was.Values, is.Values) ||
 		!reflect.DeepEqual(was.PostRenderer, is.PostRenderer) || !reflect.DeepEqual(was.entries(), is.entries())
+}
+
+// mayHideReleases is true of a chart in the repository that has HelmReleases among its templates,
+// unless a cluster lists those. The change may touch them and leave their parent alone.
+func (p *releasePair) mayHideReleases(ctx context.Context) (found bool) {
+	n, origin := p.last(), p.last().release.origin
+	if !p.isOffline() || origin.content == "" || n.Suspended || n.err != nil || n.manifest == nil {
+		return false
+	}
+	own, err := p.is.chartFiles(ctx, origin.source)
+	if err != nil {
+		return false
+	}
+	// What cannot be read declares nothing.
+	_ = fs.WalkDir(own, path.Join(".", path.Clean("/"+origin.name), "templates"), func(name string, _ fs.DirEntry, _ error) error {
+		text, _ := own.ReadFile(name)
+		found = found || bytes.Contains(text, []byte(helmRelease.Group))
+		return nil
+	})
+	return found
 }
 
 func (p *releasePair) isResumed() bool {

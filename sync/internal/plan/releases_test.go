@@ -173,6 +173,13 @@ func TestAPlanShowsWhatAChartWillDo(t *testing.T) {
 			repository{templateFile: strings.Replace(helmRelease(published("db", "2.0.0"), "values: {size: {{ .Values.size }} }"), "name: web", "name: db", 1)}, resized,
 			"change settings HelmRelease/shop/db; change db " + web + "; change web root", "upgrade of db@2.0.0; " + upgrade, "",
 		},
+		"only the inner one's chart": {
+			repository{
+				templateFile:    strings.Replace(helmRelease(strings.Replace(fromGit, "./chart", "./db", 1)), "name: web", "name: db", 1),
+				"db/Chart.yaml": "{apiVersion: v2, name: db, version: 1.0.0}", "db/templates/all.yaml": settings,
+			},
+			repository{"db/values.yaml": "size: 2"}, "change settings HelmRelease/shop/db", "upgrade of db@1.0.0+build", "",
+		},
 		"a claim that Helm keeps": {repository{templateFile: settings + keptClaim}, repository{templateFile: settings}, "abandon data " + web, upgrade, ""},
 		"through a reinstall too": {
 			repository{templateFile: settings + keptClaim}, with("storageNamespace: other"),

@@ -3,10 +3,14 @@ package plan
 import (
 	"testing"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/helm/render"
 )
 
@@ -53,4 +57,30 @@ func TestALookupFindsOnlyAShape(t *testing.T) {
 	assert.JSONEq(t, `{"items": [{"metadata": {"name": "withheld-value"}}]}`,
 		string(shapeOfAnswer([]byte(`{"items": [{"metadata": {"name": "node-1"}}]}`), render.Query{Kind: "Node"}, isPublic)))
 	assert.Nil(t, shapeOfAnswer(nil, render.Query{Kind: "Secret", Name: "db"}, isPublic))
+}
+
+func TestAnEncryptedEntryNeedNotBeLiveYet(t *testing.T) {
+	reference := app.Reference{Kind: secretKind, Name: "values", Use: app.Values}
+	secret := kustomize.Object{Unstructured: &unstructured.Unstructured{Object: map[string]any{"stringData": map[string]any{"old": "ENC[a]", "new": "ENC[b]"}}}}
+	n := &node{App: &app.App{}, release: &release{chart: &Chart{}, holders: map[app.Reference]kustomize.Object{reference: secret}}}
+	pair := &releasePair{was: &walk{tree: &tree{}}, before: n}
+	live := map[app.Reference]map[string]string{reference: {"old": "a", "dropped": "b"}}
+	for key, exists := range map[string]bool{"old": true, "new": true, "dropped": false} {
+		entry, err := pair.entryOf(n, reference, meta.ValuesReference{ValuesKey: key, TargetPath: "password"}, live)
+		assert.Equal(t, exists, err == nil, key)
+		assert.Equal(t, exists, entry.text == standInValue, key)
+	}
+}
+
+func TestAChartThatASecretChoosesIsWithheld(t *testing.T) {
+	for name, c := range map[string]struct {
+		origin chartOrigin
+		want   bool
+	}{
+		"its version":       {chartOrigin{name: "web", version: "withheld-version"}, true},
+		"its tag":           {chartOrigin{address: map[string]any{"ref": map[string]any{"tag": "withheld-tag"}}}, true},
+		"only its registry": {chartOrigin{address: map[string]any{"url": "oci://withheld-host/web"}}, false},
+	} {
+		assert.Equal(t, c.want, c.origin.isWithheld(), name)
+	}
 }
