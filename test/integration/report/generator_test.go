@@ -3,6 +3,8 @@ package report_test
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -216,7 +218,14 @@ func TestAPathPatternAndAChartOfTwoSources(t *testing.T) {
 	s.reportToGitea(gitea.Success)
 	assert.Equal(t, "chart one", s.valueOf("released"))
 
-	s.pushGreen(rig.Files{"values.yaml": "second: two"})
+	require.NoError(t, s.Repo().Gitea().Write(rig.Files{"values.yaml": "second: two", "teams/web/a.yaml": sample.ConfigMap("a", "planned")}))
+	login, plan := s.TempDir(), s.Command(s.AdminKubeconfig(), "plan", "--namespace", s.Namespace, s.Repo().Dir)
+	require.NoError(t, os.WriteFile(filepath.Join(login, "config.json"), []byte(registry.DockerConfig(registry.Host)), 0o600))
+	plan.Env = append(plan.Env, "DOCKER_CONFIG="+login)
+	planned, err := plan.CombinedOutput()
+	require.NoError(t, err, string(planned))
+	assert.Regexp(t, `(?s)2 to change\n.*chart two.*value: planned`, string(planned))
+	s.pushGreen(nil)
 	assert.Equal(t, "chart two", s.valueOf("released"))
 	mark := s.Mark()
 	s.pushGreen(rig.Files{"root/db.yaml": s.appOf("team-db", "db"), "teams/db/b.yaml": sample.ConfigMap("b", "one")})
