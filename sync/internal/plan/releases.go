@@ -231,13 +231,13 @@ func (p *releasePair) mayHideReleases(ctx context.Context) (found bool) {
 	if !p.isOffline() || origin.content == "" || n.Suspended || n.err != nil || n.manifest == nil {
 		return false
 	}
-	own, err := p.is.chartFiles(ctx, origin.source)
+	own, err := p.is.filesOf(ctx, origin.source)
 	if err != nil {
 		return false
 	}
 	// What cannot be read declares nothing.
 	_ = fs.WalkDir(own, path.Join(".", path.Clean("/"+origin.name), "templates"), func(name string, _ fs.DirEntry, _ error) error {
-		text, _ := own.ReadFile(name)
+		text, _ := fs.ReadFile(own, name)
 		found = found || bytes.Contains(text, []byte(helmRelease.Group))
 		return nil
 	})
