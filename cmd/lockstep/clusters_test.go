@@ -66,6 +66,7 @@ func TestDiffFindsARepositorysClustersAndItsOwnSources(t *testing.T) {
 		"prod/split.yaml": `{apiVersion: source.extensions.fluxcd.io/v1beta1, kind: ArtifactGenerator, metadata: {name: split, namespace: flux-system},
 spec: {sources: [{alias: git, kind: GitRepository, name: fleet}], artifacts: [{name: parts, copy: [{from: "@git/**", to: "@artifact/"}]}]}}`,
 	}
+	cycle := filesByName{"group/setup.yaml": appNamed("setup", "setup"), "group/map.yaml": configMapNamed("map"), "setup/flux/group.yaml": appNamed("group", "group")}
 	cases := map[string]struct {
 		// An empty file in change is removed.
 		before, change filesByName
@@ -130,6 +131,14 @@ spec: {sources: [{alias: git, kind: GitRepository, name: fleet}], artifacts: [{n
 		"a broken app is mended": {
 			filesByName{"prod/all.yaml": bootstrapped + appNamed("web", "web"), "web/typo.yaml": "a: ["}, filesByName{"web/typo.yaml": ""}, "prod: create web unknown web",
 		},
+		"a folder is applied by an app that it leads to": {cycle, filesByName{"group/map.yaml": edited("map")}, "group: change group"},
+		"the spec of that app changes": {
+			cycle, filesByName{"setup/flux/group.yaml": appNamed("group", "group", "force: true")}, "group: change setup unknown group",
+		},
+		"a cluster gets a new first folder": {
+			filesByName{"group/web.yaml": appNamed("web", "web")}, filesByName{"first/group.yaml": appNamed("group", "group"), "web/web.yaml": edited("web")},
+			"first: unknown first; group: change web",
+		},
 		"a cluster is removed": {
 			filesByName{"prod/all.yaml": bootstrapped, "dev/all.yaml": appNamed("self", "dev")}, filesByName{"dev/all.yaml": ""}, "dev: unknown dev; prod:",
 		},
@@ -153,5 +162,23 @@ spec: {resources: [{kind: Kustomization, spec: {path: "./web/<< inputs.name >>"}
 			}
 			assert.Equal(t, c.want, outline(t, execute(t, "diff", "HEAD", "--offline", "-o", asJSON).out))
 		})
+	}
+}
+
+func TestARecursiveBuildRendersAChartOfTheWorkTree(t *testing.T) {
+	enterFolderWith(t, filesByName{
+		"prod/all.yaml": appNamed("self", "prod") + `---
+{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web, namespace: flux-system},
+spec: {interval: 10m, chart: {spec: {chart: ./charts/web, valuesFiles: [prod.values], sourceRef: {kind: GitRepository, name: fleet}}}}}`,
+		"prod.values":                    "text: hello",
+		"charts/web/Chart.yaml":          "{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: part, version: 1.0.0, repository: 'file://../part'}]}",
+		"charts/web/templates/map.yaml":  configMapNamed("web") + "data: {text: {{ .Values.text }} }",
+		"charts/part/Chart.yaml":         "{apiVersion: v2, name: part, version: 1.0.0}",
+		"charts/part/templates/map.yaml": configMapNamed("part"),
+	})
+	built := execute(t, "build", "--recursive", "--offline", "prod")
+	require.Zero(t, built.code, built.notes)
+	for _, text := range []string{`# HelmRelease "flux-system/web"`, "text: hello", "name: part"} {
+		assert.Contains(t, built.out, text)
 	}
 }

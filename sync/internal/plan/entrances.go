@@ -24,18 +24,38 @@ const (
 	// reached is a part of a cluster.
 	reached
 	certainCluster
+	// newEntrance is added by the change, and reaches what was a cluster. It may be that same cluster.
+	newEntrance
 )
 
 // Clusters returns the folders from which the scanned states' Kustomizations are reached: as a
 // rule, one for each cluster.
 func (o *Offline) Clusters(ctx context.Context) ([]string, error) {
 	o.roles = map[string]role{}
-	for _, s := range o.scans {
-		for dir, r := range o.rolesIn(ctx, s) {
+	roles, trees := make([]map[string]role, len(o.scans)), make([]clusterTrees, len(o.scans))
+	for i, s := range o.scans {
+		roles[i], trees[i] = o.rolesIn(ctx, s)
+		for dir, r := range roles[i] {
 			o.roles[dir] = max(o.roles[dir], r)
 		}
 	}
-	return o.folders(likelyCluster, certainCluster), context.Cause(ctx)
+	if len(o.scans) == 2 {
+		o.keepClusters(o.scans[1], roles[1], trees[0], newEntrance)
+		o.keepClusters(o.scans[0], roles[0], trees[1], likelyCluster)
+	}
+	return o.folders(likelyCluster, certainCluster, newEntrance), context.Cause(ctx)
+}
+
+// keepClusters lets a likely cluster of one state remain one, if in the other state it is reached
+// from a folder that this one lacks. That folder gets at least some role.
+func (o *Offline) keepClusters(s *scan, roles map[string]role, others clusterTrees, atLeast role) {
+	for _, c := range s.candidates {
+		for dir, t := range others {
+			if roles[c.dir] == likelyCluster && o.roles[c.dir] == reached && !isFolder(s.files, dir) && t.reaches(o, c.file) {
+				o.roles[c.dir], o.roles[dir] = likelyCluster, max(o.roles[dir], atLeast)
+			}
+		}
+	}
 }
 
 func (o *Offline) folders(roles ...role) []string {
@@ -59,7 +79,7 @@ func (o *Offline) Unapplied(before, after fs.FS) []string {
 // clusterTrees has the tree that grows from each folder.
 type clusterTrees map[string]*tree
 
-func (o *Offline) rolesIn(ctx context.Context, s *scan) map[string]role {
+func (o *Offline) rolesIn(ctx context.Context, s *scan) (map[string]role, clusterTrees) {
 	roles, trees := map[string]role{}, clusterTrees{}
 	var likely []candidate
 	for _, c := range s.candidates {
@@ -80,7 +100,7 @@ func (o *Offline) rolesIn(ctx context.Context, s *scan) map[string]role {
 			delete(trees, c.dir)
 		}
 	}
-	return roles
+	return roles, trees
 }
 
 // roleOf goes by the clusters of the other folders.

@@ -25,6 +25,8 @@ type start struct {
 	root string
 	// sync is zero unless a FluxInstance makes the app.
 	sync instanceSync
+	// isMadeUp is set if nothing says which app applies the folder.
+	isMadeUp bool
 }
 
 // findStart returns the app that applies a folder. It goes by the first state of the files in which
@@ -33,7 +35,7 @@ func (o *Offline) findStart(ctx context.Context, dir string, states ...fs.FS) st
 	sync, root, isSynced := o.syncOf(dir)
 	source := usualSource
 	for _, files := range states {
-		result, err := kustomize.Build(ctx, files, dir, kustomize.Options{Limits: o.Limits})
+		result, err := o.firstBuilds[dir].Build(ctx, files, dir, kustomize.Options{Limits: o.Limits})
 		if err != nil {
 			continue
 		}
@@ -52,10 +54,24 @@ func (o *Offline) findStart(ctx context.Context, dir string, states ...fs.FS) st
 	root = cmp.Or(root, ".")
 	folder, _ := relativeTo(root, dir)
 	if isSynced {
-		return start{o.AppOf(sync.source(), sync.source().Name, folder), root, sync}
+		return start{App: o.AppOf(sync.source(), sync.source().Name, folder), root: root, sync: sync}
+	} else if applier := o.appliers[dir]; applier != nil {
+		return start{App: applier, root: root}
 	}
 	// No real app can have this name.
-	return start{App: o.AppOf(source, "("+dir+")", folder), root: root}
+	return start{App: o.AppOf(source, "("+dir+")", folder), root: root, isMadeUp: true}
+}
+
+// applierOf returns a real app that does what a made-up one does, or nil.
+func (t *tree) applierOf(first start) *app.App {
+	for _, n := range t.sorted() {
+		if first.isMadeUp && n.parent != nil && n.result != nil && !n.Remote && n.Source == first.Source && n.Folder() == first.Folder() {
+			applier := *n.App
+			applier.Parent = app.Key{}
+			return &applier
+		}
+	}
+	return nil
 }
 
 func (o *Offline) mayBeFirst(source snapshot.Source) bool {

@@ -45,6 +45,10 @@ type Offline struct {
 	planners map[string]*Planner
 	scans    []*scan
 	roles    map[string]role
+	// firstBuilds are of each folder as it is, with no app's spec.
+	firstBuilds map[string]*kustomize.Cache
+	// appliers has the app that applies a folder, if the folder leads to that only through other apps.
+	appliers map[string]*app.App
 	// uploadedFolders has the folder that each artifact was made from, by its digest.
 	uploadedFolders map[string]string
 }
@@ -64,9 +68,10 @@ const notRendered = "not rendered: "
 
 func (o *Offline) planner(dir string) *Planner {
 	if o.planners == nil {
-		o.planners = map[string]*Planner{}
+		o.planners, o.firstBuilds, o.appliers = map[string]*Planner{}, map[string]*kustomize.Cache{}, map[string]*app.App{}
 	}
 	if o.planners[dir] == nil {
+		o.firstBuilds[dir] = &kustomize.Cache{}
 		o.planners[dir] = &Planner{
 			Kinds: o.Kinds, Releases: o.Releases, Downloads: o.Downloads, PruneGuard: decide.Strict,
 			RenderLimits: o.Limits, ChartLimits: o.ChartLimits, Rendering: o.Rendering,
@@ -77,39 +82,61 @@ func (o *Offline) planner(dir string) *Planner {
 
 // imagine prepares the planner of a cluster in which one app applies a folder.
 func (o *Offline) imagine(ctx context.Context, dir string, before, after fs.FS) (*Planner, Live) {
-	p, first := o.planner(dir), o.findStart(ctx, dir, after, before)
+	p := o.planner(dir)
+	first := o.findStart(ctx, dir, after, before)
 	p.locator = &locator{Offline: o, first: first, before: foldersOf(before), after: foldersOf(after)}
 	return p, Live{Source: first.Source, Apps: []*app.App{first.App}}
 }
 
 // Compare is [Planner.Plan] for the cluster that has a folder applied, without dry runs.
 func (o *Offline) Compare(ctx context.Context, dir string, before, after fs.FS) (*Plan, error) {
-	if o.roles[dir] != 0 && !isFolder(after, dir) {
-		delete(o.planners, dir)
-		return &Plan{Unfollowed: []Unfollowed{{dir, "the folder is removed; a cluster that still applies it will fail, and keep its objects"}}}, nil
+	var unknown string
+	switch r := o.roles[dir]; {
+	case r != 0 && !isFolder(after, dir):
+		unknown = "the folder is removed; a cluster that still applies it will fail, and keep its objects"
+	case r == newEntrance:
+		unknown = "the folder is new, and leads to the apps of another cluster; name it to see it as a cluster of its own"
 	}
+	if unknown != "" {
+		delete(o.planners, dir)
+		return &Plan{Unfollowed: []Unfollowed{{dir, unknown}}}, nil
+	}
+	o.outline(ctx, dir, before)
 	p, live := o.imagine(ctx, dir, before, after)
 	made, err := p.Plan(ctx, live, p.locator.before.at(p.locator.first.root), p.locator.after.at(p.locator.first.root))
 	if err != nil || !isFolder(before, dir) {
 		return made, err
 	}
+	note := func(key app.Key, why string) {
+		made.Unfollowed = append(made.Unfollowed, Unfollowed{app.Name(key, live.Source.Namespace), why})
+	}
 	for _, n := range p.latest.sorted() {
-		was := p.base.nodes[n.Key]
-		if n.result != nil && n.release == nil && (was != nil && was.result == nil || p.base.foreign[n.Key] != nil) {
-			made.Unfollowed = append(made.Unfollowed, Unfollowed{app.Name(n.Key, live.Source.Namespace), "it is not rendered without the change, so all that it leads to shows as new"})
+		if was := p.base.nodes[n.Key]; n.result != nil && n.release == nil && (was != nil && was.result == nil || p.base.foreign[n.Key] != nil) {
+			note(n.Key, "it is not rendered without the change, so all that it leads to shows as new")
 		}
+	}
+	if a := o.appliers[dir]; a != nil && slices.ContainsFunc(made.Effects, func(e Effect) bool { return e.Object == a.Ref().String() && (e.Diff != "" || e.Action == Delete) }) {
+		note(a.Key, "it is the cluster's first app, and is rendered with the spec that it has without the change")
 	}
 	slices.SortStableFunc(made.Unfollowed, func(a, b Unfollowed) int { return cmp.Compare(a.Name, b.Name) })
 	return made, nil
 }
 
-// outline renders the apps that a folder leads to, and no chart.
+// outline renders the apps that a folder leads to, and no chart. If one of them turns out to apply
+// that folder, it takes the place of the app that was made up.
 func (o *Offline) outline(ctx context.Context, dir string, files fs.FS) (*job, *tree) {
-	p, live := o.imagine(ctx, dir, files, files)
-	j := p.newJob(live)
-	p.base = j.grow(ctx, p.locator.before.at(p.locator.first.root), nil, cmp.Or(p.base, &tree{}))
-	p.latest = p.base
-	return j, p.base
+	delete(o.appliers, dir)
+	for {
+		p, live := o.imagine(ctx, dir, files, files)
+		j, first := p.newJob(live), p.locator.first
+		p.base = j.grow(ctx, p.locator.before.at(first.root), nil, cmp.Or(p.base, &tree{}))
+		p.latest = p.base
+		applier := p.base.applierOf(first)
+		if applier == nil {
+			return j, p.base
+		}
+		o.appliers[dir] = applier
+	}
 }
 
 // Render returns the apps that applying a folder leads to, in the order of their names. Each
