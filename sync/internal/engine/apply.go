@@ -86,11 +86,7 @@ func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, cl
 			}
 		}
 		if done.err == nil {
-			if batch.WritesOutside(nil) {
-				e.Board.edit(j.app.Key, func(e *entry) { e.isWriting = true })
-			}
-			j.applier.Write(ctx, batch)
-			done.err = batch.Err()
+			done.err = e.write(ctx, j, batch)
 		}
 		if done.Result = j.applier.Finish(batch, done.Result); done.err != nil {
 			return done
@@ -104,6 +100,15 @@ func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, cl
 		done.err = done.unrepaired
 	}
 	return done
+}
+
+// write tells the board first, so that no release starts on a part of the batch.
+func (e *engine) write(ctx context.Context, j job, batch *apply.Batch) error {
+	if batch.WritesOutside(nil) {
+		e.Board.edit(j.app.Key, func(e *entry) { e.isWriting = true })
+	}
+	j.applier.Write(ctx, batch)
+	return batch.Err()
 }
 
 // applyHistory is what the status says of the last apply. A release's objects are Helm's to change,

@@ -65,14 +65,7 @@ func (p *Planner) Affected(ctx context.Context, live Live, isConcerned func(*app
 	for i, state := range states[1:] {
 		next := grow(state, last, last)
 		after := next.digests(state, releases)
-		for key := range sets.KeySet(before).Union(sets.KeySet(after)) {
-			if before[key] != after[key] || specsDiffer(last.nodes[key], next.nodes[key]) {
-				impacts[i].Apps, dropped[i] = append(impacts[i].Apps, key), append(dropped[i], next.droppedFrom(last.nodes[key])...)
-			}
-			if next.nodes[key] == nil && key.Kind != cluster.ReleaseKind {
-				impacts[i].Removed = append(impacts[i].Removed, key)
-			}
-		}
+		impacts[i], dropped[i] = impactOf(last, next, before, after)
 		last, before = next, after
 	}
 	if err := context.Cause(ctx); err != nil {
@@ -91,6 +84,19 @@ func (p *Planner) Affected(ctx context.Context, live Live, isConcerned func(*app
 	}
 	p.base = last
 	return impacts, nil
+}
+
+// impactOf compares two trees by their digests. It also returns the objects that the second drops.
+func impactOf(last, next *tree, before, after map[app.Key][sha256.Size]byte) (impact Impact, dropped []cluster.Ref) {
+	for key := range sets.KeySet(before).Union(sets.KeySet(after)) {
+		if before[key] != after[key] || specsDiffer(last.nodes[key], next.nodes[key]) {
+			impact.Apps, dropped = append(impact.Apps, key), append(dropped, next.droppedFrom(last.nodes[key])...)
+		}
+		if next.nodes[key] == nil && key.Kind != cluster.ReleaseKind {
+			impact.Removed = append(impact.Removed, key)
+		}
+	}
+	return impact, dropped
 }
 
 // droppedFrom returns the objects that an app had in another tree, and that no app has in this one.

@@ -15,12 +15,12 @@ import (
 
 // generating is an app with a generator of 40 keys, and a pod that refers to its output.
 func generating(generator string, spec ...string) repository {
-	var settings string
+	var settings strings.Builder
 	for i := range 40 {
-		settings += fmt.Sprintf("KEY%02d=old%02d\n", i, i)
+		fmt.Fprintf(&settings, "KEY%02d=old%02d\n", i, i)
 	}
 	return repository{
-		"root/a.yaml": child("a", spec...), "a/settings.env": settings,
+		"root/a.yaml": child("a", spec...), "a/settings.env": settings.String(),
 		"a/kustomization.yaml": "namespace: shop\nresources: [pod.yaml]\n" + generator + "Generator: [{name: settings, envs: [settings.env]}]",
 		"a/pod.yaml": "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: web, image: 'web:1', " +
 			"envFrom: [{" + generator + "Ref: {name: settings}}]}]}}",

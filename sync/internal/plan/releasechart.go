@@ -138,7 +138,7 @@ func (p *releasePair) chartBefore(ctx context.Context, isSame bool) (*Chart, err
 	switch {
 	case live == nil:
 		return found, err
-	case err != nil:
+	case found == nil:
 		return live, nil // It may be all that is left of an old version.
 	case origin.needsNewVersion() && withoutSuffix(live) == withoutSuffix(found):
 		// The base may have edits that were never released.

@@ -190,8 +190,8 @@ func (p *releasePair) entryOf(n *node, reference app.Reference, ref meta.ValuesR
 		return valuesEntry{text: standInValue, exists: true}, nil
 	}
 	var document map[string]any
-	if yaml.Unmarshal([]byte(text), &document) != nil {
-		return valuesEntry{isUnknown: true}, nil
+	if isMap := yaml.Unmarshal([]byte(text), &document) == nil; !isMap {
+		return valuesEntry{isUnknown: true}, nil // It may be ciphertext as a whole.
 	}
 	shape, err := yaml.Marshal(shapeOf(document, public.mentions))
 	return valuesEntry{text: string(shape), exists: true}, err

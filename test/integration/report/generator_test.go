@@ -48,8 +48,8 @@ func (s *scene) artifact(name string) *sourcev1.ExternalArtifact {
 	return &sourcev1.ExternalArtifact{ObjectMeta: s.Meta(name)}
 }
 
-func (s *scene) generator(name string) *generatorv1.ArtifactGenerator {
-	return &generatorv1.ArtifactGenerator{ObjectMeta: s.Meta(name)}
+func (s *scene) generator() *generatorv1.ArtifactGenerator {
+	return &generatorv1.ArtifactGenerator{ObjectMeta: s.Meta("split")}
 }
 
 // beginSplit has a root, which applies a generator and the apps web and db of its two artifacts.
@@ -74,7 +74,7 @@ func (s *scene) pushGreen(files rig.Files, remove ...string) {
 func TestTheAppsOfAGeneratorKeepTheirCommit(t *testing.T) {
 	s := prepare(t)
 	s.beginSplit()
-	web, artifact, split := s.kustomization("web"), s.artifact("web"), s.generator("split")
+	web, artifact, split := s.kustomization("web"), s.artifact("web"), s.generator()
 	s.AwaitReady(split)
 
 	mark := s.Mark()
@@ -129,7 +129,7 @@ func TestTheAppsOfAGeneratorKeepTheirCommit(t *testing.T) {
 func TestAnArtifactThatFailsOrGoesIsRedAndPrunesNothing(t *testing.T) {
 	s := prepare(t)
 	s.beginSplit()
-	split := s.generator("split")
+	split := s.generator()
 
 	assert.Contains(t, s.await(s.push(nil, "teams/web"), gitea.Failure), "no file matches")
 	assert.Contains(t, s.AwaitNotReady(split, meta.BuildFailedReason).Message, "teams/web/**")
@@ -171,7 +171,7 @@ func TestTheGuardAndTheTrailerWorkThroughAGenerator(t *testing.T) {
 func TestADisabledGeneratorKeepsItsFilesAndItsCommitWaits(t *testing.T) {
 	s := prepare(t)
 	s.beginSplit()
-	split, web := s.generator("split"), s.kustomization("web")
+	split, web := s.generator(), s.kustomization("web")
 	s.AwaitReady(split)
 	s.Edit(split, func() { split.Annotations = map[string]string{generatorv1.ReconcileAnnotation: "disabled"} })
 	s.Reconcile(split)
@@ -256,7 +256,7 @@ func TestAGeneratorServesAnotherShardAndHasAlertsWebhooksAndAnObserver(t *testin
 {apiVersion: notification.toolkit.fluxcd.io/v1, kind: Receiver, metadata: {name: hook}, spec: {type: generic, secretRef: {name: token}, resources: [{kind: ArtifactGenerator, name: split}]}}
 `, inbox.URL))[3])
 	s.Apply(splitting([3]string{"web", "teams/web", "web"}) + strings.Replace(s.appOf("web", "web"), "metadata:", "metadata:\n  labels: {"+shardKey+": other}", 1))
-	split := s.generator("split")
+	split := s.generator()
 	s.AwaitReady(s.kustomization("web"))
 	s.reportToGitea(gitea.Success)
 	s.pushGreen(rig.Files{"teams/web/a.yaml": sample.ConfigMap("a", "two")})
@@ -283,5 +283,5 @@ func TestSourceWatcherKeepsItsKindWhileItRuns(t *testing.T) {
 
 	s.Delete(theirs[0])
 	s.AwaitReady(s.kustomization("web"))
-	s.AwaitReady(s.generator("split"))
+	s.AwaitReady(s.generator())
 }

@@ -153,7 +153,7 @@ func (r *generatorReconciler) Reconcile(ctx context.Context, req ctrl.Request) (
 	}
 	output := r.generate(ctx, g, now)
 	if ctx.Err() != nil {
-		return ctrl.Result{}, nil // Lockstep is stopping, which says nothing about the commit.
+		return ctrl.Result{}, ctx.Err() // Lockstep is stopping, which says nothing about the commit.
 	}
 	var result ctrl.Result
 	if r.publish(g.Key(), output); failureOf(inputs, output) != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
@@ -57,12 +58,11 @@ func TestLinksThatAChartCannotHave(t *testing.T) {
 }
 
 func TestTheWayAChartsFilesAreSavedChangesNothing(t *testing.T) {
-	for name, save := range map[string]func(string) (string, error){
-		"CR":  func(text string) (string, error) { return strings.ReplaceAll(text, "\n", "\r"), nil },
-		"BOM": unicode.UTF8BOM.NewEncoder().String,
-		"UTF-16": func(text string) (string, error) {
-			return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
-		},
+	for name, saved := range map[string]struct {
+		lineEnd  string
+		encoding encoding.Encoding
+	}{
+		"CR": {"\r", unicode.UTF8}, "BOM": {"\n", unicode.UTF8BOM}, "UTF-16": {"\r\n", unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)},
 	} {
 		contents := tree{
 			"web/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n", "web/values.yaml": "drink: café\n",
@@ -70,7 +70,7 @@ func TestTheWayAChartsFilesAreSavedChangesNothing(t *testing.T) {
 		}
 		for file, text := range contents {
 			var err error
-			contents[file], err = save(text)
+			contents[file], err = saved.encoding.NewEncoder().String(strings.ReplaceAll(text, "\n", saved.lineEnd))
 			require.NoError(t, err)
 		}
 		for want, paths := range map[string][]string{"café": nil, "thé": {"web/values.yaml", "prod.yaml"}} {

@@ -75,13 +75,6 @@ func (f *fixture) commitTree(content gittest.Files, commands ...string) plumbing
 	return commit.TreeHash
 }
 
-func hashOf(t *testing.T, fsys *files.FS, name string) string {
-	t.Helper()
-	hash, err := fsys.Hash(name)
-	require.NoError(t, err)
-	return hash
-}
-
 func TestBehavesAsAFilesystem(t *testing.T) {
 	t.Parallel()
 	// Git and package fs disagree on the order of the first three.

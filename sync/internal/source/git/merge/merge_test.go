@@ -157,14 +157,15 @@ func (a *author) change(base gittest.Files) gittest.Files {
 
 // commit is in the language of git-fast-import. A branch without a parent starts a history.
 func commit(branch, parent string, state gittest.Files) string {
-	script := "commit refs/heads/" + branch + "\ncommitter Test <test@example.com> 0 +0000\ndata 0\n"
+	var script strings.Builder
+	fmt.Fprintf(&script, "commit refs/heads/%s\ncommitter Test <test@example.com> 0 +0000\ndata 0\n", branch)
 	if parent != "" {
-		script += "from refs/heads/" + parent + "\ndeleteall\n"
+		fmt.Fprintf(&script, "from refs/heads/%s\ndeleteall\n", parent)
 	}
 	for name, content := range state {
-		script += fmt.Sprintf("M 100644 inline %s\ndata %d\n%s\n", name, len(content), content)
+		fmt.Fprintf(&script, "M 100644 inline %s\ndata %d\n%s\n", name, len(content), content)
 	}
-	return script + "\n"
+	return script.String() + "\n"
 }
 
 // mergeOutcome has 1 for a clean merge, and then the tree.
