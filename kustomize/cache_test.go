@@ -47,6 +47,12 @@ func TestInputsCoverOnlyWhatMatters(t *testing.T) {
 	assert.False(t, kustomize.Inputs{}.Unchanged(original.fs()))
 }
 
+// Reports store the digest, so it is part of format 1.
+func TestTheDigestOfInputsKeepsItsForm(t *testing.T) {
+	files := tree{"app/a.yaml": configMap("a"), "app/data.json": "{}", "app/sub/kustomization.yaml": "resources: [../../b.yaml]", "b.yaml": configMap("b")}
+	assert.Equal(t, "sha256:78d0176828087f6cc8df5e865aada71e764d0e0702f27b39cd909f4278fdce18", mustBuild(t, files.fs(), "app", kustomize.Options{}).Inputs.Digest())
+}
+
 // hashedFS is a kustomize.HashFS that counts the files read.
 type hashedFS struct {
 	fstest.MapFS

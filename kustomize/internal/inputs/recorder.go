@@ -99,14 +99,23 @@ func (l *Log) Skipped() (warnings []string) {
 	return warnings
 }
 
-// Digest is equal for logs with the same answers.
+// Digest is equal for logs with the same answers. Reports store it for an app that fails to
+// build, so another form would blame the newest commit for that app after an upgrade.
 func (l *Log) Digest() string {
+	type destination struct {
+		Type Type
+		Path string
+	}
+	destinations := make(map[string]destination, len(l.entries))
+	for name, entry := range l.entries {
+		destinations[name] = destination{entry.Type, entry.Path}
+	}
 	sums := make(map[string][sha256.Size]byte, len(l.contents))
 	for name, content := range l.contents {
 		sums[name] = content.sum
 	}
 	// Maps are printed in the order of their keys.
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, "%v %x %q", l.entries, sums, l.listings)))
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, "%v %x %q", destinations, sums, l.listings)))
 }
 
 func (f fingerprint) matches(files fs.FS, name string) bool {
