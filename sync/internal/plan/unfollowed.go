@@ -171,10 +171,11 @@ func (s *survey) isDropped(a *app.App) bool {
 // isRelated is true of another source that gets its files from the repository. A generator
 // that is not in Git is unknown, so the artifacts beside the source count too.
 func (s *survey) isRelated(other snapshot.Source) bool {
+	isOwn := func(of snapshot.Source) bool { return of == s.source || s.layouts()[of] != unrelated }
 	if other.Kind != sourcev1.ExternalArtifactKind {
-		return s.layouts()[other] != unrelated
+		return isOwn(other)
 	}
-	return len(s.catalogOf(s.merged).Candidates(other)) > 0 || other.Namespace == s.source.Namespace
+	return other.Namespace == s.source.Namespace || slices.ContainsFunc(s.catalogOf(s.merged).LineageOf(other).Sources, isOwn)
 }
 
 // touchesSource is touches for a source. Of an artifact whose generator is known, it looks at

@@ -7,6 +7,14 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
+	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 )
 
 // childOf is a child with another source.
@@ -78,6 +86,25 @@ spec: {chart: {spec: {chart: ./charts/r, sourceRef: {kind: GitRepository, name: 
 			assert.Equal(t, "No changes", compare(t, before, repository{"README.md": "Hello."}).Summary())
 			assert.Equal(t, "1 to create", compare(t, before, repository{"b/y.yaml": configMap("y")}).Summary())
 		})
+	}
+}
+
+func TestAnotherTeamsArtifactIsNamedOnlyIfItIsMadeFromTheRepository(t *testing.T) {
+	ofTheTeam := strings.NewReplacer("namespace: flux-system", "namespace: team")
+	for namespace, want := range map[string]string{"team": "", "flux-system": "team/a"} {
+		var manifest unstructured.Unstructured
+		text := ofTheTeam.Replace(generatorOf(`{from: "@git/base/*", to: "@artifact/"}, {from: "@other/**", to: "@artifact/"}`))
+		require.NoError(t, yaml.Unmarshal([]byte(strings.Replace(text, "alias: git,", "alias: git, namespace: "+namespace+",", 1)), &manifest.Object))
+		theirs, _ := generator.Read(&manifest)
+		kinds := app.Kinds{kustomization.Kind{}}
+		apps := liveApps(t, kinds, ofTheTeam.Replace(childOf("ExternalArtifact", "parts")))
+		apps[1].Parent = app.Key{}
+
+		before := repository{"root/a.yaml": configMap("a"), "base/x.yaml": configMap("x")}
+		live := plan.Live{Source: apps[0].Source, Apps: apps, Generators: []generator.Generator{theirs}}
+		made, err := (&plan.Planner{Kinds: kinds}).Plan(t.Context(), live, before.with(nil), before.with(repository{"base/x.yaml": configMap("edited")}))
+		require.NoError(t, err)
+		assert.Equal(t, want, made.UnfollowedNames(), namespace)
 	}
 }
 
