@@ -133,7 +133,7 @@ func TestARevisionOfALiveHelmCommandIsLeftAlone(t *testing.T) {
 
 	hr := f.release("web")
 	f.awaitValue("web", "mine")
-	assert.Contains(t, f.AwaitCondition(hr, meta.ReadyCondition, metav1.ConditionUnknown, "").Message, "another program")
+	f.AwaitProgress(hr, "another program")
 	f.Reconcile(hr)
 	assert.Equal(t, []string{"deployed", "pending-upgrade"}, f.revisions("web"))
 

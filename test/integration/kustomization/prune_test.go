@@ -161,7 +161,7 @@ func TestDeletionPolicy(t *testing.T) {
 	held := f.configMap("patient")
 	f.Edit(held, func() { held.Finalizers = []string{"example.com/hold"} })
 	f.Delete(patient)
-	assert.Contains(t, f.AwaitCondition(patient, meta.ReadyCondition, metav1.ConditionUnknown, "").Message, "terminate")
+	f.AwaitProgress(patient, "terminate")
 	f.Edit(held, func() { held.Finalizers = nil })
 	f.AwaitGone(patient)
 }

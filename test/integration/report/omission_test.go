@@ -170,7 +170,7 @@ func TestADeletionCountsWhenTheObjectIsGone(t *testing.T) {
 	assert.Contains(t, s.AwaitCondition(web, v1alpha1.LiveCondition, metav1.ConditionUnknown, v1alpha1.TerminatingReason).Message, "example.com/hold")
 	s.await(first, gitea.Pending)
 	s.push(nil, "web/child.yaml", "child")
-	assert.Contains(t, s.AwaitCondition(child, meta.ReadyCondition, metav1.ConditionUnknown, "").Message, "example.com/hold")
+	s.AwaitProgress(child, "example.com/hold")
 	s.lockstep.Restart()
 	assert.Regexp(t, `timeout after 30s waiting for ConfigMap/.*example.com/hold`, s.await(s.commit, gitea.Failure))
 	assert.Contains(t, s.AwaitNotReady(child, meta.PruneFailedReason).Message, "example.com/hold")

@@ -3,6 +3,7 @@ package rig
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
@@ -117,6 +118,16 @@ func (r *Rig) AwaitCondition(object client.Object, conditionType string, status 
 			(found.ObservedGeneration == 0 || found.ObservedGeneration == object.GetGeneration())
 	})
 	return *found
+}
+
+// AwaitProgress waits until an object that is neither ready nor failed says text. Such an
+// object may first name other things that it waits for.
+func (r *Rig) AwaitProgress(object client.Object, text string) {
+	r.t.Helper()
+	r.AwaitObject(object, "to be in progress with "+text, func() bool {
+		ready := meta.FindStatusCondition(r.statusOf(object).Conditions, fluxmeta.ReadyCondition)
+		return ready != nil && ready.Status == metav1.ConditionUnknown && strings.Contains(ready.Message, text)
+	})
 }
 
 // Reconcile requests a reconciliation of object, and waits until its status
