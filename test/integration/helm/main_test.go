@@ -185,9 +185,9 @@ func (f *fixture) helm(args ...string) string {
 	return string(out)
 }
 
-// volumeClaim is the manifest of the claim data, and makes the volume that it binds to.
+// volumeClaim is the manifest of the claim data, and makes a volume that no other test's claim can bind to.
 func (f *fixture) volumeClaim() string {
 	f.t.Helper()
-	f.Apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: %s}, spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /data}}}`, f.Namespace))
+	f.Apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: %s}, spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /data}, claimRef: {namespace: %[1]s, name: data}}}`, f.Namespace))
 	return fmt.Sprintf(claim, f.Namespace)
 }

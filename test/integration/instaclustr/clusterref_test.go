@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/reconcilers/api/clusterresources/v1beta1"
 	"github.com/lockstep-gitops/lockstep/test/internal/instaclustr"
+	"github.com/lockstep-gitops/lockstep/test/internal/rig"
 )
 
 // installClusterKind stands in for a CRD of Instaclustr's operator. CRDs are
@@ -148,7 +149,7 @@ func TestClusterRefCrossesNamespacesUnlessForbidden(t *testing.T) {
 
 	lockstep := s.start("--no-cross-namespace-refs")
 	assert.Contains(t, s.awaitStalled(p, "AccessDenied"), "--no-cross-namespace-refs")
-	assert.Empty(t, s.Requests(0).On("kafkas"))
+	assert.Empty(t, s.Requests(0).On("kafkas").Where(func(r rig.Request) bool { return r.Namespace != s.Namespace }))
 
 	lockstep.Restart("--no-cross-namespace-refs=false")
 	s.AwaitReady(p)

@@ -101,7 +101,9 @@ func TestAKubeconfigAppliesRepairsAndPrunesInAnotherCluster(t *testing.T) {
 	f.Edit(a, func() { a.Spec.ServiceAccountName = "" })
 	f.Delete(a)
 	assert.Contains(t, f.AwaitCondition(a, v1alpha1.PruneHeldCondition, metav1.ConditionTrue, "DeletedByHand").Message, "Namespace/"+f.Namespace)
-	require.NoError(t, read(there))
+	var held corev1.Namespace
+	require.NoError(t, remote.Get(t.Context(), client.ObjectKey{Name: f.Namespace}, &held))
+	assert.Nil(t, held.DeletionTimestamp)
 	require.Zero(t, f.Run("approve", "--namespace", f.Namespace, a.Name).ExitCode)
 	f.AwaitGone(a)
 	assert.True(t, apierrors.IsNotFound(read(there)))

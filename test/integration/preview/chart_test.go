@@ -72,10 +72,10 @@ func TestAPlanShowsWhatAnUpgradeWillDo(t *testing.T) {
 	assert.Empty(t, s.Requests(mark).On("secrets", "configmaps", "persistentvolumeclaims", "helmcharts", "helmreleases").Writes())
 }
 
-// boundClaim is the manifest of the claim data, and makes the volume that it binds to.
+// boundClaim is the manifest of the claim data, and makes a volume that no other test's claim can bind to.
 func (s *scene) boundClaim() string {
 	s.t.Helper()
-	s.Apply(fmt.Sprintf("{apiVersion: v1, kind: PersistentVolume, metadata: {name: %s}, spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /data}}}", s.Namespace))
+	s.Apply(fmt.Sprintf("{apiVersion: v1, kind: PersistentVolume, metadata: {name: %s}, spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /data}, claimRef: {namespace: %[1]s, name: data}}}", s.Namespace))
 	return manifest("v1", "PersistentVolumeClaim", "name: data", "accessModes: [ReadWriteOnce], storageClassName: '', resources: {requests: {storage: 1Gi}}, volumeName: "+s.Namespace)
 }
 
