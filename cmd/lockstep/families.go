@@ -133,7 +133,7 @@ func (f familyFlags) kindCheck(c client.Reader, namespace string) crd.KindCheck 
 		if err != nil || slices.Contains(kinds, kind) {
 			return err
 		}
-		definitions, err := install.Definitions(reconcilers.CRDs())
+		definitions, err := install.Outlines(reconcilers.CRDs())
 		if err != nil {
 			return err
 		}
@@ -148,7 +148,7 @@ func (f familyFlags) kindCheck(c client.Reader, namespace string) crd.KindCheck 
 
 // embeddedKinds returns the kinds that the embedded reconcilers define.
 var embeddedKinds = sync.OnceValues(func() (kinds []schema.GroupKind, _ error) {
-	definitions, err := install.Definitions(reconcilers.CRDs())
+	definitions, err := install.Outlines(reconcilers.CRDs())
 	for _, definition := range definitions {
 		kinds = append(kinds, install.KindOf(definition).GroupKind())
 	}

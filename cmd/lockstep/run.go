@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/install"
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/lease"
 	"github.com/lockstep-gitops/lockstep/reconcilers"
 	"github.com/lockstep-gitops/lockstep/sync"
@@ -96,7 +97,7 @@ func (f *runFlags) serve(ctx context.Context, config *rest.Config, t tenure) err
 	if err != nil {
 		return fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
-	definitions, err := manifests(nil)
+	definitions, err := install.Outlines(sync.CRDs(), reconcilers.CRDs())
 	if err != nil {
 		return err
 	}

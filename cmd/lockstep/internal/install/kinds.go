@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -20,12 +19,12 @@ func typed(obj *unstructured.Unstructured) (crd apiextensionsv1.CustomResourceDe
 // Lockstep's do, which makes them count as unhealthy until they are reconciled. No other
 // operator's CRD does.
 func hasDefaultStatus(crd *unstructured.Unstructured) bool {
-	return slices.ContainsFunc(typed(crd).Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
-		if version.Schema == nil || version.Schema.OpenAPIV3Schema == nil {
-			return false
-		}
-		initial := version.Schema.OpenAPIV3Schema.Properties["status"].Default
-		return initial != nil && bytes.Contains(initial.Raw, []byte(`"observedGeneration":-1`))
+	field, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions")
+	versions, _ := field.([]any)
+	return slices.ContainsFunc(versions, func(item any) bool {
+		version, _ := item.(map[string]any)
+		initial, _, _ := unstructured.NestedInt64(version, "schema", "openAPIV3Schema", "properties", "status", "default", "observedGeneration")
+		return initial == -1
 	})
 }
 

@@ -57,6 +57,29 @@ func (w Workload) Objects() ([]*unstructured.Unstructured, error) {
 
 // Definitions reads the CRDs at the root of each file system.
 func Definitions(sets ...fs.FS) ([]*unstructured.Unstructured, error) {
+	return readDefinitions(sets, bytes.Clone)
+}
+
+// Outlines is [Definitions] without the fields of each kind, which are nine tenths of the cost of
+// parsing. They serve to recognise a CRD, and must never be applied.
+func Outlines(sets ...fs.FS) ([]*unstructured.Unstructured, error) {
+	return readDefinitions(sets, withoutFields)
+}
+
+// withoutFields drops the properties of spec and status from a CRD as controller-gen indents it.
+func withoutFields(manifest []byte) (outline []byte) {
+	const indent = "            "
+	isInside := false
+	for line := range bytes.Lines(manifest) {
+		isDeeper := bytes.HasPrefix(line, []byte(indent+" ")) || len(bytes.TrimSpace(line)) == 0
+		if isInside = isInside && isDeeper || string(line) == indent+"properties:\n"; !isInside {
+			outline = append(outline, line...)
+		}
+	}
+	return outline
+}
+
+func readDefinitions(sets []fs.FS, prepare func(manifest []byte) []byte) ([]*unstructured.Unstructured, error) {
 	var definitions []*unstructured.Unstructured
 	for _, files := range sets {
 		names, err := fs.Glob(files, "*.yaml")
@@ -68,7 +91,7 @@ func Definitions(sets ...fs.FS) ([]*unstructured.Unstructured, error) {
 			if err != nil {
 				return nil, err
 			}
-			definition, err := ssautils.ReadObject(bytes.NewReader(manifest))
+			definition, err := ssautils.ReadObject(bytes.NewReader(prepare(manifest)))
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
