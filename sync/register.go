@@ -29,6 +29,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cloud"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/controller/gate"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/helmrelease"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/notification/alert"
@@ -115,6 +116,11 @@ func Register(mgr ctrl.Manager, opts Options) error {
 			Secrets: mgr.GetAPIReader(), Sources: mgr.GetClient(), Cloud: clouds,
 		},
 	}
+	if serves, err := kube.CanList(context.Background(), mgr, v1alpha1.GroupVersion.WithKind("Gate"), opts.Namespace); err != nil {
+		return fmt.Errorf("finding out whether Gates are served: %w", err)
+	} else if serves {
+		w.access.Gates = mgr.GetClient()
+	}
 	w.offers = source.Sources{Snapshots: w.access.Snapshots, Cache: mgr.GetCache(), Git: w.access}
 	if w.offers.Pulled, err = sourcecontroller.PulledKinds(context.Background(), mgr, opts.Namespace); err != nil {
 		return fmt.Errorf("finding the kinds of source: %w", err)
@@ -142,7 +148,7 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	if err := w.notifications(); err != nil {
 		return err
 	}
-	return errors.Join(mgr.Add(w.tasks), w.sources(), w.reconcilers())
+	return errors.Join(mgr.Add(w.tasks), w.sources(), w.gates(), w.reconcilers())
 }
 
 func newCloud(mgr ctrl.Manager, opts Options) (*cloud.Cloud, error) {
@@ -243,6 +249,15 @@ func (w *wiring) sources() error {
 	return sourcecontroller.Register(w.mgr, opts)
 }
 
+func (w *wiring) gates() error {
+	if w.access.Gates == nil || w.Observe {
+		return nil
+	}
+	return gate.Register(w.mgr, gate.Options{
+		Git: w.access, Events: w.events.Recorder("lockstep"), Shard: w.shard, Tasks: w.tasks, Concurrency: w.Concurrency, BesideSourceController: w.Flux.Source,
+	})
+}
+
 // reconcilers registers the engine for each kind of app, and the controllers that speak of apps.
 func (w *wiring) reconcilers() error {
 	if w.cluster == nil {
@@ -280,10 +295,11 @@ func (w *wiring) reconcilers() error {
 	if w.Observe {
 		return err
 	}
+	plans := &page.Plans{}
 	cache, clusterName := w.mgr.GetClient(), kube.NewClusterName(w.ClusterName, w.mgr.GetAPIReader())
 	return errors.Join(err,
 		report.Register(w.mgr, report.Options{
-			Tenancy: w.tenancy, Apps: w.apps, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
+			Tenancy: w.tenancy, Apps: w.apps, Cache: cache, Records: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
 			Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL,
 			Apply: settings, RemoteBases: bases, RenderLimits: w.Limits.Render, Events: w.events.Recorder("lockstep"),
 			ArtifactLimits: w.Limits.artifact(), PlanKinds: w.kustomizations.Kinds, HasOCIRepositories: w.offers.Pulled.Has(sourcev1.OCIRepositoryKind),
@@ -292,22 +308,38 @@ func (w *wiring) reconcilers() error {
 			Tenancy: w.tenancy, Apps: w.kustomizations, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
 			Git: w.access, Snapshots: snapshots, Shard: w.shard, Concurrency: w.Concurrency,
 			Cluster: w.cluster, Apply: settings, PruneGuard: pruneGuard, RemoteBases: bases, RenderLimits: w.Limits.Render, PageURL: w.PageURL,
-			OwnNamespace: w.OwnNamespace, AllApps: w.apps, Board: board, ServesCharts: w.servesChartsEverywhere(),
+			Plans: plans, OwnNamespace: w.OwnNamespace, AllApps: w.apps, Board: board, ServesCharts: w.servesChartsEverywhere(),
 			ChartAccess: access.ForPlans(w.mgr.GetAPIReader()),
 			Releases:    w.plannedReleases(), DownloadLimits: download.Limits{Chart: w.Limits.chart(), Artifact: w.Limits.artifact(), Index: w.Limits.index()},
 		}),
-		w.page(clusterName),
+		w.page(clusterName, plans),
 	)
 }
 
-func (w *wiring) page(clusterName kube.ClusterName) error {
+func (w *wiring) page(clusterName kube.ClusterName, plans *page.Plans) error {
 	if w.PageAddress == "" {
 		return nil
 	}
-	shown := &page.Page{Apps: w.apps, Cache: w.mgr.GetClient(), ClusterName: clusterName, PublicURL: w.PageURL}
+	shown := &page.Page{
+		Apps: w.apps, Cache: w.mgr.GetClient(), API: w.mgr.GetAPIReader(), Gates: w.access.Gates, NewSourceLists: w.newSourceLists,
+		Plans: plans, ClusterName: clusterName, PublicURL: w.PageURL,
+	}
 	address, err := web.Serve(w.mgr, "the page", w.PageAddress, shown.Handler())
 	if err == nil {
 		w.mgr.GetLogger().Info("The page is at " + cmp.Or(w.PageURL, "http://"+address.String()))
 	}
 	return err
+}
+
+// newSourceLists returns an empty list for each kind of source that the cache holds.
+func (w *wiring) newSourceLists() []client.ObjectList {
+	lists := []client.ObjectList{&sourcev1.GitRepositoryList{}}
+	for kind, list := range map[string]client.ObjectList{
+		sourcev1.OCIRepositoryKind: &sourcev1.OCIRepositoryList{}, sourcev1.HelmRepositoryKind: &sourcev1.HelmRepositoryList{}, sourcev1.HelmChartKind: &sourcev1.HelmChartList{},
+	} {
+		if w.offers.Pulled.Has(kind) {
+			lists = append(lists, list)
+		}
+	}
+	return lists
 }

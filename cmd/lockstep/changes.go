@@ -57,6 +57,9 @@ func printChanges(cmd *cobra.Command, output format, all []inspect.Changes, cave
 
 func printAsText(out screen.Screen, changes inspect.Changes) {
 	out.Lines(screen.Bold, "", changes.Subject+": "+changes.Summary)
+	if changes.Waits != "" {
+		out.Lines(screen.Yellow, "  ", "a merge will wait at the Gate for "+changes.Waits)
+	}
 	for _, hold := range changes.Holds {
 		out.Lines(screen.Yellow, "  ", "held: "+hold)
 	}

@@ -94,9 +94,11 @@ func bindScope(flags *pflag.FlagSet, namespace *string) {
 	flags.BoolP("all-namespaces", "A", false, "look in all namespaces, as without --namespace")
 }
 
+var errNotInstalled = errors.New("run `lockstep install` first")
+
 func withInstallHint(err error) error {
-	if apimeta.IsNoMatchError(err) {
-		return fmt.Errorf("%w: run `lockstep install` first", err)
+	if apimeta.IsNoMatchError(err) && !errors.Is(err, errNotInstalled) {
+		return fmt.Errorf("%w: %w", err, errNotInstalled)
 	}
 	return err
 }

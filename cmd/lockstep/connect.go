@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/connect"
@@ -138,11 +137,12 @@ func export(cmd *cobra.Command, objects connect.Objects) error {
 }
 
 // awaitPost learns whether the token may write, which no check could tell without writing.
-func awaitPost(ctx context.Context, c client.Reader, report *v1alpha1.Report) error {
+func awaitPost(ctx context.Context, c client.WithWatch, report *v1alpha1.Report) error {
 	const patience = 15 * time.Second
-	err := wait.PollUntilContextTimeout(ctx, waitInterval, patience, true, func(ctx context.Context) (bool, error) {
-		err := c.Get(ctx, client.ObjectKeyFromObject(report), report)
-		return slices.ContainsFunc(report.Status.Commits, func(v v1alpha1.CommitVerdict) bool { return v.Posted == v.State }), err
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := awaitObject(ctx, c, report, func() bool {
+		return slices.ContainsFunc(report.Status.Commits, func(v v1alpha1.CommitVerdict) bool { return v.Posted == v.State })
 	})
 	if ready := apimeta.FindStatusCondition(report.Status.Conditions, meta.ReadyCondition); err != nil && ready != nil {
 		return fmt.Errorf("the commit is live, but its status cannot be posted: %s", ready.Message)

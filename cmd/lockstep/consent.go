@@ -4,11 +4,13 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/term"
 )
 
 // consentFlags are those of a command that shows a plan before it acts.
@@ -29,4 +31,12 @@ func (f *consentFlags) ask(cmd *cobra.Command) (agreed bool, err error) {
 		return false, errors.New("nothing was changed; --yes goes ahead without asking")
 	}
 	return true, nil
+}
+
+// askOnTerminal is ask for a command that a script may run with no flag.
+func (f *consentFlags) askOnTerminal(cmd *cobra.Command) (agreed bool, err error) {
+	if in, isFile := cmd.InOrStdin().(*os.File); !isFile || !term.IsTerminal(int(in.Fd())) {
+		return !f.dryRun, nil
+	}
+	return f.ask(cmd)
 }

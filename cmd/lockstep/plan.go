@@ -2,12 +2,15 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/flux"
 	"github.com/lockstep-gitops/lockstep/sync/inspect"
@@ -20,6 +23,8 @@ type planFlags struct {
 	strict  bool
 
 	families familyFlags
+	// isBesideSourceController is set by connect.
+	isBesideSourceController bool
 }
 
 func newPlanCommand() *cobra.Command {
@@ -39,13 +44,19 @@ Charts are fetched as for diff, with your own credentials.`,
 		ValidArgsFunction: completeFolders,
 		RunE:              f.run,
 	}
+	f.bind(cmd)
+	f.output.bind(cmd, "text", asMarkdown, asJSON)
+	bindStrict(cmd.Flags(), &f.strict)
+	bindSource(cmd.Flags(), &f.options.Source)
+	complete(cmd, "source", completeNames(sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)))
+	return cmd
+}
+
+// bind adds the flags of any command that makes a plan against a cluster.
+func (f *planFlags) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f.cluster.bind(flags)
-	f.output.bind(cmd, "text", asMarkdown, asJSON)
-	bindStrict(flags, &f.strict)
 	bindScope(flags, &f.options.Namespace)
-	bindSource(flags, &f.options.Source)
-	complete(cmd, "source", completeNames(sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)))
 	flags.StringVar(&f.options.DefaultServiceAccount, "default-service-account", "", "as the cluster's Lockstep has it")
 	flags.Var(pruneGuard(&f.options.PruneGuard), "prune-guard", "as the cluster's Lockstep has it")
 	flags.StringSliceVar(&f.options.Replaces, "replaces", []string{flux.Kustomize}, "as the cluster's Lockstep has it")
@@ -55,22 +66,31 @@ Charts are fetched as for diff, with your own credentials.`,
 	}
 	bindDownloads(flags, &f.options.Downloads)
 	bindRenderLimits(flags, &f.options.Limits)
-	return cmd
 }
 
-func (f *planFlags) run(cmd *cobra.Command, args []string) error {
+// connect completes the options with what the cluster tells.
+func (f *planFlags) connect(ctx context.Context) (*rest.Config, client.WithWatch, error) {
 	config, configErr := f.cluster.restConfig()
 	c, err := f.cluster.client()
 	own, ownErr := ownDefinitions()
 	if err := cmp.Or(configErr, err, ownErr); err != nil {
-		return err
+		return nil, nil, err
 	}
 	f.options.OwnNamespace, f.options.OwnDefinitions = flux.Namespace, own
 	f.options.CheckKind = f.families.kindCheck(c, f.options.Namespace)
 	// Who may not look for Flux gets the plan of a cluster without it.
 	detector := flux.Detector{Client: c, Namespaces: []string{flux.Namespace}, WatchNamespace: f.options.Namespace, Shard: labels.Everything(), Replaces: f.options.Replaces}
-	if division, err := detector.Detect(cmd.Context()); err == nil {
+	if division, err := detector.Detect(ctx); err == nil {
 		f.options.BesideHelmController = division.Running.Helm || slices.Contains(division.Presumed(), flux.Helm)
+		f.isBesideSourceController = division.Running.Source
+	}
+	return config, c, nil
+}
+
+func (f *planFlags) run(cmd *cobra.Command, args []string) error {
+	config, c, err := f.connect(cmd.Context())
+	if err != nil {
+		return err
 	}
 	var done func()
 	f.options.Progress, done = showProgress(cmd)

@@ -6,18 +6,15 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/helmrelease"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
-	"github.com/lockstep-gitops/lockstep/sync/internal/health"
-	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
+	"github.com/lockstep-gitops/lockstep/sync/internal/detail"
 )
 
 var (
@@ -30,6 +27,15 @@ var (
 
 // Phase is how an app is, in a word: Healthy, Progressing, Failed, Held or Suspended.
 type Phase = app.Phase
+
+// The phases.
+const (
+	Healthy     = app.Healthy
+	Progressing = app.Progressing
+	Failed      = app.Failed
+	Held        = app.Held
+	Suspended   = app.Suspended
+)
 
 // An AppState is how one app is. It is the answer that a Report and the page give too.
 type AppState struct {
@@ -46,6 +52,10 @@ type AppState struct {
 	Fingerprint string
 	// HeldSet names the objects whose deletion waits for an approval, if any.
 	HeldSet string
+	// Running is the revision whose objects are in the cluster. Held names those deletions.
+	Running, Held string
+	// ChangesAt, if set, is when the phase changes although the status does not.
+	ChangesAt time.Time
 
 	app *app.App
 }
@@ -55,6 +65,9 @@ func (s AppState) LocalName() string { return app.LocalName(s.Key) }
 
 // AppKey names an app.
 type AppKey = app.Key
+
+// AppName is what a Report in a namespace calls an app.
+func AppName(key AppKey, namespace string) string { return app.Name(key, namespace) }
 
 // Apps returns the apps of a namespace, or of all, in the order of their names.
 func Apps(ctx context.Context, api client.Reader, namespace string) ([]AppState, error) {
@@ -71,7 +84,9 @@ func Apps(ctx context.Context, api client.Reader, namespace string) ([]AppState,
 		if a.IsRelease() && state.Fingerprint == "" && state.Phase == app.Healthy {
 			state.Fingerprint = a.Fingerprint("") // Flux has written the status.
 		}
+		summary := detail.Summarize(a, graph, time.Now())
 		states[i] = AppState{
+			Running: summary.Running, Held: summary.Held, ChangesAt: state.ChangesAt,
 			Key: a.Key, Parent: a.Parent, SourceKind: a.Source.Kind, Source: a.Source.NamespacedName,
 			Phase: state.Phase, Revision: cmp.Or(state.Revision, a.Status.LastAppliedRevision), Message: state.Message,
 			Fingerprint: state.Fingerprint, HeldSet: v1alpha1.HeldSet(a.Status.Conditions), app: a,
@@ -81,29 +96,41 @@ func Apps(ctx context.Context, api client.Reader, namespace string) ([]AppState,
 	return states, err
 }
 
-var workloadKinds = []string{"Deployment", "StatefulSet", "DaemonSet", "Job", "Pod"}
-
 // PodReasons gives the reasons of the pods behind the app's workloads that are not healthy,
 // also before the app's timeout puts one in its status. What cannot be read is left out.
-func (s AppState) PodReasons(ctx context.Context, api client.Reader) (reasons []string) {
-	if s.app == nil || s.app.Remote {
+func (s AppState) PodReasons(ctx context.Context, api client.Reader) []string {
+	if s.app == nil {
 		return nil
 	}
-	tracer := tracerOf(ctx, api)
-	for _, ref := range s.app.Objects() {
-		var live unstructured.Unstructured
-		live.SetGroupVersionKind(ref.GVK)
-		if !slices.Contains(workloadKinds, ref.GVK.Kind) || api.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, &live) != nil {
-			continue
-		}
-		selection, hasPods := health.PodsOf(&live)
-		var pods corev1.PodList
-		if !hasPods || health.Of(&live).State == health.Healthy || api.List(ctx, &pods, &client.ListOptions{Namespace: ref.Namespace, Raw: &selection}) != nil {
-			continue
-		}
-		if reason := health.PodReason(pods.Items, tracer.IsSensitive(ref, s.Key) || tracer.IsSensitive(ref, cluster.OwnerOf(&live))); reason != "" {
-			reasons = append(reasons, redact.Names(s.app.SecretNames()).Hide(ref.String()+": "+reason))
-		}
-	}
-	return reasons
+	return detailsOf(api).PodReasons(ctx, s.app)
+}
+
+// AppDetail is one app in full.
+type AppDetail = detail.App
+
+// Detail reads the objects and the events of an app that [Apps] has returned. What cannot be read is left out.
+func (s AppState) Detail(ctx context.Context, api client.Reader) AppDetail {
+	return detailsOf(api).Read(ctx, s.app, time.Now())
+}
+
+func detailsOf(api client.Reader) detail.Reader {
+	return detail.Reader{Apps: app.Lister{Reader: api, Kinds: kinds, Following: app.FollowAsStored}, API: api, Gates: api}
+}
+
+// Object is that of an app that [Apps] has returned. Nobody may edit it.
+func (s AppState) Object() client.Object { return s.app.Object }
+
+// Condition returns one that speaks of the app's present spec, or else one with no status.
+func (s AppState) Condition(conditionType string) metav1.Condition {
+	return s.app.Condition(conditionType)
+}
+
+// IsSuspendedInGit is true if the app's parent would suspend it again at once.
+func (s AppState) IsSuspendedInGit() bool {
+	return s.app.Suspended && app.SuspensionOf(s.app.Object).InGit
+}
+
+// HasHandled reports whether the app has acted on a value of the annotation reconcile.fluxcd.io/requestedAt.
+func (s AppState) HasHandled(request string) bool {
+	return s.app.Status.LastHandledReconcileAt == request
 }

@@ -26,6 +26,8 @@ type Changes struct {
 	Unseen []string `json:"unseen,omitempty"`
 	// Holds are the deletions that will wait for an approval.
 	Holds []string `json:"holds,omitempty"`
+	// Waits is what the source's Gate will have a merge wait for.
+	Waits string `json:"waits,omitempty"`
 	// Broken counts the apps that cannot be built, with or without the change.
 	Broken int `json:"broken,omitempty"`
 	// Skipped has the apps that could not be rendered offline, each with the reason.
@@ -84,15 +86,10 @@ type Change struct {
 	Diff string `json:"diff,omitempty"`
 }
 
-var actions = map[plan.Action]string{
-	plan.Reject: "reject", plan.Delete: "delete", plan.Recreate: "recreate", plan.Clash: "clash", plan.TakeOver: "take-over",
-	plan.Abandon: "abandon", plan.Move: "move", plan.Change: "change", plan.Create: "create",
-}
-
 func changesOf(subject string, p *plan.Plan) Changes {
-	changes := Changes{Subject: subject, Summary: p.Summary(), Objects: []Change{}, Unseen: p.Unseen, Broken: p.Broken, Fails: p.Fails(), plan: p}
+	changes := Changes{Subject: subject, Summary: p.Summary(), Objects: []Change{}, Unseen: p.Unseen, Waits: p.Waits, Broken: p.Broken, Fails: p.Fails(), plan: p}
 	for _, e := range p.Effects {
-		changes.Objects = append(changes.Objects, Change{actions[e.Action], e.App, e.Object, e.Other, e.Replaces, e.Follows, e.HoldsData, e.Unchecked, e.Problem, e.Diff})
+		changes.Objects = append(changes.Objects, Change{e.Action.String(), e.App, e.Object, e.Other, e.Replaces, e.Follows, e.HoldsData, e.Unchecked, e.Problem, e.Diff})
 	}
 	for _, r := range p.Releases {
 		release := Release{App: r.App, Action: string(r.Action), Summary: r.Describe(strings.TrimSpace), Notes: r.Notes}

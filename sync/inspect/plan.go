@@ -20,6 +20,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/helmrelease"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/gate"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/local"
@@ -52,16 +53,7 @@ func Plan(ctx context.Context, config *rest.Config, api client.Reader, dir strin
 		return Changes{}, err
 	}
 	defer func() { err = errors.Join(err, repository.Close()) }()
-	lister := app.Lister{Reader: api, Kinds: kinds, Following: app.FollowAsStored}
-	if opts.BesideHelmController {
-		lister.Kinds = kindsBesideHelm
-	}
-	live, err := surveyCluster(ctx, lister, opts.Namespace)
-	if err != nil {
-		return Changes{}, err
-	}
-	opts.CheckKind = live.checkKind(opts.CheckKind)
-	planner, err := opts.planner(config, api)
+	live, err := opts.survey(ctx, api)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -73,15 +65,42 @@ func Plan(ctx context.Context, config *rest.Config, api client.Reader, dir strin
 	if err != nil {
 		return Changes{}, err
 	}
-	live.Source = snapshot.Git(client.ObjectKeyFromObject(source))
-	unseen := live.detachFromUnseen()
-	made, err := planner.Plan(ctx, live.Live, before, after)
+	made, err := opts.plan(ctx, config, api, live.of(source), before, after)
 	if err != nil {
 		return Changes{}, err
 	}
-	made.Unseen = append(made.Unseen, unseen...)
 	made.Approved = span{base: tip}.approves(ctx, repository)
-	return changesOf(live.Source.NamespacedName.String(), made), nil
+	if g, _ := GateOf(ctx, api, client.ObjectKeyFromObject(source)); g != nil {
+		made.Waits = gate.Describe(g.Spec)
+	}
+	return changesOf(client.ObjectKeyFromObject(source).String(), made), nil
+}
+
+func (o PlanOptions) survey(ctx context.Context, api client.Reader) (survey, error) {
+	lister := app.Lister{Reader: api, Kinds: kinds, Following: app.FollowAsStored}
+	if o.BesideHelmController {
+		lister.Kinds = kindsBesideHelm
+	}
+	return surveyCluster(ctx, lister, o.Namespace)
+}
+
+func (s survey) of(source *sourcev1.GitRepository) survey {
+	s.Source = snapshot.Git(client.ObjectKeyFromObject(source))
+	return s
+}
+
+func (o PlanOptions) plan(ctx context.Context, config *rest.Config, api client.Reader, live survey, before, after fs.FS) (*plan.Plan, error) {
+	o.CheckKind = live.checkKind(o.CheckKind)
+	planner, err := o.planner(config, api)
+	if err != nil {
+		return nil, err
+	}
+	unseen := live.detachFromUnseen()
+	made, err := planner.Plan(ctx, live.Live, before, after)
+	if err == nil {
+		made.Unseen = append(made.Unseen, unseen...)
+	}
+	return made, err
 }
 
 func (o PlanOptions) planner(config *rest.Config, api client.Reader) (*plan.Planner, error) {

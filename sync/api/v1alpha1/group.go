@@ -15,7 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "lockstep.gitops", Version: "v1alp
 
 // AddToScheme registers the kinds of this API.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &Report{}, &ReportList{}, &Preview{}, &PreviewList{})
+	scheme.AddKnownTypes(GroupVersion, &Report{}, &ReportList{}, &Preview{}, &PreviewList{}, &Gate{}, &GateList{}, &CommitRecord{}, &CommitRecordList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }
@@ -81,7 +81,7 @@ func (v *Verdict) Set(state State, description string) {
 	v.State, v.Description = state, description
 }
 
-// Status is the part of a status that both kinds have.
+// Status is the part of a status that a Report, a Preview and a Gate have.
 type Status struct {
 	// ObservedGeneration is the generation that the conditions describe.
 	// +kubebuilder:default=-1

@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // Report gives each commit of a source one status, for all that it changes in
 // this cluster.
@@ -57,6 +60,10 @@ type ReportStatus struct {
 	// +optional
 	Commits []CommitVerdict `json:"commits,omitempty"`
 
+	// Archived counts the older ones that were moved to CommitRecords.
+	// +optional
+	Archived int64 `json:"archived,omitempty"`
+
 	// Apps are the source's Kustomizations.
 	// +listType=atomic
 	// +optional
@@ -86,9 +93,28 @@ type CommitVerdict struct {
 	// +optional
 	Skipped bool `json:"skipped,omitempty"`
 
-	// NotApplied is set if the source has refused the commit, so that no app was given it.
+	// NotApplied is set if no app was given the commit. The source has refused it or, if Gated is
+	// set, its Gate has not admitted it.
 	// +optional
 	NotApplied bool `json:"notApplied,omitempty"`
+	// +optional
+	Gated bool `json:"gated,omitempty"`
+
+	// Ahead is set if it is green while the change of an earlier commit is not known to be healthy.
+	// BrokenApps counts the apps that fail through no fault of its own.
+	// +optional
+	Ahead bool `json:"ahead,omitempty"`
+	// +optional
+	BrokenApps int `json:"brokenApps,omitempty"`
+
+	// Undone is set if a rollback has taken it back, and RolledBack if that was because of this
+	// commit. Restored is set if a rollback has gone to it.
+	// +optional
+	Undone bool `json:"undone,omitempty"`
+	// +optional
+	RolledBack bool `json:"rolledBack,omitempty"`
+	// +optional
+	Restored bool `json:"restored,omitempty"`
 
 	// SupersededBy is the first commit that replaced a change of this one before it was healthy.
 	// +optional
@@ -106,10 +132,27 @@ type CommitVerdict struct {
 	DecidedAt metav1.MicroTime `json:"decidedAt,omitzero"`
 
 	// Outcomes are those of the first 50 apps that it affected or broke, failures first.
-	// Only the ten newest commits keep theirs.
+	// MoreApps counts the others.
 	// +listType=atomic
 	// +optional
 	Outcomes []Outcome `json:"outcomes,omitempty"`
+	// +optional
+	MoreApps int `json:"moreApps,omitempty"`
+
+	// Earlier are the states that those apps had settled in and have left: the first ten, and the last ten.
+	// +listType=atomic
+	// +optional
+	Earlier []EarlierOutcome `json:"earlier,omitempty"`
+}
+
+// An EarlierOutcome is how an app was from a time on, until that changed.
+type EarlierOutcome struct {
+	App       string           `json:"app"`
+	State     State            `json:"state"`
+	SettledAt metav1.MicroTime `json:"settledAt"`
+
+	// +optional
+	Cause string `json:"cause,omitempty"`
 }
 
 // Outcome is what a commit came to in one app.
@@ -117,9 +160,11 @@ type Outcome struct {
 	App   string `json:"app"`
 	State State  `json:"state"`
 
-	// Cause explains a failure.
+	// Cause explains a failure. Held is set if that is only a deletion which waits for an approval.
 	// +optional
 	Cause string `json:"cause,omitempty"`
+	// +optional
+	Held bool `json:"held,omitempty"`
 
 	// Change sums up what was written, and Objects names the first of that.
 	// +optional
@@ -195,4 +240,16 @@ type ReportList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 
 	Items []Report `json:"items"`
+}
+
+// OfGitRepository returns the first of the Reports that judges a source's commits, or nil.
+func (l *ReportList) OfGitRepository(source types.NamespacedName) (found *Report) {
+	for i := range l.Items {
+		r := &l.Items[i]
+		isIts := r.Namespace == source.Namespace && r.Spec.SourceRef.Name == source.Name && r.Spec.SourceRef.Kind != "OCIRepository" && !r.Spec.Suspend
+		if isIts && (found == nil || r.Name < found.Name) {
+			found = r
+		}
+	}
+	return found
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -33,6 +34,22 @@ type Kind interface {
 	Render(context.Context, *App, Inputs, *kustomize.Cache) (*kustomize.Result, error)
 	// WriteStatus puts a status into the object.
 	WriteStatus(client.Object, Status)
+}
+
+// A RevisionLister is a Kind whose apps have numbered revisions, as Helm's releases do.
+type RevisionLister interface {
+	// Revisions are newest first. It leaves out what it may not read.
+	Revisions(context.Context, client.Reader, *App) []Revision
+}
+
+// A Revision is one of a release.
+type Revision struct {
+	Number int       `json:"number"`
+	At     time.Time `json:"at"`
+	// Status is in Helm's words. Chart has the version, and is empty if only Helm's storage knows it.
+	Status     string `json:"status"`
+	Chart      string `json:"chart,omitempty"`
+	AppVersion string `json:"appVersion,omitempty"`
 }
 
 // Inputs are all that a render reads besides the spec.

@@ -110,7 +110,7 @@ func StateOf(a *App, view View, now time.Time) State {
 
 	switch {
 	case a.Suspended:
-		s.Phase, s.Message = Suspended, ""
+		s.Phase, s.Message = Suspended, a.Condition(v1alpha1.SuspendedCondition).Message
 	case a.IsDeleted():
 		s = s.ofDeletion(a, ready)
 	case isApplied:

@@ -267,8 +267,9 @@ func (a Applier) Finish(b *Batch, r Result) Result {
 // noteRepair counts a write that undid drift, and says when the next one is due.
 func (a Applier) noteRepair(s *step, r *Result) {
 	if s.change != "" && s.sameIntent {
+		r.Repairs = append(r.Repairs, Repair{s.ref, s.change == Created, s.rival})
 		if s.entry.repairs = s.entry.repairs.plusOne(a.Clock.Now()); s.entry.repairs.count == freeRepairs {
-			r.Fights = append(r.Fights, Fight{s.ref, rival(s.live, a.Owner)})
+			r.Fights = append(r.Fights, Fight{s.ref, s.rival})
 		}
 	}
 	if s.action == postpone {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
@@ -17,13 +18,13 @@ var meantByHand = []string{mark.PruneDisabled.Key, "reconcile.fluxcd.io/", "lock
 
 // split divides the fields of a manager into drift and those that are meant to
 // be set by hand. Either is nil if it has none.
-func split(fields *metav1.FieldsV1) (drift, meant *metav1.FieldsV1) {
+func split(live *unstructured.Unstructured, fields *metav1.FieldsV1) (drift, meant *metav1.FieldsV1) {
 	var owned, marks fieldpath.Set
 	if fields == nil || owned.FromJSON(bytes.NewReader(fields.GetRawBytes())) != nil {
 		return fields, nil
 	}
 	for path := range owned.All() {
-		if isMeantByHand(path) {
+		if isMeantByHand(path) || path.Equals(specSuspend) && isSuspended(live) {
 			marks.Insert(path.Copy())
 		}
 	}

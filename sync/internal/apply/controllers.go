@@ -42,7 +42,7 @@ type LeftField struct {
 	// Field is its path, with no secret value.
 	Field, Manager string
 	Reason         LeftReason
-	// IsNew is set unless the ledger had it.
+	// IsNew is set if it is worth a warning, and the ledger lacked it.
 	IsNew bool
 
 	path fieldpath.Path
@@ -214,7 +214,7 @@ func (a Applier) contestsAfter(s *step) map[string]contest {
 // listLeft adds the fields of a settled object that are left to controllers, given its last entry.
 func (r *Result) listLeft(s *step, last entry) {
 	for _, f := range s.entry.left {
-		f.IsNew = !slices.ContainsFunc(last.left, func(told LeftField) bool { return told.key == f.key })
+		f.IsNew = f.Reason != suspends && !slices.ContainsFunc(last.left, func(told LeftField) bool { return told.key == f.key })
 		r.Left = append(r.Left, f)
 	}
 }

@@ -40,7 +40,8 @@ func (a Applier) needsCleanup(s *step) bool {
 	if s.live == nil || a.isRelease() || s.merge || mark.Merge.On(s.live) {
 		return false
 	}
-	return slices.ContainsFunc(s.live.GetManagedFields(), a.overrides) || len(removeLeftovers(s.live)) > 0
+	hasDrift := func(entry metav1.ManagedFieldsEntry) bool { return a.overrides(s.live, entry) }
+	return slices.ContainsFunc(s.live.GetManagedFields(), hasDrift) || len(removeLeftovers(s.live)) > 0
 }
 
 // cleanUp takes over the fields that were set by hand, so that the apply which
@@ -81,10 +82,10 @@ func (a Applier) takeOver(live *unstructured.Unstructured, former cluster.Owner)
 	drifter := ssa.FieldManager{Name: "lockstep-drift", ExactMatch: true, OperationType: metav1.ManagedFieldsOperationUpdate}
 	var entries []metav1.ManagedFieldsEntry
 	for _, entry := range live.GetManagedFields() {
-		if a.takesOver(entry, former) {
+		if a.takesOver(live, entry, former) {
 			drift := entry
 			drift.Manager, drift.Operation = drifter.Name, drifter.OperationType
-			drift.FieldsV1, entry.FieldsV1 = split(entry.FieldsV1)
+			drift.FieldsV1, entry.FieldsV1 = split(live, entry.FieldsV1)
 			entries = append(entries, drift)
 		}
 		if entry.FieldsV1 != nil {
@@ -96,13 +97,13 @@ func (a Applier) takeOver(live *unstructured.Unstructured, former cluster.Owner)
 	return ssa.PatchReplaceFieldsManagers(sorted, []ssa.FieldManager{drifter}, a.Owner.FieldManager())
 }
 
-func (a Applier) takesOver(entry metav1.ManagedFieldsEntry, former cluster.Owner) bool {
+func (a Applier) takesOver(live *unstructured.Unstructured, entry metav1.ManagedFieldsEntry, former cluster.Owner) bool {
 	isFormers := former != (cluster.Owner{}) && entry.Manager == former.FieldManager() && entry.Subresource == ""
-	return isFormers || !a.isRelease() && a.overrides(entry)
+	return isFormers || !a.isRelease() && a.overrides(live, entry)
 }
 
 // overrides reports whether a field manager has made additions that count as drift.
-func (a Applier) overrides(entry metav1.ManagedFieldsEntry) bool {
+func (a Applier) overrides(live *unstructured.Unstructured, entry metav1.ManagedFieldsEntry) bool {
 	named := func(prefix string) bool { return strings.HasPrefix(entry.Manager, prefix) }
 	isUpdate := entry.Operation == metav1.ManagedFieldsOperationUpdate
 	isOurs := entry.Manager == cluster.FieldManager && !isUpdate
@@ -111,7 +112,7 @@ func (a Applier) overrides(entry metav1.ManagedFieldsEntry) bool {
 	if !manual || isOurs || entry.Subresource != "" {
 		return false
 	}
-	drift, _ := split(entry.FieldsV1)
+	drift, _ := split(live, entry.FieldsV1)
 	return drift != nil
 }
 
@@ -125,7 +126,11 @@ func rival(live *unstructured.Unstructured, owner cluster.Owner) string {
 	}
 	newest := metav1.ManagedFieldsEntry{Manager: "unknown", Time: &metav1.Time{}}
 	for _, entry := range live.GetManagedFields() {
-		if entry.Manager != owner.FieldManager() && entry.Subresource != "status" && newest.Time.Before(entry.Time) {
+		if entry.Manager == owner.FieldManager() || entry.Subresource == "status" {
+			continue
+		} else if entry.Time == nil {
+			return "field manager " + entry.Manager // It has used the scale subresource, which notes no time.
+		} else if !entry.Time.Before(newest.Time) {
 			newest = entry
 		}
 	}

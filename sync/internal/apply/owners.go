@@ -48,8 +48,8 @@ func (a Applier) ownersOf(s *step) owners {
 		case entry.Subresource == "status":
 		case entry.Manager == a.Owner.FieldManager() && entry.Subresource == "" && (isApply || a.isRelease()):
 			o.applied = o.applied.Union(decodeFields(entry.FieldsV1))
-		case cleansUp && a.takesOver(entry, former):
-			drift, meant := split(entry.FieldsV1)
+		case cleansUp && a.takesOver(s.live, entry, former):
+			drift, meant := split(s.live, entry.FieldsV1)
 			o.taken, o.byHand = o.taken.Union(decodeFields(drift)), o.byHand.Union(decodeFields(meant))
 		case a.isTool(entry.Manager) && (!s.merge || entry.Manager != releaseManager):
 			o.byHand = o.byHand.Union(decodeFields(entry.FieldsV1))

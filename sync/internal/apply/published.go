@@ -29,7 +29,7 @@ var (
 	// Provider, and the spec of an app or an embedded kind, is kept out of messages.
 	publishedSpec = map[string][]string{
 		"GitRepository": {"spec.ref"}, "OCIRepository": {"spec.ref"}, "Provider": {"spec.commitStatusExpr"},
-		"Alert": {"spec"}, "Receiver": {"spec"}, "Report": {"spec"}, "Preview": {"spec"},
+		"Alert": {"spec"}, "Receiver": {"spec"}, "Report": {"spec"}, "Preview": {"spec"}, "Gate": {"spec"},
 		"ArtifactGenerator": {"spec.sources", "spec.pathPattern", "spec.artifacts"},
 	}
 )

@@ -11,6 +11,8 @@ import (
 // Result is what applying did and saw.
 type Result struct {
 	Changes []Change
+	// Repairs say more of the changes that undid drift.
+	Repairs []Repair
 	// Objects are those of the set whose health counts.
 	Objects []Object
 	// Fights are the objects whose repairs have just begun to be slowed.
@@ -59,6 +61,22 @@ const (
 	Configured Verb = "configured"
 	Deleted    Verb = "deleted"
 )
+
+// A Repair is a write that undid drift.
+type Repair struct {
+	Ref        cluster.Ref
+	WasDeleted bool
+	// Rival is who had most likely changed the object.
+	Rival string
+}
+
+// String is the message of an event. Kubernetes keeps no record of who has deleted an object.
+func (r Repair) String() string {
+	if r.WasDeleted {
+		return r.Ref.String() + " was deleted, and is made again"
+	}
+	return r.Ref.String() + " was changed by " + r.Rival + ", and is put back"
+}
 
 // Fight is an object that somebody else keeps changing.
 type Fight struct {

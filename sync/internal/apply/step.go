@@ -54,6 +54,10 @@ type step struct {
 	left       []LeftField
 	contests   map[string]contest
 	autoscaler autoscaler
+	// resumes is set if Git has ended the object's suspension.
+	resumes bool
+	// rival is who had changed the object last, as of just before a write.
+	rival string
 	// update is the content that the object must be given before it can be applied, or nil.
 	update map[string]any
 	// excused is the error of a dry run that the object can do without.

@@ -100,7 +100,7 @@ func (a Applier) dryRun(ctx context.Context, s *step) error {
 			return err
 		}
 		s.action, s.replacement, s.left = write, inGit.manifest, nil
-	case s.live == nil, a.differs(s.live, preview), a.needsCleanup(s):
+	case s.live == nil, a.differs(s.live, preview), a.needsCleanup(s), s.resumes:
 		s.action, s.changesSpec = write, s.live != nil && preview.GetGeneration() != s.live.GetGeneration()
 	default:
 		a.settle(s, s.live)
@@ -118,6 +118,7 @@ func (a Applier) shareFields(ctx context.Context, s *step) error {
 			return err
 		}
 	}
+	a.keepSuspension(s)
 	if err := a.leaveToControllers(ctx, s); err != nil {
 		return err
 	}
@@ -141,7 +142,7 @@ func (s *step) expired() bool {
 
 // write applies an object that has passed its dry run.
 func (a Applier) write(ctx context.Context, s *step) error {
-	if s.replacement != nil {
+	if s.rival = rival(s.live, a.Owner); s.replacement != nil {
 		if err := a.makeRoom(ctx, s); err != nil {
 			return err
 		}
@@ -172,7 +173,11 @@ func (a Applier) send(ctx context.Context, s *step) (*unstructured.Unstructured,
 	if err := a.writeUpdate(ctx, s); err != nil {
 		return nil, err
 	}
-	return a.Client.Apply(ctx, s.ref, s.manifest)
+	applied, err := a.Client.Apply(ctx, s.ref, s.manifest)
+	if err != nil {
+		return nil, err
+	}
+	return a.resume(ctx, s, applied)
 }
 
 // settle notes that live is how the object should be.

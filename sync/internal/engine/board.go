@@ -73,6 +73,8 @@ type entry struct {
 	published published
 	// latestWrites has the writes of a turn that may not be published yet.
 	latestWrites Turn
+	// childWrites has what its children deleted when they went.
+	childWrites Turn
 	// intended is the status that this process last gave the app, if any.
 	intended *summary
 
@@ -207,6 +209,23 @@ func (b *Board) noteWrites(key app.Key, revision string, writes Writes) {
 	b.edit(key, func(e *entry) { e.latestWrites = Turn{Revision: revision, Writes: writes} })
 }
 
+// noteChildWrites adds a deleted app's writes to those of the nearest app above it that stays.
+func (b *Board) noteChildWrites(graph app.Graph, child *app.App, revision, objects string) {
+	for key := range graph.Walk(child, app.Parents) {
+		if above := graph(key); objects != "" && above != nil && !above.IsDeleted() {
+			b.edit(key, func(e *entry) {
+				if e.childWrites.Revision != revision {
+					e.childWrites = Turn{Revision: revision}
+				}
+				if strings.Count(e.childWrites.Writes.Objects, "\n") < maxListed {
+					e.childWrites.Writes.Objects += "\n" + objects
+				}
+			})
+			return
+		}
+	}
+}
+
 // publish notes that an app has had its turn, and has a version whose status says what came of it.
 func (b *Board) publish(a *app.App, version string, turn Turn, inputs kustomize.Inputs) {
 	next := published{turn, a.Object.GetUID(), a.Generation(), version}
@@ -229,6 +248,9 @@ func (b *Board) Of(a *app.App) (Turn, bool) {
 	p := e.published
 	if e.latestWrites.Revision == p.Revision {
 		p.Writes = e.latestWrites.Writes
+	}
+	if e.childWrites.Revision == p.Revision && p.Writes.Objects != "" {
+		p.Writes.Objects += e.childWrites.Writes.Objects
 	}
 	order, err := resourceversion.CompareResourceVersion(a.Object.GetResourceVersion(), p.version)
 	isCurrent := p.uid == a.Object.GetUID() && p.generation == a.Generation() && p.referenceNews == e.referenceNews.count

@@ -8,6 +8,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -65,11 +66,12 @@ type engine struct {
 	Options
 	kind app.Kind
 	// api reads what the manager does not cache.
-	api    client.Reader
-	crds   crd.Probe
-	scheme *runtime.Scheme
-	writer *kube.StatusWriter[kube.Object]
-	caches kube.ObjectCache[appCache]
+	api        client.Reader
+	crds       crd.Probe
+	scheme     *runtime.Scheme
+	writer     *kube.StatusWriter[kube.Object]
+	caches     kube.ObjectCache[appCache]
+	interrupts interrupts
 
 	// These come with the controller's start, before its first worker.
 	wake             func(app.Key)
@@ -81,6 +83,8 @@ type workingCopy = kube.WorkingCopy[kube.Object]
 
 // Reconcile returns an error only if it cannot store a status. Every other failure is one.
 func (e *engine) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	interruptible, done := e.interrupts.allow(ctx, req.NamespacedName)
+	defer done()
 	wc, err := e.writer.Open(ctx, req.NamespacedName)
 	if apierrors.IsNotFound(err) {
 		e.forget(e.keyOf(req.NamespacedName))
@@ -102,6 +106,11 @@ func (e *engine) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 		wakeAt, err = e.finalize(ctx, wc, a)
 	case a.Suspended && !e.cacheOf(a).release.isActing():
 		err = e.suspend(ctx, wc, a)
+	case !a.IsRelease():
+		if wakeAt, err = e.sync(interruptible, wc, a); errors.Is(context.Cause(interruptible), errSuspended) {
+			e.forget(a.Key) // If it is resumed at once, it starts over as after a restart.
+			wakeAt, err = e.Clock.Now(), nil
+		}
 	default:
 		if wakeAt, err = e.sync(ctx, wc, a); a.Suspended && !e.cacheOf(a).release.isActing() {
 			wakeAt = e.Clock.Now().Add(gatherTime) // Its action has ended, so it can be suspended now.
@@ -122,17 +131,6 @@ func (e *engine) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 
 func (e *engine) keyOf(name types.NamespacedName) app.Key {
 	return app.Key{Kind: e.kind.GroupVersionKind().Kind, Namespace: name.Namespace, Name: name.Name}
-}
-
-func (e *engine) suspend(ctx context.Context, wc *workingCopy, a *app.App) error {
-	e.forget(a.Key)
-	if err := wc.AddFinalizer(ctx); err != nil {
-		return err
-	}
-	status := a.Status
-	status.ObservedGeneration = a.Generation()
-	e.kind.WriteStatus(wc.Object, status)
-	return wc.Save(ctx)
 }
 
 // save stores a status in one patch, or in none if it is no news. It returns the app with it.

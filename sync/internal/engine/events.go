@@ -123,6 +123,17 @@ func eventsOfStatus(before, after *app.App, r result) (events []notice) {
 	return events
 }
 
+// recordRepairs keeps who had changed what, for `lockstep status` and the page. Alerts have heard of the writes.
+func (e *engine) recordRepairs(a *app.App, r result) {
+	var lines []string
+	for _, repair := range r.apply.Repairs {
+		lines = append(lines, repair.String())
+	}
+	if len(lines) > 0 {
+		e.Events.Kubernetes.Event(a.Object, corev1.EventTypeNormal, v1alpha1.DriftRepairedReason, r.secrets.Hide(kube.Enumerate(lines)))
+	}
+}
+
 // remind says that a failure or a hold lasts, so that Alertmanager hears of it after a restart.
 func (e *engine) remind(a *app.App, r result) {
 	var lasting []notice

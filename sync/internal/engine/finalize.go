@@ -35,6 +35,7 @@ func (e *engine) finalize(ctx context.Context, wc *workingCopy, a *app.App) (tim
 	if err == nil {
 		r = e.deleteObjects(ctx, j, c)
 	}
+	e.Board.noteChildWrites(e.Apps.Graph(ctx), a, j.offer.Revision, writeLog{}.with("", r.changes(), c.secrets, j.started).Objects)
 	if r.phase == succeeded {
 		e.emit(ctx, a, r, append(eventsOfWrites(r), r.release.notices...))
 		return time.Time{}, wc.RemoveFinalizer(ctx)

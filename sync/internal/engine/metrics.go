@@ -9,6 +9,7 @@ import (
 
 // count adds a result to the metrics. An app has a series only once it has something to count.
 func count(a *app.App, r result) {
+	metrics.SuspendedSince.DeleteLabelValues(a.Namespace, app.LocalName(a.Key))
 	metrics.CountLookups("apply", r.apply.Spared, r.apply.Verified)
 	for _, change := range r.apply.Changes {
 		if change.Repair {
@@ -32,6 +33,7 @@ func countRender(isNew bool) {
 }
 
 func dropSeries(key app.Key) {
+	metrics.SuspendedSince.DeleteLabelValues(key.Namespace, app.LocalName(key))
 	metrics.DriftRepairs.DeleteLabelValues(key.Namespace, app.LocalName(key))
 	metrics.HeldDeletions.DeleteLabelValues(key.Namespace, app.LocalName(key))
 }

@@ -80,7 +80,8 @@ func (e *engine) isNewsToItself(update event.UpdateEvent) bool {
 	isApproved := before[v1alpha1.ApprovalAnnotation] != after[v1alpha1.ApprovalAnnotation]
 	// A readyExpr can read the app's own labels and annotations.
 	isRelabelled := len(dependenciesByExpr(is)) > 0 && (!maps.Equal(before, after) || !maps.Equal(was.Object.GetLabels(), is.Object.GetLabels()))
-	return isApproved || isRelabelled || e.Board.isOverwritten(was, is) || e.Observe && readinessOf(was) != readinessOf(is)
+	isDryRunAsked := before[v1alpha1.DryRunAnnotation] != after[v1alpha1.DryRunAnnotation] && is.Suspended
+	return isApproved || isDryRunAsked || isRelabelled || e.Board.isOverwritten(was, is) || e.Observe && readinessOf(was) != readinessOf(is)
 }
 
 // onOtherApps wakes the apps that wait for one of a kind.
@@ -102,7 +103,9 @@ func (e *engine) onOtherApps(kind app.Kind) handler.EventHandler {
 		UpdateFunc: func(ctx context.Context, update event.UpdateEvent, _ queue) {
 			was, is := kind.Describe(update.ObjectOld), kind.Describe(update.ObjectNew)
 			if kind.GroupVersionKind() == e.kind.GroupVersionKind() {
-				e.passOnStatus(ctx, was, is)
+				if e.passOnStatus(ctx, was, is); is.Suspended && !was.Suspended {
+					e.interrupts.interrupt(is.ObjectKey())
+				}
 			}
 			if parent := is.Parent; parent != (app.Key{}) && (failsWithNewSpec(was) || failsWithNewSpec(is)) {
 				e.wakeInTurn(parent) // Its watch sees no change of health.

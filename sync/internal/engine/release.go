@@ -109,7 +109,7 @@ func (e *engine) nextStep(ctx context.Context, j job, c *appCache, isBlocked boo
 	defer kube.ReleaseWorkerIfSlow(ctx)()
 	situation := Situation{
 		App: j.app, Revision: j.offer.Revision, Client: j.applier.Client, Watches: j.applier.Watches, Now: e.Clock.Now(),
-		IsNewInterval: j.isNewInterval, IsBlocked: isBlocked, ReadOnly: e.Observe, GeneratedChart: j.generatedChart,
+		IsNewInterval: j.isNewInterval, IsBlocked: isBlocked, ReadOnly: e.Observe || j.isDryRun, GeneratedChart: j.generatedChart,
 	}
 	var assumed bool
 	if !j.app.IsDeleted() {

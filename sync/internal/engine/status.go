@@ -74,6 +74,7 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 	}
 
 	c := conditions{slices.Clone(status.Conditions), a.Generation(), now}
+	c.remove(v1alpha1.SuspendedCondition, v1alpha1.ResumeChangesCondition)
 	c.setClash(a, r)
 	c.setHealthy(a, r)
 	c.setLive(r)

@@ -45,6 +45,8 @@ type job struct {
 	inheritedDigest string
 	// secretSpec is what the app's parent has put into the spec from its secrets.
 	secretSpec app.SecretInput
+	// isDryRun is set if it may write nothing.
+	isDryRun bool
 	// chain is the number of apps whose writes have led to this reconciliation.
 	chain int
 	// applier acts in the app's cluster, as the app's account. connect sets it.
@@ -117,8 +119,8 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 		r = e.run(ctx, wc, j, c)
 	}
 	if ctx.Err() != nil {
-		// Lockstep is stopping, which says nothing about the commit.
-		return time.Time{}, nil // The next process starts over.
+		// Lockstep is stopping or the app was suspended, which says nothing about the commit.
+		return time.Time{}, nil
 	}
 
 	if r.phase != deferred {
@@ -269,6 +271,7 @@ func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c
 		c.prune.waitingSince = r.stillWaitingSince()
 	}
 	e.emit(ctx, j.app, r, append(eventsOfWrites(r), r.release.notices...))
+	e.recordRepairs(j.app, r)
 
 	// The working copy may have been saved since the job began, in the middle of the apply.
 	status := nextStatus(e.saved(wc, j.app), j, r, e.Clock.Now())

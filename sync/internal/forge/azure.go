@@ -109,7 +109,7 @@ func (a *azureRepository) Statuses(ctx context.Context, commit string) (map[stri
 	return byContext(ordered(listed, func(s azureStatus) int64 { return s.ID }), func(s azureStatus) Status {
 		return Status{
 			Context: strings.TrimPrefix(s.Context.Genre+"/"+s.Context.Name, "/"), Name: s.Context.Name,
-			State: azureStates.state(s.State), Description: s.Description, URL: s.TargetURL,
+			State: azureStates.state(s.State), Description: s.Description, URL: s.TargetURL, ID: s.ID,
 		}
 	}), nil
 }

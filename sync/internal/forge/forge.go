@@ -40,6 +40,8 @@ type Status struct {
 	Name string
 	// Target is optional, and is not read back.
 	Target Target
+	// ID is only read. It differs from one post to the next, except on Bitbucket.
+	ID int64
 }
 
 // Target says which of a commit's pipelines a status is for. Only GitLab needs it.

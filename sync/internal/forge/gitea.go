@@ -72,7 +72,7 @@ func (g *giteaRepository) Statuses(ctx context.Context, commit string) (map[stri
 	}
 	// Gitea orders the history only to the second.
 	return byContext(ordered(history, func(s *gitea.Status) int64 { return s.ID }), func(s *gitea.Status) Status {
-		return readSuperseded(Status{Context: s.Context, State: giteaStates.state(string(s.State)), Description: s.Description, URL: s.TargetURL})
+		return readSuperseded(Status{ID: s.ID, Context: s.Context, State: giteaStates.state(string(s.State)), Description: s.Description, URL: s.TargetURL})
 	}), nil
 }
 

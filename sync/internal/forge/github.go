@@ -110,7 +110,7 @@ func (g *githubRepository) Statuses(ctx context.Context, commit string) (map[str
 	return byContext(listed, func(s *github.RepoStatus) Status {
 		return readSuperseded(Status{
 			Context: strings.ToLower(s.GetContext()), State: githubStates.state(s.GetState()),
-			Description: s.GetDescription(), URL: s.GetTargetURL(),
+			Description: s.GetDescription(), URL: s.GetTargetURL(), ID: s.GetID(),
 		})
 	}), nil
 }

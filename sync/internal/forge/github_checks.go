@@ -27,13 +27,26 @@ func (g *githubRepository) Checks(ctx context.Context, _ int, commit string, req
 	for _, s := range statuses {
 		checks[s.GetContext()] = githubStates.state(s.GetState())
 	}
+	runs, err := g.checkRuns(ctx, commit, hasAll(checks, required))
+	if err != nil {
+		return nil, err
+	}
+	for name, run := range runs {
+		addWorst(checks, name, run.State)
+	}
+	return checks, nil
+}
+
+// checkRuns implements runReader.
+func (g *githubRepository) checkRuns(ctx context.Context, commit string, isOptional bool) (map[string]Status, error) {
+	worst := map[string]Status{}
 	runs, err := githubPages(func(page github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
 		result, response, err := g.api.Checks.ListCheckRunsForRef(ctx, g.owner, g.name, commit, &github.ListCheckRunsOptions{ListOptions: page})
 		return result.GetCheckRuns(), response, err
 	})
 	if refused(err, http.StatusForbidden, "") { // No fine-grained token can be given the right.
-		if hasAll(checks, required) {
-			return checks, nil
+		if isOptional {
+			return worst, nil
 		}
 		err = errNoCheckRuns
 	}
@@ -42,9 +55,13 @@ func (g *githubRepository) Checks(ctx context.Context, _ int, commit string, req
 	}
 	// Apps can share a name with each other and with a status.
 	for _, run := range newestRuns(runs) {
-		addWorst(checks, run.GetName(), githubConclusions.state(run.GetConclusion()))
+		other, state := worst[run.GetName()], githubConclusions.state(run.GetConclusion())
+		if other.ID = max(other.ID, run.GetID()); isWorse(state, other.State) {
+			other.State = state
+		}
+		worst[run.GetName()] = other
 	}
-	return checks, nil
+	return worst, nil
 }
 
 type checkKey struct {

@@ -55,7 +55,7 @@ func (g *gitlabRepository) Statuses(ctx context.Context, commit string) (map[str
 	statuses, holders := map[string]Status{}, map[string][]pipeline{}
 	for _, job := range jobs {
 		at := pipeline{job.PipelineID, commit, job.Ref}
-		status := gitlabComparable(Status{Context: job.Name, State: gitlabStates.state(job.Status), Description: job.Description, URL: job.TargetURL})
+		status := gitlabComparable(Status{ID: job.ID, Context: job.Name, State: gitlabStates.state(job.Status), Description: job.Description, URL: job.TargetURL})
 		switch {
 		case statuses[job.Name].State != Pending:
 			statuses[job.Name], holders[job.Name] = status, []pipeline{at}

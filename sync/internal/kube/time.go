@@ -24,3 +24,6 @@ func RequeueAt(times ...time.Time) reconcile.Result {
 	}
 	return reconcile.Result{}
 }
+
+// Minute gives a time for people in any zone.
+func Minute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

@@ -54,6 +54,11 @@ const (
 	Create
 )
 
+// String is the action as a verb.
+func (a Action) String() string {
+	return [...]string{"reject", "delete", "recreate", "clash", "take-over", "abandon", "move", "change", "create"}[a]
+}
+
 // Effect is one line of a plan. All of its text may come from the change.
 type Effect struct {
 	Action Action
@@ -94,6 +99,8 @@ type Plan struct {
 	// change brings one.
 	Holds    []Hold
 	Approved bool
+	// Waits is what the source's Gate will have a merge wait for. It is the caller's to set.
+	Waits string
 }
 
 // A Hold is the deletions of one app that the prune guard would stop.

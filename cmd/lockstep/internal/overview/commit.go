@@ -30,6 +30,10 @@ type Follower struct {
 	Commit string
 	// Source, if set, is the name of the only source that counts.
 	Source string
+	// App, unless it is zero, is the only app that counts. With All, every app must be healthy, and not
+	// only those that the commit affects. With either, Commit may be empty.
+	App inspect.AppKey
+	All bool
 	// MustBeNewest takes no verdict from before the source has been seen at the commit.
 	MustBeNewest bool
 
@@ -57,6 +61,9 @@ func (s sourceKey) isUsedBy(a inspect.AppState) bool { return s == sourceKey{a.S
 
 // Judge gives the worst verdict of the sources that have had the commit, or are bound to.
 func (f *Follower) Judge(l *Listing) Verdict {
+	if f.Commit == "" {
+		return f.judgeLive(l, func(a inspect.AppState) bool { return cmp.Or(f.Source, a.Source.Name) == a.Source.Name })
+	}
 	unseen := Verdict{State: Progressing, Message: "no source has fetched it"}
 	verdicts := f.judgeOrigins(l)
 	var concerned, others []*sourcev1.GitRepository
@@ -137,10 +144,15 @@ func (f *Follower) judgeIn(l *Listing, key sourceKey, revision, newest string) (
 	isCurrent := i >= 0 && &commits[i] == report.Status.Current()
 	// After a rollback or a second build, the Report has an old verdict until it has heard of that.
 	isStale := isNewest && (!isCurrent || key.kind == sourcev1.OCIRepositoryKind && commits[i].Artifact != revision)
-	if i < 0 || isStale || f.MustBeNewest && !f.reached.Has(key) && (i > 0 || !commits[i].NotApplied) {
+	if i < 0 || isStale || f.MustBeNewest && !f.reached.Has(key) && (i > 0 || !commits[i].NotApplied || commits[i].Gated) {
 		return Verdict{State: Progressing, Message: "waiting for the Report " + report.Name}, f.reached.Has(key)
 	}
 	v := commits[i]
+	if f.App != (inspect.AppKey{}) && !v.NotApplied {
+		return f.judgeOne(l, key, v), true
+	} else if f.All && v.State == v1alpha1.Success {
+		return f.judgeLive(l, key.isUsedBy), true
+	}
 	if !isCurrent && !v.NotApplied && v.State != v1alpha1.Pending {
 		v.Description += fmt.Sprintf(" (the cluster is now at %s)", cmp.Or(fmt.Sprintf("%.7s", newest), revision))
 	}
@@ -153,7 +165,7 @@ func (f *Follower) judgeApps(apps []inspect.AppState, source sourceKey, revision
 	verdict := Verdict{State: Progressing, Message: "no Kustomization uses " + source.Name}
 	var waiting []string
 	for _, a := range apps {
-		if !source.isUsedBy(a) {
+		if !source.isUsedBy(a) || !f.counts(a) {
 			continue
 		}
 		switch item, isAsked := appItem(a), f.note(a); {

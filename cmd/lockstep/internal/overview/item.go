@@ -27,6 +27,10 @@ const (
 	Suspended State = "Suspended"
 	// Superseded is a commit whose change a later one replaced before it was healthy.
 	Superseded State = "Superseded"
+	// Waiting is a commit that its Gate has not admitted, or that Gate.
+	Waiting State = "Waiting"
+	// Decision is a promotion or a rollback in the history.
+	Decision State = "Decision"
 )
 
 // An Item is one line of an overview.
@@ -35,9 +39,13 @@ type Item struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	State     State  `json:"state"`
-	Revision  string `json:"revision,omitempty"`
+	// Revision is the one that runs. FailedRevision is set if an app has failed at another.
+	Revision       string `json:"revision,omitempty"`
+	FailedRevision string `json:"failedRevision,omitempty"`
 	// Message is the cause of any state but Healthy, or else a commit's verdict.
 	Message string `json:"message,omitempty"`
+	// Held names an app's held deletions, if the message is about something else.
+	Held string `json:"held,omitempty"`
 	// Pods are the reasons of an app's pods that the message lacks.
 	Pods []string `json:"pods,omitempty"`
 	// Children are the apps that an app applies.
@@ -69,7 +77,7 @@ func itemOf(kind string, obj metav1.Object, conditions []metav1.Condition, suspe
 
 // isEmbedded is true of the kinds that are not Ready while they are being made.
 func isEmbedded(kind string) bool {
-	return !slices.Contains([]string{sourcev1.GitRepositoryKind, reportKind}, kind)
+	return !slices.Contains([]string{sourcev1.GitRepositoryKind, reportKind, gateKind}, kind)
 }
 
 // current is zero unless the condition speaks of the object's generation.
@@ -96,7 +104,7 @@ func appItem(a inspect.AppState) Item {
 	return item
 }
 
-const reportKind = "Report"
+const reportKind, gateKind = "Report", "Gate"
 
 var verdictStates = map[v1alpha1.State]State{
 	v1alpha1.Pending: Progressing, v1alpha1.Success: Healthy, v1alpha1.Failure: Failed, v1alpha1.Superseded: Superseded,
@@ -108,6 +116,17 @@ func reportItem(report *v1alpha1.Report) Item {
 	if item.State == Healthy && len(report.Status.Commits) > 0 {
 		newest := report.Status.Commits[0]
 		item.State, item.Revision, item.Message = verdictStates[newest.State], newest.Commit, newest.Description
+	}
+	return item
+}
+
+func gateItem(gate *v1alpha1.Gate) Item {
+	item := itemOf(gateKind, gate, gate.Status.Conditions, gate.Spec.Suspend)
+	if item.Revision = gate.Status.Admitted.Commit; item.State == Healthy && len(gate.Status.Waiting) > 0 {
+		item.State = Waiting
+	}
+	if item.State != Healthy || gate.Status.Admitted.Reason == v1alpha1.RolledBack {
+		item.Message = cmp.Or(item.Message, current(gate, gate.Status.Conditions, meta.ReadyCondition).Message)
 	}
 	return item
 }

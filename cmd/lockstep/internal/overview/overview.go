@@ -61,6 +61,7 @@ func (l *Listing) Widen(ctx context.Context, c client.Reader) error {
 // Overview is how everything stands.
 type Overview struct {
 	Sources  []Item `json:"sources"`
+	Gates    []Item `json:"gates,omitempty"`
 	Verdicts []Item `json:"verdicts"`
 	// Apps are those that no other applies.
 	Apps      []Item `json:"apps"`
@@ -69,10 +70,17 @@ type Overview struct {
 
 // Read also covers those of some embedded kinds that the cluster serves, and lets be read.
 func Read(ctx context.Context, c client.Reader, namespace string, embedded []schema.GroupVersionKind) (Overview, error) {
-	o := Overview{[]Item{}, []Item{}, []Item{}, []Item{}}
+	o := Overview{Sources: []Item{}, Verdicts: []Item{}, Apps: []Item{}, Resources: []Item{}}
 	l, err := List(ctx, c, namespace)
 	if err != nil {
 		return o, err
+	}
+	gates, err := listGates(ctx, c, namespace)
+	if err != nil {
+		return o, err
+	}
+	for i := range gates {
+		o.Gates = append(o.Gates, gateItem(&gates[i]))
 	}
 	for i := range l.Sources.Items {
 		o.Sources = append(o.Sources, sourceItem(&l.Sources.Items[i]))
@@ -91,8 +99,21 @@ func Read(ctx context.Context, c client.Reader, namespace string, embedded []sch
 	return o, nil
 }
 
+// HasProgressingApps reports whether an app is on its way.
+func (o Overview) HasProgressingApps() bool { return slices.ContainsFunc(o.Apps, isProgressing) }
+
+func isProgressing(item Item) bool {
+	return item.State == Progressing || slices.ContainsFunc(item.Children, isProgressing)
+}
+
 func explained(ctx context.Context, c client.Reader, a inspect.AppState) Item {
 	item := appItem(a)
+	if item.Revision = a.Running; item.State == Failed && a.Revision != a.Running {
+		item.FailedRevision = a.Revision
+	}
+	if a.Held != a.Message {
+		item.Held = a.Held
+	}
 	if item.State == Progressing || item.State == Failed {
 		item.Pods = slices.DeleteFunc(a.PodReasons(ctx, c), func(reason string) bool { return strings.Contains(item.Message, reason) })
 	}

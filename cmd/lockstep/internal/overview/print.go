@@ -1,6 +1,7 @@
 package overview
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -11,7 +12,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/screen"
 )
 
-var stateColours = map[State]screen.Colour{Healthy: screen.Green, Progressing: screen.Yellow, Failed: screen.Red, Held: screen.Red, Suspended: screen.Faint}
+var stateColours = map[State]screen.Colour{Healthy: screen.Green, Progressing: screen.Yellow, Waiting: screen.Yellow, Failed: screen.Red, Held: screen.Red, Suspended: screen.Faint}
 
 // A row is an item with the branches that lead to it, and those that pass beneath it.
 type row struct {
@@ -23,8 +24,8 @@ type row struct {
 func (o Overview) Print(out screen.Screen) {
 	var tables [][]row
 	width := 0
-	for i, items := range [][]Item{o.Sources, o.Verdicts, o.Apps, o.Resources} {
-		rows := []row{{label: []string{"SOURCE", "VERDICT", "APP", "RESOURCE"}[i]}}
+	for i, items := range [][]Item{o.Sources, o.Gates, o.Verdicts, o.Apps, o.Resources} {
+		rows := []row{{label: []string{"SOURCE", "GATE", "VERDICT", "APP", "RESOURCE"}[i]}}
 		for _, item := range items {
 			rows = append(rows, rowsOf(item, "", "")...)
 		}
@@ -43,8 +44,12 @@ func (o Overview) Print(out screen.Screen) {
 		for _, r := range rows[1:] {
 			out.Print(screen.Plain, fmt.Sprintf("%-*s  ", width, r.label))
 			out.Print(stateColours[r.State], fmt.Sprintf("%-11s", r.State))
-			out.Print(screen.Plain, strings.TrimRight("  "+hashes.ReplaceAllString(r.Revision, "$2"), " ")+"\n")
+			if r.FailedRevision != "" {
+				r.Revision = cmp.Or(r.Revision, "none") + ", and " + r.FailedRevision + " has failed"
+			}
+			out.Print(screen.Plain, strings.TrimRight("  "+Shorten(r.Revision), " ")+"\n")
 			out.Lines(screen.Faint, r.margin, strings.Join(append([]string{r.Message}, r.Pods...), "\n"))
+			out.Lines(screen.Faint, r.margin, r.Held)
 		}
 	}
 }

@@ -40,6 +40,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/remotebase"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+	"github.com/lockstep-gitops/lockstep/sync/internal/web/page"
 )
 
 // applyHeadStart lets a push be applied before the pull requests are listed and planned anew.
@@ -74,6 +75,8 @@ type Options struct {
 	DownloadLimits download.Limits
 	// ServesCharts is set if Lockstep itself fetches and releases charts, in all namespaces.
 	ServesCharts bool
+	// Plans gives the page the plans.
+	Plans *page.Plans
 	// PageURL is where people reach the page, or empty.
 	PageURL string
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/gate"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/download"
@@ -155,7 +156,27 @@ func (p *planning) replan(ctx context.Context, pr *pull, live plan.Live, inputs 
 	}
 	pr.commit = pr.Commit
 	pr.Plan.Set(pr.verdict())
+	p.sharePlans()
 	return err
+}
+
+// sharePlans lets the page show the plans.
+func (p *pass) sharePlans() {
+	byCommit := map[string]*plan.Plan{}
+	for _, pr := range p.pulls {
+		if pr.plan != nil {
+			byCommit[pr.commit] = pr.plan
+		}
+	}
+	p.Plans.Set(client.ObjectKeyFromObject(p.preview), byCommit)
+}
+
+// gateWaits is what a merge would wait for, or "".
+func (p *pass) gateWaits(ctx context.Context) string {
+	if g, _ := gate.Of(ctx, p.Git.Gates, client.ObjectKeyFromObject(p.source)); g != nil {
+		return gate.Describe(g.Spec)
+	}
+	return ""
 }
 
 func (pl planned) verdict() (v1alpha1.State, string) {
@@ -180,7 +201,7 @@ func oneLine(description string) string {
 // live returns all apps, and what identifies the source's own and the base.
 func (p *planning) live(ctx context.Context) (plan.Live, string, error) {
 	apps, err := p.AllApps.List(ctx)
-	live, versions := plan.Live{Source: snapshot.Git(client.ObjectKeyFromObject(p.source)), Apps: apps}, []string{p.listedFor}
+	live, versions := plan.Live{Source: snapshot.Git(client.ObjectKeyFromObject(p.source)), Apps: apps}, []string{p.listedFor, p.gateWaits(ctx)}
 	for _, a := range apps {
 		if p.Tenancy.Uses(a, live.Source) && !a.IsDeleted() {
 			versions = append(versions, fmt.Sprint(a.Object.GetUID(), a.Generation()))
@@ -209,6 +230,9 @@ func (p *planning) make(ctx context.Context, head string, live plan.Live) (*plan
 	ctx, cancel := context.WithTimeoutCause(ctx, planTimeout, errPlanTimeout)
 	defer cancel()
 	made, err := p.planner.Plan(ctx, live, before, after)
+	if err == nil {
+		made.Waits = p.gateWaits(ctx)
+	}
 	if err == nil && len(made.Holds) > 0 {
 		made.Approved, err = p.history.MergeBrings(ctx, p.tip, plumbing.NewHash(head), decide.Approves)
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
@@ -21,7 +23,7 @@ type refusedPlan struct {
 }
 
 func (p *pass) planHeading(number int) forge.Status {
-	return forge.Status{Context: p.planContext(), URL: page.Link(p.PageURL, "#previews"), Target: forge.Target{PullRequest: number}}
+	return forge.Status{Context: p.planContext(), URL: page.Link(p.PageURL, page.PullRequestPath(client.ObjectKeyFromObject(p.preview), number)), Target: forge.Target{PullRequest: number}}
 }
 
 func (p *pass) postPlan(ctx context.Context, pr *pull) error {

@@ -77,6 +77,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	wc, err := r.writer.Open(ctx, req.NamespacedName)
 	if apierrors.IsNotFound(err) {
 		r.states.Forget(req.NamespacedName)
+		r.Plans.Set(req.NamespacedName, nil)
 		return reconcile.Result{}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
@@ -140,6 +141,7 @@ func (p *pass) run(ctx context.Context) error {
 func (p *pass) reconcilePulls(ctx context.Context) error {
 	planning := &planning{pass: p}
 	defer planning.close()
+	defer p.sharePlans()
 	p.updatePlanContext()
 	pulls := slices.DeleteFunc(p.sorted(), func(pr *pull) bool { return !p.justListed && !pr.retry.Due(time.Now()) })
 	failures := map[*pull]error{}

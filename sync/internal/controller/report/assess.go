@@ -60,6 +60,7 @@ func assess(status *v1alpha1.ReportStatus, observations []observation, culprits 
 	for i := range observations {
 		as.observe(&observations[i])
 	}
+	as.passOnReleased()
 	as.keepUnborn()
 	as.failStranded()
 	as.conclude()
@@ -189,6 +190,35 @@ func oneLine(message string) string {
 	return kube.Shorten(strings.Join(strings.Fields(strings.ReplaceAll(message, "\n", "; ")), " "), maxCause)
 }
 
+// passOnReleased has the current commit wait for the apps whose deletion it has released. An app is
+// deleted before its parent's status says so, and counts for the commit that was held until then.
+func (as *assessment) passOnReleased() {
+	for _, parent := range as.apps {
+		was := as.before[parent.Name]
+		if !parent.Affected || was.AwaitedBy == "" || was.State != v1alpha1.Failure {
+			continue
+		}
+		for i, a := range as.apps {
+			if a.AwaitedBy == was.AwaitedBy && as.isDeletedBeneath(a.Name, parent.Name) {
+				as.apps[i].Affected, as.apps[i].AwaitedBy = true, ""
+			}
+		}
+	}
+}
+
+// isDeletedBeneath reports whether an app is deleted, and so is each between it and another above it.
+func (as *assessment) isDeletedBeneath(name, above string) bool {
+	for range as.observed { // A cycle of parents has no more steps.
+		o := as.observed[name]
+		if o == nil || !o.deleted {
+			break
+		} else if name = o.parent; name == above {
+			return true
+		}
+	}
+	return false
+}
+
 // keepUnborn goes through the records of apps that the cluster lacks. One that only Git has had
 // so far stays for as long as another app, which may be its parent, has a change to apply.
 func (as *assessment) keepUnborn() {
@@ -256,8 +286,22 @@ func (as *assessment) conclude() {
 	case len(t.pending) > 0:
 		setPending(as.current, t.waiting(as.paused))
 	case !isOpen:
-		as.current.Set(v1alpha1.Success, t.success(as.held, len(as.paused)))
+		as.succeed(t)
 	}
+}
+
+// succeed makes the current commit green. It is not posted again only to say that the earlier ones
+// have caught up.
+func (as *assessment) succeed(t tally) {
+	v := as.current
+	v.BrokenApps = len(t.broken)
+	v.Ahead = slices.ContainsFunc(as.apps, func(a v1alpha1.App) bool {
+		return a.AwaitedBy != "" && a.State == v1alpha1.Pending && as.paused[a.Name] == ""
+	})
+	if t.isAhead = true; !v.Ahead && v.Description != t.success(as.held, len(as.paused)) {
+		t.isAhead = false
+	}
+	v.Set(v1alpha1.Success, t.success(as.held, len(as.paused)))
 }
 
 // isAtFault is true of a failing app that the commit affects, or that has been healthy at the

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube/metrics"
 )
 
@@ -15,6 +16,7 @@ import (
 const (
 	maxOutcomes = 50
 	maxObjects  = 100
+	maxEarlier  = 20
 )
 
 // recordOutcomes brings a commit's outcomes up to date with the apps that it affects or breaks.
@@ -23,12 +25,32 @@ func (as *assessment) recordOutcomes(v *v1alpha1.CommitVerdict, apps []v1alpha1.
 	urgency := []v1alpha1.State{v1alpha1.Failure, v1alpha1.Superseded, v1alpha1.Pending, v1alpha1.Success}
 	slices.SortStableFunc(concerned, func(a, b v1alpha1.App) int { return slices.Index(urgency, a.State) - slices.Index(urgency, b.State) })
 
+	// An app that has failed and recovered is no longer among the concerned.
+	for _, o := range v.Outcomes {
+		seen, isConcerned := as.observed[o.App], slices.ContainsFunc(apps, func(a v1alpha1.App) bool { return a.Name == o.App })
+		if o.State == v1alpha1.Failure && seen != nil && seen.Phase == app.Healthy && !isConcerned {
+			noteEarlier(v, o)
+			noteEarlier(v, v1alpha1.Outcome{App: o.App, State: v1alpha1.Success, SettledAt: metav1.NewMicroTime(as.now)})
+		}
+	}
+	if v == as.current {
+		v.MoreApps = max(0, len(concerned)-maxOutcomes)
+	}
+
 	var outcomes []v1alpha1.Outcome
 	room := maxObjects
 	for _, a := range concerned[:min(len(concerned), maxOutcomes)] {
 		o := v1alpha1.Outcome{App: a.Name}
 		if i := slices.IndexFunc(v.Outcomes, func(o v1alpha1.Outcome) bool { return o.App == a.Name }); i >= 0 {
 			o = v.Outcomes[i]
+		}
+		if a.State != o.State {
+			noteEarlier(v, o)
+		}
+		if seen := as.observed[a.Name]; a.State != v1alpha1.Failure {
+			o.Held = false
+		} else if seen != nil && seen.IsFailure() && (a.State != o.State || o.Held) {
+			o.Held = seen.Phase == app.Held
 		}
 		if a.State == v1alpha1.Pending {
 			o.SettledAt = metav1.MicroTime{}
@@ -45,6 +67,17 @@ func (as *assessment) recordOutcomes(v *v1alpha1.CommitVerdict, apps []v1alpha1.
 		outcomes, room = append(outcomes, o), room-len(o.Objects)
 	}
 	v.Outcomes = outcomes
+}
+
+// noteEarlier keeps a state that an app has left, for the commit's timeline.
+func noteEarlier(v *v1alpha1.CommitVerdict, o v1alpha1.Outcome) {
+	if o.SettledAt.IsZero() {
+		return
+	}
+	v.Earlier = append(v.Earlier, v1alpha1.EarlierOutcome{App: o.App, State: o.State, SettledAt: o.SettledAt, Cause: o.Cause})
+	if len(v.Earlier) > maxEarlier {
+		v.Earlier = slices.Delete(v.Earlier, maxEarlier/2, maxEarlier/2+1)
+	}
 }
 
 // stamp notes the time of each first verdict.

@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/gate"
 )
 
 const (
@@ -18,6 +19,8 @@ const (
 	maxBacklog = 1000
 	// keptCommits are shown also once they are posted.
 	keptCommits = 10
+	// keptFailures are older ones whose apps still fail.
+	keptFailures = 5
 )
 
 func indexOf(status *v1alpha1.ReportStatus, commit string) int {
@@ -50,7 +53,9 @@ func advance(status *v1alpha1.ReportStatus, commit string, isSkipped bool) {
 	next := v1alpha1.CommitVerdict{Verdict: v1alpha1.Verdict{Commit: commit}, Skipped: isSkipped}
 	if i := indexOf(status, commit); i >= 0 {
 		// The branch has moved back, or the source takes the commit after all.
-		next.Verdict = status.Commits[i].Verdict
+		if next.Verdict = status.Commits[i].Verdict; status.Commits[i].Gated {
+			next.Posted = "" // The forge still says what it waited for.
+		}
 		status.Commits = slices.Delete(status.Commits, i, i+1)
 	}
 	for i := range status.Apps {
@@ -88,7 +93,10 @@ func affect(status *v1alpha1.ReportStatus, names []string, live map[string]*app.
 
 // refuse makes a commit red that no app is given. One that has a verdict keeps it.
 func refuse(status *v1alpha1.ReportStatus, refusal v1alpha1.Refusal) {
-	if indexOf(status, refusal.Commit) < 0 {
+	if i := indexOf(status, refusal.Commit); i >= 0 && status.Commits[i].Gated {
+		status.Commits[i].Gated = false
+		status.Commits[i].Set(v1alpha1.Failure, "Not applied: "+oneLine(refusal.Cause))
+	} else if i < 0 {
 		verdict := v1alpha1.Verdict{Commit: refusal.Commit, State: v1alpha1.Failure, Description: "Not applied: " + oneLine(refusal.Cause)}
 		status.Commits = slices.Insert(status.Commits, 0, v1alpha1.CommitVerdict{Verdict: verdict, NotApplied: true})
 	}
@@ -124,20 +132,36 @@ func abandon(status *v1alpha1.ReportStatus, why string) {
 	}
 }
 
-// trim drops old verdicts, but none that would stay pending on the forge.
-func trim(status *v1alpha1.ReportStatus) {
-	// The next commit is compared with these, however many have been refused since.
-	bases := applied(status)
-	bases = bases[:min(len(bases), 2)]
-	kept := status.Commits[:0]
-	for i, v := range status.Commits {
-		isOpen, owed := v.State == v1alpha1.Pending, isDue(v)
-		if i >= keptCommits {
-			v.Outcomes = nil
+// trim drops old verdicts, but none that would stay pending on the forge. It gives each to archive
+// first, the oldest first, and keeps one that this fails to take.
+func trim(status *v1alpha1.ReportStatus, archive func(v1alpha1.CommitVerdict) bool) {
+	needed := neededCommits(status)
+	isWaiting := func(v v1alpha1.CommitVerdict) bool { return v.Gated && v.State == v1alpha1.Pending }
+	age := len(slices.DeleteFunc(slices.Clone(status.Commits), isWaiting))
+	for i := len(status.Commits) - 1; age > keptCommits; i-- {
+		v := &status.Commits[i]
+		if isWaiting(*v) {
+			continue
 		}
-		if i < keptCommits || isOpen || slices.Contains(bases, v.Commit) || owed && (i < maxBacklog || v.Posted == v1alpha1.Pending) {
-			kept = append(kept, v)
+		age--
+		isBacklog := age < maxBacklog
+		switch {
+		case slices.Contains(needed, v.Commit):
+		case v.State == v1alpha1.Pending, isDue(*v) && (isBacklog || v.Posted == v1alpha1.Pending), !archive(*v) && isBacklog:
+			v.Outcomes, v.Earlier = nil, nil
+		default:
+			status.Commits = slices.Delete(status.Commits, i, i+1)
 		}
 	}
-	status.Commits = kept
+}
+
+// neededCommits are kept however old they are.
+func neededCommits(status *v1alpha1.ReportStatus) []string {
+	// The next commit is compared with the first two, however many have been refused since.
+	all := applied(status)
+	// One whose change still fails may yet recover, or be rolled back.
+	failing := slices.DeleteFunc(slices.Clone(all), func(commit string) bool {
+		return !slices.ContainsFunc(status.Apps, func(a v1alpha1.App) bool { return a.State == v1alpha1.Failure && a.AwaitedBy == commit })
+	})
+	return slices.Concat(all[:min(len(all), 2)], failing[:min(len(failing), keptFailures)], gate.Fallbacks(status.Commits))
 }

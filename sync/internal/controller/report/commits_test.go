@@ -22,6 +22,8 @@ func (b forgeBook) deliver(status *v1alpha1.ReportStatus) {
 	}
 }
 
+func discard(v1alpha1.CommitVerdict) bool { return true }
+
 func TestAStormOfCommitsLeavesNonePendingAndTheStatusSmall(t *testing.T) {
 	const rounds = 300
 	for name, isUp := range map[string]func(int) bool{
@@ -38,20 +40,20 @@ func TestAStormOfCommitsLeavesNonePendingAndTheStatusSmall(t *testing.T) {
 				if j.at(t, last, startingAt("web", last, last)); isUp(round) {
 					book.deliver(&j.status)
 				}
-				trim(&j.status)
+				trim(&j.status, discard)
 				require.LessOrEqual(t, len(j.status.Commits), maxBacklog)
 			}
 
 			j.at(t, last, healthyAt("web", last, last))
 			book.deliver(&j.status)
-			trim(&j.status)
+			trim(&j.status, discard)
 
 			for round := range rounds - 1 {
 				assert.Equal(t, v1alpha1.Success, book[fmt.Sprint("skipped-", round)], round)
 				assert.Equal(t, v1alpha1.Superseded, book[fmt.Sprint("polled-", round)], round)
 			}
 			assert.Equal(t, v1alpha1.Success, book[last])
-			assert.Len(t, j.status.Commits, keptCommits)
+			assert.Len(t, j.status.Commits, keptCommits+1, "the first is kept for a rollback")
 		})
 	}
 }
@@ -62,7 +64,7 @@ func TestARefusedCommitIsRedAndTheNextAnswersForItsChanges(t *testing.T) {
 	for i := range 2 * keptCommits {
 		noteTip(&j.status, v1alpha1.Refusal{Commit: fmt.Sprint("bad", i), Cause: "no\nsignature"})
 		forgeBook{}.deliver(&j.status)
-		trim(&j.status)
+		trim(&j.status, discard)
 	}
 	assert.Equal(t, "bad19", j.status.Commits[0].Commit)
 	assert.Equal(t, "success: Live and healthy: web", j.at(t, "r1", apptest.New("web", apptest.ReadyAt("r1", "one"))))

@@ -46,8 +46,10 @@ const (
 
 // Options configures the controller.
 type Options struct {
-	Tenancy     app.Tenancy
-	Cache       client.Reader
+	Tenancy app.Tenancy
+	Cache   client.Reader
+	// Records writes the CommitRecords.
+	Records     client.Writer
 	Providers   *provider.Pool
 	Events      clientrecord.EventRecorder
 	ClusterName kube.ClusterName
@@ -88,6 +90,9 @@ func Register(mgr manager.Manager, opts Options) error {
 	}
 	if opts.HasOCIRepositories {
 		b = b.Watches(&sourcev1.OCIRepository{}, all)
+	}
+	if opts.Git.Gates != nil {
+		b = b.Watches(&v1alpha1.Gate{}, all)
 	}
 	return b.
 		For(&v1alpha1.Report{}, builder.WithPredicates(opts.Shard.Predicate())).

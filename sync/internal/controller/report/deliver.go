@@ -107,7 +107,7 @@ func (p *pass) post(ctx context.Context, repository forge.Repository, status for
 	status.IsExplained = v.Description != pendingDescription
 	_, wasRefused := p.refusals[v.Commit]
 	poster := forge.Poster{Commit: v.Commit, ReadFirst: p.mayHavePosted || wasRefused}
-	if v.Skipped && v.Posted == "" {
+	if v.Skipped && v.Posted == "" && !v.RolledBack {
 		// After a force-push it may be an old commit, which has a verdict of its own.
 		current, err := poster.Current(ctx, repository, p.status.Context)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 )
 
 const (
@@ -24,6 +25,8 @@ type tally struct {
 	broken []string
 	// isPartial is set if more apps may have changed than are listed.
 	isPartial bool
+	// isAhead is set if the change of an earlier commit is not known to be healthy.
+	isAhead bool
 }
 
 func (t *tally) add(a v1alpha1.App) {
@@ -59,7 +62,7 @@ func (t *tally) failure(secondary sets.Set[string]) string {
 	return fmt.Sprintf("%d apps fail; %s: %s", len(t.failing), first.Name, first.Cause)
 }
 
-// success also tells of the other apps that need a person.
+// success also tells of the other apps that need a person. See [forge.HasReservation].
 func (t *tally) success(held sets.Set[string], suspended int) string {
 	var others []string
 	broken := slices.DeleteFunc(slices.Clone(t.broken), held.Has)
@@ -71,6 +74,9 @@ func (t *tally) success(held sets.Set[string], suspended int) string {
 	}
 	if suspended > 0 {
 		others = append(others, count(suspended)+" suspended")
+	}
+	if t.isAhead {
+		others = append(others, "an earlier commit was not green")
 	}
 	aside := ""
 	if len(others) > 0 {
@@ -97,17 +103,17 @@ func (t *tally) changes(aside string) string {
 	for _, a := range t.changed[:min(len(t.changed), maxNamed)] {
 		names = append(names, a.Name)
 	}
-	switch n := len(t.changed); {
+	switch n, live := len(t.changed), forge.LiveHeadline+aside; {
 	case n == 0:
-		return "Nothing changed in this cluster" + aside
+		return forge.UnchangedHeadline + aside
 	case n == 1 && t.changed[0].Change != "":
-		return fmt.Sprintf("Live and healthy%s: %s: %s", aside, names[0], t.changed[0].Change)
+		return fmt.Sprintf("%s: %s: %s", live, names[0], t.changed[0].Change)
 	case t.isPartial:
-		return fmt.Sprintf("Live and healthy%s: %s and others", aside, strings.Join(names, ", "))
+		return fmt.Sprintf("%s: %s and others", live, strings.Join(names, ", "))
 	case n > maxNamed:
-		return fmt.Sprintf("Live and healthy%s: %s and %d more", aside, strings.Join(names, ", "), n-maxNamed)
+		return fmt.Sprintf("%s: %s and %d more", live, strings.Join(names, ", "), n-maxNamed)
 	default:
-		return fmt.Sprintf("Live and healthy%s: %s", aside, strings.Join(names, ", "))
+		return fmt.Sprintf("%s: %s", live, strings.Join(names, ", "))
 	}
 }
 

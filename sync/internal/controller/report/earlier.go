@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
+	"github.com/lockstep-gitops/lockstep/sync/internal/gate"
 )
 
 // supersede notes that the current commit replaces an app's change, if an earlier one still waits for that.
@@ -27,7 +28,7 @@ func supersedeUnawaited(status *v1alpha1.ReportStatus) {
 	current := status.Current()
 	for i := range status.Commits {
 		v := &status.Commits[i]
-		if v != current && v.State == v1alpha1.Pending && !slices.ContainsFunc(status.Apps, func(a v1alpha1.App) bool { return a.AwaitedBy == v.Commit }) {
+		if v != current && v.State == v1alpha1.Pending && !v.Gated && !slices.ContainsFunc(status.Apps, func(a v1alpha1.App) bool { return a.AwaitedBy == v.Commit }) {
 			v.SupersededBy = cmp.Or(v.SupersededBy, current.Commit)
 		}
 	}
@@ -45,15 +46,22 @@ func (as *assessment) concludeEarlier() {
 			}
 		}
 	}
-	for i := range as.status.Commits {
+	isAhead := false
+	for i := range slices.Backward(as.status.Commits) {
 		v := &as.status.Commits[i]
-		if apps := awaited[v.Commit]; v != as.current && (v.State == v1alpha1.Pending || len(apps) > 0) {
-			as.concludeBy(v, apps)
+		if v.NotApplied {
+			continue
 		}
+		if apps := awaited[v.Commit]; v != as.current && !v.RolledBack && (v.State == v1alpha1.Pending || len(apps) > 0) {
+			as.concludeBy(v, apps, isAhead)
+		}
+		// The commit after a rollback brings again what that had undone.
+		isAhead = !gate.WasHealthy(*v) || v.Restored
 	}
 }
 
-func (as *assessment) concludeBy(v *v1alpha1.CommitVerdict, awaited []v1alpha1.App) {
+// concludeBy judges a commit. isAhead is set unless all was healthy at the one before it.
+func (as *assessment) concludeBy(v *v1alpha1.CommitVerdict, awaited []v1alpha1.App, isAhead bool) {
 	var apps []v1alpha1.App
 	for _, a := range awaited {
 		a.Affected, a.AwaitedBy = true, ""
@@ -83,6 +91,7 @@ func (as *assessment) concludeBy(v *v1alpha1.CommitVerdict, awaited []v1alpha1.A
 	case len(t.pending) > 0:
 		setPending(v, t.waiting(as.paused))
 	default:
+		v.Ahead, t.isAhead = isAhead, isAhead
 		v.Set(v1alpha1.Success, t.success(nil, 0))
 	}
 }

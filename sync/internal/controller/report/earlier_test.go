@@ -36,6 +36,7 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 	const (
 		pending   = "pending: " + pendingDescription
 		unchanged = "success: Nothing changed in this cluster"
+		ahead     = " (an earlier commit was not green)"
 	)
 	at := func(s step, apps ...*app.App) turn { return turn{[]step{s}, apps} }
 	supersededBy := func(commit string) string {
@@ -76,7 +77,7 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 		},
 		"it goes on beside a later commit": {
 			[]turn{rollout, at(changing("b"), db("b"), startingAt("web", "b", "1"))},
-			[]string{pending, unchanged},
+			[]string{pending, unchanged + ahead},
 		},
 		"it ends after a typo in another app": {
 			[]turn{rollout, at(changing("b", "db"), failingAt("db", "b", "1"), startingAt("web", "b", "1")), at(changing("b"), failingAt("db", "b", "1"), healthyAt("web", "b", "1"))},
@@ -112,7 +113,7 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 		},
 		"three come in one push": {
 			[]turn{{[]step{changing("a", "web"), changing("b", "db"), changing("c")}, []*app.App{healthyAt("db", "c", "1"), failingAt("web", "c", "1")}}},
-			[]string{"failure: web: crashes", "success: Live and healthy: db", unchanged + " (1 app already broken)"},
+			[]string{"failure: web: crashes", "success: Live and healthy" + ahead + ": db", unchanged + " (1 app already broken)"},
 		},
 		"a skipped one waits for its app's turn": {
 			[]turn{{[]step{changing("a", "web"), changing("b")}, []*app.App{db("b"), healthyAt("web", "first", "0")}}},
@@ -134,7 +135,7 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 				at(changing("a"), startingAt("db", "a", "1"), healthyAt("web", "a", "0", childOfDB(1))),
 				at(changing("b"), healthyAt("db", "b", "1"), startingAt("web", "b", "0", childOfDB(2))),
 			},
-			[]string{pending, unchanged},
+			[]string{pending, unchanged + ahead},
 		},
 		"a later commit breaks a dependency": {
 			[]turn{
@@ -166,6 +167,13 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 		"but it keeps a change to that app from being green": {
 			[]turn{hold, at(changing("b"), db("b"), holding("b", "2"))},
 			[]string{isHeld, isHeld},
+		},
+		"the commit that ends a hold waits for the child that goes": {
+			[]turn{
+				at(changing("a"), healthyAt("db", "a", "1", heldFor("CarriesData", v1alpha1.Progress{})), healthyAt("web", "a", "0", childOfDB(1))),
+				at(changing("b"), healthyAt("db", "b", "1"), apptest.New("web", apptest.Deleted, childOfDB(2))),
+			},
+			[]string{"failure: db: Held 1 deletion", pending},
 		},
 		"a commit may be about to approve it": {
 			[]turn{hold, at(changing("b"), db("b"), healthyAt("web", "b", "1", awaitsOthers))},

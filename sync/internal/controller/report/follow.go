@@ -76,7 +76,7 @@ func take(status *v1alpha1.ReportStatus, steps []step, live map[string]*app.App)
 		isSkipped, known := i < len(steps)-1, indexOf(status, s.commit)
 		switch affected = append(affected, s.affected...); {
 		case s.commit == status.Current().Commit:
-		case s.refusal != "", isSkipped && known >= 0 && status.Commits[known].NotApplied:
+		case s.refusal != "", isSkipped && known >= 0 && status.Commits[known].NotApplied && !status.Commits[known].Gated:
 			refuse(status, v1alpha1.Refusal{Commit: s.commit, Cause: s.refusal})
 			continue
 		default:

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/gate"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube/metrics"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
@@ -104,7 +106,7 @@ func (p *pass) run(ctx context.Context) error {
 		}
 	}
 	failure = cmp.Or(p.deliver(ctx), failure)
-	trim(p.status)
+	trim(p.status, p.archiver(ctx))
 	kube.SetReadiness(p.report, failure, postedMessage(p.status))
 	return p.saveSoon(ctx)
 }
@@ -143,7 +145,11 @@ func (p *pass) judgeSource(ctx context.Context, n neighbours) (*kube.Failure, er
 func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository, n neighbours) error {
 	own := followedSource{Source: snapshot.Git(client.ObjectKeyFromObject(source)), repository: source}
 	checkpoint, _ := v1alpha1.ReadCheckpoint(v1alpha1.WithoutSuperseded(source.Status.Conditions)) // The next poll replaces a damaged one.
-	defer noteTip(p.status, checkpoint.Refusal)
+	g := gate.Among(n.gates.Items, own.NamespacedName)
+	defer func(before []string) {
+		noteTip(p.status, checkpoint.Refusal)
+		noteGate(p.status, g, !slices.Equal(before, applied(p.status)))
+	}(applied(p.status))
 	entry := p.Snapshots.Entry(own.Source)
 	commit := commitOf(entry.Revision)
 	if own.revision = entry.Revision; entry.UID != source.UID || commit == "" {

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/archive"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
@@ -54,6 +56,20 @@ func (p *pass) save(ctx context.Context) error {
 	p.measure()
 	p.stored, p.unsaved = p.status.DeepCopy(), unsavedStatus{}
 	return nil
+}
+
+// archiver stores the verdicts that the Report is about to drop. After an error, it leaves the rest
+// for the next pass.
+func (p *pass) archiver(ctx context.Context) func(v1alpha1.CommitVerdict) bool {
+	var err error
+	return func(v v1alpha1.CommitVerdict) bool {
+		if err == nil {
+			if err = archive.Add(ctx, p.Records, p.report, v); err != nil && ctx.Err() == nil {
+				log.FromContext(ctx).Error(err, "Cannot keep an old verdict in a CommitRecord", "commit", v.Commit)
+			}
+		}
+		return err == nil || archive.IsUnavailable(err)
+	}
 }
 
 func withoutOutcomes(status v1alpha1.ReportStatus) v1alpha1.ReportStatus {

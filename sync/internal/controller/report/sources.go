@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/gate"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
@@ -28,14 +29,18 @@ type followedSource struct {
 	pause string
 }
 
-// neighbours are all Reports and GitRepositories, as the cache has them.
+// neighbours are all Reports, GitRepositories and Gates, as the cache has them.
 type neighbours struct {
 	reports v1alpha1.ReportList
 	sources sourcev1.GitRepositoryList
+	gates   v1alpha1.GateList
 }
 
-func (p *pass) listNeighbours(ctx context.Context) (n neighbours, _ error) {
-	return n, cmp.Or(p.Cache.List(ctx, &n.reports, client.UnsafeDisableDeepCopy), p.Cache.List(ctx, &n.sources, client.UnsafeDisableDeepCopy))
+func (p *pass) listNeighbours(ctx context.Context) (n neighbours, err error) {
+	if p.Git.Gates != nil {
+		err = p.Git.Gates.List(ctx, &n.gates, client.UnsafeDisableDeepCopy)
+	}
+	return n, cmp.Or(err, p.Cache.List(ctx, &n.reports, client.UnsafeDisableDeepCopy), p.Cache.List(ctx, &n.sources, client.UnsafeDisableDeepCopy))
 }
 
 func sourceOf(report *v1alpha1.Report) snapshot.Source {
@@ -51,6 +56,10 @@ func (n neighbours) twinsOf(own *sourcev1.GitRepository, commit string, isConfin
 		key := snapshot.Git(client.ObjectKeyFromObject(other))
 		hasReport := func(r v1alpha1.Report) bool { return sourceOf(&r) == key }
 		if !gitrepo.AreTwins(own, other) || isConfined && other.Namespace != own.Namespace || slices.ContainsFunc(n.reports.Items, hasReport) {
+			continue
+		}
+		// A Gate keeps its source at a commit of its own.
+		if gate.Among(n.gates.Items, key.NamespacedName) != nil || gate.Among(n.gates.Items, client.ObjectKeyFromObject(own)) != nil {
 			continue
 		}
 		twin := followedSource{Source: key, repository: other}

@@ -70,7 +70,7 @@ func (s survey) sourceOf(a *app.App) *followedSource {
 
 func (s survey) pauseOf(a *app.App) string {
 	if a.Suspended {
-		return "it is suspended"
+		return "it is " + cmp.Or(a.Condition(v1alpha1.SuspendedCondition).Message, "suspended")
 	} else if a.Lineage.IsDisabled {
 		return "its ArtifactGenerator is disabled"
 	}

@@ -82,8 +82,11 @@ func (r *reconciler) reconcile(ctx context.Context, wc *workingCopy) error {
 	stored := r.restore(ctx, source)
 	if !source.Spec.Suspend {
 		lastGood := metrics.LastGoodPoll.WithLabelValues(source.Namespace, source.Name)
-		err := r.poll(ctx, wc, gitrepo.Ref(source), gitrepo.Desired(source))
-		if err == nil {
+		ref, err := r.admittedRef(ctx, source)
+		if err != nil {
+			return r.fail(ctx, wc, err)
+		}
+		if err = r.poll(ctx, wc, ref, gitrepo.Desired(source)); err == nil {
 			lastGood.SetToCurrentTime()
 		}
 		return err

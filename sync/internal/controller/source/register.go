@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
@@ -105,6 +106,9 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	b := ctrl.NewControllerManagedBy(mgr)
 	if opts.Sources.Pulled.Has(sourcev1.HelmChartKind) {
 		b = b.Watches(&sourcev1.HelmChart{}, handler.EnqueueRequestsFromMapFunc(r.foreignSourceOf), changes)
+	}
+	if opts.Git.Gates != nil {
+		b = b.Watches(&v1alpha1.Gate{}, handler.EnqueueRequestsFromMapFunc(sourceOfGate), builder.WithPredicates(predicate.Funcs{UpdateFunc: admitsAnother}))
 	}
 	return watchApps(b, opts, r.ifForeign).
 		For(newSource(), builder.WithPredicates(predicate.Or(opts.Shard.Predicate(), predicate.Funcs{UpdateFunc: r.hasNewForeignArtifact}))).

@@ -175,6 +175,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              archived:
+                description: Archived counts the older ones that were moved to CommitRecords.
+                format: int64
+                type: integer
               commits:
                 description: |-
                   Commits are the recent ones, and those whose verdict is yet to be posted,
@@ -182,11 +186,18 @@ spec:
                 items:
                   description: CommitVerdict is the verdict on one commit.
                   properties:
+                    ahead:
+                      description: |-
+                        Ahead is set if it is green while the change of an earlier commit is not known to be healthy.
+                        BrokenApps counts the apps that fail through no fault of its own.
+                      type: boolean
                     artifact:
                       description: |-
                         Artifact is the revision of the last OCI artifact that was made from the commit. For an
                         artifact that names no commit, Commit is its digest, and nothing is posted.
                       type: string
+                    brokenApps:
+                      type: integer
                     commit:
                       type: string
                     decidedAt:
@@ -194,26 +205,62 @@ spec:
                       type: string
                     description:
                       type: string
+                    earlier:
+                      description: 'Earlier are the states that those apps had settled
+                        in and have left: the first ten, and the last ten.'
+                      items:
+                        description: An EarlierOutcome is how an app was from a time
+                          on, until that changed.
+                        properties:
+                          app:
+                            type: string
+                          cause:
+                            type: string
+                          settledAt:
+                            format: date-time
+                            type: string
+                          state:
+                            description: State is a verdict, in the words of a commit
+                              status.
+                            enum:
+                            - pending
+                            - success
+                            - failure
+                            - superseded
+                            type: string
+                        required:
+                        - app
+                        - settledAt
+                        - state
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                     fetchedAt:
                       description: FetchedAt is when the source got the commit, and
                         DecidedAt when it got its first verdict.
                       format: date-time
                       type: string
+                    gated:
+                      type: boolean
+                    moreApps:
+                      type: integer
                     notApplied:
-                      description: NotApplied is set if the source has refused the
-                        commit, so that no app was given it.
+                      description: |-
+                        NotApplied is set if no app was given the commit. The source has refused it or, if Gated is
+                        set, its Gate has not admitted it.
                       type: boolean
                     outcomes:
                       description: |-
                         Outcomes are those of the first 50 apps that it affected or broke, failures first.
-                        Only the ten newest commits keep theirs.
+                        MoreApps counts the others.
                       items:
                         description: Outcome is what a commit came to in one app.
                         properties:
                           app:
                             type: string
                           cause:
-                            description: Cause explains a failure.
+                            description: Cause explains a failure. Held is set if
+                              that is only a deletion which waits for an approval.
                             type: string
                           change:
                             description: Change sums up what was written, and Objects
@@ -232,6 +279,8 @@ spec:
                             - count
                             - names
                             type: object
+                          held:
+                            type: boolean
                           objects:
                             items:
                               type: string
@@ -275,6 +324,10 @@ spec:
                         Refused is the forge's answer if it has refused this verdict for good. It is not
                         posted then, and not tried again.
                       type: string
+                    restored:
+                      type: boolean
+                    rolledBack:
+                      type: boolean
                     skipped:
                       description: Skipped is set if the commit came and went between
                         two polls.
@@ -291,6 +344,11 @@ spec:
                       description: SupersededBy is the first commit that replaced
                         a change of this one before it was healthy.
                       type: string
+                    undone:
+                      description: |-
+                        Undone is set if a rollback has taken it back, and RolledBack if that was because of this
+                        commit. Restored is set if a rollback has gone to it.
+                      type: boolean
                   required:
                   - commit
                   - description

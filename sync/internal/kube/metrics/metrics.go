@@ -27,6 +27,15 @@ var (
 	HeldDeletions = factory.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "lockstep_held_deletions", Help: "Deletions that wait for an approval, by Kustomization.",
 	}, ofObject)
+	SuspendedSince = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "lockstep_suspended_timestamp_seconds", Help: "When an app was suspended by hand.",
+	}, ofObject)
+	GateWaitingSince = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "lockstep_gate_waiting_timestamp_seconds", Help: "Since when the oldest commit at a Gate has waited.",
+	}, ofObject)
+	GateRolledBack = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "lockstep_gate_rollback_timestamp_seconds", Help: "When a Gate rolled back, until it admits another commit.",
+	}, ofObject)
 )
 
 var lookups = factory.NewCounterVec(prometheus.CounterOpts{

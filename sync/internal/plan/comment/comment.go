@@ -70,7 +70,7 @@ func Changes(subject string, p *plan.Plan, skipped []string, limit int) string {
 func Remark(subject, words string) string { return "ℹ️ " + code(subject) + ": " + words + "\n" }
 
 func section(title string, p *plan.Plan, limit int) string {
-	text := fmt.Sprintf("%s %s: **%s**%s\n%s", symbol(p), title, p.Summary(), caveats(p), holds(p)+unfollowed(p, limit/4)+releases(p.Releases, limit/5)+unseen(p))
+	text := fmt.Sprintf("%s %s: **%s**%s\n%s", symbol(p), title, p.Summary(), caveats(p), waits(p)+holds(p)+unfollowed(p, limit/4)+releases(p.Releases, limit/5)+unseen(p))
 	return text + effects(p.Effects, limit-len(text)-reserve)
 }
 
@@ -135,6 +135,13 @@ func caveats(p *plan.Plan) (text string) {
 		text += fmt.Sprintf(". Apps that fail to build with or without it: %d", p.Broken)
 	}
 	return text
+}
+
+func waits(p *plan.Plan) string {
+	if p.Waits == "" {
+		return ""
+	}
+	return "\n⏳ A merge will wait at the Gate for " + code(clip(p.Waits, reserve)) + ".\n"
 }
 
 func holds(p *plan.Plan) string {

@@ -43,6 +43,8 @@ type Access struct {
 	// Sources is the manager's cache. With Snapshots it gives what a source includes.
 	Sources   client.Reader
 	Snapshots *snapshot.Registry
+	// Gates is nil in a cluster that does not serve them.
+	Gates client.Reader
 }
 
 // WithTimeout bounds the work on a source's repository.

@@ -3,28 +3,31 @@ package page
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/archive"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 )
 
 type commitView struct {
 	frame
 	v1alpha1.CommitVerdict
-	Badge    badge
-	Source   string
-	Timeline []event
-	Apps     []outcomeRow
-	Graph    graph
+	Badge  badge
+	Source link
+	// OnForge may be empty, and so may Command, which promotes it or rolls it back.
+	OnForge, Command string
+	Timeline         []event
+	Apps             []outcomeRow
+	Graph            graph
 }
 
 // An event is a point on a commit's timeline.
@@ -36,44 +39,80 @@ type event struct {
 type outcomeRow struct {
 	v1alpha1.Outcome
 	Badge badge
-	// Waits names the apps that go before it.
-	Waits []string
+	// Path is empty if the app is gone.
+	Path string
+	// Waits names the apps that go before it, and Pods says why it is still pending.
+	Waits, Pods []string
+	File        link
 }
 
 func (p *Page) showCommit(w http.ResponseWriter, r *http.Request) {
-	var report v1alpha1.Report
-	err := p.Cache.Get(r.Context(), types.NamespacedName{Namespace: r.PathValue("namespace"), Name: r.PathValue("report")}, &report, client.UnsafeDisableDeepCopy)
-	if client.IgnoreNotFound(err) != nil {
-		fail(w, err)
+	ctx, around := r.Context(), p.frame(r, "Commit "+forge.ShortCommit(r.PathValue("commit")))
+	report := p.readReport(w, r, around)
+	if report == nil {
 		return
 	}
-	around := p.frame(r, "Commit "+forge.ShortCommit(r.PathValue("commit")))
-	i := slices.IndexFunc(report.Status.Commits, func(v v1alpha1.CommitVerdict) bool { return v.Commit == r.PathValue("commit") })
-	if i < 0 {
+	v, err := archive.Find(ctx, p.API, report, r.PathValue("commit"))
+	if err != nil && !archive.IsUnavailable(err) {
+		fail(w, err)
+		return
+	} else if v == nil {
 		render(w, http.StatusNotFound, "gone.html", around)
 		return
 	}
-	v := report.Status.Commits[i]
 	around.Pending = v.State == v1alpha1.Pending
-	view := commitView{frame: around, CommitVerdict: v, Badge: badges[v.State], Source: report.Namespace + "/" + report.Spec.SourceRef.Name, Timeline: timelineOf(v)}
-	for _, outcome := range v.Outcomes {
-		view.Apps = append(view.Apps, outcomeRow{outcome, badges[outcome.State], p.waitsOf(r.Context(), report.Namespace, outcome.App)})
+	links := p.linksOf(ctx, report.Namespace, report.Spec.ProviderRef)
+	view := commitView{
+		frame: around, CommitVerdict: *v, Badge: badgeOf(*v), Source: link{sourceName(report), around.Top + CommitPath(client.ObjectKeyFromObject(report), "")},
+		OnForge: links.Commit(v.Commit), Command: commandOf(report, v), Timeline: timelineOf(*v),
 	}
-	view.Graph = layOut(view.Apps)
+	lookups := 0
+	for _, outcome := range v.Outcomes {
+		row, a := p.outcomeRowOf(ctx, report.Namespace, outcome)
+		if a != nil && outcome.State == v1alpha1.Pending && lookups < maxPodLookups {
+			row.Pods, lookups = p.details().PodReasons(ctx, a), lookups+1
+		}
+		if a != nil && !a.IsRelease() && !a.HasArtifact() {
+			row.File = fileIn(outcome.Cause, v.Commit, links)
+		}
+		view.Apps = append(view.Apps, row)
+	}
+	view.Graph = layOut(view.Apps, v.MoreApps > 0)
 	render(w, http.StatusOK, "commit.html", view)
 }
 
-// waitsOf names an app's parent and dependencies as they are now, from a Report's namespace.
-func (p *Page) waitsOf(ctx context.Context, home, name string) (names []string) {
-	a, err := p.Apps.Get(ctx, app.ParseName(name, home))
+func commandOf(report *v1alpha1.Report, v *v1alpha1.CommitVerdict) string {
+	source := fmt.Sprintf("-n %s --source %s", report.Namespace, report.Spec.SourceRef.Name)
+	switch current := report.Status.Current(); {
+	case v.Artifact != "":
+		return ""
+	case v.Gated && v.State == v1alpha1.Pending, v.Undone:
+		return "lockstep promote " + source + " " + forge.ShortCommit(v.Commit)
+	case current != nil && current.Commit == v.Commit:
+		return "lockstep rollback " + source
+	case v.State == v1alpha1.Success:
+		return "lockstep rollback " + source + " " + forge.ShortCommit(v.Commit)
+	default:
+		return ""
+	}
+}
+
+// outcomeRowOf also returns the app as it is now, or nil. Names are from a Report's namespace.
+func (p *Page) outcomeRowOf(ctx context.Context, home string, outcome v1alpha1.Outcome) (outcomeRow, *app.App) {
+	row := outcomeRow{Outcome: outcome, Badge: badges[outcome.State]}
+	if outcome.Held {
+		row.Badge = held
+	}
+	a, err := p.Apps.Get(ctx, app.ParseName(outcome.App, home))
 	if err != nil {
-		return nil
+		return row, nil
 	}
 	for _, other := range app.Prerequisites(a) {
-		names = append(names, app.Name(other, home))
+		row.Waits = append(row.Waits, app.Name(other, home))
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	slices.Sort(row.Waits)
+	row.Path, row.Waits = appPath(a.Key), slices.Compact(row.Waits)
+	return row, a
 }
 
 func timelineOf(v v1alpha1.CommitVerdict) (events []event) {
@@ -84,6 +123,9 @@ func timelineOf(v v1alpha1.CommitVerdict) (events []event) {
 		}
 	}
 	add(v.FetchedAt, "Fetched", resting.Class)
+	for _, o := range v.Earlier {
+		add(o.SettledAt, strings.TrimSuffix(o.App+" "+strings.ToLower(badges[o.State].Word)+": "+o.Cause, ": "), badges[o.State].Class)
+	}
 	for _, o := range v.Outcomes {
 		add(o.WrittenAt, o.App+" applied", resting.Class)
 		add(o.SettledAt, o.App+" "+strings.ToLower(badges[o.State].Word), badges[o.State].Class)

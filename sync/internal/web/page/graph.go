@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
 // The measures of a graph, in pixels.
@@ -32,13 +30,18 @@ type box struct {
 	X, Y        int
 }
 
-// layOut also shows the apps that the affected ones wait for directly.
-func layOut(apps []outcomeRow) (g graph) {
+// layOut also shows the apps that the affected ones wait for directly. If the list of
+// those is cut, nothing is known of the others.
+func layOut(apps []outcomeRow, isCut bool) (g graph) {
+	other := badge{"Not affected", resting.Class}
+	if isCut {
+		other.Word = "Not listed"
+	}
 	states, waits := map[string]badge{}, map[string][]string{}
 	for _, a := range apps {
 		states[a.App], waits[a.App] = a.Badge, a.Waits
 		for _, name := range a.Waits {
-			states[name] = cmp.Or(states[name], badge{"Not affected", resting.Class})
+			states[name] = cmp.Or(states[name], other)
 		}
 	}
 	columns := map[string]int{}
@@ -53,9 +56,10 @@ func layOut(apps []outcomeRow) (g graph) {
 		return columns[name]
 	}
 	filled, boxes := map[int]int{}, map[string]box{}
-	for _, name := range slices.Sorted(maps.Keys(states)) {
+	names := slices.Sorted(maps.Keys(states))
+	for i, name := range names {
 		column := columnOf(name)
-		b := box{name, kube.Shorten(name, maxLabel), states[name], margin + column*(boxWidth+gapX), margin + filled[column]*(boxHeight+gapY)}
+		b := box{name, labelOf(names, i), states[name], margin + column*(boxWidth+gapX), margin + filled[column]*(boxHeight+gapY)}
 		filled[column]++
 		g.Boxes, boxes[name] = append(g.Boxes, b), b
 		g.Width, g.Height = max(g.Width, b.X+boxWidth+margin), max(g.Height, b.Y+boxHeight+margin)
@@ -68,4 +72,28 @@ func layOut(apps []outcomeRow) (g graph) {
 		}
 	}
 	return g
+}
+
+// labelOf fits one of some sorted names into a box. It keeps the part in which that differs from its neighbours.
+func labelOf(names []string, i int) string {
+	const tail = 6 // How much is shown from the first difference on.
+	name, shared := names[i], 0
+	if len(name) <= maxLabel {
+		return name
+	}
+	for _, other := range slices.Concat(names[max(0, i-1):i], names[i+1:min(i+2, len(names))]) {
+		n := 0
+		for n < min(len(name), len(other)) && name[n] == other[n] {
+			n++
+		}
+		shared = max(shared, n)
+	}
+	switch start := shared - maxLabel + 2 + tail; {
+	case start <= 0:
+		return name[:maxLabel-1] + "…"
+	case start+maxLabel-1 >= len(name):
+		return "…" + name[len(name)-maxLabel+1:]
+	default:
+		return "…" + name[start:start+maxLabel-2] + "…"
+	}
 }

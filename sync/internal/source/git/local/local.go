@@ -128,3 +128,8 @@ func Remotes(ctx context.Context, dir string) (urls []string) {
 	}
 	return urls
 }
+
+// Commit returns the full name of the commit that a revision names in the clone around a folder.
+func Commit(ctx context.Context, dir, revision string) (string, error) {
+	return (&Repository{root: dir}).git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
+}

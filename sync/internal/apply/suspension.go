@@ -1,0 +1,61 @@
+package apply
+
+import (
+	"context"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+)
+
+// To suspend an app or a source by hand is no drift. It holds until someone resumes it, or until Git
+// changes that field.
+
+const suspends LeftReason = "has suspended the object"
+
+var specSuspend = fieldpath.MakePathOrDie("spec", "suspend")
+
+// isSuspended is true only of Flux's kinds and Lockstep's. A CronJob's spec.suspend is drift like any other.
+func isSuspended(live *unstructured.Unstructured) bool {
+	group := live.GroupVersionKind().Group
+	suspended, _, _ := unstructured.NestedBool(live.Object, "spec", "suspend")
+	return suspended && (strings.HasSuffix(group, ".fluxcd.io") || group == v1alpha1.GroupVersion.Group)
+}
+
+// keepSuspension takes spec.suspend out of a step's manifest, if applying that would undo a suspension by hand.
+func (a Applier) keepSuspension(s *step) {
+	if !isSuspended(s.live) {
+		return
+	}
+	manifest := decodeManifest(s.manifest)
+	if inGit, _ := lookup(manifest, specSuspend); inGit == true {
+		return
+	}
+	field := s.leftField(manifest, specSuspend, "")
+	if s.resumes = a.ownersOf(s).applied.Has(specSuspend) || a.isKnownToHaveChanged(s, field); !s.resumes {
+		field.Reason = suspends
+		s.left = append(s.left, field)
+		assign(manifest, specSuspend, nil)
+		s.manifest = encode(manifest)
+	}
+}
+
+// isKnownToHaveChanged is false if Git's last value of a field is unknown, as after a restart.
+func (a Applier) isKnownToHaveChanged(s *step, f LeftField) bool {
+	if last := a.Ledger[s.id].manifest; last != nil {
+		return versionOf(s, decodeManifest(last), f.path) != f.version
+	}
+	stored := a.History.Left.Of(f.key)
+	return stored != "" && stored != f.version
+}
+
+// resume ends a suspension that has outlasted the apply, because Git has dropped the field and
+// someone else has set it too.
+func (a Applier) resume(ctx context.Context, s *step, applied *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if !s.resumes || !isSuspended(applied) {
+		return applied, nil
+	}
+	return a.Client.JSONPatch(ctx, s.ref, encode([]operation{{Op: "remove", Path: "/spec/suspend"}}))
+}

@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
+)
+
+// dryRunResume returns a line for each thing that a suspended app would do if it were resumed. It
+// writes nothing, and claims nothing on the board.
+func (e *engine) dryRunResume(ctx context.Context, a *app.App, c *appCache) (changes []string, _ error) {
+	j, err := e.begin(ctx, a, c)
+	switch {
+	case err != nil:
+		return nil, err
+	case j.invalid != nil:
+		return nil, j.invalid
+	case j.offer.Availability != source.Available:
+		return nil, errors.New(cmp.Or(awaitSource(a, j.offer).message, "its source is not open yet"))
+	}
+	j.isDryRun = true
+	if j.applier, err = e.connect(ctx, a, c); err != nil {
+		return nil, err
+	}
+
+	var rendered rendering
+	if a.IsRelease() {
+		r := e.nextStep(ctx, j, c, false)
+		if rendered = r.render; rendered.set == nil {
+			return nil, errors.New(cmp.Or(r.message, "its chart is not fetched yet"))
+		}
+		if r.release.Action != nil {
+			// Helm writes every object then, whatever the spec says of drift.
+			changes, j.applier.Drift = []string{"would start: " + r.message}, app.RepairDrift
+		}
+	} else if rendered = e.renderCached(ctx, j, c); rendered.err != nil {
+		return nil, rendered.err
+	}
+	j.applier.History = applyHistory(j, rendered.digest)
+	return append(changes, e.dryRunSet(ctx, j, rendered.set)...), nil
+}
+
+func (e *engine) dryRunSet(ctx context.Context, j job, set *apply.Set) []string {
+	var found comparison
+	current := cluster.Inventory{}
+	for stage := range apply.StageCount {
+		batch := j.applier.Prepare(ctx, set, stage)
+		_ = e.check(ctx, j, batch) // Each object's check has its error.
+		for _, check := range batch.Checks() {
+			found = found.with(check, j.inventory)
+		}
+		current = current.With(batch.Refs()...)
+	}
+	var deletions []string
+	for _, ref := range j.inventory.Without(current.Refs()...).Refs() {
+		if j.app.Policy.Prune && (!j.app.IsRelease() || ref.GVK.Kind != "CustomResourceDefinition") {
+			deletions = append(deletions, "would delete "+ref.String()+", unless it moves, is marked or is held")
+		}
+	}
+	slices.Sort(deletions)
+	return append(deletions, found.differences...)
+}
