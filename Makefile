@@ -21,6 +21,8 @@ TEST_BINARY = $(TOOLS)/test/lockstep$(if $(filter true,$(RACE)),-race)
 TEST_ENV = LOCKSTEP_BIN="$(TEST_BINARY)" GOGC=400
 PACKAGES_AT_ONCE = $$(($$(getconf _NPROCESSORS_ONLN) + 1))
 NEEDS_SERVERS = /test/(integration/.*|internal/rig|internal/controlplane)$$
+# These mostly wait, so they go first: at the end they would leave the cores idle.
+WAITING = /test/integration/(upgrade|command|faults)$$
 
 .DEFAULT_GOAL := help
 .PHONY: help demo sandbox demo-programs build dist image tools java-tools test test-all test-binary unit-tests integration-tests quick-tests fuzz bench e2e differential check-page check-install check-openapi lint generate check-generated
@@ -74,14 +76,16 @@ java-tools:
 test-binary:
 	$(RACE_ENV) go build -race=$(RACE) -buildvcs=false -ldflags=-w -o "$(TEST_BINARY)" ./cmd/lockstep
 
+# `make lint` runs go vet.
 unit-tests:
-	go list -e $(PKGS) | grep -vE '$(NEEDS_SERVERS)' | $(RACE_ENV) xargs -r go test -race=$(RACE) -run='$(value RUN)'
+	go list -e $(PKGS) | grep -vE '$(NEEDS_SERVERS)' | $(RACE_ENV) xargs -r go test -vet=off -race=$(RACE) -run='$(value RUN)'
 
 # Lockstep's code runs in the binary, so only that needs the race detector. Go's
 # cache does not know of the binary. Tests wait much of the time, so more of
 # them than there are cores run at once.
 integration-tests: test-binary
-	go list -e $(PKGS) | grep -E '$(NEEDS_SERVERS)' | $(TEST_ENV) xargs -r go test -count=1 -p=$(PACKAGES_AT_ONCE) -parallel=4 -timeout=60m -run='$(value RUN)'
+	{ go list -e $(PKGS) | grep -E '$(WAITING)'; go list -e $(PKGS) | grep -E '$(NEEDS_SERVERS)' | grep -vE '$(WAITING)'; } | \
+		$(TEST_ENV) xargs -r go test -vet=off -count=1 -p=$(PACKAGES_AT_ONCE) -parallel=4 -timeout=60m -run='$(value RUN)'
 
 quick-tests: test-binary
 	$(TEST_ENV) go run ./test/cmd/quick

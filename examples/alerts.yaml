@@ -30,3 +30,19 @@ groups:
         for: 10m
         annotations:
           summary: "The token of {{ $labels.namespace }}/{{ $labels.name }} has {{ $value }} requests left"
+
+      - alert: LockstepCommitWaitsTooLong
+        # Set the age above your longest freeze.
+        expr: time() - lockstep_gate_waiting_timestamp_seconds > 3 * 86400
+        annotations:
+          summary: "A commit has waited at the Gate {{ $labels.namespace }}/{{ $labels.name }} for three days"
+
+      - alert: LockstepHasRolledBack
+        expr: lockstep_gate_rollback_timestamp_seconds > 0
+        annotations:
+          summary: "The Gate {{ $labels.namespace }}/{{ $labels.name }} has rolled back, and Git has no fix yet"
+
+      - alert: LockstepSuspensionIsForgotten
+        expr: time() - lockstep_suspended_timestamp_seconds > 86400
+        annotations:
+          summary: "An app has waited for a day for `lockstep resume -n {{ $labels.namespace }} {{ $labels.name }}`"

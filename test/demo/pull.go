@@ -38,7 +38,7 @@ func openPull(ctx context.Context, s *stage) error {
 	if err != nil {
 		return err
 	}
-	comment, err := s.awaitComment(ctx, "Lockstep comments with the plan, and with an environment", "is healthy", "**1 to delete, 1 to change, 1 to create**")
+	comment, err := s.awaitComment(ctx, "Lockstep comments with the plan, and with an environment", "is healthy", "**2 to change**")
 	if err != nil {
 		return err
 	}

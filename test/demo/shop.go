@@ -32,6 +32,9 @@ func shopStory() []step {
 		{"Edit the cluster by hand", editByHand},
 		{"Open a pull request", openPull},
 		{"Merge it", mergePull},
+		{"Add a Gate, so that commits wait for CI", waitForCI},
+		{"Push a bad release that passes CI", rollBack},
+		{"Push the fix", mendImage},
 	}
 }
 

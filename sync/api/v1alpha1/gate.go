@@ -156,9 +156,9 @@ const (
 
 // An Admission is a commit's way through a Gate.
 type Admission struct {
-	Commit string          `json:"commit"`
-	Reason AdmissionReason `json:"reason"`
-	At     metav1.Time     `json:"at"`
+	Commit string           `json:"commit"`
+	Reason AdmissionReason  `json:"reason"`
+	At     metav1.MicroTime `json:"at"`
 
 	// From is the commit that was admitted before.
 	// +optional

@@ -23,7 +23,7 @@ func IsUndone(status *v1alpha1.GateStatus, commit string) bool {
 
 // Admit makes a commit the admitted one.
 func Admit(status *v1alpha1.GateStatus, commit string, reason v1alpha1.AdmissionReason, by string, now time.Time) {
-	status.Admitted = v1alpha1.Admission{Commit: commit, Reason: reason, At: metav1.NewTime(now), From: status.Admitted.Commit, By: by}
+	status.Admitted = v1alpha1.Admission{Commit: commit, Reason: reason, At: metav1.NewMicroTime(now), From: status.Admitted.Commit, By: by}
 	status.Undone = slices.DeleteFunc(status.Undone, func(u v1alpha1.UndoneCommit) bool { return u.Commit == commit })
 	if i := slices.IndexFunc(status.Waiting, func(w v1alpha1.WaitingCommit) bool { return w.Commit == commit }); i >= 0 {
 		status.Waiting = status.Waiting[:i]

@@ -46,7 +46,7 @@ func goTestArgs(flags []string) []string {
 		packages = append(packages, "./test/integration/"+folder)
 	}
 	// The tests wait much of the time, so more of them run at once than there are cores.
-	return slices.Concat([]string{"test", "-count=1", "-p=4", "-parallel=4", "-run=" + pattern()}, flags, packages)
+	return slices.Concat([]string{"test", "-vet=off", "-count=1", "-p=4", "-parallel=4", "-run=" + pattern()}, flags, packages)
 }
 
 // pattern matches the names of the suite's tests.

@@ -45,6 +45,9 @@ var suite = map[string][]string{
 		"TestNestedAppsCountAndABrokenSiblingDoesNotTaintTheirParent",
 		"TestTheCommitsOfOnePushAreJudgedOneByOne",
 		"TestTheAppsOfAGeneratorKeepTheirCommit",
+		"TestTheBrakeAndTheViewOfOneAppWorkForBothKinds",
+		"TestAGateHoldsCommitsBackAndKeepsTheOneThatItHasAdmitted",
+		"TestARollbackNeedsNoGateAndDeletesNoData",
 		"TestEveryForgeGetsPendingAndThenTheVerdict",
 	},
 	"preview": {

@@ -107,8 +107,25 @@ func (b browser) look(name string) {
 		require.NoError(b.t, json.Unmarshal(b.call(http.MethodGet, "/screenshot", ""), &picture))
 		require.NoError(b.t, os.WriteFile(filepath.Join(cmp.Or(*screenshots, b.t.TempDir()), name+"-"+scheme+".png"), picture, 0o644))
 	}
-	assert.Equal(b.t, "/style.css", b.ask("performance.getEntriesByType('resource').map(r => r.name.replace(location.origin, ''))"), "it loads nothing else")
-	assert.Equal(b.t, "true", b.ask("document.documentElement.scrollWidth <= innerWidth"))
+	assert.Equal(b.t, "true", b.ask("performance.getEntriesByType('resource').every(r => r.name.startsWith(location.origin))"), "it loads nothing from elsewhere")
+	assert.Equal(b.t, "true", b.ask("document.documentElement.scrollWidth <= document.documentElement.clientWidth"), "nothing is off the screen")
+}
+
+func (b browser) open(address string) {
+	b.t.Helper()
+	b.call(http.MethodPost, "/url", `{"url":%q}`, address)
+}
+
+// tabTo presses the tab key until an element with a selector has the focus.
+func (b browser) tabTo(selector string) {
+	b.t.Helper()
+	for range 40 {
+		if b.press(tab); b.ask(fmt.Sprintf("document.activeElement.matches(%q)", selector)) == "true" {
+			assert.Equal(b.t, "solid", b.ask("getComputedStyle(document.activeElement).outlineStyle"))
+			return
+		}
+	}
+	require.Fail(b.t, "the keyboard does not reach "+selector)
 }
 
 func TestThePageInABrowser(t *testing.T) {
@@ -120,23 +137,37 @@ func TestThePageInABrowser(t *testing.T) {
 	stuck := u.push(rig.Files{"base/a.yaml": sample.ConfigMap("a", "two") + sample.Secret("login", "hunter3"), "web/web.yaml": sample.Deployment("web", pods.NeverReady)})
 
 	b := u.openBrowser()
-	b.call(http.MethodPost, "/url", `{"url":%q}`, "http://"+address+"/"+path.Join("commits", u.Namespace, "repo", stuck))
-	b.await("document.querySelector('h1').innerText", "Pending")
+	b.open("http://" + address + "/" + path.Join("commits", u.Namespace, "repo", stuck))
+	b.await("document.body.innerText", `(?s)Pending.*ImagePullBackOff`)
 	web := &kustomizev1.Kustomization{ObjectMeta: u.Meta("web")}
 	u.Edit(web, func() { web.Spec.Timeout = &metav1.Duration{Duration: time.Second} })
 	// The page finds that out by itself.
 	b.await("document.body.innerText", `(?s)Failed.*Fetched.*base healthy.*web failed.*ImagePullBackOff`)
 	assert.NotContains(t, b.ask("document.documentElement.outerHTML"), "hunter")
 	b.look("commit")
-
-	b.press(tab, tab)
-	assert.Equal(t, "solid", b.ask("getComputedStyle(document.activeElement).outlineStyle"))
+	b.tabTo("svg a")
 	b.press(enter)
 	b.await("document.querySelector(':target h3')?.innerText", "^base")
 
-	b.call(http.MethodPost, "/url", `{"url":%q}`, "http://"+address+"/?still")
+	b.open("http://" + address)
 	b.look("cluster")
-	b.press(tab, tab, tab, enter)
-	b.await("document.title", "^Commit "+stuck[:7])
+	b.call(http.MethodPost, "/goog/cdp/execute", `{"cmd":"Emulation.setDeviceMetricsOverride","params":{"width":390,"height":600,"deviceScaleFactor":1,"mobile":true}}`)
+	b.look("cluster-phone")
+	b.tabTo("#app-rows a[href$='/base']")
+	const place = "[document.activeElement.href, Math.round(document.activeElement.getBoundingClientRect().top), scrollY > 0, window.isSamePage]"
+	b.ask("window.isSamePage = true")
+	before := b.ask(place)
+	require.Zero(t, u.run("suspend", "base", "--reason", "<i>hotfix</i>").ExitCode)
+	b.await("document.querySelector('#concerns').innerText", `(?s)ImagePullBackOff.*<i>hotfix</i>.*lockstep resume`)
+	assert.Equal(t, before, b.ask(place), "a refresh keeps the focus and its place on the screen")
+	assert.Contains(t, before, "true,true")
+
+	b.press(enter)
+	b.await("document.body.innerText", `(?s)/base Suspended.*Secret/\S+/login\s+Healthy`)
+	assert.NotContains(t, b.ask("document.documentElement.outerHTML"), "hunter")
+	b.look("app-phone")
+	b.tabTo("input[name=name]")
+	b.press("l", "o", "g", enter)
+	b.await("location.search + document.querySelectorAll('#object-rows tbody tr').length", `^\?name=log&state=1$`)
 	b.call(http.MethodDelete, "", "")
 }

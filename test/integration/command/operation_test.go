@@ -1,10 +1,13 @@
 package command_test
 
 import (
+	"encoding/json"
+	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,7 +18,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/test/internal/sample"
 )
 
-func TestEachAlertHasItsMetric(t *testing.T) {
+func TestEachAlertAndPanelHasItsMetric(t *testing.T) {
 	u := newUser(t)
 	u.repo.Push(u.firstFiles())
 	address := u.Address()
@@ -47,16 +50,33 @@ func TestEachAlertHasItsMetric(t *testing.T) {
 			assert.NotEmpty(c, regexp.MustCompile("(?m)^lockstep_"+series+"$").FindString(served), series)
 		}
 	})
-	rules, err := os.ReadFile("../../../examples/alerts.yaml")
-	require.NoError(t, err)
-	for _, name := range regexp.MustCompile(`lockstep_\w+`).FindAllString(string(rules), -1) {
-		assert.Contains(t, served, "\n"+name+"{")
-	}
-
+	seen := served
 	require.Zero(t, u.run("approve", "web").ExitCode)
 	u.Eventually(func(c *assert.CollectT) {
 		_, served = u.Fetch(http.MethodGet, "http://"+address+"/metrics", "")
 		assert.Empty(c, regexp.MustCompile("lockstep_held_deletions{.*").FindString(served))
+	})
+	u.Apply("{apiVersion: lockstep.gitops/v1alpha1, kind: Gate, metadata: {name: repo}, spec: {sourceRef: {name: repo}, manual: true}}")
+	require.Zero(t, u.run("suspend", "base").ExitCode)
+	require.Zero(t, u.run("rollback", u.repo.Git("rev-parse", "HEAD~")).ExitCode)
+	u.push(rig.Files{"README": "y"})
+
+	rules, rulesErr := os.ReadFile("../../../examples/alerts.yaml")
+	dashboard, err := os.ReadFile("../../../examples/dashboard.json")
+	require.NoError(t, errors.Join(rulesErr, err))
+	assert.True(t, json.Valid(dashboard))
+	u.Eventually(func(c *assert.CollectT) {
+		_, served = u.Fetch(http.MethodGet, "http://"+address+"/metrics", "")
+		for _, name := range regexp.MustCompile(`lockstep_\w+`).FindAllString(string(rules)+string(dashboard), -1) {
+			assert.True(c, strings.Contains(seen+served, "\n"+name+"{"), name)
+		}
+	})
+
+	require.Zero(t, u.run("resume", "base").ExitCode)
+	require.Zero(t, u.run("promote").ExitCode)
+	u.Eventually(func(c *assert.CollectT) {
+		_, served = u.Fetch(http.MethodGet, "http://"+address+"/metrics", "")
+		assert.Empty(c, regexp.MustCompile(`lockstep_(gate|suspended)_\w+{.*`).FindString(served))
 	})
 }
 

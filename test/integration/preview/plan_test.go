@@ -190,3 +190,19 @@ func TestPlansReachTheOtherForgesAndAPartialListingRemovesNothing(t *testing.T) 
 		})
 	}
 }
+
+func TestAPlanHasItsPageAndSaysThatAMergeWillWait(t *testing.T) {
+	s := prepare(t)
+	address := s.Address()
+	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("a", "one") + sample.Secret("login", "hunter2")}, "--page-addr="+address, "--page-url=http://"+address)
+	s.app("web")
+	s.AwaitReady(s.Apply("{apiVersion: lockstep.gitops/v1alpha1, kind: Gate, metadata: {name: gate}, spec: {sourceRef: {name: " + source + "}, soak: 1h}}")[0])
+	s.previewPlans()
+	pr := s.open(rig.Files{"web/a.yaml": sample.ConfigMap("a", "two") + sample.Secret("login", "hunter3")})
+
+	_, comment := s.plan(pr, gitea.Success)
+	assert.Contains(t, comment, "A merge will wait at the Gate for `a soak of 1h0m0s`")
+	_, page := s.Fetch(http.MethodGet, s.Repo().Statuses(pr.head)[planStatus].TargetURL, "")
+	assert.Regexp(t, `(?s)/pulls/1".*will wait for a soak.*change ConfigMap/\S+/a .*value: two.*change Secret/`, page)
+	assert.NotContains(t, page, "hunter")
+}

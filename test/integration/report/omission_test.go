@@ -185,6 +185,17 @@ func TestADeletionCountsWhenTheObjectIsGone(t *testing.T) {
 	assert.False(t, s.Exists(own) || s.Exists(ofChild))
 }
 
+func TestACommitThatRemovesAChildListsItsObjects(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("a", "x"), "web/child.yaml": sample.App(s.Namespace, source, "child"), "child/b.yaml": sample.ConfigMap("b", "x")})
+	s.app("web")
+	s.AwaitReady(s.kustomization("child"))
+	s.reportToGitea(gitea.Success)
+	s.await(s.push(nil, "web/child.yaml", "child"), gitea.Success)
+	s.Get(s.report)
+	assert.Contains(t, fmt.Sprint(s.report.Status.Commits[0].Outcomes), "ConfigMap/"+s.Namespace+"/b deleted")
+}
+
 func TestAChildsSourceThatNamesNothingIsRedAtOnceUnlessTheCommitBringsIt(t *testing.T) {
 	s := prepare(t)
 	s.begin(rig.Files{

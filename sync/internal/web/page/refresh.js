@@ -37,9 +37,12 @@ async function refresh() {
   const response = await fetch(location.href, { signal: AbortSignal.timeout(30000) });
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
   const focused = document.activeElement;
+  const { top, bottom } = focused.getBoundingClientRect();
   update(main, fresh);
-  // A row that has moved loses the focus.
-  if (focused.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  if (!main.contains(focused)) return;
+  // A row that has moved loses the focus, and rows above it shift it.
+  focused.focus({ preventScroll: true });
+  if (top >= 0 && bottom <= innerHeight) scrollBy(0, focused.getBoundingClientRect().top - top);
 }
 
 async function keepFresh() {
