@@ -12,7 +12,10 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/listwatch"
@@ -33,8 +36,8 @@ func newReconcileCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reconcile APP...",
 		Short: "Poll an app's source, check each of its objects again, and wait for the result",
-		Long: `Poll an app's source, check each of its objects again, and wait for the result. If the app
-fails, exit with 2; at the timeout, exit with 3.
+		Long: `Poll an app's source, check each of its objects again, and wait for the result. If the poll
+or the app fails, exit with 2; at the timeout, exit with 3.
 
 ` + appHelp,
 		Example: `  lockstep reconcile web
@@ -92,9 +95,27 @@ func (f *reconcileFlags) request(ctx context.Context, c client.WithWatch, a insp
 		// The app itself tells of a source that is missing.
 		if err := reconcileNow(ctx, c, &source, request); client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
 			return err
+		} else if failure := failureOfSource(&source); err == nil && failure != "" {
+			return exitError{fmt.Errorf("%s/%s: %s", a.SourceKind, a.Source, failure), exitNo}
 		}
 	}
 	return annotating(map[string]*string{meta.ReconcileRequestAnnotation: &request}).apply(ctx, c, a.Object())
+}
+
+// failureOfSource is empty unless the last poll has failed.
+func failureOfSource(source *unstructured.Unstructured) string {
+	var read struct {
+		Status struct {
+			Conditions []metav1.Condition `json:"conditions"`
+		} `json:"status"`
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(source.Object, &read); err != nil {
+		return err.Error()
+	}
+	if ready := apimeta.FindStatusCondition(read.Status.Conditions, meta.ReadyCondition); ready != nil && ready.Status == metav1.ConditionFalse {
+		return ready.Message
+	}
+	return ""
 }
 
 // reconcileNow asks for a poll of a source or a Gate, and waits for its end. A suspended source makes none.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -70,6 +71,8 @@ func (f *rollbackFlags) run(cmd *cobra.Command, args []string) error {
 	to, err := targetOf(ctx, c, source, reports.OfGitRepository(client.ObjectKeyFromObject(source)), strings.Join(args, ""))
 	if err := cmp.Or(gateErr, err); err != nil {
 		return err
+	} else if gate != nil && slices.ContainsFunc(gate.Status.Waiting, func(w v1alpha1.WaitingCommit) bool { return strings.HasPrefix(w.Commit, to.Commit) }) {
+		return fmt.Errorf("%.7s has not been here: it waits at the Gate, and `lockstep promote` admits it", to.Commit)
 	}
 
 	out.Lines(screen.Bold, "", fmt.Sprintf("%s goes back from %.7s to %.7s", client.ObjectKeyFromObject(source), inspect.CommitOf(source), to.Commit))
@@ -82,6 +85,9 @@ func (f *rollbackFlags) run(cmd *cobra.Command, args []string) error {
 	} else {
 		printAsText(out, changes)
 	}
+	if names := suspendedAppsOf(ctx, c, source); len(names) > 0 {
+		out.Lines(screen.Yellow, "", "These apps are suspended, and go back only when they are resumed: "+strings.Join(names, ", "))
+	}
 	if agreed, err := f.askOnTerminal(cmd); !agreed {
 		return err
 	}
@@ -93,6 +99,20 @@ func (f *rollbackFlags) run(cmd *cobra.Command, args []string) error {
 	result, err := askGate(ctx, c, gate, source, v1alpha1.RolledBack, to.Commit)
 	out.Lines(screen.Plain, "", result)
 	return err
+}
+
+// suspendedAppsOf names the apps of a source, and the releases beneath them, that take no commit.
+func suspendedAppsOf(ctx context.Context, c client.Reader, source *sourcev1.GitRepository) (names []string) {
+	apps, _ := inspect.Apps(ctx, c, "") // A rollback needs no right to list them.
+	isOfSource := func(a inspect.AppState) bool {
+		return a.SourceKind == sourcev1.GitRepositoryKind && a.Source == client.ObjectKeyFromObject(source)
+	}
+	for _, a := range apps {
+		if isSuspended(a) && slices.ContainsFunc(apps, func(b inspect.AppState) bool { return (b.Key == a.Key || b.Key == a.Parent) && isOfSource(b) }) {
+			names = append(names, a.Key.Ref().String())
+		}
+	}
+	return names
 }
 
 // targetOf returns the commit that a revision names or, without one, the last healthy commit. Its

@@ -75,6 +75,7 @@ func (f *suspendFlags) run(cmd *cobra.Command, names []string) error {
 	var failures error
 	apps = slices.DeleteFunc(slices.Clone(apps), func(a inspect.AppState) bool {
 		if isSuspended(a) {
+			out.Lines(screen.Faint, "", a.Key.Ref().String()+" was suspended before, and keeps that reason")
 			return false
 		}
 		err := suspension.apply(ctx, c, a.Object())

@@ -45,9 +45,8 @@ func newWaitCommand() *cobra.Command {
 first, print the cause and exit with 2; at the timeout, exit with 3.
 
 Where the source has a Report, this is its verdict. Without one, all of the source's apps
-must be healthy, and the source must be seen at that very commit. Suspended apps are
-mentioned, and not waited for. An OCIRepository is at the commit that its artifact names
-as its origin.
+must be healthy, and the source must be seen at that very commit. A suspended app is then
+waited for. An OCIRepository is at the commit that its artifact names as its origin.
 
 With --app, only that app counts. With --all, every app of the source must be healthy, also one
 that was broken before. Without --commit, both wait for what the sources have now.`,

@@ -120,7 +120,8 @@ type GateStatus struct {
 	// +optional
 	Waiting []WaitingCommit `json:"waiting,omitempty"`
 
-	// Undone are the last 100 commits that a rollback has taken back. No rule admits them again.
+	// Undone are the last 100 commits that a rollback has taken back. No rule admits one again that
+	// is at fault, or has such a commit beneath it.
 	// +listType=atomic
 	// +optional
 	Undone []UndoneCommit `json:"undone,omitempty"`

@@ -131,6 +131,10 @@ type CommitVerdict struct {
 	// +optional
 	DecidedAt metav1.MicroTime `json:"decidedAt,omitzero"`
 
+	// GreenAt is when it first was green.
+	// +optional
+	GreenAt metav1.MicroTime `json:"greenAt,omitzero"`
+
 	// Outcomes are those of the first 50 apps that it affected or broke, failures first.
 	// MoreApps counts the others.
 	// +listType=atomic

@@ -108,6 +108,7 @@ func (in *CommitVerdict) DeepCopyInto(out *CommitVerdict) {
 	out.Verdict = in.Verdict
 	in.FetchedAt.DeepCopyInto(&out.FetchedAt)
 	in.DecidedAt.DeepCopyInto(&out.DecidedAt)
+	in.GreenAt.DeepCopyInto(&out.GreenAt)
 	if in.Outcomes != nil {
 		in, out := &in.Outcomes, &out.Outcomes
 		*out = make([]Outcome, len(*in))

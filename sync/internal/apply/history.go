@@ -17,6 +17,8 @@ type History struct {
 	IsApplied bool
 	// Left is what [Result.LeftVersions] returned after the last whole apply.
 	Left v1alpha1.ManifestVersions
+	// Commit is the one that the set is from, if any.
+	Commit string
 }
 
 // novelty says whether an object's manifest is the one that last reached it.

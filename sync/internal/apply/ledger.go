@@ -34,8 +34,8 @@ type entry struct {
 	yielded, differs bool
 	// mayWrite is set if a dry run of a yielded object was allowed.
 	mayWrite bool
-	// unchecked is set if a release's object was taken as it is, missing if it was not there, and
-	// drifted if it differed.
+	// unchecked is set if the object was taken as it is. missing is set if a release's object was not
+	// there, and drifted if it differed.
 	unchecked, missing, drifted bool
 	repairs                     repairs
 	// left are the fields that other controllers keep. contests are by [LeftField.contestKey].

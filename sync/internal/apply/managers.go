@@ -126,11 +126,11 @@ func rival(live *unstructured.Unstructured, owner cluster.Owner) string {
 	}
 	newest := metav1.ManagedFieldsEntry{Manager: "unknown", Time: &metav1.Time{}}
 	for _, entry := range live.GetManagedFields() {
-		if entry.Manager == owner.FieldManager() || entry.Subresource == "status" {
-			continue
-		} else if entry.Time == nil {
+		switch {
+		case entry.Manager == owner.FieldManager() || entry.Subresource == "status":
+		case entry.Time == nil:
 			return "field manager " + entry.Manager // It has used the scale subresource, which notes no time.
-		} else if !entry.Time.Before(newest.Time) {
+		case !entry.Time.Before(newest.Time):
 			newest = entry
 		}
 	}

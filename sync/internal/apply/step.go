@@ -43,6 +43,8 @@ type step struct {
 	entry entry
 	// sameIntent is set if the ledger had this manifest under this identity.
 	sameIntent bool
+	// keepsRules is set for a Gate whose spec is left as it is.
+	keepsRules bool
 
 	seen     cluster.Observation // By the watch.
 	presence cluster.Presence

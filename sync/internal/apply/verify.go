@@ -118,7 +118,9 @@ func (a Applier) shareFields(ctx context.Context, s *step) error {
 			return err
 		}
 	}
-	a.keepSuspension(s)
+	if a.keepRules(s); !s.keepsRules {
+		a.keepSuspension(s)
+	}
 	if err := a.leaveToControllers(ctx, s); err != nil {
 		return err
 	}
@@ -186,7 +188,7 @@ func (a Applier) settle(s *step, live *unstructured.Unstructured) {
 	s.action = nothing
 	s.entry = entry{
 		hash: s.hash, user: a.Client.User, manifest: s.inGit, live: seen, unwatched: seen.Owner != a.Owner && seen.Release != a.Owner,
-		repairs: s.entry.repairs, left: s.left, contests: a.contestsAfter(s), autoscaler: s.autoscaler,
+		repairs: s.entry.repairs, left: s.left, contests: a.contestsAfter(s), autoscaler: s.autoscaler, unchecked: s.keepsRules,
 	}
 	if !s.entry.unwatched {
 		a.Watches.Record(s.ref, live, seen)

@@ -8,6 +8,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/manifests"
 )
@@ -122,11 +123,40 @@ func (p *gatekeeper) awaitManifests(deletions []Deletion) *Blocker {
 		return &Blocker{Action: Wait, Reason: AwaitingHistory, Why: "the files that had the objects are being read", Brief: r.HistoryError == "", Cause: r.HistoryError}
 	}
 	for _, d := range deletions {
-		if doubt := p.doubtOf(d.Ref); p.Guard == Strict && doubt != nil && doubt.taker != nil && !doubt.taker.Suspended && !doubt.taker.isBroken() {
-			return &Blocker{Action: Wait, Reason: AwaitingSibling, Why: fmt.Sprintf("%s may be moving to %s, which has not applied the commit", d.Ref, p.name(doubt.taker.Key))}
+		doubt := p.doubtOf(d.Ref)
+		if p.Guard != Strict || doubt == nil {
+			continue
+		}
+		taker, isAwaited := p.unbornChild()
+		if doubt.taker != nil && !doubt.taker.Suspended && !doubt.taker.isBroken() {
+			taker, isAwaited = doubt.taker.Key, true
+		}
+		if isAwaited {
+			return &Blocker{Action: Wait, Reason: AwaitingSibling, Why: fmt.Sprintf("%s may be moving to %s, which has not applied the commit", d.Ref, p.name(taker))}
 		}
 	}
 	return nil
+}
+
+// unbornChild finds an app that its parent is about to create again, as when a commit brings back
+// one that is still being deleted. Nobody knows yet which files that one reads.
+func (p *gatekeeper) unbornChild() (_ app.Key, found bool) {
+	if p.request.isGoing() {
+		return app.Key{}, false
+	}
+	for m := range p.siblings(p.self.Source) {
+		if m.claim.Objects == nil || m.claim.Error != "" {
+			continue
+		}
+		for _, ref := range m.claim.Objects.Refs() {
+			// One in another namespace may be out of sight.
+			key, isApp := m.Child(ref)
+			if child := p.byKey[key]; isApp && (child == nil && key.Namespace == m.Key.Namespace || child != nil && child.IsDeleted()) {
+				return key, true
+			}
+		}
+	}
+	return app.Key{}, false
 }
 
 // inDoubt holds the deletions of objects that the repository still declares.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -120,8 +121,9 @@ func applyHistory(j job, digest string) apply.History {
 	isSameInput := status.LastAppliedRevision == j.offer.Revision && status.ObservedGeneration == j.app.Generation() && len(j.app.ReferencesFor(app.Variables)) == 0
 	isApplied := stored.Fingerprint == j.app.Fingerprint(digest) && stored.Health != "" ||
 		j.app.Condition(meta.ReadyCondition).Status == metav1.ConditionTrue && (isSameRender || isSameInput)
+	_, commit, _ := strings.Cut(j.offer.Revision, "sha1:")
 	// A recreation that is held has not been applied.
-	return apply.History{IsApplied: isApplied && j.checkpoint.HeldSet == "" || j.app.IsRelease(), Left: j.checkpoint.LeftFields}
+	return apply.History{Commit: commit, IsApplied: isApplied && j.checkpoint.HeldSet == "" || j.app.IsRelease(), Left: j.checkpoint.LeftFields}
 }
 
 // leftAfter returns the checkpoint's LeftFields after an apply.

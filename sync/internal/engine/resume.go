@@ -30,6 +30,7 @@ func (e *engine) dryRunResume(ctx context.Context, a *app.App, c *appCache) (cha
 	}
 
 	var rendered rendering
+	var isPutOff bool
 	if a.IsRelease() {
 		r := e.nextStep(ctx, j, c, false)
 		if rendered = r.render; rendered.set == nil {
@@ -38,12 +39,20 @@ func (e *engine) dryRunResume(ctx context.Context, a *app.App, c *appCache) (cha
 		if r.release.Action != nil {
 			// Helm writes every object then, whatever the spec says of drift.
 			changes, j.applier.Drift = []string{"would start: " + r.message}, app.RepairDrift
+		} else if j.applier.Drift != app.RepairDrift {
+			isPutOff, j.applier.Drift = true, app.RepairDrift
 		}
 	} else if rendered = e.renderCached(ctx, j, c); rendered.err != nil {
 		return nil, rendered.err
 	}
 	j.applier.History = applyHistory(j, rendered.digest)
-	return append(changes, e.dryRunSet(ctx, j, rendered.set)...), nil
+	for _, change := range e.dryRunSet(ctx, j, rendered.set) {
+		if isPutOff {
+			change = "at its next upgrade, " + change
+		}
+		changes = append(changes, change)
+	}
+	return changes, nil
 }
 
 func (e *engine) dryRunSet(ctx context.Context, j job, set *apply.Set) []string {

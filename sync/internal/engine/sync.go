@@ -150,6 +150,8 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 	return kube.Earliest(c.schedule.next(), r.wakeAt, r.apply.RepairAt), nil
 }
 
+const damagedStoreRetry = 2 * time.Second
+
 // run takes an app through the stages, as far as it gets.
 func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) result {
 	r := resultAt(j.offer)
@@ -178,6 +180,10 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 		r = e.install(ctx, wc, j, c)
 	} else {
 		r = e.deploy(ctx, wc, j, c)
+	}
+	if r.render.err != nil && j.offer.Files != nil && j.offer.Files.IsDamaged() {
+		// That is no fault of the commit, and the source's next poll fetches it again.
+		return result{outcome: outcome{phase: deferred, wakeAt: e.Clock.Now().Add(damagedStoreRetry)}}
 	}
 	r.resetsTimeouts = r.resetsTimeouts || c.resetsTimeouts
 

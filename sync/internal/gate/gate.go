@@ -35,7 +35,7 @@ func Among(gates []v1alpha1.Gate, source types.NamespacedName) *v1alpha1.Gate {
 		return nil
 	}
 	rank := func(g v1alpha1.Gate) int {
-		if Describe(g.Spec) != "" || g.Spec.Rollback {
+		if HasRules(g.Spec) {
 			return 0
 		}
 		return 1
@@ -44,6 +44,9 @@ func Among(gates []v1alpha1.Gate, source types.NamespacedName) *v1alpha1.Gate {
 		return cmp.Or(rank(a)-rank(b), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	}))
 }
+
+// HasRules is false of a Gate that only does as it is asked.
+func HasRules(spec v1alpha1.GateSpec) bool { return Describe(spec) != "" || spec.Rollback }
 
 // SourceOf names a Gate's GitRepository.
 func SourceOf(g *v1alpha1.Gate) types.NamespacedName {

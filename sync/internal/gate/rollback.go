@@ -21,6 +21,18 @@ func IsUndone(status *v1alpha1.GateStatus, commit string) bool {
 	return slices.ContainsFunc(status.Undone, func(u v1alpha1.UndoneCommit) bool { return u.Commit == commit })
 }
 
+// IsBarred is true of an undone commit that is at fault, or has one beneath it that is. The others
+// were only taken back with those, and can come again if the branch is reset to them.
+func IsBarred(status *v1alpha1.GateStatus, commit string) bool {
+	i := slices.IndexFunc(status.Undone, func(u v1alpha1.UndoneCommit) bool { return u.Commit == commit })
+	return i >= 0 && slices.ContainsFunc(status.Undone[i:], func(u v1alpha1.UndoneCommit) bool { return u.AtFault && u.To == status.Undone[i].To })
+}
+
+// IsRolledBack is true for as long as a rollback keeps the cluster from the branch's tip.
+func IsRolledBack(status *v1alpha1.GateStatus) bool {
+	return status.Admitted.Reason == v1alpha1.RolledBack && status.Tip != status.Admitted.Commit
+}
+
 // Admit makes a commit the admitted one.
 func Admit(status *v1alpha1.GateStatus, commit string, reason v1alpha1.AdmissionReason, by string, now time.Time) {
 	status.Admitted = v1alpha1.Admission{Commit: commit, Reason: reason, At: metav1.NewMicroTime(now), From: status.Admitted.Commit, By: by}
@@ -60,7 +72,7 @@ func RollBack(status *v1alpha1.GateStatus, verdicts []v1alpha1.CommitVerdict, to
 
 // WasHealthy is true of a commit at which every app of its source was healthy.
 func WasHealthy(v v1alpha1.CommitVerdict) bool {
-	return wasSound(v) && v.State == v1alpha1.Success && v.BrokenApps == 0
+	return wasSound(v) && (v.State == v1alpha1.Success || !v.GreenAt.IsZero()) && v.BrokenApps == 0
 }
 
 // wasSound is true of a commit that is worth going back to, though apps may have been broken before it.
@@ -114,9 +126,13 @@ func DueRollback(status *v1alpha1.GateStatus, report *v1alpha1.ReportStatus) (cu
 }
 
 // hasDoneHarm is true of a commit that has changed the cluster and is red, unless a later one has
-// replaced its change, or it only waits for an approval.
+// replaced its change, or it only waits for an approval. Once it has been green, it answers only
+// for the apps that it had changed by then: others fail for reasons that going back would not mend.
 func hasDoneHarm(v v1alpha1.CommitVerdict) bool {
 	hasWritten := func(o v1alpha1.Outcome) bool { return o.Change != "" || o.Deleted.Count > 0 || !o.WrittenAt.IsZero() }
-	isBroken := func(o v1alpha1.Outcome) bool { return o.State == v1alpha1.Failure && !o.Held }
+	isBroken := func(o v1alpha1.Outcome) bool {
+		isOwn := v.GreenAt.IsZero() || !o.WrittenAt.IsZero() && !v.GreenAt.Before(&o.WrittenAt)
+		return o.State == v1alpha1.Failure && !o.Held && isOwn
+	}
 	return v.State == v1alpha1.Failure && v.SupersededBy == "" && slices.ContainsFunc(v.Outcomes, hasWritten) && slices.ContainsFunc(v.Outcomes, isBroken)
 }

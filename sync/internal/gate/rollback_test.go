@@ -21,7 +21,7 @@ func verdictsOf(words string) (all []v1alpha1.CommitVerdict) {
 			Ahead: word == "ahead", Undone: word == "undone", Restored: word == "restored", NotApplied: word == "refused",
 		}
 		switch word {
-		case "harmful", "replaced", "old", "held", "restored":
+		case "harmful", "replaced", "old", "held", "restored", "relapsed", "hotfixed", "bystander":
 			v.State, v.Outcomes = v1alpha1.Failure, []v1alpha1.Outcome{{State: v1alpha1.Failure, Change: "2 configured", Held: word == "held"}}
 		case "typo", "refused":
 			v.State, v.Outcomes = v1alpha1.Failure, []v1alpha1.Outcome{{State: v1alpha1.Failure}}
@@ -30,10 +30,19 @@ func verdictsOf(words string) (all []v1alpha1.CommitVerdict) {
 		case "broken":
 			v.BrokenApps = 1
 		}
-		if word == "replaced" {
+		switch word {
+		case "replaced":
 			v.SupersededBy = "0"
-		} else if word == "old" {
+		case "old":
 			v.DecidedAt.Time = noon.Add(-time.Hour)
+		case "relapsed":
+			v.GreenAt, v.Outcomes[0].WrittenAt = v.DecidedAt, metav1.NewMicroTime(noon.Add(-time.Second))
+		case "hotfixed":
+			v.GreenAt, v.Outcomes[0].WrittenAt = v.DecidedAt, metav1.NewMicroTime(noon.Add(time.Hour))
+		case "bystander":
+			v.GreenAt, v.Outcomes = v.DecidedAt, []v1alpha1.Outcome{{State: v1alpha1.Failure}, {State: v1alpha1.Success, WrittenAt: v.DecidedAt}}
+		case "restored":
+			v.GreenAt = v.DecidedAt
 		}
 		all = append(all, v)
 	}
@@ -54,6 +63,10 @@ func TestWhereARollbackGoes(t *testing.T) {
 		"harmful refused undone green": {"3", "3"},
 		"harmful restored harmful":     {"1", "1"},
 		"broken old green":             {"", "2"},
+		"relapsed green":               {"1", "1"},
+		"hotfixed green":               {"", "1"},
+		"bystander green":              {"", "1"},
+		"green restored green":         {"", "1"},
 		"harmful typo":                 {"", ""},
 	} {
 		report := v1alpha1.ReportStatus{Commits: verdictsOf(words)}
@@ -91,5 +104,13 @@ func TestWhichCommitsARollbackBlames(t *testing.T) {
 
 		gate.Admit(&status, "0", v1alpha1.Promoted, "ops", noon)
 		assert.False(t, gate.IsUndone(&status, "0"))
+	}
+}
+
+func TestARollbackBarsOnlyTheCommitsThatContainACulprit(t *testing.T) {
+	status := v1alpha1.GateStatus{Admitted: v1alpha1.Admission{Commit: "0"}}
+	gate.RollBack(&status, verdictsOf("broken harmful green green"), "3", "", noon)
+	for commit, want := range map[string]bool{"0": true, "1": true, "2": false, "3": false} {
+		assert.Equal(t, want, gate.IsBarred(&status, commit), commit)
 	}
 }

@@ -75,6 +75,9 @@ func TestAdoptStopsFluxOnlyWhenNothingIsLostAndUndoStartsItAgain(t *testing.T) {
 	assert.Contains(t, adopt("--undo", "--yes").Stderr, fmt.Sprintf("held back in %s/held, HelmRelease/%[1]s/web", r.Namespace))
 	r.Edit(held, func() { held.Spec.Suspend = true })
 	r.Delete(web)
+	gate := r.Apply("{apiVersion: lockstep.gitops/v1alpha1, kind: Gate, metadata: {name: gate}, spec: {sourceRef: {name: repo}}}")[0]
+	assert.Contains(t, adopt("--undo", "--yes").Stderr, "past these Gates: "+r.Namespace+"/gate")
+	r.Delete(gate)
 
 	r.Kubectl("set", "image", "deployment/source-controller", "manager="+pods.NeverReady)
 	assert.Contains(t, adopt("--undo", "--yes", "--timeout=2s").Stderr, "waiting for source-controller to be ready")

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -68,7 +67,7 @@ func TestEachAlertAndPanelHasItsMetric(t *testing.T) {
 	u.Eventually(func(c *assert.CollectT) {
 		_, served = u.Fetch(http.MethodGet, "http://"+address+"/metrics", "")
 		for _, name := range regexp.MustCompile(`lockstep_\w+`).FindAllString(string(rules)+string(dashboard), -1) {
-			assert.True(c, strings.Contains(seen+served, "\n"+name+"{"), name)
+			assert.Contains(c, seen+served, "\n"+name+"{")
 		}
 	})
 

@@ -93,7 +93,7 @@ func TestTheCommitsOfOnePushAreJudgedOneByOne(t *testing.T) {
 	s.Repo().Poll()
 
 	s.awaitSuperseded(commits[0], commits[1])
-	assert.Contains(t, s.await(commits[1], gitea.Success), "Live and healthy: web")
+	assert.Contains(t, s.await(commits[1], gitea.Success), "Live and healthy (an earlier commit was not green): web")
 	assert.Contains(t, s.await(commits[2], gitea.Failure), "db: db/a.yaml:")
 	assert.Equal(t, "Nothing changed in this cluster (1 app already broken)", s.await(commits[3], gitea.Success))
 
@@ -106,7 +106,7 @@ func TestTheCommitsOfOnePushAreJudgedOneByOne(t *testing.T) {
 	s.Repo().Git("pull", "--no-rebase", "--no-edit", "origin", "main")
 	s.Repo().Git("push", "origin", "main")
 	s.Repo().Poll()
-	assert.Contains(t, s.await(local, gitea.Success), "Live and healthy: web")
+	assert.Regexp(t, "^Live and healthy.*: web", s.await(local, gitea.Success))
 }
 
 func TestACommitThatDeletesAnObjectWaitsForTheAppThatStillHasIt(t *testing.T) {
@@ -124,7 +124,7 @@ func TestACommitThatDeletesAnObjectWaitsForTheAppThatStillHasIt(t *testing.T) {
 	s.assertVerdicts(deletion)
 
 	s.Edit(kept, func() { kept.Finalizers = nil })
-	assert.Contains(t, s.await(deletion, gitea.Success), "Live and healthy: db, web")
+	assert.Regexp(t, "^Live and healthy.*: db, web", s.await(deletion, gitea.Success))
 }
 
 func TestASkippedChangeToAnAppThatNeverCameIsNotGreen(t *testing.T) {
@@ -175,7 +175,7 @@ func TestEveryCommitOfABurstGetsItsDue(t *testing.T) {
 			s.awaitSuperseded(commit, commits[i+3])
 		default: // It was the last of its push, and may have been healthy before the next came.
 			s.Eventually(func(c *assert.CollectT) {
-				assert.Regexp(c, "^(Superseded|Live and healthy: web)", s.Repo().Statuses(commit)[statusName].Description)
+				assert.Regexp(c, "^(Superseded|Live and healthy.*: web)", s.Repo().Statuses(commit)[statusName].Description)
 			})
 		}
 	}
@@ -191,7 +191,7 @@ func TestAChangeToASuspendedAppIsPendingUntilItIsResumed(t *testing.T) {
 	s.awaitDescription("Live and healthy (1 app suspended): db: ConfigMap/" + s.Namespace + "/db created")
 
 	change := s.push(rig.Files{"web/a.yaml": sample.ConfigMap("web", "1")})
-	s.awaitDescription("Waiting for web: it is suspended")
+	s.awaitStatusSaying(change, statusName, "Waiting for web: it is suspended by test at ")
 	s.await(s.push(rig.Files{"db/a.yaml": sample.ConfigMap("db", "1")}), gitea.Success)
 	s.assertVerdicts(change)
 

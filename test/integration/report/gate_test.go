@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -118,6 +119,19 @@ func TestARollbackNeedsNoGateAndDeletesNoData(t *testing.T) {
 	s.AwaitCondition(web, v1alpha1.PruneHeldCondition, metav1.ConditionTrue, "CarriesData")
 	s.awaitStatusSaying(bad, statusName, "Rolled back to "+good[:7])
 	assert.Equal(t, gitea.Failure, s.Repo().Statuses(bad)[statusName].State)
+
+	s.Await("wait to know of the rollback", func() error {
+		if waited := s.Run("wait", "-n", s.Namespace, "--commit", later[11]); waited.ExitCode != 2 {
+			return errors.New(waited.Stdout)
+		}
+		return nil
+	})
+
+	// A Gate that comes later goes on with the rollback.
+	successor := &v1alpha1.Gate{ObjectMeta: s.Meta("rules"), Spec: v1alpha1.GateSpec{SourceRef: v1alpha1.SourceRef{Name: source}, Rollback: true}}
+	s.Create(successor)
+	s.AwaitReady(successor)
+	assert.Equal(t, []string{good, later[11]}, []string{successor.Status.Admitted.Commit, successor.Status.Tip})
 
 	_, page := s.Fetch(http.MethodGet, "http://"+address, "")
 	assert.Regexp(t, `(?s)Needs a person.*Rolled back.*Held.*lockstep approve -n \S+ web.*Recent commits`, page)
@@ -242,4 +256,29 @@ func TestARollbackBehindTheCommitThatBroughtTheGateKeepsTheGate(t *testing.T) {
 	s.await(s.push(valued("mended")), gitea.Success)
 	s.await(s.push(nil, "web/gate.yaml"), gitea.Success)
 	assert.False(t, s.Exists(gate))
+}
+
+func TestARollbackKeepsTheRulesThatACommitWaitsFor(t *testing.T) {
+	s := prepare(t)
+	s.begin(rig.Files{"web/gate.yaml": gateWith(""), "web/a.yaml": sample.ConfigMap("a", "good")})
+	web, good := s.app("web"), s.commit
+	s.reportToGitea(gitea.Success)
+	s.await(s.push(rig.Files{"web/gate.yaml": gateWith("manual: true"), "web/a.yaml": sample.ConfigMap("a", "bad")}), gitea.Success)
+	unapproved := s.push(rig.Files{"web/gate.yaml": gateWith(""), "web/a.yaml": sample.ConfigMap("a", "unapproved")})
+	s.awaitStatusSaying(unapproved, statusName, "lockstep promote")
+	assert.Contains(t, s.command(1, "rollback", unapproved), "waits at the Gate")
+
+	s.command(0, "rollback")
+	s.command(0, "wait", "--newest", "--commit", good)
+	gate := &v1alpha1.Gate{ObjectMeta: s.Meta("gate")}
+	s.Reconcile(web)
+	s.Reconcile(gate)
+	assert.True(t, gate.Spec.Manual)
+	assert.Equal(t, []string{good, "good"}, []string{gate.Status.Admitted.Commit, s.valueOf("a")})
+
+	// Its manifest is the one that the restored commit has, and is applied all the same.
+	s.command(0, "promote")
+	s.await(unapproved, gitea.Success)
+	s.Reconcile(gate)
+	assert.False(t, gate.Spec.Manual)
 }

@@ -75,7 +75,7 @@ func TestTheCommitThatAnArtifactNamesGetsTheVerdict(t *testing.T) {
 	release(slow, neverDone, "1")
 	await(slow, gitea.Pending)
 	release(beside, neverDone, "2")
-	assert.Equal(t, "Live and healthy: db: ConfigMap/"+s.Namespace+"/db configured", await(beside, gitea.Success))
+	assert.Equal(t, "Live and healthy (an earlier commit was not green): db: ConfigMap/"+s.Namespace+"/db configured", await(beside, gitea.Success))
 	await(slow, gitea.Pending)
 	release(typo, broken, "2")
 	assert.Contains(t, await(typo, gitea.Failure), "web: web/a.yaml:")

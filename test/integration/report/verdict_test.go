@@ -118,7 +118,7 @@ func TestOnlyTheNewestVerdictFollowsHealthAndSpecs(t *testing.T) {
 	late := s.app("late")
 	s.await(newest, gitea.Pending)
 	s.Edit(late, func() { late.Spec.Suspend = true })
-	s.awaitDescription("Waiting for late: it is suspended")
+	s.awaitStatusSaying(newest, statusName, "Waiting for late: it is suspended")
 	s.Edit(late, func() { late.Spec.Suspend = false })
 	s.Delete(late)
 	s.await(newest, gitea.Success)

@@ -24,7 +24,7 @@ import (
 )
 
 // CheckNothingHeld fails if starting the controllers would delete objects that Lockstep is
-// holding back. Flux has no guard, and prunes them at once.
+// holding back, or publish commits that it is. Flux has neither a guard nor Gates.
 func (h Handover) CheckNothingHeld(ctx context.Context, adopted []appsv1.Deployment) error {
 	var apps kustomizev1.KustomizationList
 	var releases helmv2.HelmReleaseList
@@ -50,7 +50,22 @@ func (h Handover) CheckNothingHeld(ctx context.Context, adopted []appsv1.Deploym
 		return fmt.Errorf("nothing was changed, because Flux would delete at once what is held back in %s; put the objects back in Git, approve their deletion, or suspend the app",
 			strings.Join(holding, ", "))
 	}
+	if includes(adopted, Source) {
+		return h.checkNoGates(ctx)
+	}
 	return nil
+}
+
+func (h Handover) checkNoGates(ctx context.Context) error {
+	var gates v1alpha1.GateList
+	if err := h.listIfServed(ctx, &gates); err != nil || len(gates.Items) == 0 {
+		return err
+	}
+	var names []string
+	for _, gate := range gates.Items {
+		names = append(names, gate.Namespace+"/"+gate.Name)
+	}
+	return fmt.Errorf("nothing was changed, because Flux would publish every commit past these Gates: %s; delete them first", strings.Join(names, ", "))
 }
 
 func holdsDeletions(conditions []metav1.Condition) bool {

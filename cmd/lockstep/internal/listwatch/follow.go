@@ -52,7 +52,7 @@ func Follow(ctx context.Context, c client.WithWatch, scopes []Scope, look Look) 
 		if !next.IsZero() {
 			due = time.After(time.Until(next))
 		}
-		time.Sleep(gatherTime)
+		<-time.After(gatherTime) // Changes that come together cost one look.
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

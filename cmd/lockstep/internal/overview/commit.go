@@ -148,9 +148,12 @@ func (f *Follower) judgeIn(l *Listing, key sourceKey, revision, newest string) (
 		return Verdict{State: Progressing, Message: "waiting for the Report " + report.Name}, f.reached.Has(key)
 	}
 	v := commits[i]
-	if f.App != (inspect.AppKey{}) && !v.NotApplied {
+	switch {
+	case v.Undone && !v.RolledBack:
+		return Verdict{State: Failed, Message: "Rolled back with another commit", IsFinal: true}, true
+	case f.App != (inspect.AppKey{}) && !v.NotApplied && !v.Undone:
 		return f.judgeOne(l, key, v), true
-	} else if f.All && v.State == v1alpha1.Success {
+	case f.All && v.State == v1alpha1.Success:
 		return f.judgeLive(l, key.isUsedBy), true
 	}
 	if !isCurrent && !v.NotApplied && v.State != v1alpha1.Pending {

@@ -66,7 +66,8 @@ func History(ctx context.Context, c client.Reader, namespace, name string) ([]En
 	}
 	now := time.Now()
 	slices.SortStableFunc(all, func(a, b Entry) int { return cmp.Or(b.At, now).Compare(cmp.Or(a.At, now)) })
-	return all, nil
+	// A Gate that has replaced another has its decisions too.
+	return slices.CompactFunc(all, func(a, b Entry) bool { return a.State == Decision && a.Message == b.Message && a.At.Equal(b.At) }), nil
 }
 
 func entriesOf(source client.ObjectKey, verdicts []inspect.HistoryEntry) []Entry {
@@ -78,6 +79,8 @@ func entriesOf(source client.ObjectKey, verdicts []inspect.HistoryEntry) []Entry
 		}
 		if v.Gated && v.State == v1alpha1.Pending {
 			entries[i].State = Waiting
+		} else if v.Undone && !v.RolledBack {
+			entries[i].State, entries[i].Message = Superseded, "Rolled back with another commit; before that: "+v.Description
 		}
 		for _, outcome := range v.Outcomes {
 			entries[i].Apps = append(entries[i].Apps, outcome.App)

@@ -57,8 +57,6 @@ func (f *Follower) judgeLive(l *Listing, concerns func(inspect.AppState) bool) V
 func (f *Follower) judgeOne(l *Listing, source sourceKey, v v1alpha1.CommitVerdict) Verdict {
 	i := slices.IndexFunc(v.Outcomes, func(o v1alpha1.Outcome) bool { return o.App == inspect.AppName(f.App, source.Namespace) })
 	switch {
-	case v.Undone:
-		return Verdict{State: Failed, Message: "it was rolled back", IsFinal: true}
 	case i >= 0 && v.Outcomes[i].State == v1alpha1.Success:
 		return Verdict{State: Healthy, Message: "Live and healthy: " + v.Outcomes[i].App}
 	case i >= 0 && v.Outcomes[i].State == v1alpha1.Failure:

@@ -79,7 +79,8 @@ func (p *pass) rollBack(ctx context.Context, request v1alpha1.GateRequest) error
 		return errors.New("no commit is admitted yet")
 	}
 	isAsked := func(commit string) bool { return strings.HasPrefix(commit, request.Commit) }
-	verdicts, to := p.verdicts(), ""
+	verdicts := p.verdicts()
+	var to string
 	if i := slices.IndexFunc(verdicts, func(v v1alpha1.CommitVerdict) bool { return isAsked(v.Commit) && !v.NotApplied }); i >= 0 {
 		to = verdicts[i].Commit
 	} else if walked, err := p.walk(ctx, p.status.Admitted.Commit, maxDepth, isAsked); err != nil {
@@ -114,7 +115,9 @@ func (p *pass) rollBackIfDue() *kube.Failure {
 		return &kube.Failure{Reason: cannotRollBackReason, Err: fmt.Errorf("spec.rollback needs a Report for %s, to tell when a commit is red", p.source.Name)}
 	}
 	switch culprit, to := gate.DueRollback(p.status, &p.report.Status); {
-	case culprit == "", p.gate.Spec.Suspend, p.source.Spec.Suspend:
+	case culprit == "":
+	case p.gate.Spec.Suspend, p.source.Spec.Suspend:
+		return &kube.Failure{Reason: cannotRollBackReason, Err: fmt.Errorf("%s is red, but the Gate or its source is suspended; run `lockstep rollback`", forge.ShortCommit(culprit))}
 	case to == "":
 		return &kube.Failure{Reason: cannotRollBackReason, Err: fmt.Errorf("%s is red, and no commit before it is known to have been healthy", forge.ShortCommit(culprit))}
 	default:

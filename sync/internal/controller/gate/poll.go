@@ -89,7 +89,7 @@ func (p *pass) readQueue(ctx context.Context) (gate.Queue, error) {
 	if p.status.Admitted.Commit == "" {
 		depth = gate.MaxWaiting
 	}
-	walked, err := p.walk(ctx, "", depth, func(commit string) bool { return commit == p.status.Admitted.Commit || gate.IsUndone(p.status, commit) })
+	walked, err := p.walk(ctx, "", depth, func(commit string) bool { return commit == p.status.Admitted.Commit || gate.IsBarred(p.status, commit) })
 	if err != nil {
 		return q, err
 	}

@@ -45,6 +45,8 @@ type pass struct {
 	source      *sourcev1.GitRepository
 	// report is nil if the source has none.
 	report *v1alpha1.Report
+	// successor is the Gate to which one with no rules has given way.
+	successor string
 }
 
 // Reconcile returns an error only if it cannot read or write the cluster.
@@ -69,7 +71,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err == nil && ctx.Err() == nil {
 		p.status.ObservedGeneration = p.gate.Generation
 		p.status.LastHandledReconcileAt, _ = meta.ReconcileAnnotationValue(p.gate.Annotations)
-		kube.SetReadiness(p.gate, failure, gate.Summarize(*p.status))
+		kube.SetReadiness(p.gate, failure, p.summary())
 		err = p.save(ctx)
 	}
 	if err != nil {
@@ -79,6 +81,13 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	return kube.RequeueAt(p.poll.next), nil
 }
 
+func (p *pass) summary() string {
+	if p.successor != "" {
+		return "The Gate " + p.successor + " has taken its place, so it can be deleted"
+	}
+	return gate.Summarize(*p.status)
+}
+
 func (r *reconciler) forget(key types.NamespacedName) {
 	r.polls.Forget(key)
 	metrics.GateWaitingSince.DeleteLabelValues(key.Namespace, key.Name)
@@ -86,14 +95,16 @@ func (r *reconciler) forget(key types.NamespacedName) {
 }
 
 func (p *pass) run(ctx context.Context) (*kube.Failure, error) {
-	if failure, err := p.checkSource(ctx); failure != nil || err != nil {
+	if failure, err := p.checkSource(ctx); failure != nil || err != nil || p.successor != "" {
 		*p.poll, p.status.Waiting = poll{}, nil
 		return failure, err
 	}
 	if err := p.findReport(ctx); err != nil {
 		return nil, err
 	}
-	p.inherit()
+	if err := p.inherit(ctx); err != nil {
+		return nil, err
+	}
 	p.answerRequest(ctx)
 	failure := p.rollBackIfDue()
 	// A rollback must not wait for the forge.
@@ -101,10 +112,14 @@ func (p *pass) run(ctx context.Context) (*kube.Failure, error) {
 		return nil, err
 	}
 	p.pollIfDue(ctx)
+	return cmp.Or(p.checkWindows(), p.poll.failure, failure), nil
+}
+
+func (p *pass) checkWindows() *kube.Failure {
 	if _, err := gate.ParseWindows(p.gate.Spec.Windows); err != nil {
-		return &kube.Failure{Reason: invalidGateReason, Stalled: true, Err: err}, nil
+		return &kube.Failure{Reason: invalidGateReason, Stalled: true, Err: err}
 	}
-	return cmp.Or(p.poll.failure, failure), nil
+	return nil
 }
 
 // checkSource returns why the Gate has no say in its source, if that is so.
@@ -116,6 +131,9 @@ func (p *pass) checkSource(ctx context.Context) (*kube.Failure, error) {
 		return nil, err
 	case p.BesideSourceController:
 		problem = errors.New("the GitRepositories are left to Flux's source-controller, which publishes every commit")
+	case chosen != nil && chosen.UID != p.gate.UID && !gate.HasRules(p.gate.Spec):
+		p.status.Admitted, p.successor = v1alpha1.Admission{}, chosen.Name
+		return nil, nil
 	case chosen != nil && chosen.UID != p.gate.UID:
 		// If its turn comes again, it begins with what the source has then.
 		p.status.Admitted, problem = v1alpha1.Admission{}, fmt.Errorf("spec.sourceRef: %s has the Gate %s already", p.source.Name, chosen.Name)
@@ -137,14 +155,24 @@ func (p *pass) findReport(ctx context.Context) error {
 }
 
 // inherit takes the source's commit, until the Gate has admitted one. A poll that was under way when
-// the Gate came may still change that.
-func (p *pass) inherit() {
+// the Gate came may still change that. A rollback by the Gate that it replaces goes on.
+func (p *pass) inherit(ctx context.Context) error {
 	if admitted := p.status.Admitted; p.source.Status.Artifact == nil || admitted.Commit != "" && admitted.Reason != v1alpha1.Inherited {
-		return
+		return nil
+	}
+	var gates v1alpha1.GateList
+	if err := p.client.List(ctx, &gates, client.InNamespace(p.gate.Namespace)); err != nil {
+		return err
 	}
 	if revision, err := git.ParseRevision(p.source.Status.Artifact.Revision); err == nil && revision.Commit.String() != p.status.Admitted.Commit {
 		gate.Admit(p.status, revision.Commit.String(), v1alpha1.Inherited, "", time.Now())
 	}
+	for _, other := range gates.Items {
+		if last := other.Status.Overrides; gate.SourceOf(&other) == gate.SourceOf(p.gate) && len(last) > 0 && last[0].Commit == p.status.Admitted.Commit {
+			p.status.Admitted, p.status.Undone, p.status.Overrides = last[0], other.Status.Undone, last
+		}
+	}
+	return nil
 }
 
 // save stores the status, which lets the source publish what it admits.
@@ -177,7 +205,7 @@ func (p *pass) measure() {
 	} else {
 		metrics.GateWaitingSince.DeleteLabelValues(p.gate.Namespace, p.gate.Name)
 	}
-	if admitted := p.status.Admitted; admitted.Reason == v1alpha1.RolledBack {
+	if admitted := p.status.Admitted; gate.IsRolledBack(p.status) {
 		metrics.GateRolledBack.WithLabelValues(p.gate.Namespace, p.gate.Name).Set(float64(admitted.At.Unix()))
 	} else {
 		metrics.GateRolledBack.DeleteLabelValues(p.gate.Namespace, p.gate.Name)

@@ -80,11 +80,15 @@ func noteEarlier(v *v1alpha1.CommitVerdict, o v1alpha1.Outcome) {
 	}
 }
 
-// stamp notes the time of each first verdict.
+// stamp notes the time of each first verdict, and of each first green one.
 func stamp(status *v1alpha1.ReportStatus, now time.Time) {
 	for i := range status.Commits {
-		if v := &status.Commits[i]; v.State != v1alpha1.Pending && !v.FetchedAt.IsZero() && v.DecidedAt.IsZero() {
+		v := &status.Commits[i]
+		if v.State != v1alpha1.Pending && !v.FetchedAt.IsZero() && v.DecidedAt.IsZero() {
 			v.DecidedAt = metav1.NewMicroTime(now)
+		}
+		if v.State == v1alpha1.Success && !v.FetchedAt.IsZero() && v.GreenAt.IsZero() {
+			v.GreenAt = metav1.NewMicroTime(now)
 		}
 	}
 }

@@ -316,8 +316,9 @@ spec:
                 description: Tip is the newest commit of the branch.
                 type: string
               undone:
-                description: Undone are the last 100 commits that a rollback has taken
-                  back. No rule admits them again.
+                description: |-
+                  Undone are the last 100 commits that a rollback has taken back. No rule admits one again that
+                  is at fault, or has such a commit beneath it.
                 items:
                   description: An UndoneCommit was admitted before a rollback went
                     back behind it.

@@ -242,6 +242,10 @@ spec:
                       type: string
                     gated:
                       type: boolean
+                    greenAt:
+                      description: GreenAt is when it first was green.
+                      format: date-time
+                      type: string
                     moreApps:
                       type: integer
                     notApplied:

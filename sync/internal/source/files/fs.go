@@ -46,6 +46,12 @@ func (f *FS) self() *FS { return f }
 // Digest has the form sha256:<hex>, and changes whenever the content does.
 func (f *FS) Digest() string { return f.digest }
 
+// IsDamaged reports whether the store has lost something, so that an error may say nothing about the tree.
+func (f *FS) IsDamaged() bool {
+	store, canTell := f.reader.objects.(interface{ Damaged() bool })
+	return canTell && store.Damaged()
+}
+
 // Whole returns the same tree with nothing ignored or left out.
 func (f *FS) Whole() *FS { return f.reader.WholeFS(cmp.Or(f.whole, f.root.Hash)) }
 

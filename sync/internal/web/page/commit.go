@@ -84,9 +84,9 @@ func (p *Page) showCommit(w http.ResponseWriter, r *http.Request) {
 func commandOf(report *v1alpha1.Report, v *v1alpha1.CommitVerdict) string {
 	source := fmt.Sprintf("-n %s --source %s", report.Namespace, report.Spec.SourceRef.Name)
 	switch current := report.Status.Current(); {
-	case v.Artifact != "":
+	case v.Artifact != "", v.Undone:
 		return ""
-	case v.Gated && v.State == v1alpha1.Pending, v.Undone:
+	case v.Gated && v.State == v1alpha1.Pending:
 		return "lockstep promote " + source + " " + forge.ShortCommit(v.Commit)
 	case current != nil && current.Commit == v.Commit:
 		return "lockstep rollback " + source

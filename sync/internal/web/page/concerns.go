@@ -53,7 +53,7 @@ func concernsOfGate(g *v1alpha1.Gate) (all []concern) {
 	if failure := failureOf(g); failure != "" {
 		all = append(all, concern{Name: name, Badge: failed, Text: failure, Command: "kubectl describe -n " + g.Namespace + " gate/" + g.Name})
 	}
-	if admitted := g.Status.Admitted; admitted.Reason == v1alpha1.RolledBack {
+	if admitted := g.Status.Admitted; gate.IsRolledBack(&g.Status) {
 		text := gate.DescribeAdmission(admitted) + " at " + moment(admitted.At.Time) + ". Git still has it: push a fix or a revert."
 		all = append(all, concern{Name: name, Badge: rolledBack, Text: text, Command: "lockstep history " + source})
 	}

@@ -2,6 +2,7 @@ package page
 
 import (
 	"net/http"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,11 +32,11 @@ func reportViewOf(report *v1alpha1.Report, entries []archive.Entry, around frame
 		rows[i] = commitRow{e, badgeOf(e.CommitVerdict), around.Top + CommitPath(key, e.Commit)}
 	}
 	return reportView{sourceName(report), around.Top + CommitPath(key, ""), tableOf(rows, limit, func(row commitRow) bool {
-		text := row.Commit + " " + row.Description
+		texts := []string{row.Commit, row.Description}
 		for _, outcome := range row.Outcomes {
-			text += " " + outcome.App
+			texts = append(texts, outcome.App)
 		}
-		return around.Filter.admits(text, row.Badge)
+		return around.Filter.admits(strings.Join(texts, " "), row.Badge)
 	})}
 }
 

@@ -174,7 +174,7 @@ var (
 
 func badgeOf(v v1alpha1.CommitVerdict) badge {
 	switch {
-	case v.RolledBack:
+	case v.RolledBack, v.Undone:
 		return rolledBack
 	case v.Gated && v.State == v1alpha1.Pending:
 		return waiting
