@@ -142,13 +142,21 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 // the commit which changed its parent, or else counts for the current one.
 func (as *assessment) respecified(a v1alpha1.App, o *observation) v1alpha1.App {
 	next := v1alpha1.App{Name: o.name, Generation: o.generation, State: v1alpha1.Pending, AwaitedBy: as.before[o.parent].AwaitedBy}
-	if a.Fingerprint == "" && isOwed(a) {
+	switch {
+	case a.Fingerprint == "" && isOwed(a):
 		next.AwaitedBy = a.AwaitedBy // It has yet to render the change that it owes.
-	} else if a.AwaitedBy != next.AwaitedBy {
+	case a.AwaitedBy != "" && a.State == v1alpha1.Pending && o.parent != "" && !as.hasChangedAfter(as.before[o.parent], a.AwaitedBy):
+		next.AwaitedBy = a.AwaitedBy // The spec is of that commit too, and has come late.
+	case a.AwaitedBy != next.AwaitedBy:
 		supersede(as.status, a)
 	}
 	next.Affected, next.MustStay = next.AwaitedBy == "", a.MustStay && a.AwaitedBy == next.AwaitedBy
 	return next
+}
+
+// hasChangedAfter reports whether an app's change belongs to a later commit than one that is on record.
+func (as *assessment) hasChangedAfter(a v1alpha1.App, commit string) bool {
+	return a.Affected || a.AwaitedBy != "" && indexOf(as.status, a.AwaitedBy) < indexOf(as.status, commit)
 }
 
 // rendered starts a record afresh if the app's fingerprint differs from the one in it.

@@ -137,6 +137,13 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 			},
 			[]string{pending, unchanged + ahead},
 		},
+		"and is healthy before that is seen": {
+			[]turn{
+				at(changing("a"), healthyAt("db", "a", "1"), startingAt("web", "a", "1", childOfDB(1))),
+				at(changing("b"), healthyAt("db", "b", "1"), startingAt("web", "b", "1", childOfDB(2))),
+			},
+			[]string{pending, unchanged + ahead},
+		},
 		"a later commit breaks a dependency": {
 			[]turn{
 				at(changing("a"), healthyAt("db", "first", "0"), blocked("a")),
