@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	corev1 "k8s.io/api/core/v1"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,7 +30,7 @@ type App struct {
 	// Source is the one whose commits it follows, as Kind/namespace/name. Path is its folder there.
 	Source string `json:"source,omitempty"`
 	Path   string `json:"path,omitempty"`
-	// WaitsFor has a line for each dependency, deletion or commit that it waits for.
+	// WaitsFor has a line for each dependency, deletion, source or commit that it waits for.
 	WaitsFor []string `json:"waitsFor,omitempty"`
 	// Objects begin with those that are not healthy.
 	Objects []Object `json:"objects"`
@@ -84,6 +86,10 @@ func (r Reader) waitsOf(ctx context.Context, a *app.App, graph app.Graph, now ti
 	}
 	if a.Has(v1alpha1.PrunePendingCondition) {
 		waits = append(waits, apimeta.FindStatusCondition(a.Status.Conditions, v1alpha1.PrunePendingCondition).Message)
+	}
+	var repository sourcev1.GitRepository
+	if a.Source.IsGit() && r.API.Get(ctx, a.Source.NamespacedName, &repository) == nil && apimeta.IsStatusConditionFalse(repository.Status.Conditions, meta.ReadyCondition) {
+		waits = append(waits, "its source, which fails: "+apimeta.FindStatusCondition(repository.Status.Conditions, meta.ReadyCondition).Message)
 	}
 	if g, _ := gate.Of(ctx, r.Gates, a.Source.NamespacedName); a.Source.IsGit() && g != nil && len(g.Status.Waiting) > 0 {
 		newest := g.Status.Waiting[0]

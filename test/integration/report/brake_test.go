@@ -136,4 +136,8 @@ spec: {interval: 10m, driftDetection: {mode: enabled}, chart: {spec: {chart: ./c
 	require.NoError(t, err, string(output))
 	assert.Contains(t, string(output), good[:7])
 	assert.Contains(t, s.command(2, "wait", "--commit", s.commit, "--all"), "web/typo.yaml")
+
+	s.Kubectl("patch", "gitrepository", source, "--type=merge", `--patch={"spec": {"ref": {"branch": "missing"}}}`)
+	assert.Regexp(t, "GitRepository/.*missing", s.command(2, "reconcile", "web"))
+	assert.Contains(t, s.command(0, "status", "web"), "its source, which fails: ")
 }
