@@ -151,7 +151,7 @@ func (p *gatekeeper) unbornChild() (_ app.Key, found bool) {
 		for _, ref := range m.claim.Objects.Refs() {
 			// One in another namespace may be out of sight.
 			key, isApp := m.Child(ref)
-			if child := p.byKey[key]; isApp && (child == nil && key.Namespace == m.Key.Namespace || child != nil && child.IsDeleted()) {
+			if child := p.byKey[key]; isApp && (child == nil && key.Namespace == m.Namespace || child != nil && child.IsDeleted()) {
 				return key, true
 			}
 		}

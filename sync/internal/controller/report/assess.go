@@ -143,8 +143,8 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 func (as *assessment) respecified(a v1alpha1.App, o *observation) v1alpha1.App {
 	next := v1alpha1.App{Name: o.name, Generation: o.generation, State: v1alpha1.Pending, AwaitedBy: as.before[o.parent].AwaitedBy}
 	switch {
-	case a.Fingerprint == "" && isOwed(a):
-		next.AwaitedBy = a.AwaitedBy // It has yet to render the change that it owes.
+	case a.Fingerprint == "" && isOwed(a), a.Affected && a.State != v1alpha1.Success:
+		next.AwaitedBy = a.AwaitedBy // It still owes a change, which no earlier commit can answer for.
 	case a.AwaitedBy != "" && a.State == v1alpha1.Pending && o.parent != "" && !as.hasChangedAfter(as.before[o.parent], a.AwaitedBy):
 		next.AwaitedBy = a.AwaitedBy // The spec is of that commit too, and has come late.
 	case a.AwaitedBy != next.AwaitedBy:

@@ -144,6 +144,14 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 			},
 			[]string{pending, unchanged + ahead},
 		},
+		"a later commit has changed that child meanwhile": {
+			[]turn{
+				at(changing("a"), startingAt("db", "a", "1"), healthyAt("web", "a", "0", childOfDB(1))),
+				at(changing("b", "web"), startingAt("db", "b", "1"), startingAt("web", "b", "1", childOfDB(1))),
+				{nil, []*app.App{startingAt("db", "b", "1"), startingAt("web", "b", "1", childOfDB(2))}},
+			},
+			[]string{pending, pending},
+		},
 		"a later commit breaks a dependency": {
 			[]turn{
 				at(changing("a"), healthyAt("db", "first", "0"), blocked("a")),
