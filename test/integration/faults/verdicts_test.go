@@ -11,7 +11,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 )
 
@@ -81,6 +83,9 @@ func (s *scene) inspectPost(request *http.Request, body []byte) {
 	}
 	if err != nil {
 		s.note("WRONG: commit %d is %s, but %v", number, next.verdict, err)
+		var report v1alpha1.Report
+		_ = s.Client.Get(request.Context(), client.ObjectKeyFromObject(s.report), &report) // It only explains the failure.
+		s.note("the Report then has %+v", report.Status)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
