@@ -65,7 +65,7 @@ func TestAnArtifactsOriginIsJudged(t *testing.T) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			j := judge{culprits: map[string]string{}}
-			p := &pass{status: &j.status, reportState: &reportState{culprits: j.culprits}}
+			p := &pass{stored: &v1alpha1.ReportStatus{}, status: &j.status, reportState: &reportState{culprits: j.culprits}}
 			for _, pull := range append([]pull{first}, c.pulls...) {
 				s := survey{
 					Options: Options{Shard: kube.Shard{Selector: labels.Nothing()}}, namespace: apptest.Namespace, commit: pull.commit,

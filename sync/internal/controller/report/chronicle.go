@@ -81,13 +81,17 @@ func noteEarlier(v *v1alpha1.CommitVerdict, o v1alpha1.Outcome) {
 }
 
 // stamp notes the time of each first verdict, and of each first green one.
-func stamp(status *v1alpha1.ReportStatus, now time.Time) {
+func stamp(status, stored *v1alpha1.ReportStatus, now time.Time) {
 	for i := range status.Commits {
 		v := &status.Commits[i]
 		if v.State != v1alpha1.Pending && !v.FetchedAt.IsZero() && v.DecidedAt.IsZero() {
 			v.DecidedAt = metav1.NewMicroTime(now)
 		}
-		if v.State == v1alpha1.Success && !v.FetchedAt.IsZero() && v.GreenAt.IsZero() {
+		if v.State != v1alpha1.Success || v.FetchedAt.IsZero() || !v.GreenAt.IsZero() {
+			continue
+		}
+		// Format 1 does not say when a commit turned green.
+		if was := indexOf(stored, v.Commit); was < 0 || stored.Commits[was].State != v1alpha1.Success {
 			v.GreenAt = metav1.NewMicroTime(now)
 		}
 	}

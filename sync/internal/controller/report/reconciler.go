@@ -177,5 +177,5 @@ func (p *pass) assessCurrent(ctx context.Context, s survey, fetchedAt time.Time)
 	s.releaseMoved(p.status)
 	as := assess(p.status, s.observations(ctx), p.culprits, s.now)
 	p.wakeAt, p.isAccounted = as.wakeAt, p.isAccounted || !as.awaited
-	stamp(p.status, time.Now())
+	stamp(p.status, p.stored, time.Now())
 }
