@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/charts"
 	"github.com/lockstep-gitops/lockstep/test/internal/process"
@@ -139,7 +140,7 @@ func TestTenChartsFromAnIndexOf60MBTakeOneDownloadAndLittleMemory(t *testing.T) 
 		index = fmt.Appendf(index, "  - version: 1.0.%d\n%s    description: %s\n    urls:\n    - other-%[1]d.tgz\n", i, notes, strings.Repeat("word ", 200))
 	}
 	var downloads atomic.Int32
-	helmRepository(r, "charts", sourcev1.HelmRepositorySpec{Timeout: &tenMinutes, URL: r.Serve(func(w http.ResponseWriter, request *http.Request) {
+	repository := helmRepository(r, "charts", sourcev1.HelmRepositorySpec{Timeout: &tenMinutes, URL: r.Serve(func(w http.ResponseWriter, request *http.Request) {
 		if request.URL.Path != "/index.yaml" {
 			server.ServeHTTP(w, request)
 			return
@@ -153,6 +154,12 @@ func TestTenChartsFromAnIndexOf60MBTakeOneDownloadAndLittleMemory(t *testing.T) 
 	for i := range 10 {
 		all = append(all, helmChart(r, fmt.Sprint("app", i), chartSpec{Chart: fmt.Sprint("app", i)}))
 	}
+	r.AwaitWithin(tenMinutes.Duration, "the index to be parsed", func() error {
+		if err := r.Client.Get(t.Context(), client.ObjectKeyFromObject(repository), repository); err != nil || repository.Status.Artifact != nil {
+			return err
+		}
+		return fmt.Errorf("the repository has %v", repository.Status.Conditions)
+	})
 	for _, chart := range all {
 		r.AwaitReady(chart)
 	}

@@ -30,7 +30,13 @@ const (
 // Lockstep has died, the test fails with check's last error.
 func (r *Rig) Await(what string, check func() error) {
 	r.t.Helper()
-	deadline := time.After(shared.timeout)
+	r.AwaitWithin(shared.timeout, what, check)
+}
+
+// AwaitWithin is [Rig.Await] for work that takes much CPU, and so long on a busy machine.
+func (r *Rig) AwaitWithin(timeout time.Duration, what string, check func() error) {
+	r.t.Helper()
+	deadline := time.After(timeout)
 	for delay := firstPollDelay; ; delay = min(2*delay, maxPollDelay) {
 		err := check()
 		if err == nil {
@@ -42,7 +48,7 @@ func (r *Rig) Await(what string, check func() error) {
 		select {
 		case <-time.After(delay):
 		case <-deadline:
-			r.t.Fatalf("waited %s for %s: %v", shared.timeout, what, err)
+			r.t.Fatalf("waited %s for %s: %v", timeout, what, err)
 		}
 	}
 }
