@@ -7,6 +7,7 @@ NODE ?= simulated
 IMAGE ?= localhost/lockstep:latest
 FUZZTIME ?= 20s
 ROUNDS ?= 3
+LATENCY ?= 0
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 RELEASE = -ldflags='-s -w -X main.version=$(VERSION)'
@@ -99,8 +100,8 @@ fuzz: ## Run each fuzz target for a while (options: FUZZTIME, PKGS, RUN)
 		done; \
 	done
 
-bench: tools build ## Measure what a commit costs; needs Linux (options: FLUX=folder, RUN, ROUNDS, CHART=file, PROFILES=folder)
-	go run ./test/bench -lockstep "$(CURDIR)/bin/lockstep" -flux "$(abspath $(FLUX))" -run '$(value RUN)' -rounds $(ROUNDS) -chart "$(CHART)" -profiles "$(PROFILES)"
+bench: tools build ## Measure what a commit costs; needs Linux (options: FLUX=folder, RUN, ROUNDS, LATENCY=10ms, CHART=file, PROFILES=folder)
+	go run ./test/bench -lockstep "$(CURDIR)/bin/lockstep" -flux "$(abspath $(FLUX))" -run '$(value RUN)' -rounds $(ROUNDS) -latency $(LATENCY) -chart "$(CHART)" -profiles "$(PROFILES)"
 
 e2e: override IMAGE = localhost/lockstep:latest
 e2e: image ## Run the tests with real pods; needs Linux, and root or E2E_CONTEXT (option: RUN)

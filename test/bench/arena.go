@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	"github.com/fluxcd/pkg/apis/meta"
@@ -17,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -33,7 +37,7 @@ const (
 	// never is an interval that no scenario outlasts.
 	never = time.Hour
 	// arenaTimeout ends a scenario that is stuck.
-	arenaTimeout = 20 * time.Minute
+	arenaTimeout = time.Hour
 )
 
 var repository = v1alpha1.Repository{SourceRef: v1alpha1.SourceRef{Name: source}, ProviderRef: v1alpha1.ProviderRef{Name: source}}
@@ -49,9 +53,15 @@ type arena struct {
 	repo      *gitea.Repo
 	tap       *tap
 	processes []*process.Process
+	// helmController is Flux's, which only a scenario with releases starts.
+	helmController *exec.Cmd
 	// These are Lockstep's.
 	metricsURL, profilerURL string
 
+	// peakWithChildren is in bytes.
+	peakWithChildren atomic.Uint64
+
+	workload workload
 	// interval is that of the source and of new apps.
 	interval time.Duration
 	apps     int
@@ -62,7 +72,7 @@ type arena struct {
 func (b *bench) inArena(ctx context.Context, c contender, play func(context.Context, *arena) error) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, arenaTimeout)
 	defer cancel()
-	a := &arena{bench: b, contender: c, interval: never}
+	a := &arena{bench: b, contender: c, workload: lists, interval: never}
 	defer func() {
 		for _, undo := range slices.Backward(a.undo) {
 			err = errors.Join(err, undo())
@@ -99,7 +109,7 @@ func (a *arena) startCluster(ctx context.Context) (err error) {
 	}
 	a.onStop(a.cluster.Stop)
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, sourcev1.AddToScheme, kustomizev1.AddToScheme, notificationv1.AddToScheme, v1alpha1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, helmv2.AddToScheme, sourcev1.AddToScheme, kustomizev1.AddToScheme, notificationv1.AddToScheme, v1alpha1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return err
 	}

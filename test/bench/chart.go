@@ -11,7 +11,7 @@ func (fs figures) chart() string {
 	const width, left, longest, line = 640, 110, 450, 18
 	var body strings.Builder
 	y := line / 2
-	for _, name := range []string{toChanged, toGreen, toApplied, toSynced, toChained, toLarge, toEdited} {
+	for _, name := range []string{toImage, toImageGreen, toBase, toOverlaysReady, toValue, toReleased} {
 		f := fs.find(name)
 		if f == nil {
 			continue

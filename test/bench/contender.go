@@ -25,7 +25,7 @@ import (
 type contender struct {
 	name   string
 	isFlux bool
-	// tuning has flags for kustomize-controller, which then also builds in memory.
+	// tuning has flags for helm-controller and kustomize-controller, which then also builds in memory.
 	tuning []string
 }
 
@@ -65,6 +65,9 @@ func (a *arena) installCRDs(ctx context.Context, admin controlplane.User) error 
 
 func (a *arena) startContender(ctx context.Context) error {
 	as, err := a.cluster.NewUser(user, controlplane.Admins)
+	if err == nil && a.latency > 0 {
+		err = a.addLatency(ctx, as)
+	}
 	if err != nil {
 		return err
 	}
@@ -85,6 +88,7 @@ func (a *arena) startContender(ctx context.Context) error {
 	controller := func(name string, flags ...string) *exec.Cmd {
 		return a.command(ctx, as, filepath.Join(a.flux, name), slices.Concat([]string{"--metrics-addr=0", "--events-addr=http://" + events}, flags)...)
 	}
+	a.helmController = controller("helm-controller", a.tuning...)
 	kustomize := controller("kustomize-controller", a.tuning...)
 	if a.tuning != nil {
 		inMemory, err := scratch.New("/dev/shm")
@@ -100,6 +104,13 @@ func (a *arena) startContender(ctx context.Context) error {
 		a.launch(ctx, controller("source-controller", storage, "--storage-addr="+artifacts, "--storage-adv-addr="+artifacts)),
 		a.launch(ctx, kustomize),
 	)
+}
+
+func (a *arena) startHelmController(ctx context.Context) error {
+	if !a.isFlux {
+		return nil
+	}
+	return a.launch(ctx, a.helmController)
 }
 
 func (a *arena) reserve(ctx context.Context) (string, error) {
@@ -120,7 +131,9 @@ func (a *arena) launch(ctx context.Context, cmd *exec.Cmd) error {
 	if err != nil {
 		return err
 	}
-	a.processes = append(a.processes, started)
+	if a.processes = append(a.processes, started); !a.isFlux {
+		go sampleChildren(ctx, started.ID(), &a.peakWithChildren)
+	}
 	a.onStop(func() error { started.Kill(); return nil })
 	return started.AwaitReady(ctx, func(ctx context.Context) error { return process.ProbeHTTP(ctx, "http://"+health+"/readyz") })
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -70,4 +71,15 @@ func (a *arena) importCommits(ctx context.Context, branch, from string, count in
 	}
 	_, err := a.repo.GitWithInput(ctx, &stream, "fast-import", "--quiet")
 	return err
+}
+
+// prepareCommits puts commits that follow the branch on the server, under another name. It returns
+// them oldest first.
+func (a *arena) prepareCommits(ctx context.Context, branch string, count int, files func(commit int) gitea.Files) ([]string, error) {
+	head, err := a.repo.Git(ctx, "ls-remote", "origin", "refs/heads/"+gitea.Branch)
+	head, _, _ = strings.Cut(head, "\t")
+	importErr := a.importCommits(ctx, branch, head, count, files)
+	_, pushErr := a.repo.Git(ctx, "push", "origin", branch)
+	coming, listErr := a.repo.Git(ctx, "rev-list", "--reverse", head+".."+branch)
+	return strings.Fields(coming), cmp.Or(err, importErr, pushErr, listErr)
 }

@@ -10,27 +10,53 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
+	"time"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/process"
 	"github.com/lockstep-gitops/lockstep/test/internal/scratch"
 )
 
-// crowd is manyApps at ten times the size.
-func crowd(ctx context.Context, a *arena) error {
-	took, _, err := a.coldSync(ctx, monorepo(1000, 10), 1000)
+// crowd is manyApps with some thousands of them.
+func crowd(apps int) func(context.Context, *arena) error {
+	prefix := fmt.Sprintf("%d,000 apps: ", apps/1000)
+	return func(ctx context.Context, a *arena) error {
+		took, _, err := a.coldSync(ctx, monorepo(apps, 10), apps)
+		if err != nil {
+			return err
+		}
+		a.note(prefix+"cold sync", seconds, took)
+		err = a.commits(ctx, a.spread(2*a.rounds), func(t trial) {
+			a.note(prefix+"push to object changed", seconds, t.changed)
+			a.note(prefix+"push to green status", seconds, t.green)
+			a.note(prefix+"push to all apps at the revision", seconds, t.applied)
+			a.note(prefix+"CPU for a line", seconds, t.cpu)
+			a.note(prefix+"API requests for a line", count, float64(len(t.requests)))
+		})
+		return cmp.Or(err, a.burst(ctx, prefix+"API requests for ten commits in five seconds"),
+			a.secondPushes(ctx, prefix+"a push 1.5 s after another, to object changed"), a.notePeak(prefix+"peak memory"))
+	}
+}
+
+func (a *arena) burst(ctx context.Context, figure string) error {
+	const commits, gap = 10, 500 * time.Millisecond
+	coming, err := a.prepareCommits(ctx, "burst", commits, func(i int) gitea.Files { return oneLine(appName(i), "burst") })
 	if err != nil {
 		return err
 	}
-	a.note("1,000 apps: cold sync", seconds, took)
-	err = a.commits(ctx, a.spread(2*a.rounds), func(t trial) {
-		a.note("1,000 apps: push to object changed", seconds, t.changed)
-		a.note("1,000 apps: push to green status", seconds, t.green)
-		a.note("1,000 apps: CPU for a line", seconds, t.cpu)
-		a.note("1,000 apps: API requests for a line", count, float64(len(t.requests)))
-	})
-	return cmp.Or(err, a.secondPushes(ctx, "1,000 apps: a push 1.5 s after another, to object changed"), a.notePeak("1,000 apps: peak memory"))
+	_, spent, err := a.measure(ctx, "burst", func(ctx context.Context) error {
+		for _, commit := range coming {
+			if err := cmp.Or(a.repo.MoveBranch(commit), a.askToFetch(ctx)); err != nil {
+				return err
+			}
+			<-time.After(gap)
+		}
+		return nil
+	}, a.whenApplied(ctx, coming[commits-1], a.apps))
+	if err == nil {
+		a.note(figure, count, float64(len(spent.requests)))
+	}
+	return err
 }
 
 // render needs no cluster. What the program takes to start is taken off.
@@ -40,25 +66,35 @@ func render(ctx context.Context, b *bench, c contender) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, dir.Remove()) }()
-	build := func(objects int) (float64, error) {
-		tree := gitea.Repo{Dir: dir.Join(strconv.Itoa(objects))}
-		if err := tree.Write(monorepo(1, objects)); err != nil {
-			return 0, err
+	for i, kind := range []struct{ name, edits string }{
+		{"into a namespace", ""},
+		{"with a prefix, labels, images and patches", `namePrefix: other-
+labels: [{pairs: {team: other}, includeSelectors: true}]
+images: [{name: web, newTag: v2}]
+patches: [{target: {kind: ConfigMap}, patch: "{apiVersion: v1, kind: ConfigMap, metadata: {name: any}, data: {patched: 'yes'}}"}]
+`},
+	} {
+		build := func(objects int) (float64, error) {
+			tree, files := gitea.Repo{Dir: dir.Join(fmt.Sprint(i, "-", objects))}, monorepo(1, objects)
+			files["apps/"+appName(0)+"/kustomization.yaml"] += kind.edits
+			if err := tree.Write(files); err != nil {
+				return 0, err
+			}
+			cmd := exec.CommandContext(ctx, b.lockstep, "build", "--target-namespace=other", "--root="+tree.Dir, filepath.Join(tree.Dir, "apps", appName(0)))
+			if _, err := process.Output(cmd); err != nil {
+				return 0, err
+			}
+			return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), nil
 		}
-		cmd := exec.CommandContext(ctx, b.lockstep, "build", "--target-namespace=other", "--root="+tree.Dir, filepath.Join(tree.Dir, "apps", appName(0)))
-		if _, err := process.Output(cmd); err != nil {
-			return 0, err
+		start, startErr := build(1)
+		small, smallErr := build(500)
+		large, largeErr := build(5000)
+		if err := errors.Join(startErr, smallErr, largeErr); err != nil {
+			return err
 		}
-		return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), nil
+		b.figures.add("Rendering 500 objects "+kind.name+": CPU", seconds, c.name, small-start)
+		b.figures.add("Rendering 5,000 objects "+kind.name+": CPU", seconds, c.name, large-start)
 	}
-	start, startErr := build(1)
-	small, smallErr := build(500)
-	large, largeErr := build(5000)
-	if err := errors.Join(startErr, smallErr, largeErr); err != nil {
-		return err
-	}
-	b.figures.add("Rendering 500 objects into a namespace: CPU", seconds, c.name, small-start)
-	b.figures.add("Rendering 5,000 objects into a namespace: CPU", seconds, c.name, large-start)
 	return nil
 }
 
@@ -91,25 +127,22 @@ func history(ctx context.Context, a *arena) error {
 	return errors.Join(err, a.notePeak("50,000 files, 20,000 commits: peak memory"))
 }
 
-// soak takes ten apps through 1,000 commits, each of which is applied before the next.
+// soak takes ten apps through 10,000 commits, each of which is green before the next.
 func soak(ctx context.Context, a *arena) error {
-	const apps, commits, stretch = 10, 1000, 200
+	const apps, commits, stretch = 10, 10_000, 1000
 	if _, _, err := a.coldSync(ctx, monorepo(apps, 10), apps); err != nil {
 		return err
 	}
-	importErr := a.importCommits(ctx, "coming", gitea.Branch, commits, func(i int) gitea.Files { return oneLine(appName(i%apps), strconv.Itoa(i)) })
-	_, pushErr := a.repo.Git(ctx, "push", "origin", "coming")
-	coming, err := a.repo.Git(ctx, "rev-list", "--reverse", gitea.Branch+"..coming")
-	if err := errors.Join(importErr, pushErr, err); err != nil {
+	coming, err := a.prepareCommits(ctx, "coming", commits, func(i int) gitea.Files { return oneLine(appName(i%apps), strconv.Itoa(i)) })
+	if err != nil {
 		return err
 	}
 	var disk float64
-	for i, commit := range strings.Fields(coming) {
-		applied := a.whenApplied(ctx, commit, apps)
+	for i, commit := range coming {
 		if err := errors.Join(a.repo.MoveBranch(commit), a.askToFetch(ctx)); err != nil {
 			return err
 		}
-		if _, err := applied(); err != nil {
+		if _, err := a.whenGreen(ctx, commit, "", 1)(); err != nil {
 			return err
 		}
 		// The store grows and is compacted in turn, so its peak is what counts.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,6 +30,8 @@ type bench struct {
 	rounds int
 	// profiles is the folder for Lockstep's profiles, or empty.
 	profiles string
+	// latency is added to each round trip between a contender and the API server.
+	latency time.Duration
 
 	box           tools.Box
 	forge         *gitea.Server
@@ -39,9 +42,10 @@ type bench struct {
 func main() {
 	var b bench
 	flag.StringVar(&b.lockstep, "lockstep", "bin/lockstep", "the `binary` to measure")
-	flag.StringVar(&b.flux, "flux", "", "a `folder` with Flux's three controllers and their CRDs")
+	flag.StringVar(&b.flux, "flux", "", "a `folder` with Flux's four controllers and their CRDs")
 	flag.IntVar(&b.rounds, "rounds", 3, "how often to measure")
 	flag.StringVar(&b.profiles, "profiles", "", "a `folder` for CPU and heap profiles of Lockstep, whose taking spoils the figures")
+	flag.DurationVar(&b.latency, "latency", 0, "the `time` to add to each round trip to the API server")
 	chosen := flag.String("run", "", "a `pattern` that scenario/contender must match")
 	chart := flag.String("chart", "", "an SVG `file` for the chart")
 	flag.Parse()
@@ -91,7 +95,7 @@ func (b *bench) play(ctx context.Context, s scenario, chosen *regexp.Regexp) (er
 	for i := range contenders {
 		c := contenders[(i+b.round)%len(contenders)]
 		name := s.name + "/" + c.name
-		if ctx.Err() != nil || !chosen.MatchString(name) || c.isFlux && (b.flux == "" || !s.besideFlux) {
+		if ctx.Err() != nil || !chosen.MatchString(name) || isLong(s) && !strings.Contains(chosen.String(), s.name) || c.isFlux && (b.flux == "" || !s.besideFlux) {
 			continue
 		}
 		fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), name)

@@ -57,6 +57,7 @@ func (a *arena) read() (r reading, err error) {
 		r.peak += float64(status.VmHWM) / mebibyte
 		r.anonymous += float64(status.RssAnon) / mebibyte
 	}
+	r.peak = max(r.peak, float64(a.peakWithChildren.Load())/mebibyte)
 	r.audit, err = a.cluster.Audit.Mark()
 	return r, err
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,18 +49,14 @@ func neighbours(ctx context.Context, a *arena) error {
 func (a *arena) secondPushes(ctx context.Context, figure string) error {
 	const gap = 1500 * time.Millisecond
 	for i, app := range a.spread(a.rounds) {
-		branch, values := fmt.Sprint("coming", i), []string{rand.Text(), rand.Text()}
-		head, err := a.repo.Git(ctx, "ls-remote", "origin", "refs/heads/"+gitea.Branch)
-		head, _, _ = strings.Cut(head, "\t")
-		importErr := a.importCommits(ctx, branch, head, len(values), func(n int) gitea.Files { return oneLine(app, values[n]) })
-		_, pushErr := a.repo.Git(ctx, "push", "origin", branch)
-		coming, listErr := a.repo.Git(ctx, "rev-parse", branch+"^", branch)
+		values := []string{rand.Text(), rand.Text()}
+		coming, err := a.prepareCommits(ctx, fmt.Sprint("coming", i), len(values), func(n int) gitea.Files { return oneLine(app, values[n]) })
 		_, calmErr := a.calm(ctx)
-		if err := cmp.Or(err, importErr, pushErr, listErr, calmErr); err != nil {
+		if err := cmp.Or(err, calmErr); err != nil {
 			return err
 		}
-		first, second, _ := strings.Cut(coming, "\n")
-		changed := a.whenChanged(ctx, app, values[1])
+		first, second := coming[0], coming[1]
+		changed := a.whenValueIs(ctx, app, values[1])
 		if err := cmp.Or(a.repo.MoveBranch(first), a.askToFetch(ctx)); err != nil {
 			return err
 		}
@@ -85,7 +80,7 @@ func (a *arena) change(ctx context.Context, app string) (seconds float64, err er
 	if _, err := a.push(ctx, oneLine(app, value)); err != nil {
 		return 0, err
 	}
-	times, _, err := a.measure(ctx, "change", a.askToFetch, a.whenChanged(ctx, app, value))
+	times, _, err := a.measure(ctx, "change", a.askToFetch, a.whenValueIs(ctx, app, value))
 	if err != nil {
 		return 0, err
 	}

@@ -20,47 +20,43 @@ type scenario struct {
 }
 
 var scenarios = []scenario{
+	{"overlays", true, true, staged(manyOverlays)},
+	{"helm", true, true, staged(manyReleases)},
 	{"apps", true, true, staged(manyApps)},
 	{"idle", true, false, staged(idle)},
 	{"chain", true, false, staged(chain)},
 	{"large", true, false, staged(largeApp)},
-	{"crowd", false, false, staged(crowd)},
+	{"crowd", false, false, staged(crowd(1000))},
+	{"thousands", false, false, staged(crowd(5000))},
 	{"render", false, true, render},
 	{"history", false, false, staged(history)},
 	{"soak", false, false, staged(soak)},
 	{"neighbours", false, false, staged(neighbours)},
+	{"slow", false, false, staged(slowNeighbours)},
 }
+
+// isLong is true of a scenario that runs only when it is asked for by name.
+func isLong(s scenario) bool { return s.name == "thousands" || s.name == "soak" }
 
 func staged(play func(context.Context, *arena) error) func(context.Context, *bench, contender) error {
 	return func(ctx context.Context, b *bench, c contender) error { return b.inArena(ctx, c, play) }
 }
-
-// The figures of the chart.
-const (
-	toChanged = "Push to object changed"
-	toGreen   = "Push to green status"
-	toApplied = "Push to all apps at the revision"
-	toSynced  = "Cold sync"
-	toChained = "`dependsOn`, depth 5: push to object changed"
-	toLarge   = "One app of 1,000 objects: push to object changed"
-	toEdited  = "The same, with `images` in its kustomization"
-)
 
 func manyApps(ctx context.Context, a *arena) error {
 	took, spent, err := a.coldSync(ctx, monorepo(100, 10), 100)
 	if err != nil {
 		return err
 	}
-	err = a.commits(ctx, a.spread(2 * a.rounds)[2*a.round:][:2], func(t trial) {
+	err = a.commits(ctx, a.appsOfRound(), func(t trial) {
 		a.note("One-line commit: API requests", count, float64(len(t.requests)))
 		a.note("One-line commit: forge calls", count, t.calls)
 		a.note("One-line commit: CPU", seconds, t.cpu)
 		a.note("One-line commit: fetched from Git", kilobytes, t.gitBytes/1000)
-		a.note(toChanged, seconds, t.changed)
-		a.note(toGreen, seconds, t.green)
-		a.note(toApplied, seconds, t.applied)
+		a.note("Push to object changed", seconds, t.changed)
+		a.note("Push to green status", seconds, t.green)
+		a.note("Push to all apps at the revision", seconds, t.applied)
 	})
-	a.note(toSynced, seconds, took)
+	a.note("Cold sync", seconds, took)
 	a.note("Cold sync: API requests", count, float64(len(spent.requests)))
 	now, readErr := a.read()
 	if err := cmp.Or(err, readErr); err != nil {
@@ -115,7 +111,7 @@ func chain(ctx context.Context, a *arena) error {
 	for i := 0; err == nil && i < a.rounds; i++ {
 		var t trial
 		if t, err = a.commit(ctx, appName(depth-1)); err == nil {
-			a.note(toChained, seconds, t.changed)
+			a.note("`dependsOn`, depth 5: push to object changed", seconds, t.changed)
 		}
 	}
 	return err
@@ -129,15 +125,14 @@ func largeApp(ctx context.Context, a *arena) error {
 	a.note("One app of 1,000 objects: cold sync", seconds, took)
 	err = a.commits(ctx, a.spread(a.rounds), func(t trial) {
 		a.note("One app of 1,000 objects: API requests for a line", count, float64(len(t.requests)))
-		a.note(toLarge, seconds, t.changed)
+		a.note("One app of 1,000 objects: push to object changed", seconds, t.changed)
 	})
 	if err != nil {
 		return err
 	}
-	// With this the build is no longer plain, and kustomize must do all of it each time.
 	name := "apps/" + appName(0) + "/kustomization.yaml"
 	if err := a.repo.Write(gitea.Files{name: monorepo(1, 1000)[name] + "images: [{name: web, newTag: v2}]\n"}); err != nil {
 		return err
 	}
-	return a.commits(ctx, a.spread(a.rounds), func(t trial) { a.note(toEdited, seconds, t.changed) })
+	return a.commits(ctx, a.spread(a.rounds), func(t trial) { a.note("The same, with `images` in its kustomization", seconds, t.changed) })
 }

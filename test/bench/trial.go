@@ -58,12 +58,12 @@ func (a *arena) coldSync(ctx context.Context, files gitea.Files, apps int) (seco
 // commit changes one line of an app, and measures from the request to fetch.
 func (a *arena) commit(ctx context.Context, app string) (trial, error) {
 	value := rand.Text()
-	commit, err := a.push(ctx, oneLine(app, value))
+	commit, err := a.push(ctx, a.workload.edit(app, value))
 	if err != nil {
 		return trial{}, err
 	}
 	times, spent, err := a.measure(ctx, "commit", a.askToFetch,
-		a.whenChanged(ctx, app, value), a.whenGreen(ctx, commit, a.statusOf(app), 1), a.whenApplied(ctx, commit, a.apps))
+		a.workload.whenChanged(a, ctx, app, value), a.whenGreen(ctx, commit, a.statusOf(app), 1), a.whenApplied(ctx, commit, a.apps))
 	if err != nil {
 		return trial{}, err
 	}
@@ -77,6 +77,9 @@ func (a *arena) spread(count int) (apps []string) {
 	}
 	return apps
 }
+
+// appsOfRound are two that no other round changes.
+func (a *arena) appsOfRound() []string { return a.spread(2 * a.rounds)[2*a.round:][:2] }
 
 // commits changes one app after another.
 func (a *arena) commits(ctx context.Context, apps []string, note func(trial)) error {

@@ -61,8 +61,8 @@ func (a *arena) whenApplied(ctx context.Context, commit string, apps int) finish
 	})
 }
 
-// whenChanged waits for an app's first object to get a value.
-func (a *arena) whenChanged(ctx context.Context, app, value string) finish {
+// whenValueIs waits for an app's first object to get a value.
+func (a *arena) whenValueIs(ctx context.Context, app, value string) finish {
 	return a.when(ctx, &corev1.ConfigMapList{}, func(obj client.Object) bool {
 		configMap, ok := obj.(*corev1.ConfigMap)
 		return ok && configMap.Data["value"] == value

@@ -19,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
 // FieldManager is that of a Kustomization's objects.
@@ -202,6 +204,7 @@ func (c *Client) request(ctx context.Context, ref Ref, send call) (*unstructured
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	defer kube.ReleaseWorkerIfUnanswered(ctx)()
 
 	obj, err := send(ctx, c.api.Resource(mapping.Resource).Namespace(ref.Namespace))
 	if isUnknownRoute(err) {

@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // Board is the one piece of memory that the apps of a process share, with each other and with
@@ -31,6 +32,8 @@ type Board struct {
 	followers map[app.Key]sets.Set[app.Key]
 	// controllers are those that have started, by kind.
 	controllers map[string]started
+	// rests have the apps whose turn at a commit is put off, by source.
+	rests map[snapshot.Source]*rest
 }
 
 // started is what the controller of one kind lends to the others.
@@ -82,6 +85,8 @@ type entry struct {
 	// has left those alone.
 	inputs *kustomize.Inputs
 	dueAt  *time.Time
+	// untouchedAt is the newest snapshot that is known to give the same as its last turn did.
+	untouchedAt snapshotName
 }
 
 // A Turn is what a Report needs to know of an app's last reconciliation, besides [app.StateOf].
@@ -98,7 +103,12 @@ type Turn struct {
 	ChartRevision string
 	// Upstream has those of the sources that its artifact or its chart is generated from.
 	Upstream source.Revisions
+	// UntouchedAt, if set, is a later revision that it has yet to have its turn at, and at which it
+	// will read just the same files.
+	UntouchedAt string
 
+	// snapshot is the ID of the one that it was offered.
+	snapshot string
 	// referenceNews is the count that it had heard of when it read its references.
 	referenceNews int
 	// hasWritten is set for a release whose action has written all of its objects, and has yet to end.
@@ -140,6 +150,10 @@ func (b *Board) peek(key app.Key) entry {
 func (b *Board) withdraw(key app.Key) {
 	b.mu.Lock()
 	delete(b.entries, key)
+	for _, r := range b.rests {
+		r.apps.Delete(key)
+		r.busy.Delete(key)
+	}
 	delete(b.readers, key)
 	b.mu.Unlock()
 	b.wakeReaders()
@@ -164,6 +178,7 @@ func (b *Board) sensitiveOf(key app.Key) *v1alpha1.Sensitive { return b.peek(key
 // read returns all claims as of one moment. Read one by one, they could miss an object on its
 // way between two apps. The reader is woken at the next news.
 func (b *Board) read(reader *app.App, wake func(app.Key)) world {
+	b.endRests() // It may have to wait for the claim of any app.
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.readers == nil {
@@ -234,8 +249,12 @@ func (b *Board) publish(a *app.App, version string, turn Turn, inputs kustomize.
 		if e.published != next {
 			subscribers = b.subscribers
 		}
-		e.published, e.inputs, e.dueAt = next, &inputs, nil
+		e.published, e.inputs, e.dueAt, e.untouchedAt = next, &inputs, nil, snapshotName{}
+		if r := b.rests[a.Source]; r != nil {
+			r.busy.Delete(a.Key)
+		}
 	})
+	b.rouse(a.Key) // If it rests, this turn began before the commit.
 	for _, notify := range subscribers {
 		notify(a.Key)
 	}
@@ -252,9 +271,15 @@ func (b *Board) Of(a *app.App) (Turn, bool) {
 	if e.childWrites.Revision == p.Revision && p.Writes.Objects != "" {
 		p.Writes.Objects += e.childWrites.Writes.Objects
 	}
+	p.UntouchedAt = e.untouchedAt.revision
 	order, err := resourceversion.CompareResourceVersion(a.Object.GetResourceVersion(), p.version)
-	isCurrent := p.uid == a.Object.GetUID() && p.generation == a.Generation() && p.referenceNews == e.referenceNews.count
-	return p.Turn, isCurrent && (err != nil || order >= 0)
+	return p.Turn, e.hasTurnOf(a) && (err != nil || order >= 0)
+}
+
+// hasTurnOf reports whether the last turn was with an app's present spec and references.
+func (e *entry) hasTurnOf(a *app.App) bool {
+	p := &e.published
+	return p.uid == a.Object.GetUID() && p.generation == a.Generation() && p.referenceNews == e.referenceNews.count
 }
 
 // InputsOf returns what an app has read of the files, and at which revision. That is empty

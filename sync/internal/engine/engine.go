@@ -97,7 +97,10 @@ func (e *engine) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 
 	var wakeAt time.Time
 	// The working copy's status will be replaced, and an App never changes.
-	switch a := e.Apps.Link(ctx, e.kind.Describe(wc.Saved())); {
+	a := e.Apps.Link(ctx, e.kind.Describe(wc.Saved()))
+	e.Board.leaveRest(a.Key)
+	e.Board.rouse(app.Prerequisites(a)...)
+	switch {
 	case isAboutToBeLinked(a, e.Clock.Now()), e.awaitsGenerator(ctx, a):
 		wakeAt = e.Clock.Now().Add(gatherTime)
 	case e.Observe:

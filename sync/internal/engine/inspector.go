@@ -20,6 +20,9 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
+// podPatience is how long the pods of an object that has failed are given to say why.
+const podPatience = time.Minute
+
 var notFound = health.Verdict{State: health.Progressing, Message: "not found"}
 
 // healthCache spares the reads that health needs besides the watches.
@@ -33,9 +36,16 @@ type healthCache struct {
 	byRule     map[cluster.Ref]ruleVerdict
 	ruleScopes sets.Set[cluster.Scope]
 	// podReasons explain unhealthy objects.
-	podReasons map[apply.Object]string
+	podReasons map[apply.Object]podReason
 	// storageClasses are those of unbound volume claims, by name.
 	storageClasses map[string]storageClass
+}
+
+// A podReason is what the pods of an object complain of.
+type podReason struct {
+	text string
+	// askUntil is set for pods that have yet to complain. They may only just have been made.
+	askUntil time.Time
 }
 
 type ruleVerdict struct {
@@ -46,7 +56,7 @@ type ruleVerdict struct {
 func newHealthCache() healthCache {
 	return healthCache{
 		readable: sets.New[cluster.Ref](), byRule: map[cluster.Ref]ruleVerdict{}, ruleScopes: sets.New[cluster.Scope](),
-		podReasons: map[apply.Object]string{}, storageClasses: map[string]storageClass{}, owners: map[cluster.Ref]cluster.Owner{},
+		podReasons: map[apply.Object]podReason{}, storageClasses: map[string]storageClass{}, owners: map[cluster.Ref]cluster.Owner{},
 	}
 }
 
@@ -70,7 +80,7 @@ type inspector struct {
 }
 
 // judge adds the pods' own reasons to a failure. Pods are read only then, under the app's
-// identity, and once for each verdict.
+// identity, and no more once they have spoken.
 func (in inspector) judge(ctx context.Context, objects []apply.Object, start time.Time) judgement {
 	objects = withholdHealth(in.job, objects, in.cache.owners)
 	if j := judge(objects, start, in.app.Policy.Timeout, in.now); j.status != metav1.ConditionFalse {
@@ -82,38 +92,52 @@ func (in inspector) judge(ctx context.Context, objects []apply.Object, start tim
 			continue
 		}
 		left--
-		if reason := in.podReason(ctx, obj); reason != "" {
-			explained[i].Health.Message = reason + " (" + strings.TrimSuffix(obj.Health.Message, redact.Withheld) + ")"
+		if reason := in.podReason(ctx, obj); reason.text != "" {
+			explained[i].Health.Message = reason.text + " (" + strings.TrimSuffix(obj.Health.Message, redact.Withheld) + ")"
+		} else if in.now.Before(reason.askUntil) {
+			explained[i].Unwatched = true
 		}
 	}
 	return judge(explained, start, in.app.Policy.Timeout, in.now)
 }
 
-// podReason is empty if the pods have no complaint, or cannot be read.
-func (in inspector) podReason(ctx context.Context, obj apply.Object) string {
-	reason, known := in.cache.podReasons[obj]
-	if !known {
-		reason = health.PodReason(in.podsOf(ctx, obj.Ref))
-		in.cache.podReasons[obj] = reason
+// podReason has no text if the pods have no complaint, or cannot be read.
+func (in inspector) podReason(ctx context.Context, obj apply.Object) podReason {
+	last, known := in.cache.podReasons[obj]
+	if known && !in.now.Before(last.askUntil) {
+		return last
 	}
+	found := in.podsOf(ctx, obj.Ref)
+	reason := podReason{text: health.PodReason(found.pods, found.areSensitive)}
+	if reason.text == "" && found.areListed && health.AreYetToStart(found.pods) {
+		reason.askUntil = cmp.Or(last.askUntil, in.now.Add(podPatience))
+	}
+	in.cache.podReasons[obj] = reason
 	return reason
 }
 
-// podsOf returns none if they cannot be read.
-func (in inspector) podsOf(ctx context.Context, ref cluster.Ref) (pods []corev1.Pod, areSensitive bool) {
+type podList struct {
+	pods []corev1.Pod
+	// areListed is false for an object of a kind without pods, and if they cannot be read.
+	areListed, areSensitive bool
+}
+
+func (in inspector) podsOf(ctx context.Context, ref cluster.Ref) (list podList) {
 	live, err := in.applier.Client.Get(ctx, ref)
 	if err != nil {
-		return nil, false
+		return list
 	}
 	if selection, ok := health.PodsOf(live); ok {
-		pods, _ = in.applier.Client.ListPods(ctx, ref.Namespace, selection)
+		list.pods, err = in.applier.Client.ListPods(ctx, ref.Namespace, selection)
+		list.areListed = err == nil
 	}
-	return pods, in.applier.IsSensitive(ref, cluster.OwnerOf(live))
+	list.areSensitive = in.applier.IsSensitive(ref, cluster.OwnerOf(live))
+	return list
 }
 
 // byPods fails a workload with a malformed image as soon as a kubelet has refused that.
 func (in inspector) byPods(ctx context.Context, obj apply.Object) apply.Object {
-	if pods, _ := in.podsOf(ctx, obj.Ref); slices.ContainsFunc(pods, health.HasInvalidImageName) {
+	if slices.ContainsFunc(in.podsOf(ctx, obj.Ref).pods, health.HasInvalidImageName) {
 		obj.Health.State = health.Failed
 	} else {
 		obj.Unwatched = true

@@ -19,8 +19,7 @@ const headStart = 100 * time.Millisecond
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // prioritize lets the apps that a commit touches go before those that only have its revision
-// to note. It guesses by the paths that have changed, which are nil if unknown. Nothing but the
-// order depends on that guess.
+// to note. It goes by the paths that have changed, which are nil if unknown.
 func (b *Board) prioritize(apps []*app.App, changesOf func(*app.App) []string, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -54,7 +53,7 @@ func (b *Board) prioritize(apps []*app.App, changesOf func(*app.App) []string, n
 	}
 }
 
-// enqueue queues apps, each for its turn.
+// enqueue queues apps, each for its turn. One that rests is queued when that ends.
 func (b *Board) enqueue(apps []*app.App, now time.Time) {
 	for _, a := range apps {
 		b.enqueueOne(a.Key, now)
@@ -63,7 +62,7 @@ func (b *Board) enqueue(apps []*app.App, now time.Time) {
 
 func (b *Board) enqueueOne(key app.Key, now time.Time) {
 	q := b.controllerOf(key).queue
-	if q == nil {
+	if q == nil || b.isResting(key) {
 		return
 	}
 	ranked, hasRanks := q.(priorityqueue.PriorityQueue[reconcile.Request])

@@ -32,10 +32,12 @@ type referenceNews struct {
 // outdate makes an app's last turn count no more, until it has read its references again.
 func (b *Board) outdate(reader app.Key, chain int) {
 	b.edit(reader, func(e *entry) { e.referenceNews = referenceNews{e.referenceNews.count + 1, chain} })
+	b.rouse(reader)
 }
 
 // follow has one app woken once, at the next turn or status of another.
 func (b *Board) follow(followed, follower app.Key) {
+	b.rouse(followed)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.followers == nil {

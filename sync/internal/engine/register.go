@@ -161,8 +161,9 @@ func (e *engine) subscribe(ctx context.Context, q queue) error {
 		return nil
 	}
 	e.Sources.Snapshots.Subscribe(func(src snapshot.Source) {
-		apps, changes := e.indexed(ctx, sourceIndex, src.String()), e.Sources.Snapshots.Changes(src)
-		e.Board.prioritize(apps, func(*app.App) []string { return changes }, e.Clock.Now())
+		apps, change := e.indexed(ctx, sourceIndex, src.String()), e.Sources.Snapshots.LastChange(src)
+		e.Board.prioritize(apps, func(*app.App) []string { return change.Paths }, e.Clock.Now())
+		e.Board.putOff(src, change, apps, e.mayRest, e.Clock.Now())
 		e.Board.enqueue(apps, e.Clock.Now())
 	})
 	return e.Sources.OnStatusChange(ctx, func(src snapshot.Source) {

@@ -63,7 +63,14 @@ func (e *engine) onSnapshotForReleases(ctx context.Context) func(snapshot.Source
 		if src.Kind != sourcev1.HelmChartKind {
 			all, _ := e.Apps.List(ctx) // Their intervals make up for a failure.
 			declared := slices.DeleteFunc(all, func(a *app.App) bool { return !a.IsRelease() || a.Source != src && a.ChartRepository != src })
-			e.Board.prioritize(declared, func(*app.App) []string { return nil }, e.Clock.Now())
+			change := e.Sources.Snapshots.LastChange(src)
+			e.Board.prioritize(declared, func(a *app.App) []string {
+				if a.ChartRepository == src {
+					return nil // Its inputs do not say which files its chart has.
+				}
+				return change.Paths
+			}, e.Clock.Now())
+			e.Board.putOff(src, change, declared, e.mayRest, e.Clock.Now())
 			users = append(users, declared...)
 		}
 		e.Board.enqueue(users, e.Clock.Now())

@@ -135,7 +135,7 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 		e.claim(a, c, c.claim.confirmed(a, r, wc.Version()))
 	}
 	if r.phase != deferred || r.leaving {
-		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes, ChartRevision: j.chartRevision, Upstream: j.upstream, referenceNews: c.referenceNews}
+		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes, ChartRevision: j.chartRevision, Upstream: j.upstream, snapshot: j.offer.ID(), referenceNews: c.referenceNews}
 		turn.hasWritten = c.release.hasWritten() && !r.release.IsOutdated
 		if r.revision != j.offer.Revision {
 			turn.StaysAt = r.revision

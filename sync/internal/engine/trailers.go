@@ -103,7 +103,7 @@ func (e *engine) effectsOf(ctx context.Context, j job, commit source.Commit) (ef
 			shapers.Insert(a.ReferenceIDs()...)
 		}
 	}
-	changes := commit.After.ChangesSince(commit.Before, maxConcerns)
+	changes := commit.After.VisibleChangesSince(commit.Before, maxConcerns)
 	for _, a := range apps {
 		inputs := e.Board.peek(a.Key).inputs
 		if isUntouched := commit.IsTip && changes != nil && inputs != nil && !a.HasArtifact() && !slices.ContainsFunc(changes, inputs.Concern); isUntouched || a.IsRelease() || !e.Uses(a, j.app.Source) {

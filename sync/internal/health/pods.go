@@ -49,6 +49,11 @@ func PodReason(pods []corev1.Pod, areSensitive bool) string {
 	return ""
 }
 
+// AreYetToStart is true of pods that have not been made, or of which one is pending.
+func AreYetToStart(pods []corev1.Pod) bool {
+	return len(pods) == 0 || slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending })
+}
+
 func reasonOf(pod *corev1.Pod) (reason, detail string) {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {

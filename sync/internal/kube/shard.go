@@ -17,6 +17,9 @@ func (s Shard) Has(obj client.Object) bool {
 	return s.Selector == nil || s.Selector.Matches(labels.Set(obj.GetLabels()))
 }
 
+// IsPartial reports whether there can be objects outside the shard.
+func (s Shard) IsPartial() bool { return s.Selector != nil && !s.Selector.Empty() }
+
 // LabelsOf returns those labels of an object that put it in the shard.
 func (s Shard) LabelsOf(obj client.Object) labels.Set {
 	kept := labels.Set{}

@@ -57,6 +57,7 @@ func assess(status *v1alpha1.ReportStatus, observations []observation, culprits 
 		as.before[a.Name] = a
 	}
 	maps.DeleteFunc(culprits, func(name, _ string) bool { return as.before[name].State != v1alpha1.Failure })
+	as.trustUntouched(observations)
 	for i := range observations {
 		as.observe(&observations[i])
 	}
@@ -105,7 +106,7 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	}
 	if !o.seen {
 		// After a restart, what was decided holds until there is news.
-		as.awaited = as.awaited || !isGreen
+		as.awaited = as.awaited || !isGreen && !isLeftToEarlier(a)
 		return a
 	}
 	if a = as.rendered(a, o); a.State != v1alpha1.Success {

@@ -42,6 +42,8 @@ import (
 const (
 	minGatherTime    = 50 * time.Millisecond
 	gatherTimePerApp = 250 * time.Microsecond
+	// lastGatherTime is enough when no more news is to be expected.
+	lastGatherTime = 2 * time.Millisecond
 )
 
 // Options configures the controller.
@@ -115,7 +117,11 @@ func (r *reconciler) wakeAll(ctx context.Context, q queue) {
 		log.FromContext(ctx).Error(err, "Cannot list Reports")
 	}
 	for i := range reports.Items {
-		gatherTime := max(minGatherTime, time.Duration(len(reports.Items[i].Status.Apps))*gatherTimePerApp)
-		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&reports.Items[i])}, gatherTime)
+		report := &reports.Items[i]
+		gatherTime := max(minGatherTime, time.Duration(len(report.Status.Apps))*gatherTimePerApp)
+		if r.Board.HasOnlyUntouchedAppsLeft(sourceOf(report)) {
+			gatherTime = lastGatherTime
+		}
+		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(report)}, gatherTime)
 	}
 }

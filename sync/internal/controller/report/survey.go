@@ -23,6 +23,10 @@ type observation struct {
 	deleted    bool
 	// seen is false until the app has had its turn at the commit. Its state is then of another.
 	seen bool
+	// isUntouched is set in place of seen if the app is healthy, and will read the same files at its turn.
+	isUntouched bool
+	// isApplying is set while it may have more to write.
+	isApplying bool
 	// blocked is set while its dependencies keep it from the commit, and outlook says how that will end.
 	blocked bool
 	outlook outlook
@@ -109,7 +113,7 @@ func (s survey) observations(ctx context.Context) []observation {
 // observe takes an app's state from its status, in whichever shard it is. The board only says
 // sooner that an app of this shard has had its turn, and what it wrote.
 func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
-	o := observation{State: app.StateOf(a, app.AsLockstep, s.now), name: app.Name(a.Key, s.namespace), generation: a.Generation(), deleted: a.IsDeleted()}
+	o := observation{State: app.StateOf(a, app.AsLockstep, s.now), name: app.Name(a.Key, s.namespace), generation: a.Generation(), deleted: a.IsDeleted(), isApplying: a.IsApplying()}
 	followed := s.sourceOf(a)
 	if followed == nil {
 		return o, false
@@ -130,7 +134,7 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 			turn.Revision, turn.Leaving = cmp.Or(turn.Upstream.Of(followed.Source), turn.ChartRevision), false
 		}
 		if !known || turn.Revision != revision || turn.Leaving {
-			o.seen = false
+			o.seen, o.isUntouched = false, known && revision != "" && turn.UntouchedAt == revision && a.Source == followed.Source && o.Phase == app.Healthy
 			return o, known && turn.Revision == revision
 		}
 		if a.IsRelease() || a.Source != followed.Source {

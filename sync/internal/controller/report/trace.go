@@ -134,7 +134,7 @@ type span struct {
 
 func (s *span) add(version string, before, after *files.FS) {
 	if s.versions.Insert(version); before.Digest() != after.Digest() {
-		paths := after.ChangesSince(before, maxConcerns)
+		paths := after.VisibleChangesSince(before, maxConcerns)
 		s.paths.Insert(paths...)
 		s.isWide = s.isWide || paths == nil
 	}

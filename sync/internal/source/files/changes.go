@@ -4,7 +4,9 @@ import (
 	"errors"
 	"iter"
 	"path"
+	"slices"
 
+	"github.com/fluxcd/pkg/sourceignore"
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
@@ -38,6 +40,17 @@ func (f *FS) ChangesSince(old *FS, most int) []string {
 		return nil
 	}
 	if compare(old.root, f.root) != nil {
+		return nil
+	}
+	return paths
+}
+
+// VisibleChangesSince is [FS.ChangesSince] for asking what a build would see. It is also nil if
+// other files are ignored than before, since any path may have come or gone with that.
+func (f *FS) VisibleChangesSince(old *FS, most int) []string {
+	paths := f.ChangesSince(old, most)
+	isIgnoreFile := func(name string) bool { return path.Base(name) == sourceignore.IgnoreFile }
+	if f.root.rules.key != old.root.rules.key || slices.ContainsFunc(paths, isIgnoreFile) {
 		return nil
 	}
 	return paths

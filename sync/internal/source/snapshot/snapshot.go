@@ -16,7 +16,7 @@ import (
 const (
 	// keptRevisions bounds what Revisions returns.
 	keptRevisions = 256
-	// maxChanges bounds what Changes tells.
+	// maxChanges bounds the paths of a Change.
 	maxChanges = 200
 )
 
@@ -51,6 +51,14 @@ type Snapshot struct {
 // ID differs whenever the revision or the files do.
 func (s Snapshot) ID() string { return strings.TrimSpace(s.Revision + " " + s.Digest) }
 
+// A Change is the step from one snapshot of a source to the next.
+type Change struct {
+	// From and To are their IDs, and Revision is that of the second.
+	From, To, Revision string
+	// Paths are all at which a build can find a difference. They are nil if many, or unknown.
+	Paths []string
+}
+
 // Entry is what is known of a source. It has a snapshot, a problem, or both.
 type Entry struct {
 	Snapshot
@@ -78,7 +86,7 @@ type Registry struct {
 	entries map[Source]Entry
 	// revisions are the latest of each source, oldest first.
 	revisions   map[Source][]seenRevision
-	changes     map[Source][]string
+	changes     map[Source]Change
 	subscribers []func(Source)
 }
 
@@ -100,11 +108,13 @@ func (r *Registry) Answer(source Source, answer Entry) {
 	})
 }
 
-func (r *Registry) changesTo(source Source, s Snapshot) []string {
-	if last := r.Entry(source).Files; last != nil && s.Files != nil {
-		return s.Files.ChangesSince(last, maxChanges)
+func (r *Registry) changesTo(source Source, s Snapshot) Change {
+	last := r.Entry(source)
+	change := Change{From: last.ID(), To: s.ID(), Revision: s.Revision}
+	if last.Files != nil && s.Files != nil {
+		change.Paths = s.Files.VisibleChangesSince(last.Files, maxChanges)
 	}
-	return nil
+	return change
 }
 
 // Fail records a source's problem. Its snapshot stays.
@@ -126,7 +136,7 @@ func (r *Registry) update(source Source, uid types.UID, edit func(*Entry)) {
 		next = Entry{UID: uid}
 	}
 	if r.entries == nil {
-		r.entries, r.revisions, r.changes = map[Source]Entry{}, map[Source][]seenRevision{}, map[Source][]string{}
+		r.entries, r.revisions, r.changes = map[Source]Entry{}, map[Source][]seenRevision{}, map[Source]Change{}
 	}
 	edit(&next)
 	if earlier := r.revisions[source]; next.Revision != last.Revision {
@@ -163,9 +173,8 @@ func (r *Registry) Revisions(source Source) (revisions []string) {
 	return revisions
 }
 
-// Changes lists the paths at which the last snapshot that was published differs from the
-// one before. It is nil if they are many, or unknown.
-func (r *Registry) Changes(source Source) []string {
+// LastChange is the step to the last snapshot that was published.
+func (r *Registry) LastChange(source Source) Change {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return r.changes[source]

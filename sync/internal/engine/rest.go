@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+// A healthy app that a commit leaves alone has only the revision to note, so its turn is put off:
+// it rests. The commit's verdict does not wait for it, and a burst of commits costs it one status.
+// Whoever needs its turn after all rouses it.
+
+const (
+	// A rest ends when no commit has come for about as long as the apps' turns would take.
+	restPerApp = 2500 * time.Microsecond
+	maxRest    = 2 * time.Second
+	// maxRenewals bounds how many times as long a steady stream of commits can make it.
+	maxRenewals = 10
+)
+
+// A rest is that of some apps of one source.
+type rest struct {
+	apps sets.Set[app.Key]
+	// busy are the other apps of the source, until each has had its turn.
+	busy  sets.Set[app.Key]
+	since time.Time
+	end   *time.Timer
+}
+
+// A snapshotName is the ID of a snapshot, and its revision.
+type snapshotName struct{ id, revision string }
+
+// mayRest is true of a healthy app if all that could change it, besides its files, voids its last turn.
+func (e *engine) mayRest(a *app.App) bool {
+	// A write in another shard is heard of too late for that.
+	mayMissWrites := e.Shard.IsPartial() && (len(a.References) > 0 || a.IsRelease())
+	return !mayMissWrites && !a.Lineage.IsGenerated() && app.StateOf(a, app.AsLockstep, e.Clock.Now()).Phase == app.Healthy
+}
+
+// putOff lets those apps of a source rest that a change leaves alone. It follows [Board.prioritize],
+// which has found the apps that read none of the changed paths.
+func (b *Board) putOff(src snapshot.Source, change snapshot.Change, apps []*app.App, mayRest func(*app.App) bool, now time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	r := b.rests[src]
+	if r == nil {
+		r = &rest{apps: sets.New[app.Key](), busy: sets.New[app.Key](), since: now}
+	}
+	for _, a := range apps {
+		e := b.entries[a.Key]
+		if e == nil || a.Suspended {
+			continue
+		}
+		if e.dueAt != nil && e.standsAt(a, change.From) && mayRest(a) {
+			e.untouchedAt = snapshotName{change.To, change.Revision}
+			r.apps.Insert(a.Key)
+			r.busy.Delete(a.Key)
+		} else {
+			e.untouchedAt = snapshotName{}
+			r.apps.Delete(a.Key)
+			r.busy.Insert(a.Key)
+		}
+	}
+
+	length := min(max(time.Duration(len(r.apps))*restPerApp, headStart), maxRest)
+	switch {
+	case r.end != nil && now.Sub(r.since) < maxRenewals*length:
+		r.end.Reset(length)
+	case r.end == nil && len(r.apps) > 0:
+		if b.rests == nil {
+			b.rests = map[snapshot.Source]*rest{}
+		}
+		b.rests[src], r.end = r, time.AfterFunc(length, func() { b.endRest(src) })
+	}
+}
+
+// standsAt reports whether an app's last turn went through, and is as good as one at a snapshot.
+func (e *entry) standsAt(a *app.App, snapshot string) bool {
+	p := &e.published
+	return e.hasTurnOf(a) && !p.Leaving && p.StaysAt == "" && snapshot != "" && (p.snapshot == snapshot || e.untouchedAt.id == snapshot)
+}
+
+// endRest queues the resting apps of a source.
+func (b *Board) endRest(src snapshot.Source) {
+	b.mu.Lock()
+	r := b.rests[src]
+	delete(b.rests, src)
+	b.mu.Unlock()
+	if r != nil {
+		r.end.Stop()
+		for key := range r.apps {
+			b.enqueueOne(key, time.Now())
+		}
+	}
+}
+
+func (b *Board) endRests() {
+	b.mu.Lock()
+	sources := sets.KeySet(b.rests)
+	b.mu.Unlock()
+	for src := range sources {
+		b.endRest(src)
+	}
+}
+
+// rouse queues those of some apps that rest, as if the commit had touched them.
+func (b *Board) rouse(keys ...app.Key) {
+	for _, key := range keys {
+		if b.leaveRest(key) {
+			b.enqueueOne(key, time.Now())
+		}
+	}
+}
+
+func (b *Board) leaveRest(key app.Key) (wasResting bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	r := b.restOf(key)
+	if r != nil {
+		r.apps.Delete(key)
+		r.busy.Insert(key)
+		b.entry(key).dueAt = nil
+	}
+	return r != nil
+}
+
+func (b *Board) isResting(key app.Key) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.restOf(key) != nil
+}
+
+func (b *Board) restOf(key app.Key) *rest {
+	for _, r := range b.rests {
+		if r.apps.Has(key) {
+			return r
+		}
+	}
+	return nil
+}
+
+// HasOnlyUntouchedAppsLeft reports whether some apps of a source rest, and all others have had their turn.
+func (b *Board) HasOnlyUntouchedAppsLeft(src snapshot.Source) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	r := b.rests[src]
+	return r != nil && len(r.busy) == 0
+}
