@@ -1,19 +1,27 @@
 package isolate
 
 import (
+	"context"
 	"encoding/gob"
+	"errors"
 	"io"
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// maxStack makes an endless recursion fail long before it has taken Go's
-// default of a gigabyte.
-const maxStack = 32 << 20
+const (
+	// maxStack makes an endless recursion fail long before it has taken Go's
+	// default of a gigabyte.
+	maxStack = 32 << 20
+	// maxIdleMemory is what a child may keep of a job's garbage.
+	maxIdleMemory = 64 << 20
+)
 
-// Serve does a job and exits, if this process was started for that job. Call it from init: a hook
+// Serve does a job as often as it is asked to and exits, if this process was started for that job. Call it from init: a hook
 // for main to call could be forgotten, and each job would then start the importer's whole
 // program, or its test suite, again.
 func Serve(job string, work func(Pipe) error) {
@@ -22,7 +30,7 @@ func Serve(job string, work func(Pipe) error) {
 	}
 	debug.SetMaxStack(maxStack)
 	debug.SetGCPercent(100) // Go's default. The parent has turned it off for the start.
-	if serve(os.Stdin, os.Stdout, work) != nil {
+	if !errors.Is(serve(os.Stdin, os.Stdout, work), io.EOF) {
 		os.Exit(1)
 	}
 	os.Exit(0)
@@ -33,31 +41,41 @@ func serve(from io.Reader, to io.Writer, work func(Pipe) error) error {
 		return err
 	}
 	pipe := Pipe{gob.NewEncoder(to), gob.NewDecoder(from)}
-	var limits Limits
-	if err := pipe.Decode(&limits); err != nil {
-		return err
+	for {
+		var limits Limits
+		if err := pipe.Decode(&limits); err != nil {
+			return err // The parent has no more work, or has died.
+		}
+		// A parent that has died cannot enforce the deadline.
+		deadline := time.AfterFunc(limits.Time+time.Second, func() { os.Exit(1) })
+		stopWatching := watchMemory(limits.Memory)
+		if err := work(pipe); err != nil {
+			return err
+		}
+		deadline.Stop()
+		if stopWatching(); memoryInUse() > maxIdleMemory {
+			debug.FreeOSMemory()
+		}
 	}
-	// A parent that has died cannot enforce the deadline.
-	time.AfterFunc(limits.Time+time.Second, func() { os.Exit(1) })
-	watchMemory(limits.Memory)
-	return work(pipe)
 }
 
 // watchMemory ends the process once it holds more than it may. Go's own limit only
 // makes the collector try harder, and one on addresses would count what Go reserves.
-func watchMemory(most int64) {
+func watchMemory(most int64) (stop func()) {
 	debug.SetMemoryLimit(most / 8 * 7)
-	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}, {Name: "/memory/classes/heap/free:bytes"}}
 	check := func() {
-		metrics.Read(samples)
-		if samples[0].Value.Uint64()-samples[1].Value.Uint64()-samples[2].Value.Uint64() > uint64(most) {
+		if memoryInUse() > uint64(most) {
 			os.Exit(exitMemory)
 		}
 	}
 	check()
-	go func() {
-		for range time.Tick(5 * time.Millisecond) {
-			check()
-		}
-	}()
+	ctx, stop := context.WithCancel(context.Background())
+	go wait.Until(check, 5*time.Millisecond, ctx.Done())
+	return stop
+}
+
+func memoryInUse() uint64 {
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}, {Name: "/memory/classes/heap/free:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64() - samples[1].Value.Uint64() - samples[2].Value.Uint64()
 }

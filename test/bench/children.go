@@ -20,20 +20,38 @@ func sampleChildren(ctx context.Context, id int, peak *atomic.Uint64) {
 	const period = 25 * time.Millisecond
 	wait.UntilWithContext(ctx, func(context.Context) {
 		var total uint64
-		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", id))
-		for _, list := range lists {
-			children, _ := os.ReadFile(list)
-			for child := range strings.FieldsSeq(string(children)) {
-				number, _ := strconv.Atoi(child)
-				if !sharesMemory(number, id) {
-					total += statusOf(number).RssAnon
-				}
-			}
+		for _, child := range childrenOf(id) {
+			total += statusOf(child).RssAnon
 		}
 		if total > 0 {
 			peak.Store(max(peak.Load(), total+statusOf(id).VmRSS))
 		}
 	}, period)
+}
+
+// childrenOf leaves out a child that has yet to start its program.
+func childrenOf(id int) (children []int) {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", id))
+	for _, list := range lists {
+		numbers, _ := os.ReadFile(list) // The thread may have ended.
+		for number := range strings.FieldsSeq(string(numbers)) {
+			if child, err := strconv.Atoi(number); err == nil && !sharesMemory(child, id) {
+				children = append(children, child)
+			}
+		}
+	}
+	return children
+}
+
+// cpuOfChildren is that of the ones which still run, in seconds.
+func cpuOfChildren(id int) (seconds float64) {
+	for _, child := range childrenOf(id) {
+		if proc, err := procfs.NewProc(child); err == nil {
+			stat, _ := proc.Stat()
+			seconds += stat.CPUTime()
+		}
+	}
+	return seconds
 }
 
 // statusOf is zero for a process that has ended.
@@ -44,7 +62,7 @@ func statusOf(id int) (status procfs.ProcStatus) {
 	return status
 }
 
-// sharesMemory is true of a child that has yet to start its program, and so has its parent's arguments.
+// sharesMemory is true of a child that still has its parent's arguments.
 func sharesMemory(child, parent int) bool {
 	arguments := func(id int) string {
 		content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", id))

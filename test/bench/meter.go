@@ -53,7 +53,7 @@ func (a *arena) read() (r reading, err error) {
 			return r, err
 		}
 		const ticksPerSecond = 100
-		r.cpu += stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond
+		r.cpu += stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond + cpuOfChildren(p.ID())
 		r.peak += float64(status.VmHWM) / mebibyte
 		r.anonymous += float64(status.RssAnon) / mebibyte
 	}

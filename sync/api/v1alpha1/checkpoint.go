@@ -191,21 +191,23 @@ func (c Checkpoint) Encode() string {
 // ReadCheckpoint returns the checkpoint among an app's conditions, in whichever format it
 // was stored. It is zero if there is none.
 func ReadCheckpoint(conditions []metav1.Condition) (Checkpoint, error) {
-	var stored versionedCheckpoint
+	var stored Checkpoint
 	if condition := apimeta.FindStatusCondition(conditions, CheckpointCondition); condition != nil {
-		if err := json.Unmarshal([]byte(condition.Message), &stored); err != nil {
+		var decoded versionedCheckpoint
+		if err := json.Unmarshal([]byte(condition.Message), &decoded); err != nil {
 			return Checkpoint{}, fmt.Errorf("the condition %s is damaged: %w", CheckpointCondition, err)
 		}
-		if stored.Version != checkpointVersion {
-			return Checkpoint{}, fmt.Errorf("the condition %s has format %d, and this Lockstep knows only up to %d", CheckpointCondition, stored.Version, checkpointVersion)
+		if decoded.Version != checkpointVersion {
+			return Checkpoint{}, fmt.Errorf("the condition %s has format %d, and this Lockstep knows only up to %d", CheckpointCondition, decoded.Version, checkpointVersion)
 		}
+		stored = decoded.Checkpoint
 	}
 	if !apimeta.IsStatusConditionTrue(conditions, PruneHeldCondition) && !apimeta.IsStatusConditionTrue(conditions, PrunePendingCondition) {
 		stored.Baseline, stored.HeldSet = nil, "" // An older Lockstep has finished that prune.
 	} else if stored.Baseline == nil {
 		stored.Baseline, stored.HeldSet = migrateFromFormat1(conditions)
 	}
-	return stored.Checkpoint, nil
+	return stored, nil
 }
 
 // TieCheckpointToReady lets [WithoutSuperseded] tell whether Flux writes a status later.

@@ -80,7 +80,8 @@ func (b *Board) putOff(src snapshot.Source, change snapshot.Change, apps []*app.
 // standsAt reports whether an app's last turn went through, and is as good as one at a snapshot.
 func (e *entry) standsAt(a *app.App, snapshot string) bool {
 	p := &e.published
-	return e.hasTurnOf(a) && !p.Leaving && p.StaysAt == "" && snapshot != "" && (p.snapshot == snapshot || e.untouchedAt.id == snapshot)
+	isBehind := p.StaysAt != "" && !a.IsRelease() // A release's status names no commit that leaves it alone.
+	return e.hasTurnOf(a) && !p.Leaving && !isBehind && snapshot != "" && (p.snapshot == snapshot || e.untouchedAt.id == snapshot)
 }
 
 // endRest queues the resting apps of a source.

@@ -160,7 +160,7 @@ func (r Release) secrets(ctx context.Context) (*driver.Secrets, error) {
 	if err != nil {
 		return nil, err
 	}
-	secrets := driver.NewSecrets(api.Secrets(r.StorageNamespace))
+	secrets := driver.NewSecrets(listOnce{api.Secrets(r.StorageNamespace), map[string]*corev1.SecretList{}})
 	secrets.SetLogger(slog.DiscardHandler)
 	return secrets, nil
 }

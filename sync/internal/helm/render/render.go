@@ -19,6 +19,9 @@ import (
 
 const job = "helm"
 
+// A template reaches nothing but its own request, so one child can render many charts in turn.
+var children = isolate.Pool{Job: job}
+
 // A Request is all that a render depends on, besides its lookups.
 type Request struct {
 	Files []*archive.BufferedFile
@@ -114,7 +117,7 @@ type answer struct {
 func Render(ctx context.Context, request Request, lookup Lookup) (*Result, error) {
 	limits := request.Limits.WithDefaults()
 	var last message
-	err := isolate.Run(ctx, job, isolate.Limits{Memory: limits.Memory, Time: limits.Time}, func(pipe isolate.Pipe) (err error) {
+	err := children.Run(ctx, isolate.Limits{Memory: limits.Memory, Time: limits.Time}, func(pipe isolate.Pipe) (err error) {
 		last, err = answerLookups(ctx, pipe, request, lookup)
 		return err
 	})
