@@ -16,17 +16,20 @@ import (
 	"github.com/stretchr/testify/require"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-
-	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 )
 
 var update = flag.Bool("update", false, "rewrite the reference")
 
 const referencePath = "../../docs/reference.md"
 
+// kubernetesFields have one of Kubernetes' own types, which the reference does not spell out.
+var kubernetesFields = []string{
+	"affinity", "egress", "env", "extraRules", "imagePullSecrets", "ingress", "ingressController", "tolerations", "topologySpreadConstraints",
+}
+
 func TestTheReferenceIsCurrent(t *testing.T) {
 	var page strings.Builder
-	page.WriteString("# Reference\n\nThis page is made from the code by `make generate`. For the fields of the embedded kinds, use `kubectl explain`.\n")
+	page.WriteString("# Reference\n\nEvery command and flag, and then the fields of Lockstep's own and embedded kinds. For Flux's kinds, and within a field that has one of Kubernetes' types, use `kubectl explain`. `make generate` makes this page from the code.\n")
 	for _, cmd := range newRootCommand().Commands() {
 		assert.NotEmpty(t, cmd.Example, "%s has no example", cmd.Name())
 		describeCommand(&page, cmd)
@@ -36,9 +39,16 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 	for _, definition := range definitions {
 		var crd apiextensionsv1.CustomResourceDefinition
 		require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(definition.Object, &crd))
-		if schema := crd.Spec.Versions[0].Schema.OpenAPIV3Schema; crd.Spec.Group == v1alpha1.GroupVersion.Group {
-			fmt.Fprintf(&page, "\n## %s\n\n%s\n\n| Field | Type | Default | Meaning |\n|---|---|---|---|\n", crd.Spec.Names.Kind, cell(schema.Description))
-			describeFields(&page, "spec", schema.Properties["spec"])
+		schema := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+		if spec, hasSpec := schema.Properties["spec"]; hasSpec && !strings.HasSuffix(crd.Spec.Group, ".fluxcd.io") {
+			title := strings.TrimSpace(fmt.Sprintf("In `%s/%s`. %s", crd.Spec.Group, crd.Spec.Versions[0].Name, cell(schema.Description)))
+			fmt.Fprintf(&page, "\n## %s\n\n%s\n\n", crd.Spec.Names.Kind, title)
+			if crd.Spec.Names.Kind == "AkkaCluster" {
+				page.WriteString("Its `spec` has the fields of a Deployment's, with [other defaults](akka.md#children-and-defaults).\n")
+				continue
+			}
+			page.WriteString("| Field | Type | Default | Meaning |\n|---|---|---|---|\n")
+			describeFields(&page, "spec", spec)
 		}
 	}
 
@@ -85,7 +95,22 @@ func describeFields(page *strings.Builder, prefix string, schema apiextensionsv1
 		if slices.Contains(schema.Required, name) {
 			initial = "required"
 		}
-		fmt.Fprintf(page, "| `%s.%s` | %s | %s | %s |\n", prefix, name, field.Type, initial, cell(field.Description))
-		describeFields(page, prefix+"."+name, field)
+		fmt.Fprintf(page, "| `%s.%s` | %s | %s | %s |\n", prefix, name, typeOf(field), initial, cell(field.Description))
+		switch {
+		case slices.Contains(kubernetesFields, name), name == "resources" && field.Type == "object":
+		case field.Items != nil:
+			describeFields(page, prefix+"."+name+"[]", *field.Items.Schema)
+		default:
+			describeFields(page, prefix+"."+name, field)
+		}
 	}
+}
+
+// typeOf gives the values of an enumeration in place of its type.
+func typeOf(field apiextensionsv1.JSONSchemaProps) string {
+	var values []string
+	for _, value := range field.Enum {
+		values = append(values, "`"+cmp.Or(strings.Trim(string(value.Raw), `"`), `""`)+"`")
+	}
+	return cmp.Or(strings.Join(values, ", "), field.Type, "quantity")
 }
