@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs Lockstep outside the checkout in both ways, and has each take a repository from
-# `connect` to a verdict. `make check-install` runs it after `make dist`.
+# `connect` to a verdict, and follow docs/getting-started.md. `make check-install` runs it
+# after `make dist`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 module=$(go list -m)
@@ -27,5 +28,5 @@ git ls-files -z --cached --others --exclude-standard | tar --null -T - -cf - | t
 
 for way in archive module; do
 	"$outside/$way/lockstep" version
-	LOCKSTEP_BIN="$outside/$way/lockstep" go test -count=1 -run=FromConnect ./test/integration/command
+	LOCKSTEP_BIN="$outside/$way/lockstep" go test -count=1 -run='FromConnect|GettingStarted' ./test/integration/command ./test/integration/examples
 done

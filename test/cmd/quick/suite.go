@@ -63,6 +63,7 @@ var suite = map[string][]string{
 	"examples": {
 		"TestTheClusterAcceptsEveryManifestOfTheManual",
 		"TestEveryLinkOfTheManualLeadsSomewhere",
+		"TestTheManualExplainsEveryReason",
 	},
 	"instaclustr": {
 		"TestAPeeringFromCreationToDeletion",

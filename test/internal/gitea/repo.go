@@ -99,11 +99,21 @@ func (r *Repo) MoveBranch(commit string) error {
 
 // GitWithInput is [Repo.Git] with a standard input.
 func (r *Repo) GitWithInput(ctx context.Context, input io.Reader, args ...string) (string, error) {
-	const name, email = "Developer", "developer@example.invalid"
-	credentials := base64.StdEncoding.EncodeToString([]byte(r.Server.User + ":" + r.Server.Token))
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir, cmd.Stdin = r.Dir, input
-	cmd.Env = []string{
+	cmd.Env = r.GitEnv()
+	output, err := process.Output(cmd)
+	if err != nil {
+		return "", fmt.Errorf("running git %s: %w", strings.Join(args, " "), err)
+	}
+	return strings.TrimSpace(output), nil
+}
+
+// GitEnv is an environment in which git can commit and push, and reads none of the user's settings.
+func (r *Repo) GitEnv() []string {
+	const name, email = "Developer", "developer@example.invalid"
+	credentials := base64.StdEncoding.EncodeToString([]byte(r.Server.User + ":" + r.Server.Token))
+	return []string{
 		"PATH=" + os.Getenv("PATH"),
 		"GIT_CONFIG_GLOBAL=" + os.DevNull,
 		"GIT_CONFIG_NOSYSTEM=1",
@@ -115,9 +125,4 @@ func (r *Repo) GitWithInput(ctx context.Context, input io.Reader, args ...string
 		"GIT_CONFIG_KEY_0=http." + r.Server.URL + ".extraHeader",
 		"GIT_CONFIG_VALUE_0=Authorization: Basic " + credentials,
 	}
-	output, err := process.Output(cmd)
-	if err != nil {
-		return "", fmt.Errorf("running git %s: %w", strings.Join(args, " "), err)
-	}
-	return strings.TrimSpace(output), nil
 }
