@@ -51,6 +51,7 @@ type Client struct {
 // Get reads an object.
 func (c *Client) Get(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
 	return c.request(ctx, ref, func(ctx context.Context, resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+		defer func(began time.Time) { c.pace.note(time.Since(began)) }(time.Now())
 		return resource.Get(ctx, ref.Name, metav1.GetOptions{})
 	})
 }
@@ -204,7 +205,7 @@ func (c *Client) request(ctx context.Context, ref Ref, send call) (*unstructured
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	defer kube.ReleaseWorkerIfUnanswered(ctx)()
+	defer kube.ReleaseWorkerAfter(ctx, c.pace.patience())()
 
 	obj, err := send(ctx, c.api.Resource(mapping.Resource).Namespace(ref.Namespace))
 	if isUnknownRoute(err) {

@@ -27,6 +27,7 @@ type Cluster struct {
 	mapper atomic.Pointer[apimeta.RESTMapper]
 	// definitions has a definition for each GroupVersionKind whose CRD has been read.
 	definitions sync.Map
+	pace        pace
 }
 
 // New returns the cluster that config points at.

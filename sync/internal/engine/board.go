@@ -73,6 +73,8 @@ type entry struct {
 	// isWriting is set from its first write until its turn is published. A release must not act on half of that.
 	isWriting bool
 
+	// underWay is zero between its turns.
+	underWay  turnStart
 	published published
 	// latestWrites has the writes of a turn that may not be published yet.
 	latestWrites Turn
@@ -113,6 +115,11 @@ type Turn struct {
 	referenceNews int
 	// hasWritten is set for a release whose action has written all of its objects, and has yet to end.
 	hasWritten bool
+}
+
+type turnStart struct {
+	revision string
+	at       time.Time
 }
 
 type published struct {
@@ -239,6 +246,18 @@ func (b *Board) noteChildWrites(graph app.Graph, child *app.App, revision, objec
 			return
 		}
 	}
+}
+
+// beginTurn notes that an app is at work on a revision, until the result is called.
+func (b *Board) beginTurn(key app.Key, revision string, now time.Time) (end func()) {
+	b.edit(key, func(e *entry) { e.underWay = turnStart{revision, now} })
+	return func() { b.edit(key, func(e *entry) { e.underWay = turnStart{} }) }
+}
+
+// BehindSince returns when an app began the turn that it is in, if that is at another revision.
+func (b *Board) BehindSince(key app.Key, revision string) (_ time.Time, isBehind bool) {
+	turn := b.peek(key).underWay
+	return turn.at, turn.revision != "" && turn.revision != revision
 }
 
 // publish notes that an app has had its turn, and has a version whose status says what came of it.

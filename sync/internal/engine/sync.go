@@ -114,6 +114,7 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 	c := e.cacheOf(a)
 	defer e.stopWriting(a.Key)
 	j, err := e.begin(ctx, a, c)
+	defer e.Board.beginTurn(a.Key, j.offer.Revision, j.started)()
 	r := result{outcome: stall(meta.ReconciliationFailedReason, err), revision: j.offer.Revision}
 	if err == nil {
 		r = e.run(ctx, wc, j, c)

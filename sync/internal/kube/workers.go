@@ -15,8 +15,6 @@ import (
 const (
 	// slowAfter is how long a step may keep a worker.
 	slowAfter = 2 * time.Second
-	// slowRequestAfter is that for one request to an API server, which then most likely waits for a webhook.
-	slowRequestAfter = 200 * time.Millisecond
 	// maxDetached keeps a machine that is merely slow from starting every app at once.
 	maxDetached = 64
 )
@@ -33,15 +31,13 @@ func ReleaseWorker(ctx context.Context) {
 
 // ReleaseWorkerIfSlow is ReleaseWorker for a step that is quick as a rule. Call the
 // result when the step is over.
-func ReleaseWorkerIfSlow(ctx context.Context) (over func()) { return releaseAfter(ctx, slowAfter) }
-
-// ReleaseWorkerIfUnanswered is ReleaseWorkerIfSlow for one request to an API server.
-func ReleaseWorkerIfUnanswered(ctx context.Context) (over func()) {
-	return releaseAfter(ctx, slowRequestAfter)
+func ReleaseWorkerIfSlow(ctx context.Context) (over func()) {
+	return ReleaseWorkerAfter(ctx, slowAfter)
 }
 
-func releaseAfter(ctx context.Context, patience time.Duration) (over func()) {
-	timer := time.AfterFunc(patience, func() { ReleaseWorker(ctx) })
+// ReleaseWorkerAfter is ReleaseWorkerIfSlow for a step that is known to be slow sooner.
+func ReleaseWorkerAfter(ctx context.Context, patience time.Duration) (over func()) {
+	timer := time.AfterFunc(min(patience, slowAfter), func() { ReleaseWorker(ctx) })
 	return func() { timer.Stop() }
 }
 

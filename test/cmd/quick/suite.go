@@ -44,6 +44,7 @@ var suite = map[string][]string{
 	"report": {
 		"TestNestedAppsCountAndABrokenSiblingDoesNotTaintTheirParent",
 		"TestTheCommitsOfOnePushAreJudgedOneByOne",
+		"TestAppsThatHangInAWriteHoldUpNoOtherCommit",
 		"TestTheAppsOfAGeneratorKeepTheirCommit",
 		"TestTheBrakeAndTheViewOfOneAppWorkForBothKinds",
 		"TestAGateHoldsCommitsBackAndKeepsTheOneThatItHasAdmitted",

@@ -106,7 +106,7 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	}
 	if !o.seen {
 		// After a restart, what was decided holds until there is news.
-		as.awaited = as.awaited || !isGreen && !isLeftToEarlier(a)
+		as.awaited = as.awaited || !isGreen && !as.isLeftToEarlier(o)
 		return a
 	}
 	if a = as.rendered(a, o); a.State != v1alpha1.Success {

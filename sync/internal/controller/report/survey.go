@@ -25,6 +25,8 @@ type observation struct {
 	seen bool
 	// isUntouched is set in place of seen if the app is healthy, and will read the same files at its turn.
 	isUntouched bool
+	// stuckAt, if set, is from when it counts as stuck in its turn at an earlier commit.
+	stuckAt time.Time
 	// isApplying is set while it may have more to write.
 	isApplying bool
 	// blocked is set while its dependencies keep it from the commit, and outlook says how that will end.
@@ -135,6 +137,9 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 		}
 		if !known || turn.Revision != revision || turn.Leaving {
 			o.seen, o.isUntouched = false, known && revision != "" && turn.UntouchedAt == revision && a.Source == followed.Source && o.Phase == app.Healthy
+			if since, isBehind := s.Board.BehindSince(a.Key, revision); isBehind && a.Source == followed.Source {
+				o.stuckAt = since.Add(stuckAfter)
+			}
 			return o, known && turn.Revision == revision
 		}
 		if a.IsRelease() || a.Source != followed.Source {

@@ -2,16 +2,22 @@ package report
 
 import (
 	"slices"
+	"time"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
+
+// stuckAfter is far longer than an ordinary turn. Until then a commit waits for one at the commit
+// before it, so as not to say that that was not green.
+const stuckAfter = time.Second
 
 // trustUntouched counts the apps that the commit leaves alone as having had their turn, once the
 // others have written what they have to. Until then, one of those may change their spec or variables.
 func (as *assessment) trustUntouched(observations []observation) {
 	mayYetWrite := func(o observation) bool {
 		hasWritten := o.seen && !o.blocked && !o.isApplying
-		return !hasWritten && !o.isUntouched && o.pause == "" && !isLeftToEarlier(as.before[o.name])
+		return !hasWritten && !o.isUntouched && o.pause == "" && !as.isLeftToEarlier(&o)
 	}
 	if slices.ContainsFunc(observations, mayYetWrite) {
 		return
@@ -21,6 +27,14 @@ func (as *assessment) trustUntouched(observations []observation) {
 	}
 }
 
-// isLeftToEarlier is true of an app that is still at work on an earlier commit's change. While there
-// is one, Git tells which apps the later commits affect, and this one is not among them.
-func isLeftToEarlier(a v1alpha1.App) bool { return a.AwaitedBy != "" && a.State == v1alpha1.Pending }
+// isLeftToEarlier is true of an app that is stuck in applying an earlier commit's change. While an
+// earlier commit waits, Git tells which apps the later ones affect, and this one is not among them.
+func (as *assessment) isLeftToEarlier(o *observation) bool {
+	if a := as.before[o.name]; o.stuckAt.IsZero() || a.AwaitedBy == "" || a.State != v1alpha1.Pending {
+		return false
+	} else if as.now.Before(o.stuckAt) {
+		as.wakeAt = kube.Earliest(as.wakeAt, o.stuckAt)
+		return false
+	}
+	return true
+}

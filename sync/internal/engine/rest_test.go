@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"fmt"
+	"testing"
+	"testing/fstest"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/lockstep-gitops/lockstep/kustomize"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+)
+
+// A restScene has one app, which reads its folder web and has had its turn at the commit 0.
+type restScene struct {
+	Board
+	web     *app.App
+	inputs  kustomize.Inputs
+	queue   priorityqueue.PriorityQueue[reconcile.Request]
+	commits int
+	mayRest bool
+}
+
+func inRestScene(t *testing.T, name string, play func(*testing.T, *restScene)) {
+	t.Helper()
+	built, err := kustomize.Build(t.Context(), fstest.MapFS{"web/a.yaml": {}}, "web", kustomize.Options{})
+	require.NoError(t, err)
+	t.Run(name, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			s := &restScene{web: apptest.New("web"), inputs: built.Inputs, queue: priorityqueue.New[reconcile.Request](t.Name()), mayRest: true}
+			defer s.queue.ShutDown()
+			defer s.endRests()
+			s.start(s.web.Kind, started{queue: s.queue})
+			s.endTurn("0")
+			play(t, s)
+		})
+	})
+}
+
+func (s *restScene) endTurn(commit string) {
+	s.publish(s.web, "", Turn{Revision: commit, snapshot: commit}, s.inputs)
+}
+
+func (s *restScene) commit(paths ...string) {
+	s.commits++
+	apps, next := []*app.App{s.web}, fmt.Sprint(s.commits)
+	s.prioritize(apps, func(*app.App) []string { return paths }, time.Now())
+	s.putOff(s.web.Source, snapshot.Change{From: fmt.Sprint(s.commits - 1), To: next, Revision: next, Paths: paths}, apps, func(*app.App) bool { return s.mayRest }, time.Now())
+	s.enqueue(apps, time.Now())
+}
+
+func (s *restScene) isDue() bool {
+	synctest.Wait()
+	return s.queue.Len() > 0
+}
+
+func TestAnAppIsKnownToBeUntouchedOnlyThroughAnUnbrokenChainOfCommits(t *testing.T) {
+	for name, c := range map[string]struct {
+		play func(*restScene)
+		want string
+	}{
+		"another folder changes":    {func(s *restScene) { s.commit("db/a.yaml") }, "1"},
+		"twice":                     {func(s *restScene) { s.commit("db/a.yaml"); s.commit("README") }, "2"},
+		"its own changes":           {func(s *restScene) { s.commit("db/a.yaml"); s.commit("web/b.yaml") }, ""},
+		"the commit before that":    {func(s *restScene) { s.commit("web/b.yaml"); s.commit("db/a.yaml") }, ""},
+		"the changes are unknown":   {func(s *restScene) { s.commit() }, ""},
+		"it is not healthy":         {func(s *restScene) { s.mayRest = false; s.commit("db/a.yaml") }, ""},
+		"its spec changes":          {func(s *restScene) { s.commit("db/a.yaml"); s.web.Object.SetGeneration(2) }, ""},
+		"its variables change":      {func(s *restScene) { s.commit("db/a.yaml"); s.outdate(s.web.Key, 1) }, ""},
+		"an earlier turn ends late": {func(s *restScene) { s.commit("db/a.yaml"); s.endTurn("0") }, ""},
+	} {
+		inRestScene(t, name, func(t *testing.T, s *restScene) {
+			c.play(s)
+			turn, isKnown := s.Of(s.web)
+			if !isKnown {
+				turn = Turn{}
+			}
+			assert.Equal(t, c.want, turn.UntouchedAt)
+		})
+	}
+}
+
+func TestARestingAppIsQueuedWhenItsTurnIsNeeded(t *testing.T) {
+	for name, need := range map[string]func(*restScene){
+		"its rest is over":               func(*restScene) { time.Sleep(headStart) },
+		"another waits for it":           func(s *restScene) { s.follow(s.web.Key, apptest.Key("db")) },
+		"its variables change":           func(s *restScene) { s.outdate(s.web.Key, 1) },
+		"another has a deletion to make": func(s *restScene) { s.read(apptest.New("db"), func(app.Key) {}) },
+		"a commit touches it":            func(s *restScene) { s.commit("web/a.yaml") },
+	} {
+		inRestScene(t, name, func(t *testing.T, s *restScene) {
+			s.commit("db/a.yaml")
+			require.False(t, s.isDue())
+			require.True(t, s.HasOnlyUntouchedAppsLeft(s.web.Source))
+			need(s)
+			assert.True(t, s.isDue())
+		})
+	}
+}
+
+func TestABurstOfCommitsProlongsARestWithinABound(t *testing.T) {
+	inRestScene(t, "", func(t *testing.T, s *restScene) {
+		began := time.Now()
+		for ; !s.isDue(); time.Sleep(headStart * 9 / 10) {
+			s.commit("db/a.yaml")
+		}
+		assert.InDelta(t, maxRenewals*headStart, time.Since(began), float64(2*headStart))
+	})
+}
