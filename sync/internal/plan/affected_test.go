@@ -3,6 +3,7 @@ package plan_test
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -104,4 +105,26 @@ func TestTheAppsThatEachCommitAffects(t *testing.T) {
 			assert.Equal(t, c.want, got)
 		})
 	}
+}
+
+func TestAReleaseIsAffectedByWhatItsParentCanApply(t *testing.T) {
+	kinds := app.Kinds{kustomization.Kind{ServesReleases: true}}
+	apps := liveApps(t, kinds, "")
+	root := apps[0]
+	release := &app.App{Key: app.Key{Kind: cluster.ReleaseKind, Namespace: root.Namespace, Name: "web"}, Parent: root.Key, Source: root.Source, Object: root.Object}
+	declaring := func(value, other string) plan.State {
+		const manifest = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {namespace: flux-system, name: web}, spec: {values: {a: %s}}}"
+		return plan.State{root.Source: repository{"root/web.yaml": fmt.Sprintf(manifest, value), "root/other.yaml": other}.with(nil)}
+	}
+	sound, typo := configMap("a"), "kind: [\n"
+	states := []plan.State{declaring("one", sound), declaring("one", typo), declaring("one", sound), declaring("two", typo), declaring("two", sound)}
+
+	planner := plan.Planner{Kinds: kinds}
+	affected, err := planner.Affected(t.Context(), plan.Live{Source: root.Source, Apps: append(apps, release)}, func(*app.App) bool { return true }, states)
+	require.NoError(t, err)
+	var got []bool
+	for _, impact := range affected {
+		got = append(got, slices.Contains(impact.Apps, release.Key))
+	}
+	assert.Equal(t, []bool{false, false, false, true}, got)
 }

@@ -23,10 +23,10 @@ func (t *tree) releaseInputs(state State, releases []*app.App) map[app.Key]strin
 		wanted.Insert(inputIDs(release)...)
 	}
 	for _, n := range t.nodes {
-		if len(releases) == 0 || n.problem() != nil || n.result == nil || n.Remote {
+		if len(releases) == 0 || n.lastValid == nil || n.Remote {
 			continue
 		}
-		for _, obj := range n.result.Objects {
+		for _, obj := range n.lastValid.Objects {
 			if id := cluster.RefOf(obj.Unstructured).ID(); wanted.Has(id) {
 				if texts[id] = fmt.Sprint(activeSpec(obj), obj.Object["data"], obj.Object["stringData"]); obj.Incomplete {
 					texts[id] += string(t.appendHolders(nil, n, sets.New[holder]()))

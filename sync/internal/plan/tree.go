@@ -50,6 +50,8 @@ type node struct {
 	// result is nil if there is an error, or the app is suspended.
 	result *kustomize.Result
 	err    error
+	// lastValid is the result or, while there is a problem, the last that had none: what the cluster keeps.
+	lastValid *kustomize.Result
 	// folder is the hash of the app's folder, if the error came before the render.
 	folder string
 	// objects names those of the result, unless they are invalid, so that none would be applied.
@@ -204,7 +206,11 @@ func (w *walk) visit(ctx context.Context, n *node) {
 		n.App = self
 		w.render(ctx, n)
 	}
-	if w.validate(n, last); n.sealed || n.Remote {
+	w.validate(n, last)
+	if n.lastValid = n.result; n.problem() != nil {
+		n.lastValid = last.lastValid
+	}
+	if n.sealed || n.Remote {
 		return
 	}
 	// What an app has applied stays in the cluster while it cannot be rendered.
