@@ -205,6 +205,11 @@ type App struct {
 	// +optional
 	AwaitedBy string `json:"awaitedBy,omitempty"`
 
+	// Presumed is set if only the app's own status says that the commit has changed it, and Git does
+	// not. That commit waits for the app, but is not superseded when a later one changes it.
+	// +optional
+	Presumed bool `json:"presumed,omitempty"`
+
 	// MustStay is set while a commit's change to it is not healthy, and no parent could remove it.
 	// Deleting it by hand then fails that commit.
 	// +optional

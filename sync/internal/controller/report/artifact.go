@@ -51,7 +51,10 @@ func (p *pass) followArtifact(ctx context.Context, s survey, newest snapshot.Sna
 	}
 
 	isNew, isAccounted := last.Artifact != newest.Revision, p.isAccounted || last.State == v1alpha1.Success
-	if !isAccounted && (isNew || last.State == v1alpha1.Pending && s.hasPausedApps()) {
+	if isNew && p.artifacts.leadingTo(last.Artifact) == nil {
+		confirmPresumed(p.status)
+	}
+	if isNew && hasPresumed(p.status) || !isAccounted && (isNew || last.State == v1alpha1.Pending && s.hasPausedApps()) {
 		take(p.status, []step{p.traceArtifact(ctx, s, last.Commit, last.Artifact)}, live)
 		p.isAccounted = true
 	}

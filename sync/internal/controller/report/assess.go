@@ -141,22 +141,22 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 // respecified returns the record of an app that is new, or whose spec is. That is the doing of
 // the commit which changed its parent, or else counts for the current one.
 func (as *assessment) respecified(a v1alpha1.App, o *observation) v1alpha1.App {
-	next := v1alpha1.App{Name: o.name, Generation: o.generation, State: v1alpha1.Pending, AwaitedBy: as.before[o.parent].AwaitedBy}
+	parent := as.before[o.parent]
+	next := v1alpha1.App{Name: o.name, Generation: o.generation, State: v1alpha1.Pending, AwaitedBy: parent.AwaitedBy}
 	switch {
-	case a.Fingerprint == "" && isOwed(a), a.Affected && a.State != v1alpha1.Success:
-		next.AwaitedBy = a.AwaitedBy // It still owes a change, which no earlier commit can answer for.
-	case a.AwaitedBy != "" && a.State == v1alpha1.Pending && o.parent != "" && !as.hasChangedAfter(as.before[o.parent], a.AwaitedBy):
-		next.AwaitedBy = a.AwaitedBy // The spec is of that commit too, and has come late.
+	case isAwaited(a), a.Fingerprint == "" && isOwed(a), a.Affected && a.State != v1alpha1.Success:
+		// It still owes a change. Had a later commit replaced that, Git would have told.
+		next.AwaitedBy = a.AwaitedBy
 	case a.AwaitedBy != next.AwaitedBy:
 		supersede(as.status, a)
 	}
 	next.Affected, next.MustStay = next.AwaitedBy == "", a.MustStay && a.AwaitedBy == next.AwaitedBy
+	if isOwed(a) && a.AwaitedBy == next.AwaitedBy {
+		next.Presumed = a.Presumed
+	} else {
+		next.Presumed = next.Affected || parent.Presumed
+	}
 	return next
-}
-
-// hasChangedAfter reports whether an app's change belongs to a later commit than one that is on record.
-func (as *assessment) hasChangedAfter(a v1alpha1.App, commit string) bool {
-	return a.Affected || a.AwaitedBy != "" && indexOf(as.status, a.AwaitedBy) < indexOf(as.status, commit)
 }
 
 // rendered starts a record afresh if the app's fingerprint differs from the one in it.
@@ -173,6 +173,7 @@ func (as *assessment) rendered(a v1alpha1.App, o *observation) v1alpha1.App {
 		return a
 	default:
 		supersede(as.status, a)
+		a.Presumed = a.Presumed || !a.Affected
 		a.Affected, a.AwaitedBy, a.MustStay = true, "", o.parent == "" && !o.deleted && (a.MustStay || a.Fingerprint != "")
 	}
 	a.Fingerprint, a.State, a.Cause, a.Change, a.Deleted = o.Fingerprint, v1alpha1.Pending, "", "", v1alpha1.Deleted{}

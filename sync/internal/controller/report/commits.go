@@ -46,7 +46,8 @@ func advance(status *v1alpha1.ReportStatus, commit string, isSkipped bool) {
 			if a.Affected && a.State != v1alpha1.Success {
 				a.AwaitedBy = last.Commit
 			}
-			a.Affected, a.WasHealthy = false, false
+			// Git is asked only about the pending apps, so each of the others counts as changed.
+			a.Affected, a.WasHealthy, a.Presumed = false, false, a.Presumed && a.State == v1alpha1.Pending
 		}
 	}
 
@@ -84,6 +85,7 @@ func affect(status *v1alpha1.ReportStatus, names []string, live map[string]*app.
 			supersede(status, *a)
 			*a = affected(a.Name, a.Generation)
 		}
+		a.Presumed = a.Presumed && !missing.Has(a.Name)
 		missing.Delete(a.Name)
 	}
 	for _, name := range sets.List(missing) {

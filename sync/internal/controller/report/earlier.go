@@ -10,9 +10,10 @@ import (
 )
 
 // supersede notes that the current commit replaces an app's change, if an earlier one still waits for that.
+// A commit that has not changed the app itself only stops waiting.
 func supersede(status *v1alpha1.ReportStatus, a v1alpha1.App) {
 	i := indexOf(status, a.AwaitedBy)
-	if i < 0 {
+	if i < 0 || a.Presumed && a.State == v1alpha1.Pending {
 		return
 	}
 	v := &status.Commits[i]

@@ -66,6 +66,14 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 	}
 	withoutFinalizer := func(a *app.App) { a.Object.SetFinalizers(nil) }
 	rollout := at(changing("a"), db("a"), startingAt("web", "a", "1"))
+	pruning := apptest.With(v1alpha1.PrunePendingCondition, "True", "AwaitingSibling", "")
+	atGeneration := func(generation int64) apptest.Option {
+		return func(a *app.App) { a.Object.SetGeneration(generation) }
+	}
+	// nextChangesWeb begins with what Git says of the commit before.
+	nextChangesWeb := func(last step, db *app.App) turn {
+		return turn{[]step{last, changing("b", "web")}, []*app.App{db, healthyAt("web", "b", "2")}}
+	}
 	cases := map[string]struct {
 		turns []turn
 		// want has the verdicts on the commits a, b and c.
@@ -152,6 +160,45 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 			},
 			[]string{pending, pending},
 		},
+		"a later commit changes only that child's parent": {
+			[]turn{
+				at(changing("a"), healthyAt("db", "a", "1"), startingAt("web", "a", "1", childOfDB(1))),
+				at(changing("b", "db"), startingAt("db", "b", "2"), startingAt("web", "b", "1", childOfDB(2))),
+			},
+			[]string{pending, pending},
+		},
+		"a spec is edited by hand during a rollout": {
+			[]turn{rollout, at(changing("b"), db("b"), healthyAt("web", "b", "1", atGeneration(2)))},
+			[]string{"success: Live and healthy: web", unchanged},
+		},
+		"an app that it only found pruning is changed": {
+			[]turn{at(changing("a"), healthyAt("db", "a", "1"), healthyAt("web", "a", "0", pruning)), nextChangesWeb(changing("a", "db"), healthyAt("db", "b", "1"))},
+			[]string{"success: Live and healthy: db", "success: Live and healthy: web"},
+		},
+		"or one whose variables were edited by hand": {
+			[]turn{rollout, nextChangesWeb(changing("a"), db("b"))},
+			[]string{unchanged, "success: Live and healthy: web"},
+		},
+		"or one whose spec was": {
+			[]turn{at(changing("a"), db("a"), startingAt("web", "a", "0", atGeneration(2))), nextChangesWeb(changing("a"), db("b"))},
+			[]string{unchanged, "success: Live and healthy: web"},
+		},
+		"or one that it did change": {
+			[]turn{rollout, nextChangesWeb(changing("a", "web"), db("b"))},
+			[]string{supersededBy("b"), "success: Live and healthy: web"},
+		},
+		"it waits for such an app until then": {
+			[]turn{rollout, {[]step{changing("a"), changing("b")}, []*app.App{db("b"), startingAt("web", "b", "1")}}},
+			[]string{pending, unchanged + ahead},
+		},
+		"an app whose hold it has ended by mending another is changed": {
+			[]turn{
+				at(changing("typo"), failingAt("db", "typo", "1"), healthyAt("web", "typo", "1", held)),
+				at(changing("a"), db("a"), healthyAt("web", "a", "1", pruning)),
+				nextChangesWeb(changing("a", "db"), db("b")),
+			},
+			[]string{"success: Live and healthy (an earlier commit was not green): db", "success: Live and healthy: web"},
+		},
 		"a later commit breaks a dependency": {
 			[]turn{
 				at(changing("a"), healthyAt("db", "first", "0"), blocked("a")),
@@ -209,7 +256,7 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 		"and resumed": {
 			[]turn{
 				at(changing("a", "web"), db("a"), healthyAt("web", "first", "0", apptest.Suspended)),
-				at(changing("b"), db("b"), healthyAt("web", "b", "1", func(a *app.App) { a.Object.SetGeneration(3) })),
+				at(changing("b"), db("b"), healthyAt("web", "b", "1", atGeneration(3))),
 			},
 			[]string{"success: Live and healthy: web", unchanged},
 		},

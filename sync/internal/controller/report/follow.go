@@ -50,7 +50,7 @@ func (p *pass) follow(ctx context.Context, s survey) bool {
 		return false
 	}
 
-	steps, isTraced, err := p.stepsTo(ctx, s, known, isAccounted)
+	steps, isTraced, err := p.stepsTo(ctx, s, known, isAccounted && (len(known) == 1 || !hasPresumed(p.status)))
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot tell which apps each commit affects")
 		p.failingSince = kube.Earliest(p.failingSince, s.now)
@@ -70,6 +70,9 @@ func (p *pass) follow(ctx context.Context, s survey) bool {
 
 // take goes through some steps, of which the first may be the current commit.
 func take(status *v1alpha1.ReportStatus, steps []step, live map[string]*app.App) {
+	if len(steps) > 0 && steps[0].commit != status.Current().Commit {
+		confirmPresumed(status)
+	}
 	// A refused commit stays red, and the one that brings its changes answers for them.
 	var affected []string
 	for i, s := range steps {

@@ -154,6 +154,11 @@ spec:
                       description: Name has the namespace before it, if that is not
                         the Report's.
                       type: string
+                    presumed:
+                      description: |-
+                        Presumed is set if only the app's own status says that the commit has changed it, and Git does
+                        not. That commit waits for the app, but is not superseded when a later one changes it.
+                      type: boolean
                     state:
                       description: State is pending from a change until the app is
                         healthy or has failed.
