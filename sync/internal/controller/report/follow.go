@@ -53,7 +53,7 @@ func (p *pass) follow(ctx context.Context, s survey) bool {
 	steps, isTraced, err := p.stepsTo(ctx, s, known, isAccounted && (len(known) == 1 || !hasPresumed(p.status)))
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot tell which apps each commit affects")
-		p.failingSince = kube.Earliest(p.failingSince, s.now)
+		p.planner, p.failingSince = nil, kube.Earliest(p.failingSince, s.now)
 		if ctx.Err() != nil || s.now.Sub(p.failingSince) < historyPatience && !errors.Is(err, limit.ErrExceeded) {
 			p.retry = p.retry.Next(time.Now(), historyRetry, historyPatience)
 			return false

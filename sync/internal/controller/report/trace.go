@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/store"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 )
 
@@ -64,18 +65,25 @@ func (t tracer) trace(ctx context.Context, base string, steps []step) error {
 	for i := range states {
 		states[i] = plan.State{}
 	}
+	var read []*files.FS
 	for _, followed := range t.sources {
 		checkouts, err := t.checkOut(ctx, followed, base, steps)
 		if err != nil {
 			return err
 		}
+		read = append(read, checkouts...)
 		for i, checkout := range checkouts {
 			if states[i][followed.Source] = t.withBases(checkout); i > 0 {
 				span.add(steps[i-1].commit, checkouts[i-1], checkout)
 			}
 		}
 	}
-	return t.compare(ctx, states, span, steps)
+	err := t.compare(ctx, states, span, steps)
+	if slices.ContainsFunc(read, (*files.FS).IsDamaged) {
+		// An app whose files cannot be read would count as changed. The next history has a new store.
+		return store.ErrDamaged
+	}
+	return err
 }
 
 // compare gives each step the apps that its state renders otherwise than the state before.

@@ -174,6 +174,34 @@ func TestADamagedStoreHealsAtTheNextPoll(t *testing.T) {
 	}
 }
 
+func TestADamagedStoreIsReplacedOnceAndItsCheckoutsSaySo(t *testing.T) {
+	t.Parallel()
+	files := apps(20)
+	_, forge, c := served(t, files)
+	sibling := c.sibling("second")
+	before := c.poll()
+	sibling.poll()
+	damaged := c.packs()[0]
+	assert.False(t, before.Files.IsDamaged())
+
+	require.NoError(t, os.Truncate(damaged, 100))
+	assert.True(t, before.Files.IsDamaged(), "a render that fails now is no fault of the commit")
+
+	after := c.poll()
+	assert.Equal(t, before.Revision, after.Revision)
+	assert.False(t, after.Files.IsDamaged())
+	assert.Equal(t, files, gittest.Read(t, after.Files))
+	assert.True(t, before.Files.IsDamaged(), "it still reads the old store")
+	assert.Len(t, c.packs(), 1)
+	assert.NoFileExists(t, damaged)
+
+	forge.Traffic()
+	assert.Equal(t, files, sibling.pollFiles())
+	assert.Equal(t, gittest.Traffic{Listings: 1}, forge.Traffic(), "the new store serves all who had the old one")
+	c.restart()
+	assert.Equal(t, files, c.restoreFiles(after.Revision))
+}
+
 func TestDamageFoundDuringAFetchHealsAtOnce(t *testing.T) {
 	t.Parallel()
 	files := gittest.Files{"big": apps(1)["apps/0/app.yaml"]}
