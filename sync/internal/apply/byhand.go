@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 )
 
@@ -24,7 +25,7 @@ func split(live *unstructured.Unstructured, fields *metav1.FieldsV1) (drift, mea
 		return fields, nil
 	}
 	for path := range owned.All() {
-		if isMeantByHand(path) || path.Equals(specSuspend) && isSuspended(live) {
+		if isMeantByHand(path) || path.Equals(specSuspend) && app.IsSuspended(live) {
 			marks.Insert(path.Copy())
 		}
 	}

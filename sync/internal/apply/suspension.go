@@ -2,12 +2,11 @@ package apply
 
 import (
 	"context"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 )
 
 // To suspend an app or a source by hand is no drift. It holds until someone resumes it, or until Git
@@ -17,16 +16,9 @@ const suspends LeftReason = "has suspended the object"
 
 var specSuspend = fieldpath.MakePathOrDie("spec", "suspend")
 
-// isSuspended is true only of Flux's kinds and Lockstep's. A CronJob's spec.suspend is drift like any other.
-func isSuspended(live *unstructured.Unstructured) bool {
-	group := live.GroupVersionKind().Group
-	suspended, _, _ := unstructured.NestedBool(live.Object, "spec", "suspend")
-	return suspended && (strings.HasSuffix(group, ".fluxcd.io") || group == v1alpha1.GroupVersion.Group)
-}
-
 // keepSuspension takes spec.suspend out of a step's manifest, if applying that would undo a suspension by hand.
 func (a Applier) keepSuspension(s *step) {
-	if !isSuspended(s.live) {
+	if !app.IsSuspended(s.live) {
 		return
 	}
 	manifest := decodeManifest(s.manifest)
@@ -54,7 +46,7 @@ func (a Applier) isKnownToHaveChanged(s *step, f LeftField) bool {
 // resume ends a suspension that has outlasted the apply, because Git has dropped the field and
 // someone else has set it too.
 func (a Applier) resume(ctx context.Context, s *step, applied *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	if !s.resumes || !isSuspended(applied) {
+	if !s.resumes || !app.IsSuspended(applied) {
 		return applied, nil
 	}
 	return a.Client.JSONPatch(ctx, s.ref, encode([]operation{{Op: "remove", Path: "/spec/suspend"}}))

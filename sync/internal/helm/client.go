@@ -86,6 +86,9 @@ func (c *client) Update(originals, targets helmkube.ResourceList, options ...hel
 			// It may exist although the last revision lacks it, if its deletion is held.
 			original = new(*one[0])
 		}
+		if err := c.keepSuspension(original, one[0]); err != nil {
+			return nil, err
+		}
 		return c.Interface.Update(helmkube.ResourceList{original}, one, options...)
 	})
 }

@@ -208,7 +208,7 @@ func TestAHookThatMayCarryDataIsKeptAndBlocksNoUpgrade(t *testing.T) {
 }
 
 func TestAChartDeclaresAnotherRelease(t *testing.T) {
-	outer := charts.New("outer", "1.0.0", charts.Files{"templates/inner.yaml": release("inner", "1.0.0", "values: {greeting: '{{ .Values.greeting }}'}")})
+	outer := charts.New("outer", "1.0.0", charts.Files{"templates/inner.yaml": release("inner", "1.0.0", "suspend: false", "values: {greeting: '{{ .Values.greeting }}'}")})
 	with := func(greeting string) rig.Files {
 		// The timeout is shorter than the time for which an app lets its parent go first.
 		return rig.Files{releaseFile: strings.Replace(release("outer", "1.0.0", "upgrade: {timeout: 25s}", "values: {greeting: "+greeting+"}"), "chart: web", "chart: outer", 1)}
@@ -218,6 +218,15 @@ func TestAChartDeclaresAnotherRelease(t *testing.T) {
 	f.awaitOnly(gitea.Success)
 	assert.Equal(t, "two", f.config("inner").Data["value"])
 	assert.Equal(t, []string{"superseded", "deployed"}, f.revisions("inner"))
+
+	// A suspension by hand outlasts an upgrade that leaves that field as the chart had it.
+	inner := f.release("inner")
+	f.Edit(inner, func() { inner.Spec.Suspend = true })
+	f.push(with("three"))
+	f.AwaitObject(inner, "to get its new values", func() bool { return inner.GetValues()["greeting"] == "three" })
+	assert.True(t, inner.Spec.Suspend)
+	f.Edit(inner, func() { inner.Spec.Suspend = false })
+	f.awaitValue("inner", "three")
 }
 
 func TestAReleaseWaitsForItsDependency(t *testing.T) {
