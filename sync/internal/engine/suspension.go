@@ -54,11 +54,15 @@ func (in *interrupts) interrupt(name types.NamespacedName) {
 
 // suspend drops all that is known of an app, and stores who has suspended it.
 func (e *engine) suspend(ctx context.Context, wc *workingCopy, a *app.App) error {
+	last := e.Board.peek(a.Key).published
 	e.forget(a.Key)
 	if err := wc.AddFinalizer(ctx); err != nil {
 		return err
 	}
 	c := conditions{slices.Clone(a.Status.Conditions), a.Generation(), e.Clock.Now()}
+	if a.IsRelease() && last.uid == a.Object.GetUID() {
+		c.catchUp(a.Checkpoint(), last.Revision)
+	}
 	if request := a.Object.GetAnnotations()[v1alpha1.DryRunAnnotation]; request != "" && a.Has(v1alpha1.SuspendedCondition) {
 		e.answerDryRun(ctx, a, &c, v1alpha1.DryRunReason(request))
 	}
@@ -85,6 +89,17 @@ func (e *engine) suspend(ctx context.Context, wc *workingCopy, a *app.App) error
 		metrics.SuspendedSince.WithLabelValues(a.Namespace, app.LocalName(a.Key)).Set(float64(suspended.LastTransitionTime.Unix()))
 	}
 	return nil
+}
+
+// catchUp stores the revision of a release's last turn, if it was in order then. A release does not
+// store the commits that leave it alone, and once it is suspended its parent's no longer speaks for it.
+func (c *conditions) catchUp(checkpoint v1alpha1.Checkpoint, revision string) {
+	if revision == "" || checkpoint.Applied == "" || checkpoint.Applied != checkpoint.Progress.Revision {
+		return
+	}
+	checkpoint.Applied, checkpoint.Progress.Revision = revision, revision
+	// The condition's time stays, since that ties it to Ready.
+	apimeta.FindStatusCondition(c.list, v1alpha1.CheckpointCondition).Message = checkpoint.Encode()
 }
 
 // suspendedCondition keeps the stored one, unless the app may have been resumed and suspended

@@ -2,6 +2,8 @@ package report_test
 
 import (
 	"fmt"
+	"maps"
+	"strings"
 	"testing"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -93,15 +95,23 @@ func TestTheBrakeAndTheViewOfOneAppWorkForBothKinds(t *testing.T) {
 	files["web/a.yaml"], files["web/old.yaml"] = sample.ConfigMap("a", "git")+sample.Deployment("web", "web"), sample.ConfigMap("old", "git")
 	files["web/release.yaml"] = fmt.Sprintf(`{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop},
 spec: {interval: 10m, driftDetection: {mode: enabled}, chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: %s}}}}}`, source)
+	// This one repairs no drift.
+	files["web/loose.yaml"] = strings.NewReplacer("shop", "loose", "./chart", "./loose", "enabled", "disabled").Replace(files["web/release.yaml"])
+	maps.Copy(files, charts.New("loose", "1.0.0", charts.Files{"templates/a.yaml": sample.ConfigMap("loose", "git")}).Under("loose"))
 	s.begin(files)
 	s.app("web")
 	s.AwaitReady(&helmv2.HelmRelease{ObjectMeta: s.Meta("shop")})
+	s.AwaitReady(&helmv2.HelmRelease{ObjectMeta: s.Meta("loose")})
 	s.reportToGitea(gitea.Success)
+	s.await(s.push(rig.Files{"NOTES": "One."}), gitea.Success)
 
 	assert.Regexp(t, `/web is suspended by \S+ at 20.*: <b>checkout\n.*go on: HelmRelease/.*/shop`, s.command(0, "suspend", "web", "--reason", "<b>checkout"))
-	s.command(0, "suspend", "shop")
+	s.command(0, "suspend", "shop", "loose")
+	s.AwaitCondition(&helmv2.HelmRelease{ObjectMeta: s.Meta("shop")}, v1alpha1.SuspendedCondition, metav1.ConditionTrue, v1alpha1.SuspendedByHandReason)
+	assert.Regexp(t, fmt.Sprintf(`Runs +main@%.7s`, s.commit), s.command(0, "status", "shop"), "also a commit that has left it alone")
 	s.hotfix("a")
 	s.hotfix("released")
+	s.hotfix("loose")
 	s.push(nil, "web/old.yaml")
 	assert.Contains(t, s.command(0, "status"), ": <b>checkout")
 	assert.Contains(t, s.command(1, "reconcile", "web"), "resume it first")
@@ -110,10 +120,12 @@ spec: {interval: 10m, driftDetection: {mode: enabled}, chart: {spec: {chart: ./c
 	for _, line := range []string{"change " + inNamespace("ConfigMap", "a"), "change " + inNamespace("ConfigMap", "released"), "delete " + inNamespace("ConfigMap", "old")} {
 		assert.Contains(t, plan, "would "+line)
 	}
+	assert.Contains(t, plan, "at its next upgrade, would change "+inNamespace("ConfigMap", "loose"))
+	assert.Equal(t, 1, strings.Count(plan, "at its next upgrade"), plan)
 	assert.NotContains(t, plan, "Deployment")
 	assert.Equal(t, []string{"hotfix", "hotfix"}, []string{s.valueOf("a"), s.valueOf("released")})
 
-	s.command(0, "resume", "web", "HelmRelease/shop")
+	s.command(0, "resume", "web", "HelmRelease/shop", "loose")
 	s.command(0, "wait", "--commit", s.commit, "--all")
 	s.awaitValue("released", "git")
 	assert.Equal(t, "git", s.valueOf("a"))
