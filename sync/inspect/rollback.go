@@ -14,7 +14,9 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge/provider"
+	"github.com/lockstep-gitops/lockstep/sync/internal/gate"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/local"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
@@ -63,7 +65,15 @@ func PlanRollback(ctx context.Context, config *rest.Config, api client.Reader, d
 	if err != nil {
 		return Changes{}, err
 	}
-	made, err := opts.plan(ctx, config, api, live.of(source), states[0], states[1])
+	var gates v1alpha1.GateList
+	if err := api.List(ctx, &gates, client.InNamespace(source.Namespace)); err != nil {
+		return Changes{}, err
+	}
+	live = live.of(source)
+	if kept := gate.Among(gates.Items, client.ObjectKeyFromObject(source)); kept != nil {
+		live.KeptGate = client.ObjectKeyFromObject(kept)
+	}
+	made, err := opts.plan(ctx, config, api, live, states[0], states[1])
 	if err != nil {
 		return Changes{}, err
 	}

@@ -131,6 +131,7 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 		}
 		plan.Effects = append(plan.Effects, whole)
 	}
+	differences = j.keepGate(differences)
 	j.ration(differences)
 
 	removed, err := c.planRemovals(ctx, differences)

@@ -167,6 +167,8 @@ type Live struct {
 	ConfinedTo string
 	// Generators are those that Lockstep serves for the apps.
 	Generators []generator.Generator
+	// KeptGate is set for a rollback. It names the source's Gate, which stays with its rules.
+	KeptGate types.NamespacedName
 }
 
 // Planner makes the plans of one source. It remembers the renders of the base, so
@@ -208,6 +210,7 @@ type job struct {
 	source       snapshot.Source
 	repositories []sourcev1.GitRepository
 	confinedTo   string
+	keptGate     types.NamespacedName
 	// apps are all that are live, and own those of them that use the source or its artifacts.
 	apps  []*app.App
 	graph app.Graph
@@ -232,7 +235,7 @@ type job struct {
 func (p *Planner) newJob(live Live) *job {
 	apps := asNamed(live.Apps)
 	j := &job{
-		Planner: p, source: live.Source, repositories: live.Repositories, confinedTo: live.ConfinedTo, apps: apps, graph: app.GraphOf(apps),
+		Planner: p, source: live.Source, repositories: live.Repositories, confinedTo: live.ConfinedTo, keptGate: live.KeptGate, apps: apps, graph: app.GraphOf(apps),
 		liveGenerators: live.Generators, liveInputs: sets.New[snapshot.Source](), withoutCommits: sets.New[snapshot.Source](),
 		own: map[app.Key]*app.App{}, names: map[holder]liveNames{}, clusterWide: sets.New[schema.GroupKind](), capabilities: map[bool]capabilities{},
 	}

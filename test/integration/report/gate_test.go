@@ -246,7 +246,18 @@ func TestARollbackBehindTheCommitThatBroughtTheGateKeepsTheGate(t *testing.T) {
 	s.reportToGitea(gitea.Success)
 	good := s.commit
 	s.await(s.push(rig.Files{"web/gate.yaml": gateWith("rollback: true"), "web/a.yaml": sample.ConfigMap("a", "bad")}), gitea.Success)
-	s.command(0, "rollback", good[:7])
+	suspendSource := func(value bool) {
+		s.Kubectl("patch", "gitrepository", source, "--type=merge", fmt.Sprintf(`--patch={"spec": {"suspend": %t}}`, value))
+	}
+	suspendSource(true)
+	s.command(0, "suspend", "web")
+	said := s.command(0, "rollback", good[:7])
+	assert.Contains(t, said, "go back only when they are resumed: Kustomization/"+s.Namespace+"/web")
+	assert.Contains(t, said, "It goes out once the source is resumed.")
+	assert.Contains(t, said, "change ConfigMap/"+s.Namespace+"/a")
+	assert.NotContains(t, said, "Gate/"+s.Namespace+"/gate")
+	suspendSource(false)
+	s.command(0, "resume", "web")
 	s.awaitStatusSaying(s.commit, statusName, "Rolled back")
 	s.command(0, "wait", "--newest", "--commit", good)
 	gate := &v1alpha1.Gate{ObjectMeta: s.Meta("gate")}
@@ -268,7 +279,9 @@ func TestARollbackKeepsTheRulesThatACommitWaitsFor(t *testing.T) {
 	s.awaitStatusSaying(unapproved, statusName, "lockstep promote")
 	assert.Contains(t, s.command(1, "rollback", unapproved), "waits at the Gate")
 
-	s.command(0, "rollback")
+	plan := s.command(0, "rollback")
+	assert.Contains(t, plan, "change ConfigMap/"+s.Namespace+"/a")
+	assert.NotContains(t, plan, "Gate/"+s.Namespace+"/gate")
 	s.command(0, "wait", "--newest", "--commit", good)
 	gate := &v1alpha1.Gate{ObjectMeta: s.Meta("gate")}
 	s.Reconcile(web)
