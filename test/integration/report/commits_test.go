@@ -188,12 +188,14 @@ func TestAChangeToASuspendedAppIsPendingUntilItIsResumed(t *testing.T) {
 	s.app("db")
 	s.reportToGitea(gitea.Success)
 	s.Edit(web, func() { web.Spec.Suspend = true })
-	s.awaitDescription("Live and healthy (1 app suspended): db: ConfigMap/" + s.Namespace + "/db created")
+	s.AwaitCondition(web, v1alpha1.SuspendedCondition, "True", v1alpha1.SuspendedByHandReason)
+	green, posts := s.commit, len(s.Repo().StatusHistory(s.commit))
 
 	change := s.push(rig.Files{"web/a.yaml": sample.ConfigMap("web", "1")})
 	s.awaitStatusSaying(change, statusName, "Waiting for web: it is suspended by test at ")
-	s.await(s.push(rig.Files{"db/a.yaml": sample.ConfigMap("db", "1")}), gitea.Success)
+	assert.Contains(t, s.await(s.push(rig.Files{"db/a.yaml": sample.ConfigMap("db", "1")}), gitea.Success), "(1 app suspended): db")
 	s.assertVerdicts(change)
+	assert.Len(t, s.Repo().StatusHistory(green), posts, "a suspension is no news of a green commit")
 
 	s.Edit(web, func() { web.Spec.Suspend = false })
 	assert.Equal(t, "Live and healthy: web: ConfigMap/"+s.Namespace+"/web configured", s.await(change, gitea.Success))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
@@ -85,8 +86,9 @@ func (as *assessment) observe(o *observation) {
 	case o.pause == "":
 		as.apps = append(as.apps, as.update(a, o))
 	default:
-		if as.paused[o.name] = o.pause; isOwed(a) && a.State != v1alpha1.Success {
-			// Suspending an app does not make its change live. What it renders when it is resumed is that change.
+		if as.paused[o.name] = o.pause; isOwed(a) || a.State == v1alpha1.Success {
+			// Suspending an app neither makes its change live nor takes that back. What it renders
+			// when it is resumed is that change.
 			a.Fingerprint = ""
 			as.apps = append(as.apps, a)
 			as.idle.Insert(a.Name)
@@ -100,7 +102,12 @@ func isOwed(a v1alpha1.App) bool { return a.Affected || a.AwaitedBy != "" }
 // update returns an app's record as it is after an observation.
 func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	isGreen := as.current.State == v1alpha1.Success
-	if a.Generation != o.generation {
+	if isResumed := a.State == v1alpha1.Success && a.Fingerprint == ""; isResumed && isGreen && as.before[o.parent].AwaitedBy == "" {
+		// No commit has changed it meanwhile, so that is no news unless it now fails.
+		if a.Generation = o.generation; o.seen {
+			a.Fingerprint = o.Fingerprint
+		}
+	} else if a.Generation != o.generation {
 		a = as.respecified(a, o)
 	}
 	if !o.seen {
@@ -300,17 +307,20 @@ func (as *assessment) conclude() {
 }
 
 // succeed makes the current commit green. It is not posted again only to say that the earlier ones
-// have caught up.
+// have caught up, or that an app has been suspended since: each post restarts another cluster's soak.
 func (as *assessment) succeed(t tally) {
-	v := as.current
+	v, suspended := as.current, len(as.paused)
+	if v.State == v1alpha1.Success && !forge.HasReservation(v.Description) {
+		suspended = 0
+	}
 	v.BrokenApps = len(t.broken)
 	v.Ahead = slices.ContainsFunc(as.apps, func(a v1alpha1.App) bool {
 		return a.AwaitedBy != "" && a.State == v1alpha1.Pending && as.paused[a.Name] == ""
 	})
-	if t.isAhead = true; !v.Ahead && v.Description != t.success(as.held, len(as.paused)) {
+	if t.isAhead = true; !v.Ahead && v.Description != t.success(as.held, suspended) {
 		t.isAhead = false
 	}
-	v.Set(v1alpha1.Success, t.success(as.held, len(as.paused)))
+	v.Set(v1alpha1.Success, t.success(as.held, suspended))
 }
 
 // isAtFault is true of a failing app that the commit affects, or that has been healthy at the

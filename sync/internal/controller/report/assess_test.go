@@ -101,3 +101,27 @@ func TestAFailureKeepsItsWordingWhileTheSameObjectIsAtFault(t *testing.T) {
 	assert.Equal(t, "failure: web: Job/a: 1 restart", j.at(t, "r1", unhealthy("Job/a", "3 restarts")), "also after a restart")
 	assert.Equal(t, "failure: web: Job/b: failed", j.at(t, "r1", unhealthy("Job/b", "failed")))
 }
+
+func TestSuspendingAndResumingAnAppPostsNothingNew(t *testing.T) {
+	const green = "success: Live and healthy: db, web"
+	j, db := judge{culprits: map[string]string{}}, healthyAt("db", "r1", "0")
+	assert.Equal(t, green, j.at(t, "r1", db, healthyAt("web", "r1", "0")))
+	j.status.Current().Posted = v1alpha1.Success
+	for _, web := range []*app.App{
+		healthyAt("web", "r1", "0", atGeneration(2), apptest.Suspended),
+		apptest.New("web", atGeneration(3)),
+		startingAt("web", "r1", "0", atGeneration(3)),
+		healthyAt("web", "r1", "0", atGeneration(3)),
+	} {
+		assert.Equal(t, green, j.at(t, "r1", db, web))
+		assert.False(t, isDue(*j.status.Current()))
+	}
+
+	db = healthyAt("db", "r2", "1")
+	assert.Equal(t, "success: Live and healthy (1 app suspended): db", j.at(t, "r2", db, healthyAt("web", "r1", "0", atGeneration(4), apptest.Suspended)))
+	assert.Equal(t, "success: Live and healthy: db", j.at(t, "r2", db, healthyAt("web", "r2", "0", atGeneration(5))), "the reservation ends")
+
+	j.at(t, "r2", db, healthyAt("web", "r2", "0", atGeneration(6), apptest.Suspended))
+	failing := apptest.New("web", atGeneration(7), apptest.ReadyAt("r2", "0"), apptest.With(meta.HealthyCondition, "False", "", "crashes"))
+	assert.Equal(t, "failure: web: crashes", j.at(t, "r2", db, failing), "it is news if the app then fails")
+}

@@ -23,6 +23,10 @@ func failingAt(name, revision, digest string) *app.App {
 	return apptest.New(name, apptest.ReadyAt(revision, digest), apptest.With(meta.HealthyCondition, "False", "", "crashes"))
 }
 
+func atGeneration(generation int64) apptest.Option {
+	return func(a *app.App) { a.Object.SetGeneration(generation) }
+}
+
 // A turn is what a Report learns in one pass: some commits with the apps that Git says they affect,
 // and how the apps are at the last of those.
 type turn struct {
@@ -67,9 +71,6 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 	withoutFinalizer := func(a *app.App) { a.Object.SetFinalizers(nil) }
 	rollout := at(changing("a"), db("a"), startingAt("web", "a", "1"))
 	pruning := apptest.With(v1alpha1.PrunePendingCondition, "True", "AwaitingSibling", "")
-	atGeneration := func(generation int64) apptest.Option {
-		return func(a *app.App) { a.Object.SetGeneration(generation) }
-	}
 	// nextChangesWeb begins with what Git says of the commit before.
 	nextChangesWeb := func(last step, db *app.App) turn {
 		return turn{[]step{last, changing("b", "web")}, []*app.App{db, healthyAt("web", "b", "2")}}
