@@ -49,7 +49,7 @@ func parseWindow(spec v1alpha1.Window) (w window, err error) {
 	if strings.Contains(spec.Schedule, "=") || strings.Contains(spec.Schedule, "@every") {
 		return w, errors.New("schedule: give the five fields of cron, and the zone in timeZone")
 	}
-	if w.schedule, err = cron.ParseStandard("TZ=UTC " + spec.Schedule); err != nil {
+	if w.schedule, err = cron.ParseStandard("TZ=UTC " + withSundayAsZero(spec.Schedule)); err != nil {
 		return w, fmt.Errorf("schedule: %w", err)
 	}
 	// The search covers five years, and this is a leap year.

@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -56,14 +57,34 @@ func TestTheNextOpening(t *testing.T) {
 	}
 }
 
+func TestSevenIsSunday(t *testing.T) {
+	monday := time.Date(2027, time.January, 4, 12, 0, 0, 0, time.UTC)
+	for days, want := range map[string]string{
+		"7": "Sun", "0,7": "Sun", "7-7": "Sun", "1,7": "Mon Sun", "5-7": "Fri Sat Sun", "SAT-7": "Sat Sun",
+		"1-7/2": "Mon Wed Fri Sun", "2-7/2": "Tue Thu Sat", "0-7": "Mon Tue Wed Thu Fri Sat Sun", "*/7": "Sun", "1-5/7": "Mon",
+	} {
+		parsed, err := gate.ParseWindows([]v1alpha1.Window{window(v1alpha1.Allow, "7 7 * * "+days, 8*time.Hour, "")})
+		require.NoError(t, err, days)
+		var open []string
+		for i := range 7 {
+			if day := monday.AddDate(0, 0, i); parsed.NextOpening(day).Equal(day) {
+				open = append(open, day.Format("Mon"))
+			}
+		}
+		assert.Equal(t, want, strings.Join(open, " "), days)
+	}
+}
+
 func TestAnInvalidWindowIsNamed(t *testing.T) {
 	for want, w := range map[string]v1alpha1.Window{
-		"timeZone: \"Berlin\"":    window(v1alpha1.Deny, "0 9 * * *", time.Hour, "Berlin"),
-		"timeZone: \"Local\"":     window(v1alpha1.Deny, "0 9 * * *", time.Hour, "Local"),
-		"schedule: expected":      window(v1alpha1.Deny, "0 9 * *", time.Hour, ""),
-		"schedule: give the five": window(v1alpha1.Deny, "TZ=UTC", time.Hour, ""),
-		"schedule: no date":       window(v1alpha1.Deny, "0 0 30 2 *", time.Hour, ""),
-		"duration":                window(v1alpha1.Deny, "0 9 * * *", 0, ""),
+		"timeZone: \"Berlin\"":       window(v1alpha1.Deny, "0 9 * * *", time.Hour, "Berlin"),
+		"timeZone: \"Local\"":        window(v1alpha1.Deny, "0 9 * * *", time.Hour, "Local"),
+		"schedule: expected":         window(v1alpha1.Deny, "0 9 * *", time.Hour, ""),
+		"schedule: give the five":    window(v1alpha1.Deny, "TZ=UTC", time.Hour, ""),
+		"schedule: no date":          window(v1alpha1.Deny, "0 0 30 2 *", time.Hour, ""),
+		"schedule: end of range (8)": window(v1alpha1.Deny, "0 9 * * 8", time.Hour, ""),
+		"schedule: end of range (7)": window(v1alpha1.Deny, "0 9 * * 1-7/0", time.Hour, ""),
+		"duration":                   window(v1alpha1.Deny, "0 9 * * *", 0, ""),
 	} {
 		_, err := gate.ParseWindows([]v1alpha1.Window{window(v1alpha1.Allow, "0 0 29 2 *", time.Hour, ""), w})
 		assert.ErrorContains(t, err, "spec.windows[1]."+want)
