@@ -143,6 +143,17 @@ func TestThePageOpensWithWhatNeedsAPerson(t *testing.T) {
 	assert.Contains(t, body, "change ConfigMap/ns/planned")
 }
 
+func TestARollbackNeedsAPersonUntilTheBranchIsForcedBackToo(t *testing.T) {
+	const restored, bad = "600d600d", "bad0bad0"
+	for tip, isConcern := range map[string]bool{bad: true, restored: false} {
+		_, body := serve(t, v1alpha1.Success, &v1alpha1.Gate{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "repo"}, Spec: v1alpha1.GateSpec{SourceRef: v1alpha1.SourceRef{Name: "repo"}},
+			Status: v1alpha1.GateStatus{Tip: tip, Admitted: v1alpha1.Admission{Commit: restored, From: bad, Reason: v1alpha1.RolledBack}},
+		})("/", "")
+		assert.Equal(t, isConcern, strings.Contains(body, "Git still has it"), body)
+	}
+}
+
 func TestManyAppsAreCutWithACountAndFoundByName(t *testing.T) {
 	var apps []client.Object
 	for i := range 1000 {
