@@ -132,7 +132,8 @@ func (p *pass) stepsTo(ctx context.Context, s survey, known []string, isAccounte
 		err = t.trace(ctx, base, steps)
 		leaveToLater(steps[firstNew:])
 		// An amended commit also answers for the changes that it shares with the one that it replaces.
-		return steps, true, errors.Join(err, t.trace(ctx, parent, steps[firstNew:firstNew+1]))
+		err = errors.Join(err, t.trace(ctx, parent, steps[firstNew:firstNew+1]))
+		return steps, true, errors.Join(err, t.leaveToMerged(ctx, known[0], steps[firstNew:]))
 	case len(steps) == 1 && !s.hasPausedApps() && !slices.ContainsFunc(p.status.Apps, isAwaited):
 		p.planner = nil
 		return steps, false, nil
@@ -149,9 +150,7 @@ func (o Options) newPlanner() *plan.Planner {
 // leaveToLater takes from the first step the apps that a later one affects. That step differs from the
 // last applied commit also by what it lacks, as when `git pull` merges that commit in afterwards.
 func leaveToLater(steps []step) {
-	steps[0].affected = slices.DeleteFunc(steps[0].affected, func(name string) bool {
-		return slices.ContainsFunc(steps[1:], func(later step) bool { return slices.Contains(later.affected, name) })
-	})
+	steps[0].affected = slices.DeleteFunc(steps[0].affected, func(name string) bool { return anyAffects(steps[1:], name) })
 }
 
 // unbrokenApps names all but those that have failed, which show by themselves whether they change.

@@ -86,6 +86,31 @@ func (t tracer) trace(ctx context.Context, base string, steps []step) error {
 	return err
 }
 
+// leaveToMerged takes from a merge of the last applied commit, as `git pull` makes, the apps that it has
+// just as that commit has them. To bring a change along is not to replace it.
+func (t tracer) leaveToMerged(ctx context.Context, applied string, steps []step) error {
+	for i := range steps {
+		isMerge, err := t.history.Merges(ctx, plumbing.NewHash(steps[i].commit), plumbing.NewHash(applied))
+		if err != nil {
+			return err
+		} else if !isMerge {
+			continue
+		}
+		sinceApplied := []step{{commit: steps[i].commit}}
+		if err := t.trace(ctx, applied, sinceApplied); err != nil {
+			return err
+		}
+		// It does replace what the commits before it have made of an app.
+		changes := slices.Concat(sinceApplied, steps[:i])
+		steps[i].affected = slices.DeleteFunc(steps[i].affected, func(name string) bool { return !anyAffects(changes, name) })
+	}
+	return nil
+}
+
+func anyAffects(steps []step, name string) bool {
+	return slices.ContainsFunc(steps, func(s step) bool { return slices.Contains(s.affected, name) })
+}
+
 // compare gives each step the apps that its state renders otherwise than the state before.
 func (t tracer) compare(ctx context.Context, states []plan.State, span span, steps []step) error {
 	isConcerned := func(a *app.App) bool { return t.mayDifferIn(a, span) }

@@ -31,6 +31,12 @@ func (h *History) Since(ctx context.Context, tip plumbing.Hash, known func(plumb
 	return passed, err
 }
 
+// Merges reports whether a commit has another as a parent, but not as its first.
+func (h *History) Merges(ctx context.Context, hash, other plumbing.Hash) (bool, error) {
+	commit, err := h.commit(ctx, hash)
+	return err == nil && slices.Index(commit.ParentHashes, other) > 0, err
+}
+
 func firstParents(s *store.Store, at plumbing.Hash, known func(plumbing.Hash) bool, limit int) ([]plumbing.Hash, error) {
 	var passed []plumbing.Hash
 	for len(passed) < limit {
