@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
@@ -86,8 +87,9 @@ func (as *assessment) observe(o *observation) {
 	case o.pause == "":
 		as.apps = append(as.apps, as.update(a, o))
 	default:
-		if as.paused[o.name] = o.pause; isOwed(a) && a.State != v1alpha1.Success {
-			// Suspending an app does not make its change live. What it renders when it is resumed is that change.
+		if as.paused[o.name] = o.pause; isOwed(a) || a.State == v1alpha1.Success {
+			// Suspending an app neither makes its change live nor takes that back. What it renders
+			// when it is resumed is that change.
 			a.Fingerprint = ""
 			as.apps = append(as.apps, a)
 			as.idle.Insert(a.Name)
@@ -101,7 +103,12 @@ func isOwed(a v1alpha1.App) bool { return a.Affected || a.AwaitedBy != "" }
 // update returns an app's record as it is after an observation.
 func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	isGreen := as.current.State == v1alpha1.Success
-	if a.Generation != o.generation {
+	if isResumed := a.State == v1alpha1.Success && a.Fingerprint == ""; isResumed && isGreen && as.before[o.parent].AwaitedBy == "" {
+		// No commit has changed it meanwhile, so that is no news unless it now fails.
+		if a.Generation = o.generation; o.seen {
+			a.Fingerprint = o.Fingerprint
+		}
+	} else if a.Generation != o.generation {
 		a = as.respecified(a, o)
 	}
 	if !o.seen {
@@ -142,22 +149,22 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 // respecified returns the record of an app that is new, or whose spec is. That is the doing of
 // the commit which changed its parent, or else counts for the current one.
 func (as *assessment) respecified(a v1alpha1.App, o *observation) v1alpha1.App {
-	next := v1alpha1.App{Name: o.name, Generation: o.generation, State: v1alpha1.Pending, AwaitedBy: as.before[o.parent].AwaitedBy}
+	parent := as.before[o.parent]
+	next := v1alpha1.App{Name: o.name, Generation: o.generation, State: v1alpha1.Pending, AwaitedBy: parent.AwaitedBy}
 	switch {
-	case a.Fingerprint == "" && isOwed(a), a.Affected && a.State != v1alpha1.Success:
-		next.AwaitedBy = a.AwaitedBy // It still owes a change, which no earlier commit can answer for.
-	case a.AwaitedBy != "" && a.State == v1alpha1.Pending && o.parent != "" && !as.hasChangedAfter(as.before[o.parent], a.AwaitedBy):
-		next.AwaitedBy = a.AwaitedBy // The spec is of that commit too, and has come late.
+	case isAwaited(a), a.Fingerprint == "" && isOwed(a), a.Affected && a.State != v1alpha1.Success:
+		// It still owes a change. Had a later commit replaced that, Git would have told.
+		next.AwaitedBy = a.AwaitedBy
 	case a.AwaitedBy != next.AwaitedBy:
 		supersede(as.status, a)
 	}
 	next.Affected, next.MustStay = next.AwaitedBy == "", a.MustStay && a.AwaitedBy == next.AwaitedBy
+	if isOwed(a) && a.AwaitedBy == next.AwaitedBy {
+		next.Presumed = a.Presumed
+	} else {
+		next.Presumed = next.Affected || parent.Presumed
+	}
 	return next
-}
-
-// hasChangedAfter reports whether an app's change belongs to a later commit than one that is on record.
-func (as *assessment) hasChangedAfter(a v1alpha1.App, commit string) bool {
-	return a.Affected || a.AwaitedBy != "" && indexOf(as.status, a.AwaitedBy) < indexOf(as.status, commit)
 }
 
 // rendered starts a record afresh if the app's fingerprint differs from the one in it.
@@ -174,6 +181,7 @@ func (as *assessment) rendered(a v1alpha1.App, o *observation) v1alpha1.App {
 		return a
 	default:
 		supersede(as.status, a)
+		a.Presumed = a.Presumed || !a.Affected
 		a.Affected, a.AwaitedBy, a.MustStay = true, "", o.parent == "" && !o.deleted && (a.MustStay || a.Fingerprint != "")
 	}
 	a.Fingerprint, a.State, a.Cause, a.Change, a.Deleted = o.Fingerprint, v1alpha1.Pending, "", "", v1alpha1.Deleted{}
@@ -300,17 +308,20 @@ func (as *assessment) conclude() {
 }
 
 // succeed makes the current commit green. It is not posted again only to say that the earlier ones
-// have caught up.
+// have caught up, or that an app has been suspended since: each post restarts another cluster's soak.
 func (as *assessment) succeed(t tally) {
-	v := as.current
+	v, suspended := as.current, len(as.paused)
+	if v.State == v1alpha1.Success && !forge.HasReservation(v.Description) {
+		suspended = 0
+	}
 	v.BrokenApps = len(t.broken)
 	v.Ahead = slices.ContainsFunc(as.apps, func(a v1alpha1.App) bool {
 		return a.AwaitedBy != "" && a.State == v1alpha1.Pending && as.paused[a.Name] == ""
 	})
-	if t.isAhead = true; !v.Ahead && v.Description != t.success(as.held, len(as.paused)) {
+	if t.isAhead = true; !v.Ahead && v.Description != t.success(as.held, suspended) {
 		t.isAhead = false
 	}
-	v.Set(v1alpha1.Success, t.success(as.held, len(as.paused)))
+	v.Set(v1alpha1.Success, t.success(as.held, suspended))
 }
 
 // isAtFault is true of a failing app that the commit affects, or that has been healthy at the

@@ -50,10 +50,10 @@ func (p *pass) follow(ctx context.Context, s survey) bool {
 		return false
 	}
 
-	steps, isTraced, err := p.stepsTo(ctx, s, known, isAccounted)
+	steps, isTraced, err := p.stepsTo(ctx, s, known, isAccounted && (len(known) == 1 || !hasPresumed(p.status)))
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot tell which apps each commit affects")
-		p.failingSince = kube.Earliest(p.failingSince, s.now)
+		p.planner, p.failingSince = nil, kube.Earliest(p.failingSince, s.now)
 		if ctx.Err() != nil || s.now.Sub(p.failingSince) < historyPatience && !errors.Is(err, limit.ErrExceeded) {
 			p.retry = p.retry.Next(time.Now(), historyRetry, historyPatience)
 			return false
@@ -70,6 +70,9 @@ func (p *pass) follow(ctx context.Context, s survey) bool {
 
 // take goes through some steps, of which the first may be the current commit.
 func take(status *v1alpha1.ReportStatus, steps []step, live map[string]*app.App) {
+	if len(steps) > 0 && steps[0].commit != status.Current().Commit {
+		confirmPresumed(status)
+	}
 	// A refused commit stays red, and the one that brings its changes answers for them.
 	var affected []string
 	for i, s := range steps {
@@ -129,7 +132,8 @@ func (p *pass) stepsTo(ctx context.Context, s survey, known []string, isAccounte
 		err = t.trace(ctx, base, steps)
 		leaveToLater(steps[firstNew:])
 		// An amended commit also answers for the changes that it shares with the one that it replaces.
-		return steps, true, errors.Join(err, t.trace(ctx, parent, steps[firstNew:firstNew+1]))
+		err = errors.Join(err, t.trace(ctx, parent, steps[firstNew:firstNew+1]))
+		return steps, true, errors.Join(err, t.leaveToMerged(ctx, known[0], steps[firstNew:]))
 	case len(steps) == 1 && !s.hasPausedApps() && !slices.ContainsFunc(p.status.Apps, isAwaited):
 		p.planner = nil
 		return steps, false, nil
@@ -146,9 +150,7 @@ func (o Options) newPlanner() *plan.Planner {
 // leaveToLater takes from the first step the apps that a later one affects. That step differs from the
 // last applied commit also by what it lacks, as when `git pull` merges that commit in afterwards.
 func leaveToLater(steps []step) {
-	steps[0].affected = slices.DeleteFunc(steps[0].affected, func(name string) bool {
-		return slices.ContainsFunc(steps[1:], func(later step) bool { return slices.Contains(later.affected, name) })
-	})
+	steps[0].affected = slices.DeleteFunc(steps[0].affected, func(name string) bool { return anyAffects(steps[1:], name) })
 }
 
 // unbrokenApps names all but those that have failed, which show by themselves whether they change.

@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/store"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 )
 
@@ -64,18 +65,50 @@ func (t tracer) trace(ctx context.Context, base string, steps []step) error {
 	for i := range states {
 		states[i] = plan.State{}
 	}
+	var read []*files.FS
 	for _, followed := range t.sources {
 		checkouts, err := t.checkOut(ctx, followed, base, steps)
 		if err != nil {
 			return err
 		}
+		read = append(read, checkouts...)
 		for i, checkout := range checkouts {
 			if states[i][followed.Source] = t.withBases(checkout); i > 0 {
 				span.add(steps[i-1].commit, checkouts[i-1], checkout)
 			}
 		}
 	}
-	return t.compare(ctx, states, span, steps)
+	err := t.compare(ctx, states, span, steps)
+	if slices.ContainsFunc(read, (*files.FS).IsDamaged) {
+		// An app whose files cannot be read would count as changed. The next history has a new store.
+		return store.ErrDamaged
+	}
+	return err
+}
+
+// leaveToMerged takes from a merge of the last applied commit, as `git pull` makes, the apps that it has
+// just as that commit has them. To bring a change along is not to replace it.
+func (t tracer) leaveToMerged(ctx context.Context, applied string, steps []step) error {
+	for i := range steps {
+		isMerge, err := t.history.Merges(ctx, plumbing.NewHash(steps[i].commit), plumbing.NewHash(applied))
+		if err != nil {
+			return err
+		} else if !isMerge {
+			continue
+		}
+		sinceApplied := []step{{commit: steps[i].commit}}
+		if err := t.trace(ctx, applied, sinceApplied); err != nil {
+			return err
+		}
+		// It does replace what the commits before it have made of an app.
+		changes := slices.Concat(sinceApplied, steps[:i])
+		steps[i].affected = slices.DeleteFunc(steps[i].affected, func(name string) bool { return !anyAffects(changes, name) })
+	}
+	return nil
+}
+
+func anyAffects(steps []step, name string) bool {
+	return slices.ContainsFunc(steps, func(s step) bool { return slices.Contains(s.affected, name) })
 }
 
 // compare gives each step the apps that its state renders otherwise than the state before.
