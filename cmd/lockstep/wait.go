@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -149,7 +150,11 @@ func (f *waitFlags) follow(cmd *cobra.Command, c client.WithWatch) (verdict over
 			failingSince = time.Now()
 		}
 		if verdict.State == overview.Progressing && verdict.Message != last.Message {
-			screen.Of(cmd.ErrOrStderr()).Lines(screen.Faint, "", "Waiting: "+verdict.Message)
+			line := verdict.Message
+			if !strings.HasPrefix(line, "Waiting ") {
+				line = "Waiting: " + line
+			}
+			screen.Of(cmd.ErrOrStderr()).Lines(screen.Faint, "", line)
 		}
 		if verdict.State != overview.Progressing {
 			next = failingSince.Add(failureGrace)

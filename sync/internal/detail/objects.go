@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -115,6 +116,9 @@ func (j judge) object(ctx context.Context, ref cluster.Ref, live *unstructured.U
 	if j.rules.Cover(ref.GVK.GroupKind()) && ref.GVK.Kind != "Secret" && ref.GVK.Kind != "ConfigMap" {
 		verdict, isSensitive = j.rules.Of(ctx, live), isSensitive || j.tracer.Spec(j.app).Fields.Overlap("spec.healthCheckExprs")
 	}
+	if verdict.UnusedClaimClass != "" && j.waitsForConsumer(ctx, verdict.UnusedClaimClass) {
+		verdict = health.Verdict{State: health.Healthy}
+	}
 	obj := Object{Health: healths[verdict.State], Message: verdict.Message}
 	if isSensitive && verdict.Outline != "" {
 		obj.Message = verdict.Outline + redact.Withheld
@@ -124,4 +128,10 @@ func (j judge) object(ctx context.Context, ref cluster.Ref, live *unstructured.U
 		obj.Pod = health.PodReason(pods.Items, isSensitive)
 	}
 	return obj
+}
+
+// waitsForConsumer is false of a storage class that cannot be read.
+func (r Reader) waitsForConsumer(ctx context.Context, name string) bool {
+	class, err := r.get(ctx, cluster.Ref{GVK: storagev1.SchemeGroupVersion.WithKind("StorageClass"), Name: name})
+	return err == nil && health.WaitsForConsumer(class)
 }

@@ -88,7 +88,7 @@ type entry struct {
 	inputs *kustomize.Inputs
 	dueAt  *time.Time
 	// untouchedAt is the newest snapshot that is known to give the same as its last turn did.
-	untouchedAt snapshotName
+	untouchedAt untouched
 }
 
 // A Turn is what a Report needs to know of an app's last reconciliation, besides [app.StateOf].
@@ -185,7 +185,7 @@ func (b *Board) sensitiveOf(key app.Key) *v1alpha1.Sensitive { return b.peek(key
 // read returns all claims as of one moment. Read one by one, they could miss an object on its
 // way between two apps. The reader is woken at the next news.
 func (b *Board) read(reader *app.App, wake func(app.Key)) world {
-	b.endRests() // It may have to wait for the claim of any app.
+	b.rouse(b.restingWithoutClaim()...) // The reader may have to wait for any of those.
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.readers == nil {
@@ -194,7 +194,9 @@ func (b *Board) read(reader *app.App, wake func(app.Key)) world {
 	b.readers[reader.Key] = wake
 	w := world{World: decide.World{Claims: make(map[app.Key]decide.Claim, len(b.entries))}}
 	for key, e := range b.entries {
-		if e.claim.UID != "" {
+		if claim, isCarried := e.carriedClaim(); isCarried {
+			w.Claims[key] = claim
+		} else if e.claim.UID != "" {
 			w.Claims[key] = e.claim
 		}
 		if key == reader.Key && e.waiversFor == reader.Object.GetUID() {
@@ -268,7 +270,7 @@ func (b *Board) publish(a *app.App, version string, turn Turn, inputs kustomize.
 		if e.published != next {
 			subscribers = b.subscribers
 		}
-		e.published, e.inputs, e.dueAt, e.untouchedAt = next, &inputs, nil, snapshotName{}
+		e.published, e.inputs, e.dueAt, e.untouchedAt = next, &inputs, nil, untouched{}
 		if r := b.rests[a.Source]; r != nil {
 			r.busy.Delete(a.Key)
 		}

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -30,8 +31,12 @@ type rest struct {
 	end   *time.Timer
 }
 
-// A snapshotName is the ID of a snapshot, and its revision.
-type snapshotName struct{ id, revision string }
+// untouched names a snapshot at which an app reads the same files as in its last turn.
+type untouched struct {
+	id, revision string
+	// readsOnlyFiles is set if it has no references, which a turn would read again.
+	readsOnlyFiles bool
+}
 
 // mayRest is true of a healthy app if all that could change it, besides its files, voids its last turn.
 func (e *engine) mayRest(a *app.App) bool {
@@ -43,6 +48,7 @@ func (e *engine) mayRest(a *app.App) bool {
 // putOff lets those apps of a source rest that a change leaves alone. It follows [Board.prioritize],
 // which has found the apps that read none of the changed paths.
 func (b *Board) putOff(src snapshot.Source, change snapshot.Change, apps []*app.App, mayRest func(*app.App) bool, now time.Time) {
+	defer b.wakeReaders() // Some claims may be carried now.
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	r := b.rests[src]
@@ -55,11 +61,11 @@ func (b *Board) putOff(src snapshot.Source, change snapshot.Change, apps []*app.
 			continue
 		}
 		if e.dueAt != nil && e.standsAt(a, change.From) && mayRest(a) {
-			e.untouchedAt = snapshotName{change.To, change.Revision}
+			e.untouchedAt = untouched{change.To, change.Revision, len(a.ReferenceIDs()) == 0}
 			r.apps.Insert(a.Key)
 			r.busy.Delete(a.Key)
 		} else {
-			e.untouchedAt = snapshotName{}
+			e.untouchedAt = untouched{}
 			r.apps.Delete(a.Key)
 			r.busy.Insert(a.Key)
 		}
@@ -98,13 +104,26 @@ func (b *Board) endRest(src snapshot.Source) {
 	}
 }
 
-func (b *Board) endRests() {
+// carriedClaim is the claim that an untouched app will make at its turn, if that is certain. So a
+// deletion need not wait for that turn.
+func (e *entry) carriedClaim() (_ decide.Claim, isCertain bool) {
+	claim, last := e.claim, &e.published
+	isSettled := claim.Snapshot == last.snapshot && claim.Error == "" && !claim.Unapplied && !claim.Blocked && !claim.Pruning
+	claim.Snapshot, claim.Dropped = e.untouchedAt.id, nil
+	return claim, e.untouchedAt.readsOnlyFiles && isSettled && last.referenceNews == e.referenceNews.count
+}
+
+func (b *Board) restingWithoutClaim() (keys []app.Key) {
 	b.mu.Lock()
-	sources := sets.KeySet(b.rests)
-	b.mu.Unlock()
-	for src := range sources {
-		b.endRest(src)
+	defer b.mu.Unlock()
+	for _, r := range b.rests {
+		for key := range r.apps {
+			if _, isCarried := b.entry(key).carriedClaim(); !isCarried {
+				keys = append(keys, key)
+			}
+		}
 	}
+	return keys
 }
 
 // rouse queues those of some apps that rest, as if the commit had touched them.

@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -36,7 +37,7 @@ func inRestScene(t *testing.T, name string, play func(*testing.T, *restScene)) {
 		synctest.Test(t, func(t *testing.T) {
 			s := &restScene{web: apptest.New("web"), inputs: built.Inputs, queue: priorityqueue.New[reconcile.Request](t.Name()), mayRest: true}
 			defer s.queue.ShutDown()
-			defer s.endRests()
+			defer s.endRest(s.web.Source)
 			s.start(s.web.Kind, started{queue: s.queue})
 			s.endTurn("0")
 			play(t, s)
@@ -89,11 +90,10 @@ func TestAnAppIsKnownToBeUntouchedOnlyThroughAnUnbrokenChainOfCommits(t *testing
 
 func TestARestingAppIsQueuedWhenItsTurnIsNeeded(t *testing.T) {
 	for name, need := range map[string]func(*restScene){
-		"its rest is over":               func(*restScene) { time.Sleep(headStart) },
-		"another waits for it":           func(s *restScene) { s.follow(s.web.Key, apptest.Key("db")) },
-		"its variables change":           func(s *restScene) { s.outdate(s.web.Key, 1) },
-		"another has a deletion to make": func(s *restScene) { s.read(apptest.New("db"), func(app.Key) {}) },
-		"a commit touches it":            func(s *restScene) { s.commit("web/a.yaml") },
+		"its rest is over":     func(*restScene) { time.Sleep(headStart) },
+		"another waits for it": func(s *restScene) { s.follow(s.web.Key, apptest.Key("db")) },
+		"its variables change": func(s *restScene) { s.outdate(s.web.Key, 1) },
+		"a commit touches it":  func(s *restScene) { s.commit("web/a.yaml") },
 	} {
 		inRestScene(t, name, func(t *testing.T, s *restScene) {
 			s.commit("db/a.yaml")
@@ -101,6 +101,28 @@ func TestARestingAppIsQueuedWhenItsTurnIsNeeded(t *testing.T) {
 			require.True(t, s.HasOnlyUntouchedAppsLeft(s.web.Source))
 			need(s)
 			assert.True(t, s.isDue())
+		})
+	}
+}
+
+func TestADeletionWaitsForARestingAppOnlyIfItsClaimIsInDoubt(t *testing.T) {
+	for name, c := range map[string]struct {
+		claim      decide.Claim
+		references []app.Reference
+		isCarried  bool
+	}{
+		"it reads only files":      {decide.Claim{Snapshot: "0"}, nil, true},
+		"it has variables":         {decide.Claim{Snapshot: "0"}, []app.Reference{{Kind: "ConfigMap", Name: "vars"}}, false},
+		"its children may change":  {decide.Claim{Snapshot: "0", Unapplied: true}, nil, false},
+		"its claim is of long ago": {decide.Claim{Snapshot: "older"}, nil, false},
+	} {
+		inRestScene(t, name, func(t *testing.T, s *restScene) {
+			c.claim.UID, s.web.References = s.web.Object.GetUID(), c.references
+			s.claim(s.web.Key, c.claim)
+			s.commit("db/a.yaml")
+			claims := s.read(apptest.New("db"), func(app.Key) {}).Claims
+			assert.Equal(t, c.isCarried, claims[s.web.Key].Snapshot == "1")
+			assert.Equal(t, !c.isCarried, s.isDue())
 		})
 	}
 }

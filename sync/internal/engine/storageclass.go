@@ -71,6 +71,5 @@ func readStorageClass(ctx context.Context, c *cluster.Cluster, ref cluster.Ref) 
 	case err != nil:
 		return storageClass{problem: "cannot be read", isPassing: !apierrors.IsForbidden(err)}
 	}
-	mode, _, _ := unstructured.NestedString(live.Object, "volumeBindingMode")
-	return storageClass{waitsForConsumer: mode == string(storagev1.VolumeBindingWaitForFirstConsumer), version: cluster.VersionOf(live)}
+	return storageClass{waitsForConsumer: health.WaitsForConsumer(live), version: cluster.VersionOf(live)}
 }

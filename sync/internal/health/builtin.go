@@ -7,6 +7,7 @@ import (
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -152,4 +153,10 @@ func ofAPIService(obj *unstructured.Unstructured, _ Verdict) Verdict {
 		return Verdict{State: Healthy}
 	}
 	return waiting("its backend is not available: " + cmp.Or(available.reason, "not checked yet"))
+}
+
+// WaitsForConsumer is true of a StorageClass that binds a claim only once a pod uses it.
+func WaitsForConsumer(class *unstructured.Unstructured) bool {
+	mode, _, _ := unstructured.NestedString(class.Object, "volumeBindingMode")
+	return mode == string(storagev1.VolumeBindingWaitForFirstConsumer)
 }
