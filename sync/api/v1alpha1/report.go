@@ -64,10 +64,14 @@ type ReportStatus struct {
 	// +optional
 	Archived int64 `json:"archived,omitempty"`
 
-	// Apps are the source's Kustomizations.
+	// Apps are the source's apps. Of more than a hundred, it has only those that a commit is judged by, or that are not healthy.
 	// +listType=atomic
 	// +optional
 	Apps []App `json:"apps,omitempty"`
+
+	// OtherApps are the rest.
+	// +optional
+	OtherApps PackedApps `json:"otherApps,omitzero"`
 }
 
 // Current returns the newest commit that the apps have been given, or nil.
@@ -233,6 +237,15 @@ type App struct {
 	// WasHealthy is set once the app has been healthy at the newest commit.
 	// +optional
 	WasHealthy bool `json:"wasHealthy,omitempty"`
+}
+
+// PackedApps is a list of apps in one field.
+type PackedApps struct {
+	// Count is how many there are.
+	Count int `json:"count"`
+
+	// Records is the list as JSON, compressed with gzip.
+	Records []byte `json:"records"`
 }
 
 // GetConditions returns the status's conditions.

@@ -33,7 +33,7 @@ metadata: {name: %s}
 provisioner: example.com/disks
 volumeBindingMode: WaitForFirstConsumer`, f.Namespace))
 	f.awaitApplied(a)
-	assert.Regexp(t, `/backups +Healthy`, f.Run("status", "a", "--namespace="+f.Namespace).Stdout)
+	assert.Regexp(t, `Healthy +\S+/backups`, f.Run("status", "a", "--namespace="+f.Namespace).Stdout)
 	mark := f.Mark()
 	f.push(rig.Files{"a/c.yaml": sample.ConfigMap("c", "1")})
 	f.awaitApplied(a)

@@ -30,11 +30,11 @@ func (s *scene) awaitStored(report *v1alpha1.Report, state, posted v1alpha1.Stat
 func TestAOneLineCommitAmongAHundredAppsCostsTwoForgeCalls(t *testing.T) {
 	s := prepare(t)
 	files := rig.Files{}
-	for i := range 100 {
+	for i := range 101 {
 		files[fmt.Sprintf("app-%d/a.yaml", i)] = sample.ConfigMap(fmt.Sprint("a-", i), "1")
 	}
 	s.begin(files)
-	for i := range 100 {
+	for i := range 101 {
 		s.app(fmt.Sprint("app-", i))
 	}
 	s.reportToGitea(gitea.Success)
@@ -46,7 +46,11 @@ func TestAOneLineCommitAmongAHundredAppsCostsTwoForgeCalls(t *testing.T) {
 	assert.Equal(t, "Live and healthy: app-42: ConfigMap/"+s.Namespace+"/a-42 configured", s.await(s.commit, gitea.Success))
 	s.Reconcile(s.report)
 	assert.LessOrEqual(t, len(s.forge.Calls())-before, 2)
-	t.Log("forge calls:", s.forge.Calls()[before:])
+
+	assert.Equal(t, 100, s.report.Status.OtherApps.Count)
+	s.lockstep.Restart()
+	s.push(rig.Files{"app-7/a.yaml": sample.ConfigMap("a-7", "2")})
+	assert.Equal(t, "Live and healthy: app-7: ConfigMap/"+s.Namespace+"/a-7 configured", s.await(s.commit, gitea.Success), "the packed records outlast a restart")
 }
 
 func TestEachClusterHasOneContextAndWritesNothingAfterItsVerdict(t *testing.T) {

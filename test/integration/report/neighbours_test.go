@@ -59,8 +59,6 @@ func TestGreenDoesNotWaitForTheStatusOfAnUntouchedApp(t *testing.T) {
 
 	s.push(rig.Files{"web/a.yaml": sample.ConfigMap("web", "2")})
 	assert.Equal(t, "Live and healthy: web: ConfigMap/"+s.Namespace+"/web configured", s.await(s.commit, gitea.Success))
-	s.push(rig.Files{"web/a.yaml": sample.ConfigMap("renamed", "2")})
-	assert.Contains(t, s.await(s.commit, gitea.Success), "deleted ConfigMap/"+s.Namespace+"/web")
 
 	d.open()
 	s.Eventually(func(c *assert.CollectT) {

@@ -118,7 +118,7 @@ func (r *reconciler) wakeAll(ctx context.Context, q queue) {
 	}
 	for i := range reports.Items {
 		report := &reports.Items[i]
-		gatherTime := max(minGatherTime, time.Duration(len(report.Status.Apps))*gatherTimePerApp)
+		gatherTime := max(minGatherTime, time.Duration(len(report.Status.Apps)+report.Status.OtherApps.Count)*gatherTimePerApp)
 		if r.Board.HasOnlyUntouchedAppsLeft(sourceOf(report)) {
 			gatherTime = lastGatherTime
 		}

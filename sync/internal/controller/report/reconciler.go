@@ -58,7 +58,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return &reportState{culprits: map[string]string{}, mayHavePosted: len(p.status.Commits) > 0}
 	})
 
-	p.resume()
+	p.resume(ctx)
 	if !p.report.DeletionTimestamp.IsZero() {
 		// One try only: the Provider often goes with the same commit.
 		abandon(p.status, "the Report was deleted")

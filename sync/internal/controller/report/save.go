@@ -27,7 +27,10 @@ type unsavedStatus struct {
 }
 
 // resume goes on from the unsaved status, if there is one.
-func (p *pass) resume() {
+func (p *pass) resume(ctx context.Context) {
+	if err := unpack(p.status); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot read status.otherApps, so those apps are judged anew")
+	}
 	p.stored = p.status.DeepCopy()
 	if p.unsaved.status != nil && p.unsaved.version == p.workingCopy.Version() {
 		*p.status = *p.unsaved.status.DeepCopy()
@@ -50,7 +53,12 @@ func (p *pass) saveSoon(ctx context.Context) error {
 }
 
 func (p *pass) save(ctx context.Context) error {
-	if err := p.workingCopy.Save(ctx); err != nil {
+	apps := p.status.Apps
+	err := pack(p.status)
+	if err == nil {
+		err = p.workingCopy.Save(ctx)
+	}
+	if p.status.Apps, p.status.OtherApps = apps, (v1alpha1.PackedApps{}); err != nil {
 		return err
 	}
 	p.measure()

@@ -107,7 +107,8 @@ spec:
               from.
             properties:
               apps:
-                description: Apps are the source's Kustomizations.
+                description: Apps are the source's apps. Of more than a hundred, it
+                  has only those that a commit is judged by, or that are not healthy.
                 items:
                   description: App is how a Kustomization stands at the newest commit.
                   properties:
@@ -441,6 +442,20 @@ spec:
                   describe.
                 format: int64
                 type: integer
+              otherApps:
+                description: OtherApps are the rest.
+                properties:
+                  count:
+                    description: Count is how many there are.
+                    type: integer
+                  records:
+                    description: Records is the list as JSON, compressed with gzip.
+                    format: byte
+                    type: string
+                required:
+                - count
+                - records
+                type: object
               shortCommit:
                 description: ShortCommit is the beginning of the newest commit's name.
                 type: string
