@@ -1,12 +1,14 @@
 package render
 
 import (
+	"math"
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/pipeline"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
 )
 
@@ -21,6 +23,35 @@ const (
 	sharedSpread = 2_000_000
 )
 
+// A direct build is held to those bounds for each file and each edit, and to these in all.
+const (
+	// sharedDirectObjects and sharedDirectWeight are judged while the files are read, so that little
+	// is done in vain. The weight is in nodes, each of which takes the pipeline about 200 bytes.
+	sharedDirectObjects = 2_000
+	sharedDirectWeight  = 150_000
+	// sharedDirectHeld leaves room for what the edits add.
+	sharedDirectHeld = 250_000
+	// sharedDirectWork comes to some seconds at worst.
+	sharedDirectWork = 15_000_000
+)
+
+// newBudget returns what the pipeline may spend. A child process has limits of its own.
+func (b *build) newBudget() *pipeline.Budget {
+	if b.ownProcess {
+		const all = math.MaxInt
+		return &pipeline.Budget{Held: all, Operands: all, Spread: all, Work: all, Stopped: func() error { return nil }}
+	}
+	repository := b.repository
+	return &pipeline.Budget{
+		Held: sharedDirectHeld, Operands: sharedWeight, Spread: sharedSpread, Work: sharedDirectWork,
+		// The repository refuses to answer once the build is abandoned.
+		Stopped: func() error {
+			_, err := repository.Stat(b.Dir)
+			return err
+		},
+	}
+}
+
 // cost is what the walk has met. A file counts each time that it is used.
 type cost struct {
 	bases, objects, bytes int
@@ -33,6 +64,28 @@ func (c cost) isSmall() bool {
 	return c.bytes <= sharedBytes && c.content+c.edits*max(c.objects, 1) <= sharedWeight && c.edits*c.content <= sharedSpread
 }
 
+// isSmallPiece is isSmall for one file or generator, whose edits a budget will judge.
+func (c cost) isSmallPiece() bool {
+	return c.bytes <= sharedBytes && c.content+c.edits <= sharedWeight
+}
+
+// weight counts the bytes too, as comments have no nodes.
+func (c cost) weight() int {
+	return max(c.content+c.edits, c.bytes/yamlfile.BytesPerNode)
+}
+
+func (c cost) minus(d cost) cost {
+	return cost{c.bases - d.bases, c.objects - d.objects, c.bytes - d.bytes, c.content - d.content, c.edits - d.edits}
+}
+
+// staysSmall judges a build to whose cost more has just been added.
+func (b *build) staysSmall(more cost) bool {
+	if b.isDirect {
+		return more.isSmallPiece() && b.cost.objects <= sharedDirectObjects && b.cost.weight() <= sharedDirectWeight
+	}
+	return b.cost.isSmall()
+}
+
 // addCost stops a build that has outgrown a shared process.
 func (b *build) addCost(more cost) error {
 	c := &b.cost
@@ -42,7 +95,7 @@ func (b *build) addCost(more cost) error {
 		return limit.Errorf("--max-objects", "%s: there are more than %d objects", b.Dir, b.Limits.Objects)
 	case c.bases > b.Limits.Bases:
 		return limit.Errorf("--max-bases", "%s: bases and components are used more than %d times", b.Dir, b.Limits.Bases)
-	case !c.isSmall():
+	case !b.staysSmall(more):
 		return b.requireOwnProcess()
 	default:
 		return nil

@@ -26,6 +26,14 @@ func (b *build) objectsOf(file *yamlfile.File) ([]*yaml.RNode, error) {
 	return objects, nil
 }
 
+// asKustomizeReads takes a file and its objects, and parses it again only if that may give others.
+func asKustomizeReads(file *yamlfile.File, objects []*yaml.RNode) ([]*yaml.RNode, error) {
+	if file.ReadsAlike() {
+		return objects, nil
+	}
+	return resource.NewFactory(nil).RNodesFromBytes(file.Text)
+}
+
 // exactObjects is objectsOf, but returns the objects as kustomize's own parser reads them.
 // Use it where a difference between the two parsers could let a URL pass unchecked.
 func (b *build) exactObjects(file *yamlfile.File, text []byte) ([]*yaml.RNode, error) {

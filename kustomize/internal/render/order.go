@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/kyaml/resid"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/pipeline"
 )
 
 // Kustomize prints these kinds before and after all others.
@@ -21,49 +23,46 @@ var (
 
 // sortableObject is a rendered object, with its place in kustomize's order.
 type sortableObject struct {
-	asJSON     []byte
+	Manifest
+
 	rank       int
 	kind, name string
-	// identity is equal for two objects that cannot be in one build.
-	identity string
 }
 
-func sortable(id resid.ResId, asJSON []byte) sortableObject {
+// inOrder reports false if an object is there twice, or the order is in doubt.
+func inOrder(outputs []pipeline.Output) ([]Manifest, bool) {
+	objects := make([]*sortableObject, len(outputs))
+	identities := make(map[[3]string]bool, len(outputs))
+	for i, output := range outputs {
+		id := output.ID
+		// Kustomize has rules of its own for these, which make no consistent order.
+		if id.Name == "" || id.Kind == types.NamespaceKind && id.ApiVersion() != "v1" {
+			return nil, false
+		}
+		objects[i] = sortable(output)
+		identities[[3]string{objects[i].kind, id.EffectiveNamespace(), id.Name}] = true
+	}
+	slices.SortFunc(objects, func(a, b *sortableObject) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(a.kind, b.kind), strings.Compare(a.name, b.name))
+	})
+	var manifests []Manifest
+	for _, o := range objects {
+		manifests = append(manifests, o.Manifest)
+	}
+	return manifests, len(identities) == len(objects)
+}
+
+func sortable(output pipeline.Output) *sortableObject {
+	id := output.ID
 	rank := 1 + slices.Index(lastKinds, id.Kind)
 	if i := slices.Index(firstKinds, id.Kind); i >= 0 {
 		rank = i - len(firstKinds)
 	}
 	// What is empty comes last, under these stand-ins.
-	kind := cmp.Or(id.Group, "~G") + "_" + cmp.Or(id.Version, "~V") + "_" + id.Kind
-	return sortableObject{
-		asJSON: asJSON, rank: rank, kind: kind, name: cmp.Or(id.Namespace, "~X") + "|" + id.Name,
-		identity: kind + "|" + id.EffectiveNamespace() + "|" + id.Name,
+	return &sortableObject{
+		Manifest: Manifest{JSON: output.JSON, File: output.File},
+		rank:     rank,
+		kind:     cmp.Or(id.Group, "~G") + "_" + cmp.Or(id.Version, "~V") + "_" + id.Kind,
+		name:     cmp.Or(id.Namespace, "~X") + "|" + id.Name,
 	}
-}
-
-// inOrder reports false if an object is there twice, or kustomize has dropped one.
-func inOrder(uses []fileUse) ([]Manifest, bool) {
-	type entry struct {
-		*sortableObject
-
-		file string
-	}
-	var entries []entry
-	identities := map[string]bool{}
-	for _, u := range uses {
-		if len(u.objects) != u.declared {
-			return nil, false
-		}
-		for i := range u.objects {
-			entries, identities[u.objects[i].identity] = append(entries, entry{&u.objects[i], u.file}), true
-		}
-	}
-	slices.SortFunc(entries, func(a, b entry) int {
-		return cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(a.kind, b.kind), strings.Compare(a.name, b.name))
-	})
-	var manifests []Manifest
-	for _, e := range entries {
-		manifests = append(manifests, Manifest{JSON: e.asJSON, File: e.file})
-	}
-	return manifests, len(identities) == len(entries)
 }

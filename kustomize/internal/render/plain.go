@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,21 +12,18 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/pipeline"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
 )
 
-// A plain build only lists resources, and perhaps sets a namespace. Kustomize compares each
-// object with every other, though in such a build none can change another. So it is given a
-// few at a time, and the results are put in its order.
+// A plain build only lists resources, and perhaps sets a namespace. In such a build no object
+// can change another. So each file is rendered by itself, and kept for the next build.
 //
-// Anything that might break this assumption, and any error, leaves the whole build to kustomize.
+// Anything that might break this assumption, and any error, leaves the build to another way.
 
 // sharedPlainWeight bounds, in nodes, what a plain build holds in a shared process. Its
 // files' bytes count too, as comments have no nodes.
-const (
-	sharedPlainWeight = 500_000
-	bytesPerWeight    = 64
-)
+const sharedPlainWeight = 500_000
 
 // FileCache lets a plain build skip the files that the last one has rendered.
 type FileCache struct {
@@ -45,18 +43,18 @@ type fileKey struct {
 
 // A renderedFile is the objects of one file.
 type renderedFile struct {
-	objects []sortableObject
+	// objects name no file, since several may have this content.
+	objects []pipeline.Output
 	// declared is how many there must be.
 	declared, weight int
 	// refers is set if one may name another object together with its namespace.
 	refers bool
+	// failed is set if the file has passed the checks, but could not be rendered.
+	failed bool
 }
 
 // A fileUse is a file at one place in a build.
-type fileUse struct {
-	file, namespace string
-	*renderedFile
-}
+type fileUse struct{ file, namespace string }
 
 // plainBuild is one try at a plain build.
 type plainBuild struct {
@@ -65,19 +63,19 @@ type plainBuild struct {
 	cache    *FileCache
 	uses     []fileUse
 	rendered RenderedFiles
-	// unrendered is the text of the files that the cache lacks.
-	unrendered []chunk
 }
 
 // plain reports false if the build is not plain, or fails.
-func (b *build) plain(cache *FileCache) (manifests []Manifest, ok bool) {
-	defer func() { ok = recover() == nil && ok }()
+func (b *build) plain(root *kustomization, cache *FileCache) (manifests []Manifest, ok bool) {
 	p := &plainBuild{build: b, cache: cache, rendered: RenderedFiles{}}
-	root, err := b.loadRoot()
-	if err != nil || !p.list(root, "") || !p.read() || !p.renderChunks(p.unrendered) {
+	if !p.list(root, "") {
 		return nil, false
 	}
-	if manifests, ok = inOrder(p.uses); ok {
+	outputs, ok := p.read()
+	if !ok {
+		return nil, false
+	}
+	if manifests, ok = inOrder(outputs); ok {
 		cache.Next = p.rendered
 	}
 	return manifests, ok
@@ -100,7 +98,7 @@ func (p *plainBuild) list(k *kustomization, namespace string) bool {
 			return false
 		case found.Type == inputs.File:
 			p.uses = append(p.uses, fileUse{file: found.Path, namespace: namespace})
-		case !p.listBase(found.Path, namespace):
+		case hasDotsInAName(entry), !p.listBase(found.Path, namespace):
 			return false
 		}
 	}
@@ -108,9 +106,7 @@ func (p *plainBuild) list(k *kustomization, namespace string) bool {
 }
 
 func (p *plainBuild) listBase(dir, namespace string) bool {
-	// Kustomize takes any folder above an open one for a cycle.
-	isAbove := func(open string) bool { return strings.HasPrefix(mounted(open)+"/", mounted(dir)+"/") }
-	if slices.ContainsFunc(p.open, isAbove) || p.addCost(cost{bases: 1}) != nil {
+	if p.isAboveOpen(dir) || p.addCost(cost{bases: 1}) != nil {
 		return false
 	}
 	k, err := p.load(dir)
@@ -124,25 +120,37 @@ func onlyLists(k types.Kustomization) bool {
 	return err == nil && string(rest) == "{}" && kind == types.KustomizationKind
 }
 
-// read finds or parses the rendered file of each use.
-func (p *plainBuild) read() bool {
+// read returns the objects of every use.
+func (p *plainBuild) read() (outputs []pipeline.Output, ok bool) {
 	var objects, weight int
-	var refers, moves bool
-	for i := range p.uses {
-		u := &p.uses[i]
-		if u.renderedFile = p.renderedFileOf(u); u.renderedFile == nil {
-			return false
+	var refers, moves, failed bool
+	for _, u := range p.uses {
+		file := p.renderedFileOf(u)
+		if file == nil {
+			return nil, false
 		}
-		objects, weight = objects+u.declared, weight+u.weight
-		refers, moves = refers || u.refers, moves || u.namespace != ""
+		for _, output := range file.objects {
+			output.File = u.file
+			outputs = append(outputs, output)
+		}
+		objects, weight = objects+file.declared, weight+file.weight
+		refers, moves, failed = refers || file.refers, moves || u.namespace != "", failed || file.failed
 		if objects > p.Limits.Objects || weight > sharedPlainWeight && !p.ownProcess || refers && moves {
-			return false
+			return nil, false
 		}
 	}
-	return true
+	return outputs, (len(p.uses) == 0 || p.recordScratch()) && !failed
 }
 
-func (p *plainBuild) renderedFileOf(u *fileUse) *renderedFile {
+// recordScratch adds two misses to the inputs. They mean nothing, but reports store the digest
+// of the inputs, and in format 1 that of a plain build has them.
+func (p *plainBuild) recordScratch() bool {
+	_, first := p.repository.Stat(path.Join(scratchDir, "kustomization.yml"))
+	_, second := p.repository.Stat(path.Join(scratchDir, "Kustomization"))
+	return first == nil && second == nil
+}
+
+func (p *plainBuild) renderedFileOf(u fileUse) *renderedFile {
 	sum, err := p.cache.Sum(u.file)
 	if err != nil {
 		return nil
@@ -154,7 +162,7 @@ func (p *plainBuild) renderedFileOf(u *fileUse) *renderedFile {
 	return p.rendered[key]
 }
 
-func (p *plainBuild) parse(u *fileUse) *renderedFile {
+func (p *plainBuild) parse(u fileUse) *renderedFile {
 	raw, err := p.repository.ReadFile(u.file)
 	if err != nil || len(raw) > sharedBytes && !p.ownProcess {
 		return nil
@@ -164,12 +172,32 @@ func (p *plainBuild) parse(u *fileUse) *renderedFile {
 		return nil
 	}
 	objects, err := file.Objects()
-	if err != nil || slices.ContainsFunc(objects, isSpecial) {
+	if err != nil || len(objects) > p.Limits.Objects || slices.ContainsFunc(objects, isSpecial) {
 		return nil
 	}
-	parsed := &renderedFile{declared: len(objects), weight: max(file.Weight, len(raw)/bytesPerWeight), refers: slices.ContainsFunc(objects, mayRefer)}
-	p.unrendered = append(p.unrendered, chunksOf(file, u.namespace, parsed)...)
+	parsed := &renderedFile{
+		declared: len(objects),
+		weight:   cost{content: file.Weight, bytes: len(raw)}.weight(),
+		refers:   slices.ContainsFunc(objects, mayRefer),
+	}
+	parsed.objects, err = p.render(file, objects, u.namespace)
+	parsed.failed = err != nil || len(parsed.objects) != parsed.declared
 	return parsed
+}
+
+func (p *plainBuild) render(file *yamlfile.File, objects []*yaml.RNode, namespace string) ([]pipeline.Output, error) {
+	objects, err := asKustomizeReads(file, objects)
+	if err != nil {
+		return nil, err
+	}
+	set := pipeline.NewSet(p.newBudget())
+	if err := set.Add("", objects); err != nil {
+		return nil, err
+	}
+	if err := set.Transform(&types.Kustomization{Namespace: namespace}, pipeline.Patches{}); err != nil {
+		return nil, err
+	}
+	return set.Finish()
 }
 
 // isSpecial reports whether an object has a meaning to kustomize itself, or upsets its

@@ -66,7 +66,7 @@ func (s shuffler) object() string {
 
 func (s shuffler) file() *fstest.MapFile {
 	text := s.one("", "---\n", "# A comment\n---\n")
-	for range []int{0, 1, 1, 1, 2, 3, 7, 2*batchSize + 1}[s.IntN(8)] {
+	for range []int{0, 1, 1, 1, 2, 3, 7, 20}[s.IntN(8)] {
 		text += s.object() + s.one("---\n", "---\n", "--- # next\n", "---\n---\n", "...\n")
 	}
 	if s.IntN(5) == 0 {
@@ -108,7 +108,8 @@ func comparePlain(t *testing.T, files fs.FS, dir, namespace string, last Rendere
 	request := Request{Dir: dir, Overrides: Overrides{Namespace: namespace}, Limits: roomy}
 	recorder := inputs.NewRecorder(t.Context(), files, roomy.FileSize)
 	memory := &FileCache{Last: last, Sum: func(name string) ([sha256.Size]byte, error) { return recorder.Sum(name, nil) }}
-	got, isPlain := newBuild(unencrypted{recorder}, request, false).plain(memory)
+	b := newBuild(unencrypted{recorder}, request, false)
+	got, isPlain := fromRoot(b, func(root *kustomization) ([]Manifest, bool) { return b.plain(root, memory) })
 	if !isPlain {
 		return nil
 	}
@@ -124,11 +125,11 @@ func comparePlain(t *testing.T, files fs.FS, dir, namespace string, last Rendere
 	return memory.Next
 }
 
-var plainSeeds = flag.Uint64("plain-seeds", 60, "how many repositories to compare")
+var seeds = flag.Uint64("seeds", 60, "how many repositories to compare")
 
 func TestAPlainBuildEqualsKustomize(t *testing.T) {
 	outcomes := map[string]int{}
-	for seed := range *plainSeeds {
+	for seed := range *seeds {
 		s, files := shuffler{rand.New(rand.NewPCG(seed, 0)), []int{0, 30, 200}[seed%3]}, fstest.MapFS{}
 		s.folder(files, "app", 2)
 		var rendered RenderedFiles
@@ -146,7 +147,7 @@ func TestAPlainBuildEqualsKustomize(t *testing.T) {
 	}
 }
 
-// Each of these is more than a batch apart from what it names.
+// Each of these is in another file than what it names.
 func TestReferencesFollowIntoANamespace(t *testing.T) {
 	for _, referrer := range []string{
 		"kind: ClusterRoleBinding\napiVersion: rbac.authorization.k8s.io/v1\nsubjects: [{kind: ServiceAccount, name: a}]",
@@ -155,22 +156,20 @@ func TestReferencesFollowIntoANamespace(t *testing.T) {
 		"kind: Pod\napiVersion: v1\nspec: {serviceAccountName: {name: a}}",
 	} {
 		text := []byte(referrer + "\nmetadata: {name: referrer}\n")
-		for i := range batchSize {
-			text = fmt.Appendf(text, "---\n{apiVersion: v1, kind: Secret, metadata: {name: s%d}}\n", i)
-		}
+		var named []byte
 		for _, kind := range []string{"ServiceAccount", "Service", "ConfigMap"} {
-			text = fmt.Appendf(text, "---\n{apiVersion: v1, kind: %s, metadata: {name: a}}\n", kind)
+			named = fmt.Appendf(named, "---\n{apiVersion: v1, kind: %s, metadata: {name: a}}\n", kind)
 		}
-		files := fstest.MapFS{"app/a.yaml": {Data: text}}
+		files := fstest.MapFS{"app/a.yaml": {Data: text}, "app/b.yaml": {Data: named}}
 		assert.NotNil(t, comparePlain(t, files, "app", "", nil, referrer))
 		assert.Nil(t, comparePlain(t, files, "app", "target", nil, referrer))
 	}
 }
 
-var plainRepositories = flag.String("plain-repositories", "../../../examples", "a folder whose every subfolder is compared")
+var repositories = flag.String("repositories", "../../../examples", "a folder whose every subfolder is compared")
 
 func TestAPlainBuildEqualsKustomizeInEachFolder(t *testing.T) {
-	files, folders, plain := os.DirFS(*plainRepositories), 0, 0
+	files, folders, plain := os.DirFS(*repositories), 0, 0
 	require.NoError(t, fs.WalkDir(files, ".", func(dir string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
 			return err

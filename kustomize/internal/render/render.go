@@ -3,6 +3,8 @@
 // It first walks the kustomization files itself. That walk refuses whatever
 // would make kustomize leave the repository, finds most faults while their file
 // and line are known, and prepares the edited files that kustomize then reads.
+//
+// Most builds take one of two shortcuts to the same result: see plain.go and direct.go.
 package render
 
 import (
@@ -20,6 +22,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
+	"github.com/lockstep-gitops/lockstep/kustomize/internal/pipeline"
 )
 
 // ErrNeedsOwnProcess means that a build could disturb others, or end the
@@ -57,20 +60,43 @@ var loadSchema = sync.OnceValue(openapi.Schema)
 
 // InSharedProcess builds in a process where other builds may be running.
 func InSharedProcess(repository Repository, request Request, cache *FileCache) ([]Manifest, error) {
-	if manifests, ok := newBuild(repository, request, false).plain(cache); ok {
-		return manifests, nil
-	}
-	return newBuild(repository, request, false).run()
+	loadSchema()
+	return quickest(repository, request, false, cache)
 }
 
 // InOwnProcess builds in a process that does nothing else.
 func InOwnProcess(repository Repository, request Request) ([]Manifest, error) {
 	// Within one build, a name is as good as the content.
 	byName := func(name string) ([sha256.Size]byte, error) { return sha256.Sum256([]byte(name)), nil }
-	if manifests, ok := newBuild(repository, request, true).plain(&FileCache{Sum: byName}); ok {
+	return quickest(repository, request, true, &FileCache{Sum: byName})
+}
+
+// quickest leaves to kustomize what no shortcut builds. All give the same objects.
+func quickest(repository Repository, request Request, ownProcess bool, cache *FileCache) ([]Manifest, error) {
+	manifests, err := newBuild(repository, request, ownProcess).shortcut(cache)
+	switch {
+	case err == nil:
+		return manifests, nil
+	case errors.Is(err, ErrNeedsOwnProcess), errors.Is(err, pipeline.ErrOverBudget):
+		return nil, ErrNeedsOwnProcess
+	default:
+		return newBuild(repository, request, ownProcess).run()
+	}
+}
+
+// shortcut tries a plain build, and then a direct one. Its errors are not for users.
+func (b *build) shortcut(cache *FileCache) (_ []Manifest, err error) {
+	defer Recover(b.Dir, &err)
+	root, err := b.loadRoot()
+	if err != nil {
+		return nil, err
+	}
+	rootCost := b.cost
+	if manifests, ok := b.plain(root, cache); ok {
 		return manifests, nil
 	}
-	return newBuild(repository, request, true).run()
+	b.cost = rootCost
+	return b.direct(root, sharedBases)
 }
 
 // Recover turns a panic into the error of the build of dir. It must be deferred.
@@ -89,6 +115,8 @@ type build struct {
 	Request
 	repository Repository
 	ownProcess bool
+	// isDirect is set for a direct build, which may be larger before it needs its own process.
+	isDirect bool
 	// files is the repository as kustomize sees it.
 	files *filesystem
 	// folders holds each kustomization that the walk has met, by its folder.
@@ -149,10 +177,10 @@ func (b *build) run() (manifests []Manifest, err error) {
 
 // kustomize builds a folder of b.files, which must have been walked.
 func (b *build) kustomize(dir string) (resmap.ResMap, error) {
-	if !b.ownProcess {
-		loadSchema()
-	} else if len(b.folders) > 0 {
-		openapi.ResetOpenAPI() // A walked folder may bring a schema. A batch has none.
+	for _, k := range b.folders {
+		if len(k.OpenAPI) > 0 && b.ownProcess {
+			openapi.ResetOpenAPI() // An earlier run may have loaded another schema.
+		}
 	}
 	return krusty.MakeKustomizer(&krusty.Options{
 		Reorder:          krusty.ReorderOptionUnspecified,

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/inputs"
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/yamlfile"
@@ -69,7 +70,7 @@ func (b *build) walkResources(k *kustomization) ([]declaration, error) {
 		if found.Type == inputs.Folder {
 			more, err = b.walkFolder(k.referrer, entry, types.KustomizationKind, nil)
 		} else {
-			more, err = b.readResources(k, entry)
+			more, err = b.declarationsIn(k, entry)
 		}
 		if err != nil {
 			return nil, err
@@ -91,44 +92,68 @@ func unmistakablyLocal(entry string) string {
 
 // walkFolder walks the base or component that an entry names.
 func (b *build) walkFolder(from referrer, entry, kind string, inherited []declaration) ([]declaration, error) {
+	dir, err := b.locateFolder(from, entry)
+	if err != nil {
+		return nil, err
+	}
+	k, err := b.loadAs(from, entry, dir, kind)
+	if err != nil {
+		return nil, err
+	}
+	return b.walk(k, inherited)
+}
+
+// locateFolder finds the base or component that an entry names, and counts it as used.
+func (b *build) locateFolder(from referrer, entry string) (string, error) {
 	found, err := b.locate(from, entry, entry)
 	switch {
 	case err != nil:
-		return nil, err
+		return "", err
 	case found.Type != inputs.Folder:
-		return nil, from.errorf(entry, "%s is a file, not a folder", found.Path)
+		return "", from.errorf(entry, "%s is a file, not a folder", found.Path)
 	case slices.Contains(b.open, found.Path):
-		return nil, from.errorf(entry, "cycle: %s includes itself", found.Path)
+		return "", from.errorf(entry, "cycle: %s includes itself", found.Path)
 	}
-	if err := b.addCost(cost{bases: 1}); err != nil {
-		return nil, err
-	}
-	k, err := b.load(found.Path)
+	return found.Path, b.addCost(cost{bases: 1})
+}
+
+// loadAs loads the folder that an entry has led to, which must be of a kind.
+func (b *build) loadAs(from referrer, entry, dir, kind string) (*kustomization, error) {
+	k, err := b.load(dir)
 	switch {
 	case errors.Is(err, errNoKustomization):
-		return nil, from.errorf(entry, "%s %w", found.Path, err)
+		return nil, from.errorf(entry, "%s %w", dir, err)
 	case err != nil:
 		return nil, err
 	case k.CheckEmpty() != nil:
 		return nil, k.file.Errorf(0, "is empty; write \"resources: []\" if that is meant")
 	case k.Kind != kind:
-		return nil, from.errorf(entry, "%s is a %s, not a %s", found.Path, k.Kind, kind)
+		return nil, from.errorf(entry, "%s is a %s, not a %s", dir, k.Kind, kind)
 	}
-	return b.walk(k, inherited)
+	return k, nil
 }
 
-func (b *build) readResources(k *kustomization, entry string) ([]declaration, error) {
+// readResources returns the file that an entry names, and its objects.
+func (b *build) readResources(k *kustomization, entry string) (*yamlfile.File, []*yaml.RNode, error) {
 	file, err := b.readYAML(k.referrer, entry)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := b.addCost(cost{content: file.Weight}); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	objects, err := b.objectsOf(file)
 	if k.generated && errors.Is(err, yamlfile.ErrNotAnObject) {
-		return nil, fmt.Errorf("%w; if the file is not meant for the cluster, list it in .sourceignore", err)
+		return nil, nil, fmt.Errorf("%w; if the file is not meant for the cluster, list it in .sourceignore", err)
 	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return file, objects, b.addCost(cost{objects: len(objects)})
+}
+
+func (b *build) declarationsIn(k *kustomization, entry string) ([]declaration, error) {
+	file, objects, err := b.readResources(k, entry)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +164,7 @@ func (b *build) readResources(k *kustomization, entry string) ([]declaration, er
 		}
 		declared[i] = declaration{kind: object.GetKind(), name: object.GetName(), namespace: object.GetNamespace(), file: file.Name}
 	}
-	return declared, b.addCost(cost{objects: len(objects)})
+	return declared, nil
 }
 
 // checkSettings checks the files that tell kustomize how to treat objects.

@@ -46,6 +46,8 @@ type File struct {
 	offset int
 	// repeat is about the first key that repeats with the same value.
 	repeat error
+	// hasAliases stays set once they have been expanded.
+	hasAliases bool
 }
 
 // Parse parses every document of a file.

@@ -1,8 +1,10 @@
 package yamlfile
 
 import (
+	"bytes"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -30,7 +32,8 @@ func (f *File) objectsIn(nodes []*yaml.Node) ([]*yaml.RNode, error) {
 		if object.IsNilOrEmpty() {
 			continue
 		}
-		if err := object.DeAnchor(); err != nil {
+		// Expanding copies each map once for every level above it, even if there is nothing to expand.
+		if (f.repeat != nil || needsExpanding(node)) && object.DeAnchor() != nil {
 			return nil, f.Errorf(node.Line, "<< must merge a map or a list of maps")
 		}
 		if problem := problemOf(object); problem != "" {
@@ -48,6 +51,20 @@ func (f *File) objectsIn(nodes []*yaml.Node) ([]*yaml.RNode, error) {
 		objects = append(objects, listed...)
 	}
 	return objects, nil
+}
+
+func needsExpanding(node *yaml.Node) bool {
+	return node.Anchor != "" || node.Kind == yaml.AliasNode || node.Value == "<<" || node.Tag == yaml.MergeTag ||
+		slices.ContainsFunc(node.Content, needsExpanding)
+}
+
+// ReadsAlike reports whether kustomize's own parser is sure to find what Objects returns. It cuts
+// the text into documents first, so it knows no other line break than LF, no directive and no
+// anchor of another document, and it takes the items of a list through JSON.
+func (f *File) ReadsAlike() bool {
+	isList := func(document *yaml.Node) bool { return strings.HasSuffix(yaml.NewRNode(document).GetKind(), "List") }
+	return !f.hasAliases && !slices.ContainsFunc(f.Documents, isList) && !bytes.ContainsAny(f.Text, "\u0085\u2028\u2029") &&
+		!bytes.HasPrefix(f.Text, []byte("%")) && !bytes.Contains(f.Text, []byte("\n%")) && !bytes.Contains(f.Text, []byte("\n..."))
 }
 
 func problemOf(object *yaml.RNode) string {

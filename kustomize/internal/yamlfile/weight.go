@@ -6,8 +6,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize/internal/limit"
 )
 
-// bytesPerNode is how much of a long value weighs as much as a node.
-const bytesPerNode = 64
+// BytesPerNode is how much of a long value weighs as much as a node.
+const BytesPerNode = 64
 
 // extent is what a node comes to once its aliases are expanded.
 type extent struct{ weight, depth int }
@@ -31,12 +31,13 @@ func (f *File) weigh(limits limit.Set) (weight int, err error) {
 		}
 		weight += e.weight
 	}
+	f.hasAliases = s.aliased > 0
 	return weight, nil
 }
 
 // measure takes a node that lies within a number of maps and lists.
 func (s *measurer) measure(node *yaml.Node, within int) (extent, error) {
-	e := extent{weight: 1 + len(node.Value)/bytesPerNode}
+	e := extent{weight: 1 + len(node.Value)/BytesPerNode}
 	switch node.Kind {
 	case yaml.MappingNode, yaml.SequenceNode:
 		e.depth = 1
