@@ -46,12 +46,20 @@ type decrypter struct {
 	withhold bool
 	// open is nil if nothing is to be decrypted.
 	open func(name string, content []byte) ([]byte, error)
+	// answers has what Decrypt has said of each file. A build may start over in another way, which
+	// must neither ask a key service again nor succeed once failed is set.
+	answers map[string]decrypted
 
 	// openedFile is set once kustomize has got a decrypted file, openedPatch if that may be
 	// a patch, and failed if one could not be decrypted.
 	openedFile, openedPatch, failed bool
 	// keyServiceFailed stands for ErrKeyService, of which a child process returns only the words.
 	keyServiceFailed bool
+}
+
+type decrypted struct {
+	plain []byte
+	err   error
 }
 
 func newDecrypter(ctx context.Context, files *inputs.Recorder, settings *Decryption) (*decrypter, error) {
@@ -62,7 +70,7 @@ func newDecrypter(ctx context.Context, files *inputs.Recorder, settings *Decrypt
 		return nil, errors.New("there are no keys to decrypt with")
 	}
 	keyring, err := settings.Keys.Load()
-	d := &decrypter{Recorder: files}
+	d := &decrypter{Recorder: files, answers: map[string]decrypted{}}
 	d.open = func(name string, content []byte) ([]byte, error) {
 		plain, err := keyring.Decrypt(ctx, name, content)
 		d.keyServiceFailed = d.keyServiceFailed || errors.Is(err, ErrKeyService)
@@ -82,6 +90,15 @@ func (d *decrypter) Decrypt(name string) ([]byte, error) {
 	if err != nil || d.open == nil {
 		return content, err
 	}
+	answer, isKnown := d.answers[name]
+	if !isKnown {
+		answer.plain, answer.err = d.decryptFile(name, content)
+		d.answers[name] = answer
+	}
+	return answer.plain, answer.err
+}
+
+func (d *decrypter) decryptFile(name string, content []byte) ([]byte, error) {
 	plain, err := d.open(name, content)
 	if err != nil {
 		d.failed = true

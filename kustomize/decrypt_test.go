@@ -63,3 +63,32 @@ func TestAKeyServicesFailureIsNotRemembered(t *testing.T) {
 		assert.NoError(t, err, name)
 	}
 }
+
+// flakyKeys count how often they are asked for what is sealed, and fail at first.
+type flakyKeys struct{ failures, asked int }
+
+func (k *flakyKeys) Load() (kustomize.Decrypter, error) { return k, nil }
+
+func (k *flakyKeys) Decrypt(_ context.Context, _ string, content []byte) ([]byte, error) {
+	if string(content) != "sealed" {
+		return content, nil
+	}
+	if k.asked++; k.asked <= k.failures {
+		return nil, kustomize.ErrKeyService
+	}
+	return []byte("a=1"), nil
+}
+
+func TestABuildThatStartsOverDecryptsEachFileOnce(t *testing.T) {
+	files := tree{
+		"app/kustomization.yaml":    "resources: [../secret, ../sorted]",
+		"secret/kustomization.yaml": "secretGenerator: [{name: s, envs: [a.env]}]", "secret/a.env": "sealed",
+		"sorted/kustomization.yaml": "sortOptions: {order: fifo}",
+	}.fs()
+	for failures, want := range []error{nil, kustomize.ErrKeyService} {
+		keys := &flakyKeys{failures: failures}
+		_, err := kustomize.Build(t.Context(), files, "app", kustomize.Options{Decryption: &kustomize.Decryption{Keys: keys}})
+		assert.ErrorIs(t, err, want)
+		assert.Equal(t, 1, keys.asked)
+	}
+}
