@@ -9,30 +9,42 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
+// workPerImage is for the pattern that kustomize compiles anew for each image that it meets.
+const workPerImage = 100
+
 // setImages applies the first entry to every object, since kustomize checks and tidies the
 // fields that it passes. The other entries go only to the objects that they may change.
-func (s *Set) setImages(images []types.Image, table types.FsSlice) error {
+func (s *Set) setImages(entries []types.Image, table types.FsSlice) error {
 	// users has the images of each object that has any.
 	users := map[*object][]string{}
-	for i, image := range images {
+	for i, entry := range entries {
 		objects := s.objects
 		if i > 0 {
 			var err error
-			if objects, err = s.usersOf(image.Name, users); err != nil {
+			if objects, err = s.usersOf(entry.Name, users); err != nil {
 				return err
 			}
 		}
-		weight := weighText(image.Name + image.NewName + image.NewTag + image.TagSuffix + image.Digest)
-		if err := s.transform(objects, weight, &builtins.ImageTagTransformerPlugin{ImageTag: image, FieldSpecs: table}); err != nil {
-			return err
-		}
-		for _, o := range objects {
-			if found := appendImages(nil, o.YNode()); found != nil {
-				users[o] = found
+		err := each(objects, func(o *object) error {
+			err := s.setImage(o, entry, table)
+			if images := appendImages(nil, o.YNode()); images != nil {
+				users[o] = images
 			}
+			return err
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (s *Set) setImage(o *object, entry types.Image, table types.FsSlice) error {
+	if err := s.budget.spend(len(appendImages(nil, o.YNode())) * workPerImage * weighText(entry.Name)); err != nil {
+		return err
+	}
+	weight := weighText(entry.NewName + entry.NewTag + entry.TagSuffix + entry.Digest)
+	return s.transform([]*object{o}, weight, &builtins.ImageTagTransformerPlugin{ImageTag: entry, FieldSpecs: table})
 }
 
 // usersOf returns the objects with an image that starts with a name, which to kustomize is a pattern.
