@@ -99,7 +99,7 @@ func (s *Set) Include(base *Set) error {
 	copies := make(map[*yaml.Node]*yaml.Node, base.Weight())
 	for _, original := range base.objects {
 		o := *original
-		o.Resource = &resource.Resource{RNode: *yaml.NewRNode(copyNode(original.YNode(), copies))}
+		o.Resource = &resource.Resource{RNode: *yaml.NewRNode(copyNode(original.Document(), copies))}
 		s.objects = append(s.objects, &o)
 		s.taken[identityOf(o.id)]++
 	}

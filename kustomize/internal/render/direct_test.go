@@ -257,6 +257,7 @@ func TestADirectBuildHasKustomizesQuirks(t *testing.T) {
 			baseEdits: "namespace: x\nnamePrefix: p-", base: fmt.Sprintf(account, "old"),
 			objects: fmt.Sprintf(binding, "ClusterRoleBinding") + "---\n{apiVersion: v1, kind: Secret, metadata: {name: other, namespace: x}}",
 		},
+		"a block keeps the line before a last comment": {base: "kind: A\nmetadata: {name: a}\nlist:\n- |+\n kept\n\n# A comment"},
 		"an image is renamed twice": {
 			edits:   "images: [{name: none}, {name: a, newName: b}, {name: b, newTag: new}]",
 			objects: "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{image: a}], initContainers: null}}",

@@ -1,7 +1,6 @@
 package yamlfile
 
 import (
-	"bytes"
 	"errors"
 	"regexp"
 	"slices"
@@ -56,15 +55,6 @@ func (f *File) objectsIn(nodes []*yaml.Node) ([]*yaml.RNode, error) {
 func needsExpanding(node *yaml.Node) bool {
 	return node.Anchor != "" || node.Kind == yaml.AliasNode || node.Value == "<<" || node.Tag == yaml.MergeTag ||
 		slices.ContainsFunc(node.Content, needsExpanding)
-}
-
-// ReadsAlike reports whether kustomize's own parser is sure to find what Objects returns. It cuts
-// the text into documents first, so it knows no other line break than LF, no directive and no
-// anchor of another document, and it takes the items of a list through JSON.
-func (f *File) ReadsAlike() bool {
-	isList := func(document *yaml.Node) bool { return strings.HasSuffix(yaml.NewRNode(document).GetKind(), "List") }
-	return !f.hasAliases && !slices.ContainsFunc(f.Documents, isList) && !bytes.ContainsAny(f.Text, "\u0085\u2028\u2029") &&
-		!bytes.HasPrefix(f.Text, []byte("%")) && !bytes.Contains(f.Text, []byte("\n%")) && !bytes.Contains(f.Text, []byte("\n..."))
 }
 
 func problemOf(object *yaml.RNode) string {
