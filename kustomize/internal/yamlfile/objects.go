@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -30,7 +31,8 @@ func (f *File) objectsIn(nodes []*yaml.Node) ([]*yaml.RNode, error) {
 		if object.IsNilOrEmpty() {
 			continue
 		}
-		if err := object.DeAnchor(); err != nil {
+		// Expanding copies each map once for every level above it, even if there is nothing to expand.
+		if (f.repeat != nil || needsExpanding(node)) && object.DeAnchor() != nil {
 			return nil, f.Errorf(node.Line, "<< must merge a map or a list of maps")
 		}
 		if problem := problemOf(object); problem != "" {
@@ -48,6 +50,11 @@ func (f *File) objectsIn(nodes []*yaml.Node) ([]*yaml.RNode, error) {
 		objects = append(objects, listed...)
 	}
 	return objects, nil
+}
+
+func needsExpanding(node *yaml.Node) bool {
+	return node.Anchor != "" || node.Kind == yaml.AliasNode || node.Value == "<<" || node.Tag == yaml.MergeTag ||
+		slices.ContainsFunc(node.Content, needsExpanding)
 }
 
 func problemOf(object *yaml.RNode) string {
