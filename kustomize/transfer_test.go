@@ -1,0 +1,81 @@
+package kustomize_test
+
+import (
+	"maps"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep-gitops/lockstep/kustomize"
+)
+
+func TestAnImportedCacheHoldsWhileItsInputsDo(t *testing.T) {
+	files := tree{
+		"app/a.yaml":    configMapWith("a", "${known}-${unknown}"),
+		"app/b.yaml":    "{apiVersion: example.com/v1, kind: Widget, metadata: {name: b}, spec: [9007199254740993, 1.5, 1.0, 1e30, null, {}, [], '1']}",
+		"app/skip.json": "{}",
+	}
+	opts := kustomize.Options{
+		Components: []string{"../extra"}, IgnoreMissingComponents: true, Decryption: &kustomize.Decryption{Withhold: true},
+		Substitution: &kustomize.Substitution{Variables: map[string]string{"known": "x"}, WithholdUndefined: true},
+	}
+	var cache kustomize.Cache
+	want, err := cache.Build(t.Context(), files.fs(), "app", opts)
+	require.NoError(t, err)
+	exported, ok := cache.Export()
+	require.True(t, ok)
+
+	imported, ok := kustomize.ImportCache(exported, files.fs())
+	require.True(t, ok)
+	assert.True(t, imported.HasOptionsOf(&cache))
+	read := imported.Inputs()
+	got, err := imported.Build(t.Context(), files.fs(), "app", opts)
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+	assert.True(t, read == got.Inputs, "it was built again") //nolint:testifylint // Equal would take a copy too.
+
+	for name, change := range map[string]tree{
+		"a file changes":         {"app/a.yaml": configMap("a")},
+		"a file joins a folder":  {"app/c.yaml": configMap("c")},
+		"a missed path appears":  {"extra/kustomization.yaml": component},
+		"a kustomization arises": {"app/kustomization.yaml": "resources: [a.yaml]"},
+	} {
+		changed := maps.Clone(files)
+		maps.Copy(changed, change)
+		_, ok := kustomize.ImportCache(exported, changed.fs())
+		assert.False(t, ok, name)
+	}
+	for _, damaged := range [][]byte{nil, []byte("{}\n[]"), exported[:len(exported)-1]} {
+		_, ok := kustomize.ImportCache(damaged, files.fs())
+		assert.False(t, ok)
+	}
+}
+
+func TestWhatIsSecretIsNotExported(t *testing.T) {
+	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\n"
+	for name, c := range map[string]struct {
+		files tree
+		opts  kustomize.Options
+		want  bool
+	}{
+		"ciphertext":           {files: tree{"a.yaml": secret + "data: {a: 'ENC[AES256_GCM,data:x]'}"}, want: true},
+		"data":                 {files: tree{"a.yaml": secret + "data: {a: 'ENC[AES256_GCM,data:x]', b: eA==}"}},
+		"stringData":           {files: tree{"a.yaml": secret + "stringData: {pin: 1234}"}},
+		"a slip":               {files: tree{"a.yaml": secret + "stringData: hunter2"}},
+		"a generator":          {files: tree{"kustomization.yaml": "secretGenerator: [{name: login, literals: [a=b]}]"}},
+		"a secret option":      {files: tree{"a.yaml": configMap("a")}, opts: kustomize.Options{Secrets: kustomize.Secrets{Variables: []string{"a"}}}},
+		"keys, even if unused": {files: tree{"a.yaml": configMap("a")}, opts: kustomize.Options{Decryption: &kustomize.Decryption{Keys: noKeys{}}}},
+	} {
+		var cache kustomize.Cache
+		_, err := cache.Build(t.Context(), c.files.fs(), ".", c.opts)
+		require.NoError(t, err, name)
+		_, ok := cache.Export()
+		assert.Equal(t, c.want, ok, name)
+	}
+}
+
+// noKeys are for a build that has nothing to decrypt.
+type noKeys struct{ kustomize.Decrypter }
+
+func (k noKeys) Load() (kustomize.Decrypter, error) { return k, nil }
