@@ -2,6 +2,7 @@ package local
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -12,12 +13,19 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
+// memoSize is how many bytes of objects are kept. Many apps read the same files, and each question
+// to git costs a trip to another process.
+const memoSize = 32 << 20
+
 // objects is a conversation with `git cat-file --batch`. It implements files.Objects.
 type objects struct {
 	mu      sync.Mutex
 	process *exec.Cmd
 	ask     io.WriteCloser
 	answers *bufio.Reader
+	// memo has the objects that were asked for first, which take up memoUsed bytes.
+	memo     map[plumbing.Hash][]byte
+	memoUsed int
 }
 
 func (o *objects) start(cmd *exec.Cmd) error {
@@ -26,7 +34,7 @@ func (o *objects) start(cmd *exec.Cmd) error {
 	if err := cmp.Or(askErr, err, cmd.Start()); err != nil {
 		return err
 	}
-	o.process, o.ask, o.answers = cmd, ask, bufio.NewReader(answers)
+	o.process, o.ask, o.answers, o.memo = cmd, ask, bufio.NewReader(answers), map[plumbing.Hash][]byte{}
 	return nil
 }
 
@@ -40,6 +48,17 @@ func (o *objects) stop() {
 func (o *objects) Blob(hash plumbing.Hash) ([]byte, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if content, isKnown := o.memo[hash]; isKnown {
+		return bytes.Clone(content), nil
+	}
+	content, err := o.read(hash)
+	if err == nil && o.memoUsed+len(content) <= memoSize {
+		o.memo[hash], o.memoUsed = bytes.Clone(content), o.memoUsed+len(content)
+	}
+	return content, err
+}
+
+func (o *objects) read(hash plumbing.Hash) ([]byte, error) {
 	if _, err := fmt.Fprintln(o.ask, hash); err != nil {
 		return nil, fmt.Errorf("asking git: %w", err)
 	}
