@@ -26,6 +26,7 @@ var scenarios = []scenario{
 	{"large", true, false, staged(largeApp)},
 	{"crowd", false, false, staged(crowd)},
 	{"render", false, true, render},
+	{"diff", false, true, diff},
 	{"history", false, false, staged(history)},
 	{"soak", false, false, staged(soak)},
 	{"neighbours", false, false, staged(neighbours)},
