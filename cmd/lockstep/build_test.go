@@ -20,6 +20,9 @@ func enterFolderWith(t *testing.T, files map[string]string) string {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
 	t.Chdir(root)
+	home := t.TempDir() // Which of these has the caches depends on the system.
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CACHE_HOME", home)
 	for name, content := range files {
 		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
 		require.NoError(t, os.WriteFile(name, []byte(content), 0o600))

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,7 +14,7 @@ import (
 const offlineCaveat = "No cluster was asked, so nothing had a dry run."
 
 func newDiffCommand() *cobra.Command {
-	var options inspect.Options
+	options := inspect.Options{RenderCache: cacheFolder("renders")}
 	var output format
 	var strict bool
 	cmd := &cobra.Command{
@@ -25,7 +27,10 @@ Revisions are written as for "git diff". Without DIR, it finds the repository's 
 and shows each change under those that get it.
 
 Charts and OCI artifacts are fetched with your Helm and Docker credentials, and kept
-in a cache. Only the releases that the change touches need their charts.`,
+in a cache. Only the releases that the change touches need their charts.
+
+Renders are kept in lockstep/renders in your cache folder, so a later run builds only
+the apps whose inputs differ. You can delete that folder at any time.`,
 		Example: `  lockstep diff HEAD~1..HEAD
   # What the work tree changes in one cluster.
   lockstep diff HEAD clusters/prod
@@ -34,6 +39,7 @@ in a cache. Only the releases that the change touches need their charts.`,
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: completeFolders,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			collectGarbageSeldom()
 			var done func()
 			options.Progress, done = showProgress(cmd)
 			all, err := inspect.Diff(cmd.Context(), args[0], strings.Join(args[1:], ""), options)
@@ -49,6 +55,14 @@ in a cache. Only the releases that the change touches need their charts.`,
 	bindDownloads(cmd.Flags(), &options.Downloads)
 	bindRenderLimits(cmd.Flags(), &options.Limits)
 	return cmd
+}
+
+// collectGarbageSeldom trades memory for time, unless the user has chosen otherwise. Builds make much
+// garbage, and their results stay to the end, so each collection goes over those again.
+func collectGarbageSeldom() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
 }
 
 func bindSource(flags *pflag.FlagSet, source *string) {

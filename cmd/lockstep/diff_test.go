@@ -190,3 +190,18 @@ func TestConnectExportsWithoutANetwork(t *testing.T) {
 		assert.Contains(t, exported.out, text)
 	}
 }
+
+func TestDiffKeepsItsRendersInTheUsersCache(t *testing.T) {
+	enterFleet(t)
+	save(t, "prod/settings.yaml", settings("us"))
+	first := execute(t, "diff", "HEAD")
+	require.Contains(t, first.out, "region: us")
+	require.DirExists(t, cacheFolder("renders"))
+	assert.Equal(t, first, execute(t, "diff", "HEAD"))
+
+	save(t, "web/more.yaml", configMapNamed("more"))
+	warm := execute(t, "diff", "HEAD")
+	require.Contains(t, warm.out, "create ConfigMap/more")
+	require.NoError(t, os.RemoveAll(cacheFolder("renders")))
+	assert.Equal(t, warm, execute(t, "diff", "HEAD"))
+}

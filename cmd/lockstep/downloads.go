@@ -10,11 +10,17 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/inspect"
 )
 
-// bindDownloads keeps no cache for a user who has no folder for caches.
-func bindDownloads(flags *pflag.FlagSet, d *inspect.Downloads) {
-	if dir, err := os.UserCacheDir(); err == nil {
-		d.Cache = filepath.Join(dir, "lockstep", "downloads")
+// cacheFolder is empty for a user who has no folder for caches, so that nothing is kept.
+func cacheFolder(name string) string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
 	}
+	return filepath.Join(dir, "lockstep", name)
+}
+
+func bindDownloads(flags *pflag.FlagSet, d *inspect.Downloads) {
+	d.Cache = cacheFolder("downloads")
 	flags.BoolVar(&d.Offline, "offline", false, "take charts and OCI artifacts from the cache alone")
 	defaults := sync.Limits{}.WithDefaults()
 	d.ArtifactSize, d.ArtifactFiles, d.ChartSize, d.IndexSize = defaults.ArtifactSize, defaults.ArtifactFiles, defaults.ChartSize, defaults.IndexSize

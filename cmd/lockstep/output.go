@@ -10,10 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
-
-	"github.com/lockstep-gitops/lockstep/cmd/lockstep/internal/screen"
 )
 
 // The exit codes. Any other error gives 1.
@@ -67,10 +64,4 @@ func printYAML(out io.Writer, objects []*unstructured.Unstructured) (err error) 
 	}
 	_, err = out.Write(bytes.Join(documents, []byte("---\n")))
 	return err
-}
-
-// showProgress tells on a terminal which app is being rendered. Call done before any output.
-func showProgress(cmd *cobra.Command) (rendering func(types.NamespacedName), done func()) {
-	s := screen.Of(cmd.ErrOrStderr())
-	return func(app types.NamespacedName) { s.Progress("Rendering " + app.String()) }, func() { s.Progress("") }
 }

@@ -18,9 +18,13 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/controller/kustomization"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
+	"github.com/lockstep-gitops/lockstep/sync/internal/plan/diskcache"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/git/local"
 )
+
+// renderCacheSize fits about 4,000 apps of 20 objects.
+const renderCacheSize = 128 << 20
 
 // Options say how to render.
 type Options struct {
@@ -30,18 +34,36 @@ type Options struct {
 	Limits kustomize.Limits
 	// Downloads say how charts and OCI artifacts are fetched.
 	Downloads Downloads
+	// RenderCache is a folder of the user's own, in which [Diff] keeps renders for later runs. If
+	// it is empty, none are kept.
+	RenderCache string
 	// Clone is the top folder of the Git work tree that [Build] is given, if it is one. The whole
 	// of it is then searched for its clusters, and its remotes tell its own sources from others.
 	Clone string
 	// Progress, if set, hears of each app as its turn comes.
-	Progress func(app types.NamespacedName)
+	Progress func(Step)
+}
+
+// A Step is the render of one app. Cluster is the folder that leads to it, and is empty in the plan
+// for a real cluster.
+type Step struct {
+	Cluster string
+	App     types.NamespacedName
+}
+
+// rendering is what a planner tells of its progress in a cluster.
+func (o Options) rendering(cluster string) func(types.NamespacedName) {
+	if o.Progress == nil {
+		return nil
+	}
+	return func(app types.NamespacedName) { o.Progress(Step{cluster, app}) }
 }
 
 func (o Options) offline(ctx context.Context, clone string, states ...fs.FS) *plan.Offline {
 	downloader := o.Downloads.downloader()
 	offline := &plan.Offline{
 		Kinds: planKinds, Releases: helmrelease.Planned{}, Downloads: downloader, AppOf: kustomization.OfFolder,
-		Source: o.Source, Limits: o.Limits, ChartLimits: downloader.Limits.Chart, Rendering: o.Progress,
+		Source: o.Source, Limits: o.Limits, ChartLimits: downloader.Limits.Chart, Rendering: o.rendering,
 	}
 	if clone != "" {
 		offline.Remotes = local.Remotes(ctx, clone)
@@ -133,6 +155,8 @@ func Diff(ctx context.Context, revisions, dir string, opts Options) (all []Chang
 		return nil, err
 	}
 	offline := opts.offline(ctx, cmp.Or(dir, "."), after, before)
+	offline.Renders = diskcache.Open(opts.RenderCache, renderCacheSize)
+	defer offline.Renders.Trim()
 	if dir != "" {
 		dir = repository.Dir
 	}

@@ -115,7 +115,7 @@ func (o PlanOptions) planner(config *rest.Config, api client.Reader) (*plan.Plan
 		Releases: helmrelease.Planned{}, Downloads: downloader, ChartLimits: downloader.Limits.Chart,
 		Tenancy: app.Tenancy{DefaultServiceAccount: o.DefaultServiceAccount}, Cluster: target, API: api,
 		Kinds: planKinds, Apply: apply.Settings{CheckKind: o.CheckKind, Protection: &apply.Protection{Namespace: o.OwnNamespace, Definitions: o.OwnDefinitions, Replaced: o.Replaces}},
-		PruneGuard: guard, RenderLimits: o.Limits, RemoteBases: true, Rendering: o.Progress,
+		PruneGuard: guard, RenderLimits: o.Limits, RemoteBases: true, Rendering: o.rendering(""),
 	}
 	if o.BesideHelmController {
 		planner.Kinds, planner.Releases = kindsBesideHelm, nil

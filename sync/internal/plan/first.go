@@ -35,7 +35,9 @@ func (o *Offline) findStart(ctx context.Context, dir string, states ...fs.FS) st
 	sync, root, isSynced := o.syncOf(dir)
 	source := usualSource
 	for _, files := range states {
-		result, err := o.firstBuilds[dir].Build(ctx, files, dir, kustomize.Options{Limits: o.Limits})
+		result, err := o.builds.through(recipeOf(dir, o.Limits), files, o.firstBuilds[dir], func() (*kustomize.Result, error) {
+			return o.firstBuilds[dir].Build(ctx, files, dir, kustomize.Options{Limits: o.Limits})
+		})
 		if err != nil {
 			continue
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/plan/diskcache"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
@@ -40,8 +41,12 @@ type Offline struct {
 	Remotes     []string
 	Limits      kustomize.Limits
 	ChartLimits artifact.Limits
-	Rendering   func(types.NamespacedName)
+	// Rendering, if set, gives the [Planner.Rendering] of the cluster that applies a folder.
+	Rendering func(dir string) func(types.NamespacedName)
+	// Renders, if set, keeps renders for later runs.
+	Renders *diskcache.Cache
 
+	builds   *sharedBuilds
 	planners map[string]*Planner
 	scans    []*scan
 	roles    map[string]role
@@ -69,12 +74,16 @@ const notRendered = "not rendered: "
 func (o *Offline) planner(dir string) *Planner {
 	if o.planners == nil {
 		o.planners, o.firstBuilds, o.appliers = map[string]*Planner{}, map[string]*kustomize.Cache{}, map[string]*app.App{}
+		o.builds = newSharedBuilds(o.Renders)
 	}
 	if o.planners[dir] == nil {
 		o.firstBuilds[dir] = &kustomize.Cache{}
 		o.planners[dir] = &Planner{
 			Kinds: o.Kinds, Releases: o.Releases, Downloads: o.Downloads, PruneGuard: decide.Strict,
-			RenderLimits: o.Limits, ChartLimits: o.ChartLimits, Rendering: o.Rendering,
+			RenderLimits: o.Limits, ChartLimits: o.ChartLimits, builds: o.builds,
+		}
+		if o.Rendering != nil {
+			o.planners[dir].Rendering = o.Rendering(dir)
 		}
 	}
 	return o.planners[dir]

@@ -198,8 +198,9 @@ type Planner struct {
 
 	// latest is the last tree that was made, with the change if there was one.
 	base, latest *tree
-	// locator is set by [Offline].
+	// locator and builds are set by [Offline].
 	locator *locator
+	builds  *sharedBuilds
 }
 
 // A job is the making of one plan.

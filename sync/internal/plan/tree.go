@@ -104,7 +104,13 @@ type walk struct {
 	maker *generator.Maker
 	// added counts the apps that are not live.
 	added int
+	// postponed are the apps that wait for the others, of which one may render their variables.
+	postponed []*node
 }
+
+// isExploring is true in the first round of a cluster that is made up, when no variable is known yet.
+// That round takes them from the apps before, so that few are built with stand-ins and then again.
+func (w *walk) isExploring() bool { return w.isOffline() && len(w.like.nodes) == 0 }
 
 // grow renders the apps until their variables and generators, which other apps may render, hold still.
 func (j *job) grow(ctx context.Context, files fs.FS, base, like *tree) *tree {
@@ -118,7 +124,8 @@ func (j *job) grow(ctx context.Context, files fs.FS, base, like *tree) *tree {
 		}
 		w.locate(ctx, like)
 		w.visitAll(ctx)
-		isSettled := w.settleLocations(ctx)
+		// Where two apps render the same object, their order counts.
+		isSettled := w.settleLocations(ctx) && len(w.postponed) == 0
 		isSettled = w.settleGenerators(ctx) && isSettled
 		for _, n := range w.nodes {
 			n.isUnsettled = w.isStale(n)
@@ -157,6 +164,11 @@ func (w *walk) visitAll(ctx context.Context) {
 			default:
 				w.foreign[start.Key] = start.App
 			}
+		}
+	}
+	for i := 0; i < len(w.postponed); i++ { // Their children may join them.
+		if n := w.postponed[i]; w.nodes[n.Key] == nil {
+			w.visit(ctx, n)
 		}
 	}
 }
@@ -225,7 +237,11 @@ func (w *walk) visit(ctx context.Context, n *node) {
 			n.result, n.objects, n.err = nil, nil, fmt.Errorf("it leads to more than %d new Kustomizations", w.mostNewApps())
 			return
 		}
-		w.visit(ctx, child)
+		if w.isExploring() && w.lacksHolder(child) {
+			w.postponed = append(w.postponed, child)
+		} else {
+			w.visit(ctx, child)
+		}
 	}
 }
 
@@ -246,7 +262,11 @@ func (w *walk) render(ctx context.Context, n *node) {
 		resumed := *n.App
 		resumed.Suspended, n.App = false, &resumed
 	}
-	n.variables, n.err = w.variablesFor(n, w.like)
+	guess := w.like
+	if w.isExploring() {
+		guess = w.tree
+	}
+	n.variables, n.err = w.variablesFor(n, guess)
 	n.err = cmp.Or(sourceErr, n.err)
 	// An expression with a stand-in for a variable may be right once it has the value.
 	isPartial := n.manifest != nil && n.manifest.Incomplete
@@ -256,9 +276,17 @@ func (w *walk) render(ctx context.Context, n *node) {
 	if hashed, ok := n.files.(kustomize.HashFS); ok && n.err != nil {
 		n.folder, _ = hashed.Hash(n.Folder()) // It may be missing too.
 	} else if n.err == nil {
-		in := app.Inputs{Files: n.files, Data: n.variables.data, Partial: n.variables.partial, Withhold: true, Limits: w.RenderLimits}
-		n.result, n.err = w.Kinds.Of(n.Key).Render(ctx, n.App, in, &n.renders)
+		n.result, n.err = w.build(ctx, n)
 	}
+}
+
+func (w *walk) build(ctx context.Context, n *node) (*kustomize.Result, error) {
+	in := app.Inputs{Files: n.files, Data: n.variables.data, Partial: n.variables.partial, Withhold: true, Limits: w.RenderLimits}
+	render := func() (*kustomize.Result, error) { return w.Kinds.Of(n.Key).Render(ctx, n.App, in, &n.renders) }
+	if w.builds == nil {
+		return render()
+	}
+	return w.builds.through(recipeOf(n.Object, fmt.Sprintf("%#v", n.variables), in.Limits), n.files, &n.renders, render)
 }
 
 // validate makes the checks that the controller makes of a render, unless the last has had them.

@@ -65,6 +65,13 @@ func (w *walk) collectHolders(n *node, result *kustomize.Result) {
 	}
 }
 
+// lacksHolder reports whether an app takes variables from something that no app has rendered so far.
+func (w *walk) lacksHolder(n *node) bool {
+	return slices.ContainsFunc(n.ReferencesFor(app.Variables), func(reference app.Reference) bool {
+		return w.renderers[holderOf(n.App, reference)] == nil
+	})
+}
+
 // variables are what a plan knows of the references that an app takes variables from.
 type variables struct {
 	data map[app.Reference]map[string]string
