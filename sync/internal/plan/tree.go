@@ -105,7 +105,8 @@ type walk struct {
 	// added counts the apps that are not live.
 	added int
 	// postponed are the apps that wait for the others, of which one may render their variables.
-	postponed []*node
+	postponed    []*node
+	hasPostponed bool
 }
 
 // isExploring is true in the first round of a cluster that is made up, when no variable is known yet.
@@ -124,8 +125,8 @@ func (j *job) grow(ctx context.Context, files fs.FS, base, like *tree) *tree {
 		}
 		w.locate(ctx, like)
 		w.visitAll(ctx)
-		// Where two apps render the same object, their order counts.
-		isSettled := w.settleLocations(ctx) && len(w.postponed) == 0
+		// Where two apps render the same object, their order counts. So the last round postpones none.
+		isSettled := w.settleLocations(ctx) && !w.hasPostponed
 		isSettled = w.settleGenerators(ctx) && isSettled
 		for _, n := range w.nodes {
 			n.isUnsettled = w.isStale(n)
@@ -166,8 +167,8 @@ func (w *walk) visitAll(ctx context.Context) {
 			}
 		}
 	}
-	for i := 0; i < len(w.postponed); i++ { // Their children may join them.
-		if n := w.postponed[i]; w.nodes[n.Key] == nil {
+	for ; len(w.postponed) > 0; w.postponed = w.postponed[1:] { // Their children may join them.
+		if n := w.postponed[0]; w.nodes[n.Key] == nil {
 			w.visit(ctx, n)
 		}
 	}
@@ -238,7 +239,7 @@ func (w *walk) visit(ctx context.Context, n *node) {
 			return
 		}
 		if w.isExploring() && w.lacksHolder(child) {
-			w.postponed = append(w.postponed, child)
+			w.postponed, w.hasPostponed = append(w.postponed, child), true
 		} else {
 			w.visit(ctx, child)
 		}
