@@ -29,6 +29,7 @@ var scenarios = []scenario{
 	{"crowd", false, false, staged(crowd(1000))},
 	{"thousands", false, false, staged(crowd(5000))},
 	{"render", false, true, render},
+	{"diff", false, true, diff},
 	{"history", false, false, staged(history)},
 	{"soak", false, false, staged(soak)},
 	{"neighbours", false, false, staged(neighbours)},

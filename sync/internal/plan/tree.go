@@ -106,7 +106,14 @@ type walk struct {
 	maker *generator.Maker
 	// added counts the apps that are not live.
 	added int
+	// postponed are the apps that wait for the others, of which one may render their variables.
+	postponed    []*node
+	hasPostponed bool
 }
+
+// isExploring is true in the first round of a cluster that is made up, when no variable is known yet.
+// That round takes them from the apps before, so that few are built with stand-ins and then again.
+func (w *walk) isExploring() bool { return w.isOffline() && len(w.like.nodes) == 0 }
 
 // grow renders the apps until their variables and generators, which other apps may render, hold still.
 func (j *job) grow(ctx context.Context, files fs.FS, base, like *tree) *tree {
@@ -120,7 +127,8 @@ func (j *job) grow(ctx context.Context, files fs.FS, base, like *tree) *tree {
 		}
 		w.locate(ctx, like)
 		w.visitAll(ctx)
-		isSettled := w.settleLocations(ctx)
+		// Where two apps render the same object, their order counts. So the last round postpones none.
+		isSettled := w.settleLocations(ctx) && !w.hasPostponed
 		isSettled = w.settleGenerators(ctx) && isSettled
 		for _, n := range w.nodes {
 			n.isUnsettled = w.isStale(n)
@@ -159,6 +167,11 @@ func (w *walk) visitAll(ctx context.Context) {
 			default:
 				w.foreign[start.Key] = start.App
 			}
+		}
+	}
+	for ; len(w.postponed) > 0; w.postponed = w.postponed[1:] { // Their children may join them.
+		if n := w.postponed[0]; w.nodes[n.Key] == nil {
+			w.visit(ctx, n)
 		}
 	}
 }
@@ -231,7 +244,11 @@ func (w *walk) visit(ctx context.Context, n *node) {
 			n.result, n.objects, n.err = nil, nil, fmt.Errorf("it leads to more than %d new Kustomizations", w.mostNewApps())
 			return
 		}
-		w.visit(ctx, child)
+		if w.isExploring() && w.lacksHolder(child) {
+			w.postponed, w.hasPostponed = append(w.postponed, child), true
+		} else {
+			w.visit(ctx, child)
+		}
 	}
 }
 
@@ -252,7 +269,11 @@ func (w *walk) render(ctx context.Context, n *node) {
 		resumed := *n.App
 		resumed.Suspended, n.App = false, &resumed
 	}
-	n.variables, n.err = w.variablesFor(n, w.like)
+	guess := w.like
+	if w.isExploring() {
+		guess = w.tree
+	}
+	n.variables, n.err = w.variablesFor(n, guess)
 	n.err = cmp.Or(sourceErr, n.err)
 	// An expression with a stand-in for a variable may be right once it has the value.
 	isPartial := n.manifest != nil && n.manifest.Incomplete
@@ -262,9 +283,17 @@ func (w *walk) render(ctx context.Context, n *node) {
 	if hashed, ok := n.files.(kustomize.HashFS); ok && n.err != nil {
 		n.folder, _ = hashed.Hash(n.Folder()) // It may be missing too.
 	} else if n.err == nil {
-		in := app.Inputs{Files: n.files, Data: n.variables.data, Partial: n.variables.partial, Withhold: true, Limits: w.RenderLimits}
-		n.result, n.err = w.Kinds.Of(n.Key).Render(ctx, n.App, in, &n.renders)
+		n.result, n.err = w.build(ctx, n)
 	}
+}
+
+func (w *walk) build(ctx context.Context, n *node) (*kustomize.Result, error) {
+	in := app.Inputs{Files: n.files, Data: n.variables.data, Partial: n.variables.partial, Withhold: true, Limits: w.RenderLimits}
+	render := func() (*kustomize.Result, error) { return w.Kinds.Of(n.Key).Render(ctx, n.App, in, &n.renders) }
+	if w.builds == nil {
+		return render()
+	}
+	return w.builds.through(recipeOf(n.Object, fmt.Sprintf("%#v", n.variables), in.Limits), n.files, &n.renders, render)
 }
 
 // validate makes the checks that the controller makes of a render, unless the last has had them.
