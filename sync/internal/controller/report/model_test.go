@@ -69,7 +69,8 @@ func (m *model) versionAt(name string, commit int) appVersion {
 
 // happen changes Git or one app.
 func (m *model) happen() {
-	a, event := m.apps[m.IntN(len(m.apps))], ""
+	var event string
+	a := m.apps[m.IntN(len(m.apps))]
 	switch lot := m.IntN(16); {
 	case lot < 3:
 		changed := slices.DeleteFunc([]string{"db", "root", "web"}, func(string) bool { return m.IntN(3) > 0 })
