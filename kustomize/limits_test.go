@@ -172,3 +172,15 @@ func TestNoSecondBuildCanBeAbandonedInThisProcess(t *testing.T) {
 		}, time.Minute, time.Millisecond)
 	})
 }
+
+func TestADirectBuildKeepsToTheLimitOfTime(t *testing.T) {
+	var objects strings.Builder
+	for i := range 100 {
+		objects.WriteString("---\n" + configMap(fmt.Sprint("a", i)))
+	}
+	files := tree{
+		"app/a.yaml":             objects.String(),
+		"app/kustomization.yaml": "resources: [a.yaml]\npatches:\n" + strings.Repeat("- {target: {kind: ConfigMap}, patch: '- {op: add, path: /data/b, value: c}'}\n", 50),
+	}
+	assert.Contains(t, buildError(t, files, kustomize.Options{Limits: kustomize.Limits{Time: time.Nanosecond}}), "--max-render-time")
+}

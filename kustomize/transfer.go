@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"reflect"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -29,12 +28,14 @@ type exportedObject struct {
 }
 
 // Export returns the remembered build for [ImportCache] in another process of the same executable.
-// It reports false if the build has failed, was given keys or secret options, or has a Secret with a
-// value in the clear. So an export is fit to be written to a disk.
-func (c *Cache) Export() ([]byte, bool) {
+// It reports false if the build has failed, was given keys or secret options, or has anything that
+// isSecret is true of. That gets each object, and each patch in the form that a Kustomization has.
+func (c *Cache) Export(isSecret func(manifest map[string]any) bool) ([]byte, bool) {
 	result := c.last.result
 	hasKeys := c.opts.Decryption != nil && c.opts.Decryption.Keys != nil
-	if result == nil || hasKeys || !reflect.ValueOf(c.opts.Secrets).IsZero() || slices.ContainsFunc(result.Objects, Object.isClearSecret) {
+	if result == nil || hasKeys || !reflect.ValueOf(c.opts.Secrets).IsZero() ||
+		slices.ContainsFunc(result.Objects, func(o Object) bool { return isSecret(o.Object) }) ||
+		slices.ContainsFunc(c.opts.Patches, func(p Patch) bool { return isSecret(p.fields()) }) {
 		return nil, false
 	}
 	var objects []exportedObject
@@ -46,23 +47,12 @@ func (c *Cache) Export() ([]byte, bool) {
 	return slices.Concat(header, []byte("\n"), body), headerErr == nil && err == nil
 }
 
-// isClearSecret is true of a Secret that has anything but SOPS's ciphertext for its values.
-func (o Object) isClearSecret() bool {
-	if o.GetKind() != "Secret" {
-		return false
+func (p Patch) fields() map[string]any {
+	fields := map[string]any{"patch": p.Patch}
+	if p.Target != nil {
+		fields["target"] = map[string]any{"kind": p.Target.Kind}
 	}
-	for _, field := range []string{"data", "stringData"} {
-		values, isMap := o.Object[field].(map[string]any)
-		if !isMap && o.Object[field] != nil {
-			return true
-		}
-		for _, value := range values {
-			if text, _ := value.(string); !strings.HasPrefix(text, "ENC[") {
-				return true
-			}
-		}
-	}
-	return false
+	return fields
 }
 
 // ImportCache returns the Cache that [Cache.Export] was called on. It reports false if data is no

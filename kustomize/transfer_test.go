@@ -1,7 +1,9 @@
 package kustomize_test
 
 import (
+	"fmt"
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,7 +25,7 @@ func TestAnImportedCacheHoldsWhileItsInputsDo(t *testing.T) {
 	var cache kustomize.Cache
 	want, err := cache.Build(t.Context(), files.fs(), "app", opts)
 	require.NoError(t, err)
-	exported, ok := cache.Export()
+	exported, ok := cache.Export(func(map[string]any) bool { return false })
 	require.True(t, ok)
 
 	imported, ok := kustomize.ImportCache(exported, files.fs())
@@ -53,24 +55,24 @@ func TestAnImportedCacheHoldsWhileItsInputsDo(t *testing.T) {
 }
 
 func TestWhatIsSecretIsNotExported(t *testing.T) {
-	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\n"
+	isSecret := func(manifest map[string]any) bool { return strings.Contains(fmt.Sprint(manifest), "hunter2") }
 	for name, c := range map[string]struct {
 		files tree
 		opts  kustomize.Options
 		want  bool
 	}{
-		"ciphertext":           {files: tree{"a.yaml": secret + "data: {a: 'ENC[AES256_GCM,data:x]'}"}, want: true},
-		"data":                 {files: tree{"a.yaml": secret + "data: {a: 'ENC[AES256_GCM,data:x]', b: eA==}"}},
-		"stringData":           {files: tree{"a.yaml": secret + "stringData: {pin: 1234}"}},
-		"a slip":               {files: tree{"a.yaml": secret + "stringData: hunter2"}},
-		"a generator":          {files: tree{"kustomization.yaml": "secretGenerator: [{name: login, literals: [a=b]}]"}},
+		"nothing secret": {files: tree{"a.yaml": configMap("a")}, want: true},
+		"an object":      {files: tree{"a.yaml": configMapWith("a", "hunter2")}},
+		"a patch that matches nothing": {files: tree{"a.yaml": configMap("a")}, opts: kustomize.Options{Patches: []kustomize.Patch{
+			{Target: &kustomize.Selector{Kind: "Secret"}, Patch: "- {op: add, path: /stringData, value: {a: hunter2}}"},
+		}}},
 		"a secret option":      {files: tree{"a.yaml": configMap("a")}, opts: kustomize.Options{Secrets: kustomize.Secrets{Variables: []string{"a"}}}},
 		"keys, even if unused": {files: tree{"a.yaml": configMap("a")}, opts: kustomize.Options{Decryption: &kustomize.Decryption{Keys: noKeys{}}}},
 	} {
 		var cache kustomize.Cache
 		_, err := cache.Build(t.Context(), c.files.fs(), ".", c.opts)
 		require.NoError(t, err, name)
-		_, ok := cache.Export()
+		_, ok := cache.Export(isSecret)
 		assert.Equal(t, c.want, ok, name)
 	}
 }

@@ -27,7 +27,7 @@ func init() {
 }
 
 func TestAPoolUsesAChildAgainUntilItFails(t *testing.T) {
-	pool, roomy := Pool{Job: "test"}, Limits{Memory: 1 << 30, Time: time.Minute}
+	pool, roomy := NewPool("test"), Limits{Memory: 1 << 30, Time: time.Minute}
 	run := func(limits Limits, size int) (id int, err error) {
 		err = pool.Run(t.Context(), limits, func(pipe Pipe) error {
 			if err := pipe.Encode(size); err != nil {

@@ -31,8 +31,9 @@ const (
 	sharedDirectWeight  = 150_000
 	// sharedDirectHeld leaves room for what the edits add.
 	sharedDirectHeld = 250_000
-	// sharedDirectWork comes to some seconds at worst.
+	// sharedDirectWork comes to some seconds at worst, and workPerSecond to about one.
 	sharedDirectWork = 15_000_000
+	workPerSecond    = 1_500_000
 )
 
 // newBudget returns what the pipeline may spend. A child process has limits of its own.
@@ -41,9 +42,10 @@ func (b *build) newBudget() *pipeline.Budget {
 		const all = math.MaxInt
 		return &pipeline.Budget{Held: all, Operands: all, Spread: all, Work: all, Stopped: func() error { return nil }}
 	}
-	repository := b.repository
+	// Only a child can be stopped at the limit of time, so a build that may reach that goes to one.
+	repository, work := b.repository, min(sharedDirectWork, max(1, int(b.Limits.Time.Seconds()))*workPerSecond)
 	return &pipeline.Budget{
-		Held: sharedDirectHeld, Operands: sharedWeight, Spread: sharedSpread, Work: sharedDirectWork,
+		Held: sharedDirectHeld, Operands: sharedWeight, Spread: sharedSpread, Work: work,
 		// The repository refuses to answer once the build is abandoned.
 		Stopped: func() error {
 			_, err := repository.Stat(b.Dir)

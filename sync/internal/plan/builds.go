@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan/diskcache"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 )
 
@@ -71,7 +72,7 @@ func (s *sharedBuilds) keep(r recipe, built kustomize.Cache) {
 	if s.made[r] = append(s.made[r], &built); s.disk == nil {
 		return
 	}
-	if exported, ok := built.Export(); ok {
+	if exported, ok := built.Export(redact.HoldsClearSecret); ok {
 		s.disk.Add(string(r), exported)
 	}
 }

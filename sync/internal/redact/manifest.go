@@ -21,6 +21,20 @@ func Manifest(manifest, earlier map[string]any) any {
 // HoldsSecret reports whether a manifest is a Secret, embeds one or patches one.
 func HoldsSecret(manifest map[string]any) bool { return hasConcealed(conceal(manifest)) }
 
+// HoldsClearSecret reports whether [Manifest] would hide anything but what SOPS has written.
+func HoldsClearSecret(manifest map[string]any) bool {
+	withoutSOPS := maps.Clone(manifest)
+	delete(withoutSOPS, "sops")
+	for _, within := range kustomize.Walk(conceal(withoutSOPS)) {
+		if hidden, isHidden := within.(concealed); isHidden && hidden.value != nil {
+			if text, _ := hidden.value.(string); !strings.HasPrefix(text, "ENC[") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // concealed stands in a copy of a manifest for a value that is not to be shown.
 type concealed struct{ value any }
 

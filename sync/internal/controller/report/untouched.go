@@ -15,6 +15,10 @@ const stuckAfter = time.Second
 // trustUntouched counts the apps that the commit leaves alone as having had their turn, once the
 // others have written what they have to. Until then, one of those may change their spec or variables.
 func (as *assessment) trustUntouched(observations []observation) {
+	for i, o := range observations {
+		// Git says that a commit changes it, though not through its files: its writer or parent is still at work.
+		observations[i].isUntouched = o.isUntouched && !isAwaited(as.before[o.name])
+	}
 	mayYetWrite := func(o observation) bool {
 		hasWritten := o.seen && !o.blocked && !o.isApplying
 		return !hasWritten && !o.isUntouched && o.pause == "" && !as.isLeftToEarlier(&o)

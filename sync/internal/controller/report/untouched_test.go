@@ -31,3 +31,11 @@ func TestAnUntouchedAppCountsOnceNoOtherMayChangeIt(t *testing.T) {
 		assert.Equal(t, c.counts, observations[0].seen, name)
 	}
 }
+
+func TestTheReaderOfAStuckWriterIsNotTakenForHealthyWithItsNewVariables(t *testing.T) {
+	awaited := v1alpha1.App{AwaitedBy: "r1", State: v1alpha1.Pending}
+	as := assessment{now: noon, before: map[string]v1alpha1.App{"reader": awaited, "writer": awaited}}
+	observations := []observation{{name: "reader", isUntouched: true}, {name: "writer", stuckAt: noon}}
+	as.trustUntouched(observations)
+	assert.False(t, observations[0].seen)
+}

@@ -20,7 +20,7 @@ import (
 const job = "helm"
 
 // A template reaches nothing but its own request, so one child can render many charts in turn.
-var children = isolate.Pool{Job: job}
+var children = isolate.NewPool(job)
 
 // A Request is all that a render depends on, besides its lookups.
 type Request struct {
