@@ -81,6 +81,10 @@ func (e *engine) isDeletingItself(ctx context.Context, a *app.App, ref cluster.R
 	if !isApp {
 		return false
 	}
+	if key.Kind != a.Kind {
+		e.Board.follow(key, a.Key)
+	}
+	// A Report must find it deleted before it finds its parent done, and another kind's cache may lag.
 	child, err := e.Apps.Get(ctx, key)
-	return err == nil && e.Uses(child, a.Source) && child.HasFinalizer()
+	return err == nil && e.Uses(child, a.Source) && child.HasFinalizer() && (key.Kind == a.Kind || child.IsDeleted())
 }

@@ -82,8 +82,8 @@ func (as *assessment) observe(o *observation) {
 	switch a.MustStay = a.MustStay && o.parent == ""; {
 	case o.deleted && a.MustStay:
 		as.keepDeleted(a)
-	case o.deleted && !o.IsFailure() && as.current.State == v1alpha1.Success && a.AwaitedBy == "":
-		// Deleting an app by hand is no news of the commit, unless that fails.
+	case o.deleted && !o.IsFailure() && as.current.State == v1alpha1.Success && a.AwaitedBy == "" && as.before[o.parent].AwaitedBy == "":
+		// No commit waits for it or for its parent, so a person has deleted it. That is no news unless it fails.
 	case o.pause == "":
 		as.apps = append(as.apps, as.update(a, o))
 	default:

@@ -84,6 +84,13 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 			[]turn{rollout, at(changing("b", "web"), db("b"), healthyAt("web", "b", "0"))},
 			[]string{supersededBy("b"), "success: Live and healthy: web"},
 		},
+		"the child that it removes is deleted when a later commit is green": {
+			[]turn{
+				at(changing("a"), startingAt("db", "a", "1")), at(changing("b"), startingAt("db", "b", "1")),
+				at(changing("b"), healthyAt("db", "b", "1"), apptest.New("web", apptest.Deleted, childOfDB(2))),
+			},
+			[]string{pending, unchanged + ahead},
+		},
 		"it goes on beside a later commit": {
 			[]turn{rollout, at(changing("b"), db("b"), startingAt("web", "b", "1"))},
 			[]string{pending, unchanged + ahead},
