@@ -47,13 +47,13 @@ func (w workload) filesOf(apps int) gitea.Files {
 func base(value string) gitea.Files {
 	files := gitea.Files{"base/deployment.yaml": strings.Replace(sample.Deployment("web", "web:1"), "replicas: 1", "replicas: 0", 1) +
 		"          envFrom: [{configMapRef: {name: settings}}, {secretRef: {name: base-6}}]\n      serviceAccountName: base-8\n"}
-	list := "resources:\n- deployment.yaml\n"
+	list := []string{"deployment.yaml"}
 	for i := 1; i < 9; i++ {
 		_, files[fmt.Sprintf("base/%d.yaml", i)] = object("base", i, "first")
-		list += fmt.Sprintf("- %d.yaml\n", i)
+		list = append(list, fmt.Sprintf("%d.yaml", i))
 	}
 	_, files["base/1.yaml"] = object("base", 1, value)
-	files["base/kustomization.yaml"] = list
+	files["base/kustomization.yaml"] = "resources: [" + strings.Join(list, ", ") + "]\n"
 	return files
 }
 

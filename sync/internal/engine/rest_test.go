@@ -57,6 +57,9 @@ func (s *restScene) commit(paths ...string) {
 	s.enqueue(apps, time.Now())
 }
 
+// pass moves the clock of the test's bubble on.
+func pass(d time.Duration) { <-time.After(d) }
+
 func (s *restScene) isDue() bool {
 	synctest.Wait()
 	return s.queue.Len() > 0
@@ -90,7 +93,7 @@ func TestAnAppIsKnownToBeUntouchedOnlyThroughAnUnbrokenChainOfCommits(t *testing
 
 func TestARestingAppIsQueuedWhenItsTurnIsNeeded(t *testing.T) {
 	for name, need := range map[string]func(*restScene){
-		"its rest is over":     func(*restScene) { time.Sleep(headStart) },
+		"its rest is over":     func(*restScene) { pass(headStart) },
 		"another waits for it": func(s *restScene) { s.follow(s.web.Key, apptest.Key("db")) },
 		"its variables change": func(s *restScene) { s.outdate(s.web.Key, 1) },
 		"a commit touches it":  func(s *restScene) { s.commit("web/a.yaml") },
@@ -130,7 +133,7 @@ func TestADeletionWaitsForARestingAppOnlyIfItsClaimIsInDoubt(t *testing.T) {
 func TestABurstOfCommitsProlongsARestWithinABound(t *testing.T) {
 	inRestScene(t, "", func(t *testing.T, s *restScene) {
 		began := time.Now()
-		for ; !s.isDue(); time.Sleep(headStart * 9 / 10) {
+		for ; !s.isDue(); pass(headStart * 9 / 10) {
 			s.commit("db/a.yaml")
 		}
 		assert.InDelta(t, maxRenewals*headStart, time.Since(began), float64(2*headStart))
