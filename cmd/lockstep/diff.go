@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,7 +39,7 @@ the apps whose inputs differ. You can delete that folder at any time.`,
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: completeFolders,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			setGCPercent(diffGCPercent)
+			collectGarbageSeldom()
 			var done func()
 			options.Progress, done = showProgress(cmd)
 			all, err := inspect.Diff(cmd.Context(), args[0], strings.Join(args[1:], ""), options)
@@ -53,6 +55,14 @@ the apps whose inputs differ. You can delete that folder at any time.`,
 	bindDownloads(cmd.Flags(), &options.Downloads)
 	bindRenderLimits(cmd.Flags(), &options.Limits)
 	return cmd
+}
+
+// collectGarbageSeldom trades memory for time, unless the user has chosen otherwise. Builds make much
+// garbage, and their results stay to the end, so each collection goes over those again.
+func collectGarbageSeldom() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
 }
 
 func bindSource(flags *pflag.FlagSet, source *string) {

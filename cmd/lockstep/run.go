@@ -53,7 +53,6 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err := f.election.validate(); err != nil {
 		return err
 	}
-	setGCPercent(runGCPercent)
 	if err := f.log.start(cmd.ErrOrStderr(), f.cluster.inPod()); err != nil {
 		return err
 	}

@@ -127,7 +127,7 @@ func history(ctx context.Context, a *arena) error {
 	return errors.Join(err, a.notePeak("50,000 files, 20,000 commits: peak memory"))
 }
 
-// soak takes ten apps through 10,000 commits, each of which is green before the next.
+// soak takes ten apps through 10,000 commits, each of which is live before the next.
 func soak(ctx context.Context, a *arena) error {
 	const apps, commits, stretch = 10, 10_000, 1000
 	if _, _, err := a.coldSync(ctx, monorepo(apps, 10), apps); err != nil {
@@ -139,10 +139,11 @@ func soak(ctx context.Context, a *arena) error {
 	}
 	var disk float64
 	for i, commit := range coming {
+		changed := a.whenValueIs(ctx, appName(i%apps), strconv.Itoa(i))
 		if err := errors.Join(a.repo.MoveBranch(commit), a.askToFetch(ctx)); err != nil {
 			return err
 		}
-		if _, err := a.whenGreen(ctx, commit, "", 1)(); err != nil {
+		if _, err := changed(); err != nil {
 			return err
 		}
 		// The store grows and is compacted in turn, so its peak is what counts.
@@ -150,7 +151,8 @@ func soak(ctx context.Context, a *arena) error {
 		if disk = max(disk, stored); (i+1)%stretch != 0 {
 			continue
 		}
-		if err := a.noteFootprint(ctx, fmt.Sprintf("After %d commits: ", i+1), disk); err != nil {
+		_, err := a.whenGreen(ctx, commit, "", 1)()
+		if err := cmp.Or(err, a.noteFootprint(ctx, fmt.Sprintf("After %d commits: ", i+1), disk)); err != nil {
 			return err
 		}
 		disk = 0

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/controlplane"
+	"github.com/lockstep-gitops/lockstep/test/internal/process"
 )
 
 const (
@@ -75,6 +77,8 @@ func (a *arena) calm(ctx context.Context) (last reading, err error) {
 		stat, statErr := machine.Stat()
 		busy := stat.CPUTotal.User + stat.CPUTotal.System
 		silent, idle := now.audit == last.audit && now.calls == last.calls, busy-lastBusy < calmLoad*calmTime.Seconds()
+		// A child that is kept for the next render would flatter a commit that comes after a pause.
+		silent = silent && !slices.ContainsFunc(a.processes, func(p *process.Process) bool { return len(childrenOf(p.ID())) > 0 })
 		last, lastBusy = now, busy
 		if silent && !idle && time.Now().After(giveUp) {
 			fmt.Fprintln(os.Stderr, "The machine does not come to rest, so the next figure is in doubt.")

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -17,19 +18,21 @@ import (
 type subscription struct {
 	view   *view
 	owners sets.Set[Owner] // Guarded by Watches.mu.
-	opened context.Context //nolint:containedctx // Ends when the first list is in, has failed, or is late.
-	stop   context.CancelFunc
+	// prefixes begin the names that some of them care about. They have the same guard.
+	prefixes map[Owner]string
+	opened   context.Context //nolint:containedctx // Ends when the first list is in, has failed, or is late.
+	stop     context.CancelFunc
 }
 
 func (w *Watches) subscribe(scope Scope) *subscription {
 	ctx, stop := context.WithCancel(w.ctx)
 	opened, markOpened := context.WithTimeout(ctx, openTimeout)
-	s := &subscription{owners: sets.New[Owner](), opened: opened, stop: stop}
+	s := &subscription{owners: sets.New[Owner](), prefixes: map[Owner]string{}, opened: opened, stop: stop}
 	s.view = &view{
 		objects: map[types.NamespacedName]versioned{},
-		changed: func(before, after Observation) {
+		changed: func(name string, before, after Observation) {
 			if scope.Name != "" || scope.Selector != "" {
-				w.wakeAll(s)
+				w.wakeConcerned(s, name)
 			} else {
 				w.wakeSubscribed(s, before.Owner, after.Owner, before.Release, after.Release)
 			}
@@ -67,6 +70,16 @@ func (w *Watches) wakeAll(s *subscription) {
 	defer w.mu.Unlock()
 	for owner := range s.owners {
 		w.wake(owner)
+	}
+}
+
+func (w *Watches) wakeConcerned(s *subscription, name string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for owner := range s.owners {
+		if strings.HasPrefix(name, s.prefixes[owner]) {
+			w.wake(owner)
+		}
 	}
 }
 

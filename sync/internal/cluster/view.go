@@ -29,7 +29,7 @@ const (
 // that lags never makes a fresh write look like drift.
 type view struct {
 	// changed hears of each object whose observation changed. A missing side is zero.
-	changed func(before, after Observation)
+	changed func(name string, before, after Observation)
 	// recovered hears when the view becomes trustworthy.
 	recovered func()
 
@@ -79,7 +79,7 @@ func (v *view) record(key types.NamespacedName, seen versioned) {
 	v.objects[key] = seen
 	if old.Owner != seen.Owner {
 		// The watch will find nothing new, and the former owner must hear of it.
-		v.changed(old.Observation, Observation{})
+		v.changed(key.Name, old.Observation, Observation{})
 	}
 }
 
@@ -114,12 +114,12 @@ func (v *view) put(key types.NamespacedName, seen versioned) {
 	}
 	if seen.removed && !seen.Spent() {
 		delete(v.objects, key)
-		v.changed(old.Observation, Observation{})
+		v.changed(key.Name, old.Observation, Observation{})
 		return
 	}
 	v.objects[key] = seen
 	if old.Observation != seen.Observation {
-		v.changed(old.Observation, seen.Observation)
+		v.changed(key.Name, old.Observation, seen.Observation)
 	}
 }
 

@@ -29,7 +29,7 @@ func newSpiedView(t *testing.T) *spiedView {
 	v.view = &view{
 		objects:   map[types.NamespacedName]versioned{},
 		recovered: func() { v.recoveries++ },
-		changed: func(before, after Observation) {
+		changed: func(_ string, before, after Observation) {
 			for _, name := range []string{before.Owner.Name, after.Owner.Name} {
 				if name != "" {
 					v.woken = append(v.woken, name)

@@ -102,12 +102,26 @@ func (w *Watches) Open(ctx context.Context, owner Owner, scopes sets.Set[Scope])
 	}
 }
 
+// Narrow has a scope with a selector wake an owner only for the objects whose names have a prefix. It
+// follows [Watches.Open].
+func (w *Watches) Narrow(owner Owner, scope Scope, prefix string) {
+	if w == nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if s := w.running[scope]; s != nil {
+		s.prefixes[owner] = prefix
+	}
+}
+
 // Retain ends an owner's other subscriptions, and the watches left without one.
 func (w *Watches) Retain(owner Owner, keep sets.Set[Scope]) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for scope := range w.scopes[owner].Difference(keep) {
 		w.scopes[owner].Delete(scope)
+		delete(w.running[scope].prefixes, owner)
 		if s := w.running[scope]; s.owners.Delete(owner).Len() == 0 {
 			s.stop()
 			delete(w.running, scope)

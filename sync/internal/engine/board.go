@@ -109,6 +109,8 @@ type Turn struct {
 	// will read just the same files.
 	UntouchedAt string
 
+	// isAtWork is set if it has ended in a wait.
+	isAtWork bool
 	// snapshot is the ID of the one that it was offered.
 	snapshot string
 	// referenceNews is the count that it had heard of when it read its references.
@@ -271,7 +273,7 @@ func (b *Board) publish(a *app.App, version string, turn Turn, inputs kustomize.
 			subscribers = b.subscribers
 		}
 		e.published, e.inputs, e.dueAt, e.untouchedAt = next, &inputs, nil, untouched{}
-		if r := b.rests[a.Source]; r != nil {
+		if r := b.rests[a.Source]; r != nil && !turn.isAtWork {
 			r.busy.Delete(a.Key)
 		}
 	})

@@ -40,10 +40,7 @@ func (b *Board) prioritize(apps []*app.App, changesOf func(*app.App) []string, n
 			}
 		}
 	}
-	turn := now
-	if len(first) > 0 {
-		turn = now.Add(headStart)
-	}
+	turn := now.Add(headStart) // Even if none of these is first, an app of another kind may be.
 	for _, a := range apps {
 		if e := b.entries[a.Key]; e != nil {
 			if e.dueAt = &turn; first.Has(a.Key) {

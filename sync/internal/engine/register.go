@@ -163,7 +163,7 @@ func (e *engine) subscribe(ctx context.Context, q queue) error {
 	e.Sources.Snapshots.Subscribe(func(src snapshot.Source) {
 		apps, change := e.indexed(ctx, sourceIndex, src.String()), e.Sources.Snapshots.LastChange(src)
 		e.Board.prioritize(apps, func(*app.App) []string { return change.Paths }, e.Clock.Now())
-		e.Board.putOff(src, change, apps, e.mayRest, e.Clock.Now())
+		e.Board.putOff(src, change, apps, e.hearsOfAllChanges, e.Clock.Now())
 		e.Board.enqueue(apps, e.Clock.Now())
 	})
 	return e.Sources.OnStatusChange(ctx, func(src snapshot.Source) {

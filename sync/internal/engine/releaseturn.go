@@ -70,7 +70,7 @@ func (e *engine) onSnapshotForReleases(ctx context.Context) func(snapshot.Source
 				}
 				return change.Paths
 			}, e.Clock.Now())
-			e.Board.putOff(src, change, declared, e.mayRest, e.Clock.Now())
+			e.Board.putOff(src, change, declared, e.hearsOfAllChanges, e.Clock.Now())
 			users = append(users, declared...)
 		}
 		e.Board.enqueue(users, e.Clock.Now())

@@ -25,7 +25,7 @@ const (
 // A rest is that of some apps of one source.
 type rest struct {
 	apps sets.Set[app.Key]
-	// busy are the other apps of the source, until each has had its turn.
+	// busy are the apps that the commit touches and those that have been roused, until each is through with it.
 	busy  sets.Set[app.Key]
 	since time.Time
 	end   *time.Timer
@@ -34,20 +34,20 @@ type rest struct {
 // untouched names a snapshot at which an app reads the same files as in its last turn.
 type untouched struct {
 	id, revision string
-	// readsOnlyFiles is set if it has no references, which a turn would read again.
-	readsOnlyFiles bool
+	// keepsClaim is set if it is healthy and has no references, which a turn would read again.
+	keepsClaim bool
 }
 
-// mayRest is true of a healthy app if all that could change it, besides its files, voids its last turn.
-func (e *engine) mayRest(a *app.App) bool {
+// hearsOfAllChanges is true of an app if all that could change it, besides its files, voids its last turn.
+func (e *engine) hearsOfAllChanges(a *app.App) bool {
 	// A write in another shard is heard of too late for that.
 	mayMissWrites := e.Shard.IsPartial() && (len(a.References) > 0 || a.IsRelease())
-	return !mayMissWrites && !a.Lineage.IsGenerated() && app.StateOf(a, app.AsLockstep, e.Clock.Now()).Phase == app.Healthy
+	return !mayMissWrites && !a.Lineage.IsGenerated()
 }
 
-// putOff lets those apps of a source rest that a change leaves alone. It follows [Board.prioritize],
-// which has found the apps that read none of the changed paths.
-func (b *Board) putOff(src snapshot.Source, change snapshot.Change, apps []*app.App, mayRest func(*app.App) bool, now time.Time) {
+// putOff notes which apps of a source a change leaves alone, and lets the healthy ones rest. It follows
+// [Board.prioritize], which has found the apps that read none of the changed paths.
+func (b *Board) putOff(src snapshot.Source, change snapshot.Change, apps []*app.App, hearsOfAllChanges func(*app.App) bool, now time.Time) {
 	defer b.wakeReaders() // Some claims may be carried now.
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -60,14 +60,18 @@ func (b *Board) putOff(src snapshot.Source, change snapshot.Change, apps []*app.
 		if e == nil || a.Suspended {
 			continue
 		}
-		if e.dueAt != nil && e.standsAt(a, change.From) && mayRest(a) {
-			e.untouchedAt = untouched{change.To, change.Revision, len(a.ReferenceIDs()) == 0}
-			r.apps.Insert(a.Key)
-			r.busy.Delete(a.Key)
-		} else {
-			e.untouchedAt = untouched{}
-			r.apps.Delete(a.Key)
+		if e.dueAt == nil {
 			r.busy.Insert(a.Key)
+		}
+		isUntouched := e.dueAt != nil && e.standsAt(a, change.From) && hearsOfAllChanges(a)
+		e.untouchedAt = untouched{}
+		r.apps.Delete(a.Key)
+		if isUntouched {
+			e.untouchedAt = untouched{id: change.To, revision: change.Revision}
+		}
+		if isUntouched && app.StateOf(a, app.AsLockstep, now).Phase == app.Healthy {
+			e.untouchedAt.keepsClaim = len(a.ReferenceIDs()) == 0
+			r.apps.Insert(a.Key)
 		}
 	}
 
@@ -110,7 +114,7 @@ func (e *entry) carriedClaim() (_ decide.Claim, isCertain bool) {
 	claim, last := e.claim, &e.published
 	isSettled := claim.Snapshot == last.snapshot && claim.Error == "" && !claim.Unapplied && !claim.Blocked && !claim.Pruning
 	claim.Snapshot, claim.Dropped = e.untouchedAt.id, nil
-	return claim, e.untouchedAt.readsOnlyFiles && isSettled && last.referenceNews == e.referenceNews.count
+	return claim, e.untouchedAt.keepsClaim && isSettled && last.referenceNews == e.referenceNews.count
 }
 
 func (b *Board) restingWithoutClaim() (keys []app.Key) {
@@ -138,7 +142,7 @@ func (b *Board) rouse(keys ...app.Key) {
 func (b *Board) leaveRest(key app.Key) (wasResting bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	r := b.restOf(key)
+	r := b.restWith(key)
 	if r != nil {
 		r.apps.Delete(key)
 		r.busy.Insert(key)
@@ -150,10 +154,10 @@ func (b *Board) leaveRest(key app.Key) (wasResting bool) {
 func (b *Board) isResting(key app.Key) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.restOf(key) != nil
+	return b.restWith(key) != nil
 }
 
-func (b *Board) restOf(key app.Key) *rest {
+func (b *Board) restWith(key app.Key) *rest {
 	for _, r := range b.rests {
 		if r.apps.Has(key) {
 			return r
@@ -162,10 +166,10 @@ func (b *Board) restOf(key app.Key) *rest {
 	return nil
 }
 
-// HasOnlyUntouchedAppsLeft reports whether some apps of a source rest, and all others have had their turn.
-func (b *Board) HasOnlyUntouchedAppsLeft(src snapshot.Source) bool {
+// RestOf reports whether some apps of a source rest, and whether any that its commit touches is still at work.
+func (b *Board) RestOf(src snapshot.Source) (areResting, areAtWork bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	r := b.rests[src]
-	return r != nil && len(r.busy) == 0
+	return r != nil, r != nil && len(r.busy) > 0
 }

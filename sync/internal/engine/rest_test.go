@@ -22,11 +22,11 @@ import (
 // A restScene has one app, which reads its folder web and has had its turn at the commit 0.
 type restScene struct {
 	Board
-	web     *app.App
-	inputs  kustomize.Inputs
-	queue   priorityqueue.PriorityQueue[reconcile.Request]
-	commits int
-	mayRest bool
+	web      *app.App
+	inputs   kustomize.Inputs
+	queue    priorityqueue.PriorityQueue[reconcile.Request]
+	commits  int
+	hearsAll bool
 }
 
 func inRestScene(t *testing.T, name string, play func(*testing.T, *restScene)) {
@@ -35,7 +35,7 @@ func inRestScene(t *testing.T, name string, play func(*testing.T, *restScene)) {
 	require.NoError(t, err)
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
-			s := &restScene{web: apptest.New("web"), inputs: built.Inputs, queue: priorityqueue.New[reconcile.Request](t.Name()), mayRest: true}
+			s := &restScene{web: apptest.New("web", apptest.ReadyAt("0", "")), inputs: built.Inputs, queue: priorityqueue.New[reconcile.Request](t.Name()), hearsAll: true}
 			defer s.queue.ShutDown()
 			defer s.endRest(s.web.Source)
 			s.start(s.web.Kind, started{queue: s.queue})
@@ -53,7 +53,7 @@ func (s *restScene) commit(paths ...string) {
 	s.commits++
 	apps, next := []*app.App{s.web}, fmt.Sprint(s.commits)
 	s.prioritize(apps, func(*app.App) []string { return paths }, time.Now())
-	s.putOff(s.web.Source, snapshot.Change{From: fmt.Sprint(s.commits - 1), To: next, Revision: next, Paths: paths}, apps, func(*app.App) bool { return s.mayRest }, time.Now())
+	s.putOff(s.web.Source, snapshot.Change{From: fmt.Sprint(s.commits - 1), To: next, Revision: next, Paths: paths}, apps, func(*app.App) bool { return s.hearsAll }, time.Now())
 	s.enqueue(apps, time.Now())
 }
 
@@ -75,7 +75,7 @@ func TestAnAppIsKnownToBeUntouchedOnlyThroughAnUnbrokenChainOfCommits(t *testing
 		"its own changes":           {func(s *restScene) { s.commit("db/a.yaml"); s.commit("web/b.yaml") }, ""},
 		"the commit before that":    {func(s *restScene) { s.commit("web/b.yaml"); s.commit("db/a.yaml") }, ""},
 		"the changes are unknown":   {func(s *restScene) { s.commit() }, ""},
-		"it is not healthy":         {func(s *restScene) { s.mayRest = false; s.commit("db/a.yaml") }, ""},
+		"it may miss a write":       {func(s *restScene) { s.hearsAll = false; s.commit("db/a.yaml") }, ""},
 		"its spec changes":          {func(s *restScene) { s.commit("db/a.yaml"); s.web.Object.SetGeneration(2) }, ""},
 		"its variables change":      {func(s *restScene) { s.commit("db/a.yaml"); s.outdate(s.web.Key, 1) }, ""},
 		"an earlier turn ends late": {func(s *restScene) { s.commit("db/a.yaml"); s.endTurn("0") }, ""},
@@ -101,7 +101,8 @@ func TestARestingAppIsQueuedWhenItsTurnIsNeeded(t *testing.T) {
 		inRestScene(t, name, func(t *testing.T, s *restScene) {
 			s.commit("db/a.yaml")
 			require.False(t, s.isDue())
-			require.True(t, s.HasOnlyUntouchedAppsLeft(s.web.Source))
+			areResting, areAtWork := s.RestOf(s.web.Source)
+			require.True(t, areResting && !areAtWork)
 			need(s)
 			assert.True(t, s.isDue())
 		})
@@ -136,6 +137,7 @@ func TestABurstOfCommitsProlongsARestWithinABound(t *testing.T) {
 		for ; !s.isDue(); pass(headStart * 9 / 10) {
 			s.commit("db/a.yaml")
 		}
-		assert.InDelta(t, maxRenewals*headStart, time.Since(began), float64(2*headStart))
+		assert.Greater(t, time.Since(began), maxRenewals*headStart)
+		assert.Less(t, time.Since(began), (maxRenewals+3)*headStart, "the last rest and the head start follow")
 	})
 }

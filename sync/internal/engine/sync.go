@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
@@ -138,6 +139,7 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 	if r.phase != deferred || r.leaving {
 		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes, ChartRevision: j.chartRevision, Upstream: j.upstream, snapshot: j.offer.ID(), referenceNews: c.referenceNews}
 		turn.hasWritten = c.release.hasWritten() && !r.release.IsOutdated
+		turn.isAtWork = r.phase == progressing || r.phase == blocked || r.health.own.status == metav1.ConditionUnknown
 		if r.revision != j.offer.Revision {
 			turn.StaysAt = r.revision
 		}

@@ -42,9 +42,12 @@ func (id Identity) StorageScope() cluster.Scope {
 	return cluster.Scope{Ref: cluster.Ref{GVK: corev1.SchemeGroupVersion.WithKind("Secret"), Namespace: id.StorageNamespace}, Selector: "owner=helm"}
 }
 
+// SecretPrefix begins the name of each revision's Secret.
+func (id Identity) SecretPrefix() string { return "sh.helm.release.v1." + id.Name + ".v" }
+
 func (id Identity) secret(number int) cluster.Ref {
 	ref := id.StorageScope().Ref
-	ref.Name = fmt.Sprintf("sh.helm.release.v1.%s.v%d", id.Name, number)
+	ref.Name = id.SecretPrefix() + strconv.Itoa(number)
 	return ref
 }
 

@@ -50,6 +50,7 @@ func (s storage) isMadeBy(key app.Key) bool {
 // read makes no request while a watch vouches for what it has read last.
 func (in *installation) read(ctx context.Context, s engine.Situation, id helm.Identity) error {
 	s.Watches.Open(ctx, s.App.Key, sets.New(id.StorageScope()))
+	s.Watches.Narrow(s.App.Key, id.StorageScope(), id.SecretPrefix())
 	release := helm.Release{Identity: id, Client: s.Client}
 	isSameCluster := in.stored.release.Client != nil && in.stored.release.Client.Cluster == s.Client.Cluster
 	if in.stored.release = release; isSameCluster && in.stored.history.IsCurrent(id, s.Watches) {

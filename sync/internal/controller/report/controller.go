@@ -42,8 +42,10 @@ import (
 const (
 	minGatherTime    = 50 * time.Millisecond
 	gatherTimePerApp = 250 * time.Microsecond
-	// lastGatherTime is enough when no more news is to be expected.
-	lastGatherTime = 2 * time.Millisecond
+	// While the untouched apps rest, a quick commit is given the time to be green with no pending
+	// status in its way. Its last app's news need not wait for more.
+	quickCommitTime = 200 * time.Millisecond
+	lastGatherTime  = 2 * time.Millisecond
 )
 
 // Options configures the controller.
@@ -119,7 +121,9 @@ func (r *reconciler) wakeAll(ctx context.Context, q queue) {
 	for i := range reports.Items {
 		report := &reports.Items[i]
 		gatherTime := max(minGatherTime, time.Duration(len(report.Status.Apps)+report.Status.OtherApps.Count)*gatherTimePerApp)
-		if r.Board.HasOnlyUntouchedAppsLeft(sourceOf(report)) {
+		if areResting, areAtWork := r.Board.RestOf(sourceOf(report)); areAtWork {
+			gatherTime = max(gatherTime, quickCommitTime)
+		} else if areResting {
 			gatherTime = lastGatherTime
 		}
 		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(report)}, gatherTime)

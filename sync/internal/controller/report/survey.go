@@ -23,7 +23,7 @@ type observation struct {
 	deleted    bool
 	// seen is false until the app has had its turn at the commit. Its state is then of another.
 	seen bool
-	// isUntouched is set in place of seen if the app is healthy, and will read the same files at its turn.
+	// isUntouched is set in place of seen if the app will read the same files at its turn.
 	isUntouched bool
 	// stuckAt, if set, is from when it counts as stuck in its turn at an earlier commit.
 	stuckAt time.Time
@@ -136,7 +136,7 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 			turn.Revision, turn.Leaving = cmp.Or(turn.Upstream.Of(followed.Source), turn.ChartRevision), false
 		}
 		if !known || turn.Revision != revision || turn.Leaving {
-			o.seen, o.isUntouched = false, known && revision != "" && turn.UntouchedAt == revision && a.Source == followed.Source && o.Phase == app.Healthy
+			o.seen, o.isUntouched = false, known && revision != "" && turn.UntouchedAt == revision && a.Source == followed.Source
 			if since, isBehind := s.Board.BehindSince(a.Key, revision); isBehind && a.Source == followed.Source {
 				o.stuckAt = since.Add(stuckAfter)
 			}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
@@ -12,33 +13,35 @@ import (
 // before it, so as not to say that that was not green.
 const stuckAfter = time.Second
 
-// trustUntouched counts the apps that the commit leaves alone as having had their turn, once the
+// trustUntouched counts the healthy apps that the commit leaves alone as having had their turn, once the
 // others have written what they have to. Until then, one of those may change their spec or variables.
 func (as *assessment) trustUntouched(observations []observation) {
-	for i, o := range observations {
-		// Git says that a commit changes it, though not through its files: its writer or parent is still at work.
-		observations[i].isUntouched = o.isUntouched && !isAwaited(as.before[o.name])
+	isSettled := func(o observation) bool {
+		// An awaited one is being changed, though not through its files: its writer or parent is still at work.
+		return o.isUntouched && o.Phase == app.Healthy && !isAwaited(as.before[o.name])
 	}
 	mayYetWrite := func(o observation) bool {
 		hasWritten := o.seen && !o.blocked && !o.isApplying
-		return !hasWritten && !o.isUntouched && o.pause == "" && !as.isLeftToEarlier(&o)
+		return !hasWritten && !isSettled(o) && o.pause == "" && !as.isLeftToEarlier(&o)
 	}
 	if slices.ContainsFunc(observations, mayYetWrite) {
 		return
 	}
-	for i := range observations {
-		observations[i].seen = observations[i].seen || observations[i].isUntouched
+	for i, o := range observations {
+		observations[i].seen = o.seen || isSettled(o)
 	}
 }
 
-// isLeftToEarlier is true of an app that is stuck in applying an earlier commit's change. While an
+// isLeftToEarlier is true of an app that is still applying an earlier commit's change. While an
 // earlier commit waits, Git tells which apps the later ones affect, and this one is not among them.
 func (as *assessment) isLeftToEarlier(o *observation) bool {
-	if a := as.before[o.name]; o.stuckAt.IsZero() || a.AwaitedBy == "" || a.State != v1alpha1.Pending {
+	switch a := as.before[o.name]; {
+	case a.AwaitedBy == "" || a.State != v1alpha1.Pending:
 		return false
-	} else if as.now.Before(o.stuckAt) {
+	case as.now.Before(o.stuckAt):
 		as.wakeAt = kube.Earliest(as.wakeAt, o.stuckAt)
 		return false
+	default:
+		return o.seen || o.isUntouched && o.Phase == app.Progressing || !o.stuckAt.IsZero()
 	}
-	return true
 }
