@@ -51,7 +51,7 @@ func TestADependantIsGoneBeforeItsDependencyIsTouched(t *testing.T) {
 	f.Reconcile(a)
 	f.Reconcile(b)
 	assert.True(t, f.Exists(f.configMap("operator")))
-	assert.Equal(t, gitea.Pending, f.Repo().Statuses(f.commit)[verdictName].State)
+	f.Repo().AwaitStatus(f.commit, verdictName, gitea.Pending)
 
 	release()
 	f.awaitOnly(gitea.Success)

@@ -140,7 +140,8 @@ func TestASkippedChangeToAnAppThatNeverCameIsNotGreen(t *testing.T) {
 spec: {path: ./child, interval: 10m, prune: true, targetNamespace: %s, sourceRef: {kind: GitRepository, name: %s}}}`
 	added := s.push(rig.Files{"parent/child.yaml": fmt.Sprintf(child, s.Namespace, source), "child/a.yaml": sample.ConfigMap("child", "0")})
 	s.AwaitObject(parent, "to have seen the commit", func() bool { return parent.Status.LastAttemptedRevision == rig.Revision(added) })
-	s.await(added, gitea.Pending)
+	// It is pending only until the Report finds that the dependency will not come.
+	s.Eventually(func(c *assert.CollectT) { assert.Contains(c, s.Repo().Statuses(added), statusName) })
 	skipped := s.Repo().Push(rig.Files{"child/a.yaml": sample.ConfigMap("child", "1")})
 	replaced := s.push(rig.Files{"child/a.yaml": sample.ConfigMap("child", "2")})
 
