@@ -262,18 +262,24 @@ func (f *jetFixture) crashLockstep() {
 	f.awaitExecutions(4, 3)
 }
 
+// The member crashes with one job unfinished, and just after another has completed.
 func (f *jetFixture) restartCluster() {
+	require.NoError(f.t, f.client.Put(f.t.Context(), member.JobHolds, member.SlowJob, "hold"))
+	slow := f.awaitPhase(f.job("slow", member.SlowJob, inConfigMap), v1alpha1.JobRunning)
 	stream := f.awaitPhase(f.named("stream"), v1alpha1.JobRunning)
 	before := stream.Status.ID
+	require.NoError(f.t, f.client.Put(f.t.Context(), member.JobHolds, member.SlowJob, ""))
+	f.Eventually(func(c *assert.CollectT) { assert.Equal(c, 1, f.logged("completed")) })
 	f.client.Close()
 	f.host.Crash("hz-0")
 	f.AwaitObject(stream, "to have another job", func() bool { return stream.Status.ID != before && stream.Status.Phase == v1alpha1.JobRunning })
 	f.client = f.witness(f.hz)
-	for _, name := range []string{"batch", "held", "throwing"} {
+	for _, name := range []string{"batch", "held", "throwing", "slow"} {
 		f.Reconcile(f.named(name))
 	}
+	f.awaitPhase(slow, v1alpha1.JobCompleted)
 	f.awaitExecutions(1, 0)
-	for class, want := range map[string]int{member.StreamJob: 1, member.BatchJob: 0, member.HeldJob: 0, member.ThrowingJob: 0} {
+	for class, want := range map[string]int{member.StreamJob: 1, member.BatchJob: 0, member.HeldJob: 0, member.ThrowingJob: 0, member.SlowJob: 0} {
 		assert.Equal(f.t, want, f.logged(class), class)
 	}
 }

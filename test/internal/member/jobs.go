@@ -19,6 +19,9 @@ const (
 	// HeldJob is a BatchJob whose main method waits while the map [JobHolds] has the value "hold"
 	// under the key [HeldJob].
 	HeldJob = "Jobs$Held"
+	// SlowJob runs while [JobHolds] has the value "hold" under its key. Then it completes, and
+	// [JobLog] gets an entry with "completed".
+	SlowJob = "Jobs$Slow"
 	// FailingJob fails on its first item, with the message "no price for pears".
 	FailingJob = "Jobs$Failing"
 	// FragileJob is a FailingJob that is suspended in place of failing.

@@ -13,6 +13,7 @@ import (
 const (
 	typeGetClusterMetadata = 0x200E00
 	typeTerminateJob       = 0xFE0200
+	typeJoinJob            = 0xFE0500
 	typeResumeJob          = 0xFE0900
 	typeListJobs           = 0xFE0F00
 
@@ -76,6 +77,15 @@ func readJob(r *wire.Reader) (job Job, name string) {
 	r.Struct(func(*wire.Reader) {}) // Its SQL.
 	job.SuspensionCause, job.Canceled = r.Text(), r.Bool()
 	return job, name
+}
+
+// AwaitJob returns nil as soon as a job has completed, and is the client's last use. The member
+// refuses if the job ends in another way, or the master changes.
+func (c *Client) AwaitJob(ctx context.Context, id int64) error {
+	var parameters wire.Writer
+	parameters.Int64(id)
+	parameters.UUID(uuid.Nil) // The coordinator of a light job.
+	return c.conn.Await(ctx, typeJoinJob, &parameters, timeout)
 }
 
 // RestartJob has a running job begin a new execution.

@@ -20,13 +20,14 @@ type sighting struct {
 	at time.Time
 	// watchedSince is when this process began to watch the cluster.
 	watchedSince time.Time
-	// watchedJob is the id of the object's job when this process last saw one, or 0.
-	watchedJob int64
+	// fate is that of the object's job, should its members have stopped.
+	fate fate
 	// attempt is this process's latest for the object, or zero.
 	attempt attempt
 	// mayBeInMain is asked only when the request of an intent is overdue.
 	mayBeInMain bool
 
+	members []fleet.Member
 	master  fleet.Member
 	cluster client.Metadata
 	// incomplete is nil if the cluster is whole and settled, so that a job which it does
@@ -37,7 +38,7 @@ type sighting struct {
 
 func (p *pass) observe(ctx context.Context, hz *v1alpha1.Hazelcast, view fleet.View) (sighting, error) {
 	key := kube.ObjectKeyFromObject(p.obj)
-	seen := sighting{at: time.Now(), watchedSince: view.Since, watchedJob: p.watched.get(key), attempt: p.submitter.latest(key)}
+	seen := sighting{at: time.Now(), watchedSince: view.Since, fate: p.watcher.fateOf(key, p.obj.Status.ID), attempt: p.submitter.latest(key)}
 	members, missing := view.Serving()
 	if seen.incomplete = missing; missing == nil && !isWhole(hz, members) {
 		seen.incomplete = lifecycle.Wait(fleet.ReasonAwaitingCluster, "Hazelcast %s is not running in full", hz.Name)
@@ -46,7 +47,7 @@ func (p *pass) observe(ctx context.Context, hz *v1alpha1.Hazelcast, view fleet.V
 	if i < 0 {
 		return sighting{}, lifecycle.Wait(fleet.ReasonAwaitingCluster, "Hazelcast %s has no master that is ready and answers", hz.Name)
 	}
-	seen.master = members[i]
+	seen.members, seen.master = members, members[i]
 
 	if err := seen.listJobs(ctx, p.obj.JobName()); err != nil || !isOverdue(p.obj, seen) {
 		return seen, err

@@ -26,6 +26,11 @@ type pass struct {
 
 // Converge implements lifecycle.Converger.
 func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
+	defer func() {
+		if hasEnded(p.obj) {
+			p.watcher.forget(kube.ObjectKeyFromObject(p.obj))
+		}
+	}()
 	wanted := p.obj.Spec.State
 	if hasEnded(p.obj) {
 		if !isToRunAgain(p.obj, func() string { return p.currentDigest(ctx) }) {
@@ -51,7 +56,7 @@ func (p *pass) whileStopped(hz *v1alpha1.Hazelcast) lifecycle.Verdict {
 	switch status := &p.obj.Status; {
 	case isInherited(p.obj):
 	case status.ID != 0 && !persistsJobs(hz):
-		recordFullStop(p.obj, p.watched.get(kube.ObjectKeyFromObject(p.obj)))
+		recordFullStop(p.obj, p.watcher.fateOf(kube.ObjectKeyFromObject(p.obj), status.ID))
 	default:
 		status.Phase = v1alpha1.JobNotRunning
 	}
@@ -106,7 +111,9 @@ func (p *pass) bringTo(ctx context.Context, wanted v1alpha1.JetJobState, hz *v1a
 	case hasEnded(p.obj):
 		return verdictOnEnd(p.obj.Status.JetJobRun, wanted), nil
 	case job != nil:
-		p.watched.set(kube.ObjectKeyFromObject(p.obj), job.ID)
+		if !isStreaming(p.obj) {
+			p.watcher.follow(kube.ObjectKeyFromObject(p.obj), job.ID, seen.members)
+		}
 		return p.take(ctx, nextStep(p.obj, wanted, *job, seen.cluster.Time), seen.master, *job)
 	case shouldRun(wanted):
 		return p.submit(ctx, hz, seen)

@@ -23,7 +23,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/reconcilers/internal/lifecycle"
 )
 
-// poll is how soon the end of a job shows.
+// poll is how soon the failure of a job shows.
 const poll = 5 * time.Second
 
 const (
@@ -59,20 +59,23 @@ type controller struct {
 	fleet       *fleet.Fleet
 	cache, live kube.Reader
 	submitter   *submitter
-	watched     watchedJobs
+	watcher     *watcher
 }
 
 // Register adds the controller, and has JetJobs deleted with their Hazelcast.
 func Register(mgr ctrl.Manager, members *fleet.Fleet, options Options) error {
-	trigger := &lifecycle.Trigger{}
-	c := &controller{Options: options, fleet: members, cache: mgr.GetClient(), live: mgr.GetAPIReader(), submitter: newSubmitter(trigger.Enqueue)}
+	trigger, tasks := &lifecycle.Trigger{}, newBackground()
+	c := &controller{
+		Options: options, fleet: members, cache: mgr.GetClient(), live: mgr.GetAPIReader(), submitter: newSubmitter(tasks, trigger.Enqueue),
+		watcher: &watcher{background: tasks, wake: trigger.Enqueue, watches: map[types.NamespacedName]*watch{}},
+	}
 	members.Contributors = append(members.Contributors, fleet.Contributor{
 		Kind: &v1alpha1.JetJob{}, Dependents: c.dependents,
 		// A job has no part in the configuration.
 		Clusters: func(kube.Object) []string { return nil },
 		Add:      func(context.Context, *v1alpha1.Hazelcast, fleet.View, *config.Live) error { return nil },
 	})
-	return cmp.Or(mgr.Add(c.submitter), lifecycle.Register(mgr, lifecycle.Kind[*v1alpha1.JetJob]{
+	return cmp.Or(mgr.Add(tasks), lifecycle.Register(mgr, lifecycle.Kind[*v1alpha1.JetJob]{
 		New:    func() *v1alpha1.JetJob { return &v1alpha1.JetJob{} },
 		Status: func(obj *v1alpha1.JetJob) *api.Status { return &obj.Status.Status },
 		Converger: func(obj *v1alpha1.JetJob, save lifecycle.Checkpoint) lifecycle.Converger {
@@ -90,7 +93,7 @@ func Register(mgr ctrl.Manager, members *fleet.Fleet, options Options) error {
 
 func (c *controller) release(_ context.Context, key types.NamespacedName) error {
 	c.submitter.forget(key)
-	c.watched.forget(key)
+	c.watcher.forget(key)
 	return nil
 }
 

@@ -39,31 +39,18 @@ func (a attempt) retryAt() time.Time {
 }
 
 // submitter runs submissions in the background, since a download or a main method may
-// take minutes. It must be added to the manager.
+// take minutes.
 type submitter struct {
+	*background
 	wake      func(types.NamespacedName)
 	downloads *semaphore.Weighted
-	ctx       context.Context
-	stop      context.CancelFunc
-	running   sync.WaitGroup
 
 	mu       sync.Mutex
 	attempts map[types.NamespacedName]*attempt
 }
 
-func newSubmitter(wake func(types.NamespacedName)) *submitter {
-	ctx, stop := context.WithCancel(context.Background())
-	return &submitter{wake: wake, downloads: semaphore.NewWeighted(maxDownloads), ctx: ctx, stop: stop, attempts: map[types.NamespacedName]*attempt{}}
-}
-
-// Start implements manager.Runnable. It ends all attempts when ctx ends.
-func (s *submitter) Start(ctx context.Context) error {
-	<-ctx.Done()
-	s.mu.Lock()
-	s.stop()
-	s.mu.Unlock()
-	s.running.Wait()
-	return nil
+func newSubmitter(tasks *background, wake func(types.NamespacedName)) *submitter {
+	return &submitter{background: tasks, wake: wake, downloads: semaphore.NewWeighted(maxDownloads), attempts: map[types.NamespacedName]*attempt{}}
 }
 
 // start begins an object's next attempt, and wakes the object when that ends.
@@ -71,15 +58,12 @@ func (s *submitter) start(key types.NamespacedName, deadline time.Time, work sub
 	s.interrupt(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ctx.Err() != nil {
-		return
-	}
 	ctx, stop := context.WithCancel(s.ctx)
 	a := &attempt{deadline: deadline, began: time.Now(), outcome: underWay, stop: stop, done: ctx.Done()}
 	s.attempts[key] = a
-	s.running.Go(func() {
+	s.run(func() {
 		defer stop()
-		outcome, cause := s.run(ctx, a, work)
+		outcome, cause := s.carryOut(ctx, a, work)
 		s.mu.Lock()
 		a.outcome, a.cause, a.ended = outcome, cause, time.Now()
 		s.mu.Unlock()
@@ -87,7 +71,7 @@ func (s *submitter) start(key types.NamespacedName, deadline time.Time, work sub
 	})
 }
 
-func (s *submitter) run(ctx context.Context, a *attempt, work submission) (outcome, string) {
+func (s *submitter) carryOut(ctx context.Context, a *attempt, work submission) (outcome, string) {
 	if work.jar.url != nil {
 		if err := s.downloads.Acquire(ctx, 1); err != nil {
 			return notRun, err.Error()

@@ -20,6 +20,8 @@ const quietPeriod = 15 * time.Second
 // streamingAnnotation, set to "true", declares that a job never completes.
 const streamingAnnotation = "lockstep.gitops/streaming"
 
+func isStreaming(obj *v1alpha1.JetJob) bool { return obj.Annotations[streamingAnnotation] == "true" }
+
 // isInherited reports whether the status is the Platform Operator's account of a submission.
 func isInherited(obj *v1alpha1.JetJob) bool {
 	status := &obj.Status
@@ -113,7 +115,7 @@ func explainAbsence(obj *v1alpha1.JetJob, seen sighting) error {
 	case seen.incomplete != nil:
 		return seen.incomplete
 	case status.ClusterID != "" && status.ClusterID != seen.cluster.ID:
-		recordFullStop(obj, seen.watchedJob)
+		recordFullStop(obj, seen.fate)
 	case status.Intent == nil:
 		recordUnknownEnd(&status.JetJobRun, "the cluster no longer knows the job")
 	case isAttempted && seen.attempt.outcome == returned:
@@ -130,17 +132,18 @@ func explainAbsence(obj *v1alpha1.JetJob, seen sighting) error {
 }
 
 // recordFullStop is for a job that has gone with all members. A cluster does not tell a batch
-// job from a streaming one, so it is to be submitted again only if it was watched until then,
-// was suspended, or is declared never to complete.
-func recordFullStop(obj *v1alpha1.JetJob, watchedJob int64) {
-	run := &obj.Status.JetJobRun
-	wasWatched := run.ID != 0 && run.ID == watchedJob && run.Phase != v1alpha1.JobCompleting
-	wasSuspended := run.Phase == v1alpha1.JobSuspended && obj.Spec.State == v1alpha1.JobStateSuspended
-	if wasWatched || wasSuspended || obj.Annotations[streamingAnnotation] == "true" {
+// job from a streaming one, so it is to be submitted again only if it was seen to be unfinished
+// then, was suspended, or is declared never to complete.
+func recordFullStop(obj *v1alpha1.JetJob, witnessed fate) {
+	switch run := &obj.Status.JetJobRun; {
+	case witnessed == completed:
+		run.Phase = v1alpha1.JobCompleted
+	case witnessed == unfinished && run.Phase != v1alpha1.JobCompleting, isStreaming(obj),
+		run.Phase == v1alpha1.JobSuspended && obj.Spec.State == v1alpha1.JobStateSuspended:
 		*run = v1alpha1.JetJobRun{Phase: v1alpha1.JobNotRunning}
-		return
+	default:
+		recordUnknownEnd(run, "all members stopped before Lockstep saw what became of the job")
 	}
-	recordUnknownEnd(run, "all members stopped before Lockstep saw what became of the job")
 }
 
 // recordUnknownEnd drops the digest, so that another jar does not run the job again unasked.

@@ -31,7 +31,7 @@ func TestAJobIsSubmittedOnlyIfThereIsCertainlyNone(t *testing.T) {
 		}
 		return listed
 	}
-	old, running, completed := job(1, v1alpha1.JobCompleted), job(2, v1alpha1.JobRunning), job(2, v1alpha1.JobCompleted)
+	old, running, done := job(1, v1alpha1.JobCompleted), job(2, v1alpha1.JobRunning), job(2, v1alpha1.JobCompleted)
 	fresh := objectWith(0, v1alpha1.JetJobRun{})
 	bound := objectWith(2, v1alpha1.JetJobRun{ID: 2, Phase: v1alpha1.JobRunning, ClusterID: "a"})
 	streaming, suspended, ending := bound.DeepCopy(), bound.DeepCopy(), bound.DeepCopy()
@@ -57,19 +57,20 @@ func TestAJobIsSubmittedOnlyIfThereIsCertainlyNone(t *testing.T) {
 		"new, beside an old result":   {fresh, sighting{jobs: []client.Job{old}}, 0, v1alpha1.JobNotRunning},
 		"restored without its status": {fresh, sighting{jobs: []client.Job{old, running}}, 2, v1alpha1.JobRunning},
 
-		"completed":                    {bound, sighting{jobs: []client.Job{old, completed}}, 2, v1alpha1.JobCompleted},
+		"completed":                    {bound, sighting{jobs: []client.Job{old, done}}, 2, v1alpha1.JobCompleted},
 		"failed, with no cause yet":    {bound, sighting{jobs: []client.Job{{ID: 2, Phase: v1alpha1.JobExecutionFailed}}}, 2, v1alpha1.JobCompleting},
-		"gone in a full restart":       {bound, sighting{cluster: restarted, watchedJob: 2}, 0, v1alpha1.JobNotRunning},
-		"gone while Lockstep was away": {bound, sighting{cluster: restarted}, 2, v1alpha1.JobFailed},
+		"gone in a full restart":       {bound, sighting{cluster: restarted, fate: unfinished}, 0, v1alpha1.JobNotRunning},
+		"gone while Lockstep was away": {bound, sighting{cluster: restarted, fate: unseen}, 2, v1alpha1.JobFailed},
+		"gone just after it completed": {bound, sighting{cluster: restarted, fate: completed}, 2, v1alpha1.JobCompleted},
 		"gone, and declared streaming": {streaming, sighting{cluster: restarted}, 0, v1alpha1.JobNotRunning},
 		"gone while suspended":         {suspended, sighting{cluster: restarted}, 0, v1alpha1.JobNotRunning},
-		"gone as it was ending":        {ending, sighting{cluster: restarted, watchedJob: 2}, 2, v1alpha1.JobFailed},
+		"gone as it was ending":        {ending, sighting{cluster: restarted, fate: unfinished}, 2, v1alpha1.JobFailed},
 		"gone before it was ever seen": {intending, sighting{cluster: restarted}, 0, v1alpha1.JobFailed},
 		"not in a part of a cluster":   {bound, sighting{cluster: restarted, incomplete: apart}, 2, waits},
 		"forgotten, maybe completed":   {bound, sighting{}, 2, v1alpha1.JobFailed},
 		"restored after full restart":  {bound, sighting{cluster: restarted, jobs: []client.Job{running}}, 2, v1alpha1.JobRunning},
 
-		"lost answer, job completed":    {intending, sighting{jobs: []client.Job{old, completed}}, 2, v1alpha1.JobCompleted},
+		"lost answer, job completed":    {intending, sighting{jobs: []client.Job{old, done}}, 2, v1alpha1.JobCompleted},
 		"lost answer, nothing came":     {intending, sighting{jobs: []client.Job{old}}, 0, v1alpha1.JobNotRunning},
 		"lost answer, main still runs":  {intending, sighting{mayBeInMain: true}, 0, waits},
 		"lost answer, just restarted":   {intending, sighting{watchedSince: justNow}, 0, waits},
@@ -81,7 +82,7 @@ func TestAJobIsSubmittedOnlyIfThereIsCertainlyNone(t *testing.T) {
 		"answer to an earlier intent":   {intending, sighting{attempt: attempt{outcome: returned, ended: justNow}}, 0, waits},
 		"download failed":               {intending, sighting{attempt: attempted(notRun, justNow)}, 0, v1alpha1.JobNotRunning},
 
-		"operator's, with no id yet":       {inherited(0, v1alpha1.JobStarting), sighting{jobs: []client.Job{old, completed}}, 2, v1alpha1.JobCompleted},
+		"operator's, with no id yet":       {inherited(0, v1alpha1.JobStarting), sighting{jobs: []client.Job{old, done}}, 2, v1alpha1.JobCompleted},
 		"operator's, with an older id":     {inherited(1, v1alpha1.JobCompleted), sighting{jobs: []client.Job{running, old}}, 2, v1alpha1.JobRunning},
 		"operator's, completed long ago":   {inherited(1, v1alpha1.JobCompleted), sighting{}, 1, v1alpha1.JobCompleted},
 		"operator's, with an unknown fate": {inherited(1, v1alpha1.JobRunning), sighting{}, 1, v1alpha1.JobFailed},

@@ -6,13 +6,17 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"sync"
+	"syscall"
+	"time"
 )
 
 const (
 	preamble     = "CP2"
 	anyPartition = -1
 	errorType    = 0
+	pingType     = 0x000B00
 )
 
 // ErrNotSent means that a request cannot have had any effect.
@@ -54,6 +58,37 @@ func (c *Conn) Call(ctx context.Context, requestType int32, parameters *Writer) 
 }
 
 func (c *Conn) exchange(requestType int32, parameters *Writer) (*Reader, error) {
+	if err := c.send(requestType, parameters); err != nil {
+		return nil, err
+	}
+	return c.receive(map[int64]int32{c.calls: requestType})
+}
+
+// Await is [Conn.Call] for a request that is answered only when something has happened, which may be
+// never. Meanwhile it pings the member, and gives up if that is silent for an interval. It must be
+// the connection's last use.
+func (c *Conn) Await(ctx context.Context, requestType int32, parameters *Writer, interval time.Duration) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer context.AfterFunc(ctx, c.Close)()
+
+	err := c.send(requestType, parameters)
+	awaited := c.calls
+	open := map[int64]int32{awaited: requestType}
+	for err == nil && open[awaited] != 0 {
+		_ = c.socket.SetDeadline(time.Now().Add(interval)) // The read fails too, if this does.
+		if _, err = c.in.Peek(1); errors.Is(err, os.ErrDeadlineExceeded) && len(open) == 1 {
+			_ = c.socket.SetDeadline(time.Now().Add(interval))
+			err = c.send(pingType, &Writer{})
+			open[c.calls] = pingType
+		} else if err == nil {
+			_, err = c.receive(open)
+		}
+	}
+	return err
+}
+
+func (c *Conn) send(requestType int32, parameters *Writer) error {
 	var out []byte
 	if c.calls++; c.calls == 1 {
 		out = []byte(preamble)
@@ -63,24 +98,35 @@ func (c *Conn) exchange(requestType int32, parameters *Writer) (*Reader, error) 
 	header.Int64(c.calls)
 	header.Int32(anyPartition)
 	first := frame{content: append(header.fixed, parameters.fixed...)}
-	if _, err := c.socket.Write(append(out, encode(append([]frame{first}, parameters.frames...))...)); err != nil {
-		return nil, err
-	}
+	_, err := c.socket.Write(append(out, encode(append([]frame{first}, parameters.frames...))...))
+	return err
+}
 
+// receive reads the answer to one of the open requests, whose types it has by their numbers, and
+// removes that request.
+func (c *Conn) receive(open map[int64]int32) (*Reader, error) {
 	frames, err := readMessage(c.in)
 	if err != nil {
 		return nil, err
 	}
 	answer := &Reader{fixed: frames[0].content, cursor: &cursor{frames: frames[1:]}}
 	answerType, call, _ := answer.Int32(), answer.Int64(), answer.Byte()
+	requestType, isOpen := open[call]
+	delete(open, call)
 	switch {
-	case answer.Err() != nil, call != c.calls, answerType != errorType && answerType != requestType+1:
+	case answer.Err() != nil, !isOpen, answerType != errorType && answerType != requestType+1:
 		return nil, errMalformed
 	case answerType == errorType:
 		return nil, readError(answer)
 	default:
 		return answer, nil
 	}
+}
+
+// IsHangUp reports whether an error of [Conn.Await] says that the member's end has closed the
+// connection, as it does when the member stops.
+func IsHangUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 
 // Explain words a failure of the network without the local port, which would

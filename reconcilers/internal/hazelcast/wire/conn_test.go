@@ -5,6 +5,8 @@ import (
 	"io"
 	"net"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
@@ -89,4 +91,34 @@ func TestACallEndsWithItsContext(t *testing.T) {
 	}()
 	_, err := NewConn(near).Call(ctx, 10, &Writer{})
 	assert.ErrorContains(t, err, "did not answer in time")
+}
+
+func TestAwaitTellsAHangUpFromSilence(t *testing.T) {
+	pong := func(call int64) []byte { return answerOf(pingType+1, call, func(*Writer) {}) }
+	for name, c := range map[string]struct {
+		// answers are to the pings. After the last, the member hangs up.
+		answers        [][]byte
+		fails, hangsUp bool
+	}{
+		"answered late": {answers: [][]byte{pong(2), pong(3), answerOf(11, 1, func(*Writer) {})}},
+		"hung up":       {answers: [][]byte{pong(2)}, fails: true, hangsUp: true},
+		"silent":        {answers: [][]byte{pong(2), nil, nil}, fails: true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			near, far := net.Pipe()
+			defer near.Close()
+			go func() {
+				defer far.Close()
+				_, _ = io.ReadFull(far, make([]byte, len(preamble)))
+				_, _ = readMessage(far)
+				for _, answer := range c.answers {
+					if _, err := readMessage(far); err == nil && answer != nil {
+						_, _ = far.Write(answer)
+					}
+				}
+			}()
+			err := NewConn(near).Await(t.Context(), 10, &Writer{}, time.Second)
+			assert.Equal(t, []bool{c.fails, c.hangsUp}, []bool{err != nil, IsHangUp(err)}, "%s: %v", name, err)
+		})
+	}
 }

@@ -59,6 +59,20 @@ public final class Jobs {
         }
     }
 
+    public static final class Slow {
+        public static void main(String[] args) {
+            Pipeline pipeline = Pipeline.create();
+            pipeline.readFrom(SourceBuilder.batch("held", context -> context.hazelcastInstance()).fillBufferFn((member, buffer) -> {
+                Thread.sleep(50);
+                if (!"hold".equals(member.getMap("lockstep-test-job-holds").get(Slow.class.getName()))) {
+                    buffer.close();
+                }
+            }).build()).writeTo(Sinks.noop());
+            HazelcastInstance member = enter(Slow.class);
+            member.getJet().newJob(pipeline).getFuture().thenRunAsync(() -> log(member, "completed"));
+        }
+    }
+
     public static final class Failing {
         public static void main(String[] args) {
             enter(Failing.class).getJet().newJob(batch(true));
