@@ -207,13 +207,13 @@ func (w *wiring) notifications() (err error) {
 		return nil
 	}
 	if w.Flux.EventsURL != "" {
-		w.send = alert.Forward(w.tasks, w.Flux.EventsURL, w.mgr.GetLogger())
-		return nil
+		w.send, err = alert.Forward(w.mgr, alert.ForwardOptions{Tasks: w.tasks, Shard: w.shard, Address: w.Flux.EventsURL, Namespace: cmp.Or(w.Namespace, w.OwnNamespace)})
+		return err
 	}
 	events := w.events.Recorder("notification-controller")
 	w.send, err = alert.Register(w.mgr, alert.Options{
 		Providers: w.access.Providers, Events: events, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
-		Tasks: w.tasks, Address: w.EventAddress, Limits: w.Limits.request(),
+		Tasks: w.tasks, Shard: w.shard, Address: w.EventAddress, Limits: w.Limits.request(),
 	})
 	return errors.Join(err,
 		receiver.Register(w.mgr, receiver.Options{

@@ -1,9 +1,13 @@
 package kustomization_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -32,7 +36,21 @@ func (f *fixture) alertTo(inbox *rig.Inbox, providerType, alertSpec string) {
 `, providerType, inbox.URL, alertSpec))
 }
 
-func TestAlertsCarryChangesAndFailuresThroughAnOutage(t *testing.T) {
+// awaitStored waits until a message with some text would outlast a crash.
+func (f *fixture) awaitStored(text string) {
+	f.t.Helper()
+	f.Eventually(func(c *assert.CollectT) {
+		packed, err := base64.StdEncoding.DecodeString(f.Kubectl("get", "secrets", `--output=jsonpath={..messages\.v1\.json\.gz}`))
+		require.NoError(c, err)
+		reader, err := gzip.NewReader(bytes.NewReader(packed))
+		require.NoError(c, err)
+		stored, err := io.ReadAll(reader)
+		require.NoError(c, err)
+		assert.Contains(c, string(stored), text)
+	})
+}
+
+func TestAlertsCarryChangesAndFailuresThroughAnOutageAndACrash(t *testing.T) {
 	f := prepare(t)
 	program, people := f.Inbox(), f.Inbox()
 	f.alertTo(program, "generic", `eventMetadata: {env: prod}, eventSources: [{kind: Kustomization, name: "*"}, {kind: GitRepository, name: repo}]`)
@@ -52,9 +70,13 @@ func TestAlertsCarryChangesAndFailuresThroughAnOutage(t *testing.T) {
 	program.Await("BuildFailed", `"severity":"error"`)
 	alert := f.Object("notification.toolkit.fluxcd.io/v1beta3", "Alert", "slack")
 	f.awaitWarning(alert, "503 Service Unavailable; retrying")
+	f.awaitStored("BuildFailed")
+	f.lockstep.Kill()
 	people.Down.Store(false)
+	f.lockstep.Restart()
 
 	people.Await("danger", "a/b.yaml")
+	f.Eventually(func(c *assert.CollectT) { assert.NotContains(c, f.Kubectl("get", "secrets"), "lockstep-outbox-") })
 	require.Len(t, people.Bodies(), 2)
 	assert.Contains(t, people.Bodies()[0], "/a configured")
 	assert.NotContains(t, fmt.Sprint(f.Events(alert), f.lockstep.Logs()), "hunter2")
@@ -113,6 +135,16 @@ func TestEventsGoToFluxsNotificationControllerIfThereIsOne(t *testing.T) {
 		f.push(files)
 		inbox.Await("BuildFailed", f.revision)
 	}
+
+	inbox.Down.Store(true)
+	f.push(rig.Files{"a/b.yaml": sample.ConfigMap("b", "1")})
+	f.Eventually(func(c *assert.CollectT) {
+		assert.Contains(c, f.lockstep.Logs(), "has not reached notification-controller")
+	})
+	f.lockstep.Stop()
+	inbox.Down.Store(false)
+	f.lockstep.Restart()
+	inbox.Await("NewArtifact", f.revision)
 }
 
 func TestAWebhookFetchesWhatItsReceiverAndFiltersName(t *testing.T) {

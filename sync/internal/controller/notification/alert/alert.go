@@ -5,6 +5,7 @@ package alert
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net"
 	"net/http"
 	"slices"
@@ -13,7 +14,6 @@ import (
 	receiverv1 "github.com/fluxcd/notification-controller/api/v1"
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
 	eventv1 "github.com/fluxcd/pkg/apis/event/v1beta1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -40,6 +40,7 @@ const (
 // Options configures the dispatcher.
 type Options struct {
 	Tasks                *kube.Tasks
+	Shard                kube.Shard
 	Providers            *provider.Pool
 	Events               clientrecord.EventRecorder
 	NoCrossNamespaceRefs bool
@@ -63,15 +64,18 @@ type dispatcher struct {
 func Register(mgr manager.Manager, opts Options) (send func(*notify.Event), err error) {
 	d := &dispatcher{
 		Options: opts, cache: mgr.GetClient(), api: mgr.GetAPIReader(), throttle: web.NewThrottle(opts.Limits),
-		inbox: make(chan *notify.Event, maxWaiting), seen: utilcache.NewLRUExpireCache(maxSeen), outbox: newOutbox(opts.Tasks),
+		inbox: make(chan *notify.Event, maxWaiting), seen: utilcache.NewLRUExpireCache(maxSeen),
 	}
+	d.outbox = &outbox{tasks: opts.Tasks, post: d.post, warn: d.warnOf}
 	d.firing = newFiring(d.stateOf, d.sendProblem)
 	if opts.Address != "" {
 		if _, err := web.Serve(mgr, "events", opts.Address, d); err != nil {
 			return nil, err
 		}
 	}
-	return func(e *notify.Event) { d.accept(e) }, mgr.Add(d)
+	return func(e *notify.Event) { d.accept(e) }, errors.Join(mgr.Add(d), mgr.Add(&spool{
+		outbox: d.outbox, api: d.api, writer: mgr.GetClient(), shard: opts.Shard, destinations: d.destinations, flush: d.flush,
+	}))
 }
 
 // ServeHTTP is Flux's event endpoint.
@@ -115,10 +119,26 @@ func (d *dispatcher) Start(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case e := <-d.inbox:
-			if err := d.dispatch(ctx, e); err != nil && ctx.Err() == nil {
-				log.FromContext(ctx).Error(err, "An event reaches no Alert", "kind", e.InvolvedObject.Kind, "name", e.InvolvedObject.Name)
-			}
+			d.take(ctx, e)
 		}
+	}
+}
+
+// flush takes the events that have come since [dispatcher.Start] ended.
+func (d *dispatcher) flush(ctx context.Context) {
+	for {
+		select {
+		case e := <-d.inbox:
+			d.take(ctx, e)
+		default:
+			return
+		}
+	}
+}
+
+func (d *dispatcher) take(ctx context.Context, e *notify.Event) {
+	if err := d.dispatch(ctx, e); err != nil {
+		log.FromContext(ctx).Error(err, "An event reaches no Alert", "kind", e.InvolvedObject.Kind, "name", e.InvolvedObject.Name)
 	}
 }
 
@@ -147,7 +167,7 @@ func (d *dispatcher) dispatch(ctx context.Context, e *notify.Event) error {
 		case isFailure && isAlertmanager(&to):
 			d.firing.fire(ctx, problemOf(client.ObjectKeyFromObject(alert), e), e)
 		default:
-			d.send(alert, e.ForAlert(alert))
+			d.send(ctx, alert, e.ForAlert(alert))
 		}
 	}
 	return nil
@@ -170,27 +190,4 @@ func (d *dispatcher) findLabels(ctx context.Context, alert *notificationv1.Alert
 	object := metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: ref.APIVersion, Kind: ref.Kind}}
 	_ = d.api.Get(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}, &object) // What is gone has no labels.
 	e.Labels = labels.Merge(object.Labels, nil)
-}
-
-func (d *dispatcher) send(alert *notificationv1.Alert, e *notify.Event) {
-	key := notify.ProviderOf(alert)
-	d.outbox.add(key, message{
-		post: func(ctx context.Context) error {
-			// It is read for each try, so that mending it helps the messages that wait.
-			var to notificationv1.Provider
-			if err := d.cache.Get(ctx, key, &to); err != nil || !chat.Supports(to.Spec.Type) || to.Spec.Suspend {
-				return client.IgnoreNotFound(err)
-			}
-			endpoint, err := d.Providers.Chat(ctx, &to)
-			if err != nil {
-				return err
-			}
-			return endpoint.Post(ctx, e)
-		},
-		warn: func(err error) { d.warn(alert, err) },
-	})
-}
-
-func (d *dispatcher) warn(alert *notificationv1.Alert, err error) {
-	d.Events.Eventf(alert, corev1.EventTypeWarning, "NotificationDispatchFailed", "Provider %s: %v", alert.Spec.ProviderRef.Name, err)
 }

@@ -7,31 +7,46 @@ import (
 	"time"
 
 	notificationv1 "github.com/fluxcd/notification-controller/api/v1beta3"
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify"
 	"github.com/lockstep-gitops/lockstep/sync/internal/notify/chat"
 )
 
-// Forward returns how to give an event to Flux's notification-controller at an address.
-func Forward(tasks *kube.Tasks, address string, log logr.Logger) (send func(*notify.Event)) {
-	box := newOutbox(tasks)
-	endpoint := chat.Endpoint{Type: notificationv1.GenericProvider, Address: address, Timeout: 15 * time.Second}
-	return func(e *notify.Event) {
-		if e.IsReminder {
-			return
-		}
-		box.add(types.NamespacedName{}, message{
-			post: func(ctx context.Context) error {
-				err := endpoint.Post(ctx, e)
-				if busy, ok := errors.AsType[*chat.BusyError](err); ok && busy.Status == http.StatusTooManyRequests {
-					return nil // It has had this event.
-				}
-				return err
-			},
-			warn: func(err error) { log.Error(err, "An event has not reached notification-controller") },
-		})
+// ForwardOptions configures [Forward].
+type ForwardOptions struct {
+	Tasks *kube.Tasks
+	Shard kube.Shard
+	// Address is notification-controller's, and Namespace is where waiting events are stored.
+	Address, Namespace string
+}
+
+// Forward returns how to give an event to Flux's notification-controller.
+func Forward(mgr manager.Manager, opts ForwardOptions) (send func(*notify.Event), err error) {
+	endpoint := chat.Endpoint{Type: notificationv1.GenericProvider, Address: opts.Address, Timeout: 15 * time.Second}
+	box := &outbox{
+		tasks: opts.Tasks,
+		post: func(ctx context.Context, _ types.NamespacedName, m *message) error {
+			err := endpoint.Post(ctx, m.event())
+			if busy, ok := errors.AsType[*chat.BusyError](err); ok && busy.Status == http.StatusTooManyRequests {
+				return nil // It has had this event.
+			}
+			return err
+		},
+		warn: func(_ context.Context, _ types.NamespacedName, _ *message, err error) {
+			mgr.GetLogger().Error(err, "An event has not reached notification-controller")
+		},
 	}
+	to := types.NamespacedName{Namespace: opts.Namespace}
+	send = func(e *notify.Event) {
+		if !e.IsReminder {
+			box.add(context.Background(), to, newMessage("", e))
+		}
+	}
+	return send, mgr.Add(&spool{
+		outbox: box, api: mgr.GetAPIReader(), writer: mgr.GetClient(), shard: opts.Shard,
+		destinations: func(context.Context) (secretOwners, error) { return secretOwners{to: nil}, nil },
+	})
 }

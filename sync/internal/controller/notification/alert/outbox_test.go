@@ -38,13 +38,16 @@ func TestDeliver(t *testing.T) {
 				var tries []time.Duration
 				var warnings []string
 				start := time.Now()
-				post := func(context.Context) error {
+				post := func(context.Context, types.NamespacedName, *message) error {
 					if tries = append(tries, time.Since(start)); len(tries) > len(test.answers) {
 						return nil
 					}
 					return test.answers[len(tries)-1]
 				}
-				message{post, func(err error) { warnings = append(warnings, err.Error()) }, start}.deliver(t.Context())
+				warn := func(_ context.Context, _ types.NamespacedName, _ *message, err error) {
+					warnings = append(warnings, err.Error())
+				}
+				assert.True(t, (&outbox{post: post, warn: warn}).deliver(t.Context(), types.NamespacedName{}, &message{QueuedAt: start}))
 				assert.Equal(t, test.tries, fmt.Sprint(tries))
 				assert.Equal(t, test.warnings, warnings)
 			})
@@ -55,17 +58,17 @@ func TestDeliver(t *testing.T) {
 func TestAHangingDestinationDelaysNoOtherAndEndsWithTheManager(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tasks, events := kube.NewTasks(), make(chan string, 3)
-		box := newOutbox(tasks)
-		box.add(types.NamespacedName{Name: "hangs"}, message{post: func(ctx context.Context) error {
-			<-ctx.Done()
-			events <- "ended"
+		hangs := types.NamespacedName{Name: "hangs"}
+		box := &outbox{tasks: tasks, post: func(ctx context.Context, to types.NamespacedName, m *message) error {
+			if to == hangs {
+				<-ctx.Done()
+			}
+			events <- m.Alert
 			return ctx.Err()
-		}})
-		for _, text := range []string{"first", "second"} {
-			box.add(types.NamespacedName{Name: "works"}, message{post: func(context.Context) error {
-				events <- text
-				return nil
-			}})
+		}}
+		box.add(t.Context(), hangs, &message{Alert: "ended"})
+		for _, name := range []string{"first", "second"} {
+			box.add(t.Context(), types.NamespacedName{Name: "works"}, &message{Alert: name})
 		}
 		assert.Equal(t, []string{"first", "second"}, []string{<-events, <-events})
 
@@ -73,5 +76,6 @@ func TestAHangingDestinationDelaysNoOtherAndEndsWithTheManager(t *testing.T) {
 		stop()
 		require.NoError(t, tasks.Start(stopped))
 		assert.Len(t, events, 1)
+		assert.Equal(t, map[types.NamespacedName][]*message{hangs: {{Alert: "ended"}}}, box.waiting(time.Now()), "it is left for the spool")
 	})
 }

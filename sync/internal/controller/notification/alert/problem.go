@@ -81,7 +81,7 @@ func isAlertmanager(to *notificationv1.Provider) bool {
 func (d *dispatcher) sendProblem(ctx context.Context, p problem, e *notify.Event) {
 	if alert := d.alertmanagerAlert(ctx, p); alert != nil {
 		if route, err := notify.NewRoute(alert, d.NoCrossNamespaceRefs); err == nil && route.Matches(e) {
-			d.send(alert, e.ForAlert(alert))
+			d.send(ctx, alert, e.ForAlert(alert))
 		}
 	}
 }
