@@ -139,6 +139,13 @@ spec: {sources: [{alias: git, kind: GitRepository, name: fleet}], artifacts: [{n
 			filesByName{"group/web.yaml": appNamed("web", "web")}, filesByName{"first/group.yaml": appNamed("group", "group"), "web/web.yaml": edited("web")},
 			"first: unknown first; group: change web",
 		},
+		"a new cluster is applied by an app that it leads to": {
+			filesByName{"prod/all.yaml": bootstrapped}, cycle, "group: create group create group create setup; prod:",
+		},
+		"a cluster's folder is renamed": {
+			filesByName{"old/web.yaml": appNamed("web", "web")}, filesByName{"old/web.yaml": "", "new/web.yaml": appNamed("web", "web")},
+			"new: unknown new; old: unknown old",
+		},
 		"a cluster is removed": {
 			filesByName{"prod/all.yaml": bootstrapped, "dev/all.yaml": appNamed("self", "dev")}, filesByName{"dev/all.yaml": ""}, "dev: unknown dev; prod:",
 		},

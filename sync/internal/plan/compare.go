@@ -142,6 +142,7 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 	plan.Effects, plan.Holds = slices.Concat(plan.Effects, removed.effects, written), slices.Concat(removed.holds, held, c.reinstalls())
 	plan.Effects = c.foldGenerated(plan.Effects, differences)
 	plan.Unfollowed = c.unfollowed(plan.Effects)
+	plan.Effects = c.foldShared(plan.Effects, differences)
 	return plan, err
 }
 

@@ -24,7 +24,8 @@ const (
 	// reached is a part of a cluster.
 	reached
 	certainCluster
-	// newEntrance is added by the change, and reaches what was a cluster. It may be that same cluster.
+	// newEntrance is added by the change, and reaches what was a cluster, or the apps of one whose
+	// folder the change removes. It may be that same cluster.
 	newEntrance
 )
 
@@ -42,6 +43,7 @@ func (o *Offline) Clusters(ctx context.Context) ([]string, error) {
 	if len(o.scans) == 2 {
 		o.keepClusters(o.scans[1], roles[1], trees[0], newEntrance)
 		o.keepClusters(o.scans[0], roles[0], trees[1], likelyCluster)
+		o.noteMoves(trees[1], trees[0])
 	}
 	return o.folders(likelyCluster, certainCluster, newEntrance), context.Cause(ctx)
 }
@@ -56,6 +58,22 @@ func (o *Offline) keepClusters(s *scan, roles map[string]role, others clusterTre
 			}
 		}
 	}
+}
+
+// noteMoves finds the new folders that may be a removed one under another name. Shown as clusters
+// of their own, they would seem to create all that is live already.
+func (o *Offline) noteMoves(before, after clusterTrees) {
+	for removed, was := range before {
+		for added, is := range after {
+			if !isFolder(o.scans[0].files, removed) && !isFolder(o.scans[1].files, added) && is.sharesChildren(was) {
+				o.roles[added] = newEntrance
+			}
+		}
+	}
+}
+
+func (t *tree) sharesChildren(other *tree) bool {
+	return slices.ContainsFunc(t.sorted(), func(n *node) bool { return n.parent != nil && other.nodes[n.Key] != nil })
 }
 
 func (o *Offline) folders(roles ...role) []string {

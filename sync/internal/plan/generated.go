@@ -40,9 +40,9 @@ func (c *comparison) foldGenerated(effects []Effect, differences []difference) [
 			continue
 		}
 		own := regenerated[d.node.Key]
-		if j := slices.IndexFunc(own, func(r regeneration) bool { return r.after == d.after }); j >= 0 && e.Action == Create {
+		if j := slices.IndexFunc(own, func(r regeneration) bool { return r.after == d.after }); j >= 0 && (e.Action == Create || c.continuesClash(*e, own[j])) {
 			before, _ := followNames(own[j].before, d.after, own[j:j+1])
-			e.Action, e.Replaces, e.Diff = Change, before.ref.String(), diff(before, d.after)
+			e.Action, e.Other, e.Replaces, e.Diff = Change, "", before.ref.String(), diff(before, d.after)
 			replaced.Insert(place{e.App, e.Replaces})
 		} else if d.before != nil && d.before.manifest != nil && e.Diff != "" {
 			if before, followed := followNames(d.before, d.after, own); len(followed) > 0 {
@@ -52,6 +52,13 @@ func (c *comparison) foldGenerated(effects []Effect, differences []difference) [
 	}
 	// An old output that is left behind keeps its line.
 	return slices.DeleteFunc(effects, func(e Effect) bool { return e.Action == Delete && replaced.Has(place{e.App, e.Object}) })
+}
+
+// continuesClash is true of a harmless clash over a generator's new output, if the other app had the old one too.
+func (c *comparison) continuesClash(e Effect, r regeneration) bool {
+	return e.Action == Clash && e.Problem == "" && slices.ContainsFunc(c.base.sorted(), func(n *node) bool {
+		return c.name(n.Key) == e.Other && n.objects.Has(r.before.ref)
+	})
 }
 
 // regenerations finds the names, less their hashes, of which an app loses one object and gains one.

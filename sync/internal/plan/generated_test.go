@@ -69,3 +69,12 @@ func TestAnOldOutputThatIsNotPrunedIsNamed(t *testing.T) {
 	before := generating("configMap", "prune: false")
 	assert.Equal(t, "1 to leave behind, 2 to change", compare(t, before, withOneKeyChanged(before)).Summary())
 }
+
+func TestWhatTwoAppsRenderAlikeChangesOnce(t *testing.T) {
+	before := generating("configMap")
+	before["root/twin.yaml"] = strings.Replace(child("twin"), "./twin", "./a", 1)
+	assert.Equal(t, "2 to change", compare(t, before, withOneKeyChanged(before)).Summary())
+
+	before["root/twin.yaml"] = strings.Replace(child("twin", "prune: true, kubeConfig: {secretRef: {name: other}}"), "./twin", "./a", 1)
+	assert.Equal(t, "4 to change", compare(t, before, withOneKeyChanged(before)).Summary(), "in two clusters")
+}

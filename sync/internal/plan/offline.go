@@ -110,7 +110,11 @@ func (o *Offline) Compare(ctx context.Context, dir string, before, after fs.FS) 
 		delete(o.planners, dir)
 		return &Plan{Unfollowed: []Unfollowed{{dir, unknown}}}, nil
 	}
-	o.outline(ctx, dir, before)
+	if isFolder(before, dir) {
+		o.outline(ctx, dir, before)
+	} else {
+		o.outline(ctx, dir, after)
+	}
 	p, live := o.imagine(ctx, dir, before, after)
 	made, err := p.Plan(ctx, live, p.locator.before.at(p.locator.first.root), p.locator.after.at(p.locator.first.root))
 	if err != nil || !isFolder(before, dir) {
