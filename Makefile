@@ -16,6 +16,14 @@ ARCH ?= $(shell go env GOARCH)
 # Only the race detector needs cgo. Without it, all else shares one build cache.
 export CGO_ENABLED := 0
 RACE_ENV = CGO_ENABLED=$(if $(filter true,$(RACE)),1,0)
+# These packages only parse, compress or hash, byte by byte, which is the race detector's worst case.
+# It still sees what they do to their callers' maps and fields, since that goes through the runtime and
+# reflect. Without intrinsics, it sees their atomic operations too.
+BYTE_WORK = regexp/... compress/... encoding/json encoding/base64 unicode/... text/template/parse \
+	go.yaml.in/... sigs.k8s.io/json/... k8s.io/kube-openapi/pkg/internal/... google.golang.org/protobuf/... \
+	golang.org/x/crypto/blowfish golang.org/x/net/http2/hpack github.com/santhosh-tekuri/jsonschema/... \
+	github.com/klauspost/compress/... github.com/pjbgf/sha1cd/...
+RACE_FLAGS = $(if $(filter true,$(RACE)),-race $(foreach pattern,$(BYTE_WORK),-gcflags='$(pattern)=-race=false -d=ssa/intrinsics/off'))
 
 TEST_BINARY = $(TOOLS)/test/lockstep$(if $(filter true,$(RACE)),-race)
 # The servers and the binary are short-lived and small, so they need not collect garbage as often.
@@ -75,11 +83,11 @@ java-tools:
 
 # Without debug information the binary links in half the time.
 test-binary:
-	$(RACE_ENV) go build -race=$(RACE) -buildvcs=false -ldflags=-w -o "$(TEST_BINARY)" ./cmd/lockstep
+	$(RACE_ENV) go build $(RACE_FLAGS) -buildvcs=false -ldflags=-w -o "$(TEST_BINARY)" ./cmd/lockstep
 
 # `make lint` runs go vet.
 unit-tests:
-	go list -e $(PKGS) | grep -vE '$(NEEDS_SERVERS)' | $(RACE_ENV) xargs -r go test -vet=off -race=$(RACE) -run='$(value RUN)'
+	go list -e $(PKGS) | grep -vE '$(NEEDS_SERVERS)' | $(RACE_ENV) xargs -r go test -vet=off $(RACE_FLAGS) -run='$(value RUN)'
 
 # Lockstep's code runs in the binary, so only that needs the race detector. Go's
 # cache does not know of the binary. Tests wait much of the time, so more of

@@ -32,7 +32,7 @@ var suite = map[string][]string{
 		"TestTenantActsWithItsOwnRights",
 		"TestEachCommitGetsItsVerdict",
 		"TestRestartChangesNoVerdict",
-		"TestAlertsCarryChangesAndFailuresThroughAnOutage",
+		"TestAlertsCarryChangesAndFailuresThroughAnOutageAndACrash",
 		"TestAWebhookFetchesWhatItsReceiverAndFiltersName",
 		"TestShardsHaveTheirOwnLeasesAndObjectsAndOneReport",
 		"TestAnObserverWritesNothingAndSaysWhereItWouldDiffer",
