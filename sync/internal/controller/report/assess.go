@@ -87,7 +87,7 @@ func (as *assessment) observe(o *observation) {
 	case o.pause == "":
 		as.apps = append(as.apps, as.update(a, o))
 	default:
-		if as.paused[o.name] = o.pause; isOwed(a) || a.State == v1alpha1.Success {
+		if as.paused[o.name] = o.pause; isOwed(a) || isSettled(a) {
 			// Suspending an app neither makes its change live nor takes that back. What it renders
 			// when it is resumed is that change.
 			a.Fingerprint = ""
@@ -100,10 +100,15 @@ func (as *assessment) observe(o *observation) {
 // isOwed is true of an app whose change some commit is judged by.
 func isOwed(a v1alpha1.App) bool { return a.Affected || a.AwaitedBy != "" }
 
+// isSettled is true of an app that is healthy, or that is broken and no commit's fault.
+func isSettled(a v1alpha1.App) bool {
+	return a.State == v1alpha1.Success || a.State == v1alpha1.Failure && !isOwed(a) && !a.WasHealthy
+}
+
 // update returns an app's record as it is after an observation.
 func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	isGreen := as.current.State == v1alpha1.Success
-	if isResumed := a.State == v1alpha1.Success && a.Fingerprint == ""; isResumed && isGreen && as.before[o.parent].AwaitedBy == "" {
+	if isResumed := isSettled(a) && a.Fingerprint == ""; isResumed && isGreen && as.before[o.parent].AwaitedBy == "" {
 		// No commit has changed it meanwhile, so that is no news unless it now fails.
 		if a.Generation = o.generation; o.seen {
 			a.Fingerprint = o.Fingerprint

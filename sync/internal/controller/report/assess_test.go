@@ -125,3 +125,18 @@ func TestSuspendingAndResumingAnAppPostsNothingNew(t *testing.T) {
 	failing := apptest.New("web", atGeneration(7), apptest.ReadyAt("r2", "0"), apptest.With(meta.HealthyCondition, "False", "", "crashes"))
 	assert.Equal(t, "failure: web: crashes", j.at(t, "r2", db, failing), "it is news if the app then fails")
 }
+
+func TestResumingAnAppThatWasBrokenBeforeFailsNoCommit(t *testing.T) {
+	broken := func(revision string, more ...apptest.Option) *app.App {
+		return apptest.New("web", append(more, apptest.ReadyAt(revision, "0"), apptest.With(meta.HealthyCondition, "False", "", "crashes"))...)
+	}
+	j := judge{culprits: map[string]string{}}
+	j.at(t, "r0", healthyAt("db", "r0", "0"), healthyAt("web", "r0", "0"))
+	j.at(t, "r1", healthyAt("db", "r1", "0"), broken("r1"))
+	db := healthyAt("db", "r2", "1")
+	for i, web := range []*app.App{
+		broken("r2"), broken("r2", atGeneration(2), apptest.Suspended), apptest.New("web", atGeneration(3)), broken("r2", atGeneration(3)),
+	} {
+		assert.Regexp(t, `^success: Live and healthy \(1 app .*\): db$`, j.at(t, "r2", db, web), i)
+	}
+}
