@@ -209,6 +209,10 @@ type App struct {
 	// +optional
 	AwaitedBy string `json:"awaitedBy,omitempty"`
 
+	// ResumedBy is a commit that has resumed the app since, and so waits for the same change.
+	// +optional
+	ResumedBy string `json:"resumedBy,omitempty"`
+
 	// Presumed is set if only the app's own status says that the commit has changed it, and Git does
 	// not. That commit waits for the app, but is not superseded when a later one changes it.
 	// +optional

@@ -24,6 +24,8 @@ type Impact struct {
 	Apps []app.Key
 	// Removed are those of the Apps that it does not have.
 	Removed []app.Key
+	// Resumed are the apps that Git suspends in the state before, and not in this one.
+	Resumed []app.Key
 }
 
 // A State is one commit's files, as each of the sources that get it has them.
@@ -66,6 +68,7 @@ func (p *Planner) Affected(ctx context.Context, live Live, isConcerned func(*app
 		next := grow(state, last, last)
 		after := next.digests(state, releases)
 		impacts[i], dropped[i] = impactOf(last, next, before, after)
+		impacts[i].Resumed = resumedIn(last, next, releases)
 		last, before = next, after
 	}
 	if err := context.Cause(ctx); err != nil {
@@ -97,6 +100,39 @@ func impactOf(last, next *tree, before, after map[app.Key][sha256.Size]byte) (im
 		}
 	}
 	return impact, dropped
+}
+
+// resumedIn lists the apps of the second tree, and the live releases, that only the first tree suspends.
+func resumedIn(last, next *tree, releases []*app.App) (resumed []app.Key) {
+	was, is := last.suspensions(), next.suspensions()
+	apps := slices.Clone(releases)
+	for _, n := range next.nodes {
+		apps = append(apps, n.App)
+	}
+	for _, a := range apps {
+		id := a.Ref().ID()
+		if isSuspended, isInGit := is[id]; was[id] && isInGit && !isSuspended {
+			resumed = append(resumed, a.Key)
+		}
+	}
+	slices.SortFunc(resumed, app.Key.Compare)
+	return resumed
+}
+
+// suspensions says by ID whether Git suspends each Kustomization and HelmRelease.
+func (t *tree) suspensions() map[string]bool {
+	found := map[string]bool{}
+	for _, n := range t.nodes {
+		if n.lastValid == nil || n.Remote {
+			continue
+		}
+		for _, obj := range n.lastValid.Objects {
+			if kind := obj.GetKind(); kind == app.DefaultKind || kind == cluster.ReleaseKind {
+				found[cluster.RefOf(obj.Unstructured).ID()] = specOf(obj)["suspend"] == true
+			}
+		}
+	}
+	return found
 }
 
 // droppedFrom returns the objects that an app had in another tree, and that no app has in this one.

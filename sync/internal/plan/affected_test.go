@@ -74,7 +74,7 @@ func TestTheAppsThatEachCommitAffects(t *testing.T) {
 		"a child comes and goes": {commits: []repository{{"root/new.yaml": child("new"), "new/a.yaml": configMap("n")}, {"root/new.yaml": ""}}, want: []string{"new root", "new root"}},
 		"a spec that shapes":     {commits: []repository{specOfWeb("prune: true", "namePrefix: x-")}, concerned: "root", want: []string{"root web"}},
 		"a spec that does not":   {commits: []repository{edit, specOfWeb("prune: true", "serviceAccountName: x")}, want: []string{"web", "root web"}},
-		"a suspended app":        {commits: []repository{specOfWeb("prune: true", "suspend: true"), edit, specOfWeb()}, want: []string{"root", "web", "root"}},
+		"a suspended app":        {commits: []repository{specOfWeb("prune: true", "suspend: true"), edit, specOfWeb()}, want: []string{"root", "web", "root resumes web"}},
 		"a variable":             {commits: []repository{newValue}, concerned: "settings", want: []string{"abroad reader settings"}},
 		"a Secret along a chain": {commits: []repository{{"settings/hidden.yaml": holding("Secret", "hidden", "dHdv")}, newValue}, want: []string{"last middle settings", "abroad reader settings"}},
 		"an app out of reach":    {commits: []repository{edit}, concerned: "settings", want: []string{""}},
@@ -100,6 +100,9 @@ func TestTheAppsThatEachCommitAffects(t *testing.T) {
 				for _, key := range impact.Apps {
 					names = append(names, key.Name)
 				}
+				for _, key := range impact.Resumed {
+					names = append(names, "resumes", key.Name)
+				}
 				got = append(got, strings.Join(names, " "))
 			}
 			assert.Equal(t, c.want, got)
@@ -113,7 +116,7 @@ func TestAReleaseIsAffectedByWhatItsParentCanApply(t *testing.T) {
 	root := apps[0]
 	release := &app.App{Key: app.Key{Kind: cluster.ReleaseKind, Namespace: root.Namespace, Name: "web"}, Parent: root.Key, Source: root.Source, Object: root.Object}
 	declaring := func(value, other string) plan.State {
-		const manifest = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {namespace: flux-system, name: web}, spec: {values: {a: %s}}}"
+		const manifest = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {namespace: flux-system, name: web}, spec: {releaseName: %s}}"
 		return plan.State{root.Source: repository{"root/web.yaml": fmt.Sprintf(manifest, value), "root/other.yaml": other}.with(nil)}
 	}
 	sound, typo := configMap("a"), "kind: [\n"
@@ -127,4 +130,10 @@ func TestAReleaseIsAffectedByWhatItsParentCanApply(t *testing.T) {
 		got = append(got, slices.Contains(impact.Apps, release.Key))
 	}
 	assert.Equal(t, []bool{false, false, false, true}, got)
+
+	states = []plan.State{declaring("one, suspend: true", sound), declaring("one", typo), declaring("one", sound)}
+	affected, err = planner.Affected(t.Context(), plan.Live{Source: root.Source, Apps: append(apps, release)}, func(*app.App) bool { return true }, states)
+	require.NoError(t, err)
+	assert.Empty(t, affected[0].Resumed)
+	assert.Equal(t, plan.Impact{Apps: []app.Key{root.Key}, Resumed: []app.Key{release.Key}}, affected[1])
 }

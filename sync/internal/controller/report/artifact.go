@@ -60,7 +60,7 @@ func (p *pass) followArtifact(ctx context.Context, s survey, newest snapshot.Sna
 	}
 	if isNew {
 		next := step{commit: s.commit}
-		if p.isAccounted = s.hasPausedApps() || slices.ContainsFunc(p.status.Apps, isAwaited); p.isAccounted {
+		if p.isAccounted = s.needsTrace(p.status); p.isAccounted {
 			next = p.traceArtifact(ctx, s, s.commit, newest.Revision)
 		}
 		takeArtifact(p.status, next, newest.Revision, live)
@@ -111,10 +111,6 @@ func takeArtifact(status *v1alpha1.ReportStatus, s step, revision string, live m
 // inherit has the current commit answer for those changes of an artifact without an origin that are
 // not healthy. Otherwise pushing a broken artifact again, with its origin, would make that green.
 func inherit(status *v1alpha1.ReportStatus, digest string) {
-	for i := range status.Apps {
-		if a := &status.Apps[i]; a.AwaitedBy == digest {
-			a.AwaitedBy, a.Affected = "", true
-		}
-	}
+	takeOverWaits(status, digest)
 	status.Commits = slices.DeleteFunc(status.Commits, func(v v1alpha1.CommitVerdict) bool { return v.Commit == digest })
 }

@@ -108,8 +108,8 @@ func isSettled(a v1alpha1.App) bool {
 // update returns an app's record as it is after an observation.
 func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	isGreen := as.current.State == v1alpha1.Success
-	if isResumed := isSettled(a) && a.Fingerprint == ""; isResumed && isGreen && as.before[o.parent].AwaitedBy == "" {
-		// No commit has changed it meanwhile, so that is no news unless it now fails.
+	if wasPaused(a) && as.current.State != v1alpha1.Failure && as.before[o.parent].AwaitedBy == "" {
+		// A person has resumed it. A commit that changed or resumed it would have made its record pending.
 		if a.Generation = o.generation; o.seen {
 			a.Fingerprint = o.Fingerprint
 		}
@@ -158,14 +158,18 @@ func (as *assessment) respecified(a v1alpha1.App, o *observation) v1alpha1.App {
 	next := v1alpha1.App{Name: o.name, Generation: o.generation, State: v1alpha1.Pending, AwaitedBy: parent.AwaitedBy}
 	switch {
 	case isAwaited(a), a.Fingerprint == "" && isOwed(a), a.Affected && a.State != v1alpha1.Success:
-		// It still owes a change. Had a later commit replaced that, Git would have told.
+		// The commit that last changed it keeps waiting. If a later one had changed it too, [affect] would
+		// have given the record to that one.
 		next.AwaitedBy = a.AwaitedBy
 	case a.AwaitedBy != next.AwaitedBy:
 		supersede(as.status, a)
 	}
 	next.Affected, next.MustStay = next.AwaitedBy == "", a.MustStay && a.AwaitedBy == next.AwaitedBy
+	if next.AwaitedBy == parent.AwaitedBy {
+		next.ResumedBy = parent.ResumedBy
+	}
 	if isOwed(a) && a.AwaitedBy == next.AwaitedBy {
-		next.Presumed = a.Presumed
+		next.Presumed, next.ResumedBy = a.Presumed, cmp.Or(a.ResumedBy, next.ResumedBy)
 	} else {
 		next.Presumed = next.Affected || parent.Presumed
 	}
@@ -179,7 +183,7 @@ func (as *assessment) rendered(a v1alpha1.App, o *observation) v1alpha1.App {
 	case (a.Fingerprint == o.Fingerprint || isHeldAsBefore(a, o)) && !isAppliedAtLast:
 		return a
 	case a.AwaitedBy != "" && (a.State == v1alpha1.Pending || a.Fingerprint == ""):
-		// While an earlier commit waits, Git tells what the later ones change. This app is not among that.
+		// It has caught up with the earlier commit. The later ones were traced, and none affects it.
 	case a.Fingerprint != "" && as.current.State == v1alpha1.Success:
 		// Its variables changed. That is no news of the commit unless the app now fails.
 		a.Fingerprint = o.Fingerprint
@@ -187,7 +191,7 @@ func (as *assessment) rendered(a v1alpha1.App, o *observation) v1alpha1.App {
 	default:
 		supersede(as.status, a)
 		a.Presumed = a.Presumed || !a.Affected
-		a.Affected, a.AwaitedBy, a.MustStay = true, "", o.parent == "" && !o.deleted && (a.MustStay || a.Fingerprint != "")
+		a.Affected, a.AwaitedBy, a.ResumedBy, a.MustStay = true, "", "", o.parent == "" && !o.deleted && (a.MustStay || a.Fingerprint != "")
 	}
 	a.Fingerprint, a.State, a.Cause, a.Change, a.Deleted = o.Fingerprint, v1alpha1.Pending, "", "", v1alpha1.Deleted{}
 	return a
@@ -222,7 +226,7 @@ func (as *assessment) passOnReleased() {
 		}
 		for i, a := range as.apps {
 			if a.AwaitedBy == was.AwaitedBy && as.isDeletedBeneath(a.Name, parent.Name) {
-				as.apps[i].Affected, as.apps[i].AwaitedBy = true, ""
+				as.apps[i].Affected, as.apps[i].AwaitedBy, as.apps[i].ResumedBy = true, "", ""
 			}
 		}
 	}
@@ -241,8 +245,8 @@ func (as *assessment) isDeletedBeneath(name, above string) bool {
 	return false
 }
 
-// keepUnborn goes through the records of apps that the cluster lacks. One that only Git has had
-// so far stays for as long as another app, which may be its parent, has a change to apply.
+// keepUnborn goes through the records of apps that the cluster lacks. One that a commit adds, and that
+// nothing has created yet, stays for as long as another app, which may be its parent, has a change to apply.
 func (as *assessment) keepUnborn() {
 	mayBeBorn := as.awaited || slices.ContainsFunc(as.apps, func(a v1alpha1.App) bool { return isOwed(a) && a.State != v1alpha1.Success })
 	for _, a := range as.status.Apps {
@@ -295,6 +299,7 @@ func (as *assessment) conclude() {
 	var t tally
 	var concerned []v1alpha1.App
 	for _, a := range as.apps {
+		a = as.forCurrent(a)
 		if t.add(a); a.Affected || isAtFault(a) {
 			concerned = append(concerned, a)
 		}
@@ -310,6 +315,20 @@ func (as *assessment) conclude() {
 	case !isOpen:
 		as.succeed(t)
 	}
+}
+
+// forCurrent returns an app's record as the current commit sees it, where that commit shares the app
+// with an earlier one.
+func (as *assessment) forCurrent(a v1alpha1.App) v1alpha1.App {
+	if a.ResumedBy == as.current.Commit {
+		a.Affected, a.AwaitedBy = true, ""
+	}
+	// Its own change was healthy. Since then, a parent has applied a spec from an earlier commit.
+	isDone := func(o v1alpha1.Outcome) bool { return o.App == a.Name && o.State == v1alpha1.Success }
+	if i := slices.IndexFunc(as.current.Outcomes, isDone); i >= 0 && !a.Affected && a.State != v1alpha1.Failure {
+		return recordOf(as.current.Outcomes[i])
+	}
+	return a
 }
 
 // succeed makes the current commit green. It is not posted again only to say that the earlier ones

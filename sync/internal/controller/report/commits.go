@@ -59,13 +59,19 @@ func advance(status *v1alpha1.ReportStatus, commit string, isSkipped bool) {
 		}
 		status.Commits = slices.Delete(status.Commits, i, i+1)
 	}
-	for i := range status.Apps {
-		if a := &status.Apps[i]; a.AwaitedBy == commit {
-			a.AwaitedBy, a.Affected = "", true
-		}
-	}
 	next.Set(v1alpha1.Pending, pendingDescription)
 	status.Commits, status.ShortCommit = slices.Insert(status.Commits, 0, next), forge.ShortCommit(commit)
+	takeOverWaits(status, commit)
+}
+
+// takeOverWaits has the current commit answer for the apps that a commit waits for.
+func takeOverWaits(status *v1alpha1.ReportStatus, commit string) {
+	for i := range status.Apps {
+		if a := &status.Apps[i]; a.AwaitedBy == commit {
+			supersedeResumer(status, *a)
+			a.Affected, a.AwaitedBy, a.ResumedBy = true, "", ""
+		}
+	}
 }
 
 // affect notes that the current commit changes some apps, before they have had their turn at it.

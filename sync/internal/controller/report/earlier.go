@@ -12,8 +12,14 @@ import (
 // supersede notes that the current commit replaces an app's change, if an earlier one still waits for that.
 // A commit that has not changed the app itself only stops waiting.
 func supersede(status *v1alpha1.ReportStatus, a v1alpha1.App) {
-	i := indexOf(status, a.AwaitedBy)
-	if i < 0 || a.Presumed && a.State == v1alpha1.Pending {
+	if supersedeResumer(status, a); !a.Presumed || a.State != v1alpha1.Pending {
+		supersedeCommit(status, a.AwaitedBy, a)
+	}
+}
+
+func supersedeCommit(status *v1alpha1.ReportStatus, commit string, a v1alpha1.App) {
+	i := indexOf(status, commit)
+	if i < 0 {
 		return
 	}
 	v := &status.Commits[i]
@@ -42,8 +48,11 @@ func (as *assessment) concludeEarlier() {
 	for i := range as.apps {
 		if a := &as.apps[i]; a.AwaitedBy != "" {
 			awaited[a.AwaitedBy] = append(awaited[a.AwaitedBy], *a)
+			if a.ResumedBy != "" {
+				awaited[a.ResumedBy] = append(awaited[a.ResumedBy], *a)
+			}
 			if a.State == v1alpha1.Success {
-				a.AwaitedBy = ""
+				a.Affected, a.AwaitedBy, a.ResumedBy = a.Affected || a.ResumedBy == as.current.Commit, "", ""
 			}
 		}
 	}
@@ -72,7 +81,7 @@ func (as *assessment) concludeBy(v *v1alpha1.CommitVerdict, awaited []v1alpha1.A
 	for _, o := range v.Outcomes {
 		isPast := o.State != v1alpha1.Pending && !slices.ContainsFunc(awaited, func(a v1alpha1.App) bool { return a.Name == o.App })
 		if isPast {
-			apps = append(apps, v1alpha1.App{Name: o.App, Affected: true, State: o.State, Cause: o.Cause, Change: o.Change, Deleted: o.Deleted})
+			apps = append(apps, recordOf(o))
 		}
 	}
 	slices.SortFunc(apps, func(a, b v1alpha1.App) int { return cmp.Compare(a.Name, b.Name) })
@@ -95,4 +104,9 @@ func (as *assessment) concludeBy(v *v1alpha1.CommitVerdict, awaited []v1alpha1.A
 		v.Ahead, t.isAhead = isAhead, isAhead
 		v.Set(v1alpha1.Success, t.success(nil, 0))
 	}
+}
+
+// recordOf returns an app's record as it was when a commit had that outcome.
+func recordOf(o v1alpha1.Outcome) v1alpha1.App {
+	return v1alpha1.App{Name: o.App, Affected: true, State: o.State, Cause: o.Cause, Change: o.Change, Deleted: o.Deleted}
 }

@@ -71,6 +71,11 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 	withoutFinalizer := func(a *app.App) { a.Object.SetFinalizers(nil) }
 	rollout := at(changing("a"), db("a"), startingAt("web", "a", "1"))
 	pruning := apptest.With(v1alpha1.PrunePendingCondition, "True", "AwaitingSibling", "")
+	suspendedChange := at(changing("a", "web"), db("a"), healthyAt("web", "first", "0", apptest.Suspended))
+	resuming := func(commit string) step {
+		return step{commit: commit, affected: []string{"db"}, resumed: []string{"web"}}
+	}
+	resumedWeb := healthyAt("web", "b", "1", atGeneration(3))
 	// nextChangesWeb begins with what Git says of the commit before.
 	nextChangesWeb := func(last step, db *app.App) turn {
 		return turn{[]step{last, changing("b", "web")}, []*app.App{db, healthyAt("web", "b", "2")}}
@@ -268,7 +273,63 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 			},
 			[]string{"success: Live and healthy: web", unchanged},
 		},
-		"or deleted by hand": {
+		"a commit resumes it": {
+			[]turn{suspendedChange, at(resuming("b"), healthyAt("db", "b", "1"), startingAt("web", "b", "1", atGeneration(3)))},
+			[]string{pending, pending},
+		},
+		"and it is healthy": {
+			[]turn{suspendedChange, at(resuming("b"), healthyAt("db", "b", "1"), resumedWeb), at(changing("b"), healthyAt("db", "b", "1"), resumedWeb)},
+			[]string{"success: Live and healthy: web", "success: Live and healthy: db, web"},
+		},
+		"or it fails": {
+			[]turn{suspendedChange, at(resuming("b"), healthyAt("db", "b", "1"), failingAt("web", "b", "1"))},
+			[]string{"failure: web: crashes", "failure: web: crashes"},
+		},
+		"also after a later commit": {
+			[]turn{
+				suspendedChange, at(resuming("b"), healthyAt("db", "b", "1"), startingAt("web", "b", "1")),
+				at(changing("c"), healthyAt("db", "c", "1"), failingAt("web", "c", "1")),
+			},
+			[]string{"failure: web: crashes", "failure: web: crashes", unchanged + " (1 app already broken)"},
+		},
+		"or a later commit changes it first": {
+			[]turn{
+				suspendedChange, at(resuming("b"), healthyAt("db", "b", "1"), startingAt("web", "b", "1")),
+				at(changing("c", "web"), healthyAt("db", "c", "1"), healthyAt("web", "c", "2")),
+			},
+			[]string{supersededBy("c"), supersededBy("c"), "success: Live and healthy: web"},
+		},
+		"or the branch moves back": {
+			[]turn{
+				suspendedChange, at(resuming("b"), healthyAt("db", "b", "1"), startingAt("web", "b", "1")),
+				at(changing("a", "db"), db("a"), startingAt("web", "a", "1", apptest.Suspended)),
+			},
+			[]string{"pending: Waiting for web: it is suspended", supersededBy("a")},
+		},
+		"a commit resumes an app that has no change": {
+			[]turn{
+				at(changing("a"), db("a"), healthyAt("web", "first", "0", apptest.Suspended)),
+				at(resuming("b"), healthyAt("db", "b", "1"), failingAt("web", "b", "0")),
+			},
+			[]string{unchanged + " (1 app suspended)", "failure: web: crashes"},
+		},
+		"a person resumes a broken app while another's commit is pending": {
+			[]turn{
+				at(changing("a", "db"), startingAt("db", "a", "1"), healthyAt("web", "first", "0", apptest.Suspended)),
+				at(changing("a"), healthyAt("db", "a", "1"), apptest.New("web", atGeneration(3), apptest.FailedAt("a", "1", meta.BuildFailedReason, "typo"))),
+			},
+			[]string{"success: Live and healthy: db"},
+		},
+		"a child gets its spec from a commit before its last change": {
+			[]turn{
+				at(changing("a", "db", "web"), healthyAt("db", "first", "0", apptest.Suspended), healthyAt("web", "a", "0", childOfDB(1))),
+				at(changing("b", "web"), healthyAt("db", "first", "0", apptest.Suspended), healthyAt("web", "b", "1", childOfDB(1))),
+				at(changing("b"), healthyAt("db", "b", "1", atGeneration(3)), healthyAt("web", "b", "2", childOfDB(2))),
+				at(changing("b"), healthyAt("db", "b", "1", atGeneration(3)), healthyAt("web", "b", "2", childOfDB(2))),
+			},
+			[]string{"success: Live and healthy: db, web", "success: Live and healthy: web"},
+		},
+		"a suspended app is deleted by hand": {
 			[]turn{at(changing("a", "web"), db("a"), healthyAt("web", "first", "0", apptest.Suspended)), at(changing("b"), db("b")), at(changing("b"), db("b"))},
 			[]string{"failure: web: deleted before its change was healthy", unchanged},
 		},

@@ -74,10 +74,10 @@ func take(status *v1alpha1.ReportStatus, steps []step, live map[string]*app.App)
 		confirmPresumed(status)
 	}
 	// A refused commit stays red, and the one that brings its changes answers for them.
-	var affected []string
+	var affected, resumed []string
 	for i, s := range steps {
 		isSkipped, known := i < len(steps)-1, indexOf(status, s.commit)
-		switch affected = append(affected, s.affected...); {
+		switch affected, resumed = append(affected, s.affected...), append(resumed, s.resumed...); {
 		case s.commit == status.Current().Commit:
 		case s.refusal != "", isSkipped && known >= 0 && status.Commits[known].NotApplied && !status.Commits[known].Gated:
 			refuse(status, v1alpha1.Refusal{Commit: s.commit, Cause: s.refusal})
@@ -86,7 +86,8 @@ func take(status *v1alpha1.ReportStatus, steps []step, live map[string]*app.App)
 			advance(status, s.commit, isSkipped)
 		}
 		affect(status, affected, live)
-		affected = nil
+		resume(status, resumed, live)
+		affected, resumed = nil, nil
 		// An app that is removed before it was made will not come.
 		status.Apps = slices.DeleteFunc(status.Apps, func(a v1alpha1.App) bool { return a.Generation == 0 && slices.Contains(s.removed, a.Name) })
 	}
@@ -134,12 +135,20 @@ func (p *pass) stepsTo(ctx context.Context, s survey, known []string, isAccounte
 		// An amended commit also answers for the changes that it shares with the one that it replaces.
 		err = errors.Join(err, t.trace(ctx, parent, steps[firstNew:firstNew+1]))
 		return steps, true, errors.Join(err, t.leaveToMerged(ctx, known[0], steps[firstNew:]))
-	case len(steps) == 1 && !s.hasPausedApps() && !slices.ContainsFunc(p.status.Apps, isAwaited):
+	case len(steps) == 1 && !s.needsTrace(p.status):
 		p.planner = nil
 		return steps, false, nil
 	}
 	return steps, true, t.trace(ctx, base, steps)
 }
+
+// needsTrace reports whether some app cannot tell by itself what a new commit does to it.
+func (s survey) needsTrace(status *v1alpha1.ReportStatus) bool {
+	return s.hasPausedApps() || slices.ContainsFunc(status.Apps, cannotTell)
+}
+
+// cannotTell is true of an app whose next fingerprint may differ for other reasons than a new commit.
+func cannotTell(a v1alpha1.App) bool { return isAwaited(a) || wasPaused(a) }
 
 func isAwaited(a v1alpha1.App) bool { return isOwed(a) && a.State == v1alpha1.Pending }
 

@@ -131,7 +131,7 @@ func (m *model) report(t *testing.T) {
 		if current > 0 && (!m.isAccounted || hasPresumed(&m.status)) {
 			first = current
 		}
-		m.isAccounted = first != m.tip() || hasPaused || slices.ContainsFunc(m.status.Apps, isAwaited)
+		m.isAccounted = first != m.tip() || hasPaused || slices.ContainsFunc(m.status.Apps, cannotTell)
 		var steps []step
 		for n := first; n <= m.tip(); n++ {
 			if steps = append(steps, step{commit: strconv.Itoa(n)}); m.isAccounted {

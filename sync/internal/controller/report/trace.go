@@ -26,6 +26,8 @@ type step struct {
 	commit string
 	// affected has the apps' names, and removed those of them that the commit does not have.
 	affected, removed []string
+	// resumed has those of the apps that it takes `suspend` off.
+	resumed []string
 	// refusal is why the source could not have taken the commit. Its changes then count for the next.
 	refusal string
 }
@@ -116,14 +118,17 @@ func (t tracer) compare(ctx context.Context, states []plan.State, span span, ste
 	isConcerned := func(a *app.App) bool { return t.mayDifferIn(a, span) }
 	impacts, err := t.planner.Affected(ctx, plan.Live{Source: t.sources[0].Source, Apps: t.apps, Generators: t.Apps.Generators(ctx, t.own)}, isConcerned, states)
 	for i, impact := range impacts {
-		for _, key := range impact.Apps {
-			steps[i].affected = append(steps[i].affected, app.Name(key, t.namespace))
-		}
-		for _, key := range impact.Removed {
-			steps[i].removed = append(steps[i].removed, app.Name(key, t.namespace))
-		}
+		s := &steps[i]
+		s.affected, s.removed, s.resumed = t.appendNames(s.affected, impact.Apps), t.appendNames(s.removed, impact.Removed), t.appendNames(s.resumed, impact.Resumed)
 	}
 	return err
+}
+
+func (t tracer) appendNames(names []string, keys []app.Key) []string {
+	for _, key := range keys {
+		names = append(names, app.Name(key, t.namespace))
+	}
+	return names
 }
 
 // checkOut returns a source's files at a base and at each step. A step that the source could not

@@ -9,8 +9,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
-// stuckAfter is far longer than an ordinary turn. Until then a commit waits for one at the commit
-// before it, so as not to say that that was not green.
+// stuckAfter is how long a commit waits for an app that is still applying the commit before. That is
+// far longer than an ordinary turn, so few statuses need the remark "an earlier commit was not green".
 const stuckAfter = time.Second
 
 // trustUntouched counts the healthy apps that the commit leaves alone as having had their turn, once the

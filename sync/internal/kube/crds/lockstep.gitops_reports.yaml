@@ -160,6 +160,10 @@ spec:
                         Presumed is set if only the app's own status says that the commit has changed it, and Git does
                         not. That commit waits for the app, but is not superseded when a later one changes it.
                       type: boolean
+                    resumedBy:
+                      description: ResumedBy is a commit that has resumed the app
+                        since, and so waits for the same change.
+                      type: string
                     state:
                       description: State is pending from a change until the app is
                         healthy or has failed.
