@@ -146,6 +146,19 @@ spec: {sources: [{alias: git, kind: GitRepository, name: fleet}], artifacts: [{n
 			filesByName{"old/web.yaml": appNamed("web", "web")}, filesByName{"old/web.yaml": "", "new/web.yaml": appNamed("web", "web")},
 			"new: unknown new; old: unknown old",
 		},
+		"and so are its apps": {
+			filesByName{"old/web.yaml": appNamed("web", "web")}, filesByName{"old/web.yaml": "", "new/shop.yaml": appNamed("shop", "web")},
+			"new: unknown new; old: unknown old",
+		},
+		"and one of them breaks, while another was broken": {
+			filesByName{"old/all.yaml": appNamed("web", "web") + appNamed("db", "db"), "db/typo.yaml": "a: ["},
+			filesByName{"old/all.yaml": "", "new/all.yaml": appNamed("web", "web") + appNamed("db", "db"), "web/typo.yaml": "a: ["},
+			"new: reject web unknown new; old: unknown old",
+		},
+		"a cluster makes way for another with apps of the same names": {
+			filesByName{"old/web.yaml": appNamed("web", "web")}, filesByName{"old/web.yaml": "", "new/web.yaml": appNamed("web", "db")},
+			"new: create (new) create web; old: unknown old",
+		},
 		"a cluster is removed": {
 			filesByName{"prod/all.yaml": bootstrapped, "dev/all.yaml": appNamed("self", "dev")}, filesByName{"dev/all.yaml": ""}, "dev: unknown dev; prod:",
 		},

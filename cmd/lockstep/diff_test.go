@@ -133,7 +133,6 @@ func TestDiffFindsTheClustersAndShowsWhatReachesEach(t *testing.T) {
 		"  change Secret/login in db",
 		"  change ConfigMap/flux-system/settings in self",
 		"  change ConfigMap/web in web (not fully known: it is encrypted, or needs a variable whose value is withheld)",
-		"  Apps that cannot be built here, with or without the change: 1",
 		"  not rendered: flux-system/foreign: its source is GitRepository/flux-system/other, which is not rendered here",
 		"  not rendered: flux-system/remote: remote/kustomization.yaml:1: https://example.invalid/a.yaml is remote, and remote bases are not loaded here",
 		"staging/entrance: 1 to delete, 1 to change; deletions will be held without the trailer Lockstep-Prune: allow",

@@ -30,7 +30,7 @@ const (
 	incompleteNote = "it is encrypted, or needs a variable whose value is withheld"
 	standInNote    = "it has a stand-in for a withheld or a random value"
 	suspendedNote  = "it is suspended, and gets the change when it is resumed"
-	remoteNote     = "it needs a remote base that no app has fetched, and a plan fetches none"
+	resumedNote    = "it is resumed, and also gets what was committed while it was suspended"
 
 	// maxAsked bounds the objects about which one pull request can have the API server asked.
 	maxAsked = 2000
@@ -110,10 +110,8 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 			}
 		}
 		switch {
-		case n.Suspended, after.isUnrendered(), after == nil && merged.foreign[n.Key] != nil:
+		case n.Suspended, after.isUnrendered(), j.lacksRemote(after), after == nil && merged.foreign[n.Key] != nil:
 			continue
-		case j.lacksRemote(before, after):
-			whole.Action, whole.Unchecked = Change, remoteNote
 		case isUntouched(before, after):
 			if n.problem() != nil {
 				plan.Broken++
@@ -147,8 +145,8 @@ func (j *job) compare(ctx context.Context, base, merged *tree) (*Plan, error) {
 }
 
 // lacksRemote is true of an app that may be fine, and cannot be rendered here.
-func (j *job) lacksRemote(before, after *node) bool {
-	return after != nil && errors.Is(after.err, kustomize.ErrRemote) && (j.RemoteBases || j.isOffline() && !isUntouched(before, after))
+func (j *job) lacksRemote(n *node) bool {
+	return n != nil && errors.Is(n.err, kustomize.ErrRemote) && (j.RemoteBases || j.isOffline())
 }
 
 func isUntouched(before, after *node) bool {

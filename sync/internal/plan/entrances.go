@@ -10,6 +10,8 @@ import (
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 )
 
 // A role is what a folder with Kustomizations is to the repository. Where two states of the files
@@ -24,7 +26,7 @@ const (
 	// reached is a part of a cluster.
 	reached
 	certainCluster
-	// newEntrance is added by the change, and reaches what was a cluster, or the apps of one whose
+	// newEntrance is added by the change, and reaches what was a cluster, or mostly the objects of one whose
 	// folder the change removes. It may be that same cluster.
 	newEntrance
 )
@@ -63,17 +65,38 @@ func (o *Offline) keepClusters(s *scan, roles map[string]role, others clusterTre
 // noteMoves finds the new folders that may be a removed one under another name. Shown as clusters
 // of their own, they would seem to create all that is live already.
 func (o *Offline) noteMoves(before, after clusterTrees) {
-	for removed, was := range before {
-		for added, is := range after {
-			if !isFolder(o.scans[0].files, removed) && !isFolder(o.scans[1].files, added) && is.sharesChildren(was) {
-				o.roles[added] = newEntrance
+	left := sets.New[string]()
+	o.oldProblems = sets.New[string]()
+	for dir, t := range before {
+		if !isFolder(o.scans[0].files, dir) {
+			left = left.Union(t.objectIDs())
+		}
+		for _, n := range t.nodes {
+			if problem := n.problem(); problem != nil {
+				o.oldProblems.Insert(problem.Error())
+			}
+		}
+	}
+	for dir, t := range after {
+		if left.Len() > 0 && !isFolder(o.scans[1].files, dir) {
+			if ids := t.objectIDs(); 2*ids.Intersection(left).Len() >= ids.Len() {
+				o.roles[dir] = newEntrance
 			}
 		}
 	}
 }
 
-func (t *tree) sharesChildren(other *tree) bool {
-	return slices.ContainsFunc(t.sorted(), func(n *node) bool { return n.parent != nil && other.nodes[n.Key] != nil })
+// objectIDs leaves out the Kustomizations, which have the same names in most clusters, and new ones after a move.
+func (t *tree) objectIDs() sets.Set[string] {
+	ids := sets.New[string]()
+	for _, n := range t.nodes {
+		for _, ref := range n.objects.Refs() {
+			if ref.GVK.Kind != app.DefaultKind {
+				ids.Insert(ref.ID())
+			}
+		}
+	}
+	return ids
 }
 
 func (o *Offline) folders(roles ...role) []string {

@@ -10,6 +10,7 @@ import (
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/kustomize"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
@@ -50,6 +51,8 @@ type Offline struct {
 	planners map[string]*Planner
 	scans    []*scan
 	roles    map[string]role
+	// oldProblems say why apps of any cluster cannot be built without the change.
+	oldProblems sets.Set[string]
 	// firstBuilds are of each folder as it is, with no app's spec.
 	firstBuilds map[string]*kustomize.Cache
 	// appliers has the app that applies a folder, if the folder leads to that only through other apps.
@@ -99,16 +102,9 @@ func (o *Offline) imagine(ctx context.Context, dir string, before, after fs.FS) 
 
 // Compare is [Planner.Plan] for the cluster that has a folder applied, without dry runs.
 func (o *Offline) Compare(ctx context.Context, dir string, before, after fs.FS) (*Plan, error) {
-	var unknown string
-	switch r := o.roles[dir]; {
-	case r != 0 && !isFolder(after, dir):
-		unknown = "the folder is removed; a cluster that still applies it will fail, and keep its objects"
-	case r == newEntrance:
-		unknown = "the folder is new, and leads to the apps of another cluster; name it to see it as a cluster of its own"
-	}
-	if unknown != "" {
+	if o.roles[dir] != 0 && !isFolder(after, dir) {
 		delete(o.planners, dir)
-		return &Plan{Unfollowed: []Unfollowed{{dir, unknown}}}, nil
+		return &Plan{Unfollowed: []Unfollowed{{dir, "the folder is removed; a cluster that still applies it will fail, and keep its objects"}}}, nil
 	}
 	if isFolder(before, dir) {
 		o.outline(ctx, dir, before)
@@ -117,7 +113,13 @@ func (o *Offline) Compare(ctx context.Context, dir string, before, after fs.FS) 
 	}
 	p, live := o.imagine(ctx, dir, before, after)
 	made, err := p.Plan(ctx, live, p.locator.before.at(p.locator.first.root), p.locator.after.at(p.locator.first.root))
-	if err != nil || !isFolder(before, dir) {
+	if err == nil && o.roles[dir] == newEntrance {
+		delete(o.planners, dir)
+		return &Plan{
+			Effects:    slices.DeleteFunc(made.Effects, func(e Effect) bool { return e.Problem == "" || o.oldProblems.Has(e.Problem) }),
+			Unfollowed: []Unfollowed{{dir, "the folder is new, and leads to the objects of another cluster; name it to see it as a cluster of its own"}},
+		}, nil
+	} else if err != nil || !isFolder(before, dir) {
 		return made, err
 	}
 	note := func(key app.Key, why string) {
@@ -133,6 +135,16 @@ func (o *Offline) Compare(ctx context.Context, dir string, before, after fs.FS) 
 	}
 	slices.SortStableFunc(made.Unfollowed, func(a, b Unfollowed) int { return cmp.Compare(a.Name, b.Name) })
 	return made, nil
+}
+
+// noteResumed finds the apps that only the base suspends, and reports whether there are any.
+func (j *job) noteResumed(base, merged *tree) (found bool) {
+	for key, n := range base.nodes {
+		if after := merged.nodes[key]; n.Suspended && after != nil && !after.Suspended && !j.resumed.Has(key) {
+			j.resumed, found = j.resumed.Union(sets.New(key)), true
+		}
+	}
+	return found
 }
 
 // outline renders the apps that a folder leads to, and no chart. If one of them turns out to apply

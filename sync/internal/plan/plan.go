@@ -225,6 +225,8 @@ type job struct {
 	liveInputs, withoutCommits sets.Set[snapshot.Source]
 	// rendersSuspended is set to render also the apps that Git suspends.
 	rendersSuspended bool
+	// resumed are rendered in any case: the change resumes them, and no inventory says what they have.
+	resumed sets.Set[app.Key]
 	// state has the files of other sources for the tree that is grown next.
 	state State
 	// capabilities has what templates are told, by whether the cluster could be asked.
@@ -275,10 +277,14 @@ func (p *Planner) Plan(ctx context.Context, live Live, before, after fs.FS) (*Pl
 		}
 		base = j.grow(ctx, before, nil, base)
 	}
+	merged := j.grow(ctx, after, base, base)
+	for j.isOffline() && j.noteResumed(base, merged) {
+		base = j.grow(ctx, before, nil, base)
+		merged = j.grow(ctx, after, base, merged)
+	}
 	if ctx.Err() == nil {
 		p.base = base
 	}
-	merged := j.grow(ctx, after, base, base)
 	j.addReleases(ctx, base, merged)
 	p.latest = merged
 	if err := context.Cause(ctx); err != nil {

@@ -50,7 +50,7 @@ func (p *releasePair) render(ctx context.Context) {
 		p.noteGatedTemplates(ctx, first)
 	}
 	if best.lookups.areMade {
-		p.last().release.notes = append(p.last().release.notes, "the chart looks up objects, whose values a plan withholds")
+		p.last().release.notes = append(p.last().release.notes, "the chart looks up objects, whose values are withheld")
 	}
 }
 

@@ -263,7 +263,7 @@ func (w *walk) mostNewApps() int {
 func (w *walk) render(ctx context.Context, n *node) {
 	var sourceErr error
 	n.result = nil
-	if n.files, sourceErr = w.filesOf(ctx, n.Source); n.Suspended && !w.rendersSuspended {
+	if n.files, sourceErr = w.filesOf(ctx, n.Source); n.Suspended && !w.rendersSuspended && !w.resumed.Has(n.Key) {
 		return
 	} else if n.Suspended {
 		resumed := *n.App

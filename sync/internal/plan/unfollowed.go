@@ -90,6 +90,8 @@ func (s *survey) surveyNode(n *node) {
 	case n.problem() != nil && s.mayAffect(n):
 		s.note(name, "it cannot be built, with or without the change")
 	case n.result == nil:
+	case s.resumed.Has(n.Key):
+		s.note(name, resumedNote)
 	case s.merged.locations[n.Source].layout == uploaded && s.touches(uploaded, nil):
 		s.note(name, "it has the files of the last upload to "+n.Source.String()+", and the next may be made from this change")
 	case n.isUnsettled && len(s.changed()) > 0:

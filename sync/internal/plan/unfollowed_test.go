@@ -54,6 +54,9 @@ spec: {chart: {spec: {chart: ./charts/r, sourceRef: {kind: GitRepository, name: 
 		"what comes after a remote base": {
 			repository{"a/kustomization.yaml": "resources: ['https://example.invalid/a.yaml', ../base]"}, editBase, "a", "remote base",
 		},
+		"a new version of a remote base": {
+			repository{"a/kustomization.yaml": "resources: ['https://example.invalid/v1.yaml']"}, repository{"a/kustomization.yaml": "resources: ['https://example.invalid/v2.yaml']"}, "a", "remote base",
+		},
 		"another GitRepository":           {repository{"root/a.yaml": childOf("GitRepository", "twin")}, editA, "a", "GitRepository/flux-system/twin"},
 		"an image":                        {repository{"root/a.yaml": childOf("OCIRepository", "built")}, editBase, "a", "OCIRepository/flux-system/built"},
 		"another source's app is removed": {repository{"root/a.yaml": childOf("GitRepository", "twin")}, repository{"root/a.yaml": ""}, "a", "it is removed"},
@@ -139,5 +142,17 @@ func TestAppsOfAGeneratedArtifactAreFollowed(t *testing.T) {
 			assert.Equal(t, c.want, words(made))
 			assert.Equal(t, c.unfollowed, made.UnfollowedNames())
 		})
+	}
+}
+
+func TestAResumedAppIsComparedWithWhatItWouldHaveRendered(t *testing.T) {
+	before := repository{
+		"root/a.yaml": child("a", "prune: true", "suspend: true"), "a/x.yaml": configMap("stays"), "a/y.yaml": configMap("goes"),
+		"a/b.yaml": child("b", "prune: true", "suspend: true"), "b/x.yaml": configMap("nested"),
+	}
+	made := compare(t, before, repository{"root/a.yaml": child("a"), "a/b.yaml": child("b"), "a/y.yaml": ""})
+	assert.Equal(t, "1 to delete, 2 to change; 2 not followed", made.Summary())
+	for _, u := range made.Unfollowed {
+		assert.Contains(t, u.Why, "while it was suspended", u.Name)
 	}
 }

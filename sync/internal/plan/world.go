@@ -105,7 +105,7 @@ func (j *job) claimOf(a *app.App, before, after *node) decide.Claim {
 	}
 	switch {
 	case after.Suspended:
-	case after.sealed, after.isUnrendered(), j.lacksRemote(before, after):
+	case after.sealed, after.isUnrendered(), j.lacksRemote(after):
 		// What it renders is unknown, or must not show in what becomes of other objects.
 		claim.Objects = cluster.NewRefSet(a.Objects())
 	case after.problem() == nil:

@@ -95,7 +95,7 @@ func TestOneBrokenPullRequestAffectsNoOther(t *testing.T) {
 	description, _ = s.plan(unbuildable, gitea.Failure)
 	assert.Contains(t, description, "web: web/b.yaml:")
 	_, comment := s.plan(remote, gitea.Success)
-	assert.Contains(t, comment, "a plan fetches none")
+	assert.Contains(t, comment, "it needs a remote base")
 	for _, call := range s.forge.Calls() {
 		assert.Contains(t, call.Path, "/api/", "a plan loads no remote base")
 	}
