@@ -213,7 +213,7 @@ func (w *wiring) notifications() (err error) {
 	events := w.events.Recorder("notification-controller")
 	w.send, err = alert.Register(w.mgr, alert.Options{
 		Providers: w.access.Providers, Events: events, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
-		Tasks: w.tasks, Shard: w.shard, Address: w.EventAddress, Limits: w.Limits.request(),
+		Tasks: w.tasks, Shard: w.shard, Address: w.EventAddress, Limits: w.Limits.request(), Namespace: cmp.Or(w.Namespace, w.OwnNamespace),
 	})
 	return errors.Join(err,
 		receiver.Register(w.mgr, receiver.Options{

@@ -47,6 +47,8 @@ type Options struct {
 	// Address is where to accept the events of other controllers, or empty.
 	Address string
 	Limits  web.Limits
+	// Namespace is the one that [Forward] would be given. Events that it has left there are taken over.
+	Namespace string
 }
 
 type dispatcher struct {

@@ -39,7 +39,7 @@ func Forward(mgr manager.Manager, opts ForwardOptions) (send func(*notify.Event)
 			mgr.GetLogger().Error(err, "An event has not reached notification-controller")
 		},
 	}
-	to := types.NamespacedName{Namespace: opts.Namespace}
+	to := forwarded(opts.Namespace)
 	send = func(e *notify.Event) {
 		if !e.IsReminder {
 			box.add(context.Background(), to, newMessage("", e))
@@ -47,6 +47,19 @@ func Forward(mgr manager.Manager, opts ForwardOptions) (send func(*notify.Event)
 	}
 	return send, mgr.Add(&spool{
 		outbox: box, api: mgr.GetAPIReader(), writer: mgr.GetClient(), shard: opts.Shard,
-		destinations: func(context.Context) (secretOwners, error) { return secretOwners{to: nil}, nil },
+		destinations: func(context.Context) (secretOwners, error) { return forwardedIn(opts.Namespace), nil },
 	})
+}
+
+// forwarded is the destination that stands for notification-controller. No Provider lacks a name.
+func forwarded(namespace string) types.NamespacedName {
+	return types.NamespacedName{Namespace: namespace}
+}
+
+// forwardedIn is empty for a program that names no namespace of its own, and so cannot store those events.
+func forwardedIn(namespace string) secretOwners {
+	if namespace == "" {
+		return secretOwners{}
+	}
+	return secretOwners{forwarded(namespace): nil}
 }

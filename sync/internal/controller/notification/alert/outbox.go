@@ -23,7 +23,10 @@ const (
 	maxQueued = 1000
 )
 
-var errFull = fmt.Errorf("a message is dropped, because %d are waiting", maxQueued)
+var (
+	errFull  = fmt.Errorf("a message is dropped, because %d are waiting", maxQueued)
+	errStale = fmt.Errorf("a message from before a restart is dropped, because it is older than %s", maxAge)
+)
 
 // A message is one event on its way to one destination.
 type message struct {
@@ -86,7 +89,7 @@ func (o *outbox) next(to types.NamespacedName, done *message) *message {
 	return nil
 }
 
-// waiting returns the queues that have not been empty since a time.
+// waiting returns the queues whose oldest message has waited since a time.
 func (o *outbox) waiting(since time.Time) map[types.NamespacedName][]*message {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -19,6 +19,10 @@ func (d *dispatcher) send(ctx context.Context, alert *notificationv1.Alert, e *n
 
 // post reads the Provider for each try, so that mending it helps the messages that wait.
 func (d *dispatcher) post(ctx context.Context, provider types.NamespacedName, m *message) error {
+	if provider == forwarded(d.Namespace) {
+		d.accept(m.event())
+		return nil
+	}
 	var to notificationv1.Provider
 	if err := d.cache.Get(ctx, provider, &to); err != nil || !chat.Supports(to.Spec.Type) || to.Spec.Suspend {
 		return client.IgnoreNotFound(err)
@@ -30,11 +34,11 @@ func (d *dispatcher) post(ctx context.Context, provider types.NamespacedName, m 
 	return endpoint.Post(ctx, m.event())
 }
 
-// destinations are the Providers that take messages.
+// destinations are the Providers that take messages, and the one that [Forward] had.
 func (d *dispatcher) destinations(ctx context.Context) (secretOwners, error) {
 	var providers notificationv1.ProviderList
 	err := d.cache.List(ctx, &providers, client.UnsafeDisableDeepCopy)
-	owners := secretOwners{}
+	owners := forwardedIn(d.Namespace)
 	for i := range providers.Items {
 		if to := &providers.Items[i]; chat.Supports(to.Spec.Type) {
 			owners[client.ObjectKeyFromObject(to)] = metav1apply.OwnerReference().

@@ -49,6 +49,8 @@ type spool struct {
 	// flush, if set, puts into the outbox what is still on its way there.
 	flush func(context.Context)
 
+	// unread are the destinations whose Secrets an earlier leader may have left. It is nil until they are listed.
+	unread sets.Set[types.NamespacedName]
 	// stored has what each destination's Secret is known to stand for.
 	stored map[types.NamespacedName][]*message
 }
@@ -88,12 +90,23 @@ func (s *spool) secretOf(to types.NamespacedName) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: to.Namespace, Name: fmt.Sprintf("lockstep-outbox-%x", sum[:6])}}
 }
 
-func (s *spool) restore(ctx context.Context) error {
-	destinations, failures := s.destinations(ctx)
-	for to := range destinations {
+// restore queues the messages of the Secrets that it has not read yet.
+func (s *spool) restore(ctx context.Context) (failures error) {
+	if s.unread == nil {
+		destinations, err := s.destinations(ctx)
+		if err != nil {
+			return err
+		}
+		s.unread = sets.KeySet(destinations)
+	}
+	for to := range s.unread {
 		secret := s.secretOf(to)
-		if err := s.api.Get(ctx, client.ObjectKeyFromObject(secret), secret); err != nil {
-			failures = errors.Join(failures, client.IgnoreNotFound(err))
+		err := s.api.Get(ctx, client.ObjectKeyFromObject(secret), secret)
+		if client.IgnoreNotFound(err) != nil {
+			failures = errors.Join(failures, err)
+			continue
+		}
+		if s.unread.Delete(to); err != nil {
 			continue
 		}
 		messages, err := decodeMessages(secret.Data[spoolKey])
@@ -101,17 +114,25 @@ func (s *spool) restore(ctx context.Context) error {
 			failures = errors.Join(failures, fmt.Errorf("the Secret %s: %w", client.ObjectKeyFromObject(secret), err))
 		}
 		for i := range messages {
-			s.stored[to] = append(s.stored[to], &messages[i])
-			s.outbox.add(ctx, to, &messages[i])
+			m := &messages[i]
+			if s.stored[to] = append(s.stored[to], m); time.Since(m.QueuedAt) > maxAge {
+				s.outbox.warn(ctx, to, m, errStale)
+			} else {
+				s.outbox.add(ctx, to, m)
+			}
 		}
 	}
 	return failures
 }
 
 // store brings the Secrets in line with the queues that have waited since a time.
-func (s *spool) store(ctx context.Context, since time.Time) (failures error) {
+func (s *spool) store(ctx context.Context, since time.Time) error {
+	failures := s.restore(ctx)
+	if s.unread == nil {
+		return failures
+	}
 	waiting := s.outbox.waiting(since)
-	for to := range sets.KeySet(waiting).Union(sets.KeySet(s.stored)) {
+	for to := range sets.KeySet(waiting).Union(sets.KeySet(s.stored)).Difference(s.unread) {
 		if slices.Equal(waiting[to], s.stored[to]) {
 			continue
 		}
