@@ -28,7 +28,7 @@ type pass struct {
 func (p *pass) Converge(ctx context.Context) (lifecycle.Verdict, error) {
 	defer func() {
 		if hasEnded(p.obj) {
-			p.watcher.forget(kube.ObjectKeyFromObject(p.obj))
+			p.watcher.stop(kube.ObjectKeyFromObject(p.obj))
 		}
 	}()
 	wanted := p.obj.Spec.State

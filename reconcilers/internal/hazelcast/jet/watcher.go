@@ -2,8 +2,10 @@ package jet
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"sync"
+	"syscall"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -16,8 +18,8 @@ import (
 // rejoinDelay gives a cluster time to settle on a new master.
 const rejoinDelay = 200 * time.Millisecond
 
-// A fate is what this process has witnessed of a job's end. Of those that the members tell, the last
-// in this list holds.
+// A fate is what this process has witnessed of a job's end. If the members' accounts differ, the
+// greatest one counts.
 type fate int
 
 const (
@@ -59,7 +61,7 @@ func (w *watcher) follow(key types.NamespacedName, job int64, members []fleet.Me
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	current := w.watches[key]
-	if current == nil || current.job != job {
+	if current == nil || current.job != job || current.ctx.Err() != nil {
 		w.drop(key)
 		current = &watch{job: job, members: map[string]*witness{}}
 		current.ctx, current.stop = context.WithCancel(w.ctx)
@@ -77,8 +79,8 @@ func (w *watcher) follow(key types.NamespacedName, job int64, members []fleet.Me
 				w.mu.Lock()
 				*account = latest
 				w.mu.Unlock()
-				if latest.fate == completed {
-					w.wake(key)
+				if latest.fate != unseen {
+					w.wake(key) // A refusal may also be the job's failure, which only a poll can tell.
 				}
 			})
 		})
@@ -92,6 +94,9 @@ func awaitEnd(ctx context.Context, target fleet.Target, job int64, tell func(wit
 	for {
 		member, err := client.Dial(ctx, target.IP, target.ClusterName, target.Security)
 		if err != nil {
+			if !errors.Is(err, syscall.ECONNREFUSED) && !wire.IsHangUp(err) && !client.IsRefusal(err) {
+				last = unseen // The member may be out of reach, and go on with the job.
+			}
 			return
 		}
 		tell(witness{fate: unseen})
@@ -133,6 +138,15 @@ func (w *watcher) fateOf(key types.NamespacedName, job int64) fate {
 		told = max(told, account.fate)
 	}
 	return told
+}
+
+// stop ends a watch and keeps its accounts, which are needed again if the job's end is not stored.
+func (w *watcher) stop(key types.NamespacedName) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if current := w.watches[key]; current != nil {
+		current.stop()
+	}
 }
 
 func (w *watcher) forget(key types.NamespacedName) {

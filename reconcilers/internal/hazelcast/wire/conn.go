@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -123,10 +124,13 @@ func (c *Conn) receive(open map[int64]int32) (*Reader, error) {
 	}
 }
 
-// IsHangUp reports whether an error of [Conn.Await] says that the member's end has closed the
+var errHungUp = errors.New("the member closed the connection")
+
+// IsHangUp reports whether an error says that the member's end has closed the
 // connection, as it does when the member stops.
 func IsHangUp(err error) bool {
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+	causes := []error{errHungUp, io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE}
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 }
 
 // Explain words a failure of the network without the local port, which would
@@ -139,7 +143,7 @@ func Explain(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return errors.New("the member did not answer in time")
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("the member closed the connection")
+		return errHungUp
 	default:
 		return err
 	}
