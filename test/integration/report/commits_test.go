@@ -202,6 +202,26 @@ func TestAChangeToASuspendedAppIsPendingUntilItIsResumed(t *testing.T) {
 	assert.Equal(t, "Live and healthy: web: ConfigMap/"+s.Namespace+"/web configured", s.await(change, gitea.Success))
 }
 
+func TestACommitThatResumesAnAppIsJudgedByTheChangeThatItLetsOut(t *testing.T) {
+	s := prepare(t)
+	declaring := func(more ...string) rig.Files {
+		return rig.Files{"root/web.yaml": sample.App(s.Namespace, source, "web", more...)}
+	}
+	first := declaring()
+	first["web/a.yaml"] = sample.ConfigMap("web", "0")
+	s.begin(first)
+	s.app("root")
+	s.reportToGitea(gitea.Success)
+	s.await(s.push(declaring("suspend: true")), gitea.Success)
+
+	change := s.push(rig.Files{"web/b.yaml": broken})
+	s.awaitStatusSaying(change, statusName, "Waiting for web: it is suspended in Git")
+	resuming := s.push(declaring())
+	assert.Contains(t, s.await(resuming, gitea.Failure), "web: web/b.yaml:")
+	assert.Contains(t, s.await(change, gitea.Failure), "web: web/b.yaml:")
+	s.assertVerdicts(resuming, gitea.Failure)
+}
+
 func TestASecondSourceOfTheBranchCountsUntilItHasItsOwnReport(t *testing.T) {
 	s := prepare(t)
 	s.begin(rig.Files{"web/a.yaml": sample.ConfigMap("web", "0"), "db/a.yaml": sample.ConfigMap("db", "0")})
