@@ -232,7 +232,7 @@ func progressOf(a *app.App, r result, now time.Time) v1alpha1.Progress {
 	return p
 }
 
-// A summary tells one status from another that would mislead.
+// A summary is enough of a status to tell whether somebody else has written it.
 type summary struct {
 	attempted, applied, reason string
 	conditions, objects        int
