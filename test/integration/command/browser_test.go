@@ -154,13 +154,13 @@ func TestThePageInABrowser(t *testing.T) {
 	b.call(http.MethodPost, "/goog/cdp/execute", `{"cmd":"Emulation.setDeviceMetricsOverride","params":{"width":390,"height":600,"deviceScaleFactor":1,"mobile":true}}`)
 	b.look("cluster-phone")
 	b.tabTo("#app-rows a[href$='/base']")
-	const place = "[document.activeElement.href, Math.round(document.activeElement.getBoundingClientRect().top), scrollY > 0, window.isSamePage]"
-	b.ask("window.isSamePage = true")
-	before := b.ask(place)
+	require.Equal(t, "true", b.ask("scrollY > 0"))
+	b.ask("window.before = {link: document.activeElement, top: document.activeElement.getBoundingClientRect().top}")
 	require.Zero(t, u.run("suspend", "base", "--reason", "<i>hotfix</i>").ExitCode)
 	b.await("document.querySelector('#concerns').innerText", `(?s)ImagePullBackOff.*<i>hotfix</i>.*lockstep resume`)
-	assert.Equal(t, before, b.ask(place), "a refresh keeps the focus and its place on the screen")
-	assert.Contains(t, before, "true,true")
+	assert.Equal(t, "true", b.ask("document.activeElement === before.link"), "a refresh keeps the focus")
+	// Heights are fractions, but the browser scrolls by whole pixels.
+	assert.Equal(t, "0", b.ask("Math.trunc(before.link.getBoundingClientRect().top - before.top)"), "a refresh moves the focus by less than a pixel")
 
 	b.press(enter)
 	b.await("document.body.innerText", `(?s)/base Suspended.*Secret/\S+/login\s+Healthy`)
