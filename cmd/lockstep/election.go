@@ -47,7 +47,8 @@ func (e election) validate() error {
 
 // configure sets a manager's timing, and returns the fence that its renewals extend.
 func (e election) configure(options *manager.Options, config *rest.Config) *leaseFence {
-	f := &leaseFence{duration: min(e.retryPeriod+e.renewDeadline, e.stored())}
+	expired := make(chan struct{})
+	f := &leaseFence{duration: min(e.retryPeriod+e.renewDeadline, e.stored()), expired: expired, expire: sync.OnceFunc(func() { close(expired) })}
 	options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = &e.leaseDuration, &e.renewDeadline, &e.retryPeriod
 	options.LeaderElectionConfig = f.wrap(config)
 	options.LeaderElectionConfig.Wrap(f.noteRenewals)
@@ -61,30 +62,41 @@ func (e election) configure(options *manager.Options, config *rest.Config) *leas
 // that has applied from a newer commit. The fence counts from the last success.
 type leaseFence struct {
 	duration time.Duration
+	expired  <-chan struct{}
+	expire   func()
 
-	mu     sync.Mutex
-	ends   time.Time // Zero until the Lease is taken.
-	expire func()
-	timer  *time.Timer
+	mu    sync.Mutex
+	ends  time.Time // Zero until the Lease is taken.
+	timer *time.Timer
 	// isOver stops what outlives its manager, as a cancelled action of Helm's does.
 	isOver bool
 }
 
-// run calls start, and ends its context as soon as the Lease may have expired.
+// run runs a manager until it ends. If the Lease may have expired, run returns at once, and the
+// process must exit. The manager is not asked to stop then: its controllers may finish nothing,
+// and controller-runtime has a data race if it stops just as it finds the Lease lost.
 func (f *leaseFence) run(ctx context.Context, start func(context.Context) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	f.mu.Lock()
-	f.expire = func() { cancel(errLeaseExpired) }
-	f.mu.Unlock()
-	err := start(ctx)
-	f.mu.Lock()
-	f.isOver = true
-	f.mu.Unlock()
-	if cause := context.Cause(ctx); errors.Is(cause, errLeaseExpired) {
-		return cause
+	defer f.end()
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	detach := context.AfterFunc(ctx, stop)
+	defer detach()
+
+	ended := make(chan error, 1)
+	go func() { ended <- start(running) }()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+		return <-ended
+	case <-f.expired:
+		return errLeaseExpired
 	}
-	return err
+}
+
+func (f *leaseFence) end() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.isOver = true
 }
 
 // check does not rely on the timer: after a pause, any goroutine may run before it.

@@ -45,22 +45,57 @@ func TestTheFenceClosesUnlessTheLeaseIsRenewed(t *testing.T) {
 			return response.Body.Close()
 		}
 
-		err := fence.run(t.Context(), func(ctx context.Context) error {
-			assert.NoError(t, put(work, app, time.Hour), "a standby has nothing to lose")
-			for range 2 {
-				assert.NoError(t, put(voting, lease, 0))
-				assert.NoError(t, put(work, app, 11*time.Second))
-			}
-			assert.NoError(t, ctx.Err())
-			assert.ErrorIs(t, put(work, app, 2*time.Second), errLeaseExpired, "the answer came too late")
-			assert.Error(t, ctx.Err())
+		assert.NoError(t, put(work, app, time.Hour), "a standby has nothing to lose")
+		for range 2 {
+			assert.NoError(t, put(voting, lease, 0))
+			assert.NoError(t, put(work, app, 11*time.Second))
+		}
+		assert.ErrorIs(t, put(work, app, 2*time.Second), errLeaseExpired, "the answer came too late")
 
-			arrived = 0
-			assert.ErrorIs(t, put(work, app, 0), errLeaseExpired)
-			assert.ErrorIs(t, put(voting, lease, 0), errLeaseExpired, "it would release its successor's Lease")
-			assert.Zero(t, arrived)
+		arrived = 0
+		assert.ErrorIs(t, put(work, app, 0), errLeaseExpired)
+		assert.ErrorIs(t, put(voting, lease, 0), errLeaseExpired, "it would release its successor's Lease")
+		assert.Zero(t, arrived)
+	})
+}
+
+func TestALapsedLeaderExitsWithoutStoppingItsManager(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fence := election{15 * time.Second, 10 * time.Second, 2 * time.Second}.configure(&manager.Options{}, &rest.Config{})
+		ctx, cancel := context.WithCancel(t.Context())
+		managers := make(chan context.Context, 1)
+		renewed := time.Now()
+		fence.renewed(renewed)
+
+		err := fence.run(ctx, func(running context.Context) error {
+			managers <- running
+			<-t.Context().Done()
 			return nil
 		})
-		assert.ErrorIs(t, err, errLeaseExpired)
+		require.ErrorIs(t, err, errLeaseExpired)
+		assert.Equal(t, 12*time.Second, time.Since(renewed))
+
+		cancel()
+		synctest.Wait()
+		assert.NoError(t, (<-managers).Err())
+	})
+}
+
+func TestALeaderThatIsAskedToStopWaitsForItsManager(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fence := election{15 * time.Second, 10 * time.Second, 2 * time.Second}.configure(&manager.Options{}, &rest.Config{})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		renewed := time.Now()
+		fence.renewed(renewed)
+
+		err := fence.run(ctx, func(running context.Context) error {
+			<-running.Done()
+			<-time.After(20 * time.Second)
+			return nil
+		})
+		require.NoError(t, err)
+		assert.Equal(t, 21*time.Second, time.Since(renewed))
+		assert.ErrorIs(t, fence.check(), errStopped)
 	})
 }
