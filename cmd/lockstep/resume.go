@@ -59,14 +59,14 @@ func (f *resumeFlags) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	for _, a := range apps {
-		if a.IsSuspendedInGit() {
+		if a.IsSuspendedInGit() && !a.GoesWhenResumed(ctx, c) {
 			return fmt.Errorf("%s is suspended in Git, so %s would suspend it again; change its spec.suspend there", a.Key.Ref(), a.Parent.Ref())
 		}
 	}
 	if f.all {
-		apps = all
+		apps = slices.DeleteFunc(all, inspect.AppState.IsSuspendedInGit)
 	}
-	if apps = slices.DeleteFunc(slices.Clone(apps), func(a inspect.AppState) bool { return !isSuspended(a) || a.IsSuspendedInGit() }); len(apps) == 0 {
+	if apps = slices.DeleteFunc(slices.Clone(apps), func(a inspect.AppState) bool { return !isSuspended(a) }); len(apps) == 0 {
 		out.Lines(screen.Plain, "", "Nothing to resume: no such app is suspended by hand.")
 		return nil
 	}

@@ -125,9 +125,14 @@ func (s AppState) Condition(conditionType string) metav1.Condition {
 	return s.app.Condition(conditionType)
 }
 
-// IsSuspendedInGit is true if the app's parent would suspend it again at once.
+// IsSuspendedInGit is true if the app's parent has suspended it.
 func (s AppState) IsSuspendedInGit() bool {
 	return s.app.Suspended && app.SuspensionOf(s.app.Object).InGit
+}
+
+// GoesWhenResumed is true of a suspended app that has left Git, and that an app above it waits to delete.
+func (s AppState) GoesWhenResumed(ctx context.Context, api client.Reader) bool {
+	return detailsOf(api).Apps.Graph(ctx).GoesWhenResumed(s.app)
 }
 
 // HasHandled reports whether the app has acted on a value of the annotation reconcile.fluxcd.io/requestedAt.

@@ -36,6 +36,8 @@ type Checkpoint struct {
 	Hold    Hold   `json:"hold,omitzero"`
 	// Moving are the objects that the app no longer renders, and that wait for their next owner.
 	Moving ObjectSet `json:"moving,omitempty"`
+	// Suspended are the apps that the prune waits for, at any depth. Each goes once it is resumed.
+	Suspended ObjectSet `json:"suspended,omitempty"`
 	// Protected are those whose last manifest in Git had a mark against pruning that the live
 	// object lacks.
 	Protected ObjectSet `json:"protected,omitempty"`
@@ -154,6 +156,8 @@ type Baseline struct {
 	// Approval is the set that the app's [ApprovalAnnotation] named already, so it was given
 	// for an earlier hold.
 	Approval string `json:"approval,omitempty"`
+	// WasPaused is set if the prune has waited for a suspended app, and so was not shown as held meanwhile.
+	WasPaused bool `json:"wasPaused,omitempty"`
 }
 
 // RecentCommits has the short hashes of up to 20 commits, the oldest first.
@@ -203,7 +207,7 @@ func ReadCheckpoint(conditions []metav1.Condition) (Checkpoint, error) {
 		stored = decoded.Checkpoint
 	}
 	if !apimeta.IsStatusConditionTrue(conditions, PruneHeldCondition) && !apimeta.IsStatusConditionTrue(conditions, PrunePendingCondition) {
-		stored.Baseline, stored.HeldSet = nil, "" // An older Lockstep has finished that prune.
+		stored.Baseline, stored.HeldSet, stored.Suspended = nil, "", "" // An older Lockstep has finished that prune.
 	} else if stored.Baseline == nil {
 		stored.Baseline, stored.HeldSet = migrateFromFormat1(conditions)
 	}

@@ -16,6 +16,9 @@ const LiveCondition = "Live"
 const (
 	// MarkedByHandReason is for a change that a mark on the live object keeps from the cluster.
 	MarkedByHandReason = "MarkedByHand"
+	// AwaitingResumeReason is for a change to an object that is suspended. A pending prune that would
+	// delete a suspended app has it too.
+	AwaitingResumeReason = "AwaitingResume"
 	// TerminatingReason is for an object that has been deleted, and is still there.
 	TerminatingReason = "Terminating"
 	// VariablesInUseReason is for an app of another source that reads what this one has changed.

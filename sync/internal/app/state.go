@@ -38,6 +38,8 @@ const (
 	ForDependencies
 	// ForOtherApps is one whose deletions, or whose taking of an object, wait for others.
 	ForOtherApps
+	// ForResume is one that has changed or dropped a suspended object, and waits for a person to resume it.
+	ForResume
 	// ForHandOver is a deleted app whose last objects are about to get new owners.
 	ForHandOver
 )
@@ -148,9 +150,8 @@ func (s State) ofApplied(a *App, view View, progress v1alpha1.Progress) State {
 	}
 	held, pending, clash := a.Condition(v1alpha1.PruneHeldCondition), a.Condition(v1alpha1.PrunePendingCondition), a.Condition(v1alpha1.ClashCondition)
 	live := a.Condition(v1alpha1.LiveCondition)
-	// A hand-over is the new owner's work.
-	isPruning := pending.Status == metav1.ConditionTrue && pending.Reason != v1alpha1.HandOverReason
-	if isPruning && s.Fingerprint != "" {
+	wait := waitOf(pending)
+	if wait == ForOtherApps && s.Fingerprint != "" {
 		// A prune that is under way concerns every commit that finds it so.
 		s.Fingerprint += " " + s.Revision
 	}
@@ -160,8 +161,8 @@ func (s State) ofApplied(a *App, view View, progress v1alpha1.Progress) State {
 		s.Phase, s.Reason, s.Message, s.Culprit = Failed, meta.HealthCheckFailedReason, health.Message, progress.Culprit
 	case live.Status == metav1.ConditionFalse && held.Status != metav1.ConditionTrue:
 		s.Phase, s.Reason, s.Message = Failed, live.Reason, live.Message
-	case isPruning:
-		s.Phase, s.Wait, s.Reason, s.Message = Progressing, ForOtherApps, pending.Reason, pending.Message
+	case wait == ForOtherApps, wait == ForResume: // A hand-over is the new owner's work.
+		s.Phase, s.Wait, s.Reason, s.Message = Progressing, wait, pending.Reason, pending.Message
 	case progress.AwaitsOthers:
 		s.Phase, s.Wait, s.Reason, s.Message = Progressing, ForOtherApps, meta.ProgressingReason, "waiting to learn what may be deleted or taken over"
 	case held.Status == metav1.ConditionTrue:
@@ -170,6 +171,8 @@ func (s State) ofApplied(a *App, view View, progress v1alpha1.Progress) State {
 		s.Phase, s.Reason, s.Message = Failed, clash.Type, clash.Message
 	case health.Status == metav1.ConditionUnknown:
 		s.Phase, s.Reason, s.Message = Progressing, meta.ProgressingReason, health.Message
+	case live.Reason == v1alpha1.AwaitingResumeReason:
+		s.Phase, s.Wait, s.Reason, s.Message = Progressing, ForResume, live.Reason, live.Message
 	case live.Status == metav1.ConditionUnknown:
 		s.Phase, s.Reason, s.Message = Progressing, live.Reason, live.Message
 	default:
@@ -189,12 +192,24 @@ func (s State) ofDeletion(a *App, ready metav1.Condition) State {
 		s.Wait = ForOtherApps // The hold is of an earlier commit, and may not come back.
 	case held.Status == metav1.ConditionTrue:
 		s = s.ofHold(held)
-	case pending.Reason == v1alpha1.HandOverReason:
-		s.Wait = ForHandOver
-	case pending.Status == metav1.ConditionTrue:
-		s.Wait = ForOtherApps
+	default:
+		s.Wait = waitOf(pending)
 	}
 	return s
+}
+
+// waitOf reads the condition PrunePending.
+func waitOf(pending metav1.Condition) Wait {
+	switch {
+	case pending.Status != metav1.ConditionTrue:
+		return NotWaiting
+	case pending.Reason == v1alpha1.HandOverReason:
+		return ForHandOver
+	case pending.Reason == v1alpha1.AwaitingResumeReason:
+		return ForResume
+	default:
+		return ForOtherApps
+	}
 }
 
 func (s State) ofHold(held metav1.Condition) State {

@@ -71,6 +71,7 @@ func TestStateOf(t *testing.T) {
 			progressing, progressing, app.ForOtherApps, "waiting to learn what may be deleted or taken over",
 		},
 		"a mark keeps a change out": {options{ready, with("Live", "False", v1alpha1.MarkedByHandReason, "marked")}, failed, failed, app.NotWaiting, "marked"},
+		"a suspension does":         {options{ready, with("Live", "Unknown", v1alpha1.AwaitingResumeReason, "b")}, progressing, progressing, app.ForResume, "b"},
 		"a deletion is under way":   {options{ready, with("Live", "Unknown", v1alpha1.TerminatingReason, "kept")}, progressing, progressing, app.NotWaiting, "kept"},
 		"a deletion is stuck, and the next waits": {
 			options{ready, with("PrunePending", "True", "AwaitingDeletion", "w first"), with("Live", "False", v1alpha1.TerminatingReason, "kept")},
@@ -78,6 +79,7 @@ func TestStateOf(t *testing.T) {
 		},
 		"held, with a stuck deletion":       {options{ready, held, with("Live", "False", v1alpha1.TerminatingReason, "kept")}, app.Held, app.Held, app.NotWaiting, "Held 2"},
 		"its prune waits":                   {options{ready, with("PrunePending", "True", "AwaitingDeletion", "b first")}, progressing, progressing, app.ForOtherApps, "b first"},
+		"a child to delete is suspended":    {options{ready, with("PrunePending", "True", v1alpha1.AwaitingResumeReason, "b")}, progressing, progressing, app.ForResume, "b"},
 		"hands an object over":              {options{ready, with("PrunePending", "True", v1alpha1.HandOverReason, "")}, healthy, healthy, app.NotWaiting, "Applied revision: r2"},
 		"shares an object":                  {options{ready, with("Clash", "True", "Clash", "both")}, healthy, healthy, app.NotWaiting, "Applied revision: r2"},
 		"loses a clash":                     {options{ready, with("Clash", "True", v1alpha1.OtherValuesReason, "both")}, failed, failed, app.NotWaiting, "both"},
@@ -114,6 +116,7 @@ func TestAFingerprintChangesWithWhatIsAskedAndIsNeverGuessed(t *testing.T) {
 	assert.NotEqual(t, applied, of(apptest.ReadyAt("r2", "two")))
 	assert.NotEqual(t, applied, of(apptest.ReadyAt("r2", "one"), held), "a hold concerns the commits that begin and end it")
 	assert.Equal(t, of(apptest.ReadyAt("r1", "one"), held), of(apptest.ReadyAt("r2", "one"), held), "and none between them")
+	assert.Equal(t, applied, of(apptest.ReadyAt("r2", "one"), apptest.With("PrunePending", "True", v1alpha1.AwaitingResumeReason, "")), "nor does a wait for a person")
 	assert.Empty(t, of(apptest.ReadyAt("r1", "one"), apptest.With("Ready", "Unknown", "", "")), "the history is of an older render")
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -19,17 +18,17 @@ import (
 // maxSuspensionText bounds what a person has given as a name or as a reason.
 const maxSuspensionText = 200
 
-// HasBrake is true of Flux's kinds and Lockstep's, whose suspension by hand holds. A CronJob's
-// spec.suspend is drift like any other.
-func HasBrake(obj *unstructured.Unstructured) bool {
-	group := obj.GroupVersionKind().Group
-	return strings.HasSuffix(group, ".fluxcd.io") || group == v1alpha1.GroupVersion.Group
-}
-
-// IsSuspended is true only of an object that [HasBrake].
-func IsSuspended(obj *unstructured.Unstructured) bool {
-	suspended, _, _ := unstructured.NestedBool(obj.Object, "spec", "suspend")
-	return suspended && HasBrake(obj)
+// GoesWhenResumed reports whether an app above a suspended one waits to delete it.
+func (g Graph) GoesWhenResumed(a *App) bool {
+	if !a.Suspended {
+		return false
+	}
+	for key := range g.Walk(a, Parents) {
+		if above := g(key); above != nil && above.Checkpoint().Suspended.Has(a.Ref().ID()) {
+			return true
+		}
+	}
+	return false
 }
 
 // A Suspension says how an app came to be suspended.

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 )
 
@@ -25,7 +24,7 @@ func split(live *unstructured.Unstructured, fields *metav1.FieldsV1) (drift, mea
 		return fields, nil
 	}
 	for path := range owned.All() {
-		if isMeantByHand(path) || path.Equals(specSuspend) && app.IsSuspended(live) {
+		if isMeantByHand(path) || path.Equals(specSuspend) && mark.Suspended(live) {
 			marks.Insert(path.Copy())
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 )
 
 // To suspend an app or a source by hand is no drift. It holds until someone resumes it, or until Git
@@ -18,7 +18,7 @@ var specSuspend = fieldpath.MakePathOrDie("spec", "suspend")
 
 // keepSuspension takes spec.suspend out of a step's manifest, if applying that would undo a suspension by hand.
 func (a Applier) keepSuspension(s *step) {
-	if !app.IsSuspended(s.live) {
+	if !mark.Suspended(s.live) {
 		return
 	}
 	manifest := decodeManifest(s.manifest)
@@ -46,7 +46,7 @@ func (a Applier) isKnownToHaveChanged(s *step, f LeftField) bool {
 // resume ends a suspension that has outlasted the apply, because Git has dropped the field and
 // someone else has set it too.
 func (a Applier) resume(ctx context.Context, s *step, applied *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	if !s.resumes || !app.IsSuspended(applied) {
+	if !s.resumes || !mark.Suspended(applied) {
 		return applied, nil
 	}
 	return a.Client.JSONPatch(ctx, s.ref, encode([]operation{{Op: "remove", Path: "/spec/suspend"}}))

@@ -97,14 +97,17 @@ func (p *gatekeeper) unlessApproved(b *Blocker) *Blocker {
 	return b
 }
 
-// approveByTrailers leaves out what may be moving, and what no commit deletes. Whoever wrote the
-// trailer meant it for something else.
+// approveByTrailers leaves out what may be moving, what no commit deletes, and what has waited for a
+// suspended app when a trailer came for the holds. Whoever wrote the trailer meant it for something else.
 func (p *gatekeeper) approveByTrailers(deletions []Deletion) {
 	if p.request.hasBypassedGuard() {
 		return
 	}
 	for _, t := range p.request.Approvals.Trailers {
-		covered := slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool { return !t.covers(d, p.checkpoint.Hold.Objects) || p.mayBeMoving(d) })
+		covered := slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool {
+			wasNotShown := t.RemovesNothing && p.request.Baseline.WasPaused && !p.checkpoint.Hold.Objects.Has(d.ID())
+			return !t.covers(d, p.checkpoint.Hold.Objects) || wasNotShown || p.mayBeMoving(d)
+		})
 		p.approved = p.approved.Union(idsOf(covered))
 	}
 }

@@ -105,23 +105,33 @@ func (o *ownership) child(parent *member, ref cluster.Ref) *member {
 }
 
 // goingWith returns what deleting one of an app's objects takes with it, if that is an app.
-func (o *ownership) goingWith(parent *member, ref cluster.Ref, live map[string]Live) []cluster.Ref {
+func (o *ownership) goingWith(parent *member, ref cluster.Ref, live map[string]Live) (going []cluster.Ref) {
+	for _, m := range o.appsGoingWith(parent, ref, live) {
+		going = append(going, o.deletedWith(m, live)...)
+	}
+	return going
+}
+
+// appsGoingWith returns the app that an object of another is, and those that it would delete, at any depth.
+func (o *ownership) appsGoingWith(parent *member, ref cluster.Ref, live map[string]Live) []*member {
 	child := o.child(parent, ref)
 	if child == nil {
 		return nil
 	}
-	deletedWith := func(m *member) []cluster.Ref {
-		return slices.DeleteFunc(m.Objects(), func(ref cluster.Ref) bool {
-			return !m.DeletesObjects() || o.child(m, ref) == m || o.nextOwner(m, ref) != nil || !m.Remote && m.isOutlastedBy(ref, live)
-		})
-	}
-	going := deletedWith(child)
-	for key := range o.graph.Walk(child.App, func(a *app.App) []app.Key { return a.ChildrenAmong(deletedWith(o.byKey[a.Key])) }) {
+	going := []*member{child}
+	for key := range o.graph.Walk(child.App, func(a *app.App) []app.Key { return a.ChildrenAmong(o.deletedWith(o.byKey[a.Key], live)) }) {
 		if m := o.byKey[key]; m != nil && m != child {
-			going = append(going, deletedWith(m)...)
+			going = append(going, m)
 		}
 	}
 	return going
+}
+
+// deletedWith returns those of an app's own objects that it would delete if it went.
+func (o *ownership) deletedWith(m *member, live map[string]Live) []cluster.Ref {
+	return slices.DeleteFunc(m.Objects(), func(ref cluster.Ref) bool {
+		return !m.DeletesObjects() || o.child(m, ref) == m || o.nextOwner(m, ref) != nil || !m.Remote && m.isOutlastedBy(ref, live)
+	})
 }
 
 // isOutlastedBy reports whether an object is known to be one that deleting the app would not delete.

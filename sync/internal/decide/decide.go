@@ -57,6 +57,9 @@ const (
 	// Delete.
 	Stale Reason = "Stale"
 
+	// Wait, for as long as a person likes.
+	AwaitingResume Reason = v1alpha1.AwaitingResumeReason // A suspended app would go, and leave its objects behind.
+
 	// Wait, and Hold once the wait has lasted for the app's timeout.
 	AwaitingOwner    Reason = "AwaitingOwner"    // Its owner has yet to render the commit.
 	AwaitingSibling  Reason = "AwaitingSibling"  // Another app may be about to render it.
@@ -82,6 +85,8 @@ type Request struct {
 	App *app.App
 	// Dropped is set by a plan that asks on behalf of an app which its parent will delete.
 	Dropped bool
+	// AsIfResumed is set by a plan, since a suspension only delays what that shows.
+	AsIfResumed bool
 	// Undoes is set while a release takes back a failed attempt. Only data is held then.
 	Undoes bool
 	// Rendered are objects that it is about to apply.
@@ -221,12 +226,13 @@ func Decide(w World, r Request) Decision {
 		return d
 	}
 
-	// A deletion must pass three tests, in this order. An approval overrules each.
+	// Once no suspended app is among them, deletions must pass three tests, in this order. An approval
+	// overrules each of those.
 	p := newGatekeeper(o, r, checkpoint)
 	if p.approved = r.Approvals.IDs.Intersection(idsOf(losses)); !p.isTooEarly(deletions) && !r.AreManifestsUnknown {
 		p.approveByTrailers(losses)
 	}
-	if len(moves)+len(deletions) > 0 && p.awaitSiblings(deletions) { // 1. Might another app be about to render it?
+	if p.awaitResume(deletions) || len(moves)+len(deletions) > 0 && p.awaitSiblings(deletions) { // 1. Might another app be about to render it?
 		d.Allowed = false
 		p.stop(p.blockers[0], recreations)
 		for _, move := range moves {

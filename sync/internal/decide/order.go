@@ -75,7 +75,7 @@ func (o *ownership) occupant(d Deletion, live map[string]Live) *member {
 func (o *ownership) successor(d Deletion, live map[string]Live) *member {
 	for _, going := range All([]Deletion{d}) {
 		child := o.child(o.self, going)
-		if child == nil || !child.DeletesObjects() {
+		if child == nil || child.Suspended || !child.DeletesObjects() {
 			continue
 		}
 		for _, ref := range child.Objects() {

@@ -169,7 +169,7 @@ func (o *ownership) remaining() (refs []cluster.Ref) {
 // that is more than any commit may.
 func (o *ownership) lostElsewhere(live map[string]Live, counts func(cluster.Ref) bool) (lost int) {
 	for m := range o.siblings(o.self.Source) {
-		if m == o.self || !m.current || m.Policy.Unguarded {
+		if m == o.self || !m.current || m.Policy.Unguarded || o.isPaused(m, live) {
 			continue
 		}
 		for _, ref := range m.claim.Dropped.Refs() {

@@ -49,6 +49,8 @@ type Blocker struct {
 	// Named are the objects that Why names, if the guard has held them.
 	Named     []cluster.Ref
 	Deletions []Deletion
+	// Suspended has the IDs of the apps that must be resumed.
+	Suspended []string
 
 	// ByGuard is set for a hold by the prune guard, and IsOld if only earlier commits caused it.
 	ByGuard, IsOld bool

@@ -34,7 +34,7 @@ func AtStake(w World, r Request) Stakes {
 		}
 	}
 	p := newGatekeeper(o, r, checkpoint)
-	if p.isTooEarly(losses) {
+	if len(p.suspendedAmong(losses)) > 0 || p.isTooEarly(losses) {
 		return Stakes{}
 	}
 	s := Stakes{remote: sets.New[cluster.Ref](), inventoried: sets.New[string]()}

@@ -71,9 +71,11 @@ func (e *engine) assess(ctx context.Context, j job, r result, cached healthCache
 	deleted := slices.DeleteFunc(terminatingObjects(j, r.prune.terminating), func(obj apply.Object) bool { return e.isDeletingItself(ctx, j.app, obj.Ref) })
 	tolerated, names := t.among(slices.Concat(all, deleted))
 	h.tolerated, h.toleratedNames = &tolerated, names
-	all, h.withoutStatus, h.wakeAt = in.awaitFirstStatus(ctx, excusing(all, t.covers))
+	all = excusing(all, t.covers)
+	suspended := slices.DeleteFunc(slices.Clone(all), func(obj apply.Object) bool { return !awaitsResume(obj) || e.isJudgedApart(ctx, j.app, obj) })
+	all, h.withoutStatus, h.wakeAt = in.awaitFirstStatus(ctx, excusing(all, awaitsResume))
 	sparesReady := func(obj apply.Object) bool { return obj.Health.SparesReady }
-	awaited = excusing(excusing(awaited, t.covers), sparesReady)
+	awaited = excusing(awaited, func(obj apply.Object) bool { return t.covers(obj) || sparesReady(obj) || awaitsResume(obj) })
 
 	h.awaited = in.judge(ctx, awaited, waitStart(j.app, meta.HealthCheckFailedReason, r.resetsTimeouts, in.now))
 	if h.all = h.awaited; !j.app.Policy.Wait || !h.wakeAt.IsZero() || slices.ContainsFunc(all, sparesReady) {
@@ -87,6 +89,7 @@ func (e *engine) assess(ctx context.Context, j job, r result, cached healthCache
 	}
 	h.own = in.judge(ctx, own, h.ownSince)
 	h.live = judgeMarks(r.apply.Marked).orGraver(judgeDeletions(slices.DeleteFunc(deleted, t.covers), r.prune.terminating, j.app.Policy.Timeout, in.now))
+	h.live = h.live.orGraver(judgeSuspended(suspended))
 	h.wakeAt = kube.Earliest(h.wakeAt, h.awaited.wakeAt, h.all.wakeAt, h.own.wakeAt, childrenChangeAt)
 	return h
 }
@@ -96,7 +99,7 @@ func (e *engine) assessInventory(ctx context.Context, j job, r result, cached he
 	inventory := j.inventoryAfter(r)
 	in := inspector{job: j, cache: cached, now: e.Clock.Now()}
 	objects, unaccounted, watched := j.applier.Survey(ctx, inventory)
-	objects = in.refine(ctx, inventory, withoutSelf(j.app, objects))
+	objects = excusing(in.refine(ctx, inventory, withoutSelf(j.app, objects)), awaitsResume)
 	if mayTolerate := j.inheritedDigest != "" || j.checkpoint.Tolerated != ""; mayTolerate && j.app.Condition(meta.HealthyCondition).Status == metav1.ConditionTrue {
 		// Without a render it is unknown which of these are tolerated.
 		objects = excusing(objects, func(obj apply.Object) bool { return obj.Health.PassesInFlux })

@@ -15,8 +15,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
-// liveness is what the condition Live will say. That is apart from Ready, so that neither a
-// mark nor a finalizer holds up the apps that depend on this one.
+// liveness is what the condition Live will say. That is apart from Ready, so that no
+// mark, suspension or finalizer holds up the apps that depend on this one.
 type liveness struct {
 	judgement
 	reason string
@@ -78,6 +78,16 @@ func judgeMarks(marked []apply.Marked) liveness {
 		return liveness{}
 	}
 	return liveness{judgement{status: metav1.ConditionFalse, message: kube.Enumerate(lines)}, v1alpha1.MarkedByHandReason}
+}
+
+func awaitsResume(obj apply.Object) bool { return obj.Health.AwaitsResume }
+
+// judgeSuspended has no timeout, since the objects wait for a person.
+func judgeSuspended(objects []apply.Object) liveness {
+	if len(objects) == 0 {
+		return liveness{}
+	}
+	return liveness{judgement{status: metav1.ConditionUnknown, message: describeHealth(objects)}, v1alpha1.AwaitingResumeReason}
 }
 
 // terminatingObjects gives deleted objects as unhealthy ones. Flux does not wait for them.

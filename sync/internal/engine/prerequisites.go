@@ -109,18 +109,18 @@ func (e *engine) awaitsParent(ctx context.Context, j job, snapshotAt time.Time) 
 
 // lateAncestor returns an app above one that has yet to have its turn at an offer, or nil. It may
 // be about to remove that app or to change its path, so until then a failed render says nothing.
-// This wait needs no deadline: every app of the process gets its turn, and one that cannot be
-// rendered itself holds up no other.
+// This wait needs no deadline: every app of the process gets its turn, and one that is suspended
+// or cannot be rendered itself holds up no other.
 func (b *Board) lateAncestor(graph app.Graph, shard kube.Shard, a *app.App, offer source.Offer) *app.App {
 	if a.Status.LastAttemptedRevision == offer.Revision {
 		return nil
 	}
 	for key := range graph.Walk(a, app.Parents) {
 		ancestor, e := graph(key), b.peek(key)
-		if ancestor == nil || ancestor.Suspended || ancestor.IsDeleted() || ancestor.Source != a.Source || !shard.Has(ancestor.Object) {
+		if ancestor == nil || ancestor.IsDeleted() || ancestor.Source != a.Source || !shard.Has(ancestor.Object) {
 			return nil
 		}
-		if isBroken := e.claim.Snapshot == offer.ID() && e.claim.Error != ""; !isBroken && e.published.Revision != offer.Revision {
+		if isBroken := e.claim.Snapshot == offer.ID() && e.claim.Error != ""; !isBroken && !ancestor.Suspended && e.published.Revision != offer.Revision {
 			return ancestor
 		}
 	}

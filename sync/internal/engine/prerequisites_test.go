@@ -27,7 +27,8 @@ func TestAFailedRenderWaitsForTheAppsAboveIt(t *testing.T) {
 		"all have had their turn":      {done: []string{"parent", "root"}},
 		"its parent is":                {broken: []string{"parent"}, want: "root"},
 		"two are each other's parents": {parent: []apptest.Option{apptest.ChildOf("child")}, broken: []string{"parent", "child"}},
-		"the parent is suspended":      {parent: []apptest.Option{apptest.Suspended}},
+		"the parent is suspended":      {parent: []apptest.Option{apptest.Suspended}, done: []string{"root"}},
+		"root may be about to drop it": {parent: []apptest.Option{apptest.Suspended}, want: "root"},
 		"it has another source":        {parent: []apptest.Option{apptest.Of("other")}},
 		"it is in another shard":       {shard: kube.Shard{Selector: labels.Nothing()}},
 	} {

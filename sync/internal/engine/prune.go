@@ -138,6 +138,7 @@ func (e *engine) concludePrune(ctx context.Context, j job, refs references, p pr
 	if p.blocker == nil {
 		return p.spendTrailers(j, c), pruneCache{origins: originCache{last: c.origins.last}, waitingSince: c.waitingSince}
 	}
+	p.baseline.WasPaused = p.baseline.WasPaused || p.blocker.Reason == decide.AwaitingResume
 	c.trailers = e.readTrailers(ctx, j, refs, p.blocker, c.trailers)
 	p.wakeAt = kube.Earliest(p.wakeAt, p.blocker.Deadline)
 	if p.blocker.Action == decide.Hold {
@@ -244,7 +245,7 @@ func (e *engine) delete(ctx context.Context, j job, decision decide.Decision, p 
 // stillWaitingSince is when the prune began to wait, for the next reconciliation. It is zero
 // unless something that is under way was awaited.
 func (r result) stillWaitingSince() time.Time {
-	if b := r.prune.blocker; b != nil && (b.Action == decide.Wait || b.TimedOut) || r.apply.isUndecided() {
+	if b := r.prune.blocker; b != nil && (b.Action == decide.Wait && b.Reason != decide.AwaitingResume || b.TimedOut) || r.apply.isUndecided() {
 		return r.prune.waitingSince
 	}
 	return time.Time{}

@@ -28,10 +28,11 @@ const (
 
 // setPrune sets PruneHeld or PrunePending, and returns the checkpoint that goes with that.
 func (c *conditions) setPrune(a *app.App, j job, r result) v1alpha1.Checkpoint {
-	kept := v1alpha1.Checkpoint{Baseline: &j.baseline, HeldSet: j.checkpoint.HeldSet, Hold: j.checkpoint.Hold, Moving: j.checkpoint.Moving}
+	kept := v1alpha1.Checkpoint{Baseline: &j.baseline, HeldSet: j.checkpoint.HeldSet, Hold: j.checkpoint.Hold, Moving: j.checkpoint.Moving, Suspended: j.checkpoint.Suspended}
 	decided := v1alpha1.Checkpoint{Baseline: &r.prune.baseline, Hold: r.prune.hold, Moving: v1alpha1.NewObjectSet(r.prune.moving.UnsortedList()...)}
 	if r.prune.blocker != nil {
 		decided.HeldSet, decided.Hold.Why = r.prune.blocker.Set, kube.Shorten(r.secrets.Hide(r.prune.hide(decided.Hold.Why)), maxCause)
+		decided.Suspended = v1alpha1.NewObjectSet(r.prune.blocker.Suspended...)
 	}
 	set := func(conditionType, other, reason, message string, checkpoint v1alpha1.Checkpoint) v1alpha1.Checkpoint {
 		c.remove(other)

@@ -19,6 +19,8 @@ func (e *engine) dryRunResume(ctx context.Context, a *app.App, c *appCache) (cha
 	switch {
 	case err != nil:
 		return nil, err
+	case e.Apps.Graph(ctx).GoesWhenResumed(a):
+		return append([]string{"would be deleted, since it has left Git"}, wouldDelete(j, j.inventory)...), nil
 	case j.invalid != nil:
 		return nil, j.invalid
 	case j.offer.Availability != source.Available:
@@ -66,12 +68,18 @@ func (e *engine) dryRunSet(ctx context.Context, j job, set *apply.Set) []string 
 		}
 		current = current.With(batch.Refs()...)
 	}
-	var deletions []string
-	for _, ref := range j.inventory.Without(current.Refs()...).Refs() {
-		if j.app.Policy.Prune && (!j.app.IsRelease() || ref.GVK.Kind != "CustomResourceDefinition") {
-			deletions = append(deletions, "would delete "+ref.String()+", unless it moves, is marked or is held")
+	if !j.app.Policy.Prune {
+		return found.differences
+	}
+	return append(wouldDelete(j, j.inventory.Without(current.Refs()...)), found.differences...)
+}
+
+func wouldDelete(j job, stale cluster.Inventory) (lines []string) {
+	for _, ref := range stale.Refs() {
+		if !j.app.IsRelease() || ref.GVK.Kind != "CustomResourceDefinition" {
+			lines = append(lines, "would delete "+ref.String()+", unless it moves, is marked or is held")
 		}
 	}
-	slices.Sort(deletions)
-	return append(deletions, found.differences...)
+	slices.Sort(lines)
+	return lines
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 )
 
@@ -42,6 +43,8 @@ type Verdict struct {
 	// SparesReady is set if the app's Ready must not wait for the object, because what it lacks
 	// may come from an app that depends on this one.
 	SparesReady bool
+	// AwaitsResume is set for an object that was healthy, and has been given a new spec while suspended.
+	AwaitsResume bool
 }
 
 func waiting(message string) Verdict { return Verdict{State: Progressing, Message: message} }
@@ -64,6 +67,8 @@ func byKind(obj *unstructured.Unstructured) Verdict {
 	verdict := usual
 	switch correct := corrections[gvk.GroupKind()]; {
 	case obj.GetDeletionTimestamp() != nil:
+	case mark.Suspended(obj):
+		verdict = ofSuspended(obj)
 	case correct != nil && !statusLags(obj):
 		verdict = correct(obj, usual)
 	case status.GetLegacyConditionsFn(obj) == nil && !scheme.Scheme.Recognizes(gvk):

@@ -58,6 +58,25 @@ func TestConditionsCountOnlyForTheirOwnGeneration(t *testing.T) {
 	})
 }
 
+func TestASuspendedObjectIsAsItsControllerHasLeftIt(t *testing.T) {
+	const flux, ready = "source.toolkit.fluxcd.io/v1", `{type: Ready, status: "True", observedGeneration: 1}`
+	suspended := func(observed, conditions string) string {
+		return "spec: {suspend: true}, status: {observedGeneration: " + observed + ", conditions: [" + conditions + "]}"
+	}
+	checkKind(t, flux, "HelmRepository", map[string]expectation{
+		"ready before":          {suspended("2", ready), health.Healthy, "", false},
+		"nobody has noticed":    {suspended("1", ready), health.Healthy, "", false},
+		"not ready before":      {suspended("2", `{type: Ready, status: "False", observedGeneration: 1, message: no index}`), health.Progressing, "no index", false},
+		"stalled before":        {suspended("2", `{type: Stalled, status: "True", message: bad URL}, {type: Ready, status: "False"}`), health.Failed, "bad URL", false},
+		"it has never been run": {suspended("-1", ""), health.Healthy, "", false},
+	})
+	checkKind(t, "example.com/v1", "Widget", map[string]expectation{"of another controller": {suspended("2", ready), health.Progressing, "generation 1", true}})
+
+	changed := parse(t, manifestOf(flux, "HelmRepository", suspended("3", ready)))
+	changed.SetGeneration(3)
+	assert.Equal(t, health.Verdict{Message: "it is suspended, and acts on its new spec when it is resumed", AwaitsResume: true, PassesInFlux: true}, health.Of(changed))
+}
+
 func TestAStatusIsReadInWhateverTypesItHas(t *testing.T) {
 	checkKind(t, "example.com/v1", "Widget", map[string]expectation{
 		"generation as a string":     {`status: {observedGeneration: "2"}`, health.Healthy, "", false},

@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/resource"
 
-	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 )
 
 // keepSuspension edits an object that Helm is about to update, if that would undo a suspension by hand.
@@ -19,7 +19,7 @@ func (c *client) keepSuspension(original, target *resource.Info) error {
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil
-	case err != nil, !app.IsSuspended(live):
+	case err != nil, !mark.Suspended(live):
 		return err
 	case c.ServerSide:
 		// To apply the live value would make it the chart's too.
@@ -36,5 +36,5 @@ func mayResumeUnasked(last, next *unstructured.Unstructured, o Options) bool {
 	was, wasSet, _ := unstructured.NestedBool(last.Object, "spec", "suspend")
 	is, isSet, _ := unstructured.NestedBool(next.Object, "spec", "suspend")
 	isOverwritten := isSet || o.Replace && !o.ServerSide
-	return app.HasBrake(next) && isOverwritten && !is && !was && isSet == wasSet
+	return mark.HasBrake(next) && isOverwritten && !is && !was && isSet == wasSet
 }

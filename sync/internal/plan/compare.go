@@ -31,6 +31,7 @@ const (
 	standInNote    = "it has a stand-in for a withheld or a random value"
 	suspendedNote  = "it is suspended, and gets the change when it is resumed"
 	resumedNote    = "it is resumed, and also gets what was committed while it was suspended"
+	removedNote    = "it is suspended, and deletes nothing until it is resumed"
 
 	// maxAsked bounds the objects about which one pull request can have the API server asked.
 	maxAsked = 2000

@@ -137,16 +137,6 @@ func (o *Offline) Compare(ctx context.Context, dir string, before, after fs.FS) 
 	return made, nil
 }
 
-// noteResumed finds the apps that only the base suspends, and reports whether there are any.
-func (j *job) noteResumed(base, merged *tree) (found bool) {
-	for key, n := range base.nodes {
-		if after := merged.nodes[key]; n.Suspended && after != nil && !after.Suspended && !j.resumed.Has(key) {
-			j.resumed, found = j.resumed.Union(sets.New(key)), true
-		}
-	}
-	return found
-}
-
 // outline renders the apps that a folder leads to, and no chart. If one of them turns out to apply
 // that folder, it takes the place of the app that was made up.
 func (o *Offline) outline(ctx context.Context, dir string, files fs.FS) (*job, *tree) {

@@ -225,7 +225,7 @@ type job struct {
 	liveInputs, withoutCommits sets.Set[snapshot.Source]
 	// rendersSuspended is set to render also the apps that Git suspends.
 	rendersSuspended bool
-	// resumed are rendered in any case: the change resumes them, and no inventory says what they have.
+	// resumed are rendered though Git suspends them. See [job.noteResumed].
 	resumed sets.Set[app.Key]
 	// state has the files of other sources for the tree that is grown next.
 	state State
@@ -278,7 +278,7 @@ func (p *Planner) Plan(ctx context.Context, live Live, before, after fs.FS) (*Pl
 		base = j.grow(ctx, before, nil, base)
 	}
 	merged := j.grow(ctx, after, base, base)
-	for j.isOffline() && j.noteResumed(base, merged) {
+	for j.noteResumed(base, merged) {
 		base = j.grow(ctx, before, nil, base)
 		merged = j.grow(ctx, after, base, merged)
 	}

@@ -168,6 +168,8 @@ func pairUp(ctx context.Context, was, is *walk, keys sets.Set[app.Key]) (pairs [
 		if before := was.nodes[key]; is.nodes[key] == nil && !leaving().Has(key) {
 			is.nodes[key] = &node{App: before.App, user: before.user, sealed: before.sealed, parent: before.parent, manifest: before.manifest}
 			is.describeRelease(ctx, is.nodes[key])
+		} else if is.nodes[key] == nil && before.Suspended {
+			before.App, is.resumed = asResumed(before.App), is.resumed.Union(sets.New(key))
 		}
 		pairs = append(pairs, &releasePair{job: is.job, was: was, is: is, before: was.nodes[key], after: is.nodes[key]})
 	}
@@ -255,7 +257,7 @@ func (p *releasePair) prepare(ctx context.Context) bool {
 		p.Rendering(last.ObjectKey())
 	}
 	switch {
-	case last.Suspended && p.after != nil:
+	case last.Suspended:
 		last.release.unknown = suspendedNote
 	case p.after != nil && p.after.manifest == nil:
 		last.release.unknown = "its chart or values change, and its spec is not in Git"
@@ -263,7 +265,7 @@ func (p *releasePair) prepare(ctx context.Context) bool {
 		last.release.unknown = sealedNote
 	case p.before == nil && p.graph(last.Key) != nil:
 		last.release.unknown = "it exists already, and no app of this source has applied it"
-	case last.err == nil && !last.Suspended:
+	case last.err == nil:
 		p.fetchCharts(ctx)
 		p.gatherInputs(ctx)
 		p.serves = p.capabilitiesOf(ctx)

@@ -204,6 +204,7 @@ func TestAPlanShowsWhatAChartWillDo(t *testing.T) {
 		"a mended template":        {repository{templateFile: "{{ end }}"}, repository{templateFile: settings}, "", "", web},
 		"a version that is gone":   {at("web", "0.1.0"), first, "change web root", "", web},
 		"a resumed release":        {with("suspend: true"), with("suspend: false"), "change web root", "", web},
+		"a suspended one goes":     {with("suspend: true"), dropped, "delete web root; delete settings " + web, "uninstall of web@1.0.0+build", web},
 		"a spec that is not known": {with("timeout: withheld-time"), repository{templateFile: settings + dataClaim}, "", "", web},
 		"a second declaration": {
 			repository{"root/a.yaml": child("a"), "a/x.yaml": configMap("x")}, repository{"a/web.yaml": helmRelease(fromGit, "values: {size: 2}")}, "clash web a root", "", "",

@@ -128,7 +128,7 @@ func (c *comparison) removalRequest(ctx context.Context, group []difference) (de
 	n, w := group[0].node, c.world()
 	a, kept := c.planned()(n.Key), w.Claims[n.Key].Objects
 	r := decide.Request{
-		App: a, Dropped: c.merged.nodes[n.Key] == nil, Live: map[string]decide.Live{},
+		App: a, Dropped: c.merged.nodes[n.Key] == nil, AsIfResumed: true, Live: map[string]decide.Live{},
 		Baseline: v1alpha1.Baseline{Objects: len(a.Status.Inventory), Revision: baseRevision},
 	}
 	if checkpoint := a.Checkpoint(); checkpoint.Baseline != nil {

@@ -186,9 +186,8 @@ func (w *walk) liveNodes() (nodes []*node) {
 }
 
 func (j *job) liveNode(live *app.App) *node {
-	resumed := *live
-	resumed.Suspended = false // A pause by hand only delays what the plan shows.
-	return &node{App: &resumed, user: j.User(live.Namespace, live.Policy.ServiceAccount), sealed: j.specMayHoldSecrets(live)}
+	// A pause by hand only delays what the plan shows.
+	return &node{App: asResumed(live), user: j.User(live.Namespace, live.Policy.ServiceAccount), sealed: j.specMayHoldSecrets(live)}
 }
 
 // depth counts an app's ancestors.
@@ -266,8 +265,7 @@ func (w *walk) render(ctx context.Context, n *node) {
 	if n.files, sourceErr = w.filesOf(ctx, n.Source); n.Suspended && !w.rendersSuspended && !w.resumed.Has(n.Key) {
 		return
 	} else if n.Suspended {
-		resumed := *n.App
-		resumed.Suspended, n.App = false, &resumed
+		n.App = asResumed(n.App)
 	}
 	guess := w.like
 	if w.isExploring() {

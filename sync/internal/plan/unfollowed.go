@@ -63,6 +63,11 @@ func (c *comparison) unfollowed(effects []Effect) (all []Unfollowed) {
 		s.surveyCharts(n)
 		s.surveyResourceSets(n)
 	}
+	for key := range s.resumed {
+		if before := s.base.nodes[key]; before != nil && s.merged.nodes[key] == nil && before.DeletesObjects() {
+			s.note(s.name(key), removedNote)
+		}
+	}
 	s.surveyOtherSources()
 	s.surveyOtherReleases()
 	for _, effect := range effects {

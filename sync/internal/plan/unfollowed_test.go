@@ -156,3 +156,13 @@ func TestAResumedAppIsComparedWithWhatItWouldHaveRendered(t *testing.T) {
 		assert.Contains(t, u.Why, "while it was suspended", u.Name)
 	}
 }
+
+func TestARemovedAppThatIsSuspendedIsShownWithAllThatGoesOnceItIsResumed(t *testing.T) {
+	before := repository{
+		"root/a.yaml": child("a", "prune: true", "suspend: true"), "root/stays.yaml": configMap("stays"),
+		"a/x.yaml": configMap("x"), "a/b.yaml": child("b"), "b/y.yaml": configMap("y"),
+	}
+	made := compare(t, before, repository{"root/a.yaml": "", "a/x.yaml": "", "a/b.yaml": "", "b/y.yaml": ""})
+	assert.Equal(t, "4 to delete; 1 not followed", made.Summary())
+	assert.Equal(t, []plan.Unfollowed{{Name: "a", Why: "it is suspended, and deletes nothing until it is resumed"}}, made.Unfollowed)
+}

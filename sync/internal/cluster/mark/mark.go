@@ -1,4 +1,4 @@
-// Package mark reads Flux's controls from an object's labels and annotations.
+// Package mark reads Flux's controls from an object's labels, annotations and spec.suspend.
 package mark
 
 import (

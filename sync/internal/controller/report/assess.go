@@ -126,7 +126,7 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	}
 
 	switch {
-	case o.Wait == app.ForOtherApps:
+	case o.Wait == app.ForOtherApps, o.Wait == app.ForResume:
 		as.idle.Insert(a.Name)
 	case o.blocked && o.outlook == ended:
 		// Its dependencies may have changed its variables.
@@ -311,7 +311,7 @@ func (as *assessment) conclude() {
 	case len(t.failing) > 0:
 		as.current.Set(v1alpha1.Failure, t.failure(as.secondary))
 	case len(t.pending) > 0:
-		setPending(as.current, t.waiting(as.paused))
+		setPending(as.current, as.waiting(t.pending))
 	case !isOpen:
 		as.succeed(t)
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/forge"
 )
@@ -43,10 +44,16 @@ func (t *tally) add(a v1alpha1.App) {
 }
 
 // waiting names an app that will not get on by itself, if there is one.
-func (t *tally) waiting(paused map[string]string) string {
-	for _, a := range t.pending {
-		if why := paused[a.Name]; why != "" {
+func (as *assessment) waiting(pending []v1alpha1.App) string {
+	for _, a := range pending {
+		if why := as.paused[a.Name]; why != "" {
 			return "Waiting for " + a.Name + ": " + why
+		}
+	}
+	for _, a := range pending {
+		if o := as.observed[a.Name]; o != nil && o.seen && o.Wait == app.ForResume {
+			why, _, _ := strings.Cut(o.Message, "\n")
+			return a.Name + ": " + oneLine(why)
 		}
 	}
 	return pendingDescription

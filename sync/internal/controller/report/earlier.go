@@ -99,7 +99,7 @@ func (as *assessment) concludeBy(v *v1alpha1.CommitVerdict, awaited []v1alpha1.A
 	case v.SupersededBy != "":
 		v.Set(v1alpha1.Superseded, "Superseded by "+forge.ShortCommit(v.SupersededBy)+" before it was seen healthy")
 	case len(t.pending) > 0:
-		setPending(v, t.waiting(as.paused))
+		setPending(v, as.waiting(t.pending))
 	default:
 		v.Ahead, t.isAhead = isAhead, isAhead
 		v.Set(v1alpha1.Success, t.success(nil, 0))

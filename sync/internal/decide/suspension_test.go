@@ -1,0 +1,103 @@
+package decide
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+)
+
+func TestASuspendedChildGoesOnlyOnceItIsResumed(t *testing.T) {
+	const waits, goes = "c: Wait AwaitingResume", "c: Delete Stale"
+	dropsChild, child := renders("a", "stays app/c", "stays"), apptest.ChildOf("a")
+	suspended := unrendered("c", "x", child, apptest.Suspended)
+	orphans := func(a *app.App) { a.Policy.Deletion = app.Orphan }
+	runPruneCases(t, map[string]pruneCase{
+		"it has objects":          {[]step{dropsChild, suspended}, waits},
+		"it is resumed":           {[]step{dropsChild, unrendered("c", "x", child)}, goes},
+		"the timeout has passed":  {[]step{dropsChild, suspended, aMinuteLater}, waits},
+		"a trailer approves":      {[]step{dropsChild, suspended, approvals(Approvals{Trailers: []Trailer{{IsNewest: true}}})}, waits},
+		"the guard is off":        {[]step{dropsChild, suspended, func(s *scene) { s.Guard = Off }}, waits},
+		"a sibling is broken":     {[]step{dropsChild, suspended, renders("b", "y", "y"), bBrokenSince("r2")}, waits},
+		"it is of another source": {[]step{dropsChild, unrendered("c", "x", child, apptest.Suspended, apptest.Of("other"))}, waits},
+		"its parent is deleted":   {[]step{unrendered("a", "app/c", apptest.Deleted), suspended}, waits},
+		"it may need the others":  {[]step{renders("a", "stays app/c ns", "stays"), suspended}, waits + "; shop: Wait AwaitingResume"},
+		"its own child is suspended": {
+			[]step{dropsChild, unrendered("c", "app/inner", child), unrendered("inner", "x", apptest.ChildOf("c"), apptest.Suspended)}, waits,
+		},
+		"that one stays anyway": {
+			[]step{dropsChild, unrendered("c", "app/inner", child, orphans), unrendered("inner", "x", apptest.ChildOf("c"), apptest.Suspended)}, goes,
+		},
+		"that one is a namesake of another cluster's": {
+			[]step{dropsChild, unrendered("c", "app/inner", child, func(a *app.App) { a.Remote = true }), unrendered("inner", "x", apptest.Suspended)}, goes,
+		},
+		"it has no objects":        {[]step{dropsChild, unrendered("c", "", child, apptest.Suspended)}, goes},
+		"its policy leaves them":   {[]step{dropsChild, unrendered("c", "x", child, apptest.Suspended, orphans)}, goes},
+		"they are marked":          {[]step{dropsChild, suspended, live("x", Live{Owner: apptest.Key("c"), Marked: true})}, goes},
+		"it is renamed":            {[]step{dropsChild, suspended, renders("new", "", "x")}, goes},
+		"only some of them move":   {[]step{dropsChild, unrendered("c", "x y", child, apptest.Suspended), renders("new", "", "x")}, waits},
+		"it is in a preview":       {[]step{renders("a", "stays app/c", "stays", func(a *app.App) { a.Policy.Unguarded = true }), suspended}, goes},
+		"a plan asks":              {[]step{dropsChild, suspended, func(s *scene) { s.request.AsIfResumed = true }}, goes},
+		"a dependency goes second": {[]step{dropsX, renders("root", "app/b", ""), unrendered("b", "y", apptest.ChildOf("root"), apptest.Suspended, apptest.DependingOn("a"))}, "x: Wait AwaitingDeletion"},
+	})
+}
+
+func TestAPruneNamesTheSuspendedAppsAndLearnsNothingMeanwhile(t *testing.T) {
+	s := newScene(renders("a", "stays app/c", "stays"), unrendered("c", "pvc app/inner", apptest.ChildOf("a"), apptest.Suspended),
+		unrendered("inner", "x", apptest.ChildOf("c")))
+	b := s.prune().Blocker
+	assert.Equal(t, "c is suspended, and goes when it is resumed", b.Why)
+	assert.Equal(t, []string{apptest.Key("c").Ref().ID()}, b.Suspended)
+	assert.Empty(t, AtStake(s.World, s.request).All)
+	assert.True(t, IsLeaving(s.World, app.GraphOf(s.Apps)(apptest.Key("inner"))), "its folder may be gone too")
+}
+
+func TestASuspendedReleaseWithoutAnInventoryMayHaveObjects(t *testing.T) {
+	for want, status := range map[Action]apptest.Option{Wait: apptest.With("Ready", "False", "UpgradeFailed", ""), Delete: func(*app.App) {}} {
+		release := apptest.New("c", apptest.ChildOf("a"), apptest.Suspended, status, func(r *app.App) { r.Kind = cluster.ReleaseKind })
+		s := newScene(renders("a", "stays", "stays", func(a *app.App) { a.ServesReleases = true }), func(s *scene) {
+			apptest.Listing(configMap("stays"), release.Ref())(s.Apps[0])
+			s.Apps = append(s.Apps, release)
+		})
+		assert.Len(t, s.prune().With(want), 1, want)
+	}
+}
+
+func TestWhatWaitsForASuspendedAppDoesNotMakeAnotherCommitLarge(t *testing.T) {
+	var many strings.Builder
+	for i := range maxCommitLoss {
+		fmt.Fprintf(&many, "n%d ", i)
+	}
+	elsewhere := func(options ...apptest.Option) []step {
+		return []step{dropsX, renders("root", "app/c", ""), unrendered("c", many.String(), append(options, apptest.ChildOf("root"))...), func(s *scene) { s.Guard = Strict }}
+	}
+	runPruneCases(t, map[string]pruneCase{
+		"it is suspended": {elsewhere(apptest.Suspended), deleted},
+		"it is not":       {elsewhere(), "x: Hold TooManyDeletions"},
+	})
+}
+
+func TestATrailerForTheHoldsDoesNotCoverWhatWasWaitingForASuspendedApp(t *testing.T) {
+	with, without := cluster.NewRefSet(objects("stays app/c")), cluster.NewRefSet(objects("stays"))
+	removing, empty := Trailer{Baseline: with, Before: with, After: without}, Trailer{Baseline: with, Before: without, After: without, RemovesNothing: true}
+	held := v1alpha1.Checkpoint{Hold: v1alpha1.Hold{Objects: v1alpha1.NewObjectSet(apptest.Key("c").Ref().ID())}}
+	for name, c := range map[string]struct {
+		trailer    Trailer
+		checkpoint v1alpha1.Checkpoint
+		want       string
+	}{
+		"it is on the commit that removes the app": {removing, v1alpha1.Checkpoint{}, "c: Delete Stale"},
+		"it came during the wait":                  {empty, v1alpha1.Checkpoint{}, "c: Hold CarriesData"},
+		"it comes for the hold after the wait":     {empty, held, "c: Delete Stale"},
+	} {
+		s := newScene(renders("a", "stays app/c", "stays", apptest.Checkpointed(c.checkpoint)), unrendered("c", "pvc", apptest.ChildOf("a")))
+		s.Guard, s.request.Baseline.WasPaused, s.request.Approvals.Trailers = Strict, true, []Trailer{c.trailer}
+		assert.Equal(t, c.want, words(s.prune()), name)
+	}
+}

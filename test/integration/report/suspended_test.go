@@ -1,0 +1,135 @@
+package report_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/test/internal/charts"
+	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
+	"github.com/lockstep-gitops/lockstep/test/internal/rig"
+	"github.com/lockstep-gitops/lockstep/test/internal/sample"
+)
+
+// family begins with the app db, and the app root, which has some objects that stay beside the files.
+func (s *scene) family(files rig.Files) {
+	s.t.Helper()
+	files["db/a.yaml"] = sample.ConfigMap("db", "0")
+	files["root/a.yaml"] = sample.ConfigMap("one", "0") + sample.ConfigMap("two", "0")
+	s.begin(files)
+	s.app("db")
+	s.AwaitReady(s.app("root", waiting))
+	s.reportToGitea(gitea.Success)
+}
+
+func TestTheRemovalOfASuspendedAppIsPendingUntilItIsResumed(t *testing.T) {
+	s := prepare(t)
+	s.family(rig.Files{
+		"root/web.yaml": sample.App(s.Namespace, source, "web"), "web/a.yaml": sample.ConfigMap("web", "0") + sample.App(s.Namespace, source, "inner"),
+		"inner/a.yaml": sample.ConfigMap("inner", "0"),
+	})
+	s.command(0, "suspend", "web", "--reason", "hotfix")
+
+	removal := s.push(nil, "root/web.yaml", "web/a.yaml", "inner/a.yaml")
+	s.awaitStatusSaying(removal, statusName, "Waiting for web: it is suspended by ")
+	pending := s.AwaitCondition(s.kustomization("root"), v1alpha1.PrunePendingCondition, metav1.ConditionTrue, v1alpha1.AwaitingResumeReason)
+	assert.Contains(t, pending.Message, "web is suspended, and goes when it is resumed")
+
+	// Another app's commits go on, with their deletions, and so does the wait after a restart.
+	s.await(s.push(rig.Files{"db/b.yaml": sample.ConfigMap("brief", "0")}), gitea.Success)
+	s.lockstep.Kill()
+	s.lockstep.Restart()
+	later := s.push(nil, "db/b.yaml")
+	assert.Contains(t, s.await(later, gitea.Success), "db: ConfigMap/"+s.Namespace+"/brief deleted")
+	s.assertVerdicts(removal)
+	assert.True(t, s.Exists(s.configMap("web")) && s.Exists(s.configMap("inner")))
+
+	assert.Regexp(t, `would be deleted, since it has left Git\n +would delete ConfigMap/\S+/web`, s.command(0, "resume", "web"))
+	assert.Contains(t, s.await(removal, gitea.Success), "ConfigMap/"+s.Namespace+"/web")
+	assert.False(t, s.Exists(s.configMap("web")) || s.Exists(s.configMap("inner")))
+	s.assertVerdicts(removal, gitea.Success)
+	assert.Equal(t, gitea.Success, s.Repo().Statuses(later)[statusName].State)
+	assert.False(t, slices.ContainsFunc(s.Repo().StatusHistory(later), func(posted gitea.Status) bool { return posted.State == gitea.Failure }))
+}
+
+func TestAReleaseThatGitHasSuspendedAndRemovedIsResumedOnlyByName(t *testing.T) {
+	s := prepare(t)
+	declaring := func(suspend bool) rig.Files {
+		return rig.Files{"root/shop.yaml": fmt.Sprintf(`{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop},
+spec: {interval: 10m, suspend: %t, chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: %s}}}}}`, suspend, source)}
+	}
+	files := charts.New("shop", "1.0.0", charts.Files{"templates/a.yaml": sample.ConfigMap("released", "0")}).Under("chart")
+	maps.Copy(files, declaring(false))
+	s.family(files)
+	s.await(s.push(declaring(true)), gitea.Success)
+
+	removal := s.push(nil, "root/shop.yaml")
+	s.awaitStatusSaying(removal, statusName, "/shop: it is suspended in Git")
+	s.AwaitCondition(s.kustomization("root"), v1alpha1.PrunePendingCondition, metav1.ConditionTrue, v1alpha1.AwaitingResumeReason)
+	assert.Contains(t, s.command(0, "resume", "--all"), "Nothing to resume")
+	s.assertVerdicts(removal)
+
+	s.command(0, "resume", "shop")
+	s.await(removal, gitea.Success)
+	assert.False(t, s.Exists(s.configMap("released")) || s.Exists(&helmv2.HelmRelease{ObjectMeta: s.Meta("shop")}))
+}
+
+func TestASuspendedChildOfAnotherSourceOutlastsARevertAndLeavesItsObjectsIfAPersonDeletesIt(t *testing.T) {
+	s := prepare(t)
+	declared := rig.Files{"root/web.yaml": sample.App(s.Namespace, "other", "web")}
+	other := s.NewRepo()
+	other.Push(rig.Files{"web/a.yaml": sample.ConfigMap("web", "0")})
+	other.GitRepository("other")
+	s.family(maps.Clone(declared))
+	s.command(0, "suspend", "web")
+
+	const waits = "root: The prune waits: web is suspended, and goes when it is resumed."
+	slip := s.push(nil, "root/web.yaml")
+	s.awaitDescription(waits)
+	revert := s.push(declared)
+	s.awaitSuperseded(slip, revert)
+	s.await(revert, gitea.Success)
+	s.AwaitCondition(s.kustomization("web"), v1alpha1.SuspendedCondition, metav1.ConditionTrue, v1alpha1.SuspendedByHandReason)
+
+	removal := s.push(nil, "root/web.yaml")
+	s.awaitDescription(waits)
+	s.Kubectl("delete", "kustomization", "web")
+	s.await(removal, gitea.Success)
+	assert.True(t, s.Exists(s.configMap("web")))
+}
+
+func TestASuspensionLeavesAParentReadyAndItsChangeToAChildOfAnotherSourcePending(t *testing.T) {
+	s := prepare(t)
+	other := s.NewRepo()
+	other.Push(rig.Files{"web/a.yaml": sample.ConfigMap("web", "0")})
+	other.GitRepository("other")
+	declaring := func(more ...string) rig.Files {
+		return rig.Files{"root/apps.yaml": sample.App(s.Namespace, "other", "web", more...) + sample.App(s.Namespace, source, "own", more...)}
+	}
+	files := declaring()
+	files["own/a.yaml"] = sample.ConfigMap("own", "0")
+	s.family(files)
+	awaitRoot := func() {
+		root := s.kustomization("root")
+		s.AwaitObject(root, "to be ready at the commit", func() bool { return strings.HasSuffix(root.Status.LastAppliedRevision, s.commit) })
+	}
+
+	s.command(0, "suspend", "web", "own")
+	s.await(s.push(rig.Files{"root/b.yaml": sample.ConfigMap("three", "0")}), gitea.Success)
+	awaitRoot()
+
+	change := s.push(declaring("timeout: 7m"))
+	awaitRoot()
+	s.command(0, "resume", "own")
+	s.awaitDescription("root: Kustomization/" + s.Namespace + "/web: it is suspended, and acts on its new spec when it is resumed")
+	s.assertVerdicts(change)
+	s.command(0, "resume", "web")
+	s.await(change, gitea.Success)
+}
