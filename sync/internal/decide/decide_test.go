@@ -266,6 +266,29 @@ func TestDeletionsGoInOrder(t *testing.T) {
 	})
 }
 
+func TestAnAppThatGoesKeepsItsAccessUntilItHasDeletedItsObjects(t *testing.T) {
+	const waits, goes = "account: Wait AwaitingDeletion", "account: Delete Stale"
+	asAccount := func(a *app.App) { a.Policy.ServiceAccount = "account" }
+	remote := func(a *app.App) {
+		a.Remote, a.References = true, []app.Reference{{Kind: "Secret", Name: "kubeconfig", Use: app.Kubeconfig}}
+	}
+	dropsAccount, going := renders("a", "stays account", "stays"), unrendered("b", "y", apptest.Deleted, asAccount)
+	runPruneCases(t, map[string]pruneCase{
+		"it is deleted":           {[]step{dropsAccount, going}, waits},
+		"until the timeout":       {[]step{dropsAccount, going, aMinuteLater}, "account: Hold AwaitingDeletion"},
+		"it is about to be":       {[]step{dropsAccount, renders("root", "app/b", ""), unrendered("b", "y", apptest.ChildOf("root"), asAccount)}, waits},
+		"the account is implied":  {[]step{dropsAccount, unrendered("b", "y", apptest.Deleted), func(s *scene) { s.Tenancy.DefaultServiceAccount = "account" }}, waits},
+		"it has a kubeconfig":     {[]step{renders("a", "stays kubeconfig", "stays"), unrendered("b", "y", apptest.Deleted, remote)}, "kubeconfig: Wait AwaitingDeletion"},
+		"it stays":                {[]step{dropsAccount, renders("b", "y", "y", asAccount)}, goes},
+		"it has another account":  {[]step{dropsAccount, unrendered("b", "y", apptest.Deleted)}, goes},
+		"it waits for this app":   {[]step{renders("a", "stays account", "stays", apptest.DependingOn("b")), going}, goes},
+		"it is this app's parent": {[]step{unrendered("a", "account", apptest.Deleted, apptest.ChildOf("b")), going}, goes},
+		"it is this app's child": {
+			[]step{renders("a", "stays account x app/b", "stays"), unrendered("b", "y", apptest.ChildOf("a"), asAccount)}, waits + "; b: Delete Stale; x: Wait AwaitingDeletion",
+		},
+	})
+}
+
 func TestWhatGoesWithAChild(t *testing.T) {
 	tree := []step{
 		renders("a", "stays app/c", "stays"), unrendered("c", "x marked moves app/c app/inner app/orphans", apptest.ChildOf("a")),

@@ -3,6 +3,8 @@ package decide
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
@@ -43,6 +45,34 @@ func (o *ownership) isAwaitedByOthers(d Deletion) bool {
 			return m != o.self && (m.claim.Pruning || m.leaving) && o.graph.DependsOn(going.App, m.Key)
 		})
 	})
+}
+
+// leavingUser returns an app that goes, and one of some deletions without which it would leave its
+// objects behind: its account or its kubeconfig.
+func (o *ownership) leavingUser(deletions []Deletion) (*member, cluster.Ref) {
+	for _, m := range o.members {
+		if m == o.self || o.self.Remote || !m.leaving || !m.hasYetToDelete() {
+			continue
+		}
+		for _, access := range o.accessOf(m) {
+			isAmong := slices.ContainsFunc(deletions, func(d Deletion) bool { return d.ID() == access.ID() })
+			// An app above this one, or one that it depends on, waits for it in turn.
+			if isAmong && !o.graph.DescendsFrom(o.self.App, m.Key) && !o.graph.DependsOn(o.self.App, m.Key) {
+				return m, access
+			}
+		}
+	}
+	return nil, cluster.Ref{}
+}
+
+func (o *ownership) accessOf(m *member) (refs []cluster.Ref) {
+	for _, kubeconfig := range m.ReferencesFor(app.Kubeconfig) {
+		refs = append(refs, kubeconfig.Ref(m.Namespace))
+	}
+	if account := o.Tenancy.Account(m.Policy.ServiceAccount); account != "" {
+		refs = append(refs, cluster.Ref{GVK: corev1.SchemeGroupVersion.WithKind("ServiceAccount"), Namespace: m.Namespace, Name: account})
+	}
+	return refs
 }
 
 // occupant returns an app whose objects would go with a Namespace or a CRD, while it is not

@@ -210,6 +210,11 @@ func (p *gatekeeper) order(deletions []Deletion) {
 	if dependant := p.pruningDependant(p.request.Baseline); dependant != nil {
 		wait(AwaitingDeletion, p.name(dependant.Key)+" depends on it, and has objects to delete first", deletions, slices.DeleteFunc(slices.Clone(deletions), p.isAwaitedByOthers))
 	}
+	if user, access := p.leavingUser(p.free(deletions)); user != nil {
+		// Its roles may be among the others.
+		others := slices.DeleteFunc(p.free(deletions), func(d Deletion) bool { return p.child(p.self, d.Ref) != nil })
+		wait(AwaitingDeletion, p.name(user.Key)+" needs "+access.String()+" to delete its objects", others, others)
+	}
 	// An app that goes does not wait for a kind that may never be served again.
 	if unserved := slices.DeleteFunc(p.free(deletions), func(d Deletion) bool { return !p.request.Live[d.ID()].NotServed }); len(unserved) > 0 && !p.request.isGoing() {
 		wait(KindNotServed, "the cluster does not serve "+unserved[0].GVK.Kind, unserved, unserved)

@@ -50,6 +50,7 @@ var wellKnown = map[string]cluster.Ref{
 	"other-x": ref("", "ConfigMap", "other", "x"),
 	"ns":      ref("", "Namespace", "", "shop"), "pvc": ref("", "PersistentVolumeClaim", "shop", "pvc"), "sts": ref("apps", "StatefulSet", "shop", "sts"),
 	"mirror": ref(outsideGroups[1], "Mirror", "shop", "mirror"), "renamed": ref(outsideGroups[1], "Mirror", "shop", "renamed"),
+	"account": ref("", "ServiceAccount", apptest.Namespace, "account"), "kubeconfig": ref("", "Secret", apptest.Namespace, "kubeconfig"),
 	"credentials": ref("", "Secret", "shop", "instaclustr"),
 	"crd":         ref(definitionKind.Group, definitionKind.Kind, "", "indices.example.com"), "index": ref("example.com", "Index", "", "index"),
 }

@@ -26,6 +26,8 @@ type World struct {
 	Artifacts map[app.Key]Artifact
 	Guard     Guard
 	Now       time.Time
+	// Tenancy says which account each app acts as.
+	Tenancy app.Tenancy
 
 	index *index
 }

@@ -32,7 +32,7 @@ func (e *engine) world(ctx context.Context, self *app.App) (world, error) {
 	if w.Apps, err = e.Apps.List(ctx); err != nil {
 		return w, err
 	}
-	w.graph, w.Guard, w.Now = app.GraphOf(w.Apps), e.PruneGuard, e.Clock.Now()
+	w.graph, w.Guard, w.Now, w.Tenancy = app.GraphOf(w.Apps), e.PruneGuard, e.Clock.Now(), e.Tenancy
 	w.Elsewhere, w.Sources = sets.New[app.Key](), map[snapshot.Source]decide.Source{}
 	all, now := append([]*app.App{self}, w.Apps...), e.Sources.Now(ctx)
 	w.Artifacts = describeArtifacts(ctx, now, all)

@@ -100,6 +100,34 @@ func TestANamespaceWaitsForTheHeldObjectsInIt(t *testing.T) {
 	f.AwaitGone(made)
 }
 
+func TestAnAccountOutlastsTheRemovedAppThatDeletesWithIt(t *testing.T) {
+	for _, holder := range []string{"root", "access"} {
+		t.Run(holder, func(t *testing.T) {
+			f := prepare(t)
+			f.Kubectl("create", "role", "tenant", "--resource=persistentvolumeclaims", "--verb=*")
+			f.Kubectl("create", "rolebinding", "tenant", "--role=tenant", "--serviceaccount="+f.Namespace+":tenant")
+			stays := func(name string) string { return sample.ConfigMap(name+"1", "x") + sample.ConfigMap(name+"2", "x") }
+			f.begin(rig.Files{
+				"root/stays.yaml": stays("root"), "access/stays.yaml": stays("access"), holder + "/account.yaml": sample.ServiceAccount("tenant"),
+				"root/db.yaml": f.nested("db", "serviceAccountName: tenant"), "db/data.yaml": claim,
+			})
+			root := f.app("root")
+			f.awaitApplied(root, f.app("access"), f.named("db"))
+
+			f.push(nil, "root/db.yaml", holder+"/account.yaml", "db")
+			f.AwaitCondition(root, v1alpha1.PruneHeldCondition, metav1.ConditionTrue, "CarriesData")
+			f.awaitApplied(f.named(holder))
+			account := &corev1.ServiceAccount{ObjectMeta: f.Meta("tenant")}
+			assert.True(t, f.Exists(account))
+
+			require.Zero(t, f.Run("approve", "--namespace", f.Namespace, "root").ExitCode)
+			f.AwaitGone(f.named("db"))
+			assert.False(t, f.Exists(&corev1.PersistentVolumeClaim{ObjectMeta: f.Meta("data")}))
+			f.AwaitGone(account)
+		})
+	}
+}
+
 func TestAWaitThatNeverEndsBecomesAHold(t *testing.T) {
 	f := start(t, rig.Files{"a/stays.yaml": sample.ConfigMap("stays", "x"), "a/goes.yaml": sample.ConfigMap("goes", "x"), "b/b.yaml": sample.ConfigMap("b", "x")})
 	a := f.app("a", func(s *spec) { s.Timeout = &metav1.Duration{Duration: 30 * time.Second} })
