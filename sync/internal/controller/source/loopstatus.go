@@ -87,12 +87,11 @@ func markPullFailed(obj kube.Object, v view, err error, isHeld bool) (changed bo
 	return markFailure(obj, f, err)
 }
 
-// clearStatus removes what an object has from the time before it was static.
+// clearStatus removes what an object has from the time before it was static, and the CRD's default for
+// observedGeneration, with which it would never count as healthy.
 func clearStatus(obj kube.Object, v view) {
-	if len(obj.GetConditions()) > 0 || *v.artifact != nil {
-		obj.SetConditions(nil)
-		*v.artifact, *v.artifactURL, *v.observedGeneration, *v.request = nil, "", 0, meta.ReconcileRequestStatus{}
-	}
+	obj.SetConditions(nil)
+	*v.artifact, *v.artifactURL, *v.observedGeneration, *v.request = nil, "", 0, meta.ReconcileRequestStatus{}
 }
 
 // acknowledgeRequest tells whoever asked for a poll that it is over.
