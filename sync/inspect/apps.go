@@ -75,9 +75,6 @@ func Apps(ctx context.Context, api client.Reader, namespace string) ([]AppState,
 	states, graph := make([]AppState, len(apps)), app.GraphOf(apps)
 	for i, a := range apps {
 		state := app.StateOf(a, app.AsLockstep, time.Now())
-		if state.Phase == app.Healthy {
-			state.Message = ""
-		}
 		if a.IsRelease() {
 			state.Revision = graph.RevisionOf(a)
 		}
@@ -88,7 +85,7 @@ func Apps(ctx context.Context, api client.Reader, namespace string) ([]AppState,
 		states[i] = AppState{
 			Running: summary.Running, Held: summary.Held, ChangesAt: state.ChangesAt,
 			Key: a.Key, Parent: a.Parent, SourceKind: a.Source.Kind, Source: a.Source.NamespacedName,
-			Phase: state.Phase, Revision: cmp.Or(state.Revision, a.Status.LastAppliedRevision), Message: state.Message,
+			Phase: state.Phase, Revision: cmp.Or(state.Revision, a.Status.LastAppliedRevision), Message: summary.Message,
 			Fingerprint: state.Fingerprint, HeldSet: v1alpha1.HeldSet(a.Status.Conditions), app: a,
 		}
 	}

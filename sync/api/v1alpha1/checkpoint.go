@@ -47,7 +47,8 @@ type Checkpoint struct {
 	Tolerated ObjectSet `json:"tolerated,omitempty"`
 	// MarkedByHand are those that a mark on the live object keeps Lockstep from writing, each with
 	// the last manifest that reached it.
-	MarkedByHand ManifestVersions `json:"markedByHand,omitempty"`
+	MarkedByHand   ManifestVersions `json:"markedByHand,omitempty"`
+	SuspendedSpecs SuspendedSpecs   `json:"suspendedSpecs,omitzero"`
 	// LeftFields are the fields that other controllers keep, each with the value that Git had for it.
 	LeftFields ManifestVersions `json:"leftFields,omitempty"`
 	// Readers are the apps of other sources that have yet to be healthy with what this one has
@@ -156,8 +157,8 @@ type Baseline struct {
 	// Approval is the set that the app's [ApprovalAnnotation] named already, so it was given
 	// for an earlier hold.
 	Approval string `json:"approval,omitempty"`
-	// WasPaused is set if the prune has waited for a suspended app, and so was not shown as held meanwhile.
-	WasPaused bool `json:"wasPaused,omitempty"`
+	// AwaitedResume is set if the prune has waited for a suspended app, and so was not shown as held meanwhile.
+	AwaitedResume bool `json:"awaitedResume,omitempty"`
 }
 
 // RecentCommits has the short hashes of up to 20 commits, the oldest first.

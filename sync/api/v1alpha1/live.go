@@ -45,8 +45,19 @@ func NewManifestVersions(versions map[string]ManifestVersion) ManifestVersions {
 	for id, version := range versions {
 		entries = append(entries, hashObject(id)+string(version))
 	}
+	return joinVersions(entries)
+}
+
+func joinVersions(entries []string) ManifestVersions {
 	slices.Sort(entries)
 	return ManifestVersions(strings.Join(entries[:min(len(entries), maxObjectSet)], " "))
+}
+
+// With gives an object, by its inventory ID, another version.
+func (v ManifestVersions) With(id string, version ManifestVersion) ManifestVersions {
+	hash := hashObject(id)
+	others := slices.DeleteFunc(strings.Fields(string(v)), func(entry string) bool { return strings.HasPrefix(entry, hash) })
+	return joinVersions(append(others, hash+string(version)))
 }
 
 // Of returns the version of the object with an inventory ID, or "".
@@ -58,4 +69,13 @@ func (v ManifestVersions) Of(id string) ManifestVersion {
 		}
 	}
 	return ""
+}
+
+// SuspendedSpecs are about the suspended sources and child apps that an app has given a new spec.
+//
+// +kubebuilder:object:generate=false
+type SuspendedSpecs struct {
+	// ActedOn has the spec that each had before, and ChangedBy the app's render that has changed it last.
+	ActedOn   ManifestVersions `json:"actedOn"`
+	ChangedBy ManifestVersions `json:"changedBy"`
 }

@@ -218,11 +218,8 @@ func (a *App) IsDeleted() bool { return a.Object.GetDeletionTimestamp() != nil }
 // HasFinalizer reports whether Lockstep will see to the app's objects before it goes.
 func (a *App) HasFinalizer() bool { return controllerutil.ContainsFinalizer(a.Object, kube.Finalizer) }
 
-// DeletesObjects reports whether what the app has applied goes with it. A suspended app deletes
-// nothing, so its parent lets it be resumed first.
-func (a *App) DeletesObjects() bool {
-	return a.Policy.Deletion != Orphan && (!a.Suspended || !a.IsDeleted())
-}
+// DeletesObjects reports whether deleting the app deletes what it applied.
+func (a *App) DeletesObjects() bool { return !a.Suspended && a.Policy.Deletion != Orphan }
 
 // Folder is the app's path, as a file system takes it.
 func (a *App) Folder() string { return path.Join(".", path.Clean("/"+a.Path)) }

@@ -150,6 +150,7 @@ func (s State) ofApplied(a *App, view View, progress v1alpha1.Progress) State {
 	}
 	held, pending, clash := a.Condition(v1alpha1.PruneHeldCondition), a.Condition(v1alpha1.PrunePendingCondition), a.Condition(v1alpha1.ClashCondition)
 	live := a.Condition(v1alpha1.LiveCondition)
+	// A hand-over is the new owner's work, so that wait does not count here.
 	wait := waitOf(pending)
 	if wait == ForOtherApps && s.Fingerprint != "" {
 		// A prune that is under way concerns every commit that finds it so.
@@ -161,7 +162,7 @@ func (s State) ofApplied(a *App, view View, progress v1alpha1.Progress) State {
 		s.Phase, s.Reason, s.Message, s.Culprit = Failed, meta.HealthCheckFailedReason, health.Message, progress.Culprit
 	case live.Status == metav1.ConditionFalse && held.Status != metav1.ConditionTrue:
 		s.Phase, s.Reason, s.Message = Failed, live.Reason, live.Message
-	case wait == ForOtherApps, wait == ForResume: // A hand-over is the new owner's work.
+	case wait == ForOtherApps, wait == ForResume:
 		s.Phase, s.Wait, s.Reason, s.Message = Progressing, wait, pending.Reason, pending.Message
 	case progress.AwaitsOthers:
 		s.Phase, s.Wait, s.Reason, s.Message = Progressing, ForOtherApps, meta.ProgressingReason, "waiting to learn what may be deleted or taken over"

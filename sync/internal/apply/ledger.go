@@ -81,6 +81,11 @@ func (l Ledger) has(d desired) bool {
 // Generation is the one that an object was last seen with.
 func (l Ledger) Generation(id string) int64 { return l[id].live.Generation }
 
+// ActiveSpec is the one that an object was last seen with.
+func (l Ledger) ActiveSpec(id string) (_ cluster.Hash, isSuspended bool) {
+	return l[id].live.ActiveSpec, l[id].live.Suspended
+}
+
 // IsSpared reports whether an object was last seen with a mark against pruning.
 func (l Ledger) IsSpared(id string) bool { return l[id].live.Spared }
 

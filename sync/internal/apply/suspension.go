@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 )
 
@@ -41,6 +42,25 @@ func (a Applier) isKnownToHaveChanged(s *step, f LeftField) bool {
 	}
 	stored := a.History.Left.Of(f.key)
 	return stored != "" && stored != f.version
+}
+
+// SuspendedSpecs returns, by ID, the present specs of the apps and sources that are about to be changed, and
+// that are suspended before or after. Of a release, only Helm knows which it will change.
+func (b *Batch) SuspendedSpecs() map[string]cluster.Hash {
+	specs := map[string]cluster.Hash{}
+	for _, s := range b.steps {
+		if (s.action != write || s.sameIntent) && s.self.Kind != cluster.ReleaseKind || !cluster.HasActiveSpec(s.ref.GVK) {
+			continue
+		}
+		before := s.seen
+		if s.live != nil {
+			before = cluster.Observe(s.live)
+		}
+		if suspends, _ := lookup(decodeManifest(s.inGit), specSuspend); before.UID != "" && (before.Suspended || suspends == true) {
+			specs[s.id] = before.ActiveSpec
+		}
+	}
+	return specs
 }
 
 // resume ends a suspension that has outlasted the apply, because Git has dropped the field and

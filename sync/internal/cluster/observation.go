@@ -37,6 +37,9 @@ type Observation struct {
 	Finalizers string
 	// Spared is set if a mark keeps it from being pruned, and Disposable if that needs no approval.
 	Spared, Disposable bool
+	// ActiveSpec identifies the spec, apart from whether it is Suspended. See [HasActiveSpec].
+	ActiveSpec Hash
+	Suspended  bool
 	// Expires is set for an object that the cluster removes once it has finished.
 	Expires bool
 }
@@ -55,7 +58,19 @@ func Observe(obj *unstructured.Unstructured) Observation {
 	}
 	o := observeMetadata(obj)
 	o.Fingerprint, o.Health, o.Expires = ContentHash(obj), health.Of(obj), health.Expires(obj)
+	if HasActiveSpec(obj.GroupVersionKind()) {
+		spec, _ := obj.Object["spec"].(map[string]any)
+		spec = maps.Clone(spec)
+		delete(spec, "suspend")
+		encoded, _ := json.Marshal(spec) // It came from JSON.
+		o.ActiveSpec, o.Suspended = sha256.Sum256(encoded), mark.Suspended(obj)
+	}
 	return o
+}
+
+// HasActiveSpec is true of the kinds of apps and of sources.
+func HasActiveSpec(gvk schema.GroupVersionKind) bool {
+	return slices.Contains([]string{"kustomize.toolkit.fluxcd.io", "helm.toolkit.fluxcd.io", "source.toolkit.fluxcd.io"}, gvk.Group)
 }
 
 // observeMetadata takes each new version for possible drift, which suits kinds

@@ -105,7 +105,7 @@ func (p *gatekeeper) approveByTrailers(deletions []Deletion) {
 	}
 	for _, t := range p.request.Approvals.Trailers {
 		covered := slices.DeleteFunc(slices.Clone(deletions), func(d Deletion) bool {
-			wasNotShown := t.RemovesNothing && p.request.Baseline.WasPaused && !p.checkpoint.Hold.Objects.Has(d.ID())
+			wasNotShown := t.RemovesNothing && p.request.Baseline.AwaitedResume && !p.checkpoint.Hold.Objects.Has(d.ID())
 			return !t.covers(d, p.checkpoint.Hold.Objects) || wasNotShown || p.mayBeMoving(d)
 		})
 		p.approved = p.approved.Union(idsOf(covered))

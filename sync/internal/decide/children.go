@@ -76,7 +76,7 @@ func (o *ownership) isDropped(m *member) bool {
 	case parent == nil, mark.Spared(m.Object):
 		return false
 	case parent.leaving:
-		return parent.DeletesObjects() && parent.Lists(m.Ref())
+		return parent.takesObjects && parent.Lists(m.Ref())
 	default:
 		objects := parent.claim.Objects
 		return parent.active && parent.Policy.Prune && objects != nil && !objects.Has(m.Ref()) && parent.Lists(m.Ref())
@@ -130,7 +130,7 @@ func (o *ownership) appsGoingWith(parent *member, ref cluster.Ref, live map[stri
 // deletedWith returns those of an app's own objects that it would delete if it went.
 func (o *ownership) deletedWith(m *member, live map[string]Live) []cluster.Ref {
 	return slices.DeleteFunc(m.Objects(), func(ref cluster.Ref) bool {
-		return !m.DeletesObjects() || o.child(m, ref) == m || o.nextOwner(m, ref) != nil || !m.Remote && m.isOutlastedBy(ref, live)
+		return !m.takesObjects || o.child(m, ref) == m || o.nextOwner(m, ref) != nil || !m.Remote && m.isOutlastedBy(ref, live)
 	})
 }
 

@@ -232,7 +232,10 @@ func Decide(w World, r Request) Decision {
 	if p.approved = r.Approvals.IDs.Intersection(idsOf(losses)); !p.isTooEarly(deletions) && !r.AreManifestsUnknown {
 		p.approveByTrailers(losses)
 	}
-	if p.awaitResume(deletions) || len(moves)+len(deletions) > 0 && p.awaitSiblings(deletions) { // 1. Might another app be about to render it?
+	if p.awaitResume(deletions); len(p.blockers) == 0 && len(moves)+len(deletions) > 0 {
+		p.awaitSiblings(deletions) // 1. Might another app be about to render it?
+	}
+	if len(p.blockers) > 0 {
 		d.Allowed = false
 		p.stop(p.blockers[0], recreations)
 		for _, move := range moves {

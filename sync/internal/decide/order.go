@@ -105,7 +105,7 @@ func (o *ownership) occupant(d Deletion, live map[string]Live) *member {
 func (o *ownership) successor(d Deletion, live map[string]Live) *member {
 	for _, going := range All([]Deletion{d}) {
 		child := o.child(o.self, going)
-		if child == nil || child.Suspended || !child.DeletesObjects() {
+		if child == nil || !child.takesObjects {
 			continue
 		}
 		for _, ref := range child.Objects() {
@@ -113,12 +113,23 @@ func (o *ownership) successor(d Deletion, live map[string]Live) *member {
 			if next == nil || next.claim.Objects.Ignores(ref) {
 				continue
 			}
-			if child.Remote && !next.Lists(ref) || !child.Remote && !child.isOutlastedBy(ref, live) {
+			if !next.hasTaken(ref, child, live) {
 				return next
 			}
 		}
 	}
 	return nil
+}
+
+func (m *member) hasTaken(ref cluster.Ref, from *member, live map[string]Live) bool {
+	switch {
+	case from.Remote:
+		return m.Lists(ref)
+	case from.Suspended && !live[ref.ID()].IsKnown: // It has no watches.
+		return m.Lists(ref) && !m.IsApplying() && !m.claim.Failing && !m.claim.Blocked
+	default:
+		return from.isOutlastedBy(ref, live)
+	}
 }
 
 // renamer returns an app that has yet to create an object which may be a deleted one's new name.
@@ -141,4 +152,4 @@ func (o *ownership) renamer(d Deletion) *member {
 }
 
 // hasYetToDelete is true of a leaving app until it is done with its objects.
-func (m *member) hasYetToDelete() bool { return m.DeletesObjects() && m.HasFinalizer() }
+func (m *member) hasYetToDelete() bool { return m.takesObjects && m.HasFinalizer() }

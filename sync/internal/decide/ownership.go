@@ -39,6 +39,8 @@ type member struct {
 	active, current bool
 	// leaving is set if it is deleted, or its parent is about to delete it.
 	leaving bool
+	// takesObjects is set if its objects would go with it, once it is resumed if need be.
+	takesObjects bool
 	// view tells which paths of its source it sees where.
 	view generator.View
 	// checkpoint is read when it is first needed.
@@ -61,7 +63,11 @@ func (w World) Indexed() World {
 	}
 	w.index.members = slices.SortedFunc(maps.Values(w.index.byKey), func(a, b *member) int { return a.Compare(b.Key) })
 	w.index.graph = app.GraphOf(w.Apps)
-	(&ownership{World: w, index: w.index}).markLeaving()
+	o := &ownership{World: w, index: w.index}
+	for _, m := range o.members {
+		m.takesObjects = m.DeletesObjects() || o.mustBeResumedFirst(m)
+	}
+	o.markLeaving()
 	return w
 }
 
@@ -169,7 +175,7 @@ func (o *ownership) remaining() (refs []cluster.Ref) {
 // that is more than any commit may.
 func (o *ownership) lostElsewhere(live map[string]Live, counts func(cluster.Ref) bool) (lost int) {
 	for m := range o.siblings(o.self.Source) {
-		if m == o.self || !m.current || m.Policy.Unguarded || o.isPaused(m, live) {
+		if m == o.self || !m.current || m.Policy.Unguarded || o.dropsSuspended(m, live) {
 			continue
 		}
 		for _, ref := range m.claim.Dropped.Refs() {

@@ -105,9 +105,8 @@ func (p *gatekeeper) stop(b *Blocker, deletions []Deletion) {
 	}
 }
 
-// awaitSiblings stops all deletions, and says so, while some app may be about to render one
-// of their objects.
-func (p *gatekeeper) awaitSiblings(deletions []Deletion) bool {
+// awaitSiblings stops all deletions while some app may be about to render one of their objects.
+func (p *gatekeeper) awaitSiblings(deletions []Deletion) {
 	sibling, files := p.gravestDoubt(deletions), p.awaitManifests(p.unapproved(deletions))
 	candidates := []*Blocker{sibling, files}
 	if sibling != nil && sibling.Action == Hold {
@@ -120,10 +119,9 @@ func (p *gatekeeper) awaitSiblings(deletions []Deletion) bool {
 		b.Deletions = deletions
 		if b = p.unlessApproved(p.withDeadline(b)); b != nil {
 			p.block(b, deletions)
-			return true
+			return
 		}
 	}
-	return false
 }
 
 // isCutOff is true of a deleted app that would wait in vain for its source to be rendered.
@@ -202,37 +200,48 @@ func (p *gatekeeper) order(deletions []Deletion) {
 	if len(deletions) == 0 {
 		return
 	}
-	wait := func(reason Reason, why string, waiting, stopped []Deletion) {
-		if b := p.unlessApproved(p.withDeadline(&Blocker{Action: Wait, Reason: reason, Why: why, Deletions: waiting})); b != nil {
+	wait := func(b *Blocker, waiting, stopped []Deletion) {
+		b.Deletions = waiting
+		if b = p.unlessApproved(p.withDeadline(b)); b != nil {
 			p.block(b, stopped)
 		}
 	}
 	if dependant := p.pruningDependant(p.request.Baseline); dependant != nil {
-		wait(AwaitingDeletion, p.name(dependant.Key)+" depends on it, and has objects to delete first", deletions, slices.DeleteFunc(slices.Clone(deletions), p.isAwaitedByOthers))
+		wait(p.waitFor(dependant, p.name(dependant.Key)+" depends on it, and has objects to delete first"), deletions, slices.DeleteFunc(slices.Clone(deletions), p.isAwaitedByOthers))
 	}
 	if user, access := p.leavingUser(p.free(deletions)); user != nil {
 		// Its roles may be among the others.
 		others := slices.DeleteFunc(p.free(deletions), func(d Deletion) bool { return p.child(p.self, d.Ref) != nil })
-		wait(AwaitingDeletion, p.name(user.Key)+" needs "+access.String()+" to delete its objects", others, others)
+		wait(p.waitFor(user, p.name(user.Key)+" needs "+access.String()+" to delete its objects"), others, others)
 	}
 	// An app that goes does not wait for a kind that may never be served again.
 	if unserved := slices.DeleteFunc(p.free(deletions), func(d Deletion) bool { return !p.request.Live[d.ID()].NotServed }); len(unserved) > 0 && !p.request.isGoing() {
-		wait(KindNotServed, "the cluster does not serve "+unserved[0].GVK.Kind, unserved, unserved)
+		wait(&Blocker{Action: Wait, Reason: KindNotServed, Why: "the cluster does not serve " + unserved[0].GVK.Kind}, unserved, unserved)
 	}
-	var why string
+	var longest *Blocker
 	var waiting []Deletion
 	for _, d := range p.free(deletions) {
-		if occupant := p.occupant(d, p.request.Live); occupant != nil {
-			why, waiting = "objects of "+p.name(occupant.Key)+" would go too, and it has yet to delete them", append(waiting, d)
-		} else if successor := p.successor(d, p.request.Live); successor != nil {
-			why, waiting = p.name(successor.Key)+" has yet to take over the objects of "+d.Name, append(waiting, d)
-		} else if renamer := p.renamer(d); renamer != nil {
-			why, waiting = p.name(renamer.Key)+" has yet to create an object that may take over the outside resource", append(waiting, d)
+		if b := p.awaitedBy(d); b != nil {
+			if waiting = append(waiting, d); longest == nil || longest.Reason != AwaitingResume {
+				longest = b
+			}
 		}
 	}
-	if len(waiting) > 0 {
-		wait(AwaitingDeletion, why, waiting, waiting)
+	if longest != nil {
+		wait(longest, waiting, waiting)
 	}
+}
+
+// awaitedBy returns what another app must do before one deletion, or nil.
+func (p *gatekeeper) awaitedBy(d Deletion) *Blocker {
+	if occupant := p.occupant(d, p.request.Live); occupant != nil {
+		return p.waitFor(occupant, "objects of "+p.name(occupant.Key)+" would go too, and it has yet to delete them")
+	} else if successor := p.successor(d, p.request.Live); successor != nil {
+		return p.waitFor(p.child(p.self, d.Ref), p.name(successor.Key)+" has yet to take over the objects of "+d.Name)
+	} else if renamer := p.renamer(d); renamer != nil {
+		return &Blocker{Action: Wait, Reason: AwaitingDeletion, Why: p.name(renamer.Key) + " has yet to create an object that may take over the outside resource"}
+	}
+	return nil
 }
 
 func (p *gatekeeper) awaitNextOwners(moves []Outcome) {
@@ -245,10 +254,11 @@ func (p *gatekeeper) awaitNextOwners(moves []Outcome) {
 	}
 }
 
-// withDeadline makes a wait a hold at the app's timeout, so that no commit is pending for ever.
+// withDeadline makes a wait a hold at the app's timeout, so that no commit is pending for ever
+// but by a person's choice.
 func (p *gatekeeper) withDeadline(b *Blocker) *Blocker {
 	switch deadline := p.deadline(); {
-	case b.Action == Hold, len(b.Deletions) == 0:
+	case b.Action == Hold, b.Reason == AwaitingResume, len(b.Deletions) == 0:
 	case p.Now.Before(deadline):
 		b.Deadline = deadline
 	default:

@@ -6,17 +6,34 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster/mark"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
 // A suspended app deletes nothing. Were its parent to delete it, its objects would run on with no
 // owner, and the commit would look done. So the parent waits until a person resumes it, or deletes it.
 
-// awaitResume stops all deletions, and says so, while a suspended app is among them. That app may need
-// any of the others, such as its Namespace, its account or its source.
-func (p *gatekeeper) awaitResume(deletions []Deletion) bool {
+// mustBeResumedFirst is true of a suspended app that its parent would wait for. No commit awaits what a
+// person deletes, and the objects of a preview environment go with its namespace.
+func (o *ownership) mustBeResumedFirst(m *member) bool {
+	if !m.Suspended || m.IsDeleted() || m.Policy.Deletion == app.Orphan || m.Policy.Unguarded {
+		return false
+	}
+	for key := range o.graph.Walk(m.App, app.Parents) {
+		// A parent that a commit has removed outlasts its children.
+		if above := o.byKey[key]; above != nil && above.IsDeleted() && (!mark.Pruned(above.Object) || o.byKey[above.Parent] == nil) {
+			return false
+		}
+	}
+	return true
+}
+
+// awaitResume stops all deletions while a suspended app is among them. That app may need any
+// of the others, such as its Namespace, its account or its source.
+func (p *gatekeeper) awaitResume(deletions []Deletion) {
 	var ids, lines []string
 	for _, key := range p.suspendedAmong(deletions) {
 		ids, lines = append(ids, key.Ref().ID()), append(lines, p.name(key)+" is suspended, and goes when it is resumed")
@@ -24,12 +41,10 @@ func (p *gatekeeper) awaitResume(deletions []Deletion) bool {
 	if len(ids) > 0 {
 		p.block(&Blocker{Action: Wait, Reason: AwaitingResume, Why: kube.Enumerate(lines), Deletions: deletions, Suspended: ids}, deletions)
 	}
-	return len(ids) > 0
 }
 
 func (p *gatekeeper) suspendedAmong(deletions []Deletion) (suspended []app.Key) {
-	// The objects of a preview environment go with its namespace.
-	if p.request.AsIfResumed || p.request.App.Policy.Unguarded {
+	if p.request.AsIfResumed {
 		return nil
 	}
 	for _, d := range deletions {
@@ -41,7 +56,7 @@ func (p *gatekeeper) suspendedAmong(deletions []Deletion) (suspended []app.Key) 
 // suspendedWith returns the suspended apps that would go with an object, and leave objects of their own behind.
 func (o *ownership) suspendedWith(parent *member, ref cluster.Ref, live map[string]Live) (suspended []app.Key) {
 	for _, m := range o.appsGoingWith(parent, ref, live) {
-		if m.Suspended && m.DeletesObjects() && (len(o.deletedWith(m, live)) > 0 || m.mayHaveUnlistedObjects()) {
+		if m.Suspended && m.takesObjects && (len(o.deletedWith(m, live)) > 0 || m.mayHaveUnlistedObjects()) {
 			suspended = append(suspended, m.Key)
 		}
 	}
@@ -53,9 +68,28 @@ func (m *member) mayHaveUnlistedObjects() bool {
 	return m.IsRelease() && m.Status.Inventory == nil && apimeta.FindStatusCondition(m.Status.Conditions, meta.ReadyCondition) != nil
 }
 
-// isPaused reports whether another app's deletions wait for a suspended app.
-func (o *ownership) isPaused(m *member, live map[string]Live) bool {
+// dropsSuspended reports whether another app's deletions wait for a suspended app.
+func (o *ownership) dropsSuspended(m *member, live map[string]Live) bool {
 	return slices.ContainsFunc(m.claim.Dropped.Refs(), func(ref cluster.Ref) bool {
 		return len(o.suspendedWith(m, ref, live)) > 0 && o.nextOwner(m, ref) == nil
 	})
+}
+
+// waitFor returns the wait until another app is rid of some objects. If a suspension keeps it from that, the
+// wait has no deadline: a trailer would approve the hold that came of one, and take away what the app needs.
+func (p *gatekeeper) waitFor(other *member, why string) *Blocker {
+	isStopped := other.leaving && other.Suspended
+	for m, depth := other, 0; m != nil && m != p.self && depth < len(p.members); m, depth = p.parentOf(m), depth+1 {
+		if isStopped = isStopped || m.Condition(v1alpha1.PrunePendingCondition).Reason == v1alpha1.AwaitingResumeReason; !m.leaving {
+			break
+		}
+	}
+	switch {
+	case !isStopped:
+		return &Blocker{Action: Wait, Reason: AwaitingDeletion, Why: why}
+	case other.Suspended:
+		return &Blocker{Action: Wait, Reason: AwaitingResume, Why: why + ", but " + p.name(other.Key) + " is suspended"}
+	default:
+		return &Blocker{Action: Wait, Reason: AwaitingResume, Why: why + ", but " + p.name(other.Key) + " waits for a suspended app"}
+	}
 }

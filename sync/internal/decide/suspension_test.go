@@ -18,16 +18,19 @@ func TestASuspendedChildGoesOnlyOnceItIsResumed(t *testing.T) {
 	dropsChild, child := renders("a", "stays app/c", "stays"), apptest.ChildOf("a")
 	suspended := unrendered("c", "x", child, apptest.Suspended)
 	orphans := func(a *app.App) { a.Policy.Deletion = app.Orphan }
+	pruned := func(a *app.App) { a.Object.SetAnnotations(map[string]string{v1alpha1.PrunedAnnotation: "a"}) }
 	runPruneCases(t, map[string]pruneCase{
-		"it has objects":          {[]step{dropsChild, suspended}, waits},
-		"it is resumed":           {[]step{dropsChild, unrendered("c", "x", child)}, goes},
-		"the timeout has passed":  {[]step{dropsChild, suspended, aMinuteLater}, waits},
-		"a trailer approves":      {[]step{dropsChild, suspended, approvals(Approvals{Trailers: []Trailer{{IsNewest: true}}})}, waits},
-		"the guard is off":        {[]step{dropsChild, suspended, func(s *scene) { s.Guard = Off }}, waits},
-		"a sibling is broken":     {[]step{dropsChild, suspended, renders("b", "y", "y"), bBrokenSince("r2")}, waits},
-		"it is of another source": {[]step{dropsChild, unrendered("c", "x", child, apptest.Suspended, apptest.Of("other"))}, waits},
-		"its parent is deleted":   {[]step{unrendered("a", "app/c", apptest.Deleted), suspended}, waits},
-		"it may need the others":  {[]step{renders("a", "stays app/c ns", "stays"), suspended}, waits + "; shop: Wait AwaitingResume"},
+		"it has objects":                          {[]step{dropsChild, suspended}, waits},
+		"it is resumed":                           {[]step{dropsChild, unrendered("c", "x", child)}, goes},
+		"the timeout has passed":                  {[]step{dropsChild, suspended, aMinuteLater}, waits},
+		"a trailer approves":                      {[]step{dropsChild, suspended, approvals(Approvals{Trailers: []Trailer{{IsNewest: true}}})}, waits},
+		"the guard is off":                        {[]step{dropsChild, suspended, func(s *scene) { s.Guard = Off }}, waits},
+		"a sibling is broken":                     {[]step{dropsChild, suspended, renders("b", "y", "y"), bBrokenSince("r2")}, waits},
+		"it is of another source":                 {[]step{dropsChild, unrendered("c", "x", child, apptest.Suspended, apptest.Of("other"))}, waits},
+		"a person deletes its parent":             {[]step{unrendered("a", "app/c", apptest.Deleted), suspended}, goes},
+		"a commit has removed its parent":         {[]step{renders("root", "app/a", ""), unrendered("a", "app/c", apptest.Deleted, apptest.ChildOf("root"), pruned), suspended}, waits},
+		"a person has deleted the app above that": {[]step{unrendered("a", "app/c", apptest.Deleted, apptest.ChildOf("root"), pruned), suspended}, goes},
+		"it may need the others":                  {[]step{renders("a", "stays app/c ns", "stays"), suspended}, waits + "; shop: Wait AwaitingResume"},
 		"its own child is suspended": {
 			[]step{dropsChild, unrendered("c", "app/inner", child), unrendered("inner", "x", apptest.ChildOf("c"), apptest.Suspended)}, waits,
 		},
@@ -37,14 +40,30 @@ func TestASuspendedChildGoesOnlyOnceItIsResumed(t *testing.T) {
 		"that one is a namesake of another cluster's": {
 			[]step{dropsChild, unrendered("c", "app/inner", child, func(a *app.App) { a.Remote = true }), unrendered("inner", "x", apptest.Suspended)}, goes,
 		},
-		"it has no objects":        {[]step{dropsChild, unrendered("c", "", child, apptest.Suspended)}, goes},
-		"its policy leaves them":   {[]step{dropsChild, unrendered("c", "x", child, apptest.Suspended, orphans)}, goes},
-		"they are marked":          {[]step{dropsChild, suspended, live("x", Live{Owner: apptest.Key("c"), Marked: true})}, goes},
-		"it is renamed":            {[]step{dropsChild, suspended, renders("new", "", "x")}, goes},
-		"only some of them move":   {[]step{dropsChild, unrendered("c", "x y", child, apptest.Suspended), renders("new", "", "x")}, waits},
-		"it is in a preview":       {[]step{renders("a", "stays app/c", "stays", func(a *app.App) { a.Policy.Unguarded = true }), suspended}, goes},
-		"a plan asks":              {[]step{dropsChild, suspended, func(s *scene) { s.request.AsIfResumed = true }}, goes},
-		"a dependency goes second": {[]step{dropsX, renders("root", "app/b", ""), unrendered("b", "y", apptest.ChildOf("root"), apptest.Suspended, apptest.DependingOn("a"))}, "x: Wait AwaitingDeletion"},
+		"it has no objects":      {[]step{dropsChild, unrendered("c", "", child, apptest.Suspended)}, goes},
+		"its policy leaves them": {[]step{dropsChild, unrendered("c", "x", child, apptest.Suspended, orphans)}, goes},
+		"they are marked":        {[]step{dropsChild, suspended, live("x", Live{Owner: apptest.Key("c"), Marked: true})}, goes},
+		"it is being renamed":    {[]step{dropsChild, suspended, renders("new", "", "x"), aMinuteLater}, waits},
+		"its objects have moved": {[]step{dropsChild, suspended, renders("new", "x", "x", apptest.ReadyAt("r2", ""))}, goes},
+		"only some of them move": {[]step{dropsChild, unrendered("c", "x y", child, apptest.Suspended), renders("new", "", "x")}, waits},
+		"it is in a preview":     {[]step{dropsChild, unrendered("c", "x", child, apptest.Suspended, func(a *app.App) { a.Policy.Unguarded = true })}, goes},
+		"a plan asks":            {[]step{dropsChild, suspended, func(s *scene) { s.request.AsIfResumed = true }}, goes},
+	})
+}
+
+func TestWhatWaitsForTheRemovalOfASuspendedAppHasNoDeadline(t *testing.T) {
+	const waits = "x: Wait AwaitingResume"
+	ofRoot, dependant := apptest.ChildOf("root"), apptest.DependingOn("a")
+	stopped := apptest.With(v1alpha1.PrunePendingCondition, "True", v1alpha1.AwaitingResumeReason, "")
+	late := func(steps ...step) []step {
+		return append(steps, aMinuteLater, approvals(Approvals{Trailers: []Trailer{{IsNewest: true}}}))
+	}
+	runPruneCases(t, map[string]pruneCase{
+		"its dependency":                    {late(dropsX, renders("root", "app/b", ""), unrendered("b", "y", ofRoot, apptest.Suspended, dependant)), waits},
+		"its Namespace":                     {late(renders("a", "app/c ns", "app/c"), renders("root", "app/b", ""), unrendered("b", "in", ofRoot, apptest.Suspended)), "shop: Wait AwaitingResume"},
+		"that of an app which goes with it": {late(dropsX, renders("root", "app/b", "", stopped), unrendered("b", "y", ofRoot, dependant)), waits},
+		"that of an app which waits for it": {late(dropsX, renders("b", "y", "", dependant, stopped)), waits},
+		"nothing is suspended":              {late(dropsX, renders("b", "y", "", dependant)), deleted},
 	})
 }
 
@@ -97,7 +116,7 @@ func TestATrailerForTheHoldsDoesNotCoverWhatWasWaitingForASuspendedApp(t *testin
 		"it comes for the hold after the wait":     {empty, held, "c: Delete Stale"},
 	} {
 		s := newScene(renders("a", "stays app/c", "stays", apptest.Checkpointed(c.checkpoint)), unrendered("c", "pvc", apptest.ChildOf("a")))
-		s.Guard, s.request.Baseline.WasPaused, s.request.Approvals.Trailers = Strict, true, []Trailer{c.trailer}
+		s.Guard, s.request.Baseline.AwaitedResume, s.request.Approvals.Trailers = Strict, true, []Trailer{c.trailer}
 		assert.Equal(t, c.want, words(s.prune()), name)
 	}
 }

@@ -42,6 +42,8 @@ func Summarize(a *app.App, graph app.Graph, now time.Time) Summary {
 		s.Running, s.Message = attempted, ""
 	case state.Phase == app.Suspended:
 		s.Suspension = cmp.Or(state.Message, "suspended")
+	case state.Message == "" && isResumedToGo(a, graph):
+		s.Message = "it is resumed, and left as it is until an app above it has finished its deletions"
 	case a.Progress().Health != "" && !a.IsRelease():
 		s.Running = attempted // All of its objects are applied.
 	}
@@ -52,6 +54,16 @@ func Summarize(a *app.App, graph app.Graph, now time.Time) Summary {
 		s.Held = apimeta.FindStatusCondition(a.Status.Conditions, v1alpha1.PruneHeldCondition).Message
 	}
 	return s
+}
+
+// isResumedToGo explains why an app has no status for its spec.
+func isResumedToGo(a *app.App, graph app.Graph) bool {
+	for key := range graph.Walk(a, app.Parents) {
+		if above := graph(key); above != nil && above.Checkpoint().Baseline != nil {
+			return a.Has(v1alpha1.SuspendedCondition)
+		}
+	}
+	return false
 }
 
 // lastWritten is the last revision that was applied whole. An app that waits for its health calls

@@ -42,6 +42,8 @@ type applying struct {
 	published []string
 	// secrets are the app's, with those of the objects that it has taken over.
 	secrets *secrets
+	// suspendedSpecs is nil if it is as it was.
+	suspendedSpecs *v1alpha1.SuspendedSpecs
 	// inventory has the new objects too, and current only those of the set.
 	inventory, current cluster.Inventory
 	// undoes and deletesNothing tell the prune of a release what it is for.
@@ -81,6 +83,10 @@ func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, cl
 			r.secrets = e.inheritSecrets(ctx, j, r, batch)
 			done.secrets = r.secrets
 			isNew := batch.WritesOutside(done.inventory)
+			if replaced := batch.SuspendedSpecs(); len(replaced) > 0 && !j.app.IsRelease() {
+				done.suspendedSpecs = r.withSuspendedSpecs(j, replaced)
+				r.apply.suspendedSpecs, isNew = done.suspendedSpecs, true
+			}
 			done.inventory, done.current = done.inventory.With(batch.Refs()...), done.current.With(batch.Refs()...)
 			if r.inventory = done.inventory; isNew || e.writesUnrecorded(wc, r, batch) {
 				done.wroteAhead, done.err = true, e.writeAhead(ctx, wc, j, r, claimed)
@@ -173,7 +179,8 @@ func (e *engine) holdRecreations(ctx context.Context, j job, batch *apply.Batch,
 }
 
 // writeAhead stores the inventory before the objects that are new to it are written, so that
-// no crash can leave one of them untracked. So it does with the record of secret values.
+// no crash can leave one of them untracked. So it does with the record of secret values, and with
+// the specs of suspended objects.
 func (e *engine) writeAhead(ctx context.Context, wc *workingCopy, j job, r result, claimed claim) error {
 	r.outcome, r.resetsTimeouts = progress(applyingMessage, time.Time{}), true
 	r.prune.isDue = claimed.hasToPrune(j.app, r.inventory)

@@ -41,6 +41,8 @@ type assessment struct {
 	// tolerated is nil if it is as it was, and toleratedNames lists its objects.
 	tolerated      *v1alpha1.ObjectSet
 	toleratedNames []string
+	// suspendedSpecs is nil if nothing was assessed.
+	suspendedSpecs *v1alpha1.SuspendedSpecs
 	wakeAt         time.Time
 }
 
@@ -71,18 +73,19 @@ func (e *engine) assess(ctx context.Context, j job, r result, cached healthCache
 	deleted := slices.DeleteFunc(terminatingObjects(j, r.prune.terminating), func(obj apply.Object) bool { return e.isDeletingItself(ctx, j.app, obj.Ref) })
 	tolerated, names := t.among(slices.Concat(all, deleted))
 	h.tolerated, h.toleratedNames = &tolerated, names
-	all = excusing(all, t.covers)
-	suspended := slices.DeleteFunc(slices.Clone(all), func(obj apply.Object) bool { return !awaitsResume(obj) || e.isJudgedApart(ctx, j.app, obj) })
-	all, h.withoutStatus, h.wakeAt = in.awaitFirstStatus(ctx, excusing(all, awaitsResume))
+	all, h.withoutStatus, h.wakeAt = in.awaitFirstStatus(ctx, excusing(all, t.covers))
 	sparesReady := func(obj apply.Object) bool { return obj.Health.SparesReady }
-	awaited = excusing(awaited, func(obj apply.Object) bool { return t.covers(obj) || sparesReady(obj) || awaitsResume(obj) })
+	awaited = excusing(excusing(awaited, t.covers), sparesReady)
 
 	h.awaited = in.judge(ctx, awaited, waitStart(j.app, meta.HealthCheckFailedReason, r.resetsTimeouts, in.now))
 	if h.all = h.awaited; !j.app.Policy.Wait || !h.wakeAt.IsZero() || slices.ContainsFunc(all, sparesReady) {
 		h.all = in.judge(ctx, all, unhealthySince(j.app, r.resetsTimeouts, in.now))
 	}
+	var suspended []apply.Object
+	suspended, h.suspendedSpecs = e.awaitingResume(ctx, j, r)
 	own := slices.DeleteFunc(slices.Clone(all), func(obj apply.Object) bool {
-		return obj.Health.State == health.Healthy || e.isJudgedApart(ctx, j.app, obj)
+		awaitsResume := slices.ContainsFunc(suspended, func(other apply.Object) bool { return other.Ref == obj.Ref })
+		return obj.Health.State == health.Healthy || awaitsResume || e.isJudgedApart(ctx, j.app, obj)
 	})
 	if len(own) > 0 {
 		h.ownSince = ownUnhealthySince(j, r, in.now)
@@ -99,7 +102,7 @@ func (e *engine) assessInventory(ctx context.Context, j job, r result, cached he
 	inventory := j.inventoryAfter(r)
 	in := inspector{job: j, cache: cached, now: e.Clock.Now()}
 	objects, unaccounted, watched := j.applier.Survey(ctx, inventory)
-	objects = excusing(in.refine(ctx, inventory, withoutSelf(j.app, objects)), awaitsResume)
+	objects = in.refine(ctx, inventory, withoutSelf(j.app, objects))
 	if mayTolerate := j.inheritedDigest != "" || j.checkpoint.Tolerated != ""; mayTolerate && j.app.Condition(meta.HealthyCondition).Status == metav1.ConditionTrue {
 		// Without a render it is unknown which of these are tolerated.
 		objects = excusing(objects, func(obj apply.Object) bool { return obj.Health.PassesInFlux })

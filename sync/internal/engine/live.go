@@ -80,16 +80,6 @@ func judgeMarks(marked []apply.Marked) liveness {
 	return liveness{judgement{status: metav1.ConditionFalse, message: kube.Enumerate(lines)}, v1alpha1.MarkedByHandReason}
 }
 
-func awaitsResume(obj apply.Object) bool { return obj.Health.AwaitsResume }
-
-// judgeSuspended has no timeout, since the objects wait for a person.
-func judgeSuspended(objects []apply.Object) liveness {
-	if len(objects) == 0 {
-		return liveness{}
-	}
-	return liveness{judgement{status: metav1.ConditionUnknown, message: describeHealth(objects)}, v1alpha1.AwaitingResumeReason}
-}
-
 // terminatingObjects gives deleted objects as unhealthy ones. Flux does not wait for them.
 func terminatingObjects(j job, terminating apply.Terminating) (objects []apply.Object) {
 	for _, ref := range slices.SortedFunc(maps.Keys(terminating), cluster.ApplyOrder) {

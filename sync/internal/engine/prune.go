@@ -138,7 +138,7 @@ func (e *engine) concludePrune(ctx context.Context, j job, refs references, p pr
 	if p.blocker == nil {
 		return p.spendTrailers(j, c), pruneCache{origins: originCache{last: c.origins.last}, waitingSince: c.waitingSince}
 	}
-	p.baseline.WasPaused = p.baseline.WasPaused || p.blocker.Reason == decide.AwaitingResume
+	p.baseline.AwaitedResume = p.baseline.AwaitedResume || len(p.blocker.Suspended) > 0
 	c.trailers = e.readTrailers(ctx, j, refs, p.blocker, c.trailers)
 	p.wakeAt = kube.Earliest(p.wakeAt, p.blocker.Deadline)
 	if p.blocker.Action == decide.Hold {

@@ -126,11 +126,16 @@ type readiness struct {
 	reason               string
 	attempted, applied   string
 	applying             bool
+	// pruneWait is the reason of a pending prune.
+	pruneWait string
 }
 
 func readinessOf(a *app.App) readiness {
 	ready := a.Condition(meta.ReadyCondition)
-	return readiness{a.Generation(), a.Status.ObservedGeneration, ready.Status, ready.Reason, a.Status.LastAttemptedRevision, a.Status.LastAppliedRevision, a.IsApplying()}
+	return readiness{
+		a.Generation(), a.Status.ObservedGeneration, ready.Status, ready.Reason, a.Status.LastAttemptedRevision, a.Status.LastAppliedRevision,
+		a.IsApplying(), a.Condition(v1alpha1.PrunePendingCondition).Reason,
+	}
 }
 
 // subscribe lets sources, and changes to live objects, wake apps.

@@ -225,6 +225,8 @@ func (e *engine) survey(ctx context.Context, j job, r result) surveyed {
 		for _, taken := range batch.Takeovers(j.app.Key) {
 			s.taken.Insert(taken.Ref.ID())
 		}
+		s.suspendedSpecs = r.withSuspendedSpecs(j, batch.SuspendedSpecs())
+		r.apply.suspendedSpecs = s.suspendedSpecs
 		s.secrets = e.inheritSecrets(ctx, j, r, batch)
 		r.secrets = s.secrets
 		s.inventory, s.adopted = s.inventory.With(batch.Located()...), append(s.adopted, batch.Adopted()...)
@@ -255,7 +257,7 @@ func (e *engine) start(ctx context.Context, wc *workingCopy, j job, r result, c 
 			action.skipped.Insert(clash.Ref.ID())
 		}
 		action.taken, c.secrets, r.secrets = found.taken, found.secrets, found.secrets
-		r.inventory = found.inventory.With(step.CRDs...)
+		r.inventory, r.apply.suspendedSpecs = found.inventory.With(step.CRDs...), found.suspendedSpecs
 		r.protected = protectedOfRelease(j, r, found.adopted)
 		if err := e.writeAhead(ctx, wc, j, r, c.claim); err != nil {
 			r.outcome = failure(meta.ReconciliationFailedReason, err)

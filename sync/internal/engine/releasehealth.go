@@ -67,7 +67,7 @@ func (e *engine) superviseWait(ctx context.Context, j job, r result, c *appCache
 		delete(c.health.byRule, change.Ref)
 	}
 	awaited := slices.DeleteFunc(slices.Clone(r.apply.Objects), func(obj apply.Object) bool { return action.Awaits == nil || !action.Awaits(obj.Ref) })
-	awaited = excusing(in.refine(ctx, r.inventory, awaited), func(obj apply.Object) bool { return obj.Health.SparesReady || awaitsResume(obj) })
+	awaited = excusing(in.refine(ctx, r.inventory, awaited), func(obj apply.Object) bool { return obj.Health.SparesReady })
 	switch verdict := in.judge(ctx, awaited, running.deadline.Add(-action.Timeout)); verdict.status {
 	case metav1.ConditionTrue:
 		running.resume(nil)

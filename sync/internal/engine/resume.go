@@ -9,6 +9,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/redact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
@@ -20,7 +22,7 @@ func (e *engine) dryRunResume(ctx context.Context, a *app.App, c *appCache) (cha
 	case err != nil:
 		return nil, err
 	case e.Apps.Graph(ctx).GoesWhenResumed(a):
-		return append([]string{"would be deleted, since it has left Git"}, wouldDelete(j, j.inventory)...), nil
+		return append([]string{"would be deleted, since it has been removed"}, e.wouldDelete(ctx, a, j.inventory.Refs())...), nil
 	case j.invalid != nil:
 		return nil, j.invalid
 	case j.offer.Availability != source.Available:
@@ -71,13 +73,34 @@ func (e *engine) dryRunSet(ctx context.Context, j job, set *apply.Set) []string 
 	if !j.app.Policy.Prune {
 		return found.differences
 	}
-	return append(wouldDelete(j, j.inventory.Without(current.Refs()...)), found.differences...)
+	return append(e.wouldDelete(ctx, j.app, j.inventory.Without(current.Refs()...).Refs()), found.differences...)
 }
 
-func wouldDelete(j job, stale cluster.Inventory) (lines []string) {
-	for _, ref := range stale.Refs() {
-		if !j.app.IsRelease() || ref.GVK.Kind != "CustomResourceDefinition" {
-			lines = append(lines, "would delete "+ref.String()+", unless it moves, is marked or is held")
+// wouldDelete has a line for each of an app's stale objects, and for each object of the apps among them.
+func (e *engine) wouldDelete(ctx context.Context, a *app.App, stale []cluster.Ref) (lines []string) {
+	graph := e.Apps.Graph(ctx)
+	goingOf := func(owner *app.App) []cluster.Ref {
+		switch {
+		case owner.Key == a.Key:
+			return stale
+		case owner.Policy.Deletion == app.Orphan:
+			return nil
+		default:
+			return owner.Objects()
+		}
+	}
+	list := func(owner *app.App) {
+		secret := redact.Names(owner.SecretNames())
+		for _, ref := range goingOf(owner) {
+			if !owner.IsRelease() || !decide.IsDefinition(ref) {
+				lines = append(lines, "would delete "+secret.Hide(ref.String())+", unless it moves, is marked or is held")
+			}
+		}
+	}
+	list(a)
+	for key := range graph.Walk(a, func(owner *app.App) []app.Key { return owner.ChildrenAmong(goingOf(owner)) }) {
+		if child := graph(key); child != nil && key != a.Key {
+			list(child)
 		}
 	}
 	slices.Sort(lines)

@@ -84,6 +84,7 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 		checkpoint.Protected = ptr.Deref(r.protected, j.checkpoint.Protected)
 		checkpoint.Tolerated = ptr.Deref(r.health.tolerated, j.checkpoint.Tolerated)
 		checkpoint.MarkedByHand = r.apply.markedAfter(j.checkpoint.MarkedByHand)
+		checkpoint.SuspendedSpecs = r.suspendedSpecsAfter(j)
 		checkpoint.Followed = status.Commits()
 		checkpoint.LeftFields = r.apply.leftAfter(j.checkpoint.LeftFields)
 		checkpoint.Readers = ptr.Deref(r.readers, j.checkpoint.Readers)

@@ -32,20 +32,14 @@ func ofCustomResource(obj *unstructured.Unstructured) Verdict {
 	return verdict
 }
 
-// ofSuspended judges an object of Flux's or Lockstep's as its controller has left it. To suspend it
-// takes one generation, so any further one is a change that has had no effect.
+// ofSuspended judges an object of Flux's or Lockstep's as its controller has left it. To suspend it makes
+// a new generation, which no condition will speak of.
 func ofSuspended(obj *unstructured.Unstructured) Verdict {
 	conditions, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "status", "conditions")
-	left := withStatus(obj, map[string]any{"conditions": conditions})
-	ready := findCondition(obj, meta.ReadyCondition)
-	if ready.status == "" {
+	if conditions == nil {
 		return Verdict{State: Healthy} // It has been suspended from the start.
 	}
-	verdict := byKstatus(left)
-	if verdict.State == Healthy && ready.generation != 0 && ready.generation+1 < obj.GetGeneration() {
-		return Verdict{State: Progressing, Message: "it is suspended, and acts on its new spec when it is resumed", AwaitsResume: true}
-	}
-	return verdict
+	return byKstatus(withStatus(obj, map[string]any{"conditions": conditions}))
 }
 
 // awaitedCondition returns the stale condition that must be written anew before the object can

@@ -43,8 +43,6 @@ type Verdict struct {
 	// SparesReady is set if the app's Ready must not wait for the object, because what it lacks
 	// may come from an app that depends on this one.
 	SparesReady bool
-	// AwaitsResume is set for an object that was healthy, and has been given a new spec while suspended.
-	AwaitsResume bool
 }
 
 func waiting(message string) Verdict { return Verdict{State: Progressing, Message: message} }

@@ -71,10 +71,6 @@ func TestASuspendedObjectIsAsItsControllerHasLeftIt(t *testing.T) {
 		"it has never been run": {suspended("-1", ""), health.Healthy, "", false},
 	})
 	checkKind(t, "example.com/v1", "Widget", map[string]expectation{"of another controller": {suspended("2", ready), health.Progressing, "generation 1", true}})
-
-	changed := parse(t, manifestOf(flux, "HelmRepository", suspended("3", ready)))
-	changed.SetGeneration(3)
-	assert.Equal(t, health.Verdict{Message: "it is suspended, and acts on its new spec when it is resumed", AwaitsResume: true, PassesInFlux: true}, health.Of(changed))
 }
 
 func TestAStatusIsReadInWhateverTypesItHas(t *testing.T) {

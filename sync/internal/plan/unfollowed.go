@@ -172,7 +172,7 @@ func (s *survey) surveyOtherSources() {
 // isDropped tells an app that its parent no longer renders from one whose parent has broken.
 func (s *survey) isDropped(a *app.App) bool {
 	parent := s.merged.nodes[a.Parent]
-	return a.DeletesObjects() && (parent == nil || parent.result != nil)
+	return asResumed(a).DeletesObjects() && (parent == nil || parent.result != nil)
 }
 
 // isRelated is true of another source that gets its files from the repository. A generator

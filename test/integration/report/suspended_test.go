@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -51,7 +52,7 @@ func TestTheRemovalOfASuspendedAppIsPendingUntilItIsResumed(t *testing.T) {
 	s.assertVerdicts(removal)
 	assert.True(t, s.Exists(s.configMap("web")) && s.Exists(s.configMap("inner")))
 
-	assert.Regexp(t, `would be deleted, since it has left Git\n +would delete ConfigMap/\S+/web`, s.command(0, "resume", "web"))
+	assert.Regexp(t, `would be deleted, since it has been removed\n +would delete ConfigMap/\S+/inner.*\n +would delete ConfigMap/\S+/web`, s.command(0, "resume", "web"))
 	assert.Contains(t, s.await(removal, gitea.Success), "ConfigMap/"+s.Namespace+"/web")
 	assert.False(t, s.Exists(s.configMap("web")) || s.Exists(s.configMap("inner")))
 	s.assertVerdicts(removal, gitea.Success)
@@ -129,7 +130,47 @@ func TestASuspensionLeavesAParentReadyAndItsChangeToAChildOfAnotherSourcePending
 	awaitRoot()
 	s.command(0, "resume", "own")
 	s.awaitDescription("root: Kustomization/" + s.Namespace + "/web: it is suspended, and acts on its new spec when it is resumed")
+	s.lockstep.Kill()
+	s.lockstep.Restart()
+	s.Reconcile(s.kustomization("root"))
+	s.AwaitCondition(s.kustomization("root"), v1alpha1.LiveCondition, metav1.ConditionUnknown, v1alpha1.AwaitingResumeReason)
 	s.assertVerdicts(change)
 	s.command(0, "resume", "web")
 	s.await(change, gitea.Success)
+}
+
+func TestOnlyTheCommitThatChangesASuspendedSourceWaitsForIt(t *testing.T) {
+	s := prepare(t)
+	declaring := func(spec string) rig.Files {
+		return rig.Files{"root/source.yaml": fmt.Sprintf("{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmRepository, metadata: {name: charts}, spec: {type: oci, %s}}", spec)}
+	}
+	s.family(declaring("url: 'oci://127.0.0.1/one'"))
+	waits := "root: HelmRepository/" + s.Namespace + "/charts: it is suspended, and acts on its new spec when it is resumed"
+
+	change := s.push(declaring("url: 'oci://127.0.0.1/two', suspend: true"))
+	s.awaitDescription(waits)
+	unrelated := s.push(rig.Files{"root/b.yaml": sample.ConfigMap("three", "0")})
+	s.await(unrelated, gitea.Success)
+	s.awaitSuperseded(change, unrelated)
+
+	s.push(declaring("url: 'oci://127.0.0.1/three', suspend: true"))
+	s.awaitDescription(waits)
+	s.await(s.push(declaring("url: 'oci://127.0.0.1/one', suspend: true")), gitea.Success)
+}
+
+func TestAChildThatASuspendedParentHasYetToRemoveFailsNoCommit(t *testing.T) {
+	s := prepare(t)
+	s.family(rig.Files{"root/web.yaml": sample.App(s.Namespace, source, "web"), "web/a.yaml": sample.ConfigMap("web", "0")})
+	s.command(0, "suspend", "--all")
+	removal := s.push(nil, "root/web.yaml", "web/a.yaml")
+	s.awaitStatusSaying(removal, statusName, "Waiting for root: it is suspended")
+	assert.Contains(t, s.command(0, "resume", "root", "--dry-run"), "would delete ConfigMap/"+s.Namespace+"/web")
+
+	s.command(0, "resume", "web")
+	s.AwaitNotReady(s.kustomization("web"), meta.ArtifactFailedReason)
+	s.Reconcile(s.report)
+	s.command(0, "resume", "--all")
+	s.await(removal, gitea.Success)
+	s.assertVerdicts(removal, gitea.Success)
+	assert.False(t, s.Exists(s.configMap("web")))
 }

@@ -59,6 +59,9 @@ func assess(status *v1alpha1.ReportStatus, observations []observation, culprits 
 	}
 	maps.DeleteFunc(culprits, func(name, _ string) bool { return as.before[name].State != v1alpha1.Failure })
 	as.trustUntouched(observations)
+	for i, o := range observations {
+		as.observed[o.name] = &observations[i]
+	}
 	for i := range observations {
 		as.observe(&observations[i])
 	}
@@ -72,7 +75,7 @@ func assess(status *v1alpha1.ReportStatus, observations []observation, culprits 
 }
 
 func (as *assessment) observe(o *observation) {
-	if as.observed[o.name] = o; o.Phase == app.Held || o.Wait == app.ForDependencies {
+	if o.Phase == app.Held || o.Wait == app.ForDependencies {
 		as.secondary.Insert(o.name)
 	}
 	if o.HeldSet != "" {
@@ -142,6 +145,8 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 		a.State, a.Cause, a.WasHealthy, a.MustStay = v1alpha1.Success, "", true, false
 	case o.isHeldByOther && a.AwaitedBy != "":
 		// The commit that has broken the other app is at fault. This one waits.
+		as.idle.Insert(a.Name)
+	case as.failsForWantOfParent(o):
 		as.idle.Insert(a.Name)
 	case o.IsFailure() && a.State == v1alpha1.Success && as.now.Before(o.RetriedUntil):
 		as.wakeAt = kube.Earliest(as.wakeAt, o.RetriedUntil)

@@ -85,10 +85,7 @@ func markInStorage(source *sourcev1.GitRepository, stored bool) {
 // markReady reports whether the source was failing. Signers is empty if nothing was verified.
 func markReady(source *sourcev1.GitRepository, signers string) (recovered bool) {
 	recovered = apimeta.IsStatusConditionFalse(source.Status.Conditions, meta.ReadyCondition)
-	// A suspended source has not acted on its spec, so Ready keeps its generation.
-	if !source.Spec.Suspend || !apimeta.IsStatusConditionTrue(source.Status.Conditions, meta.ReadyCondition) {
-		kube.Set(source, meta.ReadyCondition, metav1.ConditionTrue, meta.SucceededReason, storedMessage(source))
-	}
+	kube.Set(source, meta.ReadyCondition, metav1.ConditionTrue, meta.SucceededReason, storedMessage(source))
 	markInStorage(source, true)
 	kube.Remove(source, meta.ReconcilingCondition, meta.StalledCondition, v1alpha1.CheckpointCondition)
 	kube.Remove(source, failureConditions...)

@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+)
+
+// An app can write a new spec to a suspended source, or to a suspended child of another source, and
+// nothing comes of it. Neither says so in its status. So the app keeps the spec that each had before,
+// and its change is not live until the object is resumed or has that spec again.
+
+// suspendedSpecsAfter is what the checkpoint will have.
+func (r result) suspendedSpecsAfter(j job) v1alpha1.SuspendedSpecs {
+	return *cmp.Or(r.health.suspendedSpecs, r.apply.suspendedSpecs, &j.checkpoint.SuspendedSpecs)
+}
+
+func (r result) renderVersion() v1alpha1.ManifestVersion {
+	return v1alpha1.NewManifestVersion(sha256.Sum256([]byte(r.render.digest)))
+}
+
+// withSuspendedSpecs adds the specs, by ID, that a result is about to replace.
+func (r result) withSuspendedSpecs(j job, replaced map[string]cluster.Hash) *v1alpha1.SuspendedSpecs {
+	specs := r.suspendedSpecsAfter(j)
+	for id, spec := range replaced {
+		specs.ActedOn = specs.ActedOn.With(id, cmp.Or(specs.ActedOn.Of(id), v1alpha1.NewManifestVersion(spec)))
+		specs.ChangedBy = specs.ChangedBy.With(id, r.renderVersion())
+	}
+	return &specs
+}
+
+// awaitingResume returns the suspended objects that this very render has given a new spec, and what
+// must be kept of all that have one. A later render is judged by its own changes.
+func (e *engine) awaitingResume(ctx context.Context, j job, r result) (objects []apply.Object, _ *v1alpha1.SuspendedSpecs) {
+	var kept v1alpha1.SuspendedSpecs
+	specs := r.suspendedSpecsAfter(j)
+	if specs == kept {
+		return nil, &kept
+	}
+	for _, obj := range r.apply.Objects {
+		id := obj.Ref.ID()
+		spec, isSuspended := j.applier.Ledger.ActiveSpec(id)
+		actedOn, changedBy := specs.ActedOn.Of(id), specs.ChangedBy.Of(id)
+		if !isSuspended || actedOn == "" || actedOn == v1alpha1.NewManifestVersion(spec) || e.isJudgedApart(ctx, j.app, obj) {
+			continue
+		}
+		kept.ActedOn, kept.ChangedBy = kept.ActedOn.With(id, actedOn), kept.ChangedBy.With(id, changedBy)
+		if changedBy == r.renderVersion() {
+			obj.Health.Message = "it is suspended, and acts on its new spec when it is resumed"
+			objects = append(objects, obj)
+		}
+	}
+	return objects, &kept
+}
+
+// judgeSuspended has no timeout, since the objects wait for a person.
+func judgeSuspended(objects []apply.Object) liveness {
+	if len(objects) == 0 {
+		return liveness{}
+	}
+	return liveness{judgement{status: metav1.ConditionUnknown, message: describeHealth(objects)}, v1alpha1.AwaitingResumeReason}
+}
