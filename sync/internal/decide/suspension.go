@@ -88,8 +88,8 @@ func (p *gatekeeper) waitFor(other *member, why string) *Blocker {
 	case !isStopped:
 		return &Blocker{Action: Wait, Reason: AwaitingDeletion, Why: why}
 	case other.Suspended:
-		return &Blocker{Action: Wait, Reason: AwaitingResume, Why: why + ", but " + p.name(other.Key) + " is suspended"}
+		return &Blocker{Action: Wait, Reason: AwaitingResume, Why: why + "; " + p.name(other.Key) + " is suspended"}
 	default:
-		return &Blocker{Action: Wait, Reason: AwaitingResume, Why: why + ", but " + p.name(other.Key) + " waits for a suspended app"}
+		return &Blocker{Action: Wait, Reason: AwaitingResume, Why: why + "; " + p.name(other.Key) + " waits for a suspended app"}
 	}
 }

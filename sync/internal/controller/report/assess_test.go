@@ -140,3 +140,26 @@ func TestResumingAnAppThatWasBrokenBeforeFailsNoCommit(t *testing.T) {
 		assert.Regexp(t, `^success: Live and healthy \(1 app .*\): db$`, j.at(t, "r2", db, web), i)
 	}
 }
+
+func TestAChildThatCannotBeBuiltIsAtFaultOnlyOnceItsParentHasAppliedItsChange(t *testing.T) {
+	ofRoot := apptest.ChildOf("root")
+	const waits, fails = "pending: Waiting for root: it is suspended", "failure: web: no folder"
+	for name, c := range map[string]struct {
+		changes []string
+		root    *app.App
+		reason  string
+		want    string
+	}{
+		"the parent is suspended":       {[]string{"root", "web"}, healthyAt("root", "r1", "0", apptest.Suspended), meta.ArtifactFailedReason, waits},
+		"it has just been resumed":      {[]string{"root", "web"}, healthyAt("root", "r1", "0"), meta.BuildFailedReason, "pending: " + pendingDescription},
+		"it has applied the change":     {[]string{"root", "web"}, startingAt("root", "r2", "1"), meta.ArtifactFailedReason, fails},
+		"the commit leaves it alone":    {[]string{"web"}, healthyAt("root", "r1", "0", apptest.Suspended), meta.ArtifactFailedReason, fails},
+		"the child fails after a build": {[]string{"root", "web"}, healthyAt("root", "r1", "0", apptest.Suspended), meta.HealthCheckFailedReason, fails},
+	} {
+		j := judge{culprits: map[string]string{}}
+		j.at(t, "r1", healthyAt("root", "r1", "0"), healthyAt("web", "r1", "0", ofRoot))
+		apps := []*app.App{c.root, apptest.New("web", ofRoot, apptest.FailedAt("r2", "1", c.reason, "no folder"))}
+		take(&j.status, []step{{commit: "r2", affected: c.changes}}, survey{namespace: apptest.Namespace, own: apps}.byName())
+		assert.Equal(t, c.want, j.at(t, "r2", apps...), name)
+	}
+}

@@ -124,6 +124,9 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 		o.parent = app.Name(a.Parent, s.namespace)
 	}
 	o.isHeldByOther = o.Phase == app.Held && a.Condition(v1alpha1.PruneHeldCondition).Reason == string(decide.SiblingBroken)
+	if o.Wait == app.ForResume && a.Has(v1alpha1.PrunePendingCondition) && !slices.ContainsFunc(s.apps, func(other *app.App) bool { return other.Suspended }) {
+		o.Wait = app.ForOtherApps // It has yet to notice the resumption.
+	}
 	revision := followed.revision
 	o.seen, o.blocked = revision != "" && o.Revision == revision && o.Fingerprint != "", o.Wait == app.ForDependencies
 	switch {
