@@ -302,7 +302,8 @@ func (w *wiring) reconcilers() error {
 			Tenancy: w.tenancy, Apps: w.apps, Cache: cache, Records: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,
 			Git: w.access, Snapshots: snapshots, Board: board, Shard: w.shard, Concurrency: w.Concurrency, PageURL: w.PageURL,
 			Apply: settings, RemoteBases: bases, RenderLimits: w.Limits.Render, Events: w.events.Recorder("lockstep"),
-			ArtifactLimits: w.Limits.artifact(), PlanKinds: w.kustomizations.Kinds, HasOCIRepositories: w.offers.Pulled.Has(sourcev1.OCIRepositoryKind),
+			ArtifactLimits: w.Limits.artifact(), PlanKinds: w.kustomizations.Kinds,
+			HasOCIRepositories: w.offers.Pulled.Has(sourcev1.OCIRepositoryKind), HasHelmCharts: w.offers.Pulled.Has(sourcev1.HelmChartKind),
 		}),
 		preview.Register(w.mgr, preview.Options{
 			Tenancy: w.tenancy, Apps: w.kustomizations, Cache: cache, Providers: w.access.Providers, ClusterName: clusterName, Tasks: w.tasks,

@@ -59,7 +59,8 @@ func (f *resumeFlags) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	for _, a := range apps {
-		if a.IsSuspendedInGit() && !a.GoesWhenResumed(ctx, c) {
+		// An app that applies itself can learn of a later commit only by being resumed.
+		if a.IsSuspendedInGit() && a.Parent != (inspect.AppKey{}) && !a.GoesWhenResumed(ctx, c) {
 			return fmt.Errorf("%s is suspended in Git, so %s would suspend it again; change its spec.suspend there", a.Key.Ref(), a.Parent.Ref())
 		}
 	}

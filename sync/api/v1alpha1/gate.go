@@ -244,3 +244,6 @@ type GateList struct {
 
 	Items []Gate `json:"items"`
 }
+
+// AwaitingGateReason is that of a GitRepository whose Gate has admitted no commit yet.
+const AwaitingGateReason = "AwaitingGate"

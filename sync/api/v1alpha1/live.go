@@ -21,8 +21,8 @@ const (
 	AwaitingResumeReason = "AwaitingResume"
 	// TerminatingReason is for an object that has been deleted, and is still there.
 	TerminatingReason = "Terminating"
-	// VariablesInUseReason is for an app of another source that reads what this one has changed.
-	VariablesInUseReason = "VariablesInUse"
+	// AffectedAppsReason is for apps of other sources whose variables, source or spec this one has changed.
+	AffectedAppsReason = "AffectedApps"
 )
 
 // A ManifestVersion is a short hash of an object's manifest.

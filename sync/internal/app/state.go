@@ -119,6 +119,8 @@ func StateOf(a *App, view View, now time.Time) State {
 		s = s.ofApplied(a, view, progress)
 	case ready.Reason == v1alpha1.PruneHeldCondition && s.HeldSet != "":
 		s = s.ofHold(a.Condition(v1alpha1.PruneHeldCondition)) // The release cannot go on without those deletions.
+	case ready.Reason == v1alpha1.AwaitingResumeReason:
+		s.Phase, s.Wait = Progressing, ForResume
 	case ready.Reason == meta.DependencyNotReadyReason:
 		s.Phase, s.Wait = Progressing, ForDependencies
 	case ready.Status == metav1.ConditionFalse:

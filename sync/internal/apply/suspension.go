@@ -56,7 +56,9 @@ func (b *Batch) SuspendedSpecs() map[string]cluster.Hash {
 		if s.live != nil {
 			before = cluster.Observe(s.live)
 		}
-		if suspends, _ := lookup(decodeManifest(s.inGit), specSuspend); before.UID != "" && (before.Suspended || suspends == true) {
+		// An app that is made suspended deploys nothing. It has no spec before, which differs from any.
+		_, isApp := s.ref.AsOwner()
+		if suspends, _ := lookup(decodeManifest(s.inGit), specSuspend); (before.UID != "" || isApp) && (before.Suspended || suspends == true) {
 			specs[s.id] = before.ActiveSpec
 		}
 	}

@@ -29,10 +29,10 @@ type appCache struct {
 
 	target     *target
 	references references
-	// referenceNews is the count of the last that it has heard. readers are those that it
+	// referenceNews is the count of the last that it has heard. affected are the apps that it
 	// waits for, until a status names them.
 	referenceNews int
-	readers       sets.Set[app.Key]
+	affected      sets.Set[app.Key]
 	secrets       *secrets
 	render        renderCache
 	claim         claim

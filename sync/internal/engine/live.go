@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -38,7 +39,7 @@ func (c *conditions) setLive(r result) {
 	switch live := r.health.live; {
 	case r.health.own.status == "":
 	case live.status == metav1.ConditionUnknown, live.status == metav1.ConditionFalse:
-		if r.resetsTimeouts {
+		if was := apimeta.FindStatusCondition(c.list, v1alpha1.LiveCondition); r.resetsTimeouts || was != nil && was.Reason == v1alpha1.AwaitingResumeReason && live.reason != was.Reason {
 			c.remove(v1alpha1.LiveCondition) // Its transition time is when the wait began.
 		}
 		c.set(v1alpha1.LiveCondition, live.status, live.reason, r.secrets.Hide(live.message))

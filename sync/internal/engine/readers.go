@@ -4,15 +4,10 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
-	"github.com/lockstep-gitops/lockstep/sync/internal/health"
-	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
 const (
@@ -80,7 +75,7 @@ func (e *engine) outdate(readers []*app.App, chain int) {
 
 // passOnWrites has the readers of what an app has written read it. That comes before the app's
 // status, so that no Report finds the writer done and the readers' last turns still good.
-func (e *engine) passOnWrites(ctx context.Context, j job, r result) []*app.App {
+func (e *engine) passOnWrites(ctx context.Context, j job, r result) (isPassedOn bool) {
 	var ids []string
 	for _, change := range r.changes() {
 		if id := change.Ref.ID(); !j.app.Remote && isReferable(id) {
@@ -90,10 +85,10 @@ func (e *engine) passOnWrites(ctx context.Context, j job, r result) []*app.App {
 	readers := e.readersOf(ctx, ids)
 	if len(readers) > 0 && j.chain >= maxChain {
 		e.emit(ctx, j.app, r, []notice{{severity: warning, reason: variableLoopReason, message: variableLoopMessage}})
-		return nil
+		return false
 	}
 	e.outdate(readers, j.chain+1)
-	return readers
+	return true
 }
 
 // passOnStatus does that for a writer in another shard, of which only the status tells.
@@ -104,67 +99,5 @@ func (e *engine) passOnStatus(ctx context.Context, was, is *app.App) {
 	fingerprint := func(a *app.App) string { return app.StateOf(a, app.AsLockstep, e.Clock.Now()).Fingerprint }
 	if was.IsApplying() || fingerprint(was) != fingerprint(is) {
 		e.outdate(e.readersOf(ctx, append(referableIDs(was), referableIDs(is)...)), 1)
-	}
-}
-
-// A writer answers for the readers of other sources, as no commit of theirs is behind the change.
-// It can do so only for those of its own shard.
-
-// awaitedReaders adds to the readers that a writer waits for those that it has just outdated. One
-// that was broken before is not its fault.
-func (e *engine) awaitedReaders(ctx context.Context, j job, r result, outdated []*app.App, unstored sets.Set[app.Key]) sets.Set[app.Key] {
-	awaited := unstored.Clone()
-	isFailing := func(a *app.App) bool { return app.StateOf(a, app.AsLockstep, e.Clock.Now()).IsFailure() }
-	if j.checkpoint.Readers != "" {
-		// A change that has nothing to do with them ends the wait for those that have failed.
-		keepsFailed := j.app.Progress().Fingerprint == j.app.Fingerprint(r.render.digest)
-		for _, reader := range e.readersOf(ctx, referableIDs(j.app)) {
-			if j.checkpoint.Readers.Has(reader.Ref().ID()) && (keepsFailed || !isFailing(reader)) {
-				awaited.Insert(reader.Key)
-			}
-		}
-	}
-	for _, reader := range outdated {
-		if reader.Source != j.app.Source && (!isFailing(reader) || j.checkpoint.Readers.Has(reader.Ref().ID())) {
-			awaited.Insert(reader.Key)
-		}
-	}
-	return awaited
-}
-
-// judgeReaders also returns the readers that are not yet healthy with the new values.
-func (e *engine) judgeReaders(ctx context.Context, j job, r result, awaited sets.Set[app.Key]) (liveness, *v1alpha1.ObjectSet) {
-	var objects []apply.Object
-	var ids []string
-	var changesAt time.Time
-	now := e.Clock.Now()
-	for _, key := range slices.SortedFunc(maps.Keys(awaited), app.Key.Compare) {
-		e.Board.follow(key, j.app.Key)
-		reader, err := e.Apps.Get(ctx, key)
-		if err != nil || reader.Suspended || reader.IsDeleted() || !e.Shard.Has(reader.Object) {
-			continue
-		}
-		_, hasRead := e.Board.Of(reader)
-		state := app.StateOf(reader, app.AsLockstep, now)
-		isMutual := hasRead && state.Reason == v1alpha1.VariablesInUseReason && reader.Checkpoint().Readers.Has(j.app.Ref().ID())
-		if verdict := readerHealth(state, hasRead); verdict.State != health.Healthy && !isMutual {
-			changesAt = kube.Earliest(changesAt, state.ChangesAt)
-			objects, ids = append(objects, apply.Object{Ref: key.Ref(), Health: verdict}), append(ids, key.Ref().ID())
-		}
-	}
-	live := liveness{judge(objects, unsettledSince(j.app, v1alpha1.LiveCondition, r.resetsTimeouts, now), j.app.Policy.Timeout, now), v1alpha1.VariablesInUseReason}
-	live.wakeAt = kube.Earliest(live.wakeAt, changesAt)
-	return live, new(v1alpha1.NewObjectSet(ids...))
-}
-
-// readerHealth quotes only the reader's reason, since its message may be another tenant's.
-func readerHealth(state app.State, hasRead bool) health.Verdict {
-	switch {
-	case hasRead && state.Phase == app.Healthy:
-		return health.Verdict{State: health.Healthy}
-	case hasRead && state.IsFailure():
-		return health.Verdict{State: health.Failed, Message: "fails with the new variables (" + state.Reason + ")"}
-	default:
-		return health.Verdict{State: health.Progressing, Message: "not yet healthy with the new variables"}
 	}
 }

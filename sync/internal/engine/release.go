@@ -146,6 +146,8 @@ func outcomeOf(s Standing) outcome {
 		o.phase = stalled
 	case s.State == Released:
 		o.phase = succeeded
+	case s.Reason == v1alpha1.AwaitingResumeReason:
+		o.phase = progressing
 	case s.State == Waiting, s.State == Acting:
 		o.phase, o.reason = progressing, meta.ProgressingReason
 	}

@@ -106,7 +106,7 @@ func (e *engine) stopWriting(key app.Key) {
 	}
 }
 
-// awaitCache returns once the manager's cache has the releases, the generators and the sources of charts
+// awaitCache returns once the manager's cache has the apps, the generators and the sources of charts
 // that an app has just written. Whoever then finds that app done finds them new too. It takes a moment at most.
 func (e *engine) awaitCache(ctx context.Context, j job, changes []apply.Change) {
 	for _, change := range changes {
@@ -114,7 +114,7 @@ func (e *engine) awaitCache(ctx context.Context, j job, changes []apply.Change) 
 		_, isApp := j.app.Child(ref)
 		isChart := j.app.ServesReleases && !j.app.Remote && ref.GVK.Group == sourcev1.GroupVersion.Group && isReferable(ref.ID())
 		isGenerator := e.Sources.Outputs != nil && !j.app.Remote && ref.GVK == generator.Kind
-		if change.Action == apply.Deleted || !isChart && !isGenerator && (!isApp || ref.GVK.Kind == j.app.Kind) {
+		if change.Action == apply.Deleted || !isChart && !isGenerator && !isApp {
 			continue
 		}
 		over := kube.ReleaseWorkerIfSlow(ctx)

@@ -67,11 +67,11 @@ type result struct {
 	inventory cluster.Inventory
 	// protected is nil if it is as it was.
 	protected *v1alpha1.ObjectSet
-	// readers are those that the app waits for, or nil if they are as they were.
-	readers *v1alpha1.ObjectSet
-	apply   applying
-	prune   pruning
-	health  assessment
+	// affected are the apps of other sources that it waits for, or nil if they are as they were.
+	affected *v1alpha1.ObjectSet
+	apply    applying
+	prune    pruning
+	health   assessment
 	// resetsTimeouts gives objects their whole timeout again. A commit that leaves them alone
 	// does not earn that, and neither does a repair.
 	resetsTimeouts bool
@@ -203,10 +203,14 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 			r.health = e.assessInventory(ctx, j, r, c.health)
 		}
 	}
-	var ofReaders liveness
-	c.readers = e.awaitedReaders(ctx, j, r, e.passOnWrites(ctx, j, r), c.readers)
-	ofReaders, r.readers = e.judgeReaders(ctx, j, r, c.readers)
-	r.health.live = r.health.live.orGraver(ofReaders)
+	var changed []apply.Change
+	if e.passOnWrites(ctx, j, r) {
+		changed = r.takingEffect(j)
+	}
+	var ofAffected liveness
+	c.affected = e.awaitedApps(ctx, j, r, changed, c.affected)
+	ofAffected, r.affected = e.judgeAffected(ctx, j, r, c.affected)
+	r.health.live = r.health.live.orGraver(ofAffected)
 	r.wakeAt = kube.Earliest(r.wakeAt, r.health.wakeAt, r.health.live.wakeAt)
 	return r
 }
@@ -290,7 +294,7 @@ func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c
 		return err
 	}
 	e.emit(ctx, after, r, eventsOfStatus(j.app, after, r))
-	if c.resetsTimeouts, c.readers = false, nil; r.health.tolerated != nil {
+	if c.resetsTimeouts, c.affected = false, nil; r.health.tolerated != nil {
 		c.inheritedDigest = ""
 	}
 	e.remind(after, r)

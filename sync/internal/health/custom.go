@@ -6,6 +6,9 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 )
 
 // ofCustomResource gives kstatus a status in the usual types, and without the conditions that
@@ -40,6 +43,15 @@ func ofSuspended(obj *unstructured.Unstructured) Verdict {
 		return Verdict{State: Healthy} // It has been suspended from the start.
 	}
 	return byKstatus(withStatus(obj, map[string]any{"conditions": conditions}))
+}
+
+// awaitsGate is true of a source that does as it is told by fetching nothing, for however long.
+func awaitsGate(obj *unstructured.Unstructured) bool {
+	if obj.GroupVersionKind().GroupKind() != (schema.GroupKind{Group: "source.toolkit.fluxcd.io", Kind: "GitRepository"}) {
+		return false
+	}
+	ready := findCondition(obj, meta.ReadyCondition)
+	return ready.reason == v1alpha1.AwaitingGateReason && !ready.isStale(obj)
 }
 
 // awaitedCondition returns the stale condition that must be written anew before the object can

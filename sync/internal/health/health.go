@@ -67,6 +67,8 @@ func byKind(obj *unstructured.Unstructured) Verdict {
 	case obj.GetDeletionTimestamp() != nil:
 	case mark.Suspended(obj):
 		verdict = ofSuspended(obj)
+	case awaitsGate(obj):
+		verdict = Verdict{State: Healthy}
 	case correct != nil && !statusLags(obj):
 		verdict = correct(obj, usual)
 	case status.GetLegacyConditionsFn(obj) == nil && !scheme.Scheme.Recognizes(gvk):

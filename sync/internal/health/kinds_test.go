@@ -73,6 +73,17 @@ func TestASuspendedObjectIsAsItsControllerHasLeftIt(t *testing.T) {
 	checkKind(t, "example.com/v1", "Widget", map[string]expectation{"of another controller": {suspended("2", ready), health.Progressing, "generation 1", true}})
 }
 
+func TestASourceThatAwaitsItsGateIsHealthy(t *testing.T) {
+	unready := func(reason, generation string) string {
+		return `status: {observedGeneration: -1, conditions: [{type: Ready, status: "False", reason: ` + reason + ", observedGeneration: " + generation + "}]}"
+	}
+	checkKind(t, "source.toolkit.fluxcd.io/v1", "GitRepository", map[string]expectation{
+		"it awaits it":    {unready("AwaitingGate", "2"), health.Healthy, "", false},
+		"it did before":   {unready("AwaitingGate", "1"), health.Progressing, "generation", false},
+		"it cannot fetch": {unready("GitOperationFailed", "2"), health.Progressing, "generation", false},
+	})
+}
+
 func TestAStatusIsReadInWhateverTypesItHas(t *testing.T) {
 	checkKind(t, "example.com/v1", "Widget", map[string]expectation{
 		"generation as a string":     {`status: {observedGeneration: "2"}`, health.Healthy, "", false},

@@ -3,6 +3,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -113,6 +114,25 @@ func (s Sources) offerOfFetched(ctx context.Context, src snapshot.Source) Offer 
 	default:
 		return Offer{Availability: Fetching}
 	}
+}
+
+// RevisionFor returns the revision that a GitRepository or an OCIRepository has stored for a generation of
+// its spec, or at which it is suspended. It is empty until then.
+func (s Sources) RevisionFor(ctx context.Context, src snapshot.Source, generation int64) string {
+	var repository sourcev1.GitRepository
+	var pulled sourcev1.OCIRepository
+	var object kube.Object = &repository
+	if !src.IsGit() {
+		object = &pulled
+	}
+	if !src.IsGit() && !s.Pulled.Has(src.Kind) || s.Cache.Get(ctx, src.NamespacedName, object, client.UnsafeDisableDeepCopy) != nil {
+		return ""
+	}
+	isSettled := repository.Spec.Suspend || pulled.Spec.Suspend || kube.Current(object, meta.ReadyCondition).Status == metav1.ConditionTrue
+	if stored := cmp.Or(repository.Status.Artifact, pulled.Status.Artifact); stored != nil && isSettled && object.GetGeneration() >= generation {
+		return stored.Revision
+	}
+	return ""
 }
 
 // newPulled returns an object of a kind whose entries name a generation, or nil.

@@ -138,7 +138,7 @@ func TestVariablesReachAReaderThatWentFirstOrHasAnotherSource(t *testing.T) {
 	assert.True(t, s.Exists(s.configMap("far-two")))
 
 	s.push(rig.Files{"settings/a.yaml": sample.ConfigMap("settings", "No_Name")})
-	assert.Regexp(t, `^settings: Kustomization/.*/far: fails with the new variables`, s.await(s.commit, gitea.Failure))
+	assert.Regexp(t, `^settings: Kustomization/.*/far: fails with this change`, s.await(s.commit, gitea.Failure))
 	s.assertVerdicts(s.commit, gitea.Failure)
 	s.await(s.push(rig.Files{"settings/a.yaml": sample.ConfigMap("settings", "three")}), gitea.Success)
 	assert.True(t, s.Exists(s.configMap("far-three")))

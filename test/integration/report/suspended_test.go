@@ -174,3 +174,49 @@ func TestAChildThatASuspendedParentHasYetToRemoveFailsNoCommit(t *testing.T) {
 	s.assertVerdicts(removal, gitea.Success)
 	assert.False(t, s.Exists(s.configMap("web")))
 }
+
+func TestAChangeToAChartWaitsForItsSuspendedHelmChart(t *testing.T) {
+	s := prepare(t)
+	chart := func(folder, value string) rig.Files {
+		return charts.New("shop", "1.0.0", charts.Files{"templates/a.yaml": sample.ConfigMap("released", value)}).Under(folder)
+	}
+	declaring := func(folder string) rig.Files {
+		return rig.Files{"root/shop.yaml": fmt.Sprintf(`{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop},
+spec: {interval: 10m, chart: {spec: {chart: ./%s, reconcileStrategy: Revision, sourceRef: {kind: GitRepository, name: %s}}}}}`, folder, source)}
+	}
+	files := chart("old", "one")
+	maps.Copy(files, chart("new", "three"))
+	maps.Copy(files, declaring("old"))
+	s.family(files)
+	suspend := func(value bool) {
+		s.Kubectl("patch", "helmchart", s.Namespace+"-shop", "--type=merge", fmt.Sprintf(`--patch={"spec": {"suspend": %t}}`, value))
+	}
+
+	suspend(true)
+	s.awaitStatusSaying(s.push(chart("old", "two")), statusName, "/shop: its HelmChart is suspended")
+	suspend(false)
+	s.await(s.commit, gitea.Success)
+	assert.Equal(t, "two", s.valueOf("released"))
+
+	suspend(true)
+	s.push(declaring("new"))
+	waiting := s.AwaitCondition(&helmv2.HelmRelease{ObjectMeta: s.Meta("shop")}, meta.ReadyCondition, metav1.ConditionUnknown, v1alpha1.AwaitingResumeReason)
+	assert.Contains(t, waiting.Message, "-shop is suspended, and gets the new chart when it is resumed")
+	s.assertVerdicts(s.commit)
+	suspend(false)
+	s.await(s.commit, gitea.Success)
+	assert.Equal(t, "three", s.valueOf("released"))
+}
+
+func TestAnAppThatHasSuspendedItselfInGitCanBeResumed(t *testing.T) {
+	s := prepare(t)
+	itself := func(more ...string) rig.Files {
+		return rig.Files{"root/root.yaml": sample.App(s.Namespace, source, "root", more...)}
+	}
+	s.family(itself())
+	s.push(itself("suspend: true"))
+	s.AwaitCondition(s.kustomization("root"), v1alpha1.SuspendedCondition, metav1.ConditionTrue, v1alpha1.SuspendedInGitReason)
+	s.awaitStatusSaying(s.push(itself()), statusName, "Waiting for root: it is suspended")
+	s.command(0, "resume", "root")
+	s.await(s.commit, gitea.Success)
+}

@@ -26,6 +26,9 @@ import (
 // errNotYet is a chart whose source has yet to answer its spec, or the commit.
 var errNotYet = errors.New("has yet to fetch the chart")
 
+// errChartSuspended is a HelmChart that would keep the last chart, whatever its spec said.
+var errChartSuspended = errors.New("is suspended, and gets the new chart when it is resumed")
+
 // awaitChart returns the entry of the release's chart, once that is for the present spec and commit.
 func (in *installation) awaitChart(ctx context.Context, s engine.Situation) (snapshot.Entry, error) {
 	source, entry := s.App.Chart, in.Snapshots.Entry(s.App.Chart)
@@ -36,8 +39,10 @@ func (in *installation) awaitChart(ctx context.Context, s engine.Situation) (sna
 	case err == nil && offer != nil && offer.Files != nil:
 		return snapshot.Entry{Snapshot: offer.Snapshot}, nil
 	case err == nil && offer != nil:
-	case apierrors.IsNotFound(err), entry.Missing && object == nil:
+	case apierrors.IsNotFound(err), entry.Missing && (object == nil || object.GetDeletionTimestamp() != nil):
 		return entry, fmt.Errorf("%s not found", source)
+	case errors.Is(err, errChartSuspended):
+		return entry, fmt.Errorf("%s %w", source, err)
 	case err != nil:
 		return entry, fmt.Errorf("%s: %w", source, err)
 	case entry.Missing, object != nil && (entry.UID != object.GetUID() || entry.Generation < object.GetGeneration()):
@@ -116,6 +121,9 @@ func (in *installation) applyHelmChart(ctx context.Context, a *app.App, found *s
 	in.Status.HelmChart = a.Chart.NamespacedName.String()
 	compared := wanted.Spec
 	compared.Suspend = found.Spec.Suspend // People set that by hand.
+	if found.Spec.Suspend && !isSameChart(compared, found.Spec) {
+		return found, errChartSuspended
+	}
 	includes := func(all, some map[string]string) bool { return maps.Equal(all, labels.Merge(all, some)) }
 	if equality.Semantic.DeepEqual(compared, found.Spec) && includes(found.Labels, wanted.Labels) && includes(found.Annotations, wanted.Annotations) {
 		return found, nil
@@ -127,6 +135,11 @@ func (in *installation) applyHelmChart(ctx context.Context, a *app.App, found *s
 	delete(content, "status")
 	applied := &unstructured.Unstructured{Object: content}
 	return applied, in.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(applied), client.FieldOwner(Kind{}.Controller()), client.ForceOwnership)
+}
+
+func isSameChart(a, b sourcev1.HelmChartSpec) bool {
+	a.Interval = b.Interval
+	return equality.Semantic.DeepEqual(a, b)
 }
 
 // deleteHelmChartUnless deletes the one that the status names, if it is still the release's.

@@ -14,6 +14,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 	"github.com/lockstep-gitops/lockstep/sync/internal/helm"
@@ -73,6 +74,9 @@ func (in *installation) intentOf(ctx context.Context, s engine.Situation) (*inte
 }
 
 func (in *installation) withoutChart(s engine.Situation, err error) engine.Step {
+	if errors.Is(err, errChartSuspended) {
+		return engine.Step{Standing: engine.Standing{State: engine.Waiting, Reason: v1alpha1.AwaitingResumeReason, Message: err.Error()}}
+	}
 	in.waitingSince = cmp.Or(in.waitingSince, s.Now)
 	patience := sourceGrace
 	if errors.Is(err, errNotYet) {

@@ -70,8 +70,8 @@ type Options struct {
 	RenderLimits   kustomize.Limits
 	RemoteBases    *remotebase.Cache
 	ArtifactLimits artifact.Limits
-	// HasOCIRepositories is set if the cache can hold those.
-	HasOCIRepositories bool
+	// These are set if the cache can hold those kinds.
+	HasOCIRepositories, HasHelmCharts bool
 	// PageURL is where people reach the page, or empty.
 	PageURL string
 }
@@ -94,6 +94,9 @@ func Register(mgr manager.Manager, opts Options) error {
 	}
 	if opts.HasOCIRepositories {
 		b = b.Watches(&sourcev1.OCIRepository{}, all)
+	}
+	if opts.HasHelmCharts {
+		b = b.Watches(&sourcev1.HelmChart{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	}
 	if opts.Git.Gates != nil {
 		b = b.Watches(&v1alpha1.Gate{}, all)

@@ -161,6 +161,7 @@ func (p *pass) judge(ctx context.Context, source *sourcev1.GitRepository, n neig
 	}
 	sources := append([]followedSource{own}, n.twinsOf(source, commit, p.Tenancy.NoCrossNamespaceRefs)...)
 	s := survey{Options: p.Options, namespace: p.report.Namespace, sources: sources, commit: commit, now: time.Now()}.of(apps)
+	s.frozenCharts = p.findFrozenCharts(ctx, s.own)
 	if supersedeUnawaited(p.status); !p.follow(ctx, s) {
 		p.wakeAt = p.retry.At
 		return nil

@@ -6,10 +6,15 @@ import (
 	"slices"
 	"time"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // An observation is all that is known of one app at the newest commit.
@@ -48,13 +53,26 @@ type survey struct {
 	// apps are those of all sources, and own those of the followed ones.
 	apps, own []*app.App
 	graph     app.Graph
-	now       time.Time
+	// frozenCharts are the suspended HelmCharts, which take no commit's change to a chart's files.
+	frozenCharts sets.Set[snapshot.Source]
+	now          time.Time
 }
 
 func (s survey) of(apps []*app.App) survey {
 	s.apps, s.graph = apps, app.GraphOf(apps)
 	s.own = slices.DeleteFunc(slices.Clone(apps), func(a *app.App) bool { return s.sourceOf(a) == nil })
 	return s
+}
+
+func (o Options) findFrozenCharts(ctx context.Context, apps []*app.App) sets.Set[snapshot.Source] {
+	frozen := sets.New[snapshot.Source]()
+	for _, a := range apps {
+		var chart sourcev1.HelmChart
+		if o.HasHelmCharts && a.ChartRepository.IsGit() && o.Cache.Get(ctx, a.Chart.NamespacedName, &chart, client.UnsafeDisableDeepCopy) == nil && chart.Spec.Suspend {
+			frozen.Insert(a.Chart)
+		}
+	}
+	return frozen
 }
 
 // sourceOf returns nil for an app that the Report does not judge.
@@ -79,6 +97,8 @@ func (s survey) pauseOf(a *app.App) string {
 		return "it is " + cmp.Or(a.Condition(v1alpha1.SuspendedCondition).Message, "suspended")
 	} else if a.Lineage.IsDisabled {
 		return "its ArtifactGenerator is disabled"
+	} else if s.frozenCharts.Has(a.Chart) && a.ChartRepository.IsGit() {
+		return "its HelmChart is suspended"
 	}
 	return s.sourceOf(a).pause
 }

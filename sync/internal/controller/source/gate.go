@@ -15,8 +15,6 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 )
 
-const awaitingGateReason = "AwaitingGate"
-
 // admittedRef returns what a source follows or, if it has a Gate, the commit that this has admitted.
 func (r *reconciler) admittedRef(ctx context.Context, source *sourcev1.GitRepository) (remote.Ref, error) {
 	ref := gitrepo.Ref(source)
@@ -31,7 +29,7 @@ func (r *reconciler) admittedRef(ctx context.Context, source *sourcev1.GitReposi
 	case hasArtifact:
 		return pinned(source)
 	default:
-		return ref, reasonedError{failure{sourcev1.FetchFailedCondition, awaitingGateReason, false}, fmt.Errorf("the Gate %s has admitted no commit yet", g.Name)}
+		return ref, reasonedError{failure{sourcev1.FetchFailedCondition, v1alpha1.AwaitingGateReason, false}, fmt.Errorf("the Gate %s has admitted no commit yet", g.Name)}
 	}
 }
 
