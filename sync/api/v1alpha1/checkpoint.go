@@ -51,8 +51,8 @@ type Checkpoint struct {
 	SuspendedSpecs SuspendedSpecs   `json:"suspendedSpecs,omitzero"`
 	// LeftFields are the fields that other controllers keep, each with the value that Git had for it.
 	LeftFields ManifestVersions `json:"leftFields,omitempty"`
-	// Affected are the apps of other sources that must be healthy with this one's change.
-	Affected ObjectSet `json:"affected,omitempty"`
+	// Affected is set while apps of other sources have yet to be healthy with this one's change.
+	Affected Affected `json:"affected,omitzero"`
 	// Sensitive is set for an app that has secret values among its inputs, or has had some.
 	Sensitive *Sensitive `json:"sensitive,omitempty"`
 	// Applied is the revision at which a release last succeeded. Its own status has only the chart's version.

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"slices"
 	"strings"
+	"time"
 )
 
 // LiveCondition says what an app's change lacks to be live, although the apply has got through.
@@ -78,4 +79,16 @@ type SuspendedSpecs struct {
 	// ActedOn has the spec that each had before, and ChangedBy the app's render that has changed it last.
 	ActedOn   ManifestVersions `json:"actedOn"`
 	ChangedBy ManifestVersions `json:"changedBy"`
+}
+
+// Affected are the apps of other sources that one render of an app has changed.
+//
+// +kubebuilder:object:generate=false
+type Affected struct {
+	// By is that render.
+	By ManifestVersion `json:"by"`
+	// Before has an entry for each app. That of one which was broken already is its fingerprint then.
+	Before ManifestVersions `json:"before"`
+	// Since is when the last of them got through. It is zero while one is suspended.
+	Since time.Time `json:"since,omitzero"`
 }

@@ -236,7 +236,7 @@ func (a Applier) Finish(b *Batch, r Result) Result {
 			r.Objects = append(r.Objects, Object{Ref: s.ref, Health: cluster.Observe(s.live).Health})
 		}
 		if s.wasDeleted {
-			r.Changes = append(r.Changes, Change{s.ref, Deleted, s.sameIntent})
+			r.Changes = append(r.Changes, Change{Ref: s.ref, Action: Deleted, Repair: s.sameIntent})
 		}
 		if s.isSetAside {
 			a.setAside(s, &r)
@@ -251,7 +251,7 @@ func (a Applier) Finish(b *Batch, r Result) Result {
 			r.Drifted = append(r.Drifted, s.ref)
 		}
 		if s.change != "" {
-			r.Changes = append(r.Changes, Change{s.ref, s.change, s.sameIntent})
+			r.Changes = append(r.Changes, Change{Ref: s.ref, Action: s.change, Repair: s.sameIntent, KeepsSpec: s.entry.live.KeepsSpecOf(s.seen)})
 		}
 		if s.excused != nil {
 			r.Excused = append(r.Excused, s.explainError(s.excused))

@@ -47,6 +47,8 @@ type Change struct {
 	Action Verb
 	// Repair is set if the write undid drift, and Git had not changed.
 	Repair bool
+	// KeepsSpec is [cluster.Observation.KeepsSpecOf] the version before.
+	KeepsSpec bool
 }
 
 // String gives the change as Flux's events do.

@@ -37,11 +37,16 @@ type Observation struct {
 	Finalizers string
 	// Spared is set if a mark keeps it from being pruned, and Disposable if that needs no approval.
 	Spared, Disposable bool
-	// ActiveSpec identifies the spec, apart from whether it is Suspended. See [HasActiveSpec].
+	// ActiveSpec identifies the spec, apart from its times and whether it is Suspended. See [HasActiveSpec].
 	ActiveSpec Hash
 	Suspended  bool
 	// Expires is set for an object that the cluster removes once it has finished.
 	Expires bool
+}
+
+// KeepsSpecOf is true of an app or a source that has nothing more to do than an earlier version had.
+func (o Observation) KeepsSpecOf(earlier Observation) bool {
+	return o.ActiveSpec != Hash{} && o.ActiveSpec == earlier.ActiveSpec && o.Suspended == earlier.Suspended
 }
 
 // Spent reports whether the object has done its work, so that its disappearance
@@ -61,7 +66,9 @@ func Observe(obj *unstructured.Unstructured) Observation {
 	if HasActiveSpec(obj.GroupVersionKind()) {
 		spec, _ := obj.Object["spec"].(map[string]any)
 		spec = maps.Clone(spec)
-		delete(spec, "suspend")
+		for _, field := range []string{"suspend", "interval", "retryInterval", "timeout"} {
+			delete(spec, field)
+		}
 		encoded, _ := json.Marshal(spec) // It came from JSON.
 		o.ActiveSpec, o.Suspended = sha256.Sum256(encoded), mark.Suspended(obj)
 	}

@@ -33,8 +33,8 @@ type runningAction struct {
 	resumed        chan error
 	// deadline is that of its wait for health. Only reconciliations use it.
 	deadline time.Time
-	// lastSeen is the fingerprint that the object being written had before.
-	lastSeen cluster.Hash
+	// lastSeen is the object being written, as it was before.
+	lastSeen cluster.Observation
 
 	mu       sync.Mutex
 	progress actionProgress
@@ -118,7 +118,7 @@ func (a *runningAction) IsSensitive() bool { return a.isSensitive }
 // Admit implements helm.Supervisor.
 func (a *runningAction) Admit(ctx context.Context, ref cluster.Ref) (bool, error) {
 	seen, _ := a.applier.Watches.Lookup(cluster.Owned(ref.GVK), ref)
-	if a.lastSeen = seen.Fingerprint; a.taken.Has(ref.ID()) {
+	if a.lastSeen = seen; a.taken.Has(ref.ID()) {
 		return true, a.applier.Disown(ctx, ref)
 	}
 	return !a.skipped.Has(ref.ID()), nil
@@ -134,10 +134,10 @@ func (a *runningAction) MakeWay(ctx context.Context, manifest *unstructured.Unst
 func (a *runningAction) Wrote(live *unstructured.Unstructured, isNew bool) {
 	ref, seen := cluster.RefOf(live), cluster.Observe(live)
 	a.applier.Watches.Record(ref, live, seen)
-	change := apply.Change{Ref: ref, Action: apply.Configured}
+	change := apply.Change{Ref: ref, Action: apply.Configured, KeepsSpec: seen.KeepsSpecOf(a.lastSeen)}
 	if isNew {
 		change.Action = apply.Created
-	} else if a.lastSeen == seen.Fingerprint {
+	} else if a.lastSeen.Fingerprint == seen.Fingerprint {
 		return
 	}
 	a.update(func(p *actionProgress) { p.changes = append(p.changes, change) })

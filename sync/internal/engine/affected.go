@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"maps"
 	"slices"
 	"time"
@@ -16,12 +18,11 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
-	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
 // An app's change can affect apps of other sources: through their variables, through their source, or
-// through the spec of a child. No commit of theirs is behind that, so the app answers for them until all
-// are healthy. It can do so only for those of its own shard.
+// through the spec of a child. No commit of theirs is behind that, so the app answers for each until that is
+// healthy, or turns out to be asked for the same as before. It can do so only within its own shard.
 
 // affectedBy returns the apps of other sources that some of an app's changes affect.
 func (e *engine) affectedBy(ctx context.Context, writer *app.App, changes []apply.Change) []*app.App {
@@ -50,9 +51,13 @@ func (e *engine) affectedBy(ctx context.Context, writer *app.App, changes []appl
 			return !sources.Has(app.SourceRef(a.Source).ID()) && !children.Has(a.Key) && !followsParentAmong(a, children.Has, graph)
 		})...)
 	}
-	return slices.DeleteFunc(found, func(a *app.App) bool {
-		return writer.Remote || a.Source == writer.Source || a.IsDeleted() || !e.Shard.Has(a.Object) || a.Policy.Unguarded
-	})
+	return slices.DeleteFunc(found, func(a *app.App) bool { return !e.mayAnswerFor(writer, a) })
+}
+
+// mayAnswerFor leaves out a preview environment, and an app that its own source has parked.
+func (e *engine) mayAnswerFor(writer, a *app.App) bool {
+	isParked := a.Suspended && a.Parent != writer.Key && a.Condition(v1alpha1.SuspendedCondition).Reason != v1alpha1.SuspendedByHandReason
+	return !writer.Remote && a.Source != writer.Source && e.Shard.Has(a.Object) && !a.IsDeleted() && !a.Policy.Unguarded && !isParked
 }
 
 func isFetchedSource(ref cluster.Ref) bool {
@@ -70,9 +75,9 @@ func followsParentAmong(a *app.App, isAmong func(app.Key) bool, graph app.Graph)
 }
 
 // takingEffect returns the changes that a result has made to objects which are not suspended, and those that
-// it had made to objects which are now resumed. A repair brings nothing new.
+// it had made to objects which are now resumed. A repair brings nothing new, nor does a label or an interval.
 func (r result) takingEffect(j job) []apply.Change {
-	changes := slices.DeleteFunc(r.changes(), func(change apply.Change) bool { return change.Repair })
+	changes := slices.DeleteFunc(r.changes(), func(change apply.Change) bool { return change.Repair || change.KeepsSpec })
 	if changedBy := j.checkpoint.SuspendedSpecs.ChangedBy; changedBy != "" {
 		for _, obj := range r.apply.Objects {
 			if changedBy.Of(obj.Ref.ID()) == r.renderVersion() {
@@ -86,101 +91,131 @@ func (r result) takingEffect(j job) []apply.Change {
 	})
 }
 
-// awaitedApps adds to the apps that a writer waits for those that some changes have just affected. One that
-// was broken before is not its fault.
-func (e *engine) awaitedApps(ctx context.Context, j job, r result, changed []apply.Change, unstored sets.Set[app.Key]) sets.Set[app.Key] {
-	awaited, graph := unstored.Clone(), e.Apps.Graph(ctx)
-	isFailing := func(a *app.App) bool { return app.StateOf(a, app.AsLockstep, e.Clock.Now()).IsFailure() }
-	wasAwaited := func(key app.Key) bool { return j.checkpoint.Affected.Has(key.Ref().ID()) }
-	if j.checkpoint.Affected != "" {
-		// A change that has nothing to do with them ends the wait for those that have failed or are suspended.
-		isSameChange := j.app.Progress().Fingerprint == j.app.Fingerprint(r.render.digest)
-		since := j.app.Condition(v1alpha1.LiveCondition).LastTransitionTime
-		var anyChange []apply.Change
-		for _, ref := range j.inventory {
-			anyChange = append(anyChange, apply.Change{Ref: ref})
-		}
-		for _, a := range e.affectedBy(ctx, j.app, anyChange) {
-			isNewChild := !since.IsZero() && !a.Object.GetCreationTimestamp().Time.Before(since.Time) && followsParentAmong(a, wasAwaited, graph)
-			if (wasAwaited(a.Key) || isNewChild) && (isSameChange || !isFailing(a) && !a.Suspended) {
-				awaited.Insert(a.Key)
-			}
-		}
-	}
-	for _, a := range e.affectedBy(ctx, j.app, changed) {
-		if !isFailing(a) || wasAwaited(a.Key) {
-			awaited.Insert(a.Key)
-		}
-	}
-	return awaited
+// These stand in an app's record for the fingerprint that an affected app had before.
+const (
+	// mustBeHealthy is for one that was not broken then.
+	mustBeHealthy = v1alpha1.UnknownManifest
+	// isThrough is for one that has done its part. What becomes of it later is its own affair.
+	isThrough v1alpha1.ManifestVersion = "-"
+)
+
+func versionOf(text string) v1alpha1.ManifestVersion {
+	return v1alpha1.NewManifestVersion(sha256.Sum256([]byte(text)))
 }
 
-// judgeAffected also returns the apps that are still awaited. Until all are healthy, one may yet change another.
-func (e *engine) judgeAffected(ctx context.Context, j job, r result, awaited sets.Set[app.Key]) (liveness, *v1alpha1.ObjectSet) {
+// withAffected adds to a record the apps that some changes have just affected. A new render answers only for its own.
+func (e *engine) withAffected(ctx context.Context, j job, r result, changes []apply.Change, record v1alpha1.Affected) v1alpha1.Affected {
+	if r.render.set != nil && record.By != r.renderVersion() {
+		record = v1alpha1.Affected{}
+	}
+	for _, a := range e.affectedBy(ctx, j.app, changes) {
+		before, state := mustBeHealthy, app.StateOf(a, app.AsLockstep, e.Clock.Now())
+		since := cmp.Or(a.Progress().Since, a.Condition(meta.ReadyCondition).LastTransitionTime.Time)
+		if (state.IsFailure() || state.Wait == app.ForDependencies) && since.Before(j.started) && !a.Object.GetCreationTimestamp().After(j.started.Add(-time.Second)) {
+			before = versionOf(state.Fingerprint)
+		}
+		if stored := record.Before.Of(a.Ref().ID()); stored == "" || stored == isThrough {
+			record = v1alpha1.Affected{By: r.renderVersion(), Before: record.Before.With(a.Ref().ID(), before)}
+		}
+	}
+	return record
+}
+
+// judgeAffected also returns the record, which is zero once all its apps are through.
+func (e *engine) judgeAffected(ctx context.Context, j job, r result, record v1alpha1.Affected) (liveness, *v1alpha1.Affected) {
+	if record.Before == "" {
+		return liveness{}, &record
+	}
+	all, _ := e.Apps.List(ctx) // The cache fails only when Lockstep stops.
+	graph, now := app.GraphOf(all), e.Clock.Now()
+	stored := record.Before
+	isAwaited := func(key app.Key) bool {
+		return stored.Of(key.Ref().ID()) != "" && stored.Of(key.Ref().ID()) != isThrough
+	}
+	others := map[app.Key]affected{}
+	for _, a := range all {
+		isNewChild := stored.Of(a.Ref().ID()) == "" && followsParentAmong(a, isAwaited, graph)
+		if (isAwaited(a.Key) || isNewChild) && e.mayAnswerFor(j.app, a) {
+			others[a.Key] = e.lookAt(ctx, j, r, a, cmp.Or(stored.Of(a.Ref().ID()), mustBeHealthy))
+		}
+	}
+
 	var unhealthy, suspended []apply.Object
-	var ids []string
-	var wakeAt time.Time
-	now, timeout := e.Clock.Now(), j.app.Policy.Timeout
-	for _, key := range slices.SortedFunc(maps.Keys(awaited), app.Key.Compare) {
-		e.Board.follow(key, j.app.Key)
-		a, err := e.Apps.Get(ctx, key)
-		if err != nil || a.IsDeleted() || !e.Shard.Has(a.Object) {
-			continue
-		}
-		ids, timeout = append(ids, key.Ref().ID()), max(timeout, a.Policy.Timeout)
-		other := e.lookAt(ctx, j, r, a)
-		if wakeAt = kube.Earliest(wakeAt, other.ChangesAt); other.awaitsSource {
-			wakeAt = kube.Earliest(wakeAt, now.Add(pollInterval))
-		}
-		switch obj := (apply.Object{Ref: key.Ref(), Health: other.health()}); {
-		case obj.Health.State == health.Healthy:
-		case other.waitsForPerson():
+	timeout := j.app.Policy.Timeout
+	isOpen := func(key app.Key) bool {
+		return others[key].before != "" && others[key].health().State != health.Healthy
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(others), app.Key.Compare) {
+		other, version := others[key], others[key].before
+		switch obj := (apply.Object{Ref: key.Ref(), Health: other.health(), Unwatched: true}); {
+		case obj.Health.State != health.Healthy && other.waitsForPerson():
 			suspended = append(suspended, obj)
-		default:
-			unhealthy = append(unhealthy, obj)
+		case obj.Health.State != health.Healthy:
+			unhealthy, timeout = append(unhealthy, obj), max(timeout, graph(key).Policy.Timeout)
+		case r.phase == succeeded && !followsParentAmong(graph(key), isOpen, graph): // Nothing more is coming for it.
+			version = isThrough
 		}
+		record.Before = record.Before.With(key.Ref().ID(), version)
 	}
-	was := j.app.Condition(v1alpha1.LiveCondition)
-	since := unsettledSince(j.app, v1alpha1.LiveCondition, r.resetsTimeouts || was.Reason == v1alpha1.AwaitingResumeReason, now)
-	if was.Status == metav1.ConditionFalse && !r.resetsTimeouts {
-		since = now.Add(-timeout)
+	switch {
+	case len(unhealthy)+len(suspended) == 0 && r.phase == succeeded:
+		return liveness{}, &v1alpha1.Affected{}
+	case len(suspended) > 0:
+		record.Since = time.Time{} // The others may depend on those.
+	case record.Since.IsZero() || record.Before != stored:
+		record.Since = now.UTC().Truncate(time.Second) // Each link of a chain of dependencies has its own time.
 	}
-	live := liveness{judge(unhealthy, since, timeout, now), v1alpha1.AffectedAppsReason}.orGraver(judgeSuspended(suspended))
-	if live.wakeAt = kube.Earliest(live.wakeAt, wakeAt); len(unhealthy)+len(suspended) == 0 && r.phase == succeeded {
-		ids = nil
-	}
-	return live, new(v1alpha1.NewObjectSet(ids...))
+	return judgeSuspended(suspended).orGraver(liveness{judge(unhealthy, cmp.Or(record.Since, now), timeout, now), v1alpha1.AffectedAppsReason}), &record
 }
 
 // An affected app is one of another source, as its writer sees it.
 type affected struct {
 	app.State
-	// hasChange is set once it has had its turn with all that the writer has given it. awaitsSource is set
-	// while its source has yet to act on that.
-	hasChange, awaitsSource bool
+	// before is what the writer's record has for it.
+	before v1alpha1.ManifestVersion
+	// hasChange is set once it has had its turn with all that the commit gives it.
+	hasChange bool
 	// isChild is set if it is one of the writer's objects, and isReady if it counts as a healthy one.
 	isChild, isReady bool
 	// isExcused is set if it waits for the writer in turn, or its parent is about to delete it.
 	isExcused bool
 }
 
-func (e *engine) lookAt(ctx context.Context, j job, r result, a *app.App) affected {
+func (e *engine) lookAt(ctx context.Context, j job, r result, a *app.App, before v1alpha1.ManifestVersion) affected {
+	e.Board.follow(a.Key, j.app.Key)
 	inventory := j.inventoryAfter(r)
 	turn, hasTurn := e.Board.Of(a)
 	other := affected{
-		State: app.StateOf(a, app.AsLockstep, e.Clock.Now()), hasChange: hasTurn,
+		State: app.StateOf(a, app.AsLockstep, e.Clock.Now()), before: before, hasChange: hasTurn,
 		isChild: inventory.Has(a.Ref()), isReady: a.Condition(meta.ReadyCondition).Status == metav1.ConditionTrue,
 	}
-	other.isExcused = turn.Leaving || other.Reason == v1alpha1.AffectedAppsReason && a.Checkpoint().Affected.Has(j.app.Ref().ID())
+	other.isExcused = turn.Leaving || other.Reason == v1alpha1.AffectedAppsReason && a.Checkpoint().Affected.Before.Of(j.app.Ref().ID()) != ""
 	if a.Suspended {
 		turn.Revision = a.Status.LastAppliedRevision
 		other.hasChange = !slices.ContainsFunc(a.ReferenceIDs(), func(id string) bool { return inventory[id] != cluster.Ref{} })
 	}
 	if source := app.SourceRef(a.Source); isFetchedSource(source) && inventory.Has(source) {
 		revision := e.Sources.RevisionFor(ctx, a.Source, j.applier.Ledger.Generation(source.ID()))
-		other.awaitsSource, other.hasChange = revision == "", other.hasChange && revision != "" && turn.Revision == revision
+		other.hasChange = other.hasChange && revision != "" && turn.Revision == revision
+	}
+	if other.IsFailure() && e.mayBeRespecified(ctx, j, a) {
+		other.hasChange = false
 	}
 	return other
+}
+
+// mayBeRespecified reports whether another app of the writer's source is above an app, and has yet to apply the commit.
+func (e *engine) mayBeRespecified(ctx context.Context, j job, a *app.App) bool {
+	graph := e.Apps.Graph(ctx)
+	for key := range graph.Walk(a, app.Parents) {
+		if above := graph(key); above != nil && above.Source == j.app.Source {
+			e.Board.follow(key, j.app.Key)
+			// The app is read again, since a parent that is done now may have changed it a moment ago.
+			latest := graph(a.Key)
+			return key != j.app.Key && !above.Suspended && e.isAboutToApply(ctx, above, j.offer.Revision) || latest == nil || latest.Generation() != a.Generation()
+		}
+	}
+	return false
 }
 
 func (a affected) waitsForPerson() bool {
@@ -189,8 +224,9 @@ func (a affected) waitsForPerson() bool {
 
 // health quotes only the reason of an app that is no child, since its message may be another tenant's.
 func (a affected) health() health.Verdict {
+	isAsBefore := a.before == versionOf(a.Fingerprint)
 	switch {
-	case a.hasChange && (a.Phase == app.Healthy || a.Phase == app.Suspended || a.isExcused):
+	case a.hasChange && (a.Phase == app.Healthy || a.Phase == app.Suspended || a.isExcused || isAsBefore):
 		return health.Verdict{State: health.Healthy}
 	case a.Phase == app.Suspended:
 		return health.Verdict{Message: "it is suspended, and gets this change when it is resumed"}

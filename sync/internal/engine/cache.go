@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -29,10 +28,10 @@ type appCache struct {
 
 	target     *target
 	references references
-	// referenceNews is the count of the last that it has heard. affected are the apps that it
-	// waits for, until a status names them.
+	// referenceNews is the count of the last that it has heard. affected is nil unless
+	// the status has yet to get it.
 	referenceNews int
-	affected      sets.Set[app.Key]
+	affected      *v1alpha1.Affected
 	secrets       *secrets
 	render        renderCache
 	claim         claim

@@ -189,12 +189,7 @@ func waitStart(a *app.App, timeoutReason string, restarts bool, now time.Time) t
 
 // unhealthySince is for Healthy.
 func unhealthySince(a *app.App, restarts bool, now time.Time) time.Time {
-	return unsettledSince(a, meta.HealthyCondition, restarts, now)
-}
-
-// unsettledSince is for a condition that is Unknown during the wait.
-func unsettledSince(a *app.App, conditionType string, restarts bool, now time.Time) time.Time {
-	switch condition := a.Condition(conditionType); {
+	switch condition := a.Condition(meta.HealthyCondition); {
 	case restarts:
 		return now
 	case condition.Status == metav1.ConditionUnknown:

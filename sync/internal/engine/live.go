@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -39,9 +38,6 @@ func (c *conditions) setLive(r result) {
 	switch live := r.health.live; {
 	case r.health.own.status == "":
 	case live.status == metav1.ConditionUnknown, live.status == metav1.ConditionFalse:
-		if was := apimeta.FindStatusCondition(c.list, v1alpha1.LiveCondition); r.resetsTimeouts || was != nil && was.Reason == v1alpha1.AwaitingResumeReason && live.reason != was.Reason {
-			c.remove(v1alpha1.LiveCondition) // Its transition time is when the wait began.
-		}
 		c.set(v1alpha1.LiveCondition, live.status, live.reason, r.secrets.Hide(live.message))
 	default:
 		c.remove(v1alpha1.LiveCondition)

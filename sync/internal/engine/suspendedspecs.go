@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -21,9 +20,7 @@ func (r result) suspendedSpecsAfter(j job) v1alpha1.SuspendedSpecs {
 	return *cmp.Or(r.health.suspendedSpecs, r.apply.suspendedSpecs, &j.checkpoint.SuspendedSpecs)
 }
 
-func (r result) renderVersion() v1alpha1.ManifestVersion {
-	return v1alpha1.NewManifestVersion(sha256.Sum256([]byte(r.render.digest)))
-}
+func (r result) renderVersion() v1alpha1.ManifestVersion { return versionOf(r.render.digest) }
 
 // withSuspendedSpecs adds the specs, by ID, that a result is about to replace.
 func (r result) withSuspendedSpecs(j job, replaced map[string]cluster.Hash) *v1alpha1.SuspendedSpecs {

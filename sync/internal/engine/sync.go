@@ -68,7 +68,7 @@ type result struct {
 	// protected is nil if it is as it was.
 	protected *v1alpha1.ObjectSet
 	// affected are the apps of other sources that it waits for, or nil if they are as they were.
-	affected *v1alpha1.ObjectSet
+	affected *v1alpha1.Affected
 	apply    applying
 	prune    pruning
 	health   assessment
@@ -208,8 +208,8 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 		changed = r.takingEffect(j)
 	}
 	var ofAffected liveness
-	c.affected = e.awaitedApps(ctx, j, r, changed, c.affected)
-	ofAffected, r.affected = e.judgeAffected(ctx, j, r, c.affected)
+	ofAffected, r.affected = e.judgeAffected(ctx, j, r, e.withAffected(ctx, j, r, changed, *cmp.Or(c.affected, &j.checkpoint.Affected)))
+	c.affected = r.affected
 	r.health.live = r.health.live.orGraver(ofAffected)
 	r.wakeAt = kube.Earliest(r.wakeAt, r.health.wakeAt, r.health.live.wakeAt)
 	return r

@@ -37,6 +37,11 @@ func TestACommitAnswersForTheAppsOfASourceThatItMoves(t *testing.T) {
 	bad := s.push(s.pinned("bad"))
 	assert.Regexp(t, `^sources: Kustomization/.*/inner: fails with this change`, s.await(bad, gitea.Failure))
 	s.assertVerdicts(bad, gitea.Failure)
+	// A commit that gives the apps nothing new is not blamed for them.
+	relabelled := s.pinned("bad")
+	relabelled["sources/other.yaml"] = strings.Replace(relabelled["sources/other.yaml"], "name: other", "name: other, labels: {team: a}", 1)
+	s.await(s.push(relabelled), gitea.Success)
+	s.assertVerdicts(s.commit, gitea.Success)
 	s.await(s.push(s.pinned("two")), gitea.Success)
 	assert.Equal(t, "two", s.valueOf("web"))
 	s.assertVerdicts(s.commit, gitea.Success)

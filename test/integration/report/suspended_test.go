@@ -126,7 +126,7 @@ func TestASuspensionLeavesAParentReadyAndItsChangeToAChildOfAnotherSourcePending
 	s.await(s.push(rig.Files{"root/b.yaml": sample.ConfigMap("three", "0")}), gitea.Success)
 	awaitRoot()
 
-	change := s.push(declaring("timeout: 7m"))
+	change := s.push(declaring("force: true"))
 	awaitRoot()
 	s.command(0, "resume", "own")
 	s.awaitDescription("root: Kustomization/" + s.Namespace + "/web: it is suspended, and acts on its new spec when it is resumed")
