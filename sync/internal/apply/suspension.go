@@ -45,11 +45,11 @@ func (a Applier) isKnownToHaveChanged(s *step, f LeftField) bool {
 }
 
 // SuspendedSpecs returns, by ID, the present specs of the apps and sources that are about to be changed, and
-// that are suspended before or after. Of a release, only Helm knows which it will change.
-func (b *Batch) SuspendedSpecs() map[string]cluster.Hash {
+// that are suspended before or after. Before one of Helm's actions, any may be about to change.
+func (b *Batch) SuspendedSpecs(isBeforeAction bool) map[string]cluster.Hash {
 	specs := map[string]cluster.Hash{}
 	for _, s := range b.steps {
-		if (s.action != write || s.sameIntent) && s.self.Kind != cluster.ReleaseKind || !cluster.HasActiveSpec(s.ref.GVK) {
+		if (s.action != write || s.sameIntent) && !isBeforeAction || !cluster.HasActiveSpec(s.ref.GVK) {
 			continue
 		}
 		before := s.seen

@@ -82,11 +82,9 @@ func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, cl
 		if done.err == nil {
 			r.secrets = e.inheritSecrets(ctx, j, r, batch)
 			done.secrets = r.secrets
-			isNew := batch.WritesOutside(done.inventory)
-			if replaced := batch.SuspendedSpecs(); len(replaced) > 0 && !j.app.IsRelease() {
-				done.suspendedSpecs = r.withSuspendedSpecs(j, replaced)
-				r.apply.suspendedSpecs, isNew = done.suspendedSpecs, true
-			}
+			specs := r.withSuspendedSpecs(j, batch.SuspendedSpecs(false))
+			isNew := batch.WritesOutside(done.inventory) || *specs != r.suspendedSpecsAfter(j)
+			done.suspendedSpecs, r.apply.suspendedSpecs = specs, specs
 			done.inventory, done.current = done.inventory.With(batch.Refs()...), done.current.With(batch.Refs()...)
 			if r.inventory = done.inventory; isNew || e.writesUnrecorded(wc, r, batch) {
 				done.wroteAhead, done.err = true, e.writeAhead(ctx, wc, j, r, claimed)

@@ -227,7 +227,7 @@ func (e *engine) survey(ctx context.Context, j job, r result) surveyed {
 		for _, taken := range batch.Takeovers(j.app.Key) {
 			s.taken.Insert(taken.Ref.ID())
 		}
-		s.suspendedSpecs = r.withSuspendedSpecs(j, batch.SuspendedSpecs())
+		s.suspendedSpecs = r.withSuspendedSpecs(j, batch.SuspendedSpecs(true))
 		r.apply.suspendedSpecs = s.suspendedSpecs
 		s.secrets = e.inheritSecrets(ctx, j, r, batch)
 		r.secrets = s.secrets

@@ -57,14 +57,8 @@ func (as *assessment) recordOutcomes(v *v1alpha1.CommitVerdict, apps []v1alpha1.
 		} else if a.State != o.State {
 			o.SettledAt = metav1.NewMicroTime(as.now)
 		}
-		if seen := as.observed[a.Name]; seen != nil && seen.writes.Objects != "" && a.Affected {
-			// After a restart, or if its variables change, the board tells of other writes.
-			isOpen := o.State == "" || o.State == v1alpha1.Pending || as.before[a.Name].Affected && o.State != v1alpha1.Success
-			// A child that it has deleted adds its own deletions when the app is done already.
-			hasGrown := v.State == v1alpha1.Pending && len(o.Objects) > 0 && strings.HasPrefix(seen.writes.Objects, strings.Join(o.Objects, "\n"))
-			if isOpen || hasGrown {
-				o.Objects, o.WrittenAt = strings.Split(seen.writes.Objects, "\n"), metav1.NewMicroTime(seen.writes.Since)
-			}
+		if seen := as.observed[a.Name]; seen != nil && seen.writes.Objects != "" && a.Affected && as.areWritesOf(v, o, seen.writes.Objects) {
+			o.Objects, o.WrittenAt = strings.Split(seen.writes.Objects, "\n"), metav1.NewMicroTime(seen.writes.Since)
 		}
 		if o.State, o.Cause, o.Objects = a.State, a.Cause, o.Objects[:min(len(o.Objects), room)]; a.Affected {
 			o.Change, o.Deleted = a.Change, a.Deleted
@@ -72,6 +66,15 @@ func (as *assessment) recordOutcomes(v *v1alpha1.CommitVerdict, apps []v1alpha1.
 		outcomes, room = append(outcomes, o), room-len(o.Objects)
 	}
 	v.Outcomes = outcomes
+}
+
+// areWritesOf reports whether the writes that the board has for an app belong to its outcome. After a restart,
+// or if its variables change, the board tells of others.
+func (as *assessment) areWritesOf(v *v1alpha1.CommitVerdict, o v1alpha1.Outcome, writes string) bool {
+	isOpen := o.State == "" || o.State == v1alpha1.Pending || as.before[o.App].Affected && o.State != v1alpha1.Success
+	// A child that it has deleted adds its own deletions when the app is done already.
+	hasGrown := v.State == v1alpha1.Pending && len(o.Objects) > 0 && strings.HasPrefix(writes, strings.Join(o.Objects, "\n"))
+	return isOpen || hasGrown
 }
 
 // noteEarlier keeps a state that an app has left, for the commit's timeline.

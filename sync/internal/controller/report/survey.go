@@ -93,14 +93,16 @@ func (s survey) sourceOf(a *app.App) *followedSource {
 }
 
 func (s survey) pauseOf(a *app.App) string {
-	if a.Suspended {
+	switch {
+	case a.Suspended:
 		return "it is " + cmp.Or(a.Condition(v1alpha1.SuspendedCondition).Message, "suspended")
-	} else if a.Lineage.IsDisabled {
+	case a.Lineage.IsDisabled:
 		return "its ArtifactGenerator is disabled"
-	} else if s.frozenCharts.Has(a.Chart) && a.ChartRepository.IsGit() {
+	case s.frozenCharts.Has(a.Chart):
 		return "its HelmChart is suspended"
+	default:
+		return s.sourceOf(a).pause
 	}
-	return s.sourceOf(a).pause
 }
 
 func (s survey) hasPausedApps() bool {
@@ -144,9 +146,7 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 		o.parent = app.Name(a.Parent, s.namespace)
 	}
 	o.isHeldByOther = o.Phase == app.Held && a.Condition(v1alpha1.PruneHeldCondition).Reason == string(decide.SiblingBroken)
-	if o.Wait == app.ForResume && a.Has(v1alpha1.PrunePendingCondition) && !slices.ContainsFunc(s.apps, func(other *app.App) bool { return other.Suspended }) {
-		o.Wait = app.ForOtherApps // It has yet to notice the resumption.
-	}
+	o.Wait = s.waitOf(a, o.Wait)
 	revision := followed.revision
 	o.seen, o.blocked = revision != "" && o.Revision == revision && o.Fingerprint != "", o.Wait == app.ForDependencies
 	switch {
@@ -178,6 +178,14 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 		o.seen = false // It has yet to learn whether the commit ends its hold.
 	}
 	return o, false
+}
+
+// waitOf corrects the wait of an app whose prune has yet to notice that nothing is suspended any more.
+func (s survey) waitOf(a *app.App, stored app.Wait) app.Wait {
+	if stored == app.ForResume && a.Has(v1alpha1.PrunePendingCondition) && !slices.ContainsFunc(s.apps, func(other *app.App) bool { return other.Suspended }) {
+		return app.ForOtherApps
+	}
+	return stored
 }
 
 func (s survey) isSettled(a *app.App) bool {
