@@ -20,9 +20,10 @@ type historyRead[T any] struct {
 }
 
 type historyAnswer[T any] struct {
-	value   T
-	err     error
-	retryAt time.Time
+	value T
+	err   error
+	// These are zero without an error.
+	failingSince, retryAt time.Time
 }
 
 // answer is nil while there is none, also for a read that has not been made.
@@ -42,7 +43,10 @@ func (r *historyRead[T]) start(ctx context.Context, e *engine, key app.Key, read
 	e.Tasks.Go(kube.Detached(ctx), func(ctx context.Context) {
 		var answer historyAnswer[T]
 		if answer.value, answer.err = read(ctx); answer.err != nil {
-			answer.retryAt = e.Clock.Now().Add(historyRetry)
+			answer.failingSince, answer.retryAt = e.Clock.Now(), e.Clock.Now().Add(historyRetry)
+			if last != nil {
+				answer.failingSince = last.failingSince
+			}
 		}
 		r.last.Store(&answer)
 		r.running.Store(false)

@@ -141,7 +141,7 @@ func (e *engine) concludePrune(ctx context.Context, j job, refs references, p pr
 	p.baseline.AwaitedResume = p.baseline.AwaitedResume || len(p.blocker.Suspended) > 0
 	c.trailers = e.readTrailers(ctx, j, refs, p.blocker, c.trailers)
 	p.wakeAt = kube.Earliest(p.wakeAt, p.blocker.Deadline)
-	if p.blocker.Action == decide.Hold {
+	if p.blocker.Action == decide.Hold || p.blocker.Reason == decide.AwaitingTrailers {
 		p.wakeAt = kube.Earliest(p.wakeAt, c.trailers.nextAttempt())
 	}
 	if p.blocker.Reason == decide.AwaitingHistory {

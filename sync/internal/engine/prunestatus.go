@@ -65,11 +65,7 @@ func explainHold(a *app.App, p pruning) string {
 	if source.HasHistory(a.Source) && !p.blocker.NeedsCommand {
 		remedy = "the trailer `" + v1alpha1.ApprovalTrailer + "` or " + remedy
 	}
-	text := fmt.Sprintf("Held %s, as %s. Approve with %s.%s", counted(len(decide.All(p.blocker.Deletions)), "deletion"), p.hide(p.blocker.Why), remedy, p.details())
-	if p.trailers != nil && p.trailers.err != nil {
-		text += "\nThe commits' trailers cannot be read: " + kube.Shorten(p.trailers.err.Error(), maxCause)
-	}
-	return text
+	return fmt.Sprintf("Held %s, as %s. Approve with %s.%s", counted(len(decide.All(p.blocker.Deletions)), "deletion"), p.hide(p.blocker.Why), remedy, p.details())
 }
 
 func (p pruning) details() (text string) {
@@ -82,6 +78,9 @@ func (p pruning) details() (text string) {
 	}
 	if p.blocker.Cause != "" {
 		text += "\nThe error: " + kube.Shorten(p.blocker.Cause, maxCause)
+	}
+	if p.trailers != nil && p.trailers.err != nil {
+		text += "\nThe commits' trailers cannot be read: " + kube.Shorten(p.trailers.err.Error(), maxCause)
 	}
 	return text
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
+	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
 )
@@ -34,8 +36,11 @@ func (c pruneCache) approvals(j job) (decide.Approvals, *historyAnswer[[]decide.
 		return approvals, nil
 	}
 	answer := c.trailers.answer()
-	if approvals.AreTrailersUnread = answer == nil; answer != nil {
-		approvals.Trailers = answer.value
+	if answer == nil {
+		approvals.AreTrailersUnread = true
+	} else if approvals.Trailers = answer.value; answer.err != nil && !errors.Is(answer.err, limit.ErrExceeded) {
+		// An outage must not fail a commit that has its approval.
+		approvals.AreTrailersUnread = j.started.Before(answer.failingSince.Add(j.app.Policy.Timeout))
 	}
 	return approvals, answer
 }
