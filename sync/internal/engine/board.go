@@ -103,6 +103,8 @@ type Turn struct {
 	Writes  Writes
 	// ChartRevision is the revision of a release's ChartRepository that it has had its turn at.
 	ChartRevision string
+	// HasFrozenChart is set if its HelmChart was suspended, so that it needs another turn once that is resumed.
+	HasFrozenChart bool
 	// Upstream has those of the sources that its artifact or its chart is generated from.
 	Upstream source.Revisions
 	// UntouchedAt, if set, is a later revision that it has yet to have its turn at, and at which it

@@ -80,6 +80,8 @@ type Step struct {
 	// Events tell of the actions that have ended since the last step, and Metadata goes with all events.
 	Events   []Event
 	Metadata map[string]string
+	// HasFrozenChart is set if its chart is in Git, and the HelmChart is suspended.
+	HasFrozenChart bool
 }
 
 // Standing is what Ready is to say, unless the engine knows of something worse.

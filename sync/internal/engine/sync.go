@@ -138,7 +138,7 @@ func (e *engine) sync(ctx context.Context, wc *workingCopy, a *app.App) (time.Ti
 	}
 	if r.phase != deferred || r.leaving {
 		turn := Turn{Revision: j.offer.Revision, Leaving: r.leaving, Writes: c.writes.Writes, ChartRevision: j.chartRevision, Upstream: j.upstream, snapshot: j.offer.ID(), referenceNews: c.referenceNews}
-		turn.hasWritten = c.release.hasWritten() && !r.release.IsOutdated
+		turn.hasWritten, turn.HasFrozenChart = c.release.hasWritten() && !r.release.IsOutdated, r.release.HasFrozenChart
 		turn.isAtWork = r.phase == progressing || r.phase == blocked || r.health.own.status == metav1.ConditionUnknown
 		if r.revision != j.offer.Revision {
 			turn.StaysAt = r.revision

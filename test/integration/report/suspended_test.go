@@ -198,6 +198,13 @@ spec: {interval: 10m, chart: {spec: {chart: ./%s, reconcileStrategy: Revision, s
 	s.await(s.commit, gitea.Success)
 	assert.Equal(t, "two", s.valueOf("released"))
 
+	// The chart stays as it is, so only the resumption can end this wait.
+	suspend(true)
+	withValues := rig.Files{"root/shop.yaml": strings.Replace(declaring("old")["root/shop.yaml"], "interval: 10m", "interval: 10m, values: {a: b}", 1)}
+	s.awaitStatusSaying(s.push(withValues), statusName, "/shop: its HelmChart is suspended")
+	suspend(false)
+	s.await(s.commit, gitea.Success)
+
 	suspend(true)
 	s.push(declaring("new"))
 	waiting := s.AwaitCondition(&helmv2.HelmRelease{ObjectMeta: s.Meta("shop")}, meta.ReadyCondition, metav1.ConditionUnknown, v1alpha1.AwaitingResumeReason)

@@ -33,6 +33,7 @@ var errChartSuspended = errors.New("is suspended, and gets the new chart when it
 func (in *installation) awaitChart(ctx context.Context, s engine.Situation) (snapshot.Entry, error) {
 	source, entry := s.App.Chart, in.Snapshots.Entry(s.App.Chart)
 	object, isSuspended, err := in.chartObject(ctx, s)
+	in.hasFrozenChart = isSuspended && s.App.ChartRepository.IsGit()
 	switch offer := s.GeneratedChart; {
 	case err == nil && offer != nil && offer.Problem != "":
 		return snapshot.Entry{}, errors.New(offer.Problem)

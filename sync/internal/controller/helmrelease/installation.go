@@ -63,6 +63,8 @@ type installation struct {
 	// setback is the last failure that has stored no revision.
 	setback setback
 	events  []engine.Event
+	// hasFrozenChart is as of the last look at its chart.
+	hasFrozenChart bool
 }
 
 // A setback keeps one move from being tried again at once.
@@ -111,7 +113,7 @@ func (in *installation) Next(ctx context.Context, s engine.Situation) engine.Ste
 	if step.State != engine.Waiting {
 		step.Events, in.events = in.events, nil
 	}
-	step.Metadata = in.metadata()
+	step.Metadata, step.HasFrozenChart = in.metadata(), in.hasFrozenChart
 	return step
 }
 

@@ -57,6 +57,7 @@ func (p *pass) judgeOrigin(ctx context.Context) (*kube.Failure, error) {
 	commit := cmp.Or(snapshot.OriginCommit(entry.OriginRevision), entry.Revision[strings.LastIndex(entry.Revision, "@")+1:])
 	sources := []followedSource{{Source: src, revision: entry.Revision}}
 	s := survey{Options: p.Options, namespace: p.report.Namespace, sources: sources, commit: commit, now: time.Now()}.of(apps)
+	s.frozenCharts = p.findFrozenCharts(ctx, s.own)
 	p.followArtifact(ctx, s, entry.Snapshot)
 	noteTip(p.status, v1alpha1.Refusal{})
 	p.assessCurrent(ctx, s, entry.Since)

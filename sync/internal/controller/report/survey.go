@@ -166,7 +166,7 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 			return o, known && turn.Revision == revision
 		}
 		if a.IsRelease() || a.Source != followed.Source {
-			o.seen = o.Fingerprint != ""
+			o.seen = o.Fingerprint != "" && !turn.HasFrozenChart
 		} else if turn.StaysAt != "" && o.Revision == turn.StaysAt {
 			o.seen, o.blocked = o.Fingerprint != "", true
 		}
