@@ -154,29 +154,36 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 		// It renders nothing, but a commit may end its hold.
 		o.seen, o.Fingerprint, o.Change = o.HeldSet == "" || o.Revision == revision, o.HeldSet, ""
 	case s.Shard.Has(a.Object):
-		turn, known := s.Board.Of(a)
-		if a.Source != followed.Source {
-			turn.Revision, turn.Leaving = cmp.Or(turn.Upstream.Of(followed.Source), turn.ChartRevision), false
-		}
-		if !known || turn.Revision != revision || turn.Leaving {
-			o.seen, o.isUntouched = false, known && revision != "" && turn.UntouchedAt == revision && a.Source == followed.Source
-			if since, isBehind := s.Board.BehindSince(a.Key, revision); isBehind && a.Source == followed.Source {
-				o.stuckAt = since.Add(stuckAfter)
-			}
-			return o, known && turn.Revision == revision
-		}
-		if a.IsRelease() || a.Source != followed.Source {
-			o.seen = o.Fingerprint != "" && !turn.HasFrozenChart
-		} else if turn.StaysAt != "" && o.Revision == turn.StaysAt {
-			o.seen, o.blocked = o.Fingerprint != "", true
-		}
-		o.writes, o.Change = turn.Writes, cmp.Or(o.Change, turn.Writes.Summary)
+		o, isLeaving = s.withTurn(o, a, followed)
 	case a.IsRelease():
 		o.seen = revision != "" && s.graph.RevisionOf(a) == revision && o.Fingerprint != ""
 	}
 	if o.HeldSet != "" && o.Wait == app.ForOtherApps {
 		o.seen = false // It has yet to learn whether the commit ends its hold.
 	}
+	return o, isLeaving
+}
+
+// withTurn adds what the board knows of an app of this shard.
+func (s survey) withTurn(o observation, a *app.App, followed *followedSource) (_ observation, isLeaving bool) {
+	revision := followed.revision
+	turn, known := s.Board.Of(a)
+	if a.Source != followed.Source {
+		turn.Revision, turn.Leaving = cmp.Or(turn.Upstream.Of(followed.Source), turn.ChartRevision), false
+	}
+	if !known || turn.Revision != revision || turn.Leaving {
+		o.seen, o.isUntouched = false, known && revision != "" && turn.UntouchedAt == revision && a.Source == followed.Source
+		if since, isBehind := s.Board.BehindSince(a.Key, revision); isBehind && a.Source == followed.Source {
+			o.stuckAt = since.Add(stuckAfter)
+		}
+		return o, known && turn.Revision == revision
+	}
+	if a.IsRelease() || a.Source != followed.Source {
+		o.seen = o.Fingerprint != "" && !turn.HasFrozenChart
+	} else if turn.StaysAt != "" && o.Revision == turn.StaysAt {
+		o.seen, o.blocked = o.Fingerprint != "", true
+	}
+	o.writes, o.Change = turn.Writes, cmp.Or(o.Change, turn.Writes.Summary)
 	return o, false
 }
 
