@@ -135,7 +135,7 @@ func Register(mgr ctrl.Manager, opts Options) error {
 	if serves, err := w.servesReleases(); err != nil {
 		return fmt.Errorf("finding out whether HelmReleases are served: %w", err)
 	} else if serves {
-		w.apps.Kinds = app.Kinds{kustomization.Kind{ServesReleases: true}, helmrelease.Kind{}}
+		w.apps.Kinds, w.apps.Charts = app.Kinds{kustomization.Kind{ServesReleases: true}, helmrelease.Kind{}}, mgr.GetClient()
 	}
 	if w.events, err = kube.NewEvents(mgr); err != nil {
 		return err
@@ -280,7 +280,7 @@ func (w *wiring) reconcilers() error {
 		CustomStageKinds: customStageKinds, OverrideManagers: w.OverrideManagers, InventorySize: w.Limits.InventorySize, CheckKind: w.CheckKind,
 		Protection: &apply.Protection{Namespace: w.OwnNamespace, Definitions: w.OwnDefinitions, Replaced: w.Replaces},
 	}
-	releases := helmrelease.Options{Client: w.mgr.GetClient(), Snapshots: snapshots, Tasks: w.tasks, Features: helmrelease.Features(w.HelmFeatures)}
+	releases := helmrelease.Options{Client: w.mgr.GetClient(), Sources: w.offers, Tasks: w.tasks, Features: helmrelease.Features(w.HelmFeatures)}
 	installers := map[app.Kind]engine.Installer{helmrelease.Kind{}: releases.Install}
 	for _, kind := range w.apps.Kinds {
 		err = errors.Join(err, engine.Register(w.mgr, kind, engine.Options{

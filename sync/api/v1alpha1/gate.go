@@ -111,6 +111,10 @@ type GateStatus struct {
 	// +optional
 	Admitted Admission `json:"admitted,omitzero"`
 
+	// Followed is a digest of the repository and the ref that the admitted commit was chosen from.
+	// +optional
+	Followed string `json:"followed,omitempty"`
+
 	// Tip is the newest commit of the branch.
 	// +optional
 	Tip string `json:"tip,omitempty"`

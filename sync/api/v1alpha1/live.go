@@ -26,6 +26,9 @@ const (
 	AffectedAppsReason = "AffectedApps"
 )
 
+// DeletionSuspendedReason is that of Ready for an app that was suspended while it deleted its objects.
+const DeletionSuspendedReason = "DeletionSuspended"
+
 // A ManifestVersion is a short hash of an object's manifest.
 type ManifestVersion string
 
@@ -87,8 +90,11 @@ type SuspendedSpecs struct {
 type Affected struct {
 	// By is that render.
 	By ManifestVersion `json:"by"`
-	// Before has an entry for each app. That of one which was broken already is its fingerprint then.
+	// Before has an entry for each app, and for each source that has changed. That of an app which was
+	// broken already is its fingerprint then.
 	Before ManifestVersions `json:"before"`
-	// Since is when the last of them got through. It is zero while one is suspended.
+	// WrittenAt is when the change was complete. It is zero unless an app of another shard must hear of that.
+	WrittenAt time.Time `json:"writtenAt,omitzero"`
+	// Since is when the last of them got through. It is zero while one waits for a person or a Gate.
 	Since time.Time `json:"since,omitzero"`
 }

@@ -47,8 +47,11 @@ type App struct {
 	Lineage generator.Lineage
 	// Chart is zero unless the objects come from a chart, and not from the files of Source.
 	Chart snapshot.Source
-	// ChartRepository is the GitRepository that has the chart, or zero. ChartPaths are the
-	// chart's folder and its values files there.
+	// HasChartRef is set if the spec names that object, and has no template for it.
+	HasChartRef bool
+	// ChartSource is what a HelmChart is made from, or zero. ChartRepository is the same if it is a
+	// GitRepository, and ChartPaths are then the chart's folder and its values files there.
+	ChartSource     snapshot.Source
 	ChartRepository snapshot.Source
 	ChartPaths      []string
 	// ServesReleases is set if the HelmReleases among its objects are apps too, and not left to Flux.

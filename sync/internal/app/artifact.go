@@ -97,6 +97,11 @@ func SourceRef(source snapshot.Source) cluster.Ref {
 	return cluster.Ref{GVK: sourcev1.GroupVersion.WithKind(source.Kind), Namespace: source.Namespace, Name: source.Name}
 }
 
+// SourceOf is the reverse of SourceRef.
+func SourceOf(ref cluster.Ref) snapshot.Source {
+	return snapshot.Source{Kind: ref.GVK.Kind, NamespacedName: types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}}
+}
+
 // WithCommits is for a status that has just been read from Flux's fields. Those name the revisions
 // of an app's artifact, and its checkpoint names the commits. The result has the commits in their place.
 func (s Status) WithCommits() Status {

@@ -109,6 +109,8 @@ type Lister struct {
 	// not use the sources of another namespace.
 	Following  Following
 	IsConfined bool
+	// Charts, if set, is a cache of the HelmCharts that a chartRef can name.
+	Charts client.Reader
 }
 
 // Uncached returns a Lister that cannot lag behind an object that has been read before.

@@ -5,15 +5,21 @@ import (
 	"slices"
 	"sync"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/generator"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 // Link gives a release that has just been described the source whose commits declare it, which is
 // that of the first Kustomization above it. Any other release is its own source. One in a preview
-// environment is as unguarded as that. An app of a generated artifact gets the source behind it.
+// environment is as unguarded as that. An app of a generated artifact gets the source behind it,
+// and a release whose chartRef names a HelmChart the source of that.
 func (l Lister) Link(ctx context.Context, a *App) *App {
 	catalog := sync.OnceValue(func() generator.Catalog { return l.Catalog(ctx) })
+	l.linkChart(ctx, a)
 	return link(l.follow(a, catalog), func(key Key) *App { return l.getFollowing(ctx, key, catalog) })
 }
 
@@ -31,6 +37,7 @@ func (l Lister) linkAll(ctx context.Context, apps []*App) {
 	catalog := sync.OnceValue(func() generator.Catalog { return l.Catalog(ctx) })
 	for _, a := range apps {
 		l.follow(a, catalog)
+		l.linkChart(ctx, a)
 	}
 	if !slices.ContainsFunc(apps, (*App).IsRelease) {
 		return
@@ -46,6 +53,24 @@ func (l Lister) linkAll(ctx context.Context, apps []*App) {
 			}
 			return known[key]
 		})
+	}
+}
+
+func (l Lister) linkChart(ctx context.Context, a *App) {
+	if l.Charts == nil || !a.HasChartRef || a.Chart.Kind != sourcev1.HelmChartKind {
+		return
+	}
+	var chart sourcev1.HelmChart
+	if l.Charts.Get(ctx, a.Chart.NamespacedName, &chart, client.UnsafeDisableDeepCopy) == nil {
+		a.SetChartSource(chart.Spec.SourceRef.Kind, chart.Spec.SourceRef.Name, chart.Spec.Chart, chart.Spec.ValuesFiles)
+	}
+}
+
+// SetChartSource takes the fields of the spec of a new App's HelmChart.
+func (a *App) SetChartSource(kind, name, chart string, valuesFiles []string) {
+	a.ChartSource = snapshot.Source{Kind: kind, NamespacedName: types.NamespacedName{Namespace: a.Chart.Namespace, Name: name}}
+	if a.ChartSource.IsGit() {
+		a.ChartRepository, a.ChartPaths = a.ChartSource, append([]string{chart}, valuesFiles...)
 	}
 }
 

@@ -39,6 +39,7 @@ const (
 	// ForOtherApps is one whose deletions, or whose taking of an object, wait for others.
 	ForOtherApps
 	// ForResume is one that has changed or dropped a suspended object, and waits for a person to resume it.
+	// It is also one that has changed a source, and waits for that source's Gate.
 	ForResume
 	// ForHandOver is a deleted app whose last objects are about to get new owners.
 	ForHandOver
@@ -174,7 +175,7 @@ func (s State) ofApplied(a *App, view View, progress v1alpha1.Progress) State {
 		s.Phase, s.Reason, s.Message = Failed, clash.Type, clash.Message
 	case health.Status == metav1.ConditionUnknown:
 		s.Phase, s.Reason, s.Message = Progressing, meta.ProgressingReason, health.Message
-	case live.Reason == v1alpha1.AwaitingResumeReason:
+	case live.Reason == v1alpha1.AwaitingResumeReason, live.Reason == v1alpha1.AwaitingGateReason:
 		s.Phase, s.Wait, s.Reason, s.Message = Progressing, ForResume, live.Reason, live.Message
 	case live.Status == metav1.ConditionUnknown:
 		s.Phase, s.Reason, s.Message = Progressing, live.Reason, live.Message

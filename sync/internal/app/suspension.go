@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fluxcd/pkg/apis/meta"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -18,10 +20,16 @@ import (
 // maxSuspensionText bounds what a person has given as a name or as a reason.
 const maxSuspensionText = 200
 
-// GoesWhenResumed reports whether an app above a suspended one waits to delete it.
+// IsDeletionSuspended is true of a deleted app from its suspension until its deletions go on.
+func (a *App) IsDeletionSuspended() bool {
+	ready := apimeta.FindStatusCondition(a.Status.Conditions, meta.ReadyCondition)
+	return a.IsDeleted() && (a.Suspended || ready != nil && ready.Reason == v1alpha1.DeletionSuspendedReason)
+}
+
+// GoesWhenResumed reports whether a suspended app is deleted, or an app above it waits to delete it.
 func (g Graph) GoesWhenResumed(a *App) bool {
-	if !a.Suspended {
-		return false
+	if !a.Suspended || a.IsDeleted() {
+		return a.Suspended
 	}
 	for key := range g.Walk(a, Parents) {
 		if above := g(key); above != nil && above.Checkpoint().Suspended.Has(a.Ref().ID()) {

@@ -27,7 +27,7 @@ func (t Tenancy) User(namespace, named string) string {
 
 // CheckSource returns why an app may not use its source, or nil.
 func (t Tenancy) CheckSource(a *App) error {
-	if a.Policy.Unguarded && a.ChartRepository.IsGit() && a.ChartRepository.Namespace == a.Parent.Namespace {
+	if a.Policy.Unguarded && !a.HasChartRef && a.ChartRepository.IsGit() && a.ChartRepository.Namespace == a.Parent.Namespace {
 		return nil // An environment's commit is kept beside its Kustomization, out of the pull request's reach.
 	}
 	// A release names only its chart, and reads nothing of the source that declares it.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
@@ -164,6 +165,18 @@ func (b *Batch) Refs() []cluster.Ref {
 // WritesOutside reports whether Write would write an object that an inventory lacks.
 func (b *Batch) WritesOutside(inventory cluster.Inventory) bool {
 	return slices.ContainsFunc(pick(b.steps, write), func(s *step) bool { return !inventory.Has(s.ref) })
+}
+
+// Planned returns the manifests that Write would apply and that would have an effect: no repair, nothing
+// that has [Change.KeepsSpec], and no app or source that will be suspended.
+func (b *Batch) Planned() map[cluster.Ref]*unstructured.Unstructured {
+	manifests := map[cluster.Ref]*unstructured.Unstructured{}
+	for _, s := range pick(b.steps, write) {
+		if !s.sameIntent && !s.keepsSpec && !s.willBeSuspended() {
+			manifests[s.ref] = s.rendered.Unstructured
+		}
+	}
+	return manifests
 }
 
 // Write applies the objects that have passed their dry run, a kind at a time, until one fails.

@@ -77,7 +77,9 @@ type step struct {
 	isHeld bool
 	// changesSpec is set if the write would raise the live object's generation.
 	changesSpec bool
-	change      Verb // What a write came to.
+	// keepsSpec is what the write's [Change] will have.
+	keepsSpec bool
+	change    Verb // What a write came to.
 	// wasDeleted is set once force has deleted it, whether or not it could be made again yet.
 	wasDeleted bool
 }

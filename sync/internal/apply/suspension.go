@@ -35,6 +35,10 @@ func (a Applier) keepSuspension(s *step) {
 	}
 }
 
+func (s *step) willBeSuspended() bool {
+	return cluster.HasActiveSpec(s.ref.GVK) && (mark.Suspended(s.rendered.Unstructured) || s.live != nil && mark.Suspended(s.live) && !s.resumes)
+}
+
 // isKnownToHaveChanged is false if Git's last value of a field is unknown, as after a restart.
 func (a Applier) isKnownToHaveChanged(s *step, f LeftField) bool {
 	if last := a.Ledger[s.id].manifest; last != nil {

@@ -102,6 +102,7 @@ func (a Applier) dryRun(ctx context.Context, s *step) error {
 		s.action, s.replacement, s.left = write, inGit.manifest, nil
 	case s.live == nil, a.differs(s.live, preview), a.needsCleanup(s), s.resumes:
 		s.action, s.changesSpec = write, s.live != nil && preview.GetGeneration() != s.live.GetGeneration()
+		s.keepsSpec = s.live != nil && cluster.HasActiveSpec(s.ref.GVK) && cluster.Observe(preview).KeepsSpecOf(cluster.Observe(s.live))
 	default:
 		a.settle(s, s.live)
 	}

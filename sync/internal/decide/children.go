@@ -40,13 +40,18 @@ func Leaving(w World) sets.Set[app.Key] {
 // IsRemovedByCommit reports whether a deleted app goes because an app that stays has stopped
 // rendering it, or one of its ancestors. That ends with a revert.
 func IsRemovedByCommit(w World, a *app.App) bool {
-	o := newOwnership(w, a)
-	for key, child := range o.graph.Walk(a, app.Parents) {
-		if parent := o.byKey[key]; parent != nil && !parent.IsDeleted() {
-			return parent.active && parent.Lists(child.Ref()) && !parent.claim.Objects.Has(child.Ref())
+	above, child := newOwnership(w, a).stayingAncestor()
+	return above != nil && (above.active || above.Suspended && mark.Pruned(child.Object)) && above.Lists(child.Ref()) && !above.claim.Objects.Has(child.Ref())
+}
+
+// stayingAncestor returns the nearest app above this one that is not deleted, or nil, and its child on the way here.
+func (o *ownership) stayingAncestor() (above, child *member) {
+	for key, child := range o.graph.Walk(o.self.App, app.Parents) {
+		if above := o.byKey[key]; above != nil && !above.IsDeleted() {
+			return above, o.byKey[child]
 		}
 	}
-	return false
+	return nil, nil
 }
 
 // markLeaving first marks every app that its parent would delete, and then unmarks those

@@ -19,16 +19,39 @@ import (
 // mustBeResumedFirst is true of a suspended app that its parent would wait for. No commit awaits what a
 // person deletes, and the objects of a preview environment go with its namespace.
 func (o *ownership) mustBeResumedFirst(m *member) bool {
-	if !m.Suspended || m.IsDeleted() || m.Policy.Deletion == app.Orphan || m.Policy.Unguarded {
-		return false
+	return m.Suspended && m.Policy.Deletion != app.Orphan && !m.Policy.Unguarded && !o.isDeletedByPerson(m)
+}
+
+// isDeletedByPerson is also true of the apps beneath such an app.
+func (o *ownership) isDeletedByPerson(m *member) bool {
+	// A parent that a commit has removed outlasts its children.
+	isSo := func(m *member) bool {
+		return m != nil && m.IsDeleted() && (!mark.Pruned(m.Object) || o.byKey[m.Parent] == nil)
 	}
 	for key := range o.graph.Walk(m.App, app.Parents) {
-		// A parent that a commit has removed outlasts its children.
-		if above := o.byKey[key]; above != nil && above.IsDeleted() && (!mark.Pruned(above.Object) || o.byKey[above.Parent] == nil) {
-			return false
+		if isSo(o.byKey[key]) {
+			return true
 		}
 	}
-	return true
+	return isSo(m)
+}
+
+// AfterSuspension says what becomes of the objects of a deleted app that is suspended, or has just been
+// resumed. It waits while a commit asks for their deletion. If that is reverted meanwhile, it leaves them
+// to the app that its parent will make in its place.
+func AfterSuspension(w World, a *app.App) Action {
+	o := newOwnership(w, a)
+	above, child := o.stayingAncestor()
+	switch {
+	case above == nil, a.Policy.Unguarded, o.isDeletedByPerson(o.self), above.current && above.claim.Objects.Has(child.Ref()):
+		return Leave
+	case a.Suspended && len(o.deletedWith(o.self, nil)) == 0 && !o.self.mayHaveUnlistedObjects():
+		return Leave
+	case a.Suspended, above.Suspended, above.active && !above.current:
+		return Wait
+	default:
+		return Delete
+	}
 }
 
 // awaitResume stops all deletions while a suspended app is among them. That app may need any

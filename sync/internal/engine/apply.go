@@ -12,6 +12,7 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
@@ -44,6 +45,9 @@ type applying struct {
 	secrets *secrets
 	// suspendedSpecs is nil if it is as it was.
 	suspendedSpecs *v1alpha1.SuspendedSpecs
+	// affected is nil unless a record has been stored. beforeDeleting, if set, does that for a prune.
+	affected       *v1alpha1.Affected
+	beforeDeleting func(going []cluster.Ref) (*v1alpha1.Affected, error)
 	// inventory has the new objects too, and current only those of the set.
 	inventory, current cluster.Inventory
 	// undoes and deletesNothing tell the prune of a release what it is for.
@@ -83,8 +87,10 @@ func (e *engine) apply(ctx context.Context, wc *workingCopy, j job, r result, cl
 			r.secrets = e.inheritSecrets(ctx, j, r, batch)
 			done.secrets = r.secrets
 			specs := r.withSuspendedSpecs(j, batch.SuspendedSpecs(false))
-			isNew := batch.WritesOutside(done.inventory) || *specs != r.suspendedSpecsAfter(j)
-			done.suspendedSpecs, r.apply.suspendedSpecs = specs, specs
+			affected := e.affectedAhead(ctx, j, r, batch.Planned())
+			isNew := batch.WritesOutside(done.inventory) || *specs != r.suspendedSpecsAfter(j) || affected != nil
+			done.suspendedSpecs, done.affected = specs, cmp.Or(affected, done.affected)
+			r.apply.suspendedSpecs, r.apply.affected = specs, done.affected
 			done.inventory, done.current = done.inventory.With(batch.Refs()...), done.current.With(batch.Refs()...)
 			if r.inventory = done.inventory; isNew || e.writesUnrecorded(wc, r, batch) {
 				done.wroteAhead, done.err = true, e.writeAhead(ctx, wc, j, r, claimed)
@@ -177,13 +183,27 @@ func (e *engine) holdRecreations(ctx context.Context, j job, batch *apply.Batch,
 }
 
 // writeAhead stores the inventory before the objects that are new to it are written, so that
-// no crash can leave one of them untracked. So it does with the record of secret values, and with
-// the specs of suspended objects.
+// no crash can leave one of them untracked. So it does with the record of secret values, with
+// the specs of suspended objects, and with the affected apps of other sources.
 func (e *engine) writeAhead(ctx context.Context, wc *workingCopy, j job, r result, claimed claim) error {
 	r.outcome, r.resetsTimeouts = progress(applyingMessage, time.Time{}), true
 	r.prune.isDue = claimed.hasToPrune(j.app, r.inventory)
 	_, err := e.save(ctx, wc, j.app, nextStatus(e.saved(wc, j.app), j, r, e.Clock.Now()))
 	return err
+}
+
+// writeAheadOfDeletions stores the apps of other sources that some deletions affect, if there are any.
+func (e *engine) writeAheadOfDeletions(ctx context.Context, wc *workingCopy, j job, r result, claimed claim, going []cluster.Ref) (*v1alpha1.Affected, error) {
+	planned := map[cluster.Ref]*unstructured.Unstructured{}
+	for _, ref := range going {
+		if _, isApp := j.app.Child(ref); !isApp {
+			planned[ref] = nil
+		}
+	}
+	if r.affected = e.affectedAhead(ctx, j, r, planned); r.affected == nil {
+		return nil, nil
+	}
+	return r.affected, e.writeAhead(ctx, wc, j, r, claimed)
 }
 
 // outcome is that of an apply that has not got through.

@@ -45,6 +45,8 @@ type appCache struct {
 
 	// resetsTimeouts is set from a change until a status with fresh deadlines is stored.
 	resetsTimeouts bool
+	// interruptedAt is zero unless an earlier process has left a release in an action, until it has its objects.
+	interruptedAt time.Time
 	// inheritedDigest is for the job's field of that name.
 	inheritedDigest string
 	// observed is the last comparison with Flux that was logged.
@@ -55,7 +57,7 @@ func (e *engine) cacheOf(a *app.App) *appCache {
 	return e.caches.GetOrCreate(a.Object, func() *appCache {
 		c := &appCache{
 			schedule: schedule{requestedAt: a.Status.LastHandledReconcileAt}, ledger: apply.Ledger{},
-			health: newHealthCache(), inheritedDigest: inheritedDigest(a),
+			health: newHealthCache(), inheritedDigest: inheritedDigest(a), interruptedAt: interruptedAt(a),
 		}
 		if e.Installer != nil {
 			c.release.installation = e.Installer(a)
@@ -87,6 +89,7 @@ func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error
 	var inventoryErr, checkpointErr error
 	j.inventory, inventoryErr = cluster.ParseInventory(a.Status.Inventory)
 	j.checkpoint, checkpointErr = a.ReadCheckpoint()
+	j.checkpoint.Affected = ptr.Deref(c.affected, j.checkpoint.Affected)
 	j.secretSpec = e.tracer(ctx).Spec(a)
 	c.secrets = newSecrets(j, c.render.trace)
 	j.rules, j.invalid, j.intervalAt = c.rules, c.secrets.withholdExpression(c.invalid), c.schedule.intervalAt

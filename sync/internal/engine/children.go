@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -74,6 +75,15 @@ func isHopeless(w world, parent, child *app.App, offer source.Offer) bool {
 	}
 }
 
+func (e *engine) isChildOfSameSource(ctx context.Context, a *app.App, ref cluster.Ref) bool {
+	key, isApp := a.Child(ref)
+	if !isApp {
+		return false
+	}
+	child, err := e.Apps.Get(ctx, key)
+	return err == nil && e.Uses(child, a.Source)
+}
+
 // isDeletingItself is true of a terminating child of the same source that has yet to delete its
 // objects. It has a state of its own until then.
 func (e *engine) isDeletingItself(ctx context.Context, a *app.App, ref cluster.Ref) bool {
@@ -86,5 +96,51 @@ func (e *engine) isDeletingItself(ctx context.Context, a *app.App, ref cluster.R
 	}
 	// A Report must find it deleted before it finds its parent done, and another kind's cache may lag.
 	child, err := e.Apps.Get(ctx, key)
-	return err == nil && e.Uses(child, a.Source) && child.HasFinalizer() && (key.Kind == a.Kind || child.IsDeleted())
+	return err == nil && e.Uses(child, a.Source) && child.HasFinalizer() && (key.Kind == a.Kind || child.IsDeleted()) && !child.IsDeletionSuspended()
+}
+
+// judgeTerminating is judgeDeletions, but a child's time stands still while it is suspended, and starts over then.
+func (e *engine) judgeTerminating(ctx context.Context, j job, objects []apply.Object, terminating apply.Terminating) liveness {
+	var running, suspended []apply.Object
+	graph, terminating := e.Apps.Graph(ctx), maps.Clone(terminating)
+	for _, obj := range objects {
+		going := withDescendants(graph, j.app, obj.Ref)
+		for _, a := range going {
+			e.Board.follow(a.Key, j.app.Key)
+			if began := a.Condition(meta.ReconcilingCondition).LastTransitionTime.Time; a.IsDeleted() && began.After(terminating[obj.Ref].Since) {
+				terminating[obj.Ref] = apply.Termination{Since: began}
+			}
+		}
+		switch i := slices.IndexFunc(going, func(a *app.App) bool { return a.Suspended || a.IsDeletionSuspended() }); {
+		case i < 0:
+			running = append(running, obj)
+		case i == 0:
+			obj.Health.Message = deletionSuspendedMessage
+			suspended = append(suspended, obj)
+		default:
+			obj.Health.Message = "deleted, and waits for a suspended app beneath it"
+			suspended = append(suspended, obj)
+		}
+	}
+	return judgeSuspended(suspended).orGraver(judgeDeletions(running, terminating, j.app.Policy.Timeout, e.Clock.Now()))
+}
+
+// withDescendants returns the child that an object is, and then the apps beneath it. It is empty if
+// the object is no child, or one that Lockstep is done with.
+func withDescendants(graph app.Graph, parent *app.App, ref cluster.Ref) []*app.App {
+	key, isApp := parent.Child(ref)
+	if !isApp {
+		return nil
+	}
+	child := graph(key)
+	if child == nil || !child.HasFinalizer() {
+		return nil
+	}
+	apps := []*app.App{child}
+	for key := range graph.Walk(child, app.Children) {
+		if below := graph(key); below != nil {
+			apps = append(apps, below)
+		}
+	}
+	return apps
 }

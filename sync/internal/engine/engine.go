@@ -67,6 +67,7 @@ type engine struct {
 	kind app.Kind
 	// api reads what the manager does not cache.
 	api        client.Reader
+	client     client.Writer
 	crds       crd.Probe
 	scheme     *runtime.Scheme
 	writer     *kube.StatusWriter[kube.Object]

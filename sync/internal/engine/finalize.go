@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -26,8 +27,18 @@ func (e *engine) finalize(ctx context.Context, wc *workingCopy, a *app.App) (tim
 	if !a.HasFinalizer() {
 		return time.Time{}, nil
 	}
-	if a.Status.Inventory == nil && !a.IsRelease() || !a.DeletesObjects() {
+	if a.Status.Inventory == nil && !a.IsRelease() || a.Policy.Deletion == app.Orphan {
 		return time.Time{}, wc.RemoveFinalizer(ctx)
+	}
+	if a.IsDeletionSuspended() {
+		switch action, err := e.afterSuspension(ctx, a); {
+		case err != nil:
+			return time.Time{}, err
+		case action == decide.Leave:
+			return time.Time{}, wc.RemoveFinalizer(ctx)
+		case action == decide.Wait:
+			return e.suspendDeletion(ctx, wc, a)
+		}
 	}
 	c := e.cacheOf(a)
 	j, err := e.begin(ctx, a, c)
@@ -128,11 +139,11 @@ func (e *engine) awaitTermination(ctx context.Context, j job, terminating apply.
 		return !j.app.Remote && obj.Ref.GVK.GroupKind() == schema.GroupKind{Kind: "Namespace"} && obj.Ref.Name == j.app.Namespace
 	})
 	if len(objects) > 0 && decide.IsRemovedByCommit(w.World, j.app) {
-		deletions := judgeDeletions(objects, terminating, timeout, w.Now)
+		deletions := e.judgeTerminating(ctx, j, objects, terminating)
 		if deletions.status == metav1.ConditionFalse {
 			return outcome{phase: failed, reason: meta.PruneFailedReason, message: deletions.message, culprit: deletions.culprit, retry: true}
 		}
-		return progress(waiting+": "+describeHealth(objects), deletions.wakeAt)
+		return progress(waiting+": "+strings.TrimPrefix(deletions.message, "waiting for "), deletions.wakeAt)
 	}
 	if deadline := terminating.Latest().Add(timeout); w.Now.Before(deadline) && decide.OutwaitsObjects(w.World, j.app, terminating.AreFinalizing(timeout, w.Now)) {
 		return progress(waiting, kube.Earliest(deadline, w.Now.Add(pollInterval)))

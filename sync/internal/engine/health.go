@@ -91,7 +91,7 @@ func (e *engine) assess(ctx context.Context, j job, r result, cached healthCache
 		h.ownSince = ownUnhealthySince(j, r, in.now)
 	}
 	h.own = in.judge(ctx, own, h.ownSince)
-	h.live = judgeMarks(r.apply.Marked).orGraver(judgeDeletions(slices.DeleteFunc(deleted, t.covers), r.prune.terminating, j.app.Policy.Timeout, in.now))
+	h.live = judgeMarks(r.apply.Marked).orGraver(e.judgeTerminating(ctx, j, slices.DeleteFunc(deleted, t.covers), r.prune.terminating))
 	h.live = h.live.orGraver(judgeSuspended(suspended))
 	h.wakeAt = kube.Earliest(h.wakeAt, h.awaited.wakeAt, h.all.wakeAt, h.own.wakeAt, childrenChangeAt)
 	return h
@@ -116,12 +116,13 @@ func (e *engine) assessInventory(ctx context.Context, j job, r result, cached he
 	return assessment{all: all, wakeAt: all.wakeAt}
 }
 
-// isJudgedApart is true of a child of the same source, which has a state of its own. It is also
-// true of Lockstep's own kinds unless they are stalled: a forge's outage is no commit's fault.
+// isJudgedApart is true of a child of the same source, which has a state of its own, and of one of another
+// source, which counts only for a change that affects it. It is also true of Lockstep's own kinds unless they
+// are stalled: a forge's outage is no commit's fault.
 func (e *engine) isJudgedApart(ctx context.Context, a *app.App, obj apply.Object) bool {
 	if key, isApp := a.Child(obj.Ref); isApp {
 		child, err := e.Apps.Get(ctx, key)
-		return err == nil && e.Uses(child, a.Source)
+		return err == nil && (e.Uses(child, a.Source) || !child.IsRelease() && mayAnswerFor(a, child))
 	}
 	return !a.Remote && obj.Ref.GVK.Group == v1alpha1.GroupVersion.Group && obj.Health.State == health.Progressing
 }

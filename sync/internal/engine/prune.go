@@ -46,6 +46,8 @@ type pruning struct {
 	spent v1alpha1.Trailers
 	// deleted has the objects of the changes, each followed by those that go with it.
 	deleted []cluster.Ref
+	// affected is nil unless a record has been stored for them.
+	affected *v1alpha1.Affected
 	// trailers is what the decision knew of them, or nil.
 	trailers *historyAnswer[[]decide.Trailer]
 	// hide masks the secrets of other apps.
@@ -103,6 +105,11 @@ func (e *engine) prune(ctx context.Context, j job, applied applying, refs refere
 		e.Board.passWaivers(j.app, w, decision)
 		if applied.deletesNothing {
 			return e.concludeWithoutDeleting(ctx, j, refs, decision, p, next)
+		}
+		if applied.beforeDeleting != nil && len(decision.Deletions) > 0 {
+			if p.affected, p.err = applied.beforeDeleting(decide.All(decision.Deletions)); p.err != nil {
+				return e.concludePrune(ctx, j, refs, p, next)
+			}
 		}
 		p = e.delete(ctx, j, decision, p)
 	}
@@ -217,6 +224,7 @@ func (e *engine) delete(ctx context.Context, j job, decision decide.Decision, p 
 	done, err := j.applier.Delete(ctx, refs, p.terminating, j.app.Policy.Timeout)
 	p.inventory = p.inventory.Without(append(left, done.Gone...)...)
 	p.blocker, p.changes, p.terminating, p.err = decision.Blocker, done.Changes, done.Terminating, err
+	e.awaitCacheOfDeletions(ctx, j, done.Changes)
 	for _, change := range done.Changes {
 		p.deleted = append(p.deleted, change.Ref)
 		if i := slices.IndexFunc(decision.Deletions, func(d decide.Deletion) bool { return d.ID() == change.Ref.ID() }); i >= 0 {

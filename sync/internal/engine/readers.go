@@ -5,9 +5,12 @@ import (
 	"maps"
 	"slices"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
 const (
@@ -51,6 +54,25 @@ func (b *Board) takeFollowers(followed app.Key) []app.Key {
 	return b.followers[followed].UnsortedList()
 }
 
+// referencesAmong returns the IDs of those of some objects that apps can read, and of the charts that are made from them.
+func (e *engine) referencesAmong(ctx context.Context, objects []cluster.Ref) (ids []string) {
+	for _, ref := range objects {
+		if id := ref.ID(); isReferable(id) {
+			ids = append(ids, id)
+		} else if ref.GVK.Group == sourcev1.GroupVersion.Group {
+			ids = append(ids, e.chartIDsOf(ctx, app.SourceOf(ref))...)
+		}
+	}
+	return ids
+}
+
+func (e *engine) chartIDsOf(ctx context.Context, src snapshot.Source) (ids []string) {
+	for _, chart := range e.Sources.ChartsOf(ctx, src) {
+		ids = append(ids, cluster.Ref{GVK: sourcev1.GroupVersion.WithKind(sourcev1.HelmChartKind), Namespace: chart.Namespace, Name: chart.Name}.ID())
+	}
+	return ids
+}
+
 // readersOf returns the apps that take commits, and read one of some objects.
 func (e *engine) readersOf(ctx context.Context, ids []string) []*app.App {
 	readers := map[app.Key]*app.App{}
@@ -76,13 +98,16 @@ func (e *engine) outdate(readers []*app.App, chain int) {
 // passOnWrites has the readers of what an app has written read it. That comes before the app's
 // status, so that no Report finds the writer done and the readers' last turns still good.
 func (e *engine) passOnWrites(ctx context.Context, j job, r result) (isPassedOn bool) {
-	var ids []string
+	if j.app.Remote {
+		return true
+	}
+	written := r.takingEffect(j)
 	for _, change := range r.changes() {
-		if id := change.Ref.ID(); !j.app.Remote && isReferable(id) {
-			ids = append(ids, id)
+		if isReferable(change.Ref.ID()) {
+			written = append(written, change.Ref)
 		}
 	}
-	readers := e.readersOf(ctx, ids)
+	readers := e.readersOf(ctx, e.referencesAmong(ctx, written))
 	if len(readers) > 0 && j.chain >= maxChain {
 		e.emit(ctx, j.app, r, []notice{{severity: warning, reason: variableLoopReason, message: variableLoopMessage}})
 		return false

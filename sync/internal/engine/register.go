@@ -46,7 +46,7 @@ const (
 
 // Register adds the controller of one kind of app to a manager.
 func Register(mgr manager.Manager, kind app.Kind, opts Options) error {
-	e := &engine{Options: opts, kind: kind, api: mgr.GetAPIReader(), crds: crd.NewProbe(mgr), scheme: mgr.GetScheme(), writer: kube.NewStatusWriter(mgr.GetClient(), "gotk-"+kind.Controller(), opts.Shard, kind.New)}
+	e := &engine{Options: opts, kind: kind, api: mgr.GetAPIReader(), client: mgr.GetClient(), crds: crd.NewProbe(mgr), scheme: mgr.GetScheme(), writer: kube.NewStatusWriter(mgr.GetClient(), "gotk-"+kind.Controller(), opts.Shard, kind.New)}
 	err := errors.Join(
 		e.index(mgr, sourceIndex, sourceKeys),
 		e.index(mgr, prerequisiteIndex, func(a *app.App) []string { return indexKeys(app.Prerequisites(a)) }),
@@ -163,7 +163,7 @@ func (e *engine) subscribe(ctx context.Context, q queue) error {
 	e.Sources.Outputs.Subscribe(e.onOutput(ctx))
 	if e.Installer != nil {
 		e.Sources.Snapshots.Subscribe(e.onSnapshotForReleases(ctx))
-		return nil
+		return e.Sources.OnStatusChange(ctx, e.onSourceOfCharts(ctx))
 	}
 	e.Sources.Snapshots.Subscribe(func(src snapshot.Source) {
 		apps, change := e.indexed(ctx, sourceIndex, src.String()), e.Sources.Snapshots.LastChange(src)

@@ -77,6 +77,13 @@ func (e *engine) onSnapshotForReleases(ctx context.Context) func(snapshot.Source
 	}
 }
 
+// onSourceOfCharts wakes the releases that wait for a source to answer its spec.
+func (e *engine) onSourceOfCharts(ctx context.Context) func(snapshot.Source) {
+	return func(src snapshot.Source) {
+		e.Board.enqueue(e.readersOf(ctx, e.chartIDsOf(ctx, src)), e.Clock.Now())
+	}
+}
+
 // inputWriters are the apps that apply a release's spec, its values or its chart's source.
 func (e *engine) inputWriters(ctx context.Context, a *app.App) (writers []*app.App) {
 	graph := e.Apps.Graph(ctx)
@@ -106,23 +113,37 @@ func (e *engine) stopWriting(key app.Key) {
 	}
 }
 
-// awaitCache returns once the manager's cache has the apps, the generators and the sources of charts
+// awaitCache returns once the manager's cache has the apps, the generators and the sources
 // that an app has just written. Whoever then finds that app done finds them new too. It takes a moment at most.
 func (e *engine) awaitCache(ctx context.Context, j job, changes []apply.Change) {
 	for _, change := range changes {
 		ref := change.Ref
 		_, isApp := j.app.Child(ref)
-		isChart := j.app.ServesReleases && !j.app.Remote && ref.GVK.Group == sourcev1.GroupVersion.Group && isReferable(ref.ID())
 		isGenerator := e.Sources.Outputs != nil && !j.app.Remote && ref.GVK == generator.Kind
-		if change.Action == apply.Deleted || !isChart && !isGenerator && !isApp {
-			continue
+		if change.Action != apply.Deleted && (isApp || isGenerator || e.isCachedSource(j, ref)) {
+			pollCache(ctx, func() bool { return e.isCached(ctx, ref, j.applier.Ledger.Generation(ref.ID())) })
 		}
-		over := kube.ReleaseWorkerIfSlow(ctx)
-		_ = wait.PollUntilContextTimeout(ctx, cachePoll, cachePatience, true, func(ctx context.Context) (bool, error) {
-			return e.isCached(ctx, ref, j.applier.Ledger.Generation(ref.ID())), nil
-		}) // A cache that lags for longer has lost its watch, and all else with it.
-		over()
 	}
+}
+
+// awaitCacheOfDeletions does that for the sources that an app has just deleted.
+func (e *engine) awaitCacheOfDeletions(ctx context.Context, j job, changes []apply.Change) {
+	for _, change := range changes {
+		if e.isCachedSource(j, change.Ref) {
+			pollCache(ctx, func() bool { return e.Sources.IsGone(ctx, app.SourceOf(change.Ref)) })
+		}
+	}
+}
+
+func (e *engine) isCachedSource(j job, ref cluster.Ref) bool {
+	isCached := ref.GVK.Kind == sourcev1.GitRepositoryKind || e.Sources.Pulled.Has(ref.GVK.Kind)
+	return isCached && !j.app.Remote && ref.GVK.Group == sourcev1.GroupVersion.Group && (e.Namespace == "" || e.Namespace == ref.Namespace)
+}
+
+// pollCache gives up on a cache that lags for so long that it must have lost its watch, and all else with it.
+func pollCache(ctx context.Context, hasCaughtUp func() bool) {
+	defer kube.ReleaseWorkerIfSlow(ctx)()
+	_ = wait.PollUntilContextTimeout(ctx, cachePoll, cachePatience, true, func(context.Context) (bool, error) { return hasCaughtUp(), nil })
 }
 
 // isCached is also true of an object that the cache will never have.

@@ -87,7 +87,7 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 		checkpoint.SuspendedSpecs = r.suspendedSpecsAfter(j)
 		checkpoint.Followed = status.Commits()
 		checkpoint.LeftFields = r.apply.leftAfter(j.checkpoint.LeftFields)
-		checkpoint.Affected = ptr.Deref(r.affected, j.checkpoint.Affected)
+		checkpoint.Affected = *r.affectedSoFar(j)
 		checkpoint.Sensitive = r.secrets.record(j.inventoryAfter(r))
 		if checkpoint.Trailers = cmp.Or(r.prune.spent, j.checkpoint.Trailers); r.phase == succeeded && checkpoint.Baseline == nil {
 			checkpoint.Trailers.ReadTo = "" // The applied revision says as much.

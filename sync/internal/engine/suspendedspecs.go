@@ -44,7 +44,7 @@ func (e *engine) awaitingResume(ctx context.Context, j job, r result) (objects [
 		id := obj.Ref.ID()
 		spec, isSuspended := j.applier.Ledger.ActiveSpec(id)
 		actedOn, changedBy := specs.ActedOn.Of(id), specs.ChangedBy.Of(id)
-		if !isSuspended || actedOn == "" || actedOn == v1alpha1.NewManifestVersion(spec) || e.isJudgedApart(ctx, j.app, obj) {
+		if !isSuspended || actedOn == "" || actedOn == v1alpha1.NewManifestVersion(spec) || e.isChildOfSameSource(ctx, j.app, obj.Ref) {
 			continue
 		}
 		kept.ActedOn, kept.ChangedBy = kept.ActedOn.With(id, actedOn), kept.ChangedBy.With(id, changedBy)

@@ -203,12 +203,8 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 			r.health = e.assessInventory(ctx, j, r, c.health)
 		}
 	}
-	var changed []apply.Change
-	if e.passOnWrites(ctx, j, r) {
-		changed = r.takingEffect(j)
-	}
 	var ofAffected liveness
-	ofAffected, r.affected = e.judgeAffected(ctx, j, r, e.withAffected(ctx, j, r, changed, *cmp.Or(c.affected, &j.checkpoint.Affected)))
+	ofAffected, r.affected = e.judgeAffected(ctx, j, r, e.affectedAfter(ctx, j, r, c))
 	c.affected = r.affected
 	r.health.live = r.health.live.orGraver(ofAffected)
 	r.wakeAt = kube.Earliest(r.wakeAt, r.health.wakeAt, r.health.live.wakeAt)
@@ -260,7 +256,11 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 		return r
 	}
 
-	r.prune, c.prune = e.prune(ctx, j, r.apply, c.references, c.prune)
+	applied := r.apply
+	applied.beforeDeleting = func(going []cluster.Ref) (*v1alpha1.Affected, error) {
+		return e.writeAheadOfDeletions(ctx, wc, j, r, c.claim, going)
+	}
+	r.prune, c.prune = e.prune(ctx, j, applied, c.references, c.prune)
 	r.resetsTimeouts = r.resetsTimeouts || len(r.prune.changes) > 0
 	r.inventory, r.outcome = r.prune.inventory, outcome{phase: succeeded}
 	if r.prune.err != nil {

@@ -135,6 +135,23 @@ func (s Sources) RevisionFor(ctx context.Context, src snapshot.Source, generatio
 	return ""
 }
 
+// IsGone reports whether a source does not exist, or is terminating. It is false for a kind that the cache lacks.
+func (s Sources) IsGone(ctx context.Context, src snapshot.Source) bool {
+	switch pulled := s.newPulled(src.Kind); {
+	case pulled != nil:
+		return s.isGone(ctx, src, pulled)
+	case src.IsGit():
+		return s.isGone(ctx, src, &sourcev1.GitRepository{})
+	default:
+		return src.Kind == sourcev1.HelmRepositoryKind && s.Pulled.Has(src.Kind) && s.isGone(ctx, src, &sourcev1.HelmRepository{})
+	}
+}
+
+// isGone also reads the source.
+func (s Sources) isGone(ctx context.Context, src snapshot.Source, into client.Object) bool {
+	return apierrors.IsNotFound(s.Cache.Get(ctx, src.NamespacedName, into, client.UnsafeDisableDeepCopy)) || into.GetDeletionTimestamp() != nil
+}
+
 // newPulled returns an object of a kind whose entries name a generation, or nil.
 func (s Sources) newPulled(kind string) kube.Object {
 	switch {

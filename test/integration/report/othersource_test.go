@@ -1,11 +1,16 @@
 package report_test
 
 import (
+	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/test/internal/charts"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/pods"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
@@ -69,4 +74,174 @@ func TestACommitAnswersForAChildOfAnotherSourceThatItAdds(t *testing.T) {
 	assert.Regexp(t, `^root: Kustomization/.*/web: .*Job/.*/migrate`, s.await(added, gitea.Failure))
 	s.assertVerdicts(added, gitea.Failure)
 	s.await(s.push(rig.Files{"root/b.yaml": sample.ConfigMap("three", "0")}), gitea.Success)
+}
+
+func TestATenantsOwnTroubleFailsNoCommitOfItsParent(t *testing.T) {
+	s := prepare(t)
+	other := s.NewRepo()
+	other.Push(rig.Files{"web/a.yaml": sample.ConfigMap("web", "0"), "api/a.yaml": sample.ConfigMap("api", "0")})
+	other.GitRepository("other")
+	api := func(more ...string) rig.Files {
+		return rig.Files{"root/api.yaml": sample.App(s.Namespace, "other", "api", append(more, "dependsOn: [{name: web}]")...)}
+	}
+	files := api()
+	files["root/web.yaml"] = sample.App(s.Namespace, "other", "web")
+	s.family(files)
+	first := s.commit
+
+	other.Push(rig.Files{"web/a.yaml": broken})
+	other.Poll()
+	s.AwaitNotReady(s.kustomization("web"), meta.BuildFailedReason)
+	s.await(s.push(rig.Files{"root/b.yaml": sample.ConfigMap("three", "0")}), gitea.Success)
+	s.assertVerdicts(s.commit, gitea.Success)
+	s.assertVerdicts(first, gitea.Success)
+	s.await(s.push(rig.Files{"root/web.yaml": strings.Replace(files["root/web.yaml"], "name: web", "name: web\n  labels: {team: a}", 1)}), gitea.Success)
+	s.assertVerdicts(s.commit, gitea.Success)
+	assert.Regexp(t, `^root: Kustomization/.*/web: web/a.yaml:`, s.await(s.push(rig.Files{"root/web.yaml": sample.App(s.Namespace, "other", "web", "force: true")}), gitea.Failure))
+
+	s.command(0, "suspend", "web")
+	other.Push(rig.Files{"web/a.yaml": sample.ConfigMap("web", "1")})
+	other.Poll()
+	s.awaitStatusSaying(s.push(api("force: true")), statusName, "/api: it waits for something that is suspended")
+	s.command(0, "resume", "web")
+	s.await(s.commit, gitea.Success)
+	s.assertVerdicts(s.commit, gitea.Success)
+}
+
+func TestAChangeToTheRefOfASourceWaitsForItsGate(t *testing.T) {
+	s := prepare(t)
+	for _, branch := range []string{"one", "two"} {
+		s.Repo().Push(rig.Files{"web/a.yaml": sample.ConfigMap("web", branch)})
+		s.Repo().Git("push", "origin", "main:"+branch)
+	}
+	s.begin(rig.Files{"apps/web.yaml": sample.App(s.Namespace, "other", "web")})
+	s.push(s.pinned("one"))
+	s.AwaitReady(s.app("sources"))
+	s.app("apps")
+	s.reportToGitea(gitea.Success)
+	gated := func(rules string) {
+		s.Apply(strings.Replace(gateWith(rules), "name: "+source, "name: other", 1))
+	}
+	gated("manual: true")
+	s.AwaitReady(&v1alpha1.Gate{ObjectMeta: s.Meta("gate")})
+
+	const waits = "/other: its Gate gate has yet to admit a commit of its branch"
+	s.awaitStatusSaying(s.push(s.pinned("two")), statusName, waits)
+	s.await(s.push(s.pinned("one")), gitea.Success)
+
+	tagged := s.pinned("one")
+	tagged["sources/other.yaml"] = strings.Replace(tagged["sources/other.yaml"], `"branch":"one"`, `"semver":"*"`, 1)
+	assert.Contains(t, s.await(s.push(tagged), gitea.Failure), "it follows no branch, so its Gate gate keeps it at its commit")
+
+	s.awaitStatusSaying(s.push(s.pinned("two")), statusName, waits)
+	assert.Equal(t, "one", s.valueOf("web"))
+	gated("manual: false")
+	s.await(s.commit, gitea.Success)
+	assert.Equal(t, "two", s.valueOf("web"))
+	s.assertVerdicts(s.commit, gitea.Success)
+}
+
+func TestTheDeletionOfASourceIsRedIfAnAppStillUsesIt(t *testing.T) {
+	s := prepare(t)
+	s.family(rig.Files{"web/a.yaml": sample.ConfigMap("web", "0"), "sources/stays.yaml": sample.ConfigMap("stays", "0")})
+	s.Repo().Git("push", "origin", "main:one")
+	tenant := s.pinned("one")
+	tenant["root/sources.yaml"] = sample.App(s.Namespace, source, "sources")
+	tenant["root/web.yaml"] = sample.App(s.Namespace, "other", "web")
+	s.await(s.push(tenant), gitea.Success)
+
+	for _, removed := range []string{"sources/other.yaml", "root/sources.yaml"} {
+		assert.Regexp(t, `/web: it still uses GitRepository/\S+/other, which is deleted`, s.await(s.push(nil, removed), gitea.Failure))
+		s.assertVerdicts(s.commit, gitea.Failure)
+		s.await(s.push(tenant), gitea.Success)
+		s.AwaitReady(s.kustomization("web"))
+	}
+	s.await(s.push(nil, "sources/other.yaml", "root/web.yaml"), gitea.Success)
+	s.assertVerdicts(s.commit, gitea.Success)
+}
+
+func TestACommitAnswersForTheReleasesOfAChartsSourceThatItChanges(t *testing.T) {
+	t.Parallel()
+	chart := func(version, value string) charts.Chart {
+		return charts.New("shop", version, charts.Files{"templates/a.yaml": sample.ConfigMap("released", value)})
+	}
+	declare := func(kind, spec string) rig.Files {
+		return rig.Files{"db/charts.yaml": "{apiVersion: source.toolkit.fluxcd.io/v1, kind: " + kind + ", metadata: {name: other}, spec: {interval: 10m, " + spec + "}}"}
+	}
+	for name, c := range map[string]struct {
+		kind, version, lastValue string
+		// sources are the one at first, one that lacks the chart, and another that has it.
+		sources func(*scene) [3]rig.Files
+	}{
+		"index": {"HelmRepository", "1.x", "two", func(s *scene) (files [3]rig.Files) {
+			for i, held := range []charts.Chart{chart("1.0.0", "one"), charts.New("another", "1.0.0", nil), chart("1.1.0", "two")} {
+				repository := &charts.Repository{}
+				repository.Add(held)
+				files[i] = declare("HelmRepository", fmt.Sprintf("url: %q", s.Serve(repository.ServeHTTP)))
+			}
+			return files
+		}},
+		"registry": {"HelmRepository", "1.0.0", "one", func(s *scene) (files [3]rig.Files) {
+			for i, held := range []charts.Chart{chart("1.0.0", "one"), charts.New("another", "1.0.0", nil), chart("1.0.0", "one")} {
+				registry := s.Registry()
+				registry.PushChart(held)
+				files[i] = declare("HelmRepository", fmt.Sprintf("type: oci, insecure: true, url: 'oci://%s/%s', secretRef: {name: %s}", registry.Host, registry.Owner, registry.Secret))
+			}
+			return files
+		}},
+		"Git": {"GitRepository", "*", "two", func(s *scene) (files [3]rig.Files) {
+			repo := s.NewRepo()
+			for i, held := range []charts.Chart{chart("1.0.0", "one"), chart("no version", "one"), chart("1.1.0", "two")} {
+				repo.Push(held.Under("shop"))
+				repo.Git("push", "origin", fmt.Sprint("main:charts-", i))
+				files[i] = declare("GitRepository", fmt.Sprintf("url: %q, secretRef: {name: %s}, ref: {branch: charts-%d}", repo.URL, repo.Secret, i))
+			}
+			return files
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := prepare(t)
+			sources := c.sources(s)
+			files := maps.Clone(sources[0])
+			files["root/shop.yaml"] = fmt.Sprintf(`{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop},
+spec: {interval: 10m, chart: {spec: {chart: shop, version: %q, sourceRef: {kind: %s, name: other}}}}}`, c.version, c.kind)
+			s.family(files)
+
+			assert.Regexp(t, `^HelmRelease/\S+/shop: HelmChart`, s.await(s.push(sources[1]), gitea.Failure))
+			s.assertVerdicts(s.commit, gitea.Failure)
+			s.await(s.push(sources[2]), gitea.Success)
+			assert.Equal(t, c.lastValue, s.valueOf("released"))
+			s.assertVerdicts(s.commit, gitea.Success)
+
+			// A commit that is skipped between two polls is at fault all the same.
+			deletion := s.Repo().Push(nil, "db/charts.yaml")
+			s.await(s.push(rig.Files{"README.md": "Shop"}), gitea.Success)
+			assert.Contains(t, s.await(deletion, gitea.Failure), "not found")
+			s.assertVerdicts(deletion, gitea.Failure)
+			s.assertVerdicts(s.commit, gitea.Success)
+			s.await(s.push(sources[2]), gitea.Success)
+			s.await(s.push(nil, "db/charts.yaml", "root/shop.yaml"), gitea.Success)
+			s.assertVerdicts(s.commit, gitea.Success)
+		})
+	}
+}
+
+func TestAChangeToAChartThatAChartRefNamesIsGreenOnlyOnceItIsReleased(t *testing.T) {
+	s := prepare(t)
+	chart := func(template string) rig.Files {
+		return charts.New("shop", "1.0.0", charts.Files{"templates/a.yaml": template}).Under("chart")
+	}
+	files := chart(sample.ConfigMap("released", "0"))
+	files["root/shop.yaml"] = fmt.Sprintf(`{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop},
+spec: {interval: 10m, chartRef: {kind: HelmChart, name: shop}}}
+---
+{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmChart, metadata: {name: shop},
+spec: {interval: 10m, chart: ./chart, reconcileStrategy: Revision, sourceRef: {kind: GitRepository, name: %s}}}`, source)
+	s.family(files)
+	for _, value := range []string{"1", "2", "3"} {
+		s.await(s.push(chart("{{ fail `no` }}")), gitea.Failure)
+		s.assertVerdicts(s.commit, gitea.Failure)
+		s.await(s.push(chart(sample.ConfigMap("released", value))), gitea.Success)
+		assert.Equal(t, value, s.valueOf("released"))
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
@@ -153,4 +154,29 @@ func TestAFailureHasTheSameDescriptionInAnyShard(t *testing.T) {
 		}
 		results <- descriptions
 	})
+}
+
+func TestACommitAnswersForAnAppOfAnotherSourceInAnotherShard(t *testing.T) {
+	s := prepare(t)
+	s.Start("--cluster-name=prod", "--watch-label-selector="+shardKey+"=other")
+	other := s.NewRepo()
+	other.Push(rig.Files{"web/a.yaml": strings.Replace(sample.Service("web", 1), "port: 1", "port: ${value}", 1)})
+	other.GitRepository("other")
+	port := func(value string) rig.Files { return rig.Files{"vars/a.yaml": sample.ConfigMap("vars", value)} }
+	s.begin(port("80"), "--watch-label-selector="+shardKey+"!=other")
+	s.AwaitReady(s.app("vars"))
+	web := s.App("other", "web", reading("vars"), func(s *spec) { s.Suspend = true })
+	s.Edit(web, func() { web.Labels, web.Spec.Suspend = map[string]string{shardKey: "other"}, false })
+	s.AwaitReady(web)
+	s.reportToGitea(gitea.Success)
+
+	assert.Regexp(t, `^vars: Kustomization/\S+/web: fails with this change`, s.await(s.push(port("99999")), gitea.Failure))
+	s.assertVerdicts(s.commit, gitea.Failure)
+	s.await(s.push(port("81")), gitea.Success)
+	service := &corev1.Service{ObjectMeta: s.Meta("web")}
+	s.Get(service)
+	assert.EqualValues(t, 81, service.Spec.Ports[0].Port)
+	// Its render stays the same, so only the answer to a request can tell that it has read this.
+	s.await(s.push(rig.Files{"vars/a.yaml": sample.ConfigMap("vars", "81", "force: enabled")}), gitea.Success)
+	s.assertVerdicts(s.commit, gitea.Success)
 }

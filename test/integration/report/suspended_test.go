@@ -227,3 +227,45 @@ func TestAnAppThatHasSuspendedItselfInGitCanBeResumed(t *testing.T) {
 	s.command(0, "resume", "root")
 	s.await(s.commit, gitea.Success)
 }
+
+func TestTheBrakeStopsARemovalThatIsUnderWay(t *testing.T) {
+	s := prepare(t)
+	declared := rig.Files{"root/web.yaml": sample.App(s.Namespace, source, "web"), "root/api.yaml": sample.App(s.Namespace, source, "api", "dependsOn: [{name: web}]")}
+	files := rig.Files{"web/a.yaml": sample.ConfigMap("web", "0"), "api/a.yaml": sample.ConfigMap("api", "0")}
+	maps.Copy(files, declared)
+	s.family(files)
+	web, stuck := s.kustomization("web"), s.configMap("api")
+	// The app web deletes nothing until the object of api is gone.
+	removeAndBrake := func() string {
+		s.Edit(stuck, func() { stuck.Finalizers = []string{"example.com/hold"} })
+		removal := s.push(nil, "root/web.yaml", "root/api.yaml")
+		s.AwaitProgress(web, "Waiting to delete its objects")
+		s.command(0, "suspend", "root", "web")
+		s.AwaitNotReady(web, v1alpha1.DeletionSuspendedReason)
+		s.Edit(stuck, func() { stuck.Finalizers = nil })
+		s.AwaitGone(s.kustomization("api"))
+		s.awaitStatusSaying(removal, statusName, ": it is suspended by ")
+		return removal
+	}
+
+	kept := s.configMap("web")
+	s.Get(kept)
+	uid, slip := kept.UID, removeAndBrake()
+	revert := s.push(declared)
+	s.command(0, "resume", "web")
+	s.command(0, "resume", "root")
+	s.await(revert, gitea.Success)
+	s.awaitSuperseded(slip, revert)
+	s.Get(kept)
+	assert.Equal(t, uid, kept.UID)
+
+	removal := removeAndBrake()
+	s.command(0, "resume", "root")
+	s.lockstep.Restart()
+	s.AwaitCondition(s.kustomization("root"), v1alpha1.LiveCondition, metav1.ConditionUnknown, v1alpha1.AwaitingResumeReason)
+	s.assertVerdicts(removal)
+	assert.Regexp(t, `would be deleted, since it has been removed\n +would delete ConfigMap/\S+/web`, s.command(0, "resume", "web"))
+	s.await(removal, gitea.Success)
+	assert.False(t, s.Exists(kept))
+	s.assertVerdicts(removal, gitea.Success)
+}

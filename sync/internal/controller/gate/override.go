@@ -70,6 +70,7 @@ func (p *pass) promote(ctx context.Context, request v1alpha1.GateRequest) error 
 		return fmt.Errorf("%s has no commit %s after the admitted one", p.branch(), request.Commit)
 	}
 	gate.Admit(p.status, walked.found, v1alpha1.Promoted, request.By, time.Now())
+	p.status.Followed = gate.Followed(p.source)
 	return nil
 }
 

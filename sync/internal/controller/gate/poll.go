@@ -67,6 +67,9 @@ func (p *pass) pollIfDue(ctx context.Context) {
 		} else if choice.Admitted != "" {
 			gate.Admit(p.status, choice.Admitted, v1alpha1.Passed, "", time.Now())
 		}
+		if admitted := p.status.Admitted.Commit; admitted == choice.Admitted || admitted == p.status.Tip {
+			p.status.Followed = gate.Followed(p.source)
+		}
 	}
 
 	now, next := time.Now(), poll{madeFor: p.pollInputs(), next: choice.Next(), failure: failure}

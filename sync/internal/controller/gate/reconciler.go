@@ -95,6 +95,11 @@ func (r *reconciler) forget(key types.NamespacedName) {
 }
 
 func (p *pass) run(ctx context.Context) (*kube.Failure, error) {
+	if p.BesideSourceController {
+		p.status.Followed = ""
+	} else if p.status.Followed == "" {
+		p.status.Followed = gate.FollowedAtFirst(p.source)
+	}
 	if failure, err := p.checkSource(ctx); failure != nil || err != nil || p.successor != "" {
 		*p.poll, p.status.Waiting = poll{}, nil
 		return failure, err

@@ -20,6 +20,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -31,7 +32,7 @@ var errChartSuspended = errors.New("is suspended, and gets the new chart when it
 
 // awaitChart returns the entry of the release's chart, once that is for the present spec and commit.
 func (in *installation) awaitChart(ctx context.Context, s engine.Situation) (snapshot.Entry, error) {
-	source, entry := s.App.Chart, in.Snapshots.Entry(s.App.Chart)
+	name, entry := s.App.Chart, in.Sources.Snapshots.Entry(s.App.Chart)
 	object, isSuspended, err := in.chartObject(ctx, s)
 	in.hasFrozenChart = isSuspended && s.App.ChartRepository.IsGit()
 	switch offer := s.GeneratedChart; {
@@ -41,31 +42,43 @@ func (in *installation) awaitChart(ctx context.Context, s engine.Situation) (sna
 		return snapshot.Entry{Snapshot: offer.Snapshot}, nil
 	case err == nil && offer != nil:
 	case apierrors.IsNotFound(err), entry.Missing && (object == nil || object.GetDeletionTimestamp() != nil):
-		return entry, fmt.Errorf("%s not found", source)
+		return entry, fmt.Errorf("%s not found", name)
 	case errors.Is(err, errChartSuspended):
-		return entry, fmt.Errorf("%s %w", source, err)
+		return entry, fmt.Errorf("%s %w", name, err)
 	case err != nil:
-		return entry, fmt.Errorf("%s: %w", source, err)
+		return entry, fmt.Errorf("%s: %w", name, err)
 	case entry.Missing, object != nil && (entry.UID != object.GetUID() || entry.Generation < object.GetGeneration()):
-	case entry.BuiltFrom != "" && !isSuspended && entry.BuiltFrom != in.chartRevision(s, entry):
-	case entry.Problem != "":
-		return entry, fmt.Errorf("%s %s", source, entry.Problem)
-	case entry.Files != nil:
-		return entry, nil
+	default:
+		if chart, isChart := object.(*sourcev1.HelmChart); isChart && !isSuspended {
+			err = in.checkOrigin(ctx, s, source.OfChart(chart), entry)
+		}
+		switch {
+		case err != nil:
+			return entry, fmt.Errorf("%s %w", name, err)
+		case entry.Problem != "":
+			return entry, fmt.Errorf("%s %s", name, entry.Problem)
+		case entry.Files != nil:
+			return entry, nil
+		}
 	}
-	return entry, fmt.Errorf("%s %w", source, errNotYet)
+	return entry, fmt.Errorf("%s %w", name, errNotYet)
 }
 
-// chartRevision is the commit that a chart in Git must be from. If the release is declared there
-// too, a later one would not do either: its values might not be applied yet.
-func (in *installation) chartRevision(s engine.Situation, chart snapshot.Entry) string {
-	if s.App.ChartRepository == s.App.Source && s.Revision != "" {
-		return s.Revision
+// checkOrigin returns nil if a HelmChart's entry answers its source as that is now.
+func (in *installation) checkOrigin(ctx context.Context, s engine.Situation, origin snapshot.Source, chart snapshot.Entry) error {
+	wanted, availability := in.Sources.InputOfCharts(ctx, origin)
+	if origin == s.App.Source && s.Revision != "" {
+		// A later commit would not do either: its values might not be applied yet.
+		wanted, availability = s.Revision, source.Available
 	}
-	if repository := in.Snapshots.Entry(s.App.ChartRepository); repository.Files != nil {
-		return repository.Revision
+	switch {
+	case availability == source.NotFound && chart.Problem == "":
+		return fmt.Errorf("is made from %s, which is not found", origin)
+	case availability == source.Fetching, chart.BuiltFrom != "" && wanted != "" && chart.BuiltFrom != wanted:
+		return errNotYet
+	default:
+		return nil
 	}
-	return chart.BuiltFrom
 }
 
 // chartObject returns nil for a kind that another controller serves.
@@ -135,7 +148,9 @@ func (in *installation) applyHelmChart(ctx context.Context, a *app.App, found *s
 	}
 	delete(content, "status")
 	applied := &unstructured.Unstructured{Object: content}
-	return applied, in.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(applied), client.FieldOwner(Kind{}.Controller()), client.ForceOwnership)
+	err = in.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(applied), client.FieldOwner(Kind{}.Controller()), client.ForceOwnership)
+	wanted.UID, wanted.Generation, wanted.DeletionTimestamp = applied.GetUID(), applied.GetGeneration(), applied.GetDeletionTimestamp()
+	return wanted, err
 }
 
 func isSameChart(a, b sourcev1.HelmChartSpec) bool {

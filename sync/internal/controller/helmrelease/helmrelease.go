@@ -68,8 +68,9 @@ func (Kind) Describe(obj client.Object) *app.App {
 		Policy:         policyOf(hr),
 		Status:         statusOf(&hr.Status),
 	}
-	if a.Chart, a.ChartRepository = chartOf(hr); a.ChartRepository.IsGit() {
-		a.ChartPaths = append([]string{hr.Spec.Chart.Spec.Chart}, hr.Spec.Chart.Spec.ValuesFiles...)
+	if a.Chart, a.HasChartRef = chartOf(hr), hr.HasChartRef(); !a.HasChartRef && hr.HasChartTemplate() {
+		template := &hr.Spec.Chart.Spec
+		a.SetChartSource(template.SourceRef.Kind, template.SourceRef.Name, template.Chart, template.ValuesFiles)
 	}
 	if owner := cluster.OwnerOf(hr); owner != a.Key {
 		a.Parent = owner
@@ -84,21 +85,18 @@ func keyOf(hr *helmv2.HelmRelease, namespace, name string) app.Key {
 	return app.Key{Kind: helmv2.HelmReleaseKind, Namespace: cmp.Or(namespace, hr.Namespace), Name: name}
 }
 
-func chartOf(hr *helmv2.HelmRelease) (chart, repository snapshot.Source) {
+func chartOf(hr *helmv2.HelmRelease) snapshot.Source {
 	source := func(kind, namespace, name string) snapshot.Source {
 		return snapshot.Source{Kind: kind, NamespacedName: types.NamespacedName{Namespace: cmp.Or(namespace, hr.Namespace), Name: name}}
 	}
 	if ref := hr.Spec.ChartRef; ref != nil {
-		return source(ref.Kind, ref.Namespace, ref.Name), repository
+		return source(ref.Kind, ref.Namespace, ref.Name)
 	}
 	var from helmv2.CrossNamespaceObjectReference
 	if hr.Spec.Chart != nil {
 		from = hr.Spec.Chart.Spec.SourceRef
 	}
-	if from.Kind == sourcev1.GitRepositoryKind {
-		repository = source(from.Kind, from.Namespace, from.Name)
-	}
-	return source(sourcev1.HelmChartKind, from.Namespace, hr.GetHelmChartName()), repository
+	return source(sourcev1.HelmChartKind, from.Namespace, hr.GetHelmChartName())
 }
 
 var (

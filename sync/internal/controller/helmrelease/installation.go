@@ -18,7 +18,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 	"github.com/lockstep-gitops/lockstep/sync/internal/helm"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 )
 
 const (
@@ -30,10 +30,10 @@ const (
 // Options are what all releases share.
 type Options struct {
 	// Client is the manager's. It writes the HelmCharts.
-	Client    client.Client
-	Snapshots *snapshot.Registry
-	Tasks     *kube.Tasks
-	Features  Features
+	Client   client.Client
+	Sources  source.Sources
+	Tasks    *kube.Tasks
+	Features Features
 }
 
 // Features are the feature gates of Flux's helm-controller that change its results.

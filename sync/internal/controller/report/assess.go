@@ -90,13 +90,20 @@ func (as *assessment) observe(o *observation) {
 	case o.pause == "":
 		as.apps = append(as.apps, as.update(a, o))
 	default:
-		if as.paused[o.name] = o.pause; isOwed(a) || isSettled(a) {
-			// Suspending an app neither makes its change live nor takes that back. What it renders
-			// when it is resumed is that change.
-			a.Fingerprint = ""
-			as.apps = append(as.apps, a)
-			as.idle.Insert(a.Name)
-		}
+		as.keepPaused(a, o)
+	}
+}
+
+// keepPaused keeps a record, since suspending an app neither makes its change live nor takes that back.
+// What it renders when it is resumed is that change.
+func (as *assessment) keepPaused(a v1alpha1.App, o *observation) {
+	if o.deleted && !isOwed(a) {
+		a = as.respecified(a, o) // It was suspended before its deletion was seen.
+	}
+	if as.paused[o.name] = o.pause; isOwed(a) || isSettled(a) {
+		a.Fingerprint = ""
+		as.apps = append(as.apps, a)
+		as.idle.Insert(a.Name)
 	}
 }
 

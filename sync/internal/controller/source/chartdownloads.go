@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/chart"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/oci"
@@ -73,7 +74,7 @@ func (d *chartDownloads) dependency(ctx context.Context, url, name, version stri
 		return nil, errors.New("a repository must be named by its URL")
 	}
 	var from sourcev1.GitRepository
-	if err := d.Git.Sources.Get(ctx, sourceOf(d.pass.object).NamespacedName, &from); err != nil {
+	if err := d.Git.Sources.Get(ctx, source.OfChart(d.pass.object).NamespacedName, &from); err != nil {
 		return nil, err
 	}
 	if err := checkDependency(&from, url, name); err != nil {

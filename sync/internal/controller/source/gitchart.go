@@ -62,7 +62,7 @@ func lastBuild(c *sourcev1.HelmChart) chartBuild {
 }
 
 func (k helmCharts) fromGit(ctx context.Context, p chartPass, downloads *chartDownloads) (got pulled, err error) {
-	offer, last := k.Sources.Offer(ctx, sourceOf(p.object)), lastBuild(p.object)
+	offer, last := k.Sources.Offer(ctx, source.OfChart(p.object)), lastBuild(p.object)
 	switch {
 	case p.isPinned && p.held != nil:
 		return pulled{content: p.held, builtFrom: cmp.Or(offer.Revision, last.revision)}, nil
@@ -123,9 +123,9 @@ func (k helmCharts) answer(ctx context.Context, p chartPass, offer source.Offer,
 func (k helmCharts) inspect(ctx context.Context, c *sourcev1.HelmChart, offer source.Offer, revision string) (_ *chart.Draft, err error) {
 	local := chart.Local{Source: offer.Files, Path: c.Spec.Chart, Values: valuesFilesOf(c), Limits: k.ChartLimits}
 	if revision != offer.Revision || offer.Files == nil {
-		if local.Source, err = k.Sources.FilesAt(ctx, sourceOf(c), revision); err != nil {
+		if local.Source, err = k.Sources.FilesAt(ctx, source.OfChart(c), revision); err != nil {
 			// The cause is left out, since it quotes the repository's URL, which may have a secret value.
-			return nil, fetchFailed(noSourceArtifactReason, fmt.Errorf("the revision '%s' of %s cannot be fetched", revision, sourceOf(c)))
+			return nil, fetchFailed(noSourceArtifactReason, fmt.Errorf("the revision '%s' of %s cannot be fetched", revision, source.OfChart(c)))
 		}
 	}
 	return local.Inspect()

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,18 +13,20 @@ import (
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/opencontainers/go-digest"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/source"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/artifact"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/chart"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/oci"
-	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/transport"
 )
 
 const (
 	sourceUnavailableReason = "SourceUnavailable"
 	noSourceArtifactReason  = "NoSourceArtifact"
+	// settingsKey has, in the artifact of a chart from a HelmRepository, the [source.SettingsOf] that it was pulled with.
+	settingsKey = "lockstep.gitops/repository"
 )
 
 type chartPass = pass[*sourcev1.HelmChart]
@@ -31,25 +34,23 @@ type chartPass = pass[*sourcev1.HelmChart]
 // helmCharts gets a chart from a HelmRepository, or packages one from a GitRepository.
 type helmCharts struct{ *puller }
 
-func sourceOf(c *sourcev1.HelmChart) snapshot.Source {
-	return snapshot.Source{Kind: c.Spec.SourceRef.Kind, NamespacedName: types.NamespacedName{Namespace: c.Namespace, Name: c.Spec.SourceRef.Name}}
-}
-
 func (helmCharts) View(c *sourcev1.HelmChart) view {
 	s := &c.Status
 	v := view{
 		interval: c.Spec.Interval.Duration, suspended: c.Spec.Suspend, verification: chartVerification(c.Spec.Verify),
 		artifact: &s.Artifact, artifactURL: &s.URL, observedGeneration: &s.ObservedGeneration, request: &s.ReconcileRequestStatus,
 	}
-	if sourceOf(c).IsGit() {
+	if source.OfChart(c).IsGit() {
 		v.builtFrom = s.ObservedSourceArtifactRevision
+	} else if s.Artifact != nil {
+		v.builtFrom = s.Artifact.Metadata[settingsKey]
 	}
 	return v
 }
 
 func (helmCharts) Describe(c *sourcev1.HelmChart) description {
 	action, reason, version := "pulled", sourcev1.ChartPullSucceededReason, c.Status.Artifact.Revision
-	if sourceOf(c).IsGit() || len(c.Spec.ValuesFiles) > 0 {
+	if source.OfChart(c).IsGit() || len(c.Spec.ValuesFiles) > 0 {
 		action, reason = "packaged", sourcev1.ChartPackageSucceededReason
 	}
 	message, merged := fmt.Sprintf("%s '%s' chart with version '%s'", action, c.Status.ObservedChartName, version), c.Spec.ValuesFiles
@@ -72,7 +73,7 @@ func (k helmCharts) Read(file *os.File, sum digest.Digest) (content, error) {
 
 func (k helmCharts) Pull(ctx context.Context, p chartPass) (got pulled, err error) {
 	downloads := &chartDownloads{puller: k.puller, pass: p}
-	switch src := sourceOf(p.object); {
+	switch src := source.OfChart(p.object); {
 	case src.IsGit():
 		got, err = k.fromGit(ctx, p, downloads)
 	case p.isPinned && p.held != nil:
@@ -99,11 +100,30 @@ func (k helmCharts) fromRepository(ctx context.Context, p chartPass, downloads *
 	c, repository := p.object, &sourcev1.HelmRepository{}
 	err := errors.New("the cluster does not serve HelmRepositories")
 	if k.Sources.Pulled.Has(sourcev1.HelmRepositoryKind) {
-		err = k.Git.Sources.Get(ctx, sourceOf(c).NamespacedName, repository)
+		err = k.Git.Sources.Get(ctx, source.OfChart(c).NamespacedName, repository)
 	}
 	if err != nil {
 		return pulled{}, fetchFailed(sourceUnavailableReason, fmt.Errorf("failed to get source: %w", err))
 	}
+	// The held chart is no proof that a repository with other settings has it.
+	last, settings := k.View(c).builtFrom, source.SettingsOf(repository)
+	if repository.Spec.Suspend {
+		settings = cmp.Or(last, settings)
+	}
+	p.isCurrent = p.isCurrent && cmp.Or(last, settings) == settings
+	got, err := k.download(ctx, p, repository, downloads)
+	if err == nil && got.Metadata[settingsKey] != settings {
+		got.content = new(*got.content)
+		got.Metadata = labels.Merge(got.Metadata, map[string]string{settingsKey: settings})
+	}
+	if err == nil || !p.isCurrent || p.held == nil {
+		got.builtFrom = settings
+	}
+	return got, err
+}
+
+func (k helmCharts) download(ctx context.Context, p chartPass, repository *sourcev1.HelmRepository, downloads *chartDownloads) (pulled, error) {
+	c := p.object
 	versionOf := func(found string) (string, error) {
 		if p.isPinned {
 			return c.Status.Artifact.Revision, nil

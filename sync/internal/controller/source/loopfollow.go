@@ -33,17 +33,17 @@ func readForeignStatus(obj kube.Object, v view) foreignStatus {
 		return foreignStatus{generation: obj.GetGeneration()}
 	}
 	// Lockstep notes its inputs in a chart's artifact, and writes nothing for a commit that leaves them alone.
-	isFromGit := v.builtFrom != ""
+	isFromGit := v.builtFrom != "" && (a == nil || a.Metadata[settingsKey] == "")
 	if a != nil && a.Metadata[inputsKey] != "" {
 		v.builtFrom = ""
 	}
 	switch {
 	case ready.Status == metav1.ConditionFalse && (a == nil || isFromGit || storedGeneration(obj) != obj.GetGeneration()):
 		return foreignStatus{obj.GetGeneration(), v.builtFrom, &ready}
-	case a == nil, v.builtFrom != "" && ready.Status != metav1.ConditionTrue:
+	case a == nil, isFromGit && v.builtFrom != "" && ready.Status != metav1.ConditionTrue:
 		return foreignStatus{} // Flux names the new commit before it has built it.
 	case apimeta.IsStatusConditionFalse(obj.GetConditions(), meta.ReadyCondition):
-		return foreignStatus{generation: storedGeneration(obj)}
+		return foreignStatus{generation: storedGeneration(obj), builtFrom: v.builtFrom}
 	default:
 		return foreignStatus{generation: max(*v.observedGeneration, 0), builtFrom: v.builtFrom}
 	}

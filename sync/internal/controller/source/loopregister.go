@@ -132,13 +132,8 @@ func (u *puller) wakeGitCharts(ctx context.Context, queue workqueue.TypedRateLim
 
 // chartsOf names the HelmCharts of this process that are made from a source.
 func (o Options) chartsOf(ctx context.Context, src snapshot.Source) (requests []ctrl.Request) {
-	if !o.Sources.Pulled.Has(sourcev1.HelmChartKind) {
-		return nil
-	}
-	var charts sourcev1.HelmChartList
-	_ = o.Git.Sources.List(ctx, &charts, client.InNamespace(src.Namespace), client.UnsafeDisableDeepCopy) // The next poll makes up for a failure.
-	for i := range charts.Items {
-		if c := &charts.Items[i]; o.owns(c) && sourceOf(c) == src {
+	for _, c := range o.Sources.ChartsOf(ctx, src) {
+		if o.owns(c) {
 			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(c)})
 		}
 	}

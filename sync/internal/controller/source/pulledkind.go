@@ -37,7 +37,7 @@ type view struct {
 	isStatic bool
 	// url is empty for a HelmChart.
 	url string
-	// builtFrom is the revision of a chart's GitRepository that its status names.
+	// builtFrom is the revision of a chart's GitRepository that its status names, or the settings of its HelmRepository.
 	builtFrom string
 	// verification is nil if no signature is required.
 	verification *sourcev1.OCIRepositoryVerification
@@ -113,8 +113,8 @@ type pulled struct {
 	*content
 	// observe, if not nil, fills in the status fields of the kind's own.
 	observe func()
-	// builtFrom is the Git revision that a chart answers. It comes with an error too, if that
-	// revision is at fault.
+	// builtFrom is the Git revision, or the settings of a HelmRepository, that a chart answers. It comes
+	// with an error too, if the held content is no answer to that.
 	builtFrom string
 }
 

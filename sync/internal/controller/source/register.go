@@ -147,7 +147,7 @@ func (r *reconciler) foreignIncludesOf(ctx context.Context, obj client.Object) (
 // foreignSourceOf names the GitRepository of a HelmChart, if that is another shard's.
 func (r *reconciler) foreignSourceOf(ctx context.Context, obj client.Object) []ctrl.Request {
 	if chart, ok := obj.(*sourcev1.HelmChart); ok {
-		return r.ifForeign(ctx, sourceOf(chart))
+		return r.ifForeign(ctx, offers.OfChart(chart))
 	}
 	return nil
 }

@@ -251,6 +251,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              followed:
+                description: Followed is a digest of the repository and the ref that
+                  the admitted commit was chosen from.
+                type: string
               lastHandledReconcileAt:
                 description: |-
                   LastHandledReconcileAt is the last value of the annotation

@@ -72,8 +72,8 @@ type Entry struct {
 	// Generation is that of the spec which the snapshot, or else the problem, answers. It is zero
 	// for a GitRepository, and while nothing is answered.
 	Generation int64
-	// BuiltFrom is the revision of a chart's GitRepository that the snapshot or the problem
-	// answers. It is empty for any other source, and where that cannot be known.
+	// BuiltFrom is the revision of a chart's GitRepository, or the settings of its HelmRepository, that the
+	// snapshot or the problem answers. It is empty for any other source, and where that cannot be known.
 	BuiltFrom string
 	// Since is when this process got the revision.
 	Since time.Time

@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
+	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
+	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
+	"github.com/lockstep-gitops/lockstep/sync/internal/gate"
+	"github.com/lockstep-gitops/lockstep/sync/internal/health"
+	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
+)
+
+// judgeAffected also returns the record, which is zero once all its apps are through.
+func (e *engine) judgeAffected(ctx context.Context, j job, r result, record v1alpha1.Affected) (liveness, *v1alpha1.Affected) {
+	if record.Before == "" {
+		return liveness{}, &record
+	}
+	all, _ := e.Apps.List(ctx) // The cache fails only when Lockstep stops.
+	graph, now, stored := app.GraphOf(all), e.Clock.Now(), record.Before
+	awaited, isWritten := awaitedAmong(j.app, all, graph, stored), r.isWritten(j)
+	if isWritten && record.WrittenAt.IsZero() && slices.ContainsFunc(awaited, e.readsElsewhere) {
+		record.WrittenAt = now.UTC()
+	}
+	j.inventory = j.inventoryAfter(r)
+	others, look := map[app.Key]affected{}, lookout{e, j, record, all}
+	for _, a := range awaited {
+		others[a.Key] = look.at(ctx, a)
+	}
+	ofGates := e.judgeGates(ctx, j.inventory, others, stored)
+
+	var unhealthy, suspended []apply.Object
+	timeout := j.app.Policy.Timeout
+	isOpen := func(key app.Key) bool {
+		return others[key].before != "" && others[key].health().State != health.Healthy
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(others), app.Key.Compare) {
+		other, version := others[key], others[key].before
+		switch obj := (apply.Object{Ref: key.Ref(), Health: other.health(), Unwatched: true}); {
+		case obj.Health.State != health.Healthy && other.waitsForPerson():
+			suspended = append(suspended, obj)
+		case obj.Health.State != health.Healthy:
+			unhealthy, timeout = append(unhealthy, obj), max(timeout, other.timeout)
+		case isWritten && ofGates.status == "" && !followsParentAmong(graph(key), isOpen, graph): // Nothing more is coming for it.
+			version = isThrough
+		}
+		record.Before = record.Before.With(key.Ref().ID(), version)
+	}
+	waits := ofGates.orGraver(judgeSuspended(suspended))
+	switch {
+	case waits.status != "":
+		record.Since = time.Time{} // The others may depend on those.
+	case len(unhealthy) == 0 && isWritten:
+		return liveness{}, &v1alpha1.Affected{}
+	case record.Since.IsZero() || record.Before != stored:
+		record.Since = now.UTC().Truncate(time.Second) // Each link of a chain of dependencies has its own time.
+	}
+	return waits.orGraver(liveness{judge(unhealthy, cmp.Or(record.Since, now), timeout, now), v1alpha1.AffectedAppsReason}), &record
+}
+
+// awaitedAmong returns the apps of a record that are not through, and the new ones beneath them.
+func awaitedAmong(writer *app.App, all []*app.App, graph app.Graph, record v1alpha1.ManifestVersions) []*app.App {
+	isAwaited := func(key app.Key) bool {
+		version := record.Of(key.Ref().ID())
+		return version != "" && version != isThrough
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(a *app.App) bool {
+		isNewChild := record.Of(a.Ref().ID()) == "" && followsParentAmong(a, isAwaited, graph)
+		return !isAwaited(a.Key) && !isNewChild || !mayAnswerFor(writer, a)
+	})
+}
+
+// isWritten reports whether an app has applied its render, and its children have deleted what goes with them.
+func (r result) isWritten(j job) bool {
+	for ref := range r.prune.terminating {
+		if _, isApp := j.app.Child(ref); isApp {
+			return false
+		}
+	}
+	return r.health.own.status != "" && !r.waitsBriefly()
+}
+
+// judgeGates is about the sources that an app has changed, and those of which an affected app has yet to get
+// anything. It has no timeout.
+func (e *engine) judgeGates(ctx context.Context, inventory cluster.Inventory, others map[app.Key]affected, record v1alpha1.ManifestVersions) liveness {
+	sources := cluster.Inventory{}
+	for id, ref := range inventory {
+		if isFetchedSource(ref) && record.Of(id) != "" {
+			sources[id] = ref
+		}
+	}
+	for _, other := range others {
+		if other.lacksFiles && other.health().State != health.Healthy {
+			sources[other.source.ID()] = other.source
+		}
+	}
+	var objects []apply.Object
+	for _, ref := range sources.Refs() {
+		objects = append(objects, apply.Object{Ref: ref, Health: e.admission(ctx, ref), Unwatched: true})
+	}
+	now := e.Clock.Now()
+	if found := judge(objects, now, pollInterval, now); found.status != metav1.ConditionTrue {
+		return liveness{found, v1alpha1.AwaitingGateReason}
+	}
+	return liveness{}
+}
+
+// admission is healthy unless a Gate keeps from a source what that follows.
+func (e *engine) admission(ctx context.Context, ref cluster.Ref) health.Verdict {
+	var repository sourcev1.GitRepository
+	src := app.SourceOf(ref)
+	g, _ := gate.Of(ctx, e.Sources.Git.Gates, src.NamespacedName) // The cache fails only when Lockstep stops.
+	switch {
+	case g == nil || !src.IsGit() || e.Sources.Cache.Get(ctx, src.NamespacedName, &repository) != nil || !gate.Withholds(g, &repository):
+		return health.Verdict{State: health.Healthy}
+	case gitrepo.Ref(&repository).FollowedBranch() == "" && g.Status.Followed != "":
+		return health.Verdict{State: health.Failed, Message: "it follows no branch, so its Gate " + g.Name + " keeps it at its commit"}
+	default:
+		return health.Verdict{Message: "its Gate " + g.Name + " has yet to admit a commit of its branch"}
+	}
+}
