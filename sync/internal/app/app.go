@@ -208,6 +208,14 @@ func (a *App) ReferenceIDs() (ids []string) {
 	return append(ids, a.LineageIDs()...)
 }
 
+// InputIDs add to ReferenceIDs the source that a release's HelmChart is made from.
+func (a *App) InputIDs() []string {
+	if a.ChartSource == (snapshot.Source{}) {
+		return a.ReferenceIDs()
+	}
+	return append(a.ReferenceIDs(), SourceRef(a.ChartSource).ID())
+}
+
 // Generation is that of the app's spec.
 func (a *App) Generation() int64 { return a.Object.GetGeneration() }
 

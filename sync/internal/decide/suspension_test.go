@@ -51,6 +51,36 @@ func TestASuspendedChildGoesOnlyOnceItIsResumed(t *testing.T) {
 	})
 }
 
+func TestWhatBecomesOfTheObjectsOfAnAppThatIsSuspendedWhileItIsDeleted(t *testing.T) {
+	pruned := func(a *app.App) {
+		a.Object.SetAnnotations(map[string]string{v1alpha1.PrunedAnnotation: string(a.Object.GetUID())})
+	}
+	ofRoot, deleted := apptest.ChildOf("root"), apptest.Deleted
+	suspended, resumed := unrendered("a", "x", ofRoot, deleted, pruned, apptest.Suspended), unrendered("a", "x", ofRoot, deleted, pruned)
+	drops, reverts, isPaused := renders("root", "app/a", ""), renders("root", "app/a", "app/a"), unrendered("root", "app/a", apptest.Suspended)
+	beneathB := unrendered("a", "x", apptest.ChildOf("b"), deleted, pruned, apptest.Suspended)
+	for name, c := range map[string]struct {
+		steps []step
+		want  Action
+	}{
+		"a commit has removed it":             {[]step{suspended, drops}, Wait},
+		"its parent is suspended too":         {[]step{suspended, isPaused}, Wait},
+		"that commit is reverted":             {[]step{suspended, reverts}, Leave},
+		"a person has deleted it":             {[]step{unrendered("a", "x", ofRoot, deleted, apptest.Suspended), drops}, Leave},
+		"its parent is gone":                  {[]step{suspended}, Leave},
+		"its objects have moved":              {[]step{suspended, drops, renders("new", "x", "x")}, Leave},
+		"a commit has removed its parent":     {[]step{beneathB, unrendered("b", "app/a", ofRoot, deleted, pruned), renders("root", "app/b", "")}, Wait},
+		"a person has deleted its parent":     {[]step{beneathB, unrendered("b", "app/a", ofRoot, deleted), renders("root", "app/b", "")}, Leave},
+		"it is resumed":                       {[]step{resumed, drops}, Delete},
+		"it is resumed before its parent":     {[]step{resumed, isPaused}, Wait},
+		"its parent has yet to render":        {[]step{resumed, unrendered("root", "app/a")}, Wait},
+		"it is resumed, and there's a revert": {[]step{resumed, reverts}, Leave},
+	} {
+		s := newScene(c.steps...)
+		assert.Equal(t, c.want, AfterSuspension(s.World, s.request.App), name)
+	}
+}
+
 func TestWhatWaitsForTheRemovalOfASuspendedAppHasNoDeadline(t *testing.T) {
 	const waits = "x: Wait AwaitingResume"
 	ofRoot, dependant := apptest.ChildOf("root"), apptest.DependingOn("a")

@@ -49,6 +49,4 @@ func (t *tree) releaseInputs(state State, releases []*app.App) map[app.Key]strin
 	return inputs
 }
 
-func inputIDs(release *app.App) []string {
-	return append(release.ReferenceIDs(), release.Ref().ID(), app.SourceRef(release.ChartSource).ID())
-}
+func inputIDs(release *app.App) []string { return append(release.InputIDs(), release.Ref().ID()) }

@@ -43,6 +43,7 @@ type assessment struct {
 	idle sets.Set[string]
 	// secondary fail only through another app, or for want of an approval. held are the latter.
 	secondary, held sets.Set[string]
+	unwritten       sets.Set[unwritten]
 	// wakeAt is when a verdict may change with no news.
 	wakeAt time.Time
 }
@@ -53,12 +54,14 @@ func assess(status *v1alpha1.ReportStatus, observations []observation, culprits 
 		status: status, current: status.Current(), now: now, culprits: culprits, apps: make([]v1alpha1.App, 0, len(observations)),
 		before: make(map[string]v1alpha1.App, len(status.Apps)), observed: make(map[string]*observation, len(observations)),
 		paused: map[string]string{}, stranded: sets.New[string](), idle: sets.New[string](), secondary: sets.New[string](), held: sets.New[string](),
+		unwritten: sets.New[unwritten](),
 	}
 	for _, a := range status.Apps {
 		as.before[a.Name] = a
 	}
 	maps.DeleteFunc(culprits, func(name, _ string) bool { return as.before[name].State != v1alpha1.Failure })
 	as.trustUntouched(observations)
+	as.noteUnwritten(observations)
 	for i, o := range observations {
 		as.observed[o.name] = &observations[i]
 	}
@@ -148,6 +151,8 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	// An app that is progressing stays as it was: a short relapse is no failure, and a new
 	// attempt no recovery.
 	switch as.wakeAt = kube.Earliest(as.wakeAt, o.ChangesAt); {
+	case o.Phase == app.Healthy && as.awaitsInput(a, o):
+		as.idle.Insert(a.Name)
 	case o.Phase == app.Healthy:
 		a.State, a.Cause, a.WasHealthy, a.MustStay = v1alpha1.Success, "", true, false
 	case o.isHeldByOther && a.AwaitedBy != "":

@@ -40,6 +40,8 @@ type observation struct {
 	// isHeldByOther is set if its deletions are held only because another app cannot be built.
 	isHeldByOther bool
 	writes        engine.Writes
+	// speaksFor has the app itself, and then those beneath it that it is about to delete.
+	speaksFor []*app.App
 }
 
 // A survey looks at the apps that get a Report's commits.
@@ -112,7 +114,7 @@ func (s survey) hasPausedApps() bool {
 // observations are in the order of the apps' names, and the deleted apps come last.
 func (s survey) observations(ctx context.Context) []observation {
 	living, deleted := make([]observation, 0, len(s.own)), []observation(nil)
-	waits := newWaits(ctx, s)
+	waits, leaving := newWaits(ctx, s), map[app.Key][]*app.App{}
 	for _, a := range s.own {
 		switch o, isLeaving := s.observe(a); {
 		case o.deleted && (!a.HasFinalizer() || o.Wait == app.ForHandOver):
@@ -121,12 +123,19 @@ func (s survey) observations(ctx context.Context) []observation {
 			deleted = append(deleted, o)
 		case isLeaving && !s.isSettled(s.graph(a.Parent)):
 			// Its parent speaks for it. Once that has settled, it is to stay after all.
+			for above := range s.graph.Walk(a, app.Parents) {
+				leaving[above] = append(leaving[above], a)
+			}
 		default:
 			if o.blocked {
 				o.outlook = waits.outlookOf(a)
 			}
 			living = append(living, o)
 		}
+	}
+	for i := range living {
+		o := &living[i]
+		o.speaksFor = append(o.speaksFor, leaving[o.speaksFor[0].Key]...)
 	}
 	byName := func(a, b observation) int { return cmp.Compare(a.name, b.name) }
 	slices.SortFunc(living, byName)
@@ -139,7 +148,7 @@ func (s survey) observations(ctx context.Context) []observation {
 func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 	o := observation{State: app.StateOf(a, app.AsLockstep, s.now), name: app.Name(a.Key, s.namespace), generation: a.Generation(), deleted: a.IsDeleted(), isApplying: a.IsApplying()}
 	followed := s.sourceOf(a)
-	if followed == nil {
+	if o.speaksFor = []*app.App{a}; followed == nil {
 		return o, false
 	}
 	if o.pause = s.pauseOf(a); a.Parent != (app.Key{}) {
