@@ -28,6 +28,8 @@ import (
 const (
 	// mustBeHealthy is for one that was not broken then, and for a source.
 	mustBeHealthy = v1alpha1.UnknownManifest
+	// wasSuspended is for one that may have nothing to get, however long it stays so.
+	wasSuspended v1alpha1.ManifestVersion = "="
 	// isThrough is for one that has done its part. What becomes of it later is its own affair.
 	isThrough v1alpha1.ManifestVersion = "-"
 )
@@ -126,7 +128,9 @@ func (e *engine) withAffected(ctx context.Context, j job, r result, record v1alp
 	for _, a := range apps {
 		before, state := mustBeHealthy, app.StateOf(a, app.AsLockstep, e.Clock.Now())
 		since := cmp.Or(a.Progress().Since, a.Condition(meta.ReadyCondition).LastTransitionTime.Time)
-		if (state.IsFailure() || state.Wait == app.ForDependencies) && since.Before(began) && !a.Object.GetCreationTimestamp().After(began.Add(-time.Second)) {
+		if a.Suspended {
+			before = wasSuspended
+		} else if (state.IsFailure() || state.Wait == app.ForDependencies) && since.Before(began) && !a.Object.GetCreationTimestamp().After(began.Add(-time.Second)) {
 			before = versionOf(state.Fingerprint)
 		}
 		record = r.awaiting(record, a.Ref().ID(), before)
@@ -137,10 +141,15 @@ func (e *engine) withAffected(ctx context.Context, j job, r result, record v1alp
 
 // awaiting keeps what a record has for an object that it awaits already.
 func (r result) awaiting(record v1alpha1.Affected, id string, before v1alpha1.ManifestVersion) v1alpha1.Affected {
-	if stored := record.Before.Of(id); stored != "" && stored != isThrough {
+	if awaits(record.Before, id) {
 		return record
 	}
 	return v1alpha1.Affected{By: r.renderVersion(), Before: record.Before.With(id, before)}
+}
+
+func awaits(record v1alpha1.ManifestVersions, id string) bool {
+	version := record.Of(id)
+	return version != "" && version != isThrough
 }
 
 // affectedSoFar is the record of the last stage that has made one.

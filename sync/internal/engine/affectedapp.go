@@ -89,7 +89,7 @@ func (l lookout) at(ctx context.Context, a *app.App) affected {
 	other.isExcused = turn.Leaving || other.Reason == v1alpha1.AffectedAppsReason && a.Checkpoint().Affected.Before.Of(writer.Ref().ID()) != ""
 	hasOtherSource := l.record.Before.Of(other.source.ID()) != ""
 	if a.Suspended {
-		turn.Revision, other.hasChange = a.Status.LastAppliedRevision, !l.mayLackReference(ctx, a, hasOtherSource)
+		turn.Revision, other.hasChange = a.Status.LastAppliedRevision, other.before == wasSuspended && !l.mayLackReference(ctx, a, hasOtherSource)
 	} else if l.awaitsSuspendedDependency(ctx, a) {
 		other.Wait = app.ForResume
 	}

@@ -68,10 +68,7 @@ func (e *engine) judgeAffected(ctx context.Context, j job, r result, record v1al
 
 // awaitedAmong returns the apps of a record that are not through, and the new ones beneath them.
 func awaitedAmong(writer *app.App, all []*app.App, graph app.Graph, record v1alpha1.ManifestVersions) []*app.App {
-	isAwaited := func(key app.Key) bool {
-		version := record.Of(key.Ref().ID())
-		return version != "" && version != isThrough
-	}
+	isAwaited := func(key app.Key) bool { return awaits(record, key.Ref().ID()) }
 	return slices.DeleteFunc(slices.Clone(all), func(a *app.App) bool {
 		isNewChild := record.Of(a.Ref().ID()) == "" && followsParentAmong(a, isAwaited, graph)
 		return !isAwaited(a.Key) && !isNewChild || !mayAnswerFor(writer, a)

@@ -26,7 +26,11 @@ func (r result) renderVersion() v1alpha1.ManifestVersion { return versionOf(r.re
 func (r result) withSuspendedSpecs(j job, replaced map[string]cluster.Hash) *v1alpha1.SuspendedSpecs {
 	specs := r.suspendedSpecsAfter(j)
 	for id, spec := range replaced {
-		specs.ActedOn = specs.ActedOn.With(id, cmp.Or(specs.ActedOn.Of(id), v1alpha1.NewManifestVersion(spec)))
+		actedOn := v1alpha1.NewManifestVersion(spec)
+		if awaits(j.checkpoint.Affected.Before, id) {
+			actedOn = v1alpha1.UnknownManifest // It was suspended before it was through with that spec.
+		}
+		specs.ActedOn = specs.ActedOn.With(id, cmp.Or(specs.ActedOn.Of(id), actedOn))
 		specs.ChangedBy = specs.ChangedBy.With(id, r.renderVersion())
 	}
 	return &specs

@@ -34,7 +34,7 @@ func (s *scene) picture() (picture, error) {
 			return nil, err
 		}
 		for _, obj := range list.Items {
-			if _, fromGit := editionOf(&obj); fromGit || obj.GetLabels()[ownerLabel] != "" {
+			if _, fromGit := editionOf(&obj); fromGit || obj.GetLabels()[ownerLabel] != "" && obj.GetName() != tenant {
 				live[id{k, obj.GetName()}] = &obj
 			}
 		}
@@ -72,7 +72,7 @@ func (s *scene) settled() error {
 		errs = append(errs, s.compare(want, i, live[i]))
 	}
 	if !want.isIdle(paused) {
-		errs = append(errs, s.compareRelease(want))
+		errs = append(errs, s.compareRelease(want), s.isRolledOut(want))
 	}
 	if want.broken == "" {
 		for i, obj := range live {
@@ -151,7 +151,7 @@ func (s *scene) compareApp(want *tree, ks *kustomizev1.Kustomization) error {
 		rendered = append(rendered, fmt.Sprintf("%s_%s_%s_%s", s.Namespace, i.name, i.kind.gvk().Group, i.kind))
 	}
 	if ks.Name == paused {
-		rendered = append(rendered, s.Namespace+"_"+released+"_helm.toolkit.fluxcd.io_HelmRelease")
+		rendered = append(rendered, s.Namespace+"_"+released+"_helm.toolkit.fluxcd.io_HelmRelease", s.Namespace+"_"+tenant+"_kustomize.toolkit.fluxcd.io_Kustomization")
 	}
 	slices.Sort(listed)
 	slices.Sort(rendered)

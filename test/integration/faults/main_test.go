@@ -39,8 +39,8 @@ func TestTheClusterEqualsGitAfterEveryFault(t *testing.T) {
 	for n, next := range p.steps {
 		start := time.Now()
 		s.note("fault %d: %s", n+1, next)
-		if next.suspends {
-			s.suspend(true)
+		if next.suspends != "" {
+			s.suspend(next.suspends)
 		}
 		if struck[next.fault.name]++; !s.injectFault(next) {
 			idle++

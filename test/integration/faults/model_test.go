@@ -89,7 +89,7 @@ type tree struct {
 	// slipped, if set, is what is wrong with that app instead, and victim the object that it happened to.
 	slipped *slip
 	victim  id
-	// suspended is set if the paused app is suspended, by hand, when this is pushed.
+	// suspended is set if the paused app or its tenant is suspended, by hand, when this is pushed.
 	suspended bool
 }
 
@@ -127,7 +127,7 @@ func (t *tree) stuck(name string) bool {
 func (t *tree) isIdle(name string) bool { return t.stuck(name) || name == paused && t.suspended }
 
 func (t *tree) files(namespace string) rig.Files {
-	files := rig.Files{paused + "/release.yaml": t.releaseManifest()}
+	files := rig.Files{paused + "/release.yaml": t.releaseManifest(), paused + "/tenant.yaml": t.tenantManifest(namespace)}
 	for name := range t.apps {
 		// Git has no empty folders.
 		files[name+"/README.md"] = name

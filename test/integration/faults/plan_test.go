@@ -34,8 +34,8 @@ type step struct {
 	dice uint64
 	// checked ends a round. Otherwise the next fault meets a Lockstep that is still recovering.
 	checked bool
-	// suspends has the paused app suspended first.
-	suspends bool
+	// suspends, if set, names the app that is suspended first: the paused one, or its tenant.
+	suspends string
 }
 
 type commit struct {
@@ -132,7 +132,7 @@ func (p *planner) step(f fault, paired, last bool) step {
 	s.lag = pick(p.Rand, []time.Duration{0, 0, 100 * time.Millisecond, 500 * time.Millisecond})
 	from := p.recent.newest().tree
 	if !p.suspended && p.IntN(5) == 0 {
-		s.suspends, p.suspended = true, true
+		s.suspends, p.suspended = []string{paused, tenant}[s.dice%2], true
 	}
 	s.before = p.burst()
 	for f.worst != "" && len(s.before) < maxBefore && expected(from, p.recent.newest().tree)[f.worst] == 0 {

@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -54,7 +55,8 @@ type scene struct {
 	// known has the objects as the last check found them.
 	known map[id]identity
 	// releasedUID is that of the release's object.
-	releasedUID types.UID
+	releasedUID   types.UID
+	lastSuspended string
 	// judged is the first commit whose statuses may still change.
 	judged int
 	// lookedAt is when the cluster was last compared with Git.
@@ -79,6 +81,7 @@ func newScene(t *testing.T, first *commit) *scene {
 	s.forge = s.relay(repo.URL, relay.Hooks{Before: s.inspectPost, After: func(*http.Response) bool { return s.trap.pass(statusPost) }})
 	s.openAccount()
 	s.serveChart()
+	s.serveTenant()
 	s.replicas = []*replica{s.newReplica(), s.newReplica()}
 	t.Cleanup(s.finish)
 	s.watch()
@@ -165,11 +168,13 @@ func (s *scene) push(c *commit) {
 	}
 }
 
-// suspend suspends or resumes the paused app, as a person would.
-func (s *scene) suspend(suspended bool) {
-	s.note("set suspend of %s to %t", paused, suspended)
+// suspend suspends an app, as a person would, or resumes the last one if no name is given.
+func (s *scene) suspend(name string) {
+	suspended := name != ""
+	s.lastSuspended = cmp.Or(name, s.lastSuspended)
+	s.note("set suspend of %s to %t", s.lastSuspended, suspended)
 	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"suspend":%t}}`, suspended))
-	s.await("the API server", func() error { return s.Client.Patch(s.t.Context(), s.object(appID(paused)), patch) })
+	s.await("the API server", func() error { return s.Client.Patch(s.t.Context(), s.object(appID(s.lastSuspended)), patch) })
 }
 
 // resume ends a suspension, and waits for the commits that it held up.
@@ -179,7 +184,7 @@ func (s *scene) resume() {
 	newest.tree, files.suspended = &files, false
 	s.commits = append(slices.Clone(s.commits[:newest.number]), &newest)
 	s.mu.Unlock()
-	s.suspend(false)
+	s.suspend("")
 	s.check()
 }
 

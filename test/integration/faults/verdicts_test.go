@@ -116,7 +116,7 @@ func (s *scene) inspectWrite(request *http.Request, body []byte) {
 func (s *scene) hasBeenLive(number int) error {
 	live, err := s.picture()
 	isAPIUp := err == nil
-	unreleased := s.isReleased(s.history()[number].tree)
+	unreleased := errors.Join(s.isReleased(s.history()[number].tree), s.isRolledOut(s.history()[number].tree))
 	// The history is read second, so that it explains all that the picture shows.
 	h := s.history()
 	c := h[number]
