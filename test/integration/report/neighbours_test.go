@@ -32,7 +32,7 @@ func (s *scene) beginBehindDam(apps []string, flags ...string) *dam {
 	d := &dam{open: sync.OnceFunc(func() { close(opened) })}
 	kubeconfig := filepath.Join(s.t.TempDir(), "kubeconfig")
 	api, err := relay.StartAPI(s.Config, kubeconfig, relay.Hooks{Before: func(request *http.Request, _ []byte) {
-		if part := d.part.Load(); part != nil && strings.Contains(request.URL.Path, *part) {
+		if part := d.part.Load(); part != nil && strings.Contains(request.URL.Path, *part) && !request.URL.Query().Has("dryRun") {
 			d.held.Add(1)
 			<-opened
 		}

@@ -76,6 +76,25 @@ func TestACommitAnswersForAChildOfAnotherSourceThatItAdds(t *testing.T) {
 	s.await(s.push(rig.Files{"root/b.yaml": sample.ConfigMap("three", "0")}), gitea.Success)
 }
 
+func TestACommitAnswersForAnAppThatItHadAffectedJustBeforeACrash(t *testing.T) {
+	s := prepare(t)
+	d := s.beginBehindDam([]string{"vars"})
+	other := s.NewRepo()
+	other.Push(rig.Files{"web/a.yaml": strings.Replace(sample.Service("web", 1), "port: 1", "port: ${value}", 1)})
+	other.GitRepository("other")
+	s.AwaitReady(s.App("other", "web", reading("vars")))
+
+	// The Service is written after the ConfigMap.
+	d.part.Store(new("/services/last"))
+	s.push(rig.Files{"vars/a.yaml": sample.ConfigMap("vars", "99999") + sample.Service("last", 80)})
+	s.Eventually(func(c *assert.CollectT) { assert.Positive(c, d.held.Load()) })
+	s.lockstep.Kill()
+	d.open()
+	s.lockstep.Restart()
+	assert.Regexp(t, `^vars: Kustomization/\S+/web: fails with this change`, s.await(s.commit, gitea.Failure))
+	s.assertVerdicts(s.commit, gitea.Failure)
+}
+
 func TestATenantsOwnTroubleFailsNoCommitOfItsParent(t *testing.T) {
 	s := prepare(t)
 	other := s.NewRepo()
