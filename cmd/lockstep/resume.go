@@ -81,7 +81,7 @@ func (f *resumeFlags) run(cmd *cobra.Command, names []string) error {
 	resumption.Spec = &suspendField{}
 	var failures error
 	for _, a := range apps {
-		err := resumption.apply(ctx, c, a.Object())
+		err := client.IgnoreNotFound(resumption.apply(ctx, c, a.Object())) // A deleted app may go once its parent is resumed.
 		if failures = errors.Join(failures, err); err == nil {
 			out.Lines(screen.Green, "", a.Key.Ref().String()+" is resumed")
 		}

@@ -53,6 +53,8 @@ type Checkpoint struct {
 	LeftFields ManifestVersions `json:"leftFields,omitempty"`
 	// Affected is set while apps of other sources have yet to be healthy with this one's change.
 	Affected Affected `json:"affected,omitzero"`
+	// AffectedEarlier has those that were not yet healthy with an earlier change when the next one came.
+	AffectedEarlier Affected `json:"affectedEarlier,omitzero"`
 	// Sensitive is set for an app that has secret values among its inputs, or has had some.
 	Sensitive *Sensitive `json:"sensitive,omitempty"`
 	// Applied is the revision at which a release last succeeded. Its own status has only the chart's version.
@@ -142,6 +144,8 @@ type Progress struct {
 	Since time.Time `json:"since,omitzero"`
 	// AwaitsOthers is set while it waits to learn what other apps render, or what Git approves.
 	AwaitsOthers bool `json:"awaitsOthers,omitempty"`
+	// IsAhead is set while the checkpoint has apps of other sources, or suspended objects, that lack an earlier change.
+	IsAhead bool `json:"isAhead,omitempty"`
 }
 
 // Baseline is an app as it was before the objects that it has yet to delete left Git. The

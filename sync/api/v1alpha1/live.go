@@ -64,6 +64,18 @@ func (v ManifestVersions) With(id string, version ManifestVersion) ManifestVersi
 	return joinVersions(append(others, hash+string(version)))
 }
 
+// Or adds the objects that only another has, apart from those with one version.
+func (v ManifestVersions) Or(other ManifestVersions, except ManifestVersion) ManifestVersions {
+	entries, hashLength := strings.Fields(string(v)), len(hashObject(""))
+	for entry := range strings.FieldsSeq(string(other)) {
+		hash := entry[:min(hashLength, len(entry))]
+		if entry != hash+string(except) && !slices.ContainsFunc(entries, func(own string) bool { return strings.HasPrefix(own, hash) }) {
+			entries = append(entries, entry)
+		}
+	}
+	return joinVersions(entries)
+}
+
 // Of returns the version of the object with an inventory ID, or "".
 func (v ManifestVersions) Of(id string) ManifestVersion {
 	hash := hashObject(id)
@@ -93,7 +105,8 @@ type Affected struct {
 	// Before has an entry for each app, and for each source that has changed. That of an app which was
 	// broken already is its fingerprint then.
 	Before ManifestVersions `json:"before"`
-	// WrittenAt is when the change was complete. It is zero unless an app of another shard must hear of that.
+	// WrittenAt is when the change was complete. It is zero unless a source, or an app of another
+	// shard, must be asked to reconcile after that.
 	WrittenAt time.Time `json:"writtenAt,omitzero"`
 	// Since is when the last of them got through. It is zero while one waits for a person or a Gate.
 	Since time.Time `json:"since,omitzero"`

@@ -208,9 +208,9 @@ func (a *App) ReferenceIDs() (ids []string) {
 	return append(ids, a.LineageIDs()...)
 }
 
-// InputIDs add to ReferenceIDs the source that a release's HelmChart is made from.
+// InputIDs add to ReferenceIDs the source that a release's HelmChart is made from, unless that declares the release.
 func (a *App) InputIDs() []string {
-	if a.ChartSource == (snapshot.Source{}) {
+	if a.ChartSource == (snapshot.Source{}) || a.ChartSource == a.Source {
 		return a.ReferenceIDs()
 	}
 	return append(a.ReferenceIDs(), SourceRef(a.ChartSource).ID())

@@ -65,6 +65,9 @@ type State struct {
 	// HeldSet names the deletions that are held, also while a new commit may be about to release them.
 	HeldSet string
 
+	// IsAhead is set while an earlier change of the app is not known to be live, though a later one may be.
+	IsAhead bool
+
 	// ChangesAt, if set, is when the state changes although the status does not.
 	ChangesAt time.Time
 	// RetriedUntil, if set, ends the time in which a retry may still mend a failure.
@@ -90,7 +93,7 @@ const (
 // answer is the same in every shard, on the page and on the command line.
 func StateOf(a *App, view View, now time.Time) State {
 	ready, progress := a.Condition(meta.ReadyCondition), a.Progress()
-	s := State{Reason: ready.Reason, Message: ready.Message, Revision: a.Status.LastAttemptedRevision, Fingerprint: progress.Fingerprint, Change: progress.Change, Deleted: progress.Deleted}
+	s := State{Reason: ready.Reason, Message: ready.Message, Revision: a.Status.LastAttemptedRevision, Fingerprint: progress.Fingerprint, Change: progress.Change, Deleted: progress.Deleted, IsAhead: progress.IsAhead}
 	if ready.Status == metav1.ConditionTrue {
 		s.Revision = a.Status.LastAppliedRevision
 		if last := a.Status.History.Latest(); s.Fingerprint == "" && last != nil {

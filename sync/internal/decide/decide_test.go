@@ -274,9 +274,12 @@ func TestAnAppThatGoesKeepsItsAccessUntilItHasDeletedItsObjects(t *testing.T) {
 	}
 	dropsAccount, going := renders("a", "stays account", "stays"), unrendered("b", "y", apptest.Deleted, asAccount)
 	runPruneCases(t, map[string]pruneCase{
-		"it is deleted":           {[]step{dropsAccount, going}, waits},
-		"until the timeout":       {[]step{dropsAccount, going, aMinuteLater}, "account: Hold AwaitingDeletion"},
-		"it is about to be":       {[]step{dropsAccount, renders("root", "app/b", ""), unrendered("b", "y", apptest.ChildOf("root"), asAccount)}, waits},
+		"it is deleted":     {[]step{dropsAccount, going}, waits},
+		"until the timeout": {[]step{dropsAccount, going, aMinuteLater}, "account: Hold AwaitingDeletion"},
+		"it is about to be": {[]step{dropsAccount, renders("root", "app/b", ""), unrendered("b", "y", apptest.ChildOf("root"), asAccount)}, waits},
+		"whatever is approved": {
+			[]step{renders("a", "stays account x", "stays"), going, aMinuteLater, approvals(Approvals{Trailers: []Trailer{{IsNewest: true}}})}, waits + "; x: Delete Stale",
+		},
 		"the account is implied":  {[]step{dropsAccount, unrendered("b", "y", apptest.Deleted), func(s *scene) { s.Tenancy.DefaultServiceAccount = "account" }}, waits},
 		"it has a kubeconfig":     {[]step{renders("a", "stays kubeconfig", "stays"), unrendered("b", "y", apptest.Deleted, remote)}, "kubeconfig: Wait AwaitingDeletion"},
 		"it stays":                {[]step{dropsAccount, renders("b", "y", "y", asAccount)}, goes},

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
@@ -65,6 +66,12 @@ func (o *ownership) leavingUser(deletions []Deletion) (*member, cluster.Ref) {
 	return nil, cluster.Ref{}
 }
 
+// givesAccess reports whether an account or a kubeconfig may be of no use without an object.
+func givesAccess(ref, access cluster.Ref) bool {
+	isItsNamespace := ref.GVK.Group == "" && ref.GVK.Kind == "Namespace" && ref.Name == access.Namespace
+	return ref.ID() == access.ID() || isItsNamespace || ref.GVK.Group == rbacv1.GroupName
+}
+
 func (o *ownership) accessOf(m *member) (refs []cluster.Ref) {
 	for _, kubeconfig := range m.ReferencesFor(app.Kubeconfig) {
 		refs = append(refs, kubeconfig.Ref(m.Namespace))
@@ -85,7 +92,7 @@ func (o *ownership) occupant(d Deletion, live map[string]Live) *member {
 	for _, m := range o.members {
 		undecided := m.claim.Pruning && !m.claim.Allowed && m.active
 		if m.leaving {
-			undecided = !m.IsDeleted() && m.hasYetToDelete() && !o.graph.DescendsFrom(m.App, o.self.Key)
+			undecided = (!m.IsDeleted() || m.Suspended) && m.hasYetToDelete() && !o.graph.DescendsFrom(m.App, o.self.Key)
 		}
 		if !undecided || m == o.self || m.Source != o.self.Source || !m.sharesCluster(o.self) {
 			continue

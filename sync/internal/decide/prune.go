@@ -212,7 +212,14 @@ func (p *gatekeeper) order(deletions []Deletion) {
 	if user, access := p.leavingUser(p.free(deletions)); user != nil {
 		// Its roles may be among the others.
 		others := slices.DeleteFunc(p.free(deletions), func(d Deletion) bool { return p.child(p.self, d.Ref) != nil })
-		wait(p.waitFor(user, p.name(user.Key)+" needs "+access.String()+" to delete its objects"), others, others)
+		why := p.name(user.Key) + " needs " + access.String() + " to delete its objects"
+		wait(p.waitFor(user, why), others, others)
+		// No approval is meant to orphan those objects. That app fails at its own timeout.
+		if needed := slices.DeleteFunc(p.free(others), func(d Deletion) bool { return !givesAccess(d.Ref, access) }); len(needed) > 0 {
+			b := p.waitFor(user, why)
+			b.Deletions = needed
+			p.block(b, needed)
+		}
 	}
 	// An app that goes does not wait for a kind that may never be served again.
 	if unserved := slices.DeleteFunc(p.free(deletions), func(d Deletion) bool { return !p.request.Live[d.ID()].NotServed }); len(unserved) > 0 && !p.request.isGoing() {

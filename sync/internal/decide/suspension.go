@@ -37,14 +37,16 @@ func (o *ownership) isDeletedByPerson(m *member) bool {
 }
 
 // AfterSuspension says what becomes of the objects of a deleted app that is suspended, or has just been
-// resumed. It waits while a commit asks for their deletion. If that is reverted meanwhile, it leaves them
+// resumed. It waits while a commit asks for their deletion. If that is reverted meanwhile, they move
 // to the app that its parent will make in its place.
 func AfterSuspension(w World, a *app.App) Action {
 	o := newOwnership(w, a)
 	above, child := o.stayingAncestor()
 	switch {
-	case above == nil, a.Policy.Unguarded, o.isDeletedByPerson(o.self), above.current && above.claim.Objects.Has(child.Ref()):
+	case above == nil, a.Policy.Unguarded, o.isDeletedByPerson(o.self):
 		return Leave
+	case above.current && above.claim.Objects.Has(child.Ref()):
+		return Move
 	case a.Suspended && len(o.deletedWith(o.self, nil)) == 0 && !o.self.mayHaveUnlistedObjects():
 		return Leave
 	case a.Suspended, above.Suspended, above.active && !above.current:
@@ -72,6 +74,11 @@ func (p *gatekeeper) suspendedAmong(deletions []Deletion) (suspended []app.Key) 
 	}
 	for _, d := range deletions {
 		suspended = append(suspended, p.suspendedWith(p.self, d.Ref, p.request.Live)...)
+	}
+	for _, m := range p.members {
+		if len(deletions) > 0 && m.IsDeleted() && m.Parent == p.self.Key {
+			suspended = append(suspended, p.suspendedWith(p.self, m.Ref(), p.request.Live)...)
+		}
 	}
 	return suspended
 }

@@ -13,12 +13,15 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 )
 
+func pruned(a *app.App) {
+	a.Object.SetAnnotations(map[string]string{v1alpha1.PrunedAnnotation: string(a.Object.GetUID())})
+}
+
 func TestASuspendedChildGoesOnlyOnceItIsResumed(t *testing.T) {
 	const waits, goes = "c: Wait AwaitingResume", "c: Delete Stale"
 	dropsChild, child := renders("a", "stays app/c", "stays"), apptest.ChildOf("a")
 	suspended := unrendered("c", "x", child, apptest.Suspended)
 	orphans := func(a *app.App) { a.Policy.Deletion = app.Orphan }
-	pruned := func(a *app.App) { a.Object.SetAnnotations(map[string]string{v1alpha1.PrunedAnnotation: "a"}) }
 	runPruneCases(t, map[string]pruneCase{
 		"it has objects":                          {[]step{dropsChild, suspended}, waits},
 		"it is resumed":                           {[]step{dropsChild, unrendered("c", "x", child)}, goes},
@@ -40,6 +43,9 @@ func TestASuspendedChildGoesOnlyOnceItIsResumed(t *testing.T) {
 		"that one is a namesake of another cluster's": {
 			[]step{dropsChild, unrendered("c", "app/inner", child, func(a *app.App) { a.Remote = true }), unrendered("inner", "x", apptest.Suspended)}, goes,
 		},
+		"it is being deleted": {
+			[]step{renders("a", "stays app/c ns", "stays app/c"), unrendered("c", "x", child, apptest.Suspended, apptest.Deleted, pruned)}, "shop: Wait AwaitingResume",
+		},
 		"it has no objects":      {[]step{dropsChild, unrendered("c", "", child, apptest.Suspended)}, goes},
 		"its policy leaves them": {[]step{dropsChild, unrendered("c", "x", child, apptest.Suspended, orphans)}, goes},
 		"they are marked":        {[]step{dropsChild, suspended, live("x", Live{Owner: apptest.Key("c"), Marked: true})}, goes},
@@ -52,9 +58,6 @@ func TestASuspendedChildGoesOnlyOnceItIsResumed(t *testing.T) {
 }
 
 func TestWhatBecomesOfTheObjectsOfAnAppThatIsSuspendedWhileItIsDeleted(t *testing.T) {
-	pruned := func(a *app.App) {
-		a.Object.SetAnnotations(map[string]string{v1alpha1.PrunedAnnotation: string(a.Object.GetUID())})
-	}
 	ofRoot, deleted := apptest.ChildOf("root"), apptest.Deleted
 	suspended, resumed := unrendered("a", "x", ofRoot, deleted, pruned, apptest.Suspended), unrendered("a", "x", ofRoot, deleted, pruned)
 	drops, reverts, isPaused := renders("root", "app/a", ""), renders("root", "app/a", "app/a"), unrendered("root", "app/a", apptest.Suspended)
@@ -65,7 +68,7 @@ func TestWhatBecomesOfTheObjectsOfAnAppThatIsSuspendedWhileItIsDeleted(t *testin
 	}{
 		"a commit has removed it":             {[]step{suspended, drops}, Wait},
 		"its parent is suspended too":         {[]step{suspended, isPaused}, Wait},
-		"that commit is reverted":             {[]step{suspended, reverts}, Leave},
+		"that commit is reverted":             {[]step{suspended, reverts}, Move},
 		"a person has deleted it":             {[]step{unrendered("a", "x", ofRoot, deleted, apptest.Suspended), drops}, Leave},
 		"its parent is gone":                  {[]step{suspended}, Leave},
 		"its objects have moved":              {[]step{suspended, drops, renders("new", "x", "x")}, Leave},
@@ -74,7 +77,7 @@ func TestWhatBecomesOfTheObjectsOfAnAppThatIsSuspendedWhileItIsDeleted(t *testin
 		"it is resumed":                       {[]step{resumed, drops}, Delete},
 		"it is resumed before its parent":     {[]step{resumed, isPaused}, Wait},
 		"its parent has yet to render":        {[]step{resumed, unrendered("root", "app/a")}, Wait},
-		"it is resumed, and there's a revert": {[]step{resumed, reverts}, Leave},
+		"it is resumed, and there's a revert": {[]step{resumed, reverts}, Move},
 	} {
 		s := newScene(c.steps...)
 		assert.Equal(t, c.want, AfterSuspension(s.World, s.request.App), name)

@@ -41,9 +41,6 @@ func versionOf(text string) v1alpha1.ManifestVersion {
 // affectedBy returns the apps of other sources that a change to some of an app's objects affects, and the IDs
 // of the sources among those objects that are in use.
 func (e *engine) affectedBy(ctx context.Context, writer *app.App, changed []cluster.Ref) (found []*app.App, usedSources []string) {
-	if writer.Remote {
-		return nil, nil
-	}
 	for _, id := range e.referencesAmong(ctx, changed) {
 		found = append(found, e.indexedOfAllKinds(ctx, readerIndex, id)...)
 	}
@@ -121,6 +118,10 @@ func (e *engine) withAffected(ctx context.Context, j job, r result, record v1alp
 	if r.render.set != nil && record.By != r.renderVersion() {
 		record = v1alpha1.Affected{}
 	}
+	if j.app.Remote {
+		return record
+	}
+	record = e.withSecretUsers(ctx, r, record, changed)
 	apps, sources := e.affectedBy(ctx, j.app, changed)
 	for _, id := range sources {
 		record = r.awaiting(record, id, mustBeHealthy)
@@ -155,6 +156,19 @@ func awaits(record v1alpha1.ManifestVersions, id string) bool {
 // affectedSoFar is the record of the last stage that has made one.
 func (r result) affectedSoFar(j job) *v1alpha1.Affected {
 	return cmp.Or(r.affected, r.prune.affected, r.apply.affected, &j.checkpoint.Affected)
+}
+
+// affectedEarlierSoFar takes in what a new render drops from the record.
+func (r result) affectedEarlierSoFar(j job) v1alpha1.Affected {
+	earlier, last := j.checkpoint.AffectedEarlier, j.checkpoint.Affected
+	switch {
+	case r.affectedEarlier != nil:
+		return *r.affectedEarlier
+	case last.Before != "" && r.render.set != nil && last.By != r.renderVersion():
+		return v1alpha1.Affected{Before: v1alpha1.ManifestVersions("").Or(last.Before, isThrough).Or(earlier.Before, isThrough)}
+	default:
+		return earlier
+	}
 }
 
 // affectedAhead returns the record that must be stored before some manifests are applied, or nil if the stored

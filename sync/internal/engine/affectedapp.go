@@ -3,16 +3,12 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
@@ -147,17 +143,17 @@ func (l lookout) mayLackReference(ctx context.Context, a *app.App, hasOtherSourc
 	return slices.ContainsFunc(a.ReferenceIDs(), func(id string) bool { return slices.Contains(written, id) })
 }
 
-// mayBeRespecified reports whether another app of the writer's source has yet to apply the commit, and
-// is above an app or has its source.
+// mayBeRespecified reports whether another app has something to apply, and is above an app or, if it is of the
+// writer's source, has the app's source.
 func (l lookout) mayBeRespecified(ctx context.Context, a *app.App) bool {
 	graph, writer := l.Apps.Graph(ctx), l.writer.app
 	above := maps.Collect(graph.Walk(a, app.Parents))
 	for _, other := range l.all {
-		if _, isAbove := above[other.Key]; other.Source != writer.Source || other.Key == writer.Key || !isAbove && !other.Lists(app.SourceRef(a.Source)) {
+		if _, isAbove := above[other.Key]; other.Key == writer.Key || !isAbove && (other.Source != writer.Source || !other.Lists(app.SourceRef(a.Source))) {
 			continue
 		}
 		l.Board.follow(other.Key, writer.Key)
-		if other = graph(other.Key); other != nil && !other.Suspended && !other.IsDeleted() && l.isAboutToApply(ctx, other, l.writer.offer.Revision) {
+		if other = graph(other.Key); other != nil && !other.Suspended && !other.IsDeleted() && l.hasSomethingToApply(ctx, other) {
 			return true
 		}
 	}
@@ -166,40 +162,29 @@ func (l lookout) mayBeRespecified(ctx context.Context, a *app.App) bool {
 	return latest == nil || latest.Generation() != a.Generation()
 }
 
+func (l lookout) hasSomethingToApply(ctx context.Context, a *app.App) bool {
+	switch offer := l.Sources.Offer(ctx, a.Source); {
+	case a.Source == l.writer.app.Source:
+		return l.isAboutToApply(ctx, a, l.writer.offer.Revision)
+	case offer.Availability == source.Available:
+		return l.Sources.IsFetching(ctx, a.Source) || l.isAboutToApply(ctx, a, offer.Revision)
+	default:
+		return offer.Availability == source.Fetching || offer.Availability == source.Opening
+	}
+}
+
 // lastTurn is [Board.Of] for an app of any shard. All that a writer has for it was written before some time.
 func (e *engine) lastTurn(ctx context.Context, a *app.App, writtenAt time.Time) (Turn, bool) {
 	if e.Shard.Has(a.Object) {
 		return e.Board.Of(a)
 	}
-	hasRead := !e.readsElsewhere(a) || !writtenAt.IsZero() && e.requestReconcile(ctx, a, writtenAt)
+	hasRead := !e.readsElsewhere(a) || !writtenAt.IsZero() && e.requestReconcile(ctx, a.Object, a.Status.LastHandledReconcileAt, writtenAt)
 	return Turn{Revision: e.Apps.Graph(ctx).RevisionOf(a)}, hasRead && a.Condition(meta.ReadyCondition).Status != ""
 }
 
 // readsElsewhere is true of an app of another shard whose status cannot tell which version of its references it has.
 func (e *engine) readsElsewhere(a *app.App) bool {
 	return !e.Shard.Has(a.Object) && !a.Suspended && len(a.ReferenceIDs()) > 0
-}
-
-// requestReconcile does as `flux reconcile` does, unless someone has since some time. It reports whether such a
-// request has been handled.
-func (e *engine) requestReconcile(ctx context.Context, a *app.App, since time.Time) (isHandled bool) {
-	isLateEnough := func(token string) bool {
-		at, err := time.Parse(time.RFC3339Nano, token)
-		return err == nil && !at.Before(since)
-	}
-	if isLateEnough(a.Status.LastHandledReconcileAt) {
-		return true
-	}
-	if !isLateEnough(a.Object.GetAnnotations()[meta.ReconcileRequestAnnotation]) {
-		obj := e.Apps.Kinds.Of(a.Key).New()
-		obj.SetNamespace(a.Namespace)
-		obj.SetName(a.Name)
-		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, meta.ReconcileRequestAnnotation, since.Format(time.RFC3339Nano))
-		if err := e.client.Patch(ctx, obj, client.RawPatch(types.MergePatchType, patch)); client.IgnoreNotFound(err) != nil {
-			log.FromContext(ctx).Error(err, "Cannot ask an app of another shard to reconcile", "app", a.Ref().String()) // The next poll tries again.
-		}
-	}
-	return false
 }
 
 // awaitsSuspendedDependency follows the dependencies that are not met, to any depth.

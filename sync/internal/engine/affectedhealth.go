@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
 	"github.com/lockstep-gitops/lockstep/sync/internal/gate"
 	"github.com/lockstep-gitops/lockstep/sync/internal/health"
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 )
 
@@ -27,7 +29,7 @@ func (e *engine) judgeAffected(ctx context.Context, j job, r result, record v1al
 	all, _ := e.Apps.List(ctx) // The cache fails only when Lockstep stops.
 	graph, now, stored := app.GraphOf(all), e.Clock.Now(), record.Before
 	awaited, isWritten := awaitedAmong(j.app, all, graph, stored), r.isWritten(j)
-	if isWritten && record.WrittenAt.IsZero() && slices.ContainsFunc(awaited, e.readsElsewhere) {
+	if isWritten && record.WrittenAt.IsZero() && (stored.Of(anyCredentials) != "" || slices.ContainsFunc(awaited, e.readsElsewhere)) {
 		record.WrittenAt = now.UTC()
 	}
 	j.inventory = j.inventoryAfter(r)
@@ -35,9 +37,10 @@ func (e *engine) judgeAffected(ctx context.Context, j job, r result, record v1al
 	for _, a := range awaited {
 		others[a.Key] = look.at(ctx, a)
 	}
-	ofGates := e.judgeGates(ctx, j.inventory, others, stored)
+	ofGates := e.judgeGates(ctx, j, others, stored)
 
-	var unhealthy, suspended []apply.Object
+	var suspended []apply.Object
+	unhealthy, record := e.pollSecretUsers(ctx, record)
 	timeout := j.app.Policy.Timeout
 	isOpen := func(key app.Key) bool {
 		return others[key].before != "" && others[key].health().State != health.Healthy
@@ -63,6 +66,9 @@ func (e *engine) judgeAffected(ctx context.Context, j job, r result, record v1al
 	case record.Since.IsZero() || record.Before != stored:
 		record.Since = now.UTC().Truncate(time.Second) // Each link of a chain of dependencies has its own time.
 	}
+	if since := now.Sub(record.WrittenAt); since < pollInterval {
+		waits.wakeAt = now.Add(max(since/2, gatherTime)) // No watch tells of a source's answer, which as a rule takes a moment.
+	}
 	return waits.orGraver(liveness{judge(unhealthy, cmp.Or(record.Since, now), timeout, now), v1alpha1.AffectedAppsReason}), &record
 }
 
@@ -86,10 +92,10 @@ func (r result) isWritten(j job) bool {
 }
 
 // judgeGates is about the sources that an app has changed, and those of which an affected app has yet to get
-// anything. It has no timeout.
-func (e *engine) judgeGates(ctx context.Context, inventory cluster.Inventory, others map[app.Key]affected, record v1alpha1.ManifestVersions) liveness {
+// anything. A Gate that is at work has no timeout.
+func (e *engine) judgeGates(ctx context.Context, j job, others map[app.Key]affected, record v1alpha1.ManifestVersions) liveness {
 	sources := cluster.Inventory{}
-	for id, ref := range inventory {
+	for id, ref := range j.inventory {
 		if isFetchedSource(ref) && record.Of(id) != "" {
 			sources[id] = ref
 		}
@@ -101,7 +107,7 @@ func (e *engine) judgeGates(ctx context.Context, inventory cluster.Inventory, ot
 	}
 	var objects []apply.Object
 	for _, ref := range sources.Refs() {
-		objects = append(objects, apply.Object{Ref: ref, Health: e.admission(ctx, ref), Unwatched: true})
+		objects = append(objects, apply.Object{Ref: ref, Health: e.admission(ctx, ref, j.app.Policy.Timeout), Unwatched: true})
 	}
 	now := e.Clock.Now()
 	if found := judge(objects, now, pollInterval, now); found.status != metav1.ConditionTrue {
@@ -111,7 +117,7 @@ func (e *engine) judgeGates(ctx context.Context, inventory cluster.Inventory, ot
 }
 
 // admission is healthy unless a Gate keeps from a source what that follows.
-func (e *engine) admission(ctx context.Context, ref cluster.Ref) health.Verdict {
+func (e *engine) admission(ctx context.Context, ref cluster.Ref, timeout time.Duration) health.Verdict {
 	var repository sourcev1.GitRepository
 	src := app.SourceOf(ref)
 	g, _ := gate.Of(ctx, e.Sources.Git.Gates, src.NamespacedName) // The cache fails only when Lockstep stops.
@@ -120,6 +126,8 @@ func (e *engine) admission(ctx context.Context, ref cluster.Ref) health.Verdict 
 		return health.Verdict{State: health.Healthy}
 	case gitrepo.Ref(&repository).FollowedBranch() == "" && g.Status.Followed != "":
 		return health.Verdict{State: health.Failed, Message: "it follows no branch, so its Gate " + g.Name + " keeps it at its commit"}
+	case kube.Current(g, meta.ReadyCondition).Reason == gitrepo.UnavailableReason && e.Clock.Since(kube.Current(g, meta.ReadyCondition).LastTransitionTime.Time) > timeout:
+		return health.Verdict{State: health.Failed, Message: "its Gate " + g.Name + " cannot read its branch"}
 	default:
 		return health.Verdict{Message: "its Gate " + g.Name + " has yet to admit a commit of its branch"}
 	}

@@ -28,20 +28,21 @@ type appCache struct {
 
 	target     *target
 	references references
-	// referenceNews is the count of the last that it has heard. affected is nil unless
-	// the status has yet to get it.
+	// referenceNews is the count of the last that it has heard.
 	referenceNews int
-	affected      *v1alpha1.Affected
-	secrets       *secrets
-	render        renderCache
-	claim         claim
-	ledger        apply.Ledger
-	ignore        []app.IgnoreRule // Those with which the ledger was made.
-	fields        fieldMemory
-	prune         pruneCache
-	health        healthCache
-	writes        writeLog
-	release       releaseCache
+	// These are nil unless the status has yet to get them.
+	affected, affectedEarlier *v1alpha1.Affected
+
+	secrets *secrets
+	render  renderCache
+	claim   claim
+	ledger  apply.Ledger
+	ignore  []app.IgnoreRule // Those with which the ledger was made.
+	fields  fieldMemory
+	prune   pruneCache
+	health  healthCache
+	writes  writeLog
+	release releaseCache
 
 	// resetsTimeouts is set from a change until a status with fresh deadlines is stored.
 	resetsTimeouts bool
@@ -90,6 +91,7 @@ func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error
 	j.inventory, inventoryErr = cluster.ParseInventory(a.Status.Inventory)
 	j.checkpoint, checkpointErr = a.ReadCheckpoint()
 	j.checkpoint.Affected = ptr.Deref(c.affected, j.checkpoint.Affected)
+	j.checkpoint.AffectedEarlier = ptr.Deref(c.affectedEarlier, j.checkpoint.AffectedEarlier)
 	j.secretSpec = e.tracer(ctx).Spec(a)
 	c.secrets = newSecrets(j, c.render.trace)
 	j.rules, j.invalid, j.intervalAt = c.rules, c.secrets.withholdExpression(c.invalid), c.schedule.intervalAt

@@ -102,45 +102,43 @@ func (e *engine) isDeletingItself(ctx context.Context, a *app.App, ref cluster.R
 // judgeTerminating is judgeDeletions, but a child's time stands still while it is suspended, and starts over then.
 func (e *engine) judgeTerminating(ctx context.Context, j job, objects []apply.Object, terminating apply.Terminating) liveness {
 	var running, suspended []apply.Object
-	graph, terminating := e.Apps.Graph(ctx), maps.Clone(terminating)
 	for _, obj := range objects {
-		going := withDescendants(graph, j.app, obj.Ref)
-		for _, a := range going {
-			e.Board.follow(a.Key, j.app.Key)
-			if began := a.Condition(meta.ReconcilingCondition).LastTransitionTime.Time; a.IsDeleted() && began.After(terminating[obj.Ref].Since) {
-				terminating[obj.Ref] = apply.Termination{Since: began}
-			}
-		}
-		switch i := slices.IndexFunc(going, func(a *app.App) bool { return a.Suspended || a.IsDeletionSuspended() }); {
-		case i < 0:
+		switch child, _ := e.deletedChild(ctx, j.app, obj.Ref); {
+		case child == nil || !child.HasFinalizer() || !child.IsDeletionSuspended():
 			running = append(running, obj)
-		case i == 0:
+		case child.Suspended:
 			obj.Health.Message = deletionSuspendedMessage
 			suspended = append(suspended, obj)
 		default:
-			obj.Health.Message = "deleted, and waits for a suspended app beneath it"
+			obj.Health.Message = "deleted, and waits for a suspended app"
 			suspended = append(suspended, obj)
 		}
 	}
-	return judgeSuspended(suspended).orGraver(judgeDeletions(running, terminating, j.app.Policy.Timeout, e.Clock.Now()))
+	return judgeSuspended(suspended).orGraver(judgeDeletions(running, e.withChildrensClocks(ctx, j.app, terminating), j.app.Policy.Timeout, e.Clock.Now()))
 }
 
-// withDescendants returns the child that an object is, and then the apps beneath it. It is empty if
-// the object is no child, or one that Lockstep is done with.
-func withDescendants(graph app.Graph, parent *app.App, ref cluster.Ref) []*app.App {
-	key, isApp := parent.Child(ref)
-	if !isApp {
-		return nil
-	}
-	child := graph(key)
-	if child == nil || !child.HasFinalizer() {
-		return nil
-	}
-	apps := []*app.App{child}
-	for key := range graph.Walk(child, app.Children) {
-		if below := graph(key); below != nil {
-			apps = append(apps, below)
+// withChildrensClocks counts the time of a terminating child from when it last went on with its deletions.
+func (e *engine) withChildrensClocks(ctx context.Context, parent *app.App, terminating apply.Terminating) apply.Terminating {
+	terminating = maps.Clone(terminating)
+	for ref, termination := range terminating {
+		switch child, isChild := e.deletedChild(ctx, parent, ref); {
+		case !isChild:
+		case child == nil, child.HasFinalizer() && child.IsDeletionSuspended():
+			termination.Since = e.Clock.Now() // The parent's watch may have yet to see it go.
+		case child.Condition(meta.ReconcilingCondition).LastTransitionTime.After(termination.Since):
+			termination.Since = child.Condition(meta.ReconcilingCondition).LastTransitionTime.Time
 		}
+		terminating[ref] = termination
 	}
-	return apps
+	return terminating
+}
+
+// deletedChild returns nil for a child that is gone, and has the parent woken at the news of any other.
+func (e *engine) deletedChild(ctx context.Context, parent *app.App, ref cluster.Ref) (_ *app.App, isChild bool) {
+	key, isApp := parent.Child(ref)
+	if !isApp || e.Namespace != "" && e.Namespace != key.Namespace {
+		return nil, false
+	}
+	e.Board.follow(key, parent.Key)
+	return e.Apps.Graph(ctx)(key), true
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/apply"
 	"github.com/lockstep-gitops/lockstep/sync/internal/cluster"
@@ -36,6 +37,8 @@ func (e *engine) finalize(ctx context.Context, wc *workingCopy, a *app.App) (tim
 			return time.Time{}, err
 		case action == decide.Leave:
 			return time.Time{}, wc.RemoveFinalizer(ctx)
+		case action == decide.Move:
+			return e.makeWayForSuccessor(ctx, wc, a)
 		case action == decide.Wait:
 			return e.suspendDeletion(ctx, wc, a)
 		}
@@ -90,6 +93,8 @@ func (e *engine) deleteInventory(ctx context.Context, j job, inventory cluster.I
 	r.inventory, r.outcome = r.prune.inventory, outcome{phase: succeeded}
 	if p := r.prune; p.err != nil {
 		r.outcome = failure(meta.PruneFailedReason, p.err)
+	} else if p.blocker != nil && p.blocker.Reason == decide.AwaitingResume {
+		r.outcome = suspendedDeletion(p.hide(p.blocker.Why))
 	} else if p.blocker != nil {
 		r.outcome = progress("Waiting to delete its objects: "+p.hide(p.blocker.Why), p.wakeAt)
 	} else if len(p.terminating) > 0 {
@@ -142,6 +147,9 @@ func (e *engine) awaitTermination(ctx context.Context, j job, terminating apply.
 		deletions := e.judgeTerminating(ctx, j, objects, terminating)
 		if deletions.status == metav1.ConditionFalse {
 			return outcome{phase: failed, reason: meta.PruneFailedReason, message: deletions.message, culprit: deletions.culprit, retry: true}
+		}
+		if deletions.reason == v1alpha1.AwaitingResumeReason {
+			return suspendedDeletion(deletions.message)
 		}
 		return progress(waiting+": "+strings.TrimPrefix(deletions.message, "waiting for "), deletions.wakeAt)
 	}

@@ -16,6 +16,9 @@ import (
 // ValuesErrorReason is that of a release whose values cannot be read or merged.
 const ValuesErrorReason = "ValuesError"
 
+// SourceNotReadyReason is that of a release whose chart cannot be had.
+const SourceNotReadyReason = "SourceNotReady"
+
 // An Installer returns the memory of one release.
 type Installer func(*app.App) Installation
 

@@ -221,7 +221,7 @@ func (e *engine) delete(ctx context.Context, j job, decision decide.Decision, p 
 	for _, d := range decision.Deletions {
 		refs = append(refs, d.Ref)
 	}
-	done, err := j.applier.Delete(ctx, refs, p.terminating, j.app.Policy.Timeout)
+	done, err := j.applier.Delete(ctx, refs, e.withChildrensClocks(ctx, j.app, p.terminating), j.app.Policy.Timeout)
 	p.inventory = p.inventory.Without(append(left, done.Gone...)...)
 	p.blocker, p.changes, p.terminating, p.err = decision.Blocker, done.Changes, done.Terminating, err
 	e.awaitCacheOfDeletions(ctx, j, done.Changes)

@@ -163,7 +163,7 @@ func (e *engine) subscribe(ctx context.Context, q queue) error {
 	e.Sources.Outputs.Subscribe(e.onOutput(ctx))
 	if e.Installer != nil {
 		e.Sources.Snapshots.Subscribe(e.onSnapshotForReleases(ctx))
-		return e.Sources.OnStatusChange(ctx, e.onSourceOfCharts(ctx))
+		return e.Sources.OnFetched(ctx, e.onSourceOfCharts(ctx))
 	}
 	e.Sources.Snapshots.Subscribe(func(src snapshot.Source) {
 		apps, change := e.indexed(ctx, sourceIndex, src.String()), e.Sources.Snapshots.LastChange(src)

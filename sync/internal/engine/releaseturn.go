@@ -77,10 +77,11 @@ func (e *engine) onSnapshotForReleases(ctx context.Context) func(snapshot.Source
 	}
 }
 
-// onSourceOfCharts wakes the releases that wait for a source to answer its spec.
+// onSourceOfCharts wakes the releases that wait for a source to answer its spec. None waits for its own.
 func (e *engine) onSourceOfCharts(ctx context.Context) func(snapshot.Source) {
 	return func(src snapshot.Source) {
-		e.Board.enqueue(e.readersOf(ctx, e.chartIDsOf(ctx, src)), e.Clock.Now())
+		readers := e.readersOf(ctx, e.chartIDsOf(ctx, src))
+		e.Board.enqueue(slices.DeleteFunc(readers, func(a *app.App) bool { return a.Source == src }), e.Clock.Now())
 	}
 }
 

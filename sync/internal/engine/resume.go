@@ -21,6 +21,8 @@ func (e *engine) dryRunResume(ctx context.Context, a *app.App, c *appCache) (cha
 	switch {
 	case err != nil:
 		return nil, err
+	case a.IsDeleted():
+		return append([]string{"would go on being deleted, unless its removal is reverted"}, e.wouldDelete(ctx, a, j.inventory.Refs())...), nil
 	case e.Apps.Graph(ctx).GoesWhenResumed(a):
 		return append([]string{"would be deleted, since it has been removed"}, e.wouldDelete(ctx, a, j.inventory.Refs())...), nil
 	case j.invalid != nil:

@@ -88,6 +88,7 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 		checkpoint.Followed = status.Commits()
 		checkpoint.LeftFields = r.apply.leftAfter(j.checkpoint.LeftFields)
 		checkpoint.Affected = *r.affectedSoFar(j)
+		checkpoint.AffectedEarlier = r.affectedEarlierSoFar(j)
 		checkpoint.Sensitive = r.secrets.record(j.inventoryAfter(r))
 		if checkpoint.Trailers = cmp.Or(r.prune.spent, j.checkpoint.Trailers); r.phase == succeeded && checkpoint.Baseline == nil {
 			checkpoint.Trailers.ReadTo = "" // The applied revision says as much.
@@ -193,6 +194,7 @@ func (c *conditions) setClash(a *app.App, r result) {
 // healthy they say it all.
 func (c *conditions) setCheckpoint(a *app.App, status app.Status, checkpoint v1alpha1.Checkpoint, r result) {
 	p := progressOf(a, r, c.now)
+	p.IsAhead = checkpoint.AffectedEarlier.Before != "" || checkpoint.SuspendedSpecs != v1alpha1.SuspendedSpecs{}
 	last := status.History.Latest()
 	isPlain := r.phase == succeeded && r.health.all.status == metav1.ConditionTrue && !p.AwaitsOthers && p.Deleted.Count == 0 && last != nil && last.Digest == r.render.digest
 	if !isPlain || checkpoint != (v1alpha1.Checkpoint{}) || c.has(v1alpha1.ClashCondition) || apimeta.FindStatusCondition(c.list, v1alpha1.LiveCondition) != nil {

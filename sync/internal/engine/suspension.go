@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	corev1 "k8s.io/api/core/v1"
@@ -18,11 +17,8 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube/metrics"
 )
-
-const deletionSuspendedMessage = "deleted, and suspended: it goes with its objects when it is resumed"
 
 var errSuspended = errors.New("the app was suspended")
 
@@ -97,26 +93,6 @@ func (e *engine) suspend(ctx context.Context, wc *workingCopy, a *app.App) error
 		metrics.SuspendedSince.WithLabelValues(a.Namespace, app.LocalName(a.Key)).Set(float64(suspended.LastTransitionTime.Unix()))
 	}
 	return nil
-}
-
-// afterSuspension is [decide.AfterSuspension], unless the app goes with its CRD.
-func (e *engine) afterSuspension(ctx context.Context, a *app.App) (decide.Action, error) {
-	if goes, err := e.crds.GoesWithCRD(ctx, a.Object); err != nil || goes {
-		return decide.Leave, err
-	}
-	w, err := e.world(ctx, a)
-	return decide.AfterSuspension(w.World, a), err
-}
-
-// suspendDeletion is suspend for a deleted app, which the news of other apps wakes. To forget it is such news
-// in turn, so it does that only if it has something to store.
-func (e *engine) suspendDeletion(ctx context.Context, wc *workingCopy, a *app.App) (time.Time, error) {
-	request := a.Object.GetAnnotations()[v1alpha1.DryRunAnnotation]
-	isAsked := request != "" && a.Condition(v1alpha1.ResumeChangesCondition).Reason != v1alpha1.DryRunReason(request)
-	if a.Suspended && (isAsked || a.Condition(meta.ReadyCondition).Reason != v1alpha1.DeletionSuspendedReason) {
-		return e.Clock.Now().Add(gatherTime), e.suspend(ctx, wc, a)
-	}
-	return e.Clock.Now().Add(a.Policy.RetryInterval), nil
 }
 
 // catchUp stores the revision of a release's last turn, if it was in order then. A release does not

@@ -67,11 +67,12 @@ type result struct {
 	inventory cluster.Inventory
 	// protected is nil if it is as it was.
 	protected *v1alpha1.ObjectSet
-	// affected are the apps of other sources that it waits for, or nil if they are as they were.
-	affected *v1alpha1.Affected
-	apply    applying
-	prune    pruning
-	health   assessment
+	// affected are the apps of other sources that it waits for, and affectedEarlier those that lack an
+	// earlier change. Each is nil if it is as it was.
+	affected, affectedEarlier *v1alpha1.Affected
+	apply                     applying
+	prune                     pruning
+	health                    assessment
 	// resetsTimeouts gives objects their whole timeout again. A commit that leaves them alone
 	// does not earn that, and neither does a repair.
 	resetsTimeouts bool
@@ -205,7 +206,8 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 	}
 	var ofAffected liveness
 	ofAffected, r.affected = e.judgeAffected(ctx, j, r, e.affectedAfter(ctx, j, r, c))
-	c.affected = r.affected
+	_, r.affectedEarlier = e.judgeAffected(ctx, j, r, r.affectedEarlierSoFar(j))
+	c.affected, c.affectedEarlier = r.affected, r.affectedEarlier
 	r.health.live = r.health.live.orGraver(ofAffected)
 	r.wakeAt = kube.Earliest(r.wakeAt, r.health.wakeAt, r.health.live.wakeAt)
 	return r
@@ -294,7 +296,7 @@ func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c
 		return err
 	}
 	e.emit(ctx, after, r, eventsOfStatus(j.app, after, r))
-	if c.resetsTimeouts, c.affected = false, nil; r.health.tolerated != nil {
+	if c.resetsTimeouts, c.affected, c.affectedEarlier = false, nil, nil; r.health.tolerated != nil {
 		c.inheritedDigest = ""
 	}
 	e.remind(after, r)

@@ -20,10 +20,10 @@ import (
 // A reader lets the writers of its source go first with each commit. So no status, in any shard,
 // shows the commit applied with the values of the one before.
 
-// referableIDs are those of an app's objects that apps of this cluster can read.
+// referableIDs are those of an app's objects that apps of this cluster can read, or have their charts from.
 func referableIDs(a *app.App) (ids []string) {
 	for _, entry := range a.Status.Inventory {
-		if !a.Remote && isReferable(entry.ID) {
+		if !a.Remote && (isReferable(entry.ID) || strings.Contains(entry.ID, "_"+sourcev1.GroupVersion.Group+"_")) {
 			ids = append(ids, entry.ID)
 		}
 	}
@@ -44,7 +44,7 @@ func isReferable(id string) bool {
 // writersOf are the edges to the other apps of an app's source that apply what it reads.
 func (e *engine) writersOf(ctx context.Context) app.Edges {
 	return func(a *app.App) (keys []app.Key) {
-		for _, id := range a.ReferenceIDs() {
+		for _, id := range a.InputIDs() {
 			for _, writer := range e.indexedOfAllKinds(ctx, writerIndex, id) {
 				if writer.Key != a.Key && e.Uses(writer, a.Source) && !slices.Contains(keys, writer.Key) {
 					keys = append(keys, writer.Key)

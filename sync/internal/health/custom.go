@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -29,6 +30,10 @@ func ofCustomResource(obj *unstructured.Unstructured) Verdict {
 		status["observedGeneration"] = observed
 	}
 	verdict := byKstatus(withStatus(obj, status))
+	if ready := findCondition(obj, meta.ReadyCondition); verdict.State == Progressing && ready.status == metav1.ConditionFalse && ready.generation == obj.GetGeneration() {
+		// Flux's kinds move their observed generation only once a new spec works.
+		verdict.Message = ready.explanation()
+	}
 	if awaited, found := awaitedCondition(obj, conditions); found && verdict.State == Healthy {
 		return waiting(fmt.Sprintf("its controller has yet to see generation %d: the %s from generation %d", obj.GetGeneration(), awaited.subject(), awaited.generation))
 	}

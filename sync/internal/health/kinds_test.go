@@ -80,7 +80,7 @@ func TestASourceThatAwaitsItsGateIsHealthy(t *testing.T) {
 	checkKind(t, "source.toolkit.fluxcd.io/v1", "GitRepository", map[string]expectation{
 		"it awaits it":    {unready("AwaitingGate", "2"), health.Healthy, "", false},
 		"it did before":   {unready("AwaitingGate", "1"), health.Progressing, "generation", false},
-		"it cannot fetch": {unready("GitOperationFailed", "2"), health.Progressing, "generation", false},
+		"it cannot fetch": {unready("GitOperationFailed", "2"), health.Progressing, "GitOperationFailed", false},
 	})
 }
 

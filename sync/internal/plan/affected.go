@@ -102,16 +102,20 @@ func impactOf(last, next *tree, before, after map[app.Key][sha256.Size]byte) (im
 	return impact, dropped
 }
 
-// resumedIn lists the apps of the second tree, and the live releases, that only the first tree suspends.
+// resumedIn lists the apps of the second tree, and the live releases, that only the first tree suspends,
+// or whose chart's source it does.
 func resumedIn(last, next *tree, releases []*app.App) (resumed []app.Key) {
 	was, is := last.suspensions(), next.suspensions()
+	isResumed := func(id string) bool {
+		isSuspended, isInGit := is[id]
+		return was[id] && isInGit && !isSuspended
+	}
 	apps := slices.Clone(releases)
 	for _, n := range next.nodes {
 		apps = append(apps, n.App)
 	}
 	for _, a := range apps {
-		id := a.Ref().ID()
-		if isSuspended, isInGit := is[id]; was[id] && isInGit && !isSuspended {
+		if isResumed(a.Ref().ID()) || !a.Suspended && slices.ContainsFunc(a.InputIDs(), isResumed) {
 			resumed = append(resumed, a.Key)
 		}
 	}
@@ -119,7 +123,7 @@ func resumedIn(last, next *tree, releases []*app.App) (resumed []app.Key) {
 	return resumed
 }
 
-// suspensions says by ID whether Git suspends each Kustomization and HelmRelease.
+// suspensions says by ID whether Git suspends each app and each source.
 func (t *tree) suspensions() map[string]bool {
 	found := map[string]bool{}
 	for _, n := range t.nodes {
@@ -127,7 +131,7 @@ func (t *tree) suspensions() map[string]bool {
 			continue
 		}
 		for _, obj := range n.lastValid.Objects {
-			if kind := obj.GetKind(); kind == app.DefaultKind || kind == cluster.ReleaseKind {
+			if cluster.HasActiveSpec(obj.GroupVersionKind()) {
 				found[cluster.RefOf(obj.Unstructured).ID()] = specOf(obj)["suspend"] == true
 			}
 		}

@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/snapshot"
 )
 
@@ -39,23 +39,14 @@ func (s Sources) ChartsOf(ctx context.Context, src snapshot.Source) (found []*so
 // InputOfCharts returns what the HelmCharts of a source must be built from, or "" if anything will do. The source
 // is NotFound, or Fetching what a new spec names, or else Available.
 func (s Sources) InputOfCharts(ctx context.Context, src snapshot.Source) (string, Availability) {
-	if src.IsGit() {
-		var repository sourcev1.GitRepository
-		if s.isGone(ctx, src, &repository) {
-			return "", NotFound
-		}
-		ready := apimeta.FindStatusCondition(repository.Status.Conditions, meta.ReadyCondition)
-		if !repository.Spec.Suspend && ready != nil && (ready.ObservedGeneration != repository.Generation || ready.Status == metav1.ConditionUnknown) {
-			return "", Fetching
-		}
-		entry, stored := s.Snapshots.Entry(src), repository.Status.Artifact
-		if entry.Files != nil && entry.Problem == "" && stored != nil && !slices.Contains(s.Snapshots.Revisions(src), stored.Revision) {
-			return "", Fetching // The status comes before the snapshot.
-		}
-		return entry.Revision, Available
-	}
 	var repository sourcev1.HelmRepository
 	switch {
+	case src.IsGit() && s.IsGone(ctx, src):
+		return "", NotFound
+	case src.IsGit() && s.IsFetching(ctx, src):
+		return "", Fetching
+	case src.IsGit():
+		return s.Snapshots.Entry(src).Revision, Available
 	case src.Kind != sourcev1.HelmRepositoryKind || !s.Pulled.Has(src.Kind):
 		return "", Available
 	case s.isGone(ctx, src, &repository):
@@ -65,6 +56,47 @@ func (s Sources) InputOfCharts(ctx context.Context, src snapshot.Source) (string
 	default:
 		return SettingsOf(&repository), Available
 	}
+}
+
+// IsFetching reports whether a GitRepository has yet to answer its spec, or to offer what its status names.
+func (s Sources) IsFetching(ctx context.Context, src snapshot.Source) bool {
+	var repository sourcev1.GitRepository
+	if !src.IsGit() || s.isGone(ctx, src, &repository) || repository.Spec.Suspend {
+		return false
+	}
+	entry, stored := s.Snapshots.Entry(src), repository.Status.Artifact
+	ready := apimeta.FindStatusCondition(repository.Status.Conditions, meta.ReadyCondition)
+	switch {
+	case ready == nil:
+		return stored == nil
+	case ready.ObservedGeneration != repository.Generation, ready.Status == metav1.ConditionUnknown:
+		return true
+	default:
+		return entry.Files != nil && entry.Problem == "" && stored != nil && stored.Revision != entry.Revision
+	}
+}
+
+// OnFetched calls notify when [Sources.IsFetching] may have changed without a new snapshot. notify must not block.
+func (s Sources) OnFetched(ctx context.Context, notify func(snapshot.Source)) error {
+	revisionOf := func(obj kube.Object) string {
+		if repository, isGit := obj.(*sourcev1.GitRepository); isGit && repository.Status.Artifact != nil {
+			return repository.Status.Artifact.Revision
+		}
+		return ""
+	}
+	differs := func(was, is kube.Object) bool {
+		return differsInReadiness(was, is) || revisionOf(was) != revisionOf(is)
+	}
+	return s.watch(ctx, sourcev1.GitRepositoryKind, &sourcev1.GitRepository{}, differs, notify)
+}
+
+// SpecOfCharts identifies what a chart's source is asked to give. It is empty if there is no such source.
+func (s Sources) SpecOfCharts(ctx context.Context, src snapshot.Source) string {
+	if src.IsGit() {
+		return s.Follows(ctx, src)
+	}
+	settings, _ := s.InputOfCharts(ctx, src)
+	return settings
 }
 
 // SettingsOf is a digest of what decides the charts that a HelmRepository gives.

@@ -167,20 +167,20 @@ func (s Sources) newPulled(kind string) kube.Object {
 // OnStatusChange calls notify when a source's Offer may have changed without a new snapshot.
 // notify must not block.
 func (s Sources) OnStatusChange(ctx context.Context, notify func(snapshot.Source)) error {
-	err := s.watch(ctx, sourcev1.GitRepositoryKind, &sourcev1.GitRepository{}, notify)
+	err := s.watch(ctx, sourcev1.GitRepositoryKind, &sourcev1.GitRepository{}, differsInReadiness, notify)
 	for kind := range s.Pulled {
 		if object := s.newPulled(kind); object != nil && err == nil {
-			err = s.watch(ctx, kind, object, notify)
+			err = s.watch(ctx, kind, object, differsInReadiness, notify)
 		}
 	}
 	if s.Outputs != nil && err == nil {
 		// The object says whose an artifact is.
-		err = s.watch(ctx, sourcev1.ExternalArtifactKind, &sourcev1.ExternalArtifact{}, notify)
+		err = s.watch(ctx, sourcev1.ExternalArtifactKind, &sourcev1.ExternalArtifact{}, differsInReadiness, notify)
 	}
 	return err
 }
 
-func (s Sources) watch(ctx context.Context, kind string, object client.Object, notify func(snapshot.Source)) error {
+func (s Sources) watch(ctx context.Context, kind string, object client.Object, differs func(was, is kube.Object) bool, notify func(snapshot.Source)) error {
 	informer, err := s.Cache.GetInformer(ctx, object)
 	if err != nil {
 		return err
@@ -196,7 +196,7 @@ func (s Sources) watch(ctx context.Context, kind string, object client.Object, n
 		UpdateFunc: func(before, after any) {
 			was, wasSource := before.(kube.Object)
 			is, isSource := after.(kube.Object)
-			if wasSource && isSource && readinessOf(was) != readinessOf(is) {
+			if wasSource && isSource && differs(was, is) {
 				changed(is)
 			}
 		},
@@ -211,6 +211,8 @@ type readiness struct {
 	reason     string
 	stored     bool
 }
+
+func differsInReadiness(was, is kube.Object) bool { return readinessOf(was) != readinessOf(is) }
 
 func readinessOf(source kube.Object) readiness {
 	repository, isGit := source.(*sourcev1.GitRepository)

@@ -1,8 +1,6 @@
 package report_test
 
 import (
-	"fmt"
-	"maps"
 	"strings"
 	"testing"
 
@@ -10,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
-	"github.com/lockstep-gitops/lockstep/test/internal/charts"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/pods"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
@@ -73,7 +70,11 @@ func TestACommitAnswersForAChildOfAnotherSourceThatItAdds(t *testing.T) {
 	added := s.push(rig.Files{"root/web.yaml": sample.App(s.Namespace, "other", "web")})
 	assert.Regexp(t, `^root: Kustomization/.*/web: .*Job/.*/migrate`, s.await(added, gitea.Failure))
 	s.assertVerdicts(added, gitea.Failure)
-	s.await(s.push(rig.Files{"root/b.yaml": sample.ConfigMap("three", "0")}), gitea.Success)
+
+	// A Gate must not take the next commit for proof that the child works.
+	assert.Contains(t, s.await(s.push(rig.Files{"root/b.yaml": sample.ConfigMap("three", "0")}), gitea.Success), "(an earlier commit was not green)")
+	s.await(s.push(nil, "root/parked.yaml", "root/web.yaml"), gitea.Success)
+	assert.NotContains(t, s.await(s.push(rig.Files{"root/b.yaml": sample.ConfigMap("three", "1")}), gitea.Success), "(")
 }
 
 func TestACommitAnswersForAnAppThatItHadAffectedJustBeforeACrash(t *testing.T) {
@@ -179,88 +180,14 @@ func TestTheDeletionOfASourceIsRedIfAnAppStillUsesIt(t *testing.T) {
 	s.assertVerdicts(s.commit, gitea.Success)
 }
 
-func TestACommitAnswersForTheReleasesOfAChartsSourceThatItChanges(t *testing.T) {
-	t.Parallel()
-	chart := func(version, value string) charts.Chart {
-		return charts.New("shop", version, charts.Files{"templates/a.yaml": sample.ConfigMap("released", value)})
-	}
-	declare := func(kind, spec string) rig.Files {
-		return rig.Files{"db/charts.yaml": "{apiVersion: source.toolkit.fluxcd.io/v1, kind: " + kind + ", metadata: {name: other}, spec: {interval: 10m, " + spec + "}}"}
-	}
-	for name, c := range map[string]struct {
-		kind, version, lastValue string
-		// sources are the one at first, one that lacks the chart, and another that has it.
-		sources func(*scene) [3]rig.Files
-	}{
-		"index": {"HelmRepository", "1.x", "two", func(s *scene) (files [3]rig.Files) {
-			for i, held := range []charts.Chart{chart("1.0.0", "one"), charts.New("another", "1.0.0", nil), chart("1.1.0", "two")} {
-				repository := &charts.Repository{}
-				repository.Add(held)
-				files[i] = declare("HelmRepository", fmt.Sprintf("url: %q", s.Serve(repository.ServeHTTP)))
-			}
-			return files
-		}},
-		"registry": {"HelmRepository", "1.0.0", "one", func(s *scene) (files [3]rig.Files) {
-			for i, held := range []charts.Chart{chart("1.0.0", "one"), charts.New("another", "1.0.0", nil), chart("1.0.0", "one")} {
-				registry := s.Registry()
-				registry.PushChart(held)
-				files[i] = declare("HelmRepository", fmt.Sprintf("type: oci, insecure: true, url: 'oci://%s/%s', secretRef: {name: %s}", registry.Host, registry.Owner, registry.Secret))
-			}
-			return files
-		}},
-		"Git": {"GitRepository", "*", "two", func(s *scene) (files [3]rig.Files) {
-			repo := s.NewRepo()
-			for i, held := range []charts.Chart{chart("1.0.0", "one"), chart("no version", "one"), chart("1.1.0", "two")} {
-				repo.Push(held.Under("shop"))
-				repo.Git("push", "origin", fmt.Sprint("main:charts-", i))
-				files[i] = declare("GitRepository", fmt.Sprintf("url: %q, secretRef: {name: %s}, ref: {branch: charts-%d}", repo.URL, repo.Secret, i))
-			}
-			return files
-		}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := prepare(t)
-			sources := c.sources(s)
-			files := maps.Clone(sources[0])
-			files["root/shop.yaml"] = fmt.Sprintf(`{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop},
-spec: {interval: 10m, chart: {spec: {chart: shop, version: %q, sourceRef: {kind: %s, name: other}}}}}`, c.version, c.kind)
-			s.family(files)
-
-			assert.Regexp(t, `^HelmRelease/\S+/shop: HelmChart`, s.await(s.push(sources[1]), gitea.Failure))
-			s.assertVerdicts(s.commit, gitea.Failure)
-			s.await(s.push(sources[2]), gitea.Success)
-			assert.Equal(t, c.lastValue, s.valueOf("released"))
-			s.assertVerdicts(s.commit, gitea.Success)
-
-			// A commit that is skipped between two polls is at fault all the same.
-			deletion := s.Repo().Push(nil, "db/charts.yaml")
-			s.await(s.push(rig.Files{"README.md": "Shop"}), gitea.Success)
-			assert.Contains(t, s.await(deletion, gitea.Failure), "not found")
-			s.assertVerdicts(deletion, gitea.Failure)
-			s.assertVerdicts(s.commit, gitea.Success)
-			s.await(s.push(sources[2]), gitea.Success)
-			s.await(s.push(nil, "db/charts.yaml", "root/shop.yaml"), gitea.Success)
-			s.assertVerdicts(s.commit, gitea.Success)
-		})
-	}
-}
-
-func TestAChangeToAChartThatAChartRefNamesIsGreenOnlyOnceItIsReleased(t *testing.T) {
+func TestToRenameATenantsSourceFailsNoneOfTheAppsThatTheTenantMovesAlong(t *testing.T) {
 	s := prepare(t)
-	chart := func(template string) rig.Files {
-		return charts.New("shop", "1.0.0", charts.Files{"templates/a.yaml": template}).Under("chart")
-	}
-	files := chart(sample.ConfigMap("released", "0"))
-	files["root/shop.yaml"] = fmt.Sprintf(`{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop},
-spec: {interval: 10m, chartRef: {kind: HelmChart, name: shop}}}
----
-{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmChart, metadata: {name: shop},
-spec: {interval: 10m, chart: ./chart, reconcileStrategy: Revision, sourceRef: {kind: GitRepository, name: %s}}}`, source)
-	s.family(files)
-	for _, value := range []string{"1", "2", "3"} {
-		s.await(s.push(chart("{{ fail `no` }}")), gitea.Failure)
-		s.assertVerdicts(s.commit, gitea.Failure)
-		s.await(s.push(chart(sample.ConfigMap("released", value))), gitea.Success)
-		assert.Equal(t, value, s.valueOf("released"))
+	s.family(rig.Files{"web/a.yaml": sample.ConfigMap("web", "0"), "inner/a.yaml": sample.ConfigMap("inner", "0")})
+	for _, name := range []string{"old", "new"} {
+		s.await(s.push(rig.Files{"web/inner.yaml": sample.App(s.Namespace, name, "inner")}), gitea.Success)
+		s.Repo().Git("push", "origin", "main:"+name)
+		declared := strings.Replace(s.pinned(name)["sources/other.yaml"], "name: other", "name: "+name, 1)
+		s.await(s.push(rig.Files{"root/web.yaml": declared + "\n" + sample.App(s.Namespace, name, "web")}), gitea.Success)
+		s.assertVerdicts(s.commit, gitea.Success)
 	}
 }

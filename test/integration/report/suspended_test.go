@@ -231,7 +231,8 @@ func TestAnAppThatHasSuspendedItselfInGitCanBeResumed(t *testing.T) {
 func TestTheBrakeStopsARemovalThatIsUnderWay(t *testing.T) {
 	s := prepare(t)
 	declared := rig.Files{"root/web.yaml": sample.App(s.Namespace, source, "web"), "root/api.yaml": sample.App(s.Namespace, source, "api", "dependsOn: [{name: web}]")}
-	files := rig.Files{"web/a.yaml": sample.ConfigMap("web", "0"), "api/a.yaml": sample.ConfigMap("api", "0")}
+	files := rig.Files{"root/more.yaml": sample.ConfigMap("three", "0") + sample.ConfigMap("four", "0") + sample.ConfigMap("five", "0") + sample.ConfigMap("six", "0")}
+	maps.Copy(files, rig.Files{"web/a.yaml": sample.ConfigMap("web", "0"), "web/old.yaml": sample.ConfigMap("old", "0"), "api/a.yaml": sample.ConfigMap("api", "0")})
 	maps.Copy(files, declared)
 	s.family(files)
 	web, stuck := s.kustomization("web"), s.configMap("api")
@@ -251,10 +252,10 @@ func TestTheBrakeStopsARemovalThatIsUnderWay(t *testing.T) {
 	kept := s.configMap("web")
 	s.Get(kept)
 	uid, slip := kept.UID, removeAndBrake()
-	revert := s.push(declared)
-	s.command(0, "resume", "web")
-	s.command(0, "resume", "root")
+	revert := s.push(declared, "web/old.yaml")
+	s.command(0, "resume", "--all")
 	s.await(revert, gitea.Success)
+	assert.False(t, s.Exists(s.configMap("old")))
 	s.awaitSuperseded(slip, revert)
 	s.Get(kept)
 	assert.Equal(t, uid, kept.UID)
@@ -264,7 +265,7 @@ func TestTheBrakeStopsARemovalThatIsUnderWay(t *testing.T) {
 	s.lockstep.Restart()
 	s.AwaitCondition(s.kustomization("root"), v1alpha1.LiveCondition, metav1.ConditionUnknown, v1alpha1.AwaitingResumeReason)
 	s.assertVerdicts(removal)
-	assert.Regexp(t, `would be deleted, since it has been removed\n +would delete ConfigMap/\S+/web`, s.command(0, "resume", "web"))
+	assert.Regexp(t, `would go on being deleted, unless its removal is reverted\n +would delete ConfigMap/\S+/web`, s.command(0, "resume", "web"))
 	s.await(removal, gitea.Success)
 	assert.False(t, s.Exists(kept))
 	s.assertVerdicts(removal, gitea.Success)

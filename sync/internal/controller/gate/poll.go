@@ -28,8 +28,8 @@ const (
 	checkPausePerCommit = 2 * time.Second
 )
 
-// errGit quotes nothing, since a URL may have a secret value. The source's own status has the cause.
-var errGit = errors.New("the repository cannot be read; see the source's status")
+// errGit quotes nothing, since a URL may have a secret value.
+var errGit = errors.New("the branch cannot be read; check the source's ref, and see its status")
 
 // A poll is the last look at the branch and at the checks.
 type poll struct {

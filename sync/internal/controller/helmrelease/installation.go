@@ -49,10 +49,10 @@ type installation struct {
 
 	chart  *chart
 	intent *intent
-	// waitingSince is when the chart was first missed.
-	waitingSince time.Time
-	stored       storage
-	rendered     *rendered
+	// waitingSince is when the chart was first missed, and unansweredSince when its source last fell silent.
+	waitingSince, unansweredSince time.Time
+	stored                        storage
+	rendered                      *rendered
 	// readsSecrets is set once a template has looked a Secret up.
 	readsSecrets bool
 

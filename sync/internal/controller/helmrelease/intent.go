@@ -22,7 +22,6 @@ import (
 )
 
 const (
-	sourceNotReadyReason = "SourceNotReady"
 	// sourceGrace is how long a chart's source may fail before the release has. The same commit may
 	// be about to create what it lacks.
 	sourceGrace = 3 * time.Second
@@ -45,9 +44,9 @@ type intent struct {
 func (in *installation) intentOf(ctx context.Context, s engine.Situation) (*intent, engine.Step) {
 	entry, err := in.awaitChart(ctx, s)
 	if err != nil {
-		return nil, in.withoutChart(s, err)
+		return nil, in.withoutChart(ctx, s, err)
 	}
-	in.waitingSince = time.Time{}
+	in.waitingSince, in.unansweredSince = time.Time{}, time.Time{}
 	var step engine.Step
 	unreleasable := func(reason string, err error) (*intent, engine.Step) {
 		step.Digest, step.Standing = entry.ID()+err.Error(), engine.Standing{State: engine.Unreleasable, Reason: reason, Message: err.Error()}
@@ -73,20 +72,24 @@ func (in *installation) intentOf(ctx context.Context, s engine.Situation) (*inte
 	return want, step
 }
 
-func (in *installation) withoutChart(s engine.Situation, err error) engine.Step {
+func (in *installation) withoutChart(ctx context.Context, s engine.Situation, err error) engine.Step {
 	if errors.Is(err, errChartSuspended) {
 		return engine.Step{Standing: engine.Standing{State: engine.Waiting, Reason: v1alpha1.AwaitingResumeReason, Message: err.Error()}}
 	}
 	in.waitingSince = cmp.Or(in.waitingSince, s.Now)
-	patience := sourceGrace
+	deadline := in.waitingSince.Add(sourceGrace)
 	if errors.Is(err, errNotYet) {
-		patience = s.App.Policy.Timeout
+		in.unansweredSince = cmp.Or(in.unansweredSince, s.Now)
+		deadline = in.unansweredSince.Add(s.App.Policy.Timeout)
+	} else {
+		in.unansweredSince = time.Time{}
 	}
-	if deadline := in.waitingSince.Add(patience); s.Now.Before(deadline) {
+	if s.Now.Before(deadline) {
 		return engine.Step{Standing: engine.Standing{State: engine.Waiting, Message: "Waiting for " + s.App.Chart.String(), WakeAt: deadline}}
 	}
-	standing := engine.Standing{State: engine.Unreleasable, Reason: sourceNotReadyReason, Message: err.Error(), Retry: true}
-	step := engine.Step{Digest: sourceNotReadyReason, Standing: standing}
+	standing := engine.Standing{State: engine.Unreleasable, Reason: engine.SourceNotReadyReason, Message: err.Error(), Retry: true}
+	// A commit that changes the chart's source, and does not mend it, is at fault too.
+	step := engine.Step{Digest: engine.SourceNotReadyReason + digest.FromString(in.Sources.SpecOfCharts(ctx, s.App.ChartSource)).Encoded(), Standing: standing}
 	if s.GeneratedChart != nil {
 		step.Digest += s.GeneratedChart.Generated.ID() // A commit that changes its files is at fault too.
 	}

@@ -43,7 +43,8 @@ type assessment struct {
 	idle sets.Set[string]
 	// secondary fail only through another app, or for want of an approval. held are the latter.
 	secondary, held sets.Set[string]
-	unwritten       sets.Set[unwritten]
+	// inputs are those that a commit may yet delete or, if true, write.
+	inputs map[input]bool
 	// wakeAt is when a verdict may change with no news.
 	wakeAt time.Time
 }
@@ -54,14 +55,14 @@ func assess(status *v1alpha1.ReportStatus, observations []observation, culprits 
 		status: status, current: status.Current(), now: now, culprits: culprits, apps: make([]v1alpha1.App, 0, len(observations)),
 		before: make(map[string]v1alpha1.App, len(status.Apps)), observed: make(map[string]*observation, len(observations)),
 		paused: map[string]string{}, stranded: sets.New[string](), idle: sets.New[string](), secondary: sets.New[string](), held: sets.New[string](),
-		unwritten: sets.New[unwritten](),
+		inputs: map[input]bool{},
 	}
 	for _, a := range status.Apps {
 		as.before[a.Name] = a
 	}
 	maps.DeleteFunc(culprits, func(name, _ string) bool { return as.before[name].State != v1alpha1.Failure })
 	as.trustUntouched(observations)
-	as.noteUnwritten(observations)
+	as.noteInputs(observations)
 	for i, o := range observations {
 		as.observed[o.name] = &observations[i]
 	}
@@ -151,7 +152,7 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	// An app that is progressing stays as it was: a short relapse is no failure, and a new
 	// attempt no recovery.
 	switch as.wakeAt = kube.Earliest(as.wakeAt, o.ChangesAt); {
-	case o.Phase == app.Healthy && as.awaitsInput(a, o):
+	case (o.Phase == app.Healthy || o.IsFailure()) && as.awaitsInput(a, o):
 		as.idle.Insert(a.Name)
 	case o.Phase == app.Healthy:
 		a.State, a.Cause, a.WasHealthy, a.MustStay = v1alpha1.Success, "", true, false
@@ -359,7 +360,13 @@ func (as *assessment) succeed(t tally) {
 	v.Ahead = slices.ContainsFunc(as.apps, func(a v1alpha1.App) bool {
 		return a.AwaitedBy != "" && a.State == v1alpha1.Pending && as.paused[a.Name] == ""
 	})
-	if t.isAhead = true; !v.Ahead && v.Description != t.success(as.held, suspended) {
+	for _, a := range as.apps {
+		// Such an app may stay so for good. It must not keep every commit from being one to roll back to.
+		if o := as.observed[a.Name]; o != nil && o.IsAhead && a.State == v1alpha1.Success {
+			v.BrokenApps++
+		}
+	}
+	if t.isAhead = true; !v.Ahead && v.BrokenApps == len(t.broken) && v.Description != t.success(as.held, suspended) {
 		t.isAhead = false
 	}
 	v.Set(v1alpha1.Success, t.success(as.held, suspended))

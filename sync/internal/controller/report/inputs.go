@@ -5,35 +5,65 @@ import (
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 )
 
-// An app can have its turn at a commit before another has changed or deleted what it is made from, such as
-// its variables or its chart's source. To be healthy then says nothing of that commit.
+// An app can have its turn at a commit before another has written or deleted what it is made from, such as
+// its variables or its chart's source. To be healthy then, or to fail, says nothing of that commit.
 
-// An unwritten object may yet be changed or deleted for a commit.
-type unwritten struct {
-	// awaitedBy is empty for the current commit.
+// An input is an object that a commit has yet to reach.
+type input struct {
+	// id is anyInput for what a suspended app may be about to create. awaitedBy is empty for the current commit.
 	id, awaitedBy string
 }
 
-// noteUnwritten notes the objects of the apps that have yet to carry out a commit's change.
-func (as *assessment) noteUnwritten(observations []observation) {
+const anyInput = "*"
+
+// noteInputs notes the objects of the apps that have yet to apply a commit's change, or to prune for it.
+func (as *assessment) noteInputs(observations []observation) {
 	for _, o := range observations {
 		a := as.before[o.name]
-		hasWritten := o.seen && !o.blocked && !o.isApplying && !o.deleted && o.pause == "" && o.Wait != app.ForOtherApps
-		if hasWritten || !isOwed(a) || a.State != v1alpha1.Pending {
+		isUnapplied := !o.seen || o.blocked || o.isApplying || o.pause != "" || o.Wait == app.ForResume
+		if !isOwed(a) || a.State != v1alpha1.Pending || !isUnapplied && !o.deleted && o.Wait != app.ForOtherApps {
 			continue
 		}
-		for _, writer := range o.speaksFor {
-			for _, entry := range writer.Status.Inventory {
-				as.unwritten.Insert(unwritten{entry.ID, a.AwaitedBy})
-			}
+		ids := o.objectIDs()
+		if o.pause != "" {
+			ids = append(ids, anyInput)
+		}
+		for _, id := range ids {
+			// A failure does not wait for what may be waiting for its end.
+			as.inputs[input{id, a.AwaitedBy}] = as.inputs[input{id, a.AwaitedBy}] || isUnapplied && o.outlook != hopeless
 		}
 	}
 }
 
 // awaitsInput reports whether an app is made from an object that its commit may yet change.
 func (as *assessment) awaitsInput(a v1alpha1.App, o *observation) bool {
-	return isOwed(a) && a.State == v1alpha1.Pending && len(as.unwritten) > 0 && len(o.speaksFor) > 0 &&
-		slices.ContainsFunc(o.speaksFor[0].InputIDs(), func(id string) bool { return as.unwritten.Has(unwritten{id, a.AwaitedBy}) })
+	if !isOwed(a) || a.State != v1alpha1.Pending || len(as.inputs) == 0 || o.Phase == app.Held {
+		return false
+	}
+	ids := o.inputIDs()
+	if o.Reason == engine.SourceNotReadyReason || o.Reason == engine.ValuesErrorReason {
+		ids = append(ids, anyInput)
+	}
+	return slices.ContainsFunc(ids, func(id string) bool {
+		isUnapplied, isOpen := as.inputs[input{id, a.AwaitedBy}]
+		return isUnapplied || isOpen && o.Phase == app.Healthy
+	})
+}
+
+// objectIDs returns the objects that some apps have, and those that they have last rendered.
+func (s survey) objectIDs(apps []*app.App) (ids []string) {
+	for _, a := range apps {
+		for _, entry := range a.Status.Inventory {
+			ids = append(ids, entry.ID)
+		}
+		if s.Shard.Has(a.Object) {
+			for _, ref := range s.Board.ObjectsOf(a.Key) {
+				ids = append(ids, ref.ID())
+			}
+		}
+	}
+	return ids
 }

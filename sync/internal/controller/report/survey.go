@@ -40,8 +40,9 @@ type observation struct {
 	// isHeldByOther is set if its deletions are held only because another app cannot be built.
 	isHeldByOther bool
 	writes        engine.Writes
-	// speaksFor has the app itself, and then those beneath it that it is about to delete.
-	speaksFor []*app.App
+	// inputIDs lists what the app is made from. objectIDs lists its objects, and those of the apps beneath it that
+	// it is about to delete.
+	inputIDs, objectIDs func() []string
 }
 
 // A survey looks at the apps that get a Report's commits.
@@ -116,7 +117,9 @@ func (s survey) observations(ctx context.Context) []observation {
 	living, deleted := make([]observation, 0, len(s.own)), []observation(nil)
 	waits, leaving := newWaits(ctx, s), map[app.Key][]*app.App{}
 	for _, a := range s.own {
-		switch o, isLeaving := s.observe(a); {
+		o, isLeaving := s.observe(a)
+		o.inputIDs, o.objectIDs = a.InputIDs, func() []string { return s.objectIDs(append(leaving[a.Key], a)) }
+		switch {
 		case o.deleted && (!a.HasFinalizer() || o.Wait == app.ForHandOver):
 			// It is done, or the new owners speak for what is left.
 		case o.deleted:
@@ -133,10 +136,6 @@ func (s survey) observations(ctx context.Context) []observation {
 			living = append(living, o)
 		}
 	}
-	for i := range living {
-		o := &living[i]
-		o.speaksFor = append(o.speaksFor, leaving[o.speaksFor[0].Key]...)
-	}
 	byName := func(a, b observation) int { return cmp.Compare(a.name, b.name) }
 	slices.SortFunc(living, byName)
 	slices.SortFunc(deleted, byName)
@@ -148,7 +147,7 @@ func (s survey) observations(ctx context.Context) []observation {
 func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 	o := observation{State: app.StateOf(a, app.AsLockstep, s.now), name: app.Name(a.Key, s.namespace), generation: a.Generation(), deleted: a.IsDeleted(), isApplying: a.IsApplying()}
 	followed := s.sourceOf(a)
-	if o.speaksFor = []*app.App{a}; followed == nil {
+	if followed == nil {
 		return o, false
 	}
 	if o.pause = s.pauseOf(a); a.Parent != (app.Key{}) {

@@ -11,8 +11,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/opencontainers/go-digest"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/source"
@@ -27,6 +29,8 @@ const (
 	noSourceArtifactReason  = "NoSourceArtifact"
 	// settingsKey has, in the artifact of a chart from a HelmRepository, the [source.SettingsOf] that it was pulled with.
 	settingsKey = "lockstep.gitops/repository"
+	// noSettings are those of a HelmRepository that does not exist.
+	noSettings = "none"
 )
 
 type chartPass = pass[*sourcev1.HelmChart]
@@ -103,7 +107,7 @@ func (k helmCharts) fromRepository(ctx context.Context, p chartPass, downloads *
 		err = k.Git.Sources.Get(ctx, source.OfChart(c).NamespacedName, repository)
 	}
 	if err != nil {
-		return pulled{}, fetchFailed(sourceUnavailableReason, fmt.Errorf("failed to get source: %w", err))
+		return pulled{builtFrom: noSettings}, fetchFailed(sourceUnavailableReason, fmt.Errorf("failed to get source: %w", err))
 	}
 	// The held chart is no proof that a repository with other settings has it.
 	last, settings := k.View(c).builtFrom, source.SettingsOf(repository)
@@ -132,7 +136,7 @@ func (k helmCharts) download(ctx context.Context, p chartPass, repository *sourc
 	}
 	want := wantedChart{name: c.Spec.Chart, version: c.Spec.Version, verify: c.Spec.Verify, isKnown: func(found string) bool {
 		version, err := versionOf(found)
-		return err == nil && p.isCurrent && p.held != nil && p.held.Revision == version
+		return err == nil && p.isCurrent && p.held != nil && p.held.Revision == version && !mustAskRegistry(c, repository)
 	}}
 	if p.isPinned {
 		if want.name, want.version = c.Status.ObservedChartName, c.Status.Artifact.Revision; len(c.Spec.ValuesFiles) > 0 {
@@ -156,6 +160,14 @@ func (k helmCharts) download(ctx context.Context, p chartPass, repository *sourc
 		return pulled{}, err
 	}
 	return pulled{content: archiveContent(archive, version, nil), observe: func() { observeChart(c, want.name, found.indexRevision, merged) }}, nil
+}
+
+// mustAskRegistry is true on request and after a failure. Nothing else shows whether a repository of the type
+// oci can still be used.
+func mustAskRegistry(c *sourcev1.HelmChart, r *sourcev1.HelmRepository) bool {
+	token, _ := meta.ReconcileAnnotationValue(c.Annotations)
+	isAsked := token != "" && token != c.Status.LastHandledReconcileAt
+	return r.Spec.Type == sourcev1.HelmRepositoryTypeOCI && (isAsked || apimeta.IsStatusConditionFalse(c.Status.Conditions, meta.ReadyCondition))
 }
 
 func valuesFilesOf(c *sourcev1.HelmChart) chart.ValuesFiles {
