@@ -121,7 +121,7 @@ func (e *engine) withAffected(ctx context.Context, j job, r result, record v1alp
 	if j.app.Remote {
 		return record
 	}
-	record = e.withSecretUsers(ctx, r, record, changed)
+	record = e.withSecretUsers(ctx, j, r, record, changed)
 	apps, sources := e.affectedBy(ctx, j.app, changed)
 	for _, id := range sources {
 		record = r.awaiting(record, id, mustBeHealthy)

@@ -21,6 +21,20 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/gitrepo"
 )
 
+// answerForAffected adds to a result what its change lacks in the apps of other sources. What an earlier change
+// lacks is only kept track of.
+func (e *engine) answerForAffected(ctx context.Context, j job, r result, c *appCache) result {
+	live, affected := e.judgeAffected(ctx, j, r, e.affectedAfter(ctx, j, r, c))
+	record := r.affectedEarlierSoFar(j)
+	if record.Before != "" {
+		record.WrittenAt = cmp.Or(record.WrittenAt, affected.WrittenAt) // One request answers for both.
+	}
+	ofEarlier, earlier := e.judgeAffected(ctx, j, r, record)
+	r.affected, r.affectedEarlier, c.affected, c.affectedEarlier = affected, earlier, affected, earlier
+	r.health.live, r.wakeAt = r.health.live.orGraver(live), kube.Earliest(r.wakeAt, ofEarlier.wakeAt)
+	return r
+}
+
 // judgeAffected also returns the record, which is zero once all its apps are through.
 func (e *engine) judgeAffected(ctx context.Context, j job, r result, record v1alpha1.Affected) (liveness, *v1alpha1.Affected) {
 	if record.Before == "" {

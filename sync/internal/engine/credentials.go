@@ -25,8 +25,8 @@ const anyCredentials = "credentials"
 
 func credentialsID(user source.SecretUser) string { return anyCredentials + " of " + user.String() }
 
-// withSecretUsers adds to a record the working sources that use one of some objects.
-func (e *engine) withSecretUsers(ctx context.Context, r result, record v1alpha1.Affected, changed []cluster.Ref) v1alpha1.Affected {
+// withSecretUsers adds to a record the sources that use one of some objects, unless they fail for a cause of their own.
+func (e *engine) withSecretUsers(ctx context.Context, j job, r result, record v1alpha1.Affected, changed []cluster.Ref) v1alpha1.Affected {
 	secrets := map[string][]string{}
 	for _, ref := range changed {
 		if ref.GVK.Group == "" && ref.GVK.Kind == "Secret" {
@@ -36,7 +36,8 @@ func (e *engine) withSecretUsers(ctx context.Context, r result, record v1alpha1.
 	for namespace, names := range secrets {
 		for _, user := range e.Sources.SecretUsers(ctx, namespace) {
 			usesOne := slices.ContainsFunc(user.Secrets, func(name string) bool { return slices.Contains(names, name) })
-			if usesOne && kube.Current(user.Object, meta.ReadyCondition).Status == metav1.ConditionTrue {
+			isReady := kube.Current(user.Object, meta.ReadyCondition).Status == metav1.ConditionTrue
+			if usesOne && (isReady || awaits(r.affectedEarlierSoFar(j).Before, credentialsID(user))) {
 				record = r.awaiting(r.awaiting(record, anyCredentials, mustBeHealthy), credentialsID(user), mustBeHealthy)
 				record.WrittenAt = time.Time{}
 			}

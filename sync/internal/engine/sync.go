@@ -204,11 +204,7 @@ func (e *engine) run(ctx context.Context, wc *workingCopy, j job, c *appCache) r
 			r.health = e.assessInventory(ctx, j, r, c.health)
 		}
 	}
-	var ofAffected liveness
-	ofAffected, r.affected = e.judgeAffected(ctx, j, r, e.affectedAfter(ctx, j, r, c))
-	_, r.affectedEarlier = e.judgeAffected(ctx, j, r, r.affectedEarlierSoFar(j))
-	c.affected, c.affectedEarlier = r.affected, r.affectedEarlier
-	r.health.live = r.health.live.orGraver(ofAffected)
+	r = e.answerForAffected(ctx, j, r, c)
 	r.wakeAt = kube.Earliest(r.wakeAt, r.health.wakeAt, r.health.live.wakeAt)
 	return r
 }

@@ -91,7 +91,7 @@ func (a author) write(sound bool, retractTo *tree) string {
 	if retractTo != nil {
 		done = append(done, a.retract(retractTo)...)
 	}
-	if a.suspended && a.IntN(3) == 0 {
+	if a.suspended != "" && a.IntN(3) == 0 {
 		done = append(done, a.editPaused())
 	}
 	for range 1 + a.IntN(3) {

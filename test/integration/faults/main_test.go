@@ -40,7 +40,7 @@ func TestTheClusterEqualsGitAfterEveryFault(t *testing.T) {
 		start := time.Now()
 		s.note("fault %d: %s", n+1, next)
 		if next.suspends != "" {
-			s.suspend(next.suspends)
+			s.suspend(next.suspends, true)
 		}
 		if struck[next.fault.name]++; !s.injectFault(next) {
 			idle++
@@ -103,7 +103,7 @@ func (s *scene) check() {
 	s.settle()
 	s.checkIdentities()
 	s.checkReleaseIdentity()
-	if newest := s.history().newest(); newest.broken == "" && !newest.suspended {
+	if newest := s.history().newest(); newest.broken == "" && newest.suspended == "" {
 		s.judged = newest.number
 	}
 	if s.t.Failed() {
@@ -123,7 +123,7 @@ func (h history) tally() string {
 		reverts += oneIf(c.subject == revertSubject)
 		forced += oneIf(c.follows != n)
 		together += oneIf(c.withNext)
-		suspended += oneIf((c.suspended || c.resumes) && h.affected(c).Has(paused))
+		suspended += oneIf((c.suspended != "" || c.resumes) && h.affected(c).Has(paused))
 		moved += len(c.ids(func(i id) bool { return before.has(i) && before.objects[i].owner != c.objects[i].owner }))
 		removed += len(before.ids(func(i id) bool { return !c.has(i) }))
 		remote += len(c.ids(func(i id) bool { return i.kind.isRemote() && !before.has(i) }))

@@ -89,8 +89,8 @@ type tree struct {
 	// slipped, if set, is what is wrong with that app instead, and victim the object that it happened to.
 	slipped *slip
 	victim  id
-	// suspended is set if the paused app or its tenant is suspended, by hand, when this is pushed.
-	suspended bool
+	// suspended names the app, if any, that is suspended by hand when this is pushed: the paused one, or its tenant.
+	suspended string
 }
 
 func (t *tree) next() *tree {
@@ -124,7 +124,7 @@ func (t *tree) stuck(name string) bool {
 }
 
 // isIdle reports whether an app may stay behind this tree.
-func (t *tree) isIdle(name string) bool { return t.stuck(name) || name == paused && t.suspended }
+func (t *tree) isIdle(name string) bool { return t.stuck(name) || name == paused && t.suspended != "" }
 
 func (t *tree) files(namespace string) rig.Files {
 	files := rig.Files{paused + "/release.yaml": t.releaseManifest(), paused + "/tenant.yaml": t.tenantManifest(namespace)}

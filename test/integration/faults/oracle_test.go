@@ -176,7 +176,7 @@ func (h history) allowsToStay(c *commit, s status) error {
 		return unless(h.allowsRed(c, s), "it is not at fault")
 	case s.verdict != pending:
 		return nil
-	case newest.suspended && h.concerned(c).Has(paused) && strings.Contains(s.description, paused):
+	case newest.suspended != "" && h.concerned(c).Has(paused) && strings.Contains(s.description, paused):
 		return nil
 	default:
 		// A broken app holds up those that need it, and the deletions of all others.

@@ -80,8 +80,8 @@ type planner struct {
 	recent history
 	// branch has the commits that no force-push has dropped.
 	branch history
-	// suspended is what the paused app is now.
-	suspended bool
+	// suspended names the app that is so now, if any.
+	suspended string
 }
 
 // newPlan puts the faults in rounds of one of each kind. Every other round is paired
@@ -131,8 +131,9 @@ func (p *planner) step(f fault, paired, last bool) step {
 	s := step{fault: f, paired: paired, dice: p.Uint64(), checked: last || p.IntN(4) > 0}
 	s.lag = pick(p.Rand, []time.Duration{0, 0, 100 * time.Millisecond, 500 * time.Millisecond})
 	from := p.recent.newest().tree
-	if !p.suspended && p.IntN(5) == 0 {
-		s.suspends, p.suspended = []string{paused, tenant}[s.dice%2], true
+	if p.suspended == "" && p.IntN(5) == 0 {
+		p.suspended = []string{paused, tenant}[s.dice%2]
+		s.suspends = p.suspended
 	}
 	s.before = p.burst()
 	for f.worst != "" && len(s.before) < maxBefore && expected(from, p.recent.newest().tree)[f.worst] == 0 {
@@ -148,8 +149,8 @@ func (p *planner) step(f fault, paired, last bool) step {
 	}
 	if newest := p.recent.newest(); s.checked && newest.broken == "" {
 		p.recent = history{{tree: newest.tree, follows: newest.number - 1}}
-		if p.suspended && (last || p.IntN(2) == 0) {
-			newest.resumes, p.suspended = true, false
+		if p.suspended != "" && (last || p.IntN(2) == 0) {
+			newest.resumes, p.suspended = true, ""
 		}
 	}
 	return s

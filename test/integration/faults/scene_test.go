@@ -1,7 +1,6 @@
 package faults_test
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -55,8 +54,7 @@ type scene struct {
 	// known has the objects as the last check found them.
 	known map[id]identity
 	// releasedUID is that of the release's object.
-	releasedUID   types.UID
-	lastSuspended string
+	releasedUID types.UID
 	// judged is the first commit whose statuses may still change.
 	judged int
 	// lookedAt is when the cluster was last compared with Git.
@@ -168,23 +166,22 @@ func (s *scene) push(c *commit) {
 	}
 }
 
-// suspend suspends an app, as a person would, or resumes the last one if no name is given.
-func (s *scene) suspend(name string) {
-	suspended := name != ""
-	s.lastSuspended = cmp.Or(name, s.lastSuspended)
-	s.note("set suspend of %s to %t", s.lastSuspended, suspended)
+// suspend suspends or resumes an app, as a person would.
+func (s *scene) suspend(name string, suspended bool) {
+	s.note("set suspend of %s to %t", name, suspended)
 	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"suspend":%t}}`, suspended))
-	s.await("the API server", func() error { return s.Client.Patch(s.t.Context(), s.object(appID(s.lastSuspended)), patch) })
+	s.await("the API server", func() error { return s.Client.Patch(s.t.Context(), s.object(appID(name)), patch) })
 }
 
 // resume ends a suspension, and waits for the commits that it held up.
 func (s *scene) resume() {
 	s.mu.Lock()
 	newest, files := *s.commits.newest(), *s.commits.newest().tree
-	newest.tree, files.suspended = &files, false
+	name := files.suspended
+	newest.tree, files.suspended = &files, ""
 	s.commits = append(slices.Clone(s.commits[:newest.number]), &newest)
 	s.mu.Unlock()
-	s.suspend("")
+	s.suspend(name, false)
 	s.check()
 }
 

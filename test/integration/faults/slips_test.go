@@ -55,7 +55,7 @@ var slips = []slip{
 	{name: "ignore the file of", fits: anyObject, spoil: func(t *tree, i id, files rig.Files) {
 		files[ignoreFile] = "/" + t.path(i)
 	}},
-	{name: "give a suspended app", fits: func(t *tree, _ id) bool { return t.suspended }, spoil: func(t *tree, i id, files rig.Files) {
+	{name: "give a suspended app", fits: func(t *tree, _ id) bool { return t.suspended == paused }, spoil: func(t *tree, i id, files rig.Files) {
 		rename(files, t.path(i), path.Join(paused, path.Base(t.path(i))))
 	}},
 	{

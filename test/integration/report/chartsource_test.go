@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"strings"
 	"testing"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -130,6 +131,25 @@ func TestAReleaseWaitsForTheAppThatMovesItsChartsSource(t *testing.T) {
 	assert.Equal(t, "two", s.valueOf("released"))
 }
 
+func TestANewTagOfAChartsRepositoryAndNewValuesMakeOneUpgrade(t *testing.T) {
+	s := prepare(t)
+	repo := s.NewRepo()
+	declaring := func(version int) rig.Files {
+		repo.Push(shopChart(fmt.Sprint(version, ".0.0"), "{{ .Values.version }}").Under("shop"))
+		repo.Git("push", "origin", fmt.Sprint("main:refs/tags/v", version))
+		files := withRelease(chartSource("GitRepository", fmt.Sprintf("url: %q, secretRef: {name: %s}, ref: {tag: v%d}", repo.URL, repo.Secret, version)), "GitRepository", "*")
+		files["root/shop.yaml"] = strings.Replace(files["root/shop.yaml"], "interval: 10m", fmt.Sprintf("interval: 10m, values: {version: %d}", version), 1)
+		return files
+	}
+	s.family(declaring(1))
+	release := &helmv2.HelmRelease{ObjectMeta: s.Meta("shop")}
+	for version := 2; version <= 4; version++ {
+		s.await(s.push(declaring(version)), gitea.Success)
+		s.Get(release)
+		assert.Equal(t, version, release.Status.History.Latest().Version)
+	}
+}
+
 func TestACommitThatChangesTheCredentialsOfASourceIsGreenOnlyIfTheyWork(t *testing.T) {
 	t.Parallel()
 	// Each gives a source with the Secret "login", and the user and password that it accepts.
@@ -163,8 +183,10 @@ func TestACommitThatChangesTheCredentialsOfASourceIsGreenOnlyIfTheyWork(t *testi
 			s.family(withRelease(files, "HelmRepository", "1.0.0"))
 
 			s.await(s.push(login(password, "second")), gitea.Success)
-			assert.Regexp(t, `^db: Helm(Repository|Chart)/`, s.await(s.push(login("mistyped", "second")), gitea.Failure))
-			s.assertVerdicts(s.commit, gitea.Failure)
+			for _, wrong := range []string{"mistyped", "mistyped again"} {
+				assert.Regexp(t, `^db: Helm(Repository|Chart)/`, s.await(s.push(login(wrong, "second")), gitea.Failure))
+				s.assertVerdicts(s.commit, gitea.Failure)
+			}
 			s.await(s.push(login(password, "third")), gitea.Success)
 			s.assertVerdicts(s.commit, gitea.Success)
 			assert.Contains(t, s.await(s.push(nil, "db/login.yaml"), gitea.Failure), "login")

@@ -89,7 +89,7 @@ func (as *assessment) observe(o *observation) {
 	switch a.MustStay = a.MustStay && o.parent == ""; {
 	case o.deleted && a.MustStay:
 		as.keepDeleted(a)
-	case o.deleted && !o.IsFailure() && as.current.State == v1alpha1.Success && a.AwaitedBy == "" && as.before[o.parent].AwaitedBy == "":
+	case o.deleted && !o.IsFailure() && as.current.State == v1alpha1.Success && a.AwaitedBy == "" && as.recordAbove(o).AwaitedBy == "":
 		// No commit waits for it or for its parent, so a person has deleted it. That is no news unless it fails.
 	case o.pause == "":
 		as.apps = append(as.apps, as.update(a, o))
@@ -172,7 +172,7 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 // respecified returns the record of an app that is new, or whose spec is. That is the doing of
 // the commit which changed its parent, or else counts for the current one.
 func (as *assessment) respecified(a v1alpha1.App, o *observation) v1alpha1.App {
-	parent := as.before[o.parent]
+	parent := as.recordAbove(o)
 	next := v1alpha1.App{Name: o.name, Generation: o.generation, State: v1alpha1.Pending, AwaitedBy: parent.AwaitedBy}
 	switch {
 	case isAwaited(a), a.Fingerprint == "" && isOwed(a), a.Affected && a.State != v1alpha1.Success:
@@ -192,6 +192,19 @@ func (as *assessment) respecified(a v1alpha1.App, o *observation) v1alpha1.App {
 		next.Presumed = next.Affected || parent.Presumed
 	}
 	return next
+}
+
+// recordAbove returns that of an app's parent or, if that has none, of the nearest app above. One that is about
+// to be deleted has none, and shows up again after a restart.
+func (as *assessment) recordAbove(o *observation) v1alpha1.App {
+	for range as.observed { // A cycle of parents has no more steps.
+		if record, exists := as.before[o.parent]; exists {
+			return record
+		} else if o = as.observed[o.parent]; o == nil {
+			break
+		}
+	}
+	return v1alpha1.App{}
 }
 
 // rendered starts a record afresh if the app's fingerprint differs from the one in it.

@@ -163,3 +163,13 @@ func TestAChildThatCannotBeBuiltIsAtFaultOnlyOnceItsParentHasAppliedItsChange(t 
 		assert.Equal(t, c.want, j.at(t, "r2", apps...), name)
 	}
 }
+
+func TestNestedAppsThatShowUpAgainAfterARestartCountForTheCommitThatRemovesThem(t *testing.T) {
+	j := judge{culprits: map[string]string{}}
+	j.at(t, "r1", healthyAt("root", "r1", "0"))
+	j.at(t, "r2", startingAt("root", "r2", "1"))
+	root := startingAt("root", "r3", "1")
+	assert.Regexp(t, "^success", j.at(t, "r3", root))
+	assert.Regexp(t, "^success", j.at(t, "r3", root, healthyAt("web", "r1", "0", apptest.ChildOf("root")), healthyAt("inner", "r1", "0", apptest.ChildOf("web"))))
+	assert.Regexp(t, "^pending", j.of("r2"))
+}
