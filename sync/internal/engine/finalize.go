@@ -91,13 +91,14 @@ func (e *engine) deleteInventory(ctx context.Context, j job, inventory cluster.I
 	r.prune, c.prune = e.prune(ctx, j, applying{inventory: inventory}, c.references, c.prune)
 	e.passOnWrites(ctx, j, r)
 	r.inventory, r.outcome = r.prune.inventory, outcome{phase: succeeded}
-	if p := r.prune; p.err != nil {
+	switch p := r.prune; {
+	case p.err != nil:
 		r.outcome = failure(meta.PruneFailedReason, p.err)
-	} else if p.blocker != nil && p.blocker.Reason == decide.AwaitingResume {
+	case p.blocker != nil && p.blocker.Reason == decide.AwaitingResume:
 		r.outcome = suspendedDeletion(p.hide(p.blocker.Why))
-	} else if p.blocker != nil {
+	case p.blocker != nil:
 		r.outcome = progress("Waiting to delete its objects: "+p.hide(p.blocker.Why), p.wakeAt)
-	} else if len(p.terminating) > 0 {
+	case len(p.terminating) > 0:
 		r.outcome = e.awaitTermination(ctx, j, p.terminating)
 	}
 	return r

@@ -43,6 +43,8 @@ type observation struct {
 	// inputIDs lists what the app is made from. objectIDs lists its objects, and those of the apps beneath it that
 	// it is about to delete.
 	inputIDs, objectIDs func() []string
+	// isAboveLeaving reports whether one of those apps has a name.
+	isAboveLeaving func(name string) bool
 }
 
 // A survey looks at the apps that get a Report's commits.
@@ -119,6 +121,9 @@ func (s survey) observations(ctx context.Context) []observation {
 	for _, a := range s.own {
 		o, isLeaving := s.observe(a)
 		o.inputIDs, o.objectIDs = a.InputIDs, func() []string { return s.objectIDs(append(leaving[a.Key], a)) }
+		o.isAboveLeaving = func(name string) bool {
+			return slices.ContainsFunc(leaving[a.Key], func(below *app.App) bool { return app.Name(below.Key, s.namespace) == name })
+		}
 		switch {
 		case o.deleted && (!a.HasFinalizer() || o.Wait == app.ForHandOver):
 			// It is done, or the new owners speak for what is left.
