@@ -12,6 +12,8 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 )
 
+const sourceGroup = "source.toolkit.fluxcd.io"
+
 // ofCustomResource gives kstatus a status in the usual types, and without the conditions that
 // speak of an earlier spec. Those can make an object neither healthy nor failed.
 func ofCustomResource(obj *unstructured.Unstructured) Verdict {
@@ -30,8 +32,9 @@ func ofCustomResource(obj *unstructured.Unstructured) Verdict {
 		status["observedGeneration"] = observed
 	}
 	verdict := byKstatus(withStatus(obj, status))
-	if ready := findCondition(obj, meta.ReadyCondition); verdict.State == Progressing && ready.status == metav1.ConditionFalse && ready.generation == obj.GetGeneration() {
-		// Flux's kinds move their observed generation only once a new spec works.
+	ready, isSource := findCondition(obj, meta.ReadyCondition), obj.GroupVersionKind().Group == sourceGroup
+	if isSource && verdict.State == Progressing && ready.status == metav1.ConditionFalse && ready.generation == obj.GetGeneration() {
+		// A source moves its observed generation only once a new spec works, which would hide the cause.
 		verdict.Message = ready.explanation()
 	}
 	if awaited, found := awaitedCondition(obj, conditions); found && verdict.State == Healthy {
@@ -52,7 +55,7 @@ func ofSuspended(obj *unstructured.Unstructured) Verdict {
 
 // awaitsGate is true of a source that does as it is told by fetching nothing, for however long.
 func awaitsGate(obj *unstructured.Unstructured) bool {
-	if obj.GroupVersionKind().GroupKind() != (schema.GroupKind{Group: "source.toolkit.fluxcd.io", Kind: "GitRepository"}) {
+	if obj.GroupVersionKind().GroupKind() != (schema.GroupKind{Group: sourceGroup, Kind: "GitRepository"}) {
 		return false
 	}
 	ready := findCondition(obj, meta.ReadyCondition)
