@@ -91,7 +91,7 @@ func (v ManifestVersions) Of(id string) ManifestVersion {
 //
 // +kubebuilder:object:generate=false
 type SuspendedSpecs struct {
-	// ActedOn has the spec that each had before, and ChangedBy the app's render that has changed it last.
+	// ActedOn has the spec that each had before, and ChangedBy the app's last renders that have changed it.
 	ActedOn   ManifestVersions `json:"actedOn"`
 	ChangedBy ManifestVersions `json:"changedBy"`
 }

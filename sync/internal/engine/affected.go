@@ -101,7 +101,7 @@ func (r result) takingEffect(j job) (changed []cluster.Ref) {
 	}
 	if changedBy := j.checkpoint.SuspendedSpecs.ChangedBy; changedBy != "" {
 		for _, obj := range r.apply.Objects {
-			if changedBy.Of(obj.Ref.ID()) == r.renderVersion() {
+			if hasRender(changedBy.Of(obj.Ref.ID()), r.renderVersion()) {
 				changed = append(changed, obj.Ref)
 			}
 		}

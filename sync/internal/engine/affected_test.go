@@ -43,3 +43,11 @@ func TestHowAnAppOfAnotherSourceCountsForItsWriter(t *testing.T) {
 		assert.Equal(t, health.Verdict{State: c.state, Message: c.message}, c.health(), name)
 	}
 }
+
+func TestARenderThatHasChangedASuspendedObjectOutlastsTheNextFew(t *testing.T) {
+	renders := withRender(withRender("", "first"), "second")
+	assert.True(t, hasRender(renders, "first") && hasRender(renders, "second"))
+	assert.False(t, hasRender(renders, "third"))
+	assert.Equal(t, renders, withRender(renders, "first"))
+	assert.False(t, hasRender(withRender(withRender(withRender(renders, "a"), "b"), "c"), "first"))
+}

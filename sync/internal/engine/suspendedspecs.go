@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -31,9 +33,24 @@ func (r result) withSuspendedSpecs(j job, replaced map[string]cluster.Hash) *v1a
 			actedOn = v1alpha1.UnknownManifest // It was suspended before it was through with that spec.
 		}
 		specs.ActedOn = specs.ActedOn.With(id, cmp.Or(specs.ActedOn.Of(id), actedOn))
-		specs.ChangedBy = specs.ChangedBy.With(id, r.renderVersion())
+		specs.ChangedBy = specs.ChangedBy.With(id, withRender(specs.ChangedBy.Of(id), r.renderVersion()))
 	}
 	return &specs
+}
+
+// withRender keeps the last few renders that have changed an object. The newest is stored before its write, which a
+// crash may keep from happening. A revert to the one before then writes nothing, and must wait all the same.
+func withRender(renders, newest v1alpha1.ManifestVersion) v1alpha1.ManifestVersion {
+	const kept = 4
+	if hasRender(renders, newest) {
+		return renders
+	}
+	all := append([]string{string(newest)}, strings.FieldsFunc(string(renders), func(r rune) bool { return r == ',' })...)
+	return v1alpha1.ManifestVersion(strings.Join(all[:min(len(all), kept)], ","))
+}
+
+func hasRender(renders, render v1alpha1.ManifestVersion) bool {
+	return slices.Contains(strings.Split(string(renders), ","), string(render))
 }
 
 // awaitingResume returns the suspended objects that this very render has given a new spec, and what
@@ -52,7 +69,7 @@ func (e *engine) awaitingResume(ctx context.Context, j job, r result) (objects [
 			continue
 		}
 		kept.ActedOn, kept.ChangedBy = kept.ActedOn.With(id, actedOn), kept.ChangedBy.With(id, changedBy)
-		if changedBy == r.renderVersion() {
+		if hasRender(changedBy, r.renderVersion()) {
 			obj.Health.Message = "it is suspended, and acts on its new spec when it is resumed"
 			objects = append(objects, obj)
 		}

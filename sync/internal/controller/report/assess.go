@@ -245,7 +245,10 @@ func (as *assessment) failStranded() {
 	}
 	for i, a := range as.apps {
 		isOthersFault := func(other v1alpha1.App) bool {
-			return a.AwaitedBy != "" && other.State == v1alpha1.Failure && isOwed(other) && other.AwaitedBy != a.AwaitedBy
+			// The other may be failing, and not be blamed yet.
+			o := as.observed[other.Name]
+			fails := other.State == v1alpha1.Failure || o != nil && o.seen && o.IsFailure()
+			return a.AwaitedBy != "" && fails && isOwed(other) && other.AwaitedBy != a.AwaitedBy
 		}
 		if as.stranded.Has(a.Name) && !slices.ContainsFunc(as.apps, isOthersFault) {
 			as.apps[i] = as.failed(a, as.observed[a.Name])

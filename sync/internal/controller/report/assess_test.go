@@ -8,6 +8,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
@@ -172,4 +173,16 @@ func TestNestedAppsThatShowUpAgainAfterARestartCountForTheCommitThatRemovesThem(
 	assert.Regexp(t, "^success", j.at(t, "r3", root))
 	assert.Regexp(t, "^success", j.at(t, "r3", root, healthyAt("web", "r1", "0", apptest.ChildOf("root")), healthyAt("inner", "r1", "0", apptest.ChildOf("web"))))
 	assert.Regexp(t, "^pending", j.of("r2"))
+}
+
+func TestAnEarlierCommitIsNotBlamedForADependencyThatALaterOneBreaks(t *testing.T) {
+	for name, state := range map[string]v1alpha1.State{"blamed": v1alpha1.Failure, "not blamed yet": v1alpha1.Pending} {
+		as := assessment{
+			apps:     []v1alpha1.App{{Name: "web", AwaitedBy: "r1", State: v1alpha1.Pending}, {Name: "db", Affected: true, State: state}},
+			observed: map[string]*observation{"web": {}, "db": {State: app.State{Phase: app.Failed}, seen: true}},
+			stranded: sets.New("web"), idle: sets.New("db"), culprits: map[string]string{},
+		}
+		as.failStranded()
+		assert.Equal(t, v1alpha1.Pending, as.apps[0].State, name)
+	}
 }
