@@ -40,25 +40,34 @@ func NewManifestVersion(hash [sha256.Size]byte) ManifestVersion {
 	return ManifestVersion(base64.RawURLEncoding.EncodeToString(hash[:objectHashBytes]))
 }
 
-// ManifestVersions has a version for each of up to 600 objects, in little room. The zero value is empty.
+// ManifestVersions has a version for each of some objects, in little room. The zero value is empty.
 type ManifestVersions string
 
-// NewManifestVersions takes the versions by inventory ID.
+// NewManifestVersions takes the versions by inventory ID, and keeps as many as can be stored.
 func NewManifestVersions(versions map[string]ManifestVersion) ManifestVersions {
 	entries := make([]string, 0, len(versions))
 	for id, version := range versions {
 		entries = append(entries, hashObject(id)+string(version))
 	}
-	return joinVersions(entries)
+	return joinVersions(entries).Storable()
 }
 
 func joinVersions(entries []string) ManifestVersions {
 	slices.Sort(entries)
-	return ManifestVersions(strings.Join(entries[:min(len(entries), maxObjectSet)], " "))
+	return ManifestVersions(strings.Join(entries, " "))
+}
+
+// Storable returns the 600 or fewer that a checkpoint has room for.
+func (v ManifestVersions) Storable() ManifestVersions {
+	entries := strings.Fields(string(v))
+	return joinVersions(entries[:min(len(entries), maxObjectSet)])
 }
 
 // With gives an object, by its inventory ID, another version.
 func (v ManifestVersions) With(id string, version ManifestVersion) ManifestVersions {
+	if v.Of(id) == version {
+		return v
+	}
 	hash := hashObject(id)
 	others := slices.DeleteFunc(strings.Fields(string(v)), func(entry string) bool { return strings.HasPrefix(entry, hash) })
 	return joinVersions(append(others, hash+string(version)))
@@ -79,12 +88,12 @@ func (v ManifestVersions) Or(other ManifestVersions, except ManifestVersion) Man
 // Of returns the version of the object with an inventory ID, or "".
 func (v ManifestVersions) Of(id string) ManifestVersion {
 	hash := hashObject(id)
-	for entry := range strings.FieldsSeq(string(v)) {
-		if version, found := strings.CutPrefix(entry, hash); found {
-			return ManifestVersion(version)
-		}
+	rest, isFirst := strings.CutPrefix(string(v), hash)
+	if !isFirst {
+		_, rest, _ = strings.Cut(string(v), " "+hash)
 	}
-	return ""
+	version, _, _ := strings.Cut(rest, " ")
+	return ManifestVersion(version)
 }
 
 // SuspendedSpecs are about the suspended sources and child apps that an app has given a new spec.
@@ -105,9 +114,20 @@ type Affected struct {
 	// Before has an entry for each app, and for each source that has changed. That of an app which was
 	// broken already is its fingerprint then.
 	Before ManifestVersions `json:"before"`
+	// IsCut is set if Before lacks some, for want of room.
+	IsCut bool `json:"isCut,omitempty"`
+	// BeganAt is before the change's first write.
+	BeganAt time.Time `json:"beganAt,omitzero"`
 	// WrittenAt is when the change was complete. It is zero unless a source, or an app of another
 	// shard, must be asked to reconcile after that.
 	WrittenAt time.Time `json:"writtenAt,omitzero"`
 	// Since is when the last of them got through. It is zero while one waits for a person or a Gate.
 	Since time.Time `json:"since,omitzero"`
+}
+
+// Storable returns as much as a checkpoint has room for.
+func (a Affected) Storable() Affected {
+	before := a.Before.Storable()
+	a.Before, a.IsCut = before, a.IsCut || before != a.Before
+	return a
 }

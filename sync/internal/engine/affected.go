@@ -34,6 +34,20 @@ const (
 	isThrough v1alpha1.ManifestVersion = "-"
 )
 
+// affectedCache has the last record that was made, which may be too long for the checkpoint.
+type affectedCache struct {
+	whole      v1alpha1.Affected
+	isUnstored bool
+}
+
+// or returns the stored record, unless the cache has a later one or more of the same.
+func (c affectedCache) or(stored v1alpha1.Affected) v1alpha1.Affected {
+	if c.isUnstored || stored.IsCut && c.whole.Storable() == stored {
+		return c.whole
+	}
+	return stored
+}
+
 func versionOf(text string) v1alpha1.ManifestVersion {
 	return v1alpha1.NewManifestVersion(sha256.Sum256([]byte(text)))
 }
@@ -137,6 +151,9 @@ func (e *engine) withAffected(ctx context.Context, j job, r result, record v1alp
 		record = r.awaiting(record, a.Ref().ID(), before)
 		record.WrittenAt = time.Time{}
 	}
+	if record.Before != "" && record.BeganAt.IsZero() {
+		record.BeganAt = began.UTC()
+	}
 	return record
 }
 
@@ -145,7 +162,7 @@ func (r result) awaiting(record v1alpha1.Affected, id string, before v1alpha1.Ma
 	if awaits(record.Before, id) {
 		return record
 	}
-	return v1alpha1.Affected{By: r.renderVersion(), Before: record.Before.With(id, before)}
+	return v1alpha1.Affected{By: r.renderVersion(), Before: record.Before.With(id, before), IsCut: record.IsCut, BeganAt: record.BeganAt}
 }
 
 func awaits(record v1alpha1.ManifestVersions, id string) bool {
@@ -201,6 +218,10 @@ func (e *engine) affectedAfter(ctx context.Context, j job, r result, c *appCache
 	if !c.interruptedAt.IsZero() && r.render.set != nil {
 		// Nobody knows beforehand what Helm will write, nor now what it has.
 		changed, began, c.interruptedAt = j.inventoryAfter(r).Refs(), c.interruptedAt, time.Time{}
+	}
+	if record.IsCut && record.By == r.renderVersion() {
+		// A restart has lost the rest, so each of the app's objects counts as changed.
+		changed, began, record.IsCut = append(changed, j.inventoryAfter(r).Refs()...), record.BeganAt, false
 	}
 	return e.withAffected(ctx, j, r, record, changed, began)
 }

@@ -30,7 +30,8 @@ func (e *engine) answerForAffected(ctx context.Context, j job, r result, c *appC
 		record.WrittenAt = cmp.Or(record.WrittenAt, affected.WrittenAt) // One request answers for both.
 	}
 	ofEarlier, earlier := e.judgeAffected(ctx, j, r, record)
-	r.affected, r.affectedEarlier, c.affected, c.affectedEarlier = affected, earlier, affected, earlier
+	r.affected, r.affectedEarlier = affected, earlier
+	c.affected, c.affectedEarlier = affectedCache{*affected, true}, affectedCache{*earlier, true}
 	r.health.live, r.wakeAt = r.health.live.orGraver(live), kube.Earliest(r.wakeAt, ofEarlier.wakeAt)
 	return r
 }

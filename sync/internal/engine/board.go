@@ -322,6 +322,9 @@ func (b *Board) InputsOf(a *app.App) (revision string, _ kustomize.Inputs) {
 // ObjectsOf returns the objects of an app's last render that succeeded.
 func (b *Board) ObjectsOf(key app.Key) []cluster.Ref { return b.peek(key).claim.Objects.Refs() }
 
+// Renders reports whether an object is among those.
+func (b *Board) Renders(key app.Key, ref cluster.Ref) bool { return b.peek(key).claim.Objects.Has(ref) }
+
 // Subscribe calls notify for each app whose turn brings news. notify must not block.
 func (b *Board) Subscribe(notify func(app.Key)) {
 	b.mu.Lock()

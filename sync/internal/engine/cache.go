@@ -29,9 +29,8 @@ type appCache struct {
 	target     *target
 	references references
 	// referenceNews is the count of the last that it has heard.
-	referenceNews int
-	// These are nil unless the status has yet to get them.
-	affected, affectedEarlier *v1alpha1.Affected
+	referenceNews             int
+	affected, affectedEarlier affectedCache
 
 	secrets *secrets
 	render  renderCache
@@ -90,8 +89,8 @@ func (e *engine) begin(ctx context.Context, a *app.App, c *appCache) (job, error
 	var inventoryErr, checkpointErr error
 	j.inventory, inventoryErr = cluster.ParseInventory(a.Status.Inventory)
 	j.checkpoint, checkpointErr = a.ReadCheckpoint()
-	j.checkpoint.Affected = ptr.Deref(c.affected, j.checkpoint.Affected)
-	j.checkpoint.AffectedEarlier = ptr.Deref(c.affectedEarlier, j.checkpoint.AffectedEarlier)
+	j.checkpoint.Affected = c.affected.or(j.checkpoint.Affected)
+	j.checkpoint.AffectedEarlier = c.affectedEarlier.or(j.checkpoint.AffectedEarlier)
 	j.secretSpec = e.tracer(ctx).Spec(a)
 	c.secrets = newSecrets(j, c.render.trace)
 	j.rules, j.invalid, j.intervalAt = c.rules, c.secrets.withholdExpression(c.invalid), c.schedule.intervalAt

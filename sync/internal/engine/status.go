@@ -87,8 +87,8 @@ func nextStatus(a *app.App, j job, r result, now time.Time) app.Status {
 		checkpoint.SuspendedSpecs = r.suspendedSpecsAfter(j)
 		checkpoint.Followed = status.Commits()
 		checkpoint.LeftFields = r.apply.leftAfter(j.checkpoint.LeftFields)
-		checkpoint.Affected = *r.affectedSoFar(j)
-		checkpoint.AffectedEarlier = r.affectedEarlierSoFar(j)
+		checkpoint.Affected = r.affectedSoFar(j).Storable()
+		checkpoint.AffectedEarlier = r.affectedEarlierSoFar(j).Storable()
 		checkpoint.Sensitive = r.secrets.record(j.inventoryAfter(r))
 		if checkpoint.Trailers = cmp.Or(r.prune.spent, j.checkpoint.Trailers); r.phase == succeeded && checkpoint.Baseline == nil {
 			checkpoint.Trailers.ReadTo = "" // The applied revision says as much.
@@ -220,7 +220,7 @@ func progressOf(a *app.App, r result, now time.Time) v1alpha1.Progress {
 		p.Health, p.HealthCause, p.Culprit, p.Since = own.status, kube.Shorten(r.secrets.Hide(own.causes), maxCause), own.culprit, r.health.ownSince
 		// After a restart every app waits for the others for a moment, which is no news.
 		wasPlainlyHealthy := stored.Fingerprint == "" && a.Condition(meta.ReadyCondition).Status == metav1.ConditionTrue && !isNews(a, r)
-		wasSettled := isSame && stored.Health != "" && !stored.AwaitsOthers && stored.Revision == r.revision
+		wasSettled := isSame && stored.Health != "" && !stored.AwaitsOthers && stored.Revision == r.revision && !r.staysBehind
 		p.AwaitsOthers = r.waitsBriefly() && !wasPlainlyHealthy && !wasSettled
 	} else {
 		if isSame && stored.Health == "" {

@@ -110,7 +110,9 @@ func TestAHoldKeepsItsBaselineAndSetWhileNothingIsDecided(t *testing.T) {
 
 	reading := decide.Blocker{Action: decide.Wait, Reason: decide.AwaitingTrailers, Brief: true}
 	assert.Equal(t, held.Status, store(t, held, blockedBy(reading, applied("r2", "two")), noon).Status, "a restart writes nothing")
-	for _, r := range []result{blockedBy(reading, applied("r3", "two")), {outcome: failure(meta.BuildFailedReason, errors.New("typo")), revision: "r3"}} {
+	behind := blockedBy(reading, applied("r2", "two"))
+	behind.staysBehind = true
+	for _, r := range []result{blockedBy(reading, applied("r3", "two")), behind, {outcome: failure(meta.BuildFailedReason, errors.New("typo")), revision: "r3"}} {
 		next := store(t, held, r, noon)
 		checkpoint, err := v1alpha1.ReadCheckpoint(next.Status.Conditions)
 		require.NoError(t, err)

@@ -19,7 +19,8 @@ import (
 
 // suspendedSpecsAfter is what the checkpoint will have.
 func (r result) suspendedSpecsAfter(j job) v1alpha1.SuspendedSpecs {
-	return *cmp.Or(r.health.suspendedSpecs, r.apply.suspendedSpecs, &j.checkpoint.SuspendedSpecs)
+	specs := cmp.Or(r.health.suspendedSpecs, r.apply.suspendedSpecs, &j.checkpoint.SuspendedSpecs)
+	return v1alpha1.SuspendedSpecs{ActedOn: specs.ActedOn.Storable(), ChangedBy: specs.ChangedBy.Storable()}
 }
 
 func (r result) renderVersion() v1alpha1.ManifestVersion { return versionOf(r.render.digest) }

@@ -76,6 +76,8 @@ type result struct {
 	// resetsTimeouts gives objects their whole timeout again. A commit that leaves them alone
 	// does not earn that, and neither does a repair.
 	resetsTimeouts bool
+	// staysBehind is set if revision is the one that it had, as its dependencies are still on their way to the offered one.
+	staysBehind bool
 	// leaving is set if its parent is about to delete the app.
 	leaving bool
 	// secrets says what to keep out of every message.
@@ -238,7 +240,7 @@ func (e *engine) deploy(ctx context.Context, wc *workingCopy, j job, c *appCache
 	} else if unmet != nil {
 		// It stays at its revision, whose objects are the same and are still looked after.
 		r.revision, r.origin, r.artifact = j.app.Status.LastAppliedRevision, j.app.Status.LastAppliedOriginRevision, j.app.Status.AppliedArtifact
-		c.references.isStale = true
+		r.staysBehind, c.references.isStale = r.revision != j.offer.Revision, true
 	}
 
 	r.apply = e.applyChecked(ctx, wc, j, r, c)
@@ -292,7 +294,8 @@ func (e *engine) report(ctx context.Context, wc *workingCopy, j job, r result, c
 		return err
 	}
 	e.emit(ctx, after, r, eventsOfStatus(j.app, after, r))
-	if c.resetsTimeouts, c.affected, c.affectedEarlier = false, nil, nil; r.health.tolerated != nil {
+	c.affected.isUnstored, c.affectedEarlier.isUnstored = false, false
+	if c.resetsTimeouts = false; r.health.tolerated != nil {
 		c.inheritedDigest = ""
 	}
 	e.remind(after, r)

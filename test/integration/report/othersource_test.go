@@ -1,11 +1,14 @@
 package report_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
@@ -190,4 +193,37 @@ func TestToRenameATenantsSourceFailsNoneOfTheAppsThatTheTenantMovesAlong(t *test
 		s.await(s.push(rig.Files{"root/web.yaml": declared + "\n" + sample.App(s.Namespace, name, "web")}), gitea.Success)
 		s.assertVerdicts(s.commit, gitea.Success)
 	}
+}
+
+func TestACommitAnswersForMoreAppsThanItsCheckpointCanName(t *testing.T) {
+	s := prepare(t)
+	s.family(rig.Files{"db/vars.yaml": sample.ConfigMap("vars", "0")})
+	other := s.NewRepo()
+	other.Push(rig.Files{"tenant/README.md": "It has no objects, which keeps the test quick."})
+	other.GitRepository("other")
+
+	idOf := func(name string) string { return s.Namespace + "_" + name + "_kustomize.toolkit.fluxcd.io_Kustomization" }
+	var names []string
+	versions := map[string]v1alpha1.ManifestVersion{}
+	for i := range 601 {
+		name := fmt.Sprint("tenant-", i)
+		s.App("other", name, reading("vars"), func(s *spec) { s.Path = "./tenant" })
+		names, versions[idOf(name)] = append(names, name), v1alpha1.UnknownManifest
+	}
+	named := v1alpha1.NewManifestVersions(versions)
+	unnamed := names[slices.IndexFunc(names, func(name string) bool { return named.Of(idOf(name)) == "" })]
+	s.AwaitReady(s.kustomization(unnamed))
+	s.command(0, "suspend", unnamed)
+
+	waits := "/" + unnamed + ": it is suspended"
+	s.awaitStatusSaying(s.push(rig.Files{"db/vars.yaml": sample.ConfigMap("vars", "1")}), statusName, waits)
+	s.lockstep.Restart()
+	db := s.kustomization("db")
+	s.Reconcile(db)
+	assert.Contains(t, s.AwaitCondition(db, v1alpha1.LiveCondition, metav1.ConditionUnknown, v1alpha1.AwaitingResumeReason).Message, waits)
+	s.assertVerdicts(s.commit)
+
+	s.command(0, "resume", unnamed)
+	s.await(s.commit, gitea.Success)
+	s.assertVerdicts(s.commit, gitea.Success)
 }
