@@ -241,6 +241,11 @@ type App struct {
 	// WasHealthy is set once the app has been healthy at the newest commit.
 	// +optional
 	WasHealthy bool `json:"wasHealthy,omitempty"`
+
+	// WasHeld is set once the app's deletions have been held at the newest commit, which therefore
+	// is not what ends that hold.
+	// +optional
+	WasHeld bool `json:"wasHeld,omitempty"`
 }
 
 // PackedApps is a list of apps in one field.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/test/internal/gitea"
 	"github.com/lockstep-gitops/lockstep/test/internal/relay"
 	"github.com/lockstep-gitops/lockstep/test/internal/rig"
@@ -79,4 +80,30 @@ func TestAppsThatHangInAWriteHoldUpNoOtherCommit(t *testing.T) {
 
 	d.open()
 	assert.Equal(t, "Live and healthy: slow-a, slow-b", s.await(slow, gitea.Success))
+}
+
+func TestAnApprovalTurnsNoPendingCommitRedBeforeTheStatusShowsIt(t *testing.T) {
+	s := prepare(t)
+	d := s.beginBehindDam([]string{"web", "db"})
+	held := s.push(rig.Files{"web/a.yaml": "# Nothing is left.\n"})
+	s.await(held, gitea.Failure)
+	s.push(rig.Files{"db/pod.yaml": played})
+	web := s.kustomization("web")
+	s.AwaitObject(web, "to be held at the new commit", func() bool {
+		checkpoint, _ := v1alpha1.ReadCheckpoint(web.Status.Conditions)
+		return checkpoint.Progress.Revision == rig.Revision(s.commit) && !checkpoint.Progress.AwaitsOthers
+	})
+	s.Reconcile(s.report)
+
+	d.part.Store(new("/kustomizations/web/status"))
+	s.Kubectl("annotate", "kustomization", "web", v1alpha1.ApprovalAnnotation+"="+v1alpha1.HeldSet(web.Status.Conditions))
+	s.Eventually(func(c *assert.CollectT) { assert.Positive(c, d.held.Load()) })
+	assert.False(t, s.Exists(s.configMap("web")))
+	s.Reconcile(s.report)
+
+	d.open()
+	s.playPod(true)
+	s.await(s.commit, gitea.Success)
+	s.assertVerdicts(s.commit, gitea.Success)
+	s.await(held, gitea.Success)
 }

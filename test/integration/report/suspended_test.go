@@ -270,3 +270,17 @@ func TestTheBrakeStopsARemovalThatIsUnderWay(t *testing.T) {
 	assert.False(t, s.Exists(kept))
 	s.assertVerdicts(removal, gitea.Success)
 }
+
+func TestATypoInAChildIsRedAtOnceWhileItsParentWaitsToRemoveAnother(t *testing.T) {
+	s := prepare(t)
+	s.family(rig.Files{
+		"root/web.yaml": sample.App(s.Namespace, source, "web"), "web/a.yaml": sample.ConfigMap("web", "0"),
+		"root/old.yaml": sample.App(s.Namespace, source, "old"), "old/a.yaml": sample.ConfigMap("old", "0"),
+	})
+	s.command(0, "suspend", "old")
+	removal := s.push(nil, "root/old.yaml")
+	s.awaitStatusSaying(removal, statusName, "Waiting for old: it is suspended")
+
+	assert.Regexp(t, "^web: web/b.yaml:", s.await(s.push(rig.Files{"web/b.yaml": broken}), gitea.Failure))
+	s.assertVerdicts(removal)
+}

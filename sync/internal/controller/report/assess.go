@@ -138,6 +138,7 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	if a = as.rendered(a, o); a.State != v1alpha1.Success {
 		a.Deleted, a.Change = cmp.Or(o.Deleted, a.Deleted), cmp.Or(o.Change, a.Change)
 	}
+	a.WasHeld = a.WasHeld || o.Phase == app.Held && !a.Affected
 
 	switch {
 	case o.Wait == app.ForOtherApps, o.Wait == app.ForResume:
@@ -202,8 +203,8 @@ func (as *assessment) rendered(a v1alpha1.App, o *observation) v1alpha1.App {
 		return a
 	case a.AwaitedBy != "" && (a.State == v1alpha1.Pending || a.Fingerprint == ""):
 		// It has caught up with the earlier commit. The later ones were traced, and none affects it.
-	case a.Fingerprint != "" && as.current.State == v1alpha1.Success:
-		// Its variables changed. That is no news of the commit unless the app now fails.
+	case a.Fingerprint != "" && as.current.State == v1alpha1.Success, isReleasedByHand(a, o):
+		// Its variables or its hold changed. That is no news of the commit unless the app now fails.
 		a.Fingerprint = o.Fingerprint
 		return a
 	default:
@@ -213,6 +214,13 @@ func (as *assessment) rendered(a v1alpha1.App, o *observation) v1alpha1.App {
 	}
 	a.Fingerprint, a.State, a.Cause, a.Change, a.Deleted = o.Fingerprint, v1alpha1.Pending, "", "", v1alpha1.Deleted{}
 	return a
+}
+
+// isReleasedByHand is true of an app whose render is the same, and whose hold had outlasted the current commit's arrival.
+func isReleasedByHand(a v1alpha1.App, o *observation) bool {
+	was, _, _ := strings.Cut(a.Fingerprint, " ")
+	is, _, _ := strings.Cut(o.Fingerprint, " ")
+	return a.WasHeld && !a.Affected && (was == is || o.deleted)
 }
 
 // isHeldAsBefore compares fingerprints without the name of the hold, which format 1 wrote in another way.

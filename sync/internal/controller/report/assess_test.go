@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app/apptest"
+	"github.com/lockstep-gitops/lockstep/sync/internal/engine"
 	"github.com/lockstep-gitops/lockstep/sync/internal/kube"
 )
 
@@ -32,7 +33,7 @@ func (j *judge) at(t *testing.T, revision string, apps ...*app.App) string {
 		advance(&j.status, revision, false)
 	}
 	s := survey{
-		Options: Options{Shard: kube.Shard{Selector: labels.Nothing()}}, namespace: apptest.Namespace,
+		Options: Options{Shard: kube.Shard{Selector: labels.Nothing()}, Board: &engine.Board{}}, namespace: apptest.Namespace,
 		sources: []followedSource{{Source: apptest.Source("repo"), revision: revision}}, now: noon,
 	}
 	assess(&j.status, s.of(apps).observations(t.Context()), j.culprits, noon)

@@ -47,7 +47,7 @@ func advance(status *v1alpha1.ReportStatus, commit string, isSkipped bool) {
 				a.AwaitedBy = last.Commit
 			}
 			// Git is asked only about the pending apps, so each of the others counts as changed.
-			a.Affected, a.WasHealthy, a.Presumed = false, false, a.Presumed && a.State == v1alpha1.Pending
+			a.Affected, a.WasHealthy, a.WasHeld, a.Presumed = false, false, false, a.Presumed && a.State == v1alpha1.Pending
 		}
 	}
 

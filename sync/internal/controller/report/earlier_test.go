@@ -262,6 +262,21 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 			[]turn{hold, afterHold, at(changing("b"), healthyAt("db", "b", "1"), healthyAt("web", "b", "1"))},
 			[]string{"success: Live and healthy: web", "success: Live and healthy: db"},
 		},
+		"while another commit is pending": {
+			[]turn{
+				hold, at(changing("b", "db"), startingAt("db", "b", "1"), holding("b", "1")),
+				at(changing("b"), startingAt("db", "b", "1"), healthyAt("web", "b", "1", pruning)),
+				at(changing("b"), healthyAt("db", "b", "1"), healthyAt("web", "b", "1")),
+			},
+			[]string{"success: Live and healthy: web", "success: Live and healthy: db"},
+		},
+		"or red": {
+			[]turn{
+				hold, at(changing("b", "db"), failingAt("db", "b", "1"), holding("b", "1")),
+				at(changing("b"), failingAt("db", "b", "1"), healthyAt("web", "b", "1")),
+			},
+			[]string{"success: Live and healthy: web", "failure: db: crashes"},
+		},
 		"a suspended app is changed": {
 			[]turn{at(changing("a", "web"), db("a"), healthyAt("web", "first", "0", apptest.Suspended)), at(changing("b"), db("b"), healthyAt("web", "first", "0", apptest.Suspended))},
 			[]string{"pending: Waiting for web: it is suspended", unchanged + " (1 app suspended)"},

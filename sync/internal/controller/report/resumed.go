@@ -3,11 +3,8 @@ package report
 import (
 	"slices"
 
-	"github.com/fluxcd/pkg/apis/meta"
-
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
-	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 )
 
 // A commit that takes `suspend` off an app deploys all that was committed meanwhile. So it is judged
@@ -35,21 +32,3 @@ func supersedeResumer(status *v1alpha1.ReportStatus, a v1alpha1.App) {
 
 // wasPaused is true of an app's record from its suspension until its first turn afterwards.
 func wasPaused(a v1alpha1.App) bool { return isSettled(a) && a.Fingerprint == "" }
-
-// failsForWantOfParent is true of an app that cannot be rendered while an app above it has yet to apply
-// its change, as a suspended one has. That change may remove the app, or give it another path.
-func (as *assessment) failsForWantOfParent(o *observation) bool {
-	if o.Phase != app.Failed || o.Reason != meta.ArtifactFailedReason && o.Reason != meta.BuildFailedReason {
-		return false
-	}
-	for range as.observed { // A cycle of parents has no more steps.
-		if o = as.observed[o.parent]; o == nil {
-			break
-		}
-		isPruning := (o.Wait == app.ForOtherApps || o.Wait == app.ForResume) && o.Reason != string(decide.SiblingBroken)
-		if isAwaited(as.before[o.name]) && (o.pause != "" || !o.seen || isPruning) {
-			return true
-		}
-	}
-	return false
-}

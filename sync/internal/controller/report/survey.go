@@ -39,7 +39,9 @@ type observation struct {
 	outlook outlook
 	// isHeldByOther is set if its deletions are held only because another app cannot be built.
 	isHeldByOther bool
-	writes        engine.Writes
+	// ancestors is set if it cannot be rendered.
+	ancestors []ancestor
+	writes    engine.Writes
 	// inputIDs lists what the app is made from. objectIDs lists its objects, and those of the apps beneath it that
 	// it is about to delete.
 	inputIDs, objectIDs func() []string
@@ -120,6 +122,7 @@ func (s survey) observations(ctx context.Context) []observation {
 	waits, leaving := newWaits(ctx, s), map[app.Key][]*app.App{}
 	for _, a := range s.own {
 		o, isLeaving := s.observe(a)
+		o.ancestors = s.ancestorsOfUnrendered(a, o.State)
 		o.inputIDs, o.objectIDs = a.InputIDs, func() []string { return s.objectIDs(append(leaving[a.Key], a)) }
 		o.isAboveLeaving = func(name string) bool {
 			return slices.ContainsFunc(leaving[a.Key], func(below *app.App) bool { return app.Name(below.Key, s.namespace) == name })
@@ -196,7 +199,10 @@ func (s survey) withTurn(o observation, a *app.App, followed *followedSource) (_
 	} else if turn.StaysAt != "" && o.Revision == turn.StaysAt {
 		o.seen, o.blocked = o.Fingerprint != "", true
 	}
-	o.writes, o.Change = turn.Writes, cmp.Or(o.Change, turn.Writes.Summary)
+	// The status of a failure has its own account of the writes. Any that only the board knows of came after that failure.
+	if o.writes = turn.Writes; !o.IsFailure() {
+		o.Change = cmp.Or(o.Change, turn.Writes.Summary)
+	}
 	return o, false
 }
 

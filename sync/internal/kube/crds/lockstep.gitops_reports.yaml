@@ -177,6 +177,11 @@ spec:
                       description: WasHealthy is set once the app has been healthy
                         at the newest commit.
                       type: boolean
+                    wasHeld:
+                      description: |-
+                        WasHeld is set once the app's deletions have been held at the newest commit, which therefore
+                        is not what ends that hold.
+                      type: boolean
                   required:
                   - fingerprint
                   - generation
