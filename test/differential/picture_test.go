@@ -47,9 +47,11 @@ func (p picture) add(t require.TestingT, name string, value any) {
 
 // outcomes leaves out Reconciling, which comes and goes, Healthy, which Flux has only with
 // checks, and Checkpoint and Suspended, where Lockstep stores what Flux's status has no field for.
+// Nor does Flux say that a change has yet to reach the apps of other sources.
 func outcomes(conditions []metav1.Condition) (found []string) {
 	for _, c := range conditions {
-		if !slices.Contains([]string{meta.ReconcilingCondition, meta.HealthyCondition, v1alpha1.CheckpointCondition, v1alpha1.SuspendedCondition}, c.Type) {
+		isLeftOut := slices.Contains([]string{meta.ReconcilingCondition, meta.HealthyCondition, v1alpha1.CheckpointCondition, v1alpha1.SuspendedCondition}, c.Type)
+		if !isLeftOut && c.Reason != v1alpha1.AffectedAppsReason {
 			found = append(found, fmt.Sprintf("%s=%s %s", c.Type, c.Status, c.Reason))
 		}
 		if c.Type == meta.ReadyCondition && c.Status == metav1.ConditionTrue {

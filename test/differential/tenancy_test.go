@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep-gitops/lockstep/test/internal/process"
@@ -72,6 +73,9 @@ func TestTheMultiTenancyExampleGivesWhatFluxGives(t *testing.T) {
 		})
 	}
 	p.converge(nil)
+	// The tenant's chart cannot be downloaded here, and the app that has added the tenant says so.
+	live := `--output=jsonpath={.status.conditions[?(@.type=="Live")].message}`
+	assert.Contains(t, p[1].kubectl("get", "kustomization", "tenants", "--namespace="+home, live), "Kustomization/apps/dev-team")
 
 	repo.Git("switch", "copy-dev-team")
 	trespass := func(manifest string) {
