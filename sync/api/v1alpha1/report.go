@@ -213,6 +213,10 @@ type App struct {
 	// +optional
 	ResumedBy string `json:"resumedBy,omitempty"`
 
+	// ReleasedBy is a commit that has ended the app's hold since, and so waits for the same deletions.
+	// +optional
+	ReleasedBy string `json:"releasedBy,omitempty"`
+
 	// Presumed is set if only the app's own status says that the commit has changed it, and Git does
 	// not. That commit waits for the app, but is not superseded when a later one changes it.
 	// +optional
@@ -242,10 +246,17 @@ type App struct {
 	// +optional
 	WasHealthy bool `json:"wasHealthy,omitempty"`
 
-	// WasHeld is set once the app's deletions have been held at the newest commit, which therefore
-	// is not what ends that hold.
+	// HeldSet names the deletions that have been held, until the app is healthy or is changed again.
+	// +optional
+	HeldSet string `json:"heldSet,omitempty"`
+
+	// WasHeld is set once they have been held at the newest commit, which therefore does not end that hold.
 	// +optional
 	WasHeld bool `json:"wasHeld,omitempty"`
+
+	// IsDeleted is set while the app itself is being deleted.
+	// +optional
+	IsDeleted bool `json:"isDeleted,omitempty"`
 }
 
 // PackedApps is a list of apps in one field.

@@ -162,7 +162,7 @@ func (e *engine) isCached(ctx context.Context, ref cluster.Ref, generation int64
 func (e *engine) revisionToStore(wc *workingCopy, j job, r result, c *appCache) string {
 	stored := e.saved(wc, j.app)
 	same := r
-	same.revision, same.secrets = stored.Status.LastAttemptedRevision, c.secrets
+	same.revision, same.staysBehind, same.secrets = stored.Status.LastAttemptedRevision, true, c.secrets
 	if r.resetsTimeouts || c.resetsTimeouts || len(r.changes()) > 0 || same.revision == r.revision {
 		return r.revision
 	}

@@ -76,7 +76,7 @@ type result struct {
 	// resetsTimeouts gives objects their whole timeout again. A commit that leaves them alone
 	// does not earn that, and neither does a repair.
 	resetsTimeouts bool
-	// staysBehind is set if revision is the one that it had, as its dependencies are still on their way to the offered one.
+	// staysBehind is set if revision is the one that it had, and not the offered one that it has had its turn at.
 	staysBehind bool
 	// leaving is set if its parent is about to delete the app.
 	leaving bool

@@ -202,7 +202,9 @@ func TestACommitAnswersForMoreAppsThanItsCheckpointCanName(t *testing.T) {
 	other.Push(rig.Files{"tenant/README.md": "It has no objects, which keeps the test quick."})
 	other.GitRepository("other")
 
-	idOf := func(name string) string { return s.Namespace + "_" + name + "_kustomize.toolkit.fluxcd.io_Kustomization" }
+	idOf := func(name string) string {
+		return s.Namespace + "_" + name + "_kustomize.toolkit.fluxcd.io_Kustomization"
+	}
 	var names []string
 	versions := map[string]v1alpha1.ManifestVersion{}
 	for i := range 601 {

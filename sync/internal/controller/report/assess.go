@@ -74,7 +74,7 @@ func assess(status *v1alpha1.ReportStatus, observations []observation, culprits 
 	as.failStranded()
 	as.conclude()
 	as.concludeEarlier()
-	status.Apps = as.apps
+	status.Apps = slices.DeleteFunc(as.apps, func(a v1alpha1.App) bool { return as.observed[a.Name] == nil && isAtRest(a) })
 	return as
 }
 
@@ -114,6 +114,15 @@ func (as *assessment) keepPaused(a v1alpha1.App, o *observation) {
 // isOwed is true of an app whose change some commit is judged by.
 func isOwed(a v1alpha1.App) bool { return a.Affected || a.AwaitedBy != "" }
 
+// sharers are the later commits that wait for the change of the one that AwaitedBy names.
+func sharers(a v1alpha1.App) []string { return slices.Compact([]string{a.ResumedBy, a.ReleasedBy}) }
+
+// ofCurrent gives an app's change to the current commit alone.
+func ofCurrent(a v1alpha1.App) v1alpha1.App {
+	a.Affected, a.AwaitedBy, a.ResumedBy, a.ReleasedBy, a.HeldSet = true, "", "", "", ""
+	return a
+}
+
 // isSettled is true of an app that is healthy, or that is broken and no commit's fault.
 func isSettled(a v1alpha1.App) bool {
 	return a.State == v1alpha1.Success || a.State == v1alpha1.Failure && !isOwed(a) && !a.WasHealthy
@@ -130,15 +139,14 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	} else if a.Generation != o.generation {
 		a = as.respecified(a, o)
 	}
-	if !o.seen {
+	if a.IsDeleted = o.deleted; !o.seen {
 		// After a restart, what was decided holds until there is news.
 		as.awaited = as.awaited || !isGreen && !as.isLeftToEarlier(o)
 		return a
 	}
-	if a = as.rendered(a, o); a.State != v1alpha1.Success {
+	if a = withHold(as.rendered(a, o), o); a.State != v1alpha1.Success {
 		a.Deleted, a.Change = cmp.Or(o.Deleted, a.Deleted), cmp.Or(o.Change, a.Change)
 	}
-	a.WasHeld = a.WasHeld || o.Phase == app.Held && !a.Affected
 
 	switch {
 	case o.Wait == app.ForOtherApps, o.Wait == app.ForResume:
@@ -156,7 +164,7 @@ func (as *assessment) update(a v1alpha1.App, o *observation) v1alpha1.App {
 	case (o.Phase == app.Healthy || o.IsFailure()) && as.awaitsInput(a, o):
 		as.idle.Insert(a.Name)
 	case o.Phase == app.Healthy:
-		a.State, a.Cause, a.WasHealthy, a.MustStay = v1alpha1.Success, "", true, false
+		a.State, a.Cause, a.WasHealthy, a.MustStay, a.HeldSet, a.WasHeld = v1alpha1.Success, "", true, false, "", false
 	case o.isHeldByOther && a.AwaitedBy != "":
 		// The commit that has broken the other app is at fault. This one waits.
 		as.idle.Insert(a.Name)
@@ -185,7 +193,7 @@ func (as *assessment) respecified(a v1alpha1.App, o *observation) v1alpha1.App {
 	}
 	next.Affected, next.MustStay = next.AwaitedBy == "", a.MustStay && a.AwaitedBy == next.AwaitedBy
 	if next.AwaitedBy == parent.AwaitedBy {
-		next.ResumedBy = parent.ResumedBy
+		next.ResumedBy, next.ReleasedBy = parent.ResumedBy, parent.ReleasedBy
 	}
 	if isOwed(a) && a.AwaitedBy == next.AwaitedBy {
 		next.Presumed, next.ResumedBy = a.Presumed, cmp.Or(a.ResumedBy, next.ResumedBy)
@@ -203,29 +211,21 @@ func (as *assessment) rendered(a v1alpha1.App, o *observation) v1alpha1.App {
 		return a
 	case a.AwaitedBy != "" && (a.State == v1alpha1.Pending || a.Fingerprint == ""):
 		// It has caught up with the earlier commit. The later ones were traced, and none affects it.
-	case a.Fingerprint != "" && as.current.State == v1alpha1.Success, isReleasedByHand(a, o):
+	case isReleased(a, o) && a.AwaitedBy != "":
+		if !as.isReleasedByHand(a, o) {
+			a.ReleasedBy = as.current.Commit
+		}
+	case a.Fingerprint != "" && as.current.State == v1alpha1.Success, isReleased(a, o) && as.isReleasedByHand(a, o):
 		// Its variables or its hold changed. That is no news of the commit unless the app now fails.
 		a.Fingerprint = o.Fingerprint
 		return a
 	default:
 		supersede(as.status, a)
-		a.Presumed = a.Presumed || !a.Affected
-		a.Affected, a.AwaitedBy, a.ResumedBy, a.MustStay = true, "", "", o.parent == "" && !o.deleted && (a.MustStay || a.Fingerprint != "")
+		a.Presumed, a.MustStay = a.Presumed || !a.Affected, o.parent == "" && !o.deleted && (a.MustStay || a.Fingerprint != "")
+		a = ofCurrent(a)
 	}
 	a.Fingerprint, a.State, a.Cause, a.Change, a.Deleted = o.Fingerprint, v1alpha1.Pending, "", "", v1alpha1.Deleted{}
 	return a
-}
-
-// isReleasedByHand is true of an app whose render is the same, and whose hold had outlasted the current commit's arrival.
-func isReleasedByHand(a v1alpha1.App, o *observation) bool {
-	was, _, _ := strings.Cut(a.Fingerprint, " ")
-	is, _, _ := strings.Cut(o.Fingerprint, " ")
-	return a.WasHeld && !a.Affected && (was == is || o.deleted)
-}
-
-// isHeldAsBefore compares fingerprints without the name of the hold, which format 1 wrote in another way.
-func isHeldAsBefore(a v1alpha1.App, o *observation) bool {
-	return a.State == v1alpha1.Failure && o.HeldSet != "" && strings.HasPrefix(a.Fingerprint, strings.TrimSuffix(o.Fingerprint, o.HeldSet))
 }
 
 // failed keeps the first wording for as long as the same thing is at fault. The rest of a
@@ -291,8 +291,8 @@ func (as *assessment) conclude() {
 // forCurrent returns an app's record as the current commit sees it, where that commit shares the app
 // with an earlier one.
 func (as *assessment) forCurrent(a v1alpha1.App) v1alpha1.App {
-	if a.ResumedBy == as.current.Commit {
-		a.Affected, a.AwaitedBy = true, ""
+	if slices.Contains(sharers(a), as.current.Commit) {
+		a = ofCurrent(a)
 	}
 	// Its own change was healthy. Since then, a parent has applied a spec from an earlier commit.
 	isDone := func(o v1alpha1.Outcome) bool { return o.App == a.Name && o.State == v1alpha1.Success }

@@ -69,7 +69,7 @@ func takeOverWaits(status *v1alpha1.ReportStatus, commit string) {
 	for i := range status.Apps {
 		if a := &status.Apps[i]; a.AwaitedBy == commit {
 			supersedeResumer(status, *a)
-			a.Affected, a.AwaitedBy, a.ResumedBy = true, "", ""
+			*a = ofCurrent(*a)
 		}
 	}
 }

@@ -35,7 +35,8 @@ func supersedeUnawaited(status *v1alpha1.ReportStatus) {
 	current := status.Current()
 	for i := range status.Commits {
 		v := &status.Commits[i]
-		if v != current && v.State == v1alpha1.Pending && !v.Gated && !slices.ContainsFunc(status.Apps, func(a v1alpha1.App) bool { return a.AwaitedBy == v.Commit }) {
+		isAwaitedByIt := func(a v1alpha1.App) bool { return a.AwaitedBy == v.Commit || slices.Contains(sharers(a), v.Commit) }
+		if v != current && v.State == v1alpha1.Pending && !v.Gated && !slices.ContainsFunc(status.Apps, isAwaitedByIt) {
 			v.SupersededBy = cmp.Or(v.SupersededBy, current.Commit)
 		}
 	}
@@ -47,12 +48,11 @@ func (as *assessment) concludeEarlier() {
 	awaited := map[string][]v1alpha1.App{}
 	for i := range as.apps {
 		if a := &as.apps[i]; a.AwaitedBy != "" {
-			awaited[a.AwaitedBy] = append(awaited[a.AwaitedBy], *a)
-			if a.ResumedBy != "" {
-				awaited[a.ResumedBy] = append(awaited[a.ResumedBy], *a)
+			for _, commit := range append(sharers(*a), a.AwaitedBy) {
+				awaited[commit] = append(awaited[commit], *a)
 			}
 			if a.State == v1alpha1.Success {
-				a.Affected, a.AwaitedBy, a.ResumedBy = a.Affected || a.ResumedBy == as.current.Commit, "", ""
+				a.Affected, a.AwaitedBy, a.ResumedBy, a.ReleasedBy = a.Affected || slices.Contains(sharers(*a), as.current.Commit), "", "", ""
 			}
 		}
 	}
@@ -91,8 +91,8 @@ func (as *assessment) concludeBy(v *v1alpha1.CommitVerdict, awaited []v1alpha1.A
 	}
 
 	switch {
-	case v.State == v1alpha1.Success, v.State == v1alpha1.Failure && (len(t.failing)+len(t.pending) > 0 || v.SupersededBy != ""):
-		// The first is final. The second turns green only if its very change recovers.
+	case v.State == v1alpha1.Success, v.State == v1alpha1.Failure && (len(t.failing) > 0 || v.SupersededBy != ""):
+		// The first is final. The second gets on only if its very change recovers.
 	case len(t.failing) > 0:
 		v.Set(v1alpha1.Failure, t.failure(as.secondary))
 	case v.State == v1alpha1.Superseded:

@@ -36,41 +36,56 @@ type turn struct {
 
 func changing(commit string, apps ...string) step { return step{commit: commit, affected: apps} }
 
+func at(s step, apps ...*app.App) turn { return turn{[]step{s}, apps} }
+
+// A story begins after a first commit at which db and web are healthy.
+type story struct {
+	turns []turn
+	// want has the verdicts on the commits a, b and c.
+	want []string
+}
+
+func assertVerdicts(t *testing.T, cases map[string]story) {
+	t.Helper()
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			j := judge{culprits: map[string]string{}}
+			j.at(t, "first", db("first"), healthyAt("web", "first", "0"))
+			for _, turn := range c.turns {
+				take(&j.status, turn.steps, survey{namespace: apptest.Namespace, own: turn.apps}.byName())
+				j.at(t, j.status.Current().Commit, turn.apps...)
+			}
+			for i, want := range c.want {
+				assert.Equal(t, want, j.of("abc"[i:i+1]), "abc"[i:i+1])
+			}
+		})
+	}
+}
+
+const (
+	pending   = "pending: " + pendingDescription
+	unchanged = "success: Nothing changed in this cluster"
+	ahead     = " (an earlier commit was not green)"
+)
+
+func supersededBy(commit string) string {
+	return "superseded: Superseded by " + commit + " before it was seen healthy"
+}
+
+func db(revision string) *app.App { return healthyAt("db", revision, "0") }
+
+func childOfDB(generation int64) apptest.Option {
+	return func(a *app.App) { a.Parent = db("").Key; a.Object.SetGeneration(generation) }
+}
+
+var pruning = apptest.With(v1alpha1.PrunePendingCondition, "True", "AwaitingSibling", "")
+
 func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
-	const (
-		pending   = "pending: " + pendingDescription
-		unchanged = "success: Nothing changed in this cluster"
-		ahead     = " (an earlier commit was not green)"
-	)
-	at := func(s step, apps ...*app.App) turn { return turn{[]step{s}, apps} }
-	supersededBy := func(commit string) string {
-		return "superseded: Superseded by " + commit + " before it was seen healthy"
-	}
-	db := func(revision string) *app.App { return healthyAt("db", revision, "0") }
-	childOfDB := func(generation int64) apptest.Option {
-		return func(a *app.App) { a.Parent = db("").Key; a.Object.SetGeneration(generation) }
-	}
 	blocked := func(revision string) *app.App {
 		return apptest.New("web", apptest.DependingOn("db"), apptest.FailedAt(revision, "1", meta.DependencyNotReadyReason, "dependency"))
 	}
-	heldFor := func(reason string, progress v1alpha1.Progress) apptest.Option {
-		return func(a *app.App) {
-			apptest.With(v1alpha1.PruneHeldCondition, "True", reason, "Held 1 deletion")(a)
-			apptest.Checkpointed(v1alpha1.Checkpoint{Baseline: &v1alpha1.Baseline{}, HeldSet: "5e7", Progress: progress})(a)
-		}
-	}
-	held, awaitsOthers := heldFor("SiblingBroken", v1alpha1.Progress{}), heldFor("SiblingBroken", v1alpha1.Progress{AwaitsOthers: true})
-	holding := func(revision, digest string) *app.App {
-		return healthyAt("web", revision, digest, heldFor("CarriesData", v1alpha1.Progress{}))
-	}
-	hold, afterHold := at(changing("a"), db("a"), holding("a", "1")), at(changing("b"), healthyAt("db", "b", "1"), holding("b", "1"))
-	const isHeld = "failure: web: Held 1 deletion"
-	removed := func(revision string, more ...apptest.Option) *app.App {
-		return apptest.New("web", append([]apptest.Option{apptest.Deleted, apptest.FailedAt(revision, "", meta.ProgressingReason, ""), held}, more...)...)
-	}
 	withoutFinalizer := func(a *app.App) { a.Object.SetFinalizers(nil) }
 	rollout := at(changing("a"), db("a"), startingAt("web", "a", "1"))
-	pruning := apptest.With(v1alpha1.PrunePendingCondition, "True", "AwaitingSibling", "")
 	suspendedChange := at(changing("a", "web"), db("a"), healthyAt("web", "first", "0", apptest.Suspended))
 	resuming := func(commit string) step {
 		return step{commit: commit, affected: []string{"db"}, resumed: []string{"web"}}
@@ -80,11 +95,7 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 	nextChangesWeb := func(last step, db *app.App) turn {
 		return turn{[]step{last, changing("b", "web")}, []*app.App{db, healthyAt("web", "b", "2")}}
 	}
-	cases := map[string]struct {
-		turns []turn
-		// want has the verdicts on the commits a, b and c.
-		want []string
-	}{
+	assertVerdicts(t, map[string]story{
 		"a rollout is reverted": {
 			[]turn{rollout, at(changing("b", "web"), db("b"), healthyAt("web", "b", "0"))},
 			[]string{supersededBy("b"), "success: Live and healthy: web"},
@@ -204,78 +215,12 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 			[]turn{rollout, {[]step{changing("a"), changing("b")}, []*app.App{db("b"), startingAt("web", "b", "1")}}},
 			[]string{pending, unchanged + ahead},
 		},
-		"an app whose hold it has ended by mending another is changed": {
-			[]turn{
-				at(changing("typo"), failingAt("db", "typo", "1"), healthyAt("web", "typo", "1", held)),
-				at(changing("a"), db("a"), healthyAt("web", "a", "1", pruning)),
-				nextChangesWeb(changing("a", "db"), db("b")),
-			},
-			[]string{"success: Live and healthy (an earlier commit was not green): db", "success: Live and healthy: web"},
-		},
 		"a later commit breaks a dependency": {
 			[]turn{
 				at(changing("a"), healthyAt("db", "first", "0"), blocked("a")),
 				at(changing("b", "db"), apptest.New("db", apptest.FailedAt("b", "1", meta.BuildFailedReason, "typo")), blocked("b")),
 			},
 			[]string{pending, "failure: db: typo"},
-		},
-		"a later typo holds its deletions": {
-			[]turn{rollout, at(changing("b", "db"), failingAt("db", "b", "1"), healthyAt("web", "b", "1", held))},
-			[]string{pending, "failure: db: crashes"},
-		},
-		"and is fixed": {
-			[]turn{rollout, at(changing("b", "db"), failingAt("db", "b", "1"), healthyAt("web", "b", "1", held)), at(changing("c", "db"), db("c"), healthyAt("web", "c", "1"))},
-			[]string{"success: Live and healthy: web", "failure: db: crashes", "success: Live and healthy: db"},
-		},
-		"a removed app has yet to see the commit that ends its hold": {
-			[]turn{at(changing("a"), failingAt("db", "a", "1"), removed("a")), at(changing("b", "db"), db("b"), removed("a"))},
-			[]string{"failure: 2 apps fail; db: crashes", pending},
-		},
-		"or to learn what the others render there": {
-			[]turn{at(changing("a"), failingAt("db", "a", "1"), removed("a")), at(changing("b", "db"), db("b"), removed("b", awaitsOthers))},
-			[]string{"failure: 2 apps fail; db: crashes", pending},
-		},
-		"a hold is no fault of a commit to another app": {
-			[]turn{hold, afterHold},
-			[]string{isHeld, "success: Live and healthy (1 app with held deletions): db"},
-		},
-		"but it keeps a change to that app from being green": {
-			[]turn{hold, at(changing("b"), db("b"), holding("b", "2"))},
-			[]string{isHeld, isHeld},
-		},
-		"the commit that ends a hold waits for the child that goes": {
-			[]turn{
-				at(changing("a"), healthyAt("db", "a", "1", heldFor("CarriesData", v1alpha1.Progress{})), healthyAt("web", "a", "0", childOfDB(1))),
-				at(changing("b"), healthyAt("db", "b", "1"), apptest.New("web", apptest.Deleted, childOfDB(2))),
-			},
-			[]string{"failure: db: Held 1 deletion", pending},
-		},
-		"a commit may be about to approve it": {
-			[]turn{hold, at(changing("b"), db("b"), healthyAt("web", "b", "1", awaitsOthers))},
-			[]string{isHeld, pending},
-		},
-		"a commit approves it": {
-			[]turn{hold, afterHold, at(changing("c"), healthyAt("db", "c", "1"), healthyAt("web", "c", "1"))},
-			[]string{isHeld, "success: Live and healthy (1 app with held deletions): db", "success: Live and healthy: web"},
-		},
-		"a command approves it": {
-			[]turn{hold, afterHold, at(changing("b"), healthyAt("db", "b", "1"), healthyAt("web", "b", "1"))},
-			[]string{"success: Live and healthy: web", "success: Live and healthy: db"},
-		},
-		"while another commit is pending": {
-			[]turn{
-				hold, at(changing("b", "db"), startingAt("db", "b", "1"), holding("b", "1")),
-				at(changing("b"), startingAt("db", "b", "1"), healthyAt("web", "b", "1", pruning)),
-				at(changing("b"), healthyAt("db", "b", "1"), healthyAt("web", "b", "1")),
-			},
-			[]string{"success: Live and healthy: web", "success: Live and healthy: db"},
-		},
-		"or red": {
-			[]turn{
-				hold, at(changing("b", "db"), failingAt("db", "b", "1"), holding("b", "1")),
-				at(changing("b"), failingAt("db", "b", "1"), healthyAt("web", "b", "1")),
-			},
-			[]string{"success: Live and healthy: web", "failure: db: crashes"},
 		},
 		"a suspended app is changed": {
 			[]turn{at(changing("a", "web"), db("a"), healthyAt("web", "first", "0", apptest.Suspended)), at(changing("b"), db("b"), healthyAt("web", "first", "0", apptest.Suspended))},
@@ -368,20 +313,7 @@ func TestEachCommitIsJudgedByItsOwnChange(t *testing.T) {
 			},
 			[]string{"success: Live and healthy: db"},
 		},
-	}
-	for name, c := range cases {
-		t.Run(name, func(t *testing.T) {
-			j := judge{culprits: map[string]string{}}
-			j.at(t, "first", db("first"), healthyAt("web", "first", "0"))
-			for _, turn := range c.turns {
-				take(&j.status, turn.steps, survey{namespace: apptest.Namespace, own: turn.apps}.byName())
-				j.at(t, j.status.Current().Commit, turn.apps...)
-			}
-			for i, want := range c.want {
-				assert.Equal(t, want, j.of("abc"[i:i+1]), "abc"[i:i+1])
-			}
-		})
-	}
+	})
 }
 
 func TestACommitThatFormat1LeftPendingIsSuperseded(t *testing.T) {

@@ -87,7 +87,9 @@ func take(status *v1alpha1.ReportStatus, steps []step, live map[string]*app.App)
 		}
 		affect(status, affected, live)
 		resume(status, resumed, live)
-		affected, resumed = nil, nil
+		if affected, resumed = nil, nil; s.approves {
+			release(status)
+		}
 		// An app that is removed before it was made will not come.
 		status.Apps = slices.DeleteFunc(status.Apps, func(a v1alpha1.App) bool { return a.Generation == 0 && slices.Contains(s.removed, a.Name) })
 	}
@@ -123,6 +125,9 @@ func (p *pass) stepsTo(ctx context.Context, s survey, known []string, isAccounte
 		parent, skipped, err = t.skipped(ctx, known[:min(len(known), keptCommits)], s.commit)
 		for _, commit := range skipped {
 			steps = append(steps, step{commit: commit})
+		}
+		if err == nil && slices.ContainsFunc(p.status.Apps, func(a v1alpha1.App) bool { return a.HeldSet != "" }) {
+			err = t.readTrailers(ctx, steps[firstNew:])
 		}
 	}
 	isRewritten := parent != "" && parent != known[0]

@@ -22,35 +22,6 @@ func (as *assessment) recordAbove(o *observation) v1alpha1.App {
 	return v1alpha1.App{}
 }
 
-// passOnReleased has the current commit wait for the apps whose deletion it has released. An app is
-// deleted before its parent's status says so, and counts for the commit that was held until then.
-func (as *assessment) passOnReleased() {
-	for _, parent := range as.apps {
-		was := as.before[parent.Name]
-		if !parent.Affected || was.AwaitedBy == "" || was.State != v1alpha1.Failure {
-			continue
-		}
-		for i, a := range as.apps {
-			if a.AwaitedBy == was.AwaitedBy && as.isDeletedBeneath(a.Name, parent.Name) {
-				as.apps[i].Affected, as.apps[i].AwaitedBy, as.apps[i].ResumedBy = true, "", ""
-			}
-		}
-	}
-}
-
-// isDeletedBeneath reports whether an app is deleted, and so is each between it and another above it.
-func (as *assessment) isDeletedBeneath(name, above string) bool {
-	for range as.observed { // A cycle of parents has no more steps.
-		o := as.observed[name]
-		if o == nil || !o.deleted {
-			break
-		} else if name = o.parent; name == above {
-			return true
-		}
-	}
-	return false
-}
-
 // keepUnborn goes through the records of apps that the cluster lacks. One that a commit adds, and that
 // nothing has created yet, stays for as long as another app, which may be its parent, has a change to apply.
 func (as *assessment) keepUnborn() {
@@ -63,6 +34,9 @@ func (as *assessment) keepUnborn() {
 			as.idle.Insert(a.Name)
 		case a.MustStay:
 			as.keepDeleted(a)
+		case a.State == v1alpha1.Failure && a.IsDeleted && a.AwaitedBy != "":
+			a.State, a.Cause = v1alpha1.Success, "" // Its deletion was the change, and has got through after all.
+			as.apps = append(as.apps, a)
 		case a.State == v1alpha1.Failure:
 			supersede(as.status, a) // To remove an app is not to mend it.
 		}

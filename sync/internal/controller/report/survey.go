@@ -39,6 +39,8 @@ type observation struct {
 	outlook outlook
 	// isHeldByOther is set if its deletions are held only because another app cannot be built.
 	isHeldByOther bool
+	// approval is the held set that a person has approved last.
+	approval string
 	// ancestors is set if it cannot be rendered.
 	ancestors []ancestor
 	writes    engine.Writes
@@ -162,7 +164,7 @@ func (s survey) observe(a *app.App) (_ observation, isLeaving bool) {
 		o.parent = app.Name(a.Parent, s.namespace)
 	}
 	o.isHeldByOther = o.Phase == app.Held && a.Condition(v1alpha1.PruneHeldCondition).Reason == string(decide.SiblingBroken)
-	o.Wait = s.waitOf(a, o.Wait)
+	o.Wait, o.approval = s.waitOf(a, o.Wait), a.Object.GetAnnotations()[v1alpha1.ApprovalAnnotation]
 	revision := followed.revision
 	o.seen, o.blocked = revision != "" && o.Revision == revision && o.Fingerprint != "", o.Wait == app.ForDependencies
 	switch {

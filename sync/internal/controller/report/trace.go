@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
+	"github.com/lockstep-gitops/lockstep/sync/internal/decide"
 	"github.com/lockstep-gitops/lockstep/sync/internal/limit"
 	"github.com/lockstep-gitops/lockstep/sync/internal/plan"
 	"github.com/lockstep-gitops/lockstep/sync/internal/source/files"
@@ -28,6 +29,8 @@ type step struct {
 	affected, removed []string
 	// resumed has those of the apps that it takes `suspend` off.
 	resumed []string
+	// approves is set if it is skipped, and has the trailer that ends a hold.
+	approves bool
 	// refusal is why the source could not have taken the commit. Its changes then count for the next.
 	refusal string
 }
@@ -58,6 +61,14 @@ func (t tracer) skipped(ctx context.Context, known []string, tip string) (from s
 		commits = append(commits, commit.String())
 	}
 	return from, commits, nil
+}
+
+// readTrailers notes which of some steps have one.
+func (t tracer) readTrailers(ctx context.Context, steps []step) (err error) {
+	for i := 0; i < len(steps) && err == nil; i++ {
+		steps[i].approves, err = t.history.Says(ctx, plumbing.NewHash(steps[i].commit), decide.Approves)
+	}
+	return err
 }
 
 // trace adds to some steps, of which the first follows a base. All sources are rendered together,

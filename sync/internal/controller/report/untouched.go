@@ -42,6 +42,8 @@ func (as *assessment) isLeftToEarlier(o *observation) bool {
 		as.wakeAt = kube.Earliest(as.wakeAt, o.stuckAt)
 		return false
 	default:
-		return o.seen || o.isUntouched && o.Phase == app.Progressing || !o.stuckAt.IsZero()
+		parent := as.observed[o.parent]
+		isBehindParent := parent != nil && parent.seen && parent.blocked && parent.outlook == open
+		return o.seen || o.isUntouched && o.Phase == app.Progressing || !o.stuckAt.IsZero() || isBehindParent
 	}
 }

@@ -146,6 +146,14 @@ spec:
                         was last asked to be.
                       format: int64
                       type: integer
+                    heldSet:
+                      description: HeldSet names the deletions that have been held,
+                        until the app is healthy or is changed again.
+                      type: string
+                    isDeleted:
+                      description: IsDeleted is set while the app itself is being
+                        deleted.
+                      type: boolean
                     mustStay:
                       description: |-
                         MustStay is set while a commit's change to it is not healthy, and no parent could remove it.
@@ -160,6 +168,10 @@ spec:
                         Presumed is set if only the app's own status says that the commit has changed it, and Git does
                         not. That commit waits for the app, but is not superseded when a later one changes it.
                       type: boolean
+                    releasedBy:
+                      description: ReleasedBy is a commit that has ended the app's
+                        hold since, and so waits for the same deletions.
+                      type: string
                     resumedBy:
                       description: ResumedBy is a commit that has resumed the app
                         since, and so waits for the same change.
@@ -178,9 +190,8 @@ spec:
                         at the newest commit.
                       type: boolean
                     wasHeld:
-                      description: |-
-                        WasHeld is set once the app's deletions have been held at the newest commit, which therefore
-                        is not what ends that hold.
+                      description: WasHeld is set once they have been held at the
+                        newest commit, which therefore does not end that hold.
                       type: boolean
                   required:
                   - fingerprint

@@ -80,6 +80,15 @@ func (h *History) descends(ctx context.Context, span Span) (bool, error) {
 	}
 }
 
+// Says reports whether a commit's message says something, or that of one which it merges.
+func (h *History) Says(ctx context.Context, hash plumbing.Hash, matches func(message string) bool) (bool, error) {
+	commit, err := h.commit(ctx, hash)
+	if err != nil {
+		return false, err
+	}
+	return h.introduces(ctx, commit, plumbing.ZeroHash, matches)
+}
+
 func (h *History) introduces(ctx context.Context, commit *object.Commit, applied plumbing.Hash, matches func(string) bool) (found bool, err error) {
 	found = matches(commit.Message)
 	for i := 1; i < len(commit.ParentHashes) && !found && err == nil; i++ {
