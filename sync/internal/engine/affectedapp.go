@@ -5,10 +5,12 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lockstep-gitops/lockstep/sync/api/v1alpha1"
 	"github.com/lockstep-gitops/lockstep/sync/internal/app"
@@ -72,6 +74,22 @@ type lookout struct {
 	writer job
 	record v1alpha1.Affected
 	all    []*app.App
+	// scene is made once for all of them, and only if one is in trouble.
+	scene func() (scene, error)
+}
+
+// A scene is the world with what follows from it.
+type scene struct {
+	world
+	leaving sets.Set[app.Key]
+}
+
+func (e *engine) newLookout(ctx context.Context, writer job, record v1alpha1.Affected, all []*app.App) lookout {
+	return lookout{e, writer, record, all, sync.OnceValues(func() (scene, error) {
+		w, err := e.world(ctx, writer.app)
+		w.World = w.Indexed()
+		return scene{w, decide.Leaving(w.World)}, err
+	})}
 }
 
 func (l lookout) at(ctx context.Context, a *app.App) affected {
@@ -117,11 +135,11 @@ func (l lookout) withChangedSource(ctx context.Context, a *app.App, other affect
 
 // inTrouble finds out what is to come for an app that fails, or waits for its dependencies.
 func (l lookout) inTrouble(ctx context.Context, a *app.App, other affected, turn Turn) affected {
-	w, err := l.world(ctx, l.writer.app)
+	w, err := l.scene()
 	if other.hasChange = err == nil && !l.mayBeRespecified(ctx, a); !other.hasChange {
 		return other
 	}
-	switch other.isExcused = decide.Leaving(w.World).Has(a.Key); {
+	switch other.isExcused = w.leaving.Has(a.Key); {
 	case a.Condition(meta.StalledCondition).Status == metav1.ConditionTrue && !a.IsRelease():
 		other.isBeyondHope = true
 	case isFetchedSource(other.source) && !other.lacksFiles && l.Sources.RevisionFor(ctx, a.Source, 0) != turn.Revision:
@@ -129,7 +147,7 @@ func (l lookout) inTrouble(ctx context.Context, a *app.App, other affected, turn
 	case !other.isChild || a.Condition(meta.ReadyCondition).Status == metav1.ConditionTrue:
 		other.isBeyondHope = other.IsFailure()
 	default:
-		other.isBeyondHope = decide.HasPresentChildren(w.World, l.writer.app) && isHopeless(w, l.writer.app, a, l.Sources.Offer(ctx, a.Source))
+		other.isBeyondHope = decide.HasPresentChildren(w.World, l.writer.app) && isHopeless(w.world, l.writer.app, a, l.Sources.Offer(ctx, a.Source))
 	}
 	return other
 }

@@ -48,7 +48,7 @@ func (e *engine) judgeAffected(ctx context.Context, j job, r result, record v1al
 		record.WrittenAt = now.UTC()
 	}
 	j.inventory = j.inventoryAfter(r)
-	others, look := map[app.Key]affected{}, lookout{e, j, record, all}
+	others, look := map[app.Key]affected{}, e.newLookout(ctx, j, record, all)
 	for _, a := range awaited {
 		others[a.Key] = look.at(ctx, a)
 	}
