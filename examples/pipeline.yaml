@@ -1,6 +1,6 @@
 # A GitHub Actions workflow for a repository that Lockstep follows. It needs a runner that
 # has `lockstep`, and for the second job the secret KUBECONFIG_FILE, of an account that may
-# list Reports, GitRepositories and Kustomizations.
+# list Reports, CommitRecords, GitRepositories and Kustomizations.
 name: Deploy
 
 on:

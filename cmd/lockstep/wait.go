@@ -138,6 +138,9 @@ func (f *waitFlags) follow(cmd *cobra.Command, c client.WithWatch) (verdict over
 		if err == nil && f.namespace != "" && f.follower.Commit != "" {
 			err = listing.Widen(ctx, c)
 		}
+		if err == nil && f.follower.Commit != "" {
+			err = listing.Recall(ctx, c, f.follower.Commit)
+		}
 		switch {
 		case err == nil:
 			verdict, next = f.follower.Judge(listing), listing.NextChange()

@@ -27,6 +27,16 @@ func History(ctx context.Context, api client.Reader, report *v1alpha1.Report) ([
 	return entries, err
 }
 
+// VerdictOn returns the verdict that a Report has or has had on a commit, given its name or the beginning of that.
+// It is nil if there is none that may be read.
+func VerdictOn(ctx context.Context, api client.Reader, report *v1alpha1.Report, commit string) (*v1alpha1.CommitVerdict, error) {
+	verdict, err := archive.Find(ctx, api, report, commit)
+	if archive.IsUnavailable(err) {
+		return nil, nil
+	}
+	return verdict, err
+}
+
 // Attempts returns the revisions that an app's own status remembers, newest first.
 func (s AppState) Attempts() (entries []HistoryEntry) {
 	for _, attempt := range s.app.Status.History {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,6 +27,8 @@ const Size = 500
 const (
 	reportLabel = "lockstep.gitops/report-uid"
 	commitLabel = "lockstep.gitops/commit"
+	// labelledDigits is how much of a commit's name that label has.
+	labelledDigits = 24
 )
 
 // IsUnavailable is true of the error of a cluster that lacks the kind, or an account that lacks the right.
@@ -57,15 +60,18 @@ func Add(ctx context.Context, c client.Writer, report *v1alpha1.Report, verdict 
 
 // labelsOf encodes the commit, which may be a digest or any text of a request.
 func labelsOf(report *v1alpha1.Report, commit string) client.MatchingLabels {
-	return client.MatchingLabels{reportLabel: string(report.UID), commitLabel: fmt.Sprintf("%.24x", commit)}
+	return client.MatchingLabels{reportLabel: string(report.UID), commitLabel: fmt.Sprintf("%.*x", labelledDigits, commit)}
 }
 
-// Find returns the newest verdict on a commit that a Report has or has had, or nil.
+// Find returns the newest verdict that a Report has or has had on a commit, given its name or the beginning of that, or nil.
 func Find(ctx context.Context, api client.Reader, report *v1alpha1.Report, commit string) (_ *v1alpha1.CommitVerdict, err error) {
-	isIt := func(v v1alpha1.CommitVerdict) bool { return v.Commit == commit }
-	verdicts := report.Status.Commits
+	isIt := func(v v1alpha1.CommitVerdict) bool { return strings.HasPrefix(v.Commit, commit) }
+	verdicts, labels := report.Status.Commits, labelsOf(report, commit)
+	if len(commit) < labelledDigits {
+		delete(labels, commitLabel)
+	}
 	if !slices.ContainsFunc(verdicts, isIt) {
-		verdicts, err = list(ctx, api, report, labelsOf(report, commit))
+		verdicts, err = list(ctx, api, report, labels)
 	}
 	if i := slices.IndexFunc(verdicts, isIt); i >= 0 {
 		return &verdicts[i], nil

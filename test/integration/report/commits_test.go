@@ -180,6 +180,11 @@ func TestEveryCommitOfABurstGetsItsDue(t *testing.T) {
 			})
 		}
 	}
+
+	// These verdicts have left the Report for CommitRecords.
+	s.AwaitObject(s.report, "to have dropped them", func() bool { return s.report.Status.Archived > count/2 && len(s.report.Status.Commits) < perPush })
+	assert.Contains(t, s.command(2, "wait", "--commit", commits[0]), "superseded")
+	assert.Contains(t, s.command(0, "wait", "--commit", commits[1][:9]), "Nothing changed")
 }
 
 func TestAChangeToASuspendedAppIsPendingUntilItIsResumed(t *testing.T) {

@@ -58,6 +58,21 @@ func (l *Listing) Widen(ctx context.Context, c client.Reader) error {
 	return err
 }
 
+// Recall gives each Report back its verdict on a commit, if that has become too old for it.
+func (l *Listing) Recall(ctx context.Context, c client.Reader, commit string) error {
+	for i := range l.Reports.Items {
+		status := &l.Reports.Items[i].Status
+		verdict, err := inspect.VerdictOn(ctx, c, &l.Reports.Items[i], commit)
+		if err != nil {
+			return err
+		}
+		if verdict != nil && !slices.ContainsFunc(status.Commits, func(v v1alpha1.CommitVerdict) bool { return v.Commit == verdict.Commit }) {
+			status.Commits = append(status.Commits, *verdict)
+		}
+	}
+	return nil
+}
+
 // Overview is how everything stands.
 type Overview struct {
 	Sources  []Item `json:"sources"`
