@@ -209,7 +209,8 @@ type App struct {
 	// +optional
 	AwaitedBy string `json:"awaitedBy,omitempty"`
 
-	// ResumedBy is a commit that has resumed the app since, and so waits for the same change.
+	// ResumedBy is a later commit that waits for the same change: it has resumed the app, or deletes an
+	// object that the app has yet to give up.
 	// +optional
 	ResumedBy string `json:"resumedBy,omitempty"`
 

@@ -20,8 +20,10 @@ import (
 
 // An Impact is what one state of the files does to the state before.
 type Impact struct {
-	// Apps are those whose objects or spec differ, and those that still have an object which it deletes.
+	// Apps are those whose objects or spec differ.
 	Apps []app.Key
+	// FormerOwners are the other apps that still have an object which it deletes.
+	FormerOwners []app.Key
 	// Removed are those of the Apps that it does not have.
 	Removed []app.Key
 	// Resumed are the apps that Git suspends in the state before, and not in this one.
@@ -78,12 +80,12 @@ func (p *Planner) Affected(ctx context.Context, live Live, isConcerned func(*app
 		// An object that is deleted before its move is done is still with its former app.
 		deleted := slices.DeleteFunc(dropped[i], last.renders)
 		for key, a := range own {
-			if !a.Remote && slices.ContainsFunc(deleted, a.Lists) {
-				impacts[i].Apps = append(impacts[i].Apps, key)
+			if !a.Remote && slices.ContainsFunc(deleted, a.Lists) && !slices.Contains(impacts[i].Apps, key) {
+				impacts[i].FormerOwners = append(impacts[i].FormerOwners, key)
 			}
 		}
 		slices.SortFunc(impacts[i].Apps, app.Key.Compare)
-		impacts[i].Apps = slices.Compact(impacts[i].Apps)
+		slices.SortFunc(impacts[i].FormerOwners, app.Key.Compare)
 	}
 	p.base = last
 	return impacts, nil

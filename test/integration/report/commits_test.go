@@ -115,6 +115,7 @@ func TestACommitThatDeletesAnObjectWaitsForTheAppThatStillHasIt(t *testing.T) {
 	kept := &corev1.ConfigMap{ObjectMeta: s.Meta("b")}
 	s.Edit(kept, func() { kept.Finalizers = []string{"example.com/keep"} })
 	s.Repo().Push(rig.Files{"db/b.yaml": sample.ConfigMap("b", "0")}, "web/b.yaml")
+	edit := s.Repo().Push(rig.Files{"web/a.yaml": sample.ConfigMap("web", "edited")})
 	deletion := s.push(nil, "db/b.yaml")
 	s.Eventually(func(c *assert.CollectT) {
 		assert.NoError(c, s.Client.Get(t.Context(), client.ObjectKeyFromObject(kept), kept))
@@ -125,6 +126,7 @@ func TestACommitThatDeletesAnObjectWaitsForTheAppThatStillHasIt(t *testing.T) {
 
 	s.Edit(kept, func() { kept.Finalizers = nil })
 	assert.Regexp(t, "^Live and healthy.*: db, web", s.await(deletion, gitea.Success))
+	s.await(edit, gitea.Success) // To wait for an app is not to replace its change.
 }
 
 func TestASkippedChangeToAnAppThatNeverCameIsNotGreen(t *testing.T) {

@@ -27,7 +27,8 @@ type step struct {
 	commit string
 	// affected has the apps' names, and removed those of them that the commit does not have.
 	affected, removed []string
-	// resumed has those of the apps that it takes `suspend` off.
+	// resumed has the apps that it waits for and does not change: those that it takes `suspend` off, and
+	// those that still have an object which it deletes.
 	resumed []string
 	// approves is set if it is skipped, and has the trailer that ends a hold.
 	approves bool
@@ -130,7 +131,8 @@ func (t tracer) compare(ctx context.Context, states []plan.State, span span, ste
 	impacts, err := t.planner.Affected(ctx, plan.Live{Source: t.sources[0].Source, Apps: t.apps, Generators: t.Apps.Generators(ctx, t.own)}, isConcerned, states)
 	for i, impact := range impacts {
 		s := &steps[i]
-		s.affected, s.removed, s.resumed = t.appendNames(s.affected, impact.Apps), t.appendNames(s.removed, impact.Removed), t.appendNames(s.resumed, impact.Resumed)
+		s.affected, s.removed = t.appendNames(s.affected, impact.Apps), t.appendNames(s.removed, impact.Removed)
+		s.resumed = t.appendNames(s.resumed, slices.Concat(impact.Resumed, impact.FormerOwners))
 	}
 	return err
 }

@@ -173,8 +173,9 @@ spec:
                         hold since, and so waits for the same deletions.
                       type: string
                     resumedBy:
-                      description: ResumedBy is a commit that has resumed the app
-                        since, and so waits for the same change.
+                      description: |-
+                        ResumedBy is a later commit that waits for the same change: it has resumed the app, or deletes an
+                        object that the app has yet to give up.
                       type: string
                     state:
                       description: State is pending from a change until the app is
