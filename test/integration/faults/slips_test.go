@@ -75,6 +75,16 @@ var badImage = slip{
 	},
 }
 
+// isRendered is false of an object that a slip has taken away. Its deletion is that commit's, and no later one's.
+func (t *tree) isRendered(i id) bool {
+	if !t.has(i) || !t.isHeld() {
+		return t.has(i)
+	}
+	files := t.files("any")
+	isInDroppedApp := t.slipped.dropsApp && t.objects[i].owner == t.broken
+	return files[t.path(i)] != "" && files[ignoreFile] != "/"+t.path(i) && !isInDroppedApp
+}
+
 func rename(files rig.Files, from, to string) {
 	files[to] = files[from]
 	delete(files, from)

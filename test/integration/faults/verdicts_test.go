@@ -134,7 +134,7 @@ func (s *scene) hasBeenLive(number int) error {
 		}
 	}
 	for i := range live {
-		if h[c.follows].has(i) && h.always(number, func(t *tree) bool { return !t.has(i) }) {
+		if h[c.follows].isRendered(i) && h.always(number, func(t *tree) bool { return !t.has(i) }) {
 			errs = append(errs, fmt.Errorf("%s is still there", i))
 		}
 	}
