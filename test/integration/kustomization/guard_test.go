@@ -75,8 +75,10 @@ func TestATrailerOnACommitThatRemovesNothingCoversWhatIsHeld(t *testing.T) {
 	assert.Contains(t, f.awaitHeld(a, "TooManyDeletions"), "30 of its 41 objects would go")
 
 	// That of a later one is, even if the poll passes over it.
-	f.Repo().PushMessage(withTrailer, rig.Files{"README": "2"})
+	approval := f.Repo().PushMessage(withTrailer, rig.Files{"README": "2"})
 	f.push(rig.Files{"README": "3"})
+	assert.Contains(t, f.awaitOnly(gitea.Success), "Nothing changed")
+	f.commit = approval
 	assert.Contains(t, f.awaitOnly(gitea.Success), "30 deleted")
 	assert.Equal(t, 11, f.count())
 
@@ -87,8 +89,10 @@ func TestATrailerOnACommitThatRemovesNothingCoversWhatIsHeld(t *testing.T) {
 	f.Repo().Git("commit", "--allow-empty", "--message", "Something else")
 	f.Repo().Git("switch", gitea.Branch)
 	f.Repo().Git("merge", "--no-ff", "--message", "Merge", "topic")
+	merge := f.Repo().Git("rev-parse", "HEAD")
 	f.push(rig.Files{"README": "4"})
-	f.awaitOnly(gitea.Success)
+	f.commit = merge
+	assert.Contains(t, f.awaitOnly(gitea.Success), "10 deleted")
 	assert.Equal(t, 1, f.count())
 
 	// A commit that has been applied approves no later change of the spec.

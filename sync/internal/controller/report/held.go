@@ -19,9 +19,10 @@ func release(status *v1alpha1.ReportStatus) {
 	}
 }
 
-// withHold notes a hold in an app's record.
+// withHold notes a hold in an app's record. One of format 1 stays as it is until the next commit, so that an
+// upgrade writes nothing.
 func withHold(a v1alpha1.App, o *observation) v1alpha1.App {
-	if o.Phase != app.Held {
+	if isOfFormat1 := a.State == v1alpha1.Failure && a.HeldSet == "" && a.AwaitedBy == ""; o.Phase != app.Held || isOfFormat1 {
 		return a
 	}
 	if a.State == v1alpha1.Pending && a.HeldSet == o.HeldSet {
